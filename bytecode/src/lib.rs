@@ -1,0 +1,52 @@
+//! Reprise's bytecode: a typed register machine with WebAssembly's arithmetic and traps.
+//!
+//! A [`Program`] is made from `.bc` text or from WebAssembly by [`load`], and holds only [`Verified`] code.
+//! This crate knows no machine.
+
+mod error;
+mod flow;
+mod hosts;
+mod inst;
+pub mod limits;
+mod names;
+mod ops;
+mod program;
+pub mod text;
+mod types;
+mod verify;
+pub mod wasm;
+
+pub use error::{Error, Location};
+pub use flow::{Block, Flow, Liveness, shared_registers};
+pub use hosts::{HOST_MODULE, StandardHost};
+pub use inst::{Bci, Call, Callee, Inst, Operand};
+pub use names::{Pattern, demangle};
+pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
+pub use program::{
+    Code, Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Program, Table,
+};
+pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, TableId, Type, Value};
+pub use verify::Verified;
+
+/// The formats that a program is read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Bytecode,
+    Wasm,
+    Wat,
+}
+
+/// Reads and verifies the contents of a program file.
+pub fn load(bytes: Vec<u8>, format: Format) -> Result<Program, Error> {
+    limits::check("bytes in a file", bytes.len(), limits::FILE_BYTES).map_err(Error::new)?;
+    match format {
+        Format::Bytecode => text::parse(&decode(&bytes)),
+        Format::Wat => wasm::import_text(&decode(&bytes)),
+        Format::Wasm => wasm::import(bytes),
+    }
+}
+
+/// The text of a source file, without its byte order mark.
+pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}

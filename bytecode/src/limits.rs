@@ -1,0 +1,17 @@
+//! The largest programs that load. Counts that WebAssembly also limits are at least as high as its own.
+
+pub const FILE_BYTES: usize = 512 << 20;
+pub const METHODS: usize = 1_000_000;
+pub const GLOBALS: usize = 1_000_000;
+pub const TABLES: usize = 100;
+pub const TABLE_ENTRIES: usize = 10_000_000;
+pub const MEMORY_PAGES: usize = 65_536;
+pub const PAGE_BYTES: usize = 65_536;
+/// Parameters of one method, and results likewise.
+pub const ARITY: usize = 1_000;
+pub const REGISTERS: usize = 16_000_000;
+pub const INSTRUCTIONS: usize = 16_000_000;
+
+pub(crate) fn check(what: &str, count: usize, limit: usize) -> Result<(), String> {
+    if count > limit { Err(format!("too many {what}: the limit is {limit}")) } else { Ok(()) }
+}

@@ -1,0 +1,301 @@
+//! Parses the code of one method. A register takes its type from its first assignment, and a literal from its place.
+
+use super::items::{Names, Parser};
+use super::lexer::{Kind, Line, Token};
+use super::literal;
+use crate::types::Commas;
+use crate::{
+    Bci, BinaryOp, Builtin, Call, Callee, Code, Error, Inst, LoadOp, MethodId, Operand, Reg, Space, StoreOp, TableId,
+    Type, UnaryOp,
+};
+
+pub(super) fn parse<'a>(
+    file: &mut Parser<'a>,
+    method: MethodId,
+    mut header: Line<'a>,
+    lines: &[Line<'a>],
+) -> Result<Code, Error> {
+    let results = file.declared.signature(method).results.clone();
+    let (regs, labels) = Default::default();
+    let mut body = Body { file, results, code: Code::default(), regs, labels, label_uses: Vec::new() };
+    let (_keyword, name) = (header.next(), header.next());
+    header.parenthesised(|line| body.declaration(line))?;
+    lines.iter().try_for_each(|&line| body.line(line))?;
+
+    let Body { mut code, results, labels, label_uses, .. } = body;
+    let end = code.insts.len() as Bci;
+    if code.insts.last().is_none_or(Inst::falls_through) || code.labels.last().is_some_and(|(at, _)| *at == end) {
+        if !results.is_empty() {
+            return Err(name.error(format!("this method runs off its end: it needs a `ret` of {}", Commas(&results))));
+        }
+        code.insts.push(Inst::Ret { values: Box::new([]) });
+        code.lines.push(lines.last().unwrap_or(&header).number);
+    }
+    for target in code.insts.iter_mut().flat_map(Inst::targets_mut) {
+        *target = labels.find(label_uses[*target as usize], "label")?;
+    }
+    code.labels.dedup_by_key(|(at, _)| *at);
+    Ok(code)
+}
+
+struct Body<'p, 'a> {
+    file: &'p mut Parser<'a>,
+    results: Vec<Type>,
+    code: Code,
+    regs: Names<'a, Reg>,
+    labels: Names<'a, Bci>,
+    /// Until the method ends, branch targets index this.
+    label_uses: Vec<Token<'a>>,
+}
+
+/// A name on the left of `=`, with the type written after it.
+type Destination<'a> = (Token<'a>, Option<Type>);
+
+impl<'a> Body<'_, 'a> {
+    fn line(&mut self, mut line: Line<'a>) -> Result<(), Error> {
+        let mut ahead = line;
+        let (first, second) = (ahead.next(), ahead.next());
+        let typed = ahead.ty().is_ok() && matches!(ahead.peek().text, "=" | ",");
+        if second.text == ":" && !typed {
+            let here = self.code.insts.len() as Bci;
+            self.code.labels.push((here, self.labels.define(first, here)?));
+            let _name_and_colon = (line.next(), line.next());
+            return if line.at_end() { Ok(()) } else { self.statement(line) };
+        }
+        if first.text == "local" && second.kind != Kind::Punctuation {
+            line.next();
+            line.list(|line| self.declaration(line))?;
+            return line.finish();
+        }
+        self.statement(line)
+    }
+
+    fn statement(&mut self, mut line: Line<'a>) -> Result<(), Error> {
+        let mut ahead = line;
+        let mut dsts = Vec::new();
+        ahead.next();
+        if matches!(ahead.peek().text, "=" | "," | ":") {
+            dsts = line.list(|line| Ok((line.next(), if line.eat(":") { Some(line.ty()?) } else { None })))?;
+            line.expect("=")?;
+        }
+        let inst = self.inst(&mut line, &dsts)?;
+        self.code.insts.push(inst);
+        self.code.lines.push(line.number);
+        line.finish()
+    }
+
+    fn inst(&mut self, line: &mut Line<'a>, dsts: &[Destination<'a>]) -> Result<Inst, Error> {
+        let word = line.next();
+        let hint = dsts.first().and_then(|&(name, ty)| ty.or(self.type_of(name)));
+        let is_value = self.regs.get(word).is_some() || word.text != Builtin::MemorySize.mnemonic();
+        if !dsts.is_empty() && line.at_end() && is_value {
+            let ty = self.infer(&[word], hint)?;
+            return Ok(Inst::Move { src: self.operand(word, ty)?, dst: self.assign_one(word, dsts, ty)? });
+        }
+        let inst = match word.text {
+            "select" => {
+                let [cond, a, b] = operands(word, line)?;
+                let ty = self.infer(&[a, b], hint)?;
+                let operands = Box::new([self.operand(cond, Type::I32)?, self.operand(a, ty)?, self.operand(b, ty)?]);
+                Inst::Select { operands, dst: self.assign_one(word, dsts, ty)? }
+            }
+            "global.get" | "global.set" => {
+                let global = self.file.globals.find(line.next(), "global")?;
+                let ty = self.file.declared.globals[global.index()].initial.ty();
+                if word.text == "global.get" {
+                    Inst::GlobalGet { global, dst: self.assign_one(word, dsts, ty)? }
+                } else {
+                    line.expect(",")?;
+                    Inst::GlobalSet { global, value: self.operand(line.next(), ty)? }
+                }
+            }
+            "ref" => Inst::Ref { method: self.file.method(line.next())?, dst: self.assign_one(word, dsts, Type::I32)? },
+            "call" | "call_indirect" => self.call(word, line, dsts)?,
+            "br" => Inst::Br { target: self.label(line.next())? },
+            "br_if" | "br_unless" => {
+                let [cond, label] = operands(word, line)?;
+                Inst::BrIf { cond: self.operand(cond, Type::I32)?, when: word.text == "br_if", target: self.label(label)? }
+            }
+            "br_table" => {
+                let index = self.operand(line.next(), Type::I32)?;
+                line.expect(",")?;
+                Inst::BrTable { index, targets: line.list(|line| self.label(line.next()))?.into() }
+            }
+            "ret" => Inst::Ret { values: self.operands(word, &line.rest(|line| Ok(line.next()))?, &self.results)?.into() },
+            "unreachable" => Inst::Unreachable,
+            _ => self.table_inst(word, line, dsts, hint)?,
+        };
+        if inst.defs().is_empty() && !dsts.is_empty() {
+            return Err(word.error(format!("`{}` has no result", word.text)));
+        }
+        Ok(inst)
+    }
+
+    /// An instruction from the instruction table.
+    fn table_inst(
+        &mut self,
+        word: Token<'a>,
+        line: &mut Line<'a>,
+        dsts: &[Destination<'a>],
+        hint: Option<Type>,
+    ) -> Result<Inst, Error> {
+        if let Some(&op) = LoadOp::ALL.iter().find(|op| op.mnemonic() == word.text) {
+            let (address, offset) = self.address(line)?;
+            return Ok(Inst::Load { op, address, offset, dst: self.assign_one(word, dsts, op.ty())? });
+        }
+        if let Some(&op) = StoreOp::ALL.iter().find(|op| op.mnemonic() == word.text) {
+            let (address, offset) = self.address(line)?;
+            line.expect(",")?;
+            return Ok(Inst::Store { op, address, offset, value: self.operand(line.next(), op.ty())? });
+        }
+        if let Some(&op) = Builtin::ALL.iter().find(|op| op.mnemonic() == word.text) {
+            return self.builtin(op, word, line, dsts);
+        }
+        let suffixed = word.text.split_once('.').and_then(|(stem, suffix)| Some((stem, Some(suffix.parse().ok()?))));
+        let (stem, written): (&str, Option<Type>) = suffixed.unwrap_or((word.text, None));
+        let unsuited = |ty: Type| word.error(format!("`{stem}` does not apply to {ty}"));
+        let mut unary = UnaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
+        let mut binary = BinaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
+        if unary.peek().is_some() {
+            let [a] = operands(word, line)?;
+            let hint = hint.filter(|&ty| unary.clone().any(|op| op.operand() == ty && op.result() == ty));
+            let ty = written.map_or_else(|| self.infer(&[a], hint), Ok)?;
+            let &op = unary.find(|op| op.operand() == ty).ok_or_else(|| unsuited(ty))?;
+            Ok(Inst::Unary { op, a: self.operand(a, ty)?, dst: self.assign_one(word, dsts, op.result())? })
+        } else if binary.peek().is_some() {
+            let [a, b] = operands(word, line)?;
+            let hint = hint.filter(|_| binary.clone().all(|op| op.operand() == op.result()));
+            let ty = written.map_or_else(|| self.infer(&[a, b], hint), Ok)?;
+            let &op = binary.find(|op| op.operand() == ty).ok_or_else(|| unsuited(ty))?;
+            let (a, b) = (self.operand(a, ty)?, self.operand(b, ty)?);
+            Ok(Inst::Binary { op, a, b, dst: self.assign_one(word, dsts, op.result())? })
+        } else if word.kind == Kind::Word {
+            Err(word.error(format!("there is no instruction `{}`", word.text)))
+        } else {
+            Err(word.unexpected("an instruction"))
+        }
+    }
+
+    fn builtin(&mut self, op: Builtin, word: Token, line: &mut Line<'a>, dsts: &[Destination<'a>]) -> Result<Inst, Error> {
+        let tokens = line.rest(|line| Ok(line.next()))?;
+        let (names, values) = tokens.split_at_checked(op.names().len()).ok_or_else(|| line.peek().unexpected("a name"))?;
+        let mut items = [0; 2];
+        for ((item, space), &name) in items.iter_mut().zip(op.names()).zip(names) {
+            *item = match space {
+                Space::Table => self.file.tables.find(name, "table")?,
+                Space::Data => self.file.data.find(name, "data segment")?,
+                Space::Element => self.file.elements.find(name, "element segment")?,
+            };
+        }
+        let args = self.operands(word, values, &[Type::I32; 3][..op.operands()])?.into();
+        let dst = op.has_result().then(|| self.assign_one(word, dsts, Type::I32)).transpose()?;
+        Ok(Inst::Builtin { op, items, dst, args })
+    }
+
+    /// `call NAME(ARGS)` or `call_indirect TABLE[INDEX](ARGS) as TYPE`
+    fn call(&mut self, word: Token, line: &mut Line<'a>, dsts: &[Destination<'a>]) -> Result<Inst, Error> {
+        let name = line.next();
+        let (callee, signature, args);
+        if word.text == "call" {
+            let method = self.file.method(name)?;
+            args = line.parenthesised(|line| Ok(line.next()))?;
+            (callee, signature) = (Callee::Direct(method), self.file.declared.method(method).signature);
+        } else {
+            let table = TableId(self.file.tables.find(name, "table")?);
+            line.expect("[")?;
+            let index = self.operand(line.next(), Type::I32)?;
+            line.expect("]")?;
+            args = line.parenthesised(|line| Ok(line.next()))?;
+            line.expect("as")?;
+            signature = self.file.types.find(line.next(), "type")?;
+            callee = Callee::Indirect { table, index, signature };
+        }
+        let signature = self.file.declared.signatures[signature.index()].clone();
+        let args = self.operands(name, &args, &signature.params)?;
+        Ok(Inst::Call(Box::new(Call { callee, args, dsts: self.assign(name, dsts, &signature.results)? })))
+    }
+
+    /// `[BASE]` or `[BASE + OFFSET]`
+    fn address(&self, line: &mut Line) -> Result<(Operand, u32), Error> {
+        line.expect("[")?;
+        let base = self.operand(line.next(), Type::I32)?;
+        let offset = if line.eat("+") { self.file.count(line.next())? } else { 0 };
+        line.expect("]").map(|()| (base, offset))
+    }
+
+    fn label(&mut self, token: Token<'a>) -> Result<Bci, Error> {
+        token.name()?;
+        self.label_uses.push(token);
+        Ok(self.label_uses.len() as Bci - 1)
+    }
+
+    fn type_of(&self, token: Token) -> Option<Type> {
+        self.regs.get(token).map(|reg| self.code.regs[reg.index()])
+    }
+
+    /// The type of operands that must agree: a register's, or else `hint`, or else what the literals look like.
+    fn infer(&self, tokens: &[Token], hint: Option<Type>) -> Result<Type, Error> {
+        if let Some(ty) = tokens.iter().find_map(|&token| self.type_of(token)).or(hint) {
+            return Ok(ty);
+        }
+        tokens.iter().try_fold(Type::I64, |ty, &token| {
+            Ok(if literal::default_type(&self.file.literal(token)?) == Some(Type::F64) { Type::F64 } else { ty })
+        })
+    }
+
+    fn operand(&self, token: Token, ty: Type) -> Result<Operand, Error> {
+        match self.regs.get(token).map(|reg| (reg, self.code.regs[reg.index()])) {
+            Some((reg, found)) if found == ty => Ok(Operand::Reg(reg)),
+            Some((_, found)) => Err(token.error(format!("expected {ty}, but `{}` is {found}", token.text))),
+            None => self.file.value(token, ty).map(Operand::Const),
+        }
+    }
+
+    fn operands(&self, owner: Token, tokens: &[Token], types: &[Type]) -> Result<Vec<Operand>, Error> {
+        if tokens.len() != types.len() {
+            return Err(owner.error(format!("`{}` takes ({}), but is given {}", owner.text, Commas(types), tokens.len())));
+        }
+        tokens.iter().zip(types).map(|(&token, &ty)| self.operand(token, ty)).collect()
+    }
+
+    /// `NAME: TYPE`
+    fn declaration(&mut self, line: &mut Line<'a>) -> Result<Reg, Error> {
+        let name = line.next();
+        line.expect(":")?;
+        self.declare(name, line.ty()?)
+    }
+
+    fn declare(&mut self, name: Token<'a>, ty: Type) -> Result<Reg, Error> {
+        let reg = Reg::new(self.code.regs.len());
+        self.code.reg_names.push(self.regs.define(name, reg)?);
+        self.code.regs.push(ty);
+        Ok(reg)
+    }
+
+    fn assign(&mut self, owner: Token, dsts: &[Destination<'a>], types: &[Type]) -> Result<Vec<Reg>, Error> {
+        if dsts.len() != types.len() {
+            let (name, types, count) = (owner.text, Commas(types), dsts.len());
+            return Err(owner.error(format!("`{name}` gives ({types}), but is assigned to {count} register(s)")));
+        }
+        let assign = |(&(name, written), &ty): (&Destination<'a>, &Type)| {
+            match [self.type_of(name), written].into_iter().flatten().find(|&other| other != ty) {
+                Some(other) => Err(name.error(format!("`{}` is {other}, but is assigned {ty}", name.text))),
+                None => self.regs.get(name).map_or_else(|| self.declare(name, ty), Ok),
+            }
+        };
+        dsts.iter().zip(types).map(assign).collect()
+    }
+
+    fn assign_one(&mut self, owner: Token, dsts: &[Destination<'a>], ty: Type) -> Result<Reg, Error> {
+        Ok(self.assign(owner, dsts, &[ty])?[0])
+    }
+}
+
+/// Exactly `N` tokens with commas between them.
+fn operands<'a, const N: usize>(owner: Token, line: &mut Line<'a>) -> Result<[Token<'a>; N], Error> {
+    let tokens = line.rest(|line| Ok(line.next()))?;
+    if !line.at_end() {
+        return Err(line.peek().unexpected("`,`"));
+    }
+    tokens.try_into().map_err(|_| owner.error(format!("`{}` takes {N} operand(s)", owner.text)))
+}

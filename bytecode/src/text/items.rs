@@ -1,0 +1,325 @@
+//! Parses a file's top-level items. Names are collected first, so an item may be used above its declaration.
+
+use super::lexer::{self, Kind, Line, Token};
+use super::{VERSION, body, literal};
+use crate::{
+    Data, Declarations, Element, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits, Location, Method,
+    MethodId, Parts, Program, Signature, SignatureId, StandardHost, Table, TableId, Type, Value, limits, verify,
+};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Parses and verifies `.bc` text.
+pub fn parse(text: &str) -> Result<Program, Error> {
+    let mut parser = Parser::default();
+    let mut bodies: Vec<(MethodId, Line, Vec<Line>)> = Vec::new();
+    let mut deferred = Vec::new();
+    let mut in_method = false;
+    for line in lexer::lines(text) {
+        match (Keyword::of(line), bodies.last_mut()) {
+            (None, Some((_, _, body))) if in_method => body.push(line),
+            (None, _) => return Err(line.peek().unexpected("a declaration, such as `method main()`")),
+            (Some(keyword), _) => {
+                in_method = keyword == Keyword::Method;
+                if in_method {
+                    bodies.push((MethodId::new(parser.declared.methods.len()), line, Vec::new()));
+                }
+                deferred.extend(parser.declare(keyword, line)?.map(|rest| (keyword, rest)));
+            }
+        }
+    }
+    deferred.into_iter().try_for_each(|(keyword, line)| parser.resolve(keyword, line))?;
+
+    let mut code = vec![None; parser.declared.methods.len()];
+    for (method, header, lines) in bodies {
+        code[method.index()] = Some(body::parse(&mut parser, method, header, &lines)?);
+    }
+    code.resize(parser.declared.methods.len(), None);
+    Program::verify(Parts { declarations: Arc::new(parser.declared), ..parser.parts }, code).map_err(|invalid| {
+        let line = lexer::lines(text).find(|line| Some(line.number) == invalid.line);
+        Error { message: invalid.message, location: line.map_or(Location::Nowhere, |line| Location::Text(line.span())) }
+    })
+}
+
+#[derive(Clone, Copy, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+enum Keyword {
+    Version,
+    Const,
+    Type,
+    Memory,
+    Data,
+    Global,
+    Table,
+    Elem,
+    Import,
+    Method,
+    Export,
+    Start,
+    Args,
+}
+
+impl Keyword {
+    /// Keywords are not reserved: `start:` is a label and `data = 1` an assignment.
+    fn of(mut line: Line) -> Option<Keyword> {
+        line.next().text.parse().ok().filter(|_| !matches!(line.peek().text, "=" | ":" | ","))
+    }
+}
+
+/// The names of one kind of item.
+pub(super) struct Names<'a, T>(HashMap<Cow<'a, str>, T>);
+
+impl<T> Default for Names<'_, T> {
+    fn default() -> Self {
+        Names(HashMap::new())
+    }
+}
+
+impl<'a, T: Copy> Names<'a, T> {
+    pub fn define(&mut self, token: Token<'a>, value: T) -> Result<String, Error> {
+        let name = token.name()?;
+        match self.0.insert(name.clone(), value) {
+            None => Ok(name.into_owned()),
+            Some(_) => Err(token.error(format!("`{name}` is defined twice"))),
+        }
+    }
+
+    pub fn get(&self, token: Token) -> Option<T> {
+        self.0.get(&*token.name().ok()?).copied()
+    }
+
+    pub fn find(&self, token: Token, what: &str) -> Result<T, Error> {
+        self.0.get(&*token.name()?).copied().ok_or_else(|| token.error(format!("there is no {what} `{}`", token.text)))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Parser<'a> {
+    pub declared: Declarations,
+    parts: Parts,
+    signature_ids: HashMap<Signature, SignatureId>,
+    /// The text of each named number.
+    constants: HashMap<String, String>,
+    methods: Names<'a, MethodId>,
+    exports: Names<'a, ()>,
+    pub types: Names<'a, SignatureId>,
+    pub globals: Names<'a, GlobalId>,
+    pub tables: Names<'a, u32>,
+    pub data: Names<'a, u32>,
+    pub elements: Names<'a, u32>,
+}
+
+impl<'a> Parser<'a> {
+    /// Declares an item. Returns what is left for [`Parser::resolve`], if the item refers to others.
+    fn declare(&mut self, keyword: Keyword, mut line: Line<'a>) -> Result<Option<Line<'a>>, Error> {
+        let first = line.next();
+        let within = |what: &str, count: usize, limit: usize| limits::check(what, count + 1, limit).map_err(|m| first.error(m));
+        let named = line;
+        match keyword {
+            Keyword::Version => {
+                let token = line.next();
+                if !(1..=VERSION).contains(&self.count(token)?) {
+                    return Err(token.error(format!("this build reads `.bc` files up to version {VERSION}")));
+                }
+            }
+            Keyword::Const => {
+                let name = line.next();
+                line.expect("=")?;
+                let value = self.literal(line.next())?.into_owned();
+                if self.constants.insert(name.name()?.into_owned(), value).is_some() {
+                    return Err(name.error(format!("`{}` is defined twice", name.text)));
+                }
+            }
+            Keyword::Type => {
+                let name = line.next();
+                let signature = signature(&mut line)?;
+                let id = if line.eat("distinct") { self.add_signature(signature) } else { self.intern(signature) };
+                self.types.define(name, id)?;
+            }
+            Keyword::Memory if self.declared.memory.is_some() => return Err(first.error("a program has one memory")),
+            Keyword::Memory => self.declared.memory = Some(self.size(&mut line, "pages of memory", limits::MEMORY_PAGES)?),
+            Keyword::Data => self.data_segment(&mut line)?,
+            Keyword::Global => {
+                within("globals", self.declared.globals.len(), limits::GLOBALS)?;
+                let name = self.globals.define(line.next(), GlobalId::new(self.declared.globals.len()))?;
+                line.expect(":")?;
+                let ty = line.ty()?;
+                let initial = if line.eat("=") { self.value(line.next(), ty)? } else { Value::from_bits(ty, 0) };
+                self.declared.globals.push(Global { name, initial });
+            }
+            Keyword::Table => {
+                within("tables", self.declared.tables.len(), limits::TABLES)?;
+                let name = self.tables.define(line.next(), self.declared.tables.len() as u32)?;
+                if line.eat("=") {
+                    let size = line.list(|line| line.next().name())?.len() as u32;
+                    self.element_name(named.peek())?;
+                    self.declared.tables.push(Table { name, limits: Limits { min: size, max: Some(size) }, opaque: false });
+                    return Ok(Some(named));
+                }
+                let limits = self.size(&mut line, "table entries", limits::TABLE_ENTRIES)?;
+                self.declared.tables.push(Table { name, limits, opaque: line.eat("opaque") });
+            }
+            Keyword::Elem => return self.element_name(line.next()).map(|()| Some(named)),
+            Keyword::Import | Keyword::Method => {
+                within("methods", self.declared.methods.len(), limits::METHODS)?;
+                let name = self.methods.define(line.next(), MethodId::new(self.declared.methods.len()))?;
+                let signature = self.method_signature(&mut line)?;
+                let import = match keyword {
+                    Keyword::Import if line.eat("from") => {
+                        Some(Import { module: line.next().name()?.into(), field: line.next().name()?.into() })
+                    }
+                    Keyword::Import => Some(Import { module: HOST_MODULE.into(), field: name.clone() }),
+                    _ => None,
+                };
+                self.declared.methods.push(Method { name, signature, import });
+            }
+            Keyword::Args => {
+                let argument = |token: Token| if token.kind == Kind::Number { Ok(token.text.into()) } else { token.name().map(String::from) };
+                self.parts.default_args = line.rest(|line| argument(line.next()))?;
+            }
+            Keyword::Export | Keyword::Start => return Ok(Some(named)),
+        }
+        line.finish().map(|()| None)
+    }
+
+    fn resolve(&mut self, keyword: Keyword, mut line: Line<'a>) -> Result<(), Error> {
+        let name = line.next();
+        match keyword {
+            Keyword::Start => self.parts.start = Some(self.method(name)?),
+            Keyword::Export => {
+                let name = self.exports.define(name, ())?;
+                let kind = line.next();
+                let export = match kind.text {
+                    "method" => Export::Method(self.method(line.next())?),
+                    "global" => Export::Global(self.globals.find(line.next(), "global")?),
+                    _ => return Err(kind.unexpected("`method` or `global`")),
+                };
+                self.parts.exports.push((name, export));
+            }
+            _ => {
+                let at = if keyword == Keyword::Table {
+                    Some((TableId(self.tables.find(name, "table")?), 0))
+                } else if line.eat("in") {
+                    let table = TableId(self.tables.find(line.next(), "table")?);
+                    line.expect("at")?;
+                    Some((table, self.count(line.next())?))
+                } else {
+                    None
+                };
+                line.expect("=")?;
+                let items = line.rest(|line| if line.eat("null") { Ok(None) } else { self.method(line.next()).map(Some) })?;
+                self.parts.elements.push(Element { at, items });
+            }
+        }
+        line.finish()
+    }
+
+    fn element_name(&mut self, token: Token<'a>) -> Result<(), Error> {
+        let name = self.elements.define(token, self.declared.elements.len() as u32)?;
+        self.declared.elements.push(name);
+        Ok(())
+    }
+
+    /// `NAME [at ADDRESS] "bytes"...`, which also defines the constants `NAME.len` and `NAME.at`.
+    fn data_segment(&mut self, line: &mut Line<'a>) -> Result<(), Error> {
+        let name = self.data.define(line.next(), self.declared.data.len() as u32)?;
+        let at = if line.eat("at") { Some(self.count(line.next())?) } else { None };
+        let mut bytes = Vec::new();
+        while line.peek().kind == Kind::String {
+            bytes.extend(line.next().bytes()?);
+        }
+        self.constants.insert(format!("{name}.len"), bytes.len().to_string());
+        self.constants.extend(at.map(|at| (format!("{name}.at"), at.to_string())));
+        self.declared.data.push(name);
+        self.parts.data.push(Data { at, bytes });
+        Ok(())
+    }
+
+    /// `MIN [max MAX]`
+    fn size(&self, line: &mut Line, what: &str, limit: usize) -> Result<Limits, Error> {
+        let span = line.span();
+        let min = self.count(line.next())?;
+        let size = Limits { min, max: if line.eat("max") { Some(self.count(line.next())?) } else { None } };
+        verify::size(what, size, limit).map(|()| size).map_err(|message| Error::at(span, message))
+    }
+
+    /// `SIGNATURE [as TYPE]`
+    fn method_signature(&mut self, line: &mut Line) -> Result<SignatureId, Error> {
+        let signature = signature(line)?;
+        if !line.eat("as") {
+            return Ok(self.intern(signature));
+        }
+        let name = line.next();
+        let id = self.types.find(name, "type above called")?;
+        if self.declared.signatures[id.index()] == signature { Ok(id) } else { Err(name.error("the signatures differ")) }
+    }
+
+    fn add_signature(&mut self, signature: Signature) -> SignatureId {
+        let id = SignatureId::new(self.declared.signatures.len());
+        if *self.signature_ids.entry(signature.clone()).or_insert(id) != id {
+            self.declared.distinct.push(id);
+        }
+        self.declared.signatures.push(signature);
+        id
+    }
+
+    fn intern(&mut self, signature: Signature) -> SignatureId {
+        self.signature_ids.get(&signature).copied().unwrap_or_else(|| self.add_signature(signature))
+    }
+
+    /// The method that `token` names. A standard host function is declared by its first use.
+    pub fn method(&mut self, token: Token<'a>) -> Result<MethodId, Error> {
+        if let (None, Ok(host)) = (self.methods.get(token), token.text.parse::<StandardHost>()) {
+            let name = self.methods.define(token, MethodId::new(self.declared.methods.len()))?;
+            let signature = self.intern(host.signature());
+            let import = Some(Import { module: HOST_MODULE.into(), field: name.clone() });
+            self.declared.methods.push(Method { name, signature, import });
+        }
+        self.methods.find(token, "method")
+    }
+
+    /// The text of a number, a character or a named constant.
+    pub fn literal<'t>(&'t self, token: Token<'t>) -> Result<Cow<'t, str>, Error> {
+        match token.kind {
+            Kind::Number => Ok(token.text.into()),
+            Kind::Char => match token.bytes()?[..] {
+                [byte] => Ok(byte.to_string().into()),
+                _ => Err(token.error("a character must be one byte")),
+            },
+            Kind::Word | Kind::String => self.constants.get(&*token.name()?).map(Cow::from).ok_or_else(|| {
+                token.error(format!("`{}` is neither a constant nor a register that is assigned above", token.text))
+            }),
+            _ => Err(token.unexpected("a value")),
+        }
+    }
+
+    pub fn value(&self, token: Token, ty: Type) -> Result<Value, Error> {
+        literal::parse_value(&self.literal(token)?, ty).map_err(|message| token.error(message))
+    }
+
+    /// A size, an address or an offset.
+    pub fn count(&self, token: Token) -> Result<u32, Error> {
+        if self.literal(token)?.starts_with('-') {
+            return Err(token.error("this number cannot be negative"));
+        }
+        Ok(self.value(token, Type::I32)?.bits() as u32)
+    }
+}
+
+    /// `(a: i32, i64) -> f64, f64`. Parameters' names are left to the body's parser.
+    fn signature(line: &mut Line) -> Result<Signature, Error> {
+        let span = line.span();
+        let params = line.parenthesised(|line| {
+            let mut after_name = *line;
+            after_name.next();
+            if after_name.eat(":") {
+                *line = after_name;
+            }
+            line.ty()
+        })?;
+        let signature = Signature { params, results: if line.eat("->") { line.list(Line::ty)? } else { Vec::new() } };
+        verify::signature(&signature).map_err(|message| Error::at(span, message))?;
+        Ok(signature)
+    }
+

@@ -1,0 +1,16 @@
+//! The `.bc` text format, which `docs/bytecode.md` describes. What the printer prints, the parser reads back.
+
+mod body;
+mod items;
+mod lexer;
+mod literal;
+mod printer;
+mod slice;
+
+pub use items::parse;
+pub use literal::parse_value;
+pub use printer::{CodePrinter, print};
+pub use slice::Slice;
+
+/// The version of the format, which a file may state in a `version` line.
+pub const VERSION: u32 = 1;

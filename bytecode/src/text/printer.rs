@@ -1,0 +1,213 @@
+//! Prints programs and methods as `.bc` text.
+
+use super::VERSION;
+use super::literal::{Name, Quoted};
+use crate::types::{Commas, Results};
+use crate::{
+    Bci, Callee, Code, Declarations, Export, GlobalId, Inst, Limits, MethodId, Operand, Program, Reg, SignatureId, TableId,
+};
+use std::fmt::{self, Display, Formatter, from_fn};
+
+/// The whole program, in a form that parses back to the same program.
+pub fn print(program: &Program) -> impl Display {
+    from_fn(move |f| {
+        let (parts, declared) = (program.parts(), &**program.declarations());
+        let method = |id: MethodId| Name(&declared.method(id).name);
+        writeln!(f, "version {VERSION}")?;
+        (0..declared.signatures.len()).try_for_each(|id| signature(f, declared, SignatureId::new(id)))?;
+        memory(f, declared)?;
+        (0..declared.globals.len()).try_for_each(|id| global(f, declared, GlobalId::new(id)))?;
+        (0..declared.tables.len()).try_for_each(|id| table(f, declared, TableId::new(id)))?;
+        for (name, data) in declared.data.iter().zip(&parts.data) {
+            write!(f, "data {}", Name(name))?;
+            data.at.map_or(Ok(()), |at| write!(f, " at {at}"))?;
+            writeln!(f, " {}", Quoted(&data.bytes))?;
+        }
+        for (name, element) in declared.elements.iter().zip(&parts.elements) {
+            write!(f, "elem {}", Name(name))?;
+            element.at.map_or(Ok(()), |(id, at)| write!(f, " in {} at {at}", Name(&declared.tables[id.index()].name)))?;
+            let item = |&item: &Option<MethodId>| item.map_or("null".to_owned(), |id| method(id).to_string());
+            writeln!(f, " = {}", Commas(element.items.iter().map(item)))?;
+        }
+        for (name, export) in &parts.exports {
+            match *export {
+                Export::Method(id) => writeln!(f, "export {} method {}", Name(name), method(id))?,
+                Export::Global(id) => {
+                    writeln!(f, "export {} global {}", Name(name), Name(&declared.globals[id.index()].name))?;
+                }
+            }
+        }
+        parts.start.map_or(Ok(()), |id| writeln!(f, "start {}", method(id)))?;
+        if !parts.default_args.is_empty() {
+            writeln!(f, "args {}", Commas(parts.default_args.iter().map(|argument| Name(argument))))?;
+        }
+        declared.method_ids().try_for_each(|id| match program.code(id) {
+            Some(code) => write!(f, "\n{}", CodePrinter::new(declared, id, code)),
+            None => import(f, declared, id),
+        })
+    })
+}
+
+pub(super) fn signature(f: &mut Formatter, declared: &Declarations, id: SignatureId) -> fmt::Result {
+    let distinct = if declared.distinct.binary_search(&id).is_ok() { " distinct" } else { "" };
+    writeln!(f, "type sig{}{}{distinct}", id.0, declared.signatures[id.index()])
+}
+
+/// ` as TYPE`, for a method whose signature alone does not tell its type.
+fn distinct_type(declared: &Declarations, method: MethodId) -> impl Display {
+    let id = declared.method(method).signature;
+    from_fn(move |f| declared.distinct.binary_search(&id).map_or(Ok(()), |_| write!(f, " as sig{}", id.0)))
+}
+
+pub(super) fn memory(f: &mut Formatter, declared: &Declarations) -> fmt::Result {
+    declared.memory.map_or(Ok(()), |limits| writeln!(f, "memory {}", size(limits)))
+}
+
+pub(super) fn global(f: &mut Formatter, declared: &Declarations, id: GlobalId) -> fmt::Result {
+    let global = &declared.globals[id.index()];
+    writeln!(f, "global {}: {} = {}", Name(&global.name), global.initial.ty(), global.initial)
+}
+
+pub(super) fn table(f: &mut Formatter, declared: &Declarations, id: TableId) -> fmt::Result {
+    let table = &declared.tables[id.index()];
+    writeln!(f, "table {} {}{}", Name(&table.name), size(table.limits), if table.opaque { " opaque" } else { "" })
+}
+
+pub(super) fn import(f: &mut Formatter, declared: &Declarations, id: MethodId) -> fmt::Result {
+    let (name, signature) = (Name(&declared.method(id).name), format!("{}{}", declared.signature(id), distinct_type(declared, id)));
+    let from = declared.method(id).import.as_ref();
+    from.map_or(Ok(()), |from| writeln!(f, "import {name}{signature} from {} {}", Name(&from.module), Name(&from.field)))
+}
+
+fn size(limits: Limits) -> impl Display {
+    from_fn(move |f| write!(f, "{}", limits.min).and(limits.max.map_or(Ok(()), |max| write!(f, " max {max}"))))
+}
+
+/// Prints one method.
+#[derive(Clone, Copy)]
+pub struct CodePrinter<'a> {
+    declared: &'a Declarations,
+    method: MethodId,
+    code: &'a Code,
+    first_number: Option<u32>,
+}
+
+impl<'a> CodePrinter<'a> {
+    pub fn new(declared: &'a Declarations, method: MethodId, code: &'a Code) -> CodePrinter<'a> {
+        CodePrinter { declared, method, code, first_number: None }
+    }
+
+    /// A listing for people: each instruction follows `@SITE` in hexadecimal, counted from `first`, and its bci.
+    pub fn numbered(self, first: u32) -> CodePrinter<'a> {
+        CodePrinter { first_number: Some(first), ..self }
+    }
+
+    pub fn reg(self, reg: Reg) -> impl Display {
+        from_fn(move |f| match self.code.reg_names.get(reg.index()) {
+            Some(name) => Name(name).fmt(f),
+            None => write!(f, "r{}", reg.0),
+        })
+    }
+
+    fn operand(self, operand: Operand) -> impl Display {
+        from_fn(move |f| match operand {
+            Operand::Reg(reg) => self.reg(reg).fmt(f),
+            Operand::Const(value) => value.fmt(f),
+        })
+    }
+
+    fn operands(self, operands: &'a [Operand]) -> impl Display {
+        Commas(operands.iter().map(move |&operand| self.operand(operand)))
+    }
+
+    fn label(self, target: Bci) -> impl Display {
+        from_fn(move |f| match self.code.labels.binary_search_by_key(&target, |(at, _)| *at) {
+            Ok(found) => Name(&self.code.labels[found].1).fmt(f),
+            Err(_) => write!(f, "L{target}"),
+        })
+    }
+
+    fn address(self, base: Operand, offset: u32) -> impl Display {
+        from_fn(move |f| match offset {
+            0 => write!(f, "[{}]", self.operand(base)),
+            _ => write!(f, "[{} + {offset}]", self.operand(base)),
+        })
+    }
+
+    pub fn inst(self, inst: &'a Inst) -> impl Display {
+        from_fn(move |f| {
+            if !inst.defs().is_empty() {
+                write!(f, "{} = ", Commas(inst.defs().iter().map(|&dst| self.reg(dst))))?;
+            }
+            if !matches!(inst, Inst::Move { .. }) {
+                f.write_str(inst.mnemonic())?;
+            }
+            self.after_mnemonic(f, inst)
+        })
+    }
+
+    fn after_mnemonic(self, f: &mut Formatter, inst: &'a Inst) -> fmt::Result {
+        let declared = self.declared;
+        let global = |id: GlobalId| Name(&declared.globals[id.index()].name);
+        match *inst {
+            Inst::Move { src, .. } => self.operand(src).fmt(f),
+            // Without a register among the operands, only a suffix can give their type.
+            Inst::Unary { a: Operand::Const(a), .. } => write!(f, ".{} {a}", a.ty()),
+            Inst::Binary { a: Operand::Const(a), b: Operand::Const(b), .. } => write!(f, ".{} {a}, {b}", a.ty()),
+            Inst::Unary { a, .. } => write!(f, " {}", self.operand(a)),
+            Inst::Binary { a, b, .. } => write!(f, " {}, {}", self.operand(a), self.operand(b)),
+            Inst::Select { ref operands, .. } => write!(f, " {}", self.operands(&operands[..])),
+            Inst::Load { address, offset, .. } => write!(f, " {}", self.address(address, offset)),
+            Inst::Store { address, offset, value, .. } => {
+                write!(f, " {}, {}", self.address(address, offset), self.operand(value))
+            }
+            Inst::GlobalGet { global: id, .. } => write!(f, " {}", global(id)),
+            Inst::GlobalSet { global: id, value } => write!(f, " {}, {}", global(id), self.operand(value)),
+            Inst::Ref { method, .. } => write!(f, " {}", Name(&declared.method(method).name)),
+            Inst::Builtin { op, items, ref args, .. } => {
+                let names = op.names().iter().zip(items).filter_map(|(&space, item)| declared.item_name(space, item));
+                let names = names.map(|name| Name(name).to_string());
+                let all: Vec<String> = names.chain(args.iter().map(|&arg| self.operand(arg).to_string())).collect();
+                write!(f, "{}{}", if all.is_empty() { "" } else { " " }, all.join(", "))
+            }
+            Inst::Call(ref call) => match call.callee {
+                Callee::Direct(method) => write!(f, " {}({})", Name(&declared.method(method).name), self.operands(&call.args)),
+                Callee::Indirect { table, index, signature } => {
+                    let (table, index) = (Name(&declared.tables[table.index()].name), self.operand(index));
+                    write!(f, " {table}[{index}]({}) as sig{}", self.operands(&call.args), signature.0)
+                }
+            },
+            Inst::Br { target } => write!(f, " {}", self.label(target)),
+            Inst::BrIf { cond, target, .. } => write!(f, " {}, {}", self.operand(cond), self.label(target)),
+            Inst::BrTable { index, ref targets } => {
+                write!(f, " {}, {}", self.operand(index), Commas(targets.iter().map(|&target| self.label(target))))
+            }
+            Inst::Ret { ref values } if !values.is_empty() => write!(f, " {}", self.operands(values)),
+            Inst::Ret { .. } | Inst::Unreachable => Ok(()),
+        }
+    }
+}
+
+impl Display for CodePrinter<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (code, signature) = (self.code, self.declared.signature(self.method));
+        let typed = |(index, ty)| format!("{}: {ty}", self.reg(Reg::new(index)));
+        let regs: Vec<String> = code.regs.iter().enumerate().map(typed).collect();
+        let (params, locals) = regs.split_at(signature.params.len());
+        let name = Name(&self.declared.method(self.method).name);
+        let distinct = distinct_type(self.declared, self.method);
+        writeln!(f, "method {name}({}){}{distinct}", params.join(", "), Results(&signature.results))?;
+        locals.chunks(8).try_for_each(|chunk| writeln!(f, "    local {}", chunk.join(", ")))?;
+
+        let mut is_target = vec![false; code.insts.len()];
+        code.insts.iter().flat_map(Inst::targets).for_each(|&target| is_target[target as usize] = true);
+        for ((bci, inst), is_target) in (0..).zip(&code.insts).zip(is_target) {
+            if is_target {
+                writeln!(f, "{}:", self.label(bci))?;
+            }
+            self.first_number.map_or(Ok(()), |first| write!(f, "@{:04x} {bci:4}", first + bci))?;
+            writeln!(f, "    {}", self.inst(inst))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! Types, values, signatures, and a newtype for each kind of index.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Type {
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+/// A typed value. Floats compare by their bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Value {
+    ty: Type,
+    bits: u64,
+}
+
+impl Value {
+    /// The value in the low bits of a 64-bit slot.
+    pub fn from_bits(ty: Type, bits: u64) -> Value {
+        match ty {
+            Type::I32 | Type::F32 => Value { ty, bits: bits & u64::from(u32::MAX) },
+            Type::I64 | Type::F64 => Value { ty, bits },
+        }
+    }
+
+    pub fn ty(self) -> Type {
+        self.ty
+    }
+
+    pub fn bits(self) -> u64 {
+        self.bits
+    }
+}
+
+macro_rules! conversions {
+    ($($rust:ty: $ty:ident, $to_bits:expr, $from_bits:expr;)*) => {$(
+        impl From<$rust> for Value {
+            fn from(value: $rust) -> Value {
+                Value::from_bits(Type::$ty, $to_bits(value))
+            }
+        }
+
+        impl TryFrom<Value> for $rust {
+            /// The type that the value has instead.
+            type Error = Type;
+
+            fn try_from(value: Value) -> Result<$rust, Type> {
+                if value.ty == Type::$ty { Ok($from_bits(value.bits)) } else { Err(value.ty) }
+            }
+        }
+    )*};
+}
+
+conversions! {
+    i32: I32, |v| v as u64, |bits| bits as i32;
+    i64: I64, |v| v as u64, |bits| bits as i64;
+    f32: F32, |v: f32| v.to_bits().into(), |bits| f32::from_bits(bits as u32);
+    f64: F64, f64::to_bits, f64::from_bits;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub params: Vec<Type>,
+    pub results: Vec<Type>,
+}
+
+impl Signature {
+    pub fn new(params: &[Type], results: &[Type]) -> Signature {
+        Signature { params: params.to_vec(), results: results.to_vec() }
+    }
+}
+
+/// Prints `(i32, i32) -> i64`.
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({}){}", Commas(&self.params), Results(&self.results))
+    }
+}
+
+/// Prints ` -> a, b`, or nothing for no results.
+pub(crate) struct Results<'a>(pub &'a [Type]);
+
+impl fmt::Display for Results<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() { Ok(()) } else { write!(f, " -> {}", Commas(self.0)) }
+    }
+}
+
+/// Prints items with commas between them.
+pub(crate) struct Commas<I>(pub I);
+
+impl<I: IntoIterator<Item: fmt::Display> + Clone> fmt::Display for Commas<I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, item) in self.0.clone().into_iter().enumerate() {
+            write!(f, "{}{item}", if index == 0 { "" } else { ", " })?;
+        }
+        Ok(())
+    }
+}
+
+macro_rules! indices {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[repr(transparent)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn new(index: usize) -> $name {
+                $name(index as u32)
+            }
+
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+indices! {
+    /// A register of one method. Parameters come first.
+    Reg,
+    /// A method or a host function.
+    MethodId,
+    GlobalId,
+    TableId,
+    /// An indirect call compares these. Equal signatures have equal ids, unless one is declared `distinct`.
+    SignatureId,
+}
+
+impl MethodId {
+    /// The `i32` that stands for this method in tables and registers. Zero is null.
+    pub fn reference(self) -> u32 {
+        self.0 + 1
+    }
+
+    pub fn from_reference(reference: u32) -> Option<MethodId> {
+        reference.checked_sub(1).map(MethodId)
+    }
+}

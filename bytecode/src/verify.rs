@@ -1,0 +1,218 @@
+//! The verifier. Only it makes [`Verified`] code, and that type is what lets the interpreter and the compiler index
+//! registers, globals, tables and methods without checks.
+
+use crate::limits::{self, check};
+use crate::types::Commas;
+use crate::{
+    Bci, Builtin, Callee, Code, Declarations, Export, Inst, Limits, MethodId, Operand, Parts, Reg, Signature, TableId,
+    Type,
+};
+
+/// Code in which every index is in range, every operand has the right type, and control cannot run off the end.
+#[derive(Debug, PartialEq)]
+pub struct Verified(Code);
+
+impl std::ops::Deref for Verified {
+    type Target = Code;
+
+    fn deref(&self) -> &Code {
+        &self.0
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Invalid {
+    pub message: String,
+    /// The source line of the instruction at fault.
+    pub line: Option<u32>,
+}
+
+impl From<String> for Invalid {
+    fn from(message: String) -> Invalid {
+        Invalid { message, line: None }
+    }
+}
+
+type Checked<T = ()> = Result<T, String>;
+
+fn require(holds: bool, problem: &str) -> Checked {
+    if holds { Ok(()) } else { Err(problem.to_owned()) }
+}
+
+fn item<'a, T>(items: &'a [T], index: usize, what: &str) -> Checked<&'a T> {
+    items.get(index).ok_or_else(|| format!("there is no {what} number {index}"))
+}
+
+pub(crate) fn size(what: &str, size: Limits, limit: usize) -> Checked {
+    check(what, size.min as usize, limit)?;
+    require(size.max.is_none_or(|max| size.min <= max), "the maximum size is below the initial size")
+}
+
+pub(crate) fn signature(signature: &Signature) -> Checked {
+    check("parameters", signature.params.len(), limits::ARITY)?;
+    check("results", signature.results.len(), limits::ARITY)
+}
+
+pub(crate) fn parts(parts: &Parts) -> Result<(), Invalid> {
+    let declared = &*parts.declarations;
+    check("methods", declared.methods.len(), limits::METHODS)?;
+    check("globals", declared.globals.len(), limits::GLOBALS)?;
+    check("tables", declared.tables.len(), limits::TABLES)?;
+    declared.memory.map_or(Ok(()), |memory| size("pages of memory", memory, limits::MEMORY_PAGES))?;
+    declared.tables.iter().try_for_each(|table| size("table entries", table.limits, limits::TABLE_ENTRIES))?;
+    declared.signatures.iter().try_for_each(signature)?;
+    for method in &declared.methods {
+        item(&declared.signatures, method.signature.index(), "signature")?;
+    }
+    require(parts.data.len() == declared.data.len(), "each data segment needs one name")?;
+    require(parts.elements.len() == declared.elements.len(), "each element segment needs one name")?;
+    for element in &parts.elements {
+        element.at.map_or(Ok(()), |(table, _)| item(&declared.tables, table.index(), "table").map(drop))?;
+        element.items.iter().flatten().try_for_each(|id| item(&declared.methods, id.index(), "method").map(drop))?;
+    }
+    for (_, export) in &parts.exports {
+        match export {
+            Export::Method(id) => item(&declared.methods, id.index(), "method").map(drop)?,
+            Export::Global(id) => item(&declared.globals, id.index(), "global").map(drop)?,
+        }
+    }
+    if let Some(start) = parts.start {
+        item(&declared.methods, start.index(), "method")?;
+        require(*declared.signature(start) == Signature::default(), "the start method must take and return nothing")?;
+    }
+    Ok(())
+}
+
+pub(crate) fn methods(declared: &Declarations, all: Vec<Option<Code>>) -> Result<Vec<Option<Verified>>, Invalid> {
+    let is_host = declared.methods.iter().map(|method| method.import.is_some());
+    require(is_host.eq(all.iter().map(Option::is_none)), "every method, and no host function, must have code")?;
+    declared.method_ids().zip(all).map(|(id, body)| body.map(|body| code(declared, id, body)).transpose()).collect()
+}
+
+pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Result<Verified, Invalid> {
+    let signature = declared.signature(method);
+    check("registers in a method", code.regs.len(), limits::REGISTERS)?;
+    check("instructions in a method", code.insts.len(), limits::INSTRUCTIONS)?;
+    require(code.regs.starts_with(&signature.params), "the first registers must be the parameters")?;
+    require(code.lines.len() == code.insts.len(), "each instruction needs a source line")?;
+    require(code.reg_names.is_empty() || code.reg_names.len() == code.regs.len(), "name all registers or none")?;
+    let verifier = Verifier { declared, code: &code, results: &signature.results };
+    for (inst, &line) in code.insts.iter().zip(&code.lines) {
+        verifier.inst(inst).map_err(|message| Invalid { message, line: Some(line) })?;
+    }
+    if code.insts.last().is_none_or(Inst::falls_through) {
+        let message = format!("`{}` runs off its end: it needs a `ret`", declared.method(method).name);
+        return Err(Invalid { message, line: code.lines.last().copied() });
+    }
+    Ok(Verified(code))
+}
+
+struct Verifier<'a> {
+    declared: &'a Declarations,
+    code: &'a Code,
+    results: &'a [Type],
+}
+
+impl Verifier<'_> {
+    fn inst(&self, inst: &Inst) -> Checked {
+        let declared = self.declared;
+        inst.targets().iter().try_for_each(|&target| self.target(target))?;
+        match *inst {
+            Inst::Move { dst, src } => self.reads(src, self.type_of(dst)?),
+            Inst::Unary { op, dst, a } => self.reads(a, op.operand()).and(self.writes(dst, op.result())),
+            Inst::Binary { op, dst, a, b } => {
+                self.reads(a, op.operand()).and(self.reads(b, op.operand())).and(self.writes(dst, op.result()))
+            }
+            Inst::Select { dst, ref operands } => {
+                let ty = self.type_of(dst)?;
+                self.reads_all(&operands[..], &[Type::I32, ty, ty])
+            }
+            Inst::Load { op, dst, address, .. } => {
+                self.memory().and(self.reads(address, Type::I32)).and(self.writes(dst, op.ty()))
+            }
+            Inst::Store { op, address, value, .. } => {
+                self.memory().and(self.reads(address, Type::I32)).and(self.reads(value, op.ty()))
+            }
+            Inst::GlobalGet { dst, global } => {
+                self.writes(dst, item(&declared.globals, global.index(), "global")?.initial.ty())
+            }
+            Inst::GlobalSet { global, value } => {
+                self.reads(value, item(&declared.globals, global.index(), "global")?.initial.ty())
+            }
+            Inst::Ref { dst, method } => item(&declared.methods, method.index(), "method").and(self.writes(dst, Type::I32)),
+            Inst::Builtin { op, items, dst, ref args } => {
+                for (&space, index) in op.names().iter().zip(items) {
+                    declared.item_name(space, index).ok_or_else(|| format!("there is no {space} number {index}"))?;
+                }
+                if op.mnemonic().starts_with("memory.") {
+                    self.memory()?;
+                }
+                if op == Builtin::TableCopy {
+                    let [to, from] = items.map(|table| declared.tables[table as usize].opaque);
+                    require(to || !from, "an opaque table cannot be copied to a table of methods")?;
+                }
+                self.reads_all(args, &[Type::I32; 3][..op.operands()])?;
+                self.writes_all(dst.as_slice(), if op.has_result() { &[Type::I32] } else { &[] })
+            }
+            Inst::Call(ref call) => {
+                let signature = match call.callee {
+                    Callee::Direct(method) => item(&declared.methods, method.index(), "method")?.signature,
+                    Callee::Indirect { table, index, signature } => {
+                        self.callable(table).and(self.reads(index, Type::I32)).map(|()| signature)?
+                    }
+                };
+                let signature = item(&declared.signatures, signature.index(), "signature")?;
+                self.reads_all(&call.args, &signature.params).and(self.writes_all(&call.dsts, &signature.results))
+            }
+            Inst::BrIf { cond, .. } => self.reads(cond, Type::I32),
+            Inst::BrTable { index, ref targets } => {
+                require(!targets.is_empty(), "`br_table` needs a label").and(self.reads(index, Type::I32))
+            }
+            Inst::Ret { ref values } => self.reads_all(values, self.results),
+            Inst::Br { .. } | Inst::Unreachable => Ok(()),
+        }
+    }
+
+    fn target(&self, target: Bci) -> Checked {
+        require((target as usize) < self.code.insts.len(), "this branches past the last instruction")
+    }
+
+    fn memory(&self) -> Checked {
+        require(self.declared.memory.is_some(), "the program has no memory: declare one, as in `memory 1`")
+    }
+
+    fn callable(&self, table: TableId) -> Checked {
+        require(!item(&self.declared.tables, table.index(), "table")?.opaque, "an opaque table holds no methods to call")
+    }
+
+    fn type_of(&self, reg: Reg) -> Checked<Type> {
+        item(&self.code.regs, reg.index(), "register").copied()
+    }
+
+    #[inline]
+    fn reads(&self, operand: Operand, expected: Type) -> Checked {
+        let found = match operand {
+            Operand::Reg(reg) => self.type_of(reg)?,
+            Operand::Const(value) => value.ty(),
+        };
+        if found == expected { Ok(()) } else { Err(format!("expected {expected}, found {found}")) }
+    }
+
+    fn writes(&self, dst: Reg, ty: Type) -> Checked {
+        self.reads(Operand::Reg(dst), ty)
+    }
+
+    fn reads_all(&self, operands: &[Operand], types: &[Type]) -> Checked {
+        if operands.len() != types.len() {
+            return Err(format!("expected the operands ({}), found {}", Commas(types), operands.len()));
+        }
+        operands.iter().zip(types).try_for_each(|(&operand, &ty)| self.reads(operand, ty))
+    }
+
+    fn writes_all(&self, dsts: &[Reg], types: &[Type]) -> Checked {
+        if dsts.len() != types.len() {
+            return Err(format!("expected registers for the results ({}), found {}", Commas(types), dsts.len()));
+        }
+        dsts.iter().zip(types).try_for_each(|(&dst, &ty)| self.writes(dst, ty))
+    }
+}

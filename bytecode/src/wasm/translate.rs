@@ -1,0 +1,505 @@
+//! Translates the stack code of one validated function to register code, in one pass and without recursion.
+//!
+//! The operand stack is simulated. An entry is a constant, a local that has not been written since it was pushed,
+//! or a temporary, so `local.get` and `i32.const` cost no instruction and `local.set` rarely does.
+
+use super::value_type;
+use crate::{
+    Bci, BinaryOp, Builtin, Call, Callee, Code, Declarations, GlobalId, Inst, LoadOp, MethodId, Operand, Reg, Signature,
+    SignatureId, StoreOp, TableId, Type, UnaryOp, Value,
+};
+use wasmparser::{BlockType, FunctionBody, Operator};
+
+pub(super) fn translate(
+    declared: &Declarations,
+    types: &[SignatureId],
+    method: MethodId,
+    body: FunctionBody,
+    lines: Option<&[u32]>,
+) -> wasmparser::Result<Code> {
+    let signature = declared.signature(method);
+    let expected_insts = body.as_bytes().len() / 4;
+    let (insts, regs) = (Vec::with_capacity(expected_insts), signature.params.clone());
+    let mut code = Code { regs, insts, lines: Vec::with_capacity(expected_insts), ..Code::default() };
+    for locals in body.get_locals_reader()? {
+        let (count, ty) = locals?;
+        code.regs.extend(std::iter::repeat_n(value_type(ty), count as usize));
+    }
+    let mut translator = Translator::new(declared, types, code, &signature.results);
+    let mut operators = body.get_operators_reader()?;
+    let mut lines = lines.unwrap_or_default().iter();
+    while !operators.eof() {
+        let (operator, offset) = operators.read_with_offset()?;
+        translator.line = lines.next().copied().unwrap_or(offset as u32);
+        translator.operator(operator)?;
+    }
+    let Translator { mut code, labels, .. } = translator;
+    code.insts.iter_mut().flat_map(Inst::targets_mut).for_each(|target| *target = labels[*target as usize]);
+    Ok(code)
+}
+
+pub(super) fn constant(operator: &Operator) -> Option<Value> {
+    match *operator {
+        Operator::I32Const { value } => Some(value.into()),
+        Operator::I64Const { value } => Some(value.into()),
+        Operator::F32Const { value } => Some(Value::from_bits(Type::F32, value.bits().into())),
+        Operator::F64Const { value } => Some(Value::from_bits(Type::F64, value.bits())),
+        Operator::RefNull { .. } => Some(0_i32.into()),
+        _ => None,
+    }
+}
+
+/// Until the function ends, branch targets are indices into `Translator::labels`.
+type Label = u32;
+
+/// An open `block`, `loop` or `if`, or the function itself.
+struct Frame {
+    /// Where a branch to this frame goes, and the registers that carry its values there.
+    label: Label,
+    carried: Vec<Reg>,
+    is_loop: bool,
+    branched_to: bool,
+    /// The height of the stack below the frame's parameters.
+    height: usize,
+    /// For an `if` before its `else`: where a false condition goes, and the parameters.
+    otherwise: Option<(Label, Vec<Operand>)>,
+}
+
+struct Translator<'a> {
+    declared: &'a Declarations,
+    types: &'a [SignatureId],
+    results: &'a [Type],
+    code: Code,
+    line: u32,
+    stack: Vec<Operand>,
+    frames: Vec<Frame>,
+    labels: Vec<Bci>,
+    /// The temporary of each stack height and type.
+    temporaries: Vec<[Option<Reg>; 4]>,
+    /// How many stack entries stand for each local.
+    pending: Vec<u32>,
+    /// No entry below this height stands for a local.
+    settled: usize,
+    /// Whether the last instruction made the top of the stack, and no label follows it.
+    fresh: bool,
+    /// In unreachable code, how many frames were opened since it began.
+    skipping: Option<usize>,
+}
+
+impl<'a> Translator<'a> {
+    fn new(declared: &'a Declarations, types: &'a [SignatureId], code: Code, results: &'a [Type]) -> Translator<'a> {
+        let pending = vec![0; code.regs.len()];
+        let (stack, frames, labels, temporaries) = Default::default();
+        let (line, settled, fresh, skipping) = (0, 0, false, None);
+        let mut translator = Translator {
+            declared, types, results, code, line, stack, frames, labels, temporaries, pending, settled, fresh, skipping,
+        };
+        translator.open(0, results, false);
+        translator
+    }
+
+    fn operator(&mut self, operator: Operator) -> wasmparser::Result<()> {
+        if let Some(depth) = &mut self.skipping {
+            match operator {
+                Operator::Block { .. } | Operator::Loop { .. } | Operator::If { .. } => *depth += 1,
+                Operator::End if *depth > 0 => *depth -= 1,
+                Operator::End => self.end(),
+                Operator::Else if *depth == 0 => self.otherwise(),
+                _ => {}
+            }
+            return Ok(());
+        }
+        match operator {
+            Operator::Nop => {}
+            Operator::Drop => drop(self.pop()),
+            Operator::LocalGet { local_index } => self.push(Operand::Reg(Reg(local_index))),
+            Operator::LocalSet { local_index } => self.set_local(Reg(local_index)),
+            Operator::LocalTee { local_index } => {
+                self.set_local(Reg(local_index));
+                self.push(Operand::Reg(Reg(local_index)));
+            }
+            Operator::GlobalGet { global_index } => {
+                let ty = self.declared.globals[global_index as usize].initial.ty();
+                self.produce(ty, |dst| Inst::GlobalGet { dst, global: GlobalId(global_index) });
+            }
+            Operator::GlobalSet { global_index } => {
+                let value = self.pop();
+                self.emit(Inst::GlobalSet { global: GlobalId(global_index), value });
+            }
+            Operator::Select | Operator::TypedSelect { .. } => {
+                let (cond, b, a) = (self.pop(), self.pop(), self.pop());
+                self.produce(self.code.type_of(a), |dst| Inst::Select { dst, operands: Box::new([cond, a, b]) });
+            }
+            Operator::RefIsNull => self.unary(UnaryOp::I32Eqz),
+            Operator::RefFunc { function_index } => {
+                self.produce(Type::I32, |dst| Inst::Ref { dst, method: MethodId(function_index) });
+            }
+            Operator::Call { function_index } => {
+                let method = MethodId(function_index);
+                self.call(Callee::Direct(method), self.declared.signature(method));
+            }
+            Operator::CallIndirect { type_index, table_index } => {
+                let (signature, index) = (self.types[type_index as usize], self.pop());
+                let callee = Callee::Indirect { table: TableId(table_index), index, signature };
+                self.call(callee, &self.declared.signatures[signature.index()]);
+            }
+
+            Operator::Block { blockty } => {
+                let (params, results) = self.block_type(blockty);
+                self.open(params.len(), results, false);
+            }
+            Operator::Loop { blockty } => self.open_loop(self.block_type(blockty).0),
+            Operator::If { blockty } => self.open_if(blockty),
+            Operator::Else => self.otherwise(),
+            Operator::End => self.end(),
+            Operator::Br { relative_depth } => {
+                self.branch(relative_depth);
+                self.skipping = Some(0);
+            }
+            Operator::BrIf { relative_depth } => self.branch_if(relative_depth),
+            Operator::BrTable { targets } => {
+                self.branch_table(&targets.targets().chain([Ok(targets.default())]).collect::<Result<Vec<u32>, _>>()?);
+                self.skipping = Some(0);
+            }
+            Operator::Return => {
+                self.ret();
+                self.skipping = Some(0);
+            }
+            Operator::Unreachable => {
+                self.emit(Inst::Unreachable);
+                self.skipping = Some(0);
+            }
+
+            Operator::MemorySize { .. } => self.builtin(Builtin::MemorySize, [0, 0]),
+            Operator::MemoryGrow { .. } => self.builtin(Builtin::MemoryGrow, [0, 0]),
+            Operator::MemoryCopy { .. } => self.builtin(Builtin::MemoryCopy, [0, 0]),
+            Operator::MemoryFill { .. } => self.builtin(Builtin::MemoryFill, [0, 0]),
+            Operator::MemoryInit { data_index, .. } => self.builtin(Builtin::MemoryInit, [data_index, 0]),
+            Operator::DataDrop { data_index } => self.builtin(Builtin::DataDrop, [data_index, 0]),
+            Operator::TableSize { table } => self.builtin(Builtin::TableSize, [table, 0]),
+            Operator::TableGrow { table } => self.builtin(Builtin::TableGrow, [table, 0]),
+            Operator::TableGet { table } => self.builtin(Builtin::TableGet, [table, 0]),
+            Operator::TableSet { table } => self.builtin(Builtin::TableSet, [table, 0]),
+            Operator::TableFill { table } => self.builtin(Builtin::TableFill, [table, 0]),
+            Operator::TableCopy { dst_table, src_table } => self.builtin(Builtin::TableCopy, [dst_table, src_table]),
+            Operator::TableInit { elem_index, table } => self.builtin(Builtin::TableInit, [table, elem_index]),
+            Operator::ElemDrop { elem_index } => self.builtin(Builtin::ElemDrop, [elem_index, 0]),
+            other => self.table_operator(other),
+        }
+        Ok(())
+    }
+
+    /// An operator that has a row of the same name in the instruction table, or a constant.
+    fn table_operator(&mut self, operator: Operator) {
+        macro_rules! dispatch {
+            (
+                unary { $($unary:ident $_1:literal $_2:ident -> $_3:ident;)* }
+                binary { $($binary:ident $_4:literal $_5:ident -> $_6:ident;)* }
+                load { $($load:ident $_7:literal $_8:ident -> $_9:ident;)* }
+                store { $($store:ident $_10:literal $_11:ident -> $_12:ident;)* }
+                builtin $_13:tt
+            ) => {
+                match operator {
+                    $(Operator::$unary => self.unary(UnaryOp::$unary),)*
+                    $(Operator::$binary => self.binary(BinaryOp::$binary),)*
+                    $(Operator::$load { memarg } => self.load(LoadOp::$load, memarg.offset as u32),)*
+                    $(Operator::$store { memarg } => self.store(StoreOp::$store, memarg.offset as u32),)*
+                    _ => self.push(Operand::Const(constant(&operator).expect("validation refuses other operators"))),
+                }
+            };
+        }
+        crate::with_instruction_table!(dispatch);
+    }
+
+    fn unary(&mut self, op: UnaryOp) {
+        let a = self.pop();
+        self.produce(op.result(), |dst| Inst::Unary { op, dst, a });
+    }
+
+    fn binary(&mut self, op: BinaryOp) {
+        let (b, a) = (self.pop(), self.pop());
+        self.produce(op.result(), |dst| Inst::Binary { op, dst, a, b });
+    }
+
+    fn load(&mut self, op: LoadOp, offset: u32) {
+        let address = self.pop();
+        self.produce(op.ty(), |dst| Inst::Load { op, dst, address, offset });
+    }
+
+    fn store(&mut self, op: StoreOp, offset: u32) {
+        let (value, address) = (self.pop(), self.pop());
+        self.emit(Inst::Store { op, address, offset, value });
+    }
+
+    fn builtin(&mut self, op: Builtin, items: [u32; 2]) {
+        let args = self.pop_many(op.operands()).into();
+        if op.has_result() {
+            self.produce(Type::I32, |dst| Inst::Builtin { op, items, dst: Some(dst), args });
+        } else {
+            self.emit(Inst::Builtin { op, items, dst: None, args });
+        }
+    }
+
+    fn call(&mut self, callee: Callee, signature: &Signature) {
+        let args = self.pop_many(signature.params.len());
+        let dsts: Vec<Reg> = signature.results.iter().map(|&ty| self.push_temporary(ty)).collect();
+        let fresh = dsts.len() == 1;
+        self.emit(Inst::Call(Box::new(Call { callee, args, dsts })));
+        self.fresh = fresh;
+    }
+
+    fn set_local(&mut self, local: Reg) {
+        let (fresh, src) = (self.fresh, self.pop());
+        if self.pending[local.index()] > 0 {
+            self.settle();
+        } else if let (true, Some(dst)) = (fresh, self.code.insts.last_mut().and_then(Inst::def_mut)) {
+            *dst = local;
+            return;
+        }
+        self.emit(Inst::Move { dst: local, src });
+    }
+}
+
+/// The operand stack.
+impl Translator<'_> {
+    fn emit(&mut self, inst: Inst) {
+        self.code.insts.push(inst);
+        self.code.lines.push(self.line);
+        self.fresh = false;
+    }
+
+    /// Emits an instruction whose result becomes the top of the stack.
+    fn produce(&mut self, ty: Type, inst: impl FnOnce(Reg) -> Inst) {
+        let dst = self.push_temporary(ty);
+        self.emit(inst(dst));
+        self.fresh = true;
+    }
+
+    fn pending_count(&mut self, operand: Operand) -> Option<&mut u32> {
+        if let Operand::Reg(reg) = operand { self.pending.get_mut(reg.index()) } else { None }
+    }
+
+    fn push(&mut self, operand: Operand) {
+        if let Some(count) = self.pending_count(operand) {
+            *count += 1;
+        }
+        self.stack.push(operand);
+        self.fresh = false;
+    }
+
+    fn pop(&mut self) -> Operand {
+        let operand = self.stack.pop().expect("validation keeps the stack from running out");
+        if let Some(count) = self.pending_count(operand) {
+            *count -= 1;
+        }
+        self.settled = self.settled.min(self.stack.len());
+        self.fresh = false;
+        operand
+    }
+
+    fn pop_many(&mut self, count: usize) -> Vec<Operand> {
+        let mut operands: Vec<Operand> = (0..count).map(|_| self.pop()).collect();
+        operands.reverse();
+        operands
+    }
+
+    fn new_reg(&mut self, ty: Type) -> Reg {
+        self.code.regs.push(ty);
+        Reg::new(self.code.regs.len() - 1)
+    }
+
+    fn temporary(&mut self, height: usize, ty: Type) -> Reg {
+        if self.temporaries.len() <= height {
+            self.temporaries.resize(height + 1, [None; 4]);
+        }
+        let reg = self.temporaries[height][ty as usize].unwrap_or_else(|| self.new_reg(ty));
+        *self.temporaries[height][ty as usize].insert(reg)
+    }
+
+    fn push_temporary(&mut self, ty: Type) -> Reg {
+        let reg = self.temporary(self.stack.len(), ty);
+        self.push(Operand::Reg(reg));
+        reg
+    }
+
+    /// Copies every local on the stack to a temporary, so that the locals may change.
+    fn settle(&mut self) {
+        for height in self.settled..self.stack.len() {
+            let src = self.stack[height];
+            if let Some(count) = self.pending_count(src) {
+                *count -= 1;
+                let dst = self.temporary(height, self.code.type_of(src));
+                self.stack[height] = Operand::Reg(dst);
+                self.emit(Inst::Move { dst, src });
+            }
+        }
+        self.settled = self.stack.len();
+    }
+}
+
+/// Structured control flow.
+impl<'a> Translator<'a> {
+    fn block_type(&self, ty: BlockType) -> (&'a [Type], &'a [Type]) {
+        match ty {
+            BlockType::Empty => (&[], &[]),
+            BlockType::Type(ty) => {
+                static ALL: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
+                (&[], std::slice::from_ref(&ALL[value_type(ty) as usize]))
+            }
+            BlockType::FuncType(index) => {
+                let signature = &self.declared.signatures[self.types[index as usize].index()];
+                (&signature.params, &signature.results)
+            }
+        }
+    }
+
+    fn new_label(&mut self) -> Label {
+        self.labels.push(0);
+        self.labels.len() as Label - 1
+    }
+
+    fn bind(&mut self, label: Label) {
+        self.labels[label as usize] = self.code.insts.len() as Bci;
+        self.fresh = false;
+    }
+
+    fn open(&mut self, params: usize, carries: &[Type], is_loop: bool) {
+        // A local may be written on one path through the frame and not on another.
+        self.settle();
+        let (label, height) = (self.new_label(), self.stack.len() - params);
+        let carried = carries.iter().map(|&ty| self.new_reg(ty)).collect();
+        self.frames.push(Frame { label, carried, is_loop, branched_to: false, height, otherwise: None });
+    }
+
+    fn open_loop(&mut self, params: &[Type]) {
+        self.open(params.len(), params, true);
+        let label = self.carry(0);
+        self.bind(label);
+        self.pop_many(params.len());
+        // Copies leave the carried registers free for the next branch to overwrite in any order.
+        for (reg, &ty) in self.frame(0).carried.clone().into_iter().zip(params) {
+            self.produce(ty, |dst| Inst::Move { dst, src: Operand::Reg(reg) });
+        }
+    }
+
+    fn open_if(&mut self, ty: BlockType) {
+        let ((params, results), (cond, when)) = (self.block_type(ty), self.pop_condition());
+        self.open(params.len(), results, false);
+        let target = self.new_label();
+        self.emit(Inst::BrIf { cond, when: !when, target });
+        self.frame(0).otherwise = Some((target, self.stack[self.stack.len() - params.len()..].to_vec()));
+    }
+
+    /// Ends the code that leads up to a label of the innermost frame, and empties that frame's stack.
+    fn leave_arm(&mut self) {
+        let height = self.frame(0).height;
+        while self.stack.len() > height {
+            self.pop();
+        }
+        self.skipping = None;
+    }
+
+    fn otherwise(&mut self) {
+        if self.skipping.is_none() {
+            self.branch(0);
+        }
+        self.leave_arm();
+        let (label, params) = self.frame(0).otherwise.take().expect("validation pairs `else` with `if`");
+        self.bind(label);
+        params.into_iter().for_each(|param| self.push(param));
+    }
+
+    fn end(&mut self) {
+        if self.frames.len() == 1 {
+            return self.end_function();
+        }
+        let frame = self.frame(0);
+        match frame.otherwise {
+            Some((label, _)) if frame.carried.is_empty() => {
+                frame.branched_to = true;
+                self.bind(label);
+            }
+            Some(_) => self.otherwise(),
+            None => {}
+        }
+        if self.frame(0).branched_to && !self.frame(0).is_loop {
+            if self.skipping.is_none() {
+                self.carry(0);
+            }
+            self.join();
+        }
+        self.frames.pop();
+    }
+
+    fn end_function(&mut self) {
+        if self.skipping.is_none() {
+            self.ret();
+        }
+        if self.frame(0).branched_to {
+            self.join();
+            self.ret();
+        }
+    }
+
+    /// Continues where the branches to the innermost frame meet.
+    fn join(&mut self) {
+        self.leave_arm();
+        let (label, carried) = (self.frame(0).label, std::mem::take(&mut self.frame(0).carried));
+        self.bind(label);
+        carried.into_iter().for_each(|reg| self.push(Operand::Reg(reg)));
+    }
+
+    fn frame(&mut self, depth: u32) -> &mut Frame {
+        let index = self.frames.len() - 1 - depth as usize;
+        &mut self.frames[index]
+    }
+
+    /// Moves the top of the stack to a frame's carried registers, and returns the label to branch to.
+    fn carry(&mut self, depth: u32) -> Label {
+        let frame = self.frame(depth);
+        frame.branched_to = true;
+        let (label, carried) = (frame.label, frame.carried.clone());
+        let first = self.stack.len() - carried.len();
+        for (height, dst) in (first..).zip(carried) {
+            self.emit(Inst::Move { dst, src: self.stack[height] });
+        }
+        label
+    }
+
+    fn branch(&mut self, depth: u32) {
+        let target = self.carry(depth);
+        self.emit(Inst::Br { target });
+    }
+
+    /// The condition on top of the stack and the value that makes it true. An `eqz` is folded into the branch.
+    fn pop_condition(&mut self) -> (Operand, bool) {
+        let (fresh, cond) = (self.fresh, self.pop());
+        match self.code.insts.last() {
+            Some(&Inst::Unary { op: UnaryOp::I32Eqz, a, .. }) if fresh => {
+                self.code.insts.pop();
+                self.code.lines.pop();
+                (a, false)
+            }
+            _ => (cond, true),
+        }
+    }
+
+    fn branch_if(&mut self, depth: u32) {
+        let (cond, when) = self.pop_condition();
+        // The carried registers are read only after the label, so they may be written whichever way the branch goes.
+        let target = self.carry(depth);
+        self.emit(Inst::BrIf { cond, when, target });
+    }
+
+    fn branch_table(&mut self, depths: &[u32]) {
+        let index = self.pop();
+        let mut labels = std::collections::BTreeMap::new();
+        let targets = depths.iter().map(|&depth| *labels.entry(depth).or_insert_with(|| self.carry(depth))).collect();
+        self.emit(Inst::BrTable { index, targets });
+    }
+
+    fn ret(&mut self) {
+        let values = self.pop_many(self.results.len()).into();
+        self.emit(Inst::Ret { values });
+    }
+}
