@@ -20,7 +20,7 @@ pub use error::{Error, Location};
 pub use flow::{Block, Flow, Liveness, shared_registers};
 pub use hosts::{HOST_MODULE, StandardHost};
 pub use inst::{Bci, Call, Callee, Inst, Operand};
-pub use names::{Pattern, demangle};
+pub use names::{Pattern, demangle, printable};
 pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
 pub use program::{
     Code, Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Program, Table,

@@ -17,6 +17,12 @@ pub fn demangle(name: &str) -> Cow<'_, str> {
     cpp.map_or(name.into(), Cow::from)
 }
 
+/// Text that is safe on one line of a terminal: control characters become their pictures, as in `␛`.
+pub fn printable(text: &str) -> String {
+    let picture = |c: char| if c < ' ' { char::from_u32(0x2400 + c as u32) } else { None };
+    text.chars().map(|c| if c.is_control() { picture(c).unwrap_or(char::REPLACEMENT_CHARACTER) } else { c }).collect()
+}
+
 /// A glob (`*`, `?`) on a method's name, raw or demangled, with an optional signature: `Fib.*`, `fib(i64)`,
 /// `*(i32,*)->f64`. `|` separates alternatives. A name always matches itself, whatever characters it holds.
 #[derive(Clone, Debug, PartialEq)]

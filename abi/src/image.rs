@@ -1,0 +1,148 @@
+//! What a VM publishes about its methods and bodies, so that a signal handler or a core reader can name a PC.
+
+use crate::Trap;
+use reprise_bytecode::MethodId;
+use serde::{Deserialize, Serialize};
+
+/// Data that may be read from untrusted memory.
+///
+/// # Safety
+/// Every bit pattern must be a valid value.
+#[expect(unsafe_code)]
+pub unsafe trait Plain: Copy {
+    const SIZE: u64 = size_of::<Self>() as u64;
+}
+
+/// Marks `repr(C)` structs that hold nothing but integers and other [`Plain`] data.
+#[macro_export]
+macro_rules! plain {
+    ($($ty:ty),*) => {$(
+        #[allow(unsafe_code)]
+        // SAFETY: the type holds only integers.
+        unsafe impl $crate::Plain for $ty {}
+    )*};
+}
+
+plain!(u8, u32, u64, Span, Image, MethodRecord, BodyRecord, Position, Scope, TrapSite);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::EnumString, strum::FromRepr, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+#[repr(u32)]
+pub enum Level {
+    Warm,
+    Profiling,
+    Hot,
+}
+
+/// An address and a number of items.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Span {
+    pub start: u64,
+    pub len: u64,
+}
+
+impl Span {
+    pub fn of<T>(items: &[T]) -> Span {
+        Span { start: items.as_ptr() as u64, len: items.len() as u64 }
+    }
+
+    /// For a span of bytes.
+    pub fn contains(self, address: u64) -> bool {
+        address.wrapping_sub(self.start) < self.len
+    }
+
+    pub fn end(self) -> u64 {
+        self.start.wrapping_add(self.len)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Image {
+    /// A [`MethodRecord`] for each method.
+    pub methods: Span,
+    /// [`BodyRecord`]s in order of address. The list only grows, and its length grows last.
+    pub bodies: Span,
+    pub thunks: Span,
+    pub enter: Span,
+    pub exit: Span,
+    /// The first instruction of `exit` after its call.
+    pub exit_returned: u64,
+    /// The native stack that guest code runs on, the inaccessible pages below it, and the interpreter's stack.
+    pub stack: Span,
+    pub guard: Span,
+    pub values: Span,
+    /// All the addresses that a load or a store of the program can form.
+    pub memory: Span,
+    /// The program's file name.
+    pub source: Span,
+    /// Nonzero if [`MethodRecord::lines`] are byte offsets.
+    pub lines_are_offsets: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct MethodRecord {
+    pub name: Span,
+    /// A `u32` for each instruction. Set before the method first runs.
+    pub lines: Span,
+    pub is_host: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct BodyRecord {
+    pub code: Span,
+    pub positions: Span,
+    pub scopes: Span,
+    pub traps: Span,
+    /// The options that differ from the defaults, as text.
+    pub options: Span,
+    pub method: u32,
+    /// A [`Level`].
+    pub level: u32,
+    pub is_osr: u32,
+    pub is_aot: u32,
+}
+
+/// One instruction of one [`Scope`]: the scope's `first_site` plus the bci. Source locations in CLIF are sites.
+pub type Site = u32;
+
+/// The machine code from `offset` to the next position comes from `site`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Position {
+    pub offset: u32,
+    pub site: Site,
+}
+
+/// A body's own method, which comes first, or one inlined copy of a method. Scopes are in order of `first_site`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Scope {
+    pub first_site: Site,
+    pub method: MethodId,
+    /// The call that was inlined. It means nothing in the first scope.
+    pub caller: Site,
+}
+
+/// A fault of the instruction at `offset` is the program's own error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(C)]
+pub struct TrapSite {
+    pub offset: u32,
+    trap: u32,
+}
+
+impl TrapSite {
+    pub fn new(offset: u32, trap: Trap) -> TrapSite {
+        TrapSite { offset, trap: trap as u32 }
+    }
+
+    pub fn trap(self) -> Option<Trap> {
+        Trap::from_repr(self.trap)
+    }
+}

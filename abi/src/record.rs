@@ -1,0 +1,64 @@
+//! The chain of records that makes a guest stack walkable, though Rust code keeps no frame pointers.
+//!
+//! [`crate::Context::top`] heads the chain. A record is complete before one store publishes it.
+//!
+//! ```text
+//!  top -> Exit ............ in the frame of `exit`: a host function, a helper or the interpreter is running
+//!           |   compiled frames, linked by rbp
+//!         Entry ........... in the frame of `enter`
+//!           |
+//!         Interpreted ..... on the value stack, followed by its registers
+//!           |
+//!         Interpreted -> Exit -> Entry -> null
+//! ```
+
+use crate::Plain;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+#[repr(u32)]
+pub enum RecordKind {
+    Interpreted = 1,
+    /// Rust called out through `enter`. While this is on top, the PC is in a body, a thunk or a trampoline.
+    Entry,
+    /// As `Entry`, into an OSR body that has taken over the interpreted frame below.
+    OsrEntry,
+    /// The anchor of a call into Rust. The caller's frame pointer and the return address lie just above it.
+    Exit,
+    /// An `Exit` to the deoptimiser that has handed its caller's frames to the interpreter.
+    Deoptimised,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Record {
+    pub previous: u64,
+    /// A [`RecordKind`].
+    pub kind: u32,
+    /// The method of an interpreted frame, or the [`crate::Slot`] that an exit calls.
+    pub callee: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct InterpretedFrame {
+    pub record: Record,
+    /// The last call, trap or tick. Between those the interpreter does not say where it is.
+    pub bci: u32,
+    /// In bytes, with the registers.
+    pub size: u32,
+    /// Where the interpreter goes on when this frame is on top again.
+    pub resume: u64,
+}
+
+/// What a walk needs of a thread's registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Registers {
+    pub pc: u64,
+    pub sp: u64,
+    pub fp: u64,
+}
+
+crate::plain!(Record, InterpretedFrame, Registers);
+
+const _: () = assert!(<Record as Plain>::SIZE == 16, "the trampolines push a record as two words");

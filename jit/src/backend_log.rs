@@ -1,0 +1,84 @@
+//! Catches what Cranelift's back end tells only to a logger: VCode before register allocation, and the allocator's
+//! own account. A program that embeds the VM and has a logger of its own keeps it, and goes without these two.
+#![expect(unsafe_code)]
+
+use crate::{Pass, Trace};
+use cranelift_codegen::timing;
+use log::{LevelFilter, Metadata, Record};
+use std::cell::Cell;
+use std::fmt::Write;
+use std::ptr::NonNull;
+
+const LOWERING: &str = "cranelift_codegen::machinst::compile";
+
+struct Listener<'a> {
+    trace: &'a mut dyn Trace,
+    allocator_log: String,
+}
+
+thread_local! {
+    static LISTENER: Cell<Option<NonNull<Listener<'static>>>> = const { Cell::new(None) };
+}
+
+/// Runs the back end with its log going to `trace`.
+pub(crate) fn listen<T>(trace: &mut dyn Trace, backend: impl FnOnce() -> T) -> T {
+    let ours = || log::set_logger(&LOGGER).is_ok() || std::ptr::addr_eq(log::logger(), &raw const LOGGER);
+    if !trace.wants(Pass::Lower) || !ours() {
+        return backend();
+    }
+    let mut listener = Listener { trace, allocator_log: String::new() };
+    LISTENER.set(Some(NonNull::from(&mut listener).cast()));
+    log::set_max_level(LevelFilter::Trace);
+    let result = backend();
+    stop();
+    result
+}
+
+pub(crate) fn stop() {
+    if LISTENER.take().is_some() {
+        log::set_max_level(LevelFilter::Off);
+    }
+}
+
+fn with_listener(action: impl FnOnce(&mut Listener)) {
+    if let Some(mut listener) = LISTENER.get() {
+        // SAFETY: `listen` does not touch the listener while it is set, and `stop` runs before it goes: in `listen`,
+        // or in `Progress::reset` if the back end never returned.
+        action(unsafe { listener.as_mut() });
+    }
+}
+
+pub(crate) fn pass_started(pass: timing::Pass) {
+    with_listener(|listener| match pass {
+        timing::Pass::regalloc => log::set_max_level(LevelFilter::Info),
+        timing::Pass::vcode_emit => listener.trace.show(Pass::AllocatorLog, &listener.allocator_log),
+        _ => {}
+    });
+}
+
+/// Not of size zero, so that its address is its own.
+struct Logger(#[expect(dead_code)] u8);
+
+static LOGGER: Logger = Logger(0);
+
+impl log::Log for Logger {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        let from_allocator = metadata.target().starts_with("regalloc2") && metadata.level() <= log::Level::Info;
+        LISTENER.get().is_some() && (from_allocator || metadata.target() == LOWERING)
+    }
+
+    fn log(&self, record: &Record) {
+        if !self.enabled(record.metadata()) {
+            return;
+        }
+        with_listener(|listener| {
+            if record.target() != LOWERING {
+                let _ = writeln!(listener.allocator_log, "{}", record.args());
+            } else if let Some(vcode) = record.args().to_string().strip_prefix("vcode from lowering: \n") {
+                listener.trace.show(Pass::Lower, vcode);
+            }
+        });
+    }
+
+    fn flush(&self) {}
+}

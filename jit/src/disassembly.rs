@@ -1,0 +1,85 @@
+//! Machine code as text. Cranelift puts jump tables and constants among the instructions; they are shown as data.
+
+use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, OpKind};
+use reprise_abi::{Position, Site};
+use std::fmt;
+
+pub struct AsmLine {
+    pub offset: u32,
+    pub len: u32,
+    pub site: Option<Site>,
+    pub text: String,
+}
+
+/// Prints `@SITE OFFSET  TEXT`, both numbers in hexadecimal.
+impl fmt::Display for AsmLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let site = self.site.map(|site| format!("@{site:04x}")).unwrap_or_default();
+        write!(f, "{site:5} {:6x}  {}", self.offset, self.text)
+    }
+}
+
+pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
+    let mut formatter = IntelFormatter::new();
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_uppercase_hex(false);
+    options.set_space_after_operand_separator(true);
+    options.set_branch_leading_zeros(false);
+    options.set_show_branch_size(false);
+
+    let mut lines: Vec<AsmLine> = Vec::new();
+    let mut layout = DataFinder { constants: code.len(), immediate: 0, table: 0..0 };
+    let mut offset = 0;
+    while offset < code.len() {
+        let (rest, mut text) = (&code[offset..], String::new());
+        let len = match rest.first_chunk() {
+            Some(&entry) if layout.table.contains(&offset) => {
+                text = format!(".case {:#x}", layout.table.start as i64 + i64::from(i32::from_le_bytes(entry)));
+                4
+            }
+            _ if offset >= layout.constants => {
+                text = format!(".bytes {:02x?}", &rest[..rest.len().min(8)]);
+                rest.len().min(8)
+            }
+            _ => {
+                let before_constants = &code[offset..layout.constants];
+                let instruction = Decoder::with_ip(64, before_constants, offset as u64, DecoderOptions::NONE).decode();
+                layout.observe(&instruction);
+                formatter.format(&instruction, &mut text);
+                instruction.len().max(1)
+            }
+        };
+        let known = positions.partition_point(|position| position.offset as usize <= offset);
+        let site = positions[..known].last().map(|position| position.site).filter(|_| offset < layout.constants);
+        lines.push(AsmLine { offset: offset as u32, len: len as u32, site, text });
+        offset += len;
+    }
+    lines
+}
+
+/// Learns where the data is from the instructions that use it, which come first.
+struct DataFinder {
+    /// Constants follow all the code.
+    constants: usize,
+    /// The last constant moved to a register. Before a table jump, that is the index of the last entry.
+    immediate: usize,
+    table: std::ops::Range<usize>,
+}
+
+impl DataFinder {
+    fn observe(&mut self, instruction: &Instruction) {
+        let target = instruction.ip_rel_memory_address() as usize;
+        match instruction.mnemonic() {
+            _ if instruction.is_ip_rel_memory_operand() && target < instruction.next_ip() as usize => {}
+            Mnemonic::Lea if instruction.is_ip_rel_memory_operand() => self.table = target..target,
+            _ if instruction.is_ip_rel_memory_operand() => self.constants = self.constants.min(target),
+            Mnemonic::Mov if instruction.op1_kind() == OpKind::Immediate32 => self.immediate = instruction.immediate32() as usize,
+            Mnemonic::Jmp if instruction.next_ip() as usize == self.table.start && instruction.op0_kind() == OpKind::Register => {
+                self.table.end += 4 * (self.immediate + 1);
+            }
+            _ => {}
+        }
+    }
+}

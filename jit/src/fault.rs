@@ -1,0 +1,158 @@
+//! Fault injection. The faults are real: they reach the dump agent as any other crash does.
+#![expect(unsafe_code)]
+
+use serde::{Deserialize, Serialize};
+use std::arch::asm;
+use std::fmt;
+use std::hint::black_box;
+use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, VariantNames};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage)]
+#[strum(serialize_all = "lowercase")]
+pub enum Place {
+    /// half way through turning the method's bytecode into Cranelift IR
+    Ilgen,
+    /// while planning a hot body that is, or inlines, the method
+    Inline,
+    /// in Cranelift's optimiser
+    Optimize,
+    /// as Cranelift begins to select machine instructions
+    Lower,
+    /// as Cranelift begins to allocate registers
+    Regalloc,
+    /// as Cranelift begins to encode machine instructions
+    Emit,
+    /// while the finished code is packed for the code cache
+    Install,
+    /// in the method's compiled code, on entry; inlined copies and OSR bodies too
+    Body,
+    /// in a host function of that name, or in one that the method calls
+    Host,
+    /// in the interpreter, on entry to the method
+    Interp,
+    /// on the way from the interpreter into an OSR body of the method
+    Osr,
+    /// in the deoptimiser, while it rebuilds a frame of the method
+    Deopt,
+    /// on the diagnostic thread, as it re-runs a compilation of the method
+    Dump,
+}
+
+impl Place {
+    pub fn is_in_compiler(self) -> bool {
+        (self as u8) <= Place::Install as u8
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Display, EnumString, FromRepr, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[repr(u8)]
+pub enum Kind {
+    #[default]
+    Segv,
+    Ill,
+    Fpe,
+    Bus,
+    Trap,
+    Abort,
+    Panic,
+    StackOverflow,
+    /// Corrupts the heap, so that the allocator aborts while it holds its lock.
+    Heap,
+    Hang,
+}
+
+/// A crash to plant in one compilation or its code. It prints as `PLACE[/MNEMONIC]=KIND`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Fault {
+    pub place: Place,
+    /// If set, the compiler crashes only if it has met an instruction with this mnemonic.
+    pub instruction: Option<String>,
+    pub kind: Kind,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.place)?;
+        self.instruction.iter().try_for_each(|mnemonic| write!(f, "/{mnemonic}"))?;
+        write!(f, "={}", self.kind)
+    }
+}
+
+impl std::str::FromStr for Fault {
+    type Err = strum::ParseError;
+
+    fn from_str(text: &str) -> Result<Fault, strum::ParseError> {
+        let (place, kind) = text.split_once('=').ok_or(strum::ParseError::VariantNotFound)?;
+        let (place, instruction) = place.split_once('/').map_or((place, None), |(place, on)| (place, Some(on.into())));
+        Ok(Fault { place: place.parse()?, instruction, kind: kind.parse()? })
+    }
+}
+
+/// Wrong code to plant in a method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage)]
+#[strum(serialize_all = "lowercase")]
+pub enum Miscompile {
+    /// the first integer that the method returns is one too high
+    Ilgen,
+    /// where the method is inlined, its first two arguments of one type change places
+    Inline,
+    /// the method's guards are dropped, so its speculations are never checked
+    Guard,
+    /// the first integer register in each of the method's frame states is one too high
+    Deopt,
+}
+
+/// An address that is never mapped.
+const UNMAPPED: u64 = 8;
+
+impl Kind {
+    /// The address that a store must go to, for the kinds that are a bad store.
+    pub fn bad_address(self) -> u64 {
+        if self != Kind::Bus {
+            return UNMAPPED;
+        }
+        // SAFETY: makes a new mapping of a new, empty file. A store to it has no page to go to.
+        unsafe {
+            let file = libc::memfd_create(c"reprise-fault".as_ptr(), libc::MFD_CLOEXEC);
+            let page = libc::mmap(std::ptr::null_mut(), 1, libc::PROT_WRITE, libc::MAP_SHARED, file, 0);
+            libc::close(file);
+            page as u64
+        }
+    }
+
+    /// Crashes this thread.
+    #[inline(never)]
+    pub fn strike(self) -> ! {
+        // SAFETY: there is none. These are the crashes that were asked for, and none of them returns.
+        unsafe {
+            match self {
+                Kind::Segv | Kind::Bus => asm!("mov byte ptr [{}], 0", in(reg) self.bad_address()),
+                Kind::Ill => asm!("ud2"),
+                Kind::Fpe => asm!("div {:e}", in(reg) 0, inout("eax") 1 => _, inout("edx") 0 => _),
+                Kind::Trap => asm!("int3"),
+                Kind::Abort => std::process::abort(),
+                Kind::Panic => panic!("injected fault"),
+                Kind::StackOverflow => _ = black_box(recurse(0)),
+                Kind::Heap => {
+                    // Too large for glibc's per-thread caches, so the second `free` is caught under the arena's lock.
+                    let layout = std::alloc::Layout::new::<[u64; 512]>();
+                    let blocks = [(); 3].map(|()| black_box(std::alloc::alloc(layout)));
+                    std::alloc::dealloc(black_box(blocks[1]), layout);
+                    std::alloc::dealloc(black_box(blocks[1]), layout);
+                }
+                Kind::Hang => loop {
+                    libc::pause();
+                },
+            }
+        }
+        std::process::abort()
+    }
+}
+
+#[expect(unconditional_recursion)]
+fn recurse(depth: u64) -> u64 {
+    let frame = black_box([depth; 128]);
+    recurse(depth + 1) + black_box(&frame)[0]
+}

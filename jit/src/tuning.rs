@@ -1,0 +1,156 @@
+//! Every threshold of the VM, each settable with `--option NAME=VALUE`.
+//!
+//! [`Options`] shape the code, so they are part of a request and may differ from body to body. [`Tuning`] only decides
+//! when the runtime asks for which compilation. Sizes count bytecode instructions.
+
+use std::fmt::Display;
+
+/// One row of a table of settings.
+pub struct Setting {
+    pub name: String,
+    pub value: String,
+    pub meaning: &'static str,
+}
+
+macro_rules! settings {
+    ($(#[$doc:meta])* $table:ident { $(#[doc = $meaning:literal] $name:ident: $ty:ty = $default:expr,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        pub struct $table {
+            $(#[doc = $meaning] pub $name: $ty,)*
+        }
+
+        impl Default for $table {
+            fn default() -> $table {
+                $table { $($name: $default,)* }
+            }
+        }
+
+        impl $table {
+            /// Returns `Ok(false)` if there is no such setting.
+            pub fn set(&mut self, name: &str, value: &str) -> Result<bool, String> {
+                match name.replace('-', "_").as_str() {
+                    $(stringify!($name) => self.$name = parse(name, value, $meaning)?,)*
+                    _ => return Ok(false),
+                }
+                Ok(true)
+            }
+
+            pub fn settings(&self) -> Vec<Setting> {
+                vec![$(Setting {
+                    name: stringify!($name).replace('_', "-"),
+                    value: self.$name.to_string(),
+                    meaning: $meaning.trim(),
+                },)*]
+            }
+        }
+    };
+}
+
+fn parse<T: std::str::FromStr<Err: Display>>(name: &str, value: &str, meaning: &str) -> Result<T, String> {
+    value.parse().map_err(|error| format!("`{value}` is no value for `{name}` ({error}).{meaning}"))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum OptLevel {
+    None,
+    Speed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Allocator {
+    Backtracking,
+    SinglePass,
+}
+
+settings! {
+    /// The options of one compilation.
+    Options {
+        /// Whether Cranelift's optimiser runs: `speed` or `none`.
+        opt_level: OptLevel = OptLevel::Speed,
+        /// The register allocator: `backtracking` or `single-pass`.
+        regalloc: Allocator = Allocator::Backtracking,
+        /// Whether the optimiser hoists invariant code out of loops.
+        licm: bool = true,
+        /// Whether Cranelift checks its IR after each pass.
+        verify: bool = false,
+        /// Whether hot bodies may leave code out, behind guards that deoptimise.
+        speculate: bool = true,
+        /// Code that never ran is left out if it is this much larger than the guard's frame state.
+        prune_size: u32 = 4,
+        /// A block is moved out of line if it runs this many times more rarely than the branch that leads to it.
+        cold_ratio: u32 = 200,
+        /// An indirect call is guarded for a target that has this percentage of its calls.
+        guard_share: u32 = 30,
+        /// A callee of this size is inlined wherever it was called.
+        inline_tiny: u32 = 12,
+        /// The size allowed grows by this for each call in 1,000 instructions that the outer method runs.
+        inline_gain: u32 = 20,
+        /// No larger callee is inlined.
+        inline_size: u32 = 150,
+        /// How much one body may inline in all.
+        inline_budget: u32 = 600,
+        /// How deeply inlined calls may nest, up to 32. Zero turns inlining off.
+        inline_depth: u32 = 5,
+        /// How often a method may be inlined into itself.
+        inline_recursion: u32 = 2,
+        /// Copies and fills of a constant number of bytes, up to this, become loads and stores.
+        inline_copy: u32 = 128,
+        /// A profiling body reports to the runtime once in this many calls.
+        profiling_period: u32 = 256,
+        /// If not zero, every guard is placed that can be, and one check in this many fails without need.
+        stress: u32 = 0,
+        /// Only this many optional transformations are made. The trace numbers them.
+        transform_limit: u32 = u32::MAX,
+    }
+}
+
+settings! {
+    /// When the runtime compiles. Heat estimates the instructions that a method has run.
+    Tuning {
+        /// The interpreter reports to the runtime once in this many times that a branch is taken or a method called.
+        tick_period: u32 = 64,
+        /// The heat at which a method is compiled.
+        compile_heat: u32 = 20_000,
+        /// What each instruction of the method adds to `compile-heat`.
+        compile_heat_per_size: u32 = 100,
+        /// A method up to this size gets a profiling body first, if the compiler is idle.
+        profiling_size: u32 = 60,
+        /// The calls of a profiling body after which the hot body is compiled.
+        hot_calls: u32 = 2_000,
+        /// A loop gets an OSR body first if the method's heat for each call is above this.
+        osr_heat: u32 = 50_000,
+        /// OSR enters an outer loop rather than an inner one, if the outer one has gone round this often.
+        osr_outer_trips: u32 = 4,
+        /// The most OSR bodies that a method may get.
+        osr_limit: u32 = 16,
+        /// The failed guards after which a body is invalid and gets replaced.
+        deopt_limit: u32 = 50,
+        /// After this many invalid bodies, a method is compiled without speculation.
+        recompile_limit: u32 = 4,
+        /// Start-up ends, and the steady state begins, after this many compilations.
+        startup_compilations: u32 = 16,
+        /// Only this many compilations are made. Later ones leave their methods as they are.
+        compile_limit: u32 = u32::MAX,
+        /// Larger methods stay interpreted.
+        compile_size: u32 = 200_000,
+        /// A compilation that takes longer, in milliseconds, is ended as a crash.
+        compile_timeout: u32 = 120_000,
+        /// The number of compile threads. Zero means one for each spare core, from 1 to 8.
+        compile_threads: u32 = 0,
+        /// The size of the code cache in KiB. When it is full, nothing more is compiled.
+        code_cache: u32 = 256 << 10,
+        /// The size in KiB of the native stack that programs run on, and of the interpreter's own.
+        stack: u32 = 16 << 10,
+    }
+}
+
+impl Options {
+    /// The settings that differ from `base`, as `name=value` with commas between.
+    pub fn difference(&self, base: &Options) -> String {
+        let changed = self.settings().into_iter().zip(base.settings()).filter(|(ours, theirs)| ours.value != theirs.value);
+        changed.map(|(ours, _)| format!("{}={}", ours.name, ours.value)).collect::<Vec<String>>().join(",")
+    }
+}
