@@ -25,8 +25,23 @@ macro_rules! plain {
 
 plain!(u8, u32, u64, Span, Image, MethodRecord, BodyRecord, Position, Scope, TrapSite);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[derive(strum::Display, strum::IntoStaticStr, strum::EnumString, strum::FromRepr, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::FromRepr,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[repr(u32)]

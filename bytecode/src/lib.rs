@@ -1,6 +1,6 @@
 //! Reprise's bytecode: a typed register machine with WebAssembly's arithmetic and traps.
 //!
-//! A [`Program`] is made from `.bc` text or from WebAssembly by [`load`], and holds only [`Verified`] code.
+//! A [`Program`] is made from `.bc` text or from WebAssembly by [`text::parse`] or [`wasm::import`], and holds only [`Verified`] code.
 //! This crate knows no machine.
 
 mod error;
@@ -34,16 +34,6 @@ pub enum Format {
     Bytecode,
     Wasm,
     Wat,
-}
-
-/// Reads and verifies the contents of a program file.
-pub fn load(bytes: Vec<u8>, format: Format) -> Result<Program, Error> {
-    limits::check("bytes in a file", bytes.len(), limits::FILE_BYTES).map_err(Error::new)?;
-    match format {
-        Format::Bytecode => text::parse(&decode(&bytes)),
-        Format::Wat => wasm::import_text(&decode(&bytes)),
-        Format::Wasm => wasm::import(bytes),
-    }
 }
 
 /// The text of a source file, without its byte order mark.

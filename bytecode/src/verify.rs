@@ -139,7 +139,9 @@ impl Verifier<'_> {
             Inst::GlobalSet { global, value } => {
                 self.reads(value, item(&declared.globals, global.index(), "global")?.initial.ty())
             }
-            Inst::Ref { dst, method } => item(&declared.methods, method.index(), "method").and(self.writes(dst, Type::I32)),
+            Inst::Ref { dst, method } => {
+                item(&declared.methods, method.index(), "method").and(self.writes(dst, Type::I32))
+            }
             Inst::Builtin { op, items, dst, ref args } => {
                 for (&space, index) in op.names().iter().zip(items) {
                     declared.item_name(space, index).ok_or_else(|| format!("there is no {space} number {index}"))?;
@@ -182,7 +184,10 @@ impl Verifier<'_> {
     }
 
     fn callable(&self, table: TableId) -> Checked {
-        require(!item(&self.declared.tables, table.index(), "table")?.opaque, "an opaque table holds no methods to call")
+        require(
+            !item(&self.declared.tables, table.index(), "table")?.opaque,
+            "an opaque table holds no methods to call",
+        )
     }
 
     fn type_of(&self, reg: Reg) -> Checked<Type> {

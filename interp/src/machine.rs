@@ -73,7 +73,13 @@ impl<S: Step> Next for Then<S> {
     }
 }
 
-pub unsafe fn handler<S: Step, N: Next>(ip: *const u32, fp: *mut InterpretedFrame, ctx: Ctx, acc: u64, facc: f64) -> Outcome {
+pub unsafe fn handler<S: Step, N: Next>(
+    ip: *const u32,
+    fp: *mut InterpretedFrame,
+    ctx: Ctx,
+    acc: u64,
+    facc: f64,
+) -> Outcome {
     S::run::<N>(State { ip: ip.add(HANDLER_WORDS), fp, ctx, acc, facc })
 }
 

@@ -116,7 +116,11 @@ operations!(Binary, BinaryOp, true, (a, b) {
 #[inline(always)]
 fn truncate<T: TryFrom<i128>>(float: impl Into<f64>) -> Result<T, Trap> {
     let float: f64 = float.into();
-    if float.is_nan() { Err(Trap::InvalidConversion) } else { T::try_from(float as i128).or(Err(Trap::IntegerOverflow)) }
+    if float.is_nan() {
+        Err(Trap::InvalidConversion)
+    } else {
+        T::try_from(float as i128).or(Err(Trap::IntegerOverflow))
+    }
 }
 
 /// A load or a store: the type in memory, and the type in the register.
@@ -131,10 +135,18 @@ pub trait Access {
 
 /// The Rust type that carries a value of a bytecode type when only its bits matter.
 macro_rules! carrier {
-    (I32) => { u32 };
-    (F32) => { u32 };
-    (I64) => { u64 };
-    (F64) => { f64 };
+    (I32) => {
+        u32
+    };
+    (F32) => {
+        u32
+    };
+    (I64) => {
+        u64
+    };
+    (F64) => {
+        f64
+    };
 }
 
 macro_rules! accesses {

@@ -87,7 +87,15 @@ impl Prepared {
         for edge in edges[1..].iter().filter(|edge| edge.mask != 0) {
             words[edge.mask as usize - 1] = starts[edge.to as usize].wrapping_sub(edge.mask - 1).wrapping_mul(4);
         }
-        Prepared { method, params, frame_size, words: words.into_iter().map(Cell::new).collect(), starts, returns, edges }
+        Prepared {
+            method,
+            params,
+            frame_size,
+            words: words.into_iter().map(Cell::new).collect(),
+            starts,
+            returns,
+            edges,
+        }
     }
 
     /// The address of the first step.
@@ -99,10 +107,9 @@ impl Prepared {
         self.edges[counter as usize]
     }
 
-    /// Makes every branch back to `header` tick each time, so that the loop leaves for its OSR body at once.
-    pub fn watch_loop(&self, header: Bci) {
-        let back_edges = self.edges[1..].iter().filter(|edge| edge.mask != 0 && edge.to == header && edge.from >= header);
-        back_edges.for_each(|edge| self.words[edge.mask as usize].set(0));
+    /// Makes the branch with this counter tick each time, so that its loop leaves for an OSR body at once.
+    pub fn watch_loop(&self, counter: u32) {
+        self.words[self.edge(counter).mask as usize].set(0);
     }
 
     /// The step at `bci`, which must start a block or be a `br_table` or a call: those expect nothing of the step
@@ -256,7 +263,9 @@ impl Emitter<'_> {
             match source {
                 Source::Slot(offset) => self.words.push(offset),
                 Source::Acc => {}
-                Source::Imm(value) if matches!(value.ty(), Type::I32 | Type::F32) => self.words.push(value.bits() as u32),
+                Source::Imm(value) if matches!(value.ty(), Type::I32 | Type::F32) => {
+                    self.words.push(value.bits() as u32)
+                }
                 Source::Imm(value) => self.words.extend(split(value.bits())),
             }
         }
@@ -322,7 +331,8 @@ impl Emitter<'_> {
 
     /// Moves arguments to the callee's frame. A deoptimisation may resume here, with nothing accumulated.
     fn arguments(&mut self, args: &[Operand], first: usize) {
-        if matches!(&self.code.insts[self.bci as usize], Inst::Call(call) if matches!(call.callee, Callee::Indirect { .. })) {
+        if matches!(&self.code.insts[self.bci as usize], Inst::Call(call) if matches!(call.callee, Callee::Indirect { .. }))
+        {
             self.accumulated = [None; 2];
         }
         for (index, &arg) in (first..).zip(args) {
@@ -363,7 +373,8 @@ impl Emitter<'_> {
             self.event(Helper::MethodExit, values);
         }
         values.iter().enumerate().skip(1).for_each(|(index, &value)| self.set(offset::transfer(index), value));
-        let (ty, first) = values.first().map_or((Type::I32, Source::Acc), |&first| (self.code.type_of(first), self.source(first)));
+        let (ty, first) =
+            values.first().map_or((Type::I32, Source::Acc), |&first| (self.code.type_of(first), self.source(first)));
         self.step(select::ret(ty, first), &[first]);
     }
 }

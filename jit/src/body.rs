@@ -49,11 +49,17 @@ pub fn code_hash(code: &[u8]) -> u128 {
 }
 
 impl Body {
-    pub(crate) fn pack(code: &CompiledCode, sunk: &SunkLoads, scopes: Vec<Scope>, exits: Vec<Exit>) -> Result<Body, Error> {
+    pub(crate) fn pack(
+        code: &CompiledCode,
+        sunk: &SunkLoads,
+        scopes: Vec<Scope>,
+        exits: Vec<Exit>,
+    ) -> Result<Body, Error> {
         if !code.buffer.relocs().is_empty() {
             return Err(Error::NeedsLibrary);
         }
-        let mut body = Body { code: code.code_buffer().to_vec(), positions: Vec::new(), scopes, traps: Vec::new(), exits };
+        let mut body =
+            Body { code: code.code_buffer().to_vec(), positions: Vec::new(), scopes, traps: Vec::new(), exits };
         let mut traps = code.buffer.traps().to_vec();
         traps.sort_by_key(|trap| trap.offset);
         let mut traps = traps.into_iter().peekable();
@@ -116,7 +122,11 @@ impl SunkLoads {
 
     /// The site of the instruction at this location, and the site to blame if it faults on memory.
     fn resolve(&self, location: u32) -> (Site, Site) {
-        if location & SunkLoads::FLAG == 0 { (location, location) } else { self.0[(location ^ SunkLoads::FLAG) as usize] }
+        if location & SunkLoads::FLAG == 0 {
+            (location, location)
+        } else {
+            self.0[(location ^ SunkLoads::FLAG) as usize]
+        }
     }
 }
 

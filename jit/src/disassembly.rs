@@ -75,8 +75,12 @@ impl DataFinder {
             _ if instruction.is_ip_rel_memory_operand() && target < instruction.next_ip() as usize => {}
             Mnemonic::Lea if instruction.is_ip_rel_memory_operand() => self.table = target..target,
             _ if instruction.is_ip_rel_memory_operand() => self.constants = self.constants.min(target),
-            Mnemonic::Mov if instruction.op1_kind() == OpKind::Immediate32 => self.immediate = instruction.immediate32() as usize,
-            Mnemonic::Jmp if instruction.next_ip() as usize == self.table.start && instruction.op0_kind() == OpKind::Register => {
+            Mnemonic::Mov if instruction.op1_kind() == OpKind::Immediate32 => {
+                self.immediate = instruction.immediate32() as usize
+            }
+            Mnemonic::Jmp
+                if instruction.next_ip() as usize == self.table.start && instruction.op0_kind() == OpKind::Register =>
+            {
                 self.table.end += 4 * (self.immediate + 1);
             }
             _ => {}

@@ -7,7 +7,9 @@ use std::fmt;
 use std::hint::black_box;
 use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, VariantNames};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Place {
     /// half way through turning the method's bytecode into Cranelift IR
@@ -44,8 +46,21 @@ impl Place {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[derive(Display, EnumString, FromRepr, VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    FromRepr,
+    VariantNames,
+)]
 #[strum(serialize_all = "kebab-case")]
 #[repr(u8)]
 pub enum Kind {
@@ -91,7 +106,9 @@ impl std::str::FromStr for Fault {
 }
 
 /// Wrong code to plant in a method.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Miscompile {
     /// the first integer that the method returns is one too high

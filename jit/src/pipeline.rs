@@ -41,7 +41,10 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     let plan = Plan::new(request);
     if !plan.decisions.is_empty() {
         trace.show(Pass::Profile, plan.profile_listing(request));
-        trace.show(Pass::Plan, from_fn(|f| plan.decisions.iter().try_for_each(|d| writeln!(f, "{}", d.display(declared)))));
+        trace.show(
+            Pass::Plan,
+            from_fn(|f| plan.decisions.iter().try_for_each(|d| writeln!(f, "{}", d.display(declared)))),
+        );
     }
     if plan.scopes.len() > 1 {
         trace.show(Pass::Inlined, plan.inlined_listing(request));
@@ -61,7 +64,11 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     optimise(&mut context, &*isa, plan.optimise, trace)?;
 
     progress::enter(Phase::Lower);
-    let passes = [(Phase::Lower, timing::Pass::vcode_lower), (Phase::Regalloc, timing::Pass::regalloc), (Phase::Emit, timing::Pass::vcode_emit)];
+    let passes = [
+        (Phase::Lower, timing::Pass::vcode_lower),
+        (Phase::Regalloc, timing::Pass::regalloc),
+        (Phase::Emit, timing::Pass::vcode_emit),
+    ];
     progress::arm(passes.into_iter().find_map(|(phase, pass)| Some((pass, fault(phase)?))));
     let sunk_loads = SunkLoads::mark(&mut context.func);
     let mut allocation = regalloc2::Ctx::default();
@@ -79,7 +86,9 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
         kind.strike();
     }
     let body = Body::pack(&code, &sunk_loads, plan.published_scopes(request), generated.exits)?;
-    let listing = |f: &mut std::fmt::Formatter| disassemble(&body.code, &body.positions).iter().try_for_each(|line| writeln!(f, "{line}"));
+    let listing = |f: &mut std::fmt::Formatter| {
+        disassemble(&body.code, &body.positions).iter().try_for_each(|line| writeln!(f, "{line}"))
+    };
     trace.show(Pass::Disassembly, from_fn(listing));
     Ok(body)
 }
@@ -103,7 +112,9 @@ fn optimise(context: &mut Context, isa: &dyn TargetIsa, egraph: bool, trace: &mu
 
 fn fault_in(phase: Phase, request: &Request, generated: &Generated) -> Option<Kind> {
     let mut faults = request.root().marks.faults.iter().filter(|fault| fault.place == phase.place());
-    faults.find(|fault| fault.instruction.as_deref().is_none_or(|on| generated.mnemonics.contains(on))).map(|fault| fault.kind)
+    faults
+        .find(|fault| fault.instruction.as_deref().is_none_or(|on| generated.mnemonics.contains(on)))
+        .map(|fault| fault.kind)
 }
 
 /// The request's unoptimised IR as a test file for Cranelift's own tools, with the flags and the target.

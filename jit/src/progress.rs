@@ -12,8 +12,19 @@ use std::ptr::null_mut;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::FromRepr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::FromRepr,
+)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u32)]
 pub enum Phase {
@@ -137,7 +148,10 @@ impl Remains<'_> {
     pub fn findings(&self) -> Option<String> {
         let il = self.il.filter(|_| self.phase <= Phase::Lower)?;
         let isa = self.request.target.isa(&self.request.options, false).ok()?;
-        Some(cranelift_codegen::verify_function(il, &*isa).map_or_else(|errors| errors.to_string(), |()| "no errors".into()))
+        Some(
+            cranelift_codegen::verify_function(il, &*isa)
+                .map_or_else(|errors| errors.to_string(), |()| "no errors".into()),
+        )
     }
 
     /// The machine code, or else the register allocation. Cranelift keeps its VCode to itself; a re-run shows that.

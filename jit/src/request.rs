@@ -89,8 +89,10 @@ impl Request {
     pub fn check(&self) -> Result<(), &'static str> {
         let declared = &self.declarations;
         let root = self.units.first().ok_or("it has no method")?;
-        let fits = |unit: &Unit| unit.profile.is_empty() || unit.profile.len() == ProfileLayout::new(&unit.code).counters();
-        let counts = |n: &Numbering| [&n.methods, &n.signatures, &n.globals, &n.tables, &n.data, &n.elements].map(Vec::len);
+        let fits =
+            |unit: &Unit| unit.profile.is_empty() || unit.profile.len() == ProfileLayout::new(&unit.code).counters();
+        let counts =
+            |n: &Numbering| [&n.methods, &n.signatures, &n.globals, &n.tables, &n.data, &n.elements].map(Vec::len);
         let Declarations { methods, signatures, globals, tables, data, elements, .. } = &**declared;
         let expected = [methods.len(), signatures.len(), globals.len(), tables.len(), data.len(), elements.len()];
         let in_range = |n: &Numbering| {

@@ -118,12 +118,16 @@ settings! {
         compile_heat_per_size: u32 = 100,
         /// A method up to this size gets a profiling body first, if the compiler is idle.
         profiling_size: u32 = 60,
+        /// A profiling body is only for a method whose heat for each call is below this.
+        profiling_heat: u32 = 300,
         /// The calls of a profiling body after which the hot body is compiled.
         hot_calls: u32 = 2_000,
         /// A loop gets an OSR body first if the method's heat for each call is above this.
         osr_heat: u32 = 50_000,
         /// OSR enters an outer loop rather than an inner one, if the outer one has gone round this often.
         osr_outer_trips: u32 = 4,
+        /// A method that is called again and again gets a body of its own after this many OSR entries.
+        osr_entries: u32 = 4,
         /// The most OSR bodies that a method may get.
         osr_limit: u32 = 16,
         /// The failed guards after which a body is invalid and gets replaced.
@@ -150,7 +154,8 @@ settings! {
 impl Options {
     /// The settings that differ from `base`, as `name=value` with commas between.
     pub fn difference(&self, base: &Options) -> String {
-        let changed = self.settings().into_iter().zip(base.settings()).filter(|(ours, theirs)| ours.value != theirs.value);
+        let changed =
+            self.settings().into_iter().zip(base.settings()).filter(|(ours, theirs)| ours.value != theirs.value);
         changed.map(|(ours, _)| format!("{}={}", ours.name, ours.value)).collect::<Vec<String>>().join(",")
     }
 }

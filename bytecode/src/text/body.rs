@@ -114,14 +114,20 @@ impl<'a> Body<'_, 'a> {
             "br" => Inst::Br { target: self.label(line.next())? },
             "br_if" | "br_unless" => {
                 let [cond, label] = operands(word, line)?;
-                Inst::BrIf { cond: self.operand(cond, Type::I32)?, when: word.text == "br_if", target: self.label(label)? }
+                Inst::BrIf {
+                    cond: self.operand(cond, Type::I32)?,
+                    when: word.text == "br_if",
+                    target: self.label(label)?,
+                }
             }
             "br_table" => {
                 let index = self.operand(line.next(), Type::I32)?;
                 line.expect(",")?;
                 Inst::BrTable { index, targets: line.list(|line| self.label(line.next()))?.into() }
             }
-            "ret" => Inst::Ret { values: self.operands(word, &line.rest(|line| Ok(line.next()))?, &self.results)?.into() },
+            "ret" => {
+                Inst::Ret { values: self.operands(word, &line.rest(|line| Ok(line.next()))?, &self.results)?.into() }
+            }
             "unreachable" => Inst::Unreachable,
             _ => self.table_inst(word, line, dsts, hint)?,
         };
@@ -176,9 +182,16 @@ impl<'a> Body<'_, 'a> {
         }
     }
 
-    fn builtin(&mut self, op: Builtin, word: Token, line: &mut Line<'a>, dsts: &[Destination<'a>]) -> Result<Inst, Error> {
+    fn builtin(
+        &mut self,
+        op: Builtin,
+        word: Token,
+        line: &mut Line<'a>,
+        dsts: &[Destination<'a>],
+    ) -> Result<Inst, Error> {
         let tokens = line.rest(|line| Ok(line.next()))?;
-        let (names, values) = tokens.split_at_checked(op.names().len()).ok_or_else(|| line.peek().unexpected("a name"))?;
+        let (names, values) =
+            tokens.split_at_checked(op.names().len()).ok_or_else(|| line.peek().unexpected("a name"))?;
         let mut items = [0; 2];
         for ((item, space), &name) in items.iter_mut().zip(op.names()).zip(names) {
             *item = match space {
@@ -253,7 +266,12 @@ impl<'a> Body<'_, 'a> {
 
     fn operands(&self, owner: Token, tokens: &[Token], types: &[Type]) -> Result<Vec<Operand>, Error> {
         if tokens.len() != types.len() {
-            return Err(owner.error(format!("`{}` takes ({}), but is given {}", owner.text, Commas(types), tokens.len())));
+            return Err(owner.error(format!(
+                "`{}` takes ({}), but is given {}",
+                owner.text,
+                Commas(types),
+                tokens.len()
+            )));
         }
         tokens.iter().zip(types).map(|(&token, &ty)| self.operand(token, ty)).collect()
     }
@@ -277,11 +295,13 @@ impl<'a> Body<'_, 'a> {
             let (name, types, count) = (owner.text, Commas(types), dsts.len());
             return Err(owner.error(format!("`{name}` gives ({types}), but is assigned to {count} register(s)")));
         }
-        let assign = |(&(name, written), &ty): (&Destination<'a>, &Type)| {
-            match [self.type_of(name), written].into_iter().flatten().find(|&other| other != ty) {
-                Some(other) => Err(name.error(format!("`{}` is {other}, but is assigned {ty}", name.text))),
-                None => self.regs.get(name).map_or_else(|| self.declare(name, ty), Ok),
-            }
+        let assign = |(&(name, written), &ty): (&Destination<'a>, &Type)| match [self.type_of(name), written]
+            .into_iter()
+            .flatten()
+            .find(|&other| other != ty)
+        {
+            Some(other) => Err(name.error(format!("`{}` is {other}, but is assigned {ty}", name.text))),
+            None => self.regs.get(name).map_or_else(|| self.declare(name, ty), Ok),
         };
         dsts.iter().zip(types).map(assign).collect()
     }

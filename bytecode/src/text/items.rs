@@ -114,7 +114,8 @@ impl<'a> Parser<'a> {
     /// Declares an item. Returns what is left for [`Parser::resolve`], if the item refers to others.
     fn declare(&mut self, keyword: Keyword, mut line: Line<'a>) -> Result<Option<Line<'a>>, Error> {
         let first = line.next();
-        let within = |what: &str, count: usize, limit: usize| limits::check(what, count + 1, limit).map_err(|m| first.error(m));
+        let within =
+            |what: &str, count: usize, limit: usize| limits::check(what, count + 1, limit).map_err(|m| first.error(m));
         let named = line;
         match keyword {
             Keyword::Version => {
@@ -138,7 +139,9 @@ impl<'a> Parser<'a> {
                 self.types.define(name, id)?;
             }
             Keyword::Memory if self.declared.memory.is_some() => return Err(first.error("a program has one memory")),
-            Keyword::Memory => self.declared.memory = Some(self.size(&mut line, "pages of memory", limits::MEMORY_PAGES)?),
+            Keyword::Memory => {
+                self.declared.memory = Some(self.size(&mut line, "pages of memory", limits::MEMORY_PAGES)?)
+            }
             Keyword::Data => self.data_segment(&mut line)?,
             Keyword::Global => {
                 within("globals", self.declared.globals.len(), limits::GLOBALS)?;
@@ -154,7 +157,11 @@ impl<'a> Parser<'a> {
                 if line.eat("=") {
                     let size = line.list(|line| line.next().name())?.len() as u32;
                     self.element_name(named.peek())?;
-                    self.declared.tables.push(Table { name, limits: Limits { min: size, max: Some(size) }, opaque: false });
+                    self.declared.tables.push(Table {
+                        name,
+                        limits: Limits { min: size, max: Some(size) },
+                        opaque: false,
+                    });
                     return Ok(Some(named));
                 }
                 let limits = self.size(&mut line, "table entries", limits::TABLE_ENTRIES)?;
@@ -175,7 +182,9 @@ impl<'a> Parser<'a> {
                 self.declared.methods.push(Method { name, signature, import });
             }
             Keyword::Args => {
-                let argument = |token: Token| if token.kind == Kind::Number { Ok(token.text.into()) } else { token.name().map(String::from) };
+                let argument = |token: Token| {
+                    if token.kind == Kind::Number { Ok(token.text.into()) } else { token.name().map(String::from) }
+                };
                 self.parts.default_args = line.rest(|line| argument(line.next()))?;
             }
             Keyword::Export | Keyword::Start => return Ok(Some(named)),
@@ -208,7 +217,8 @@ impl<'a> Parser<'a> {
                     None
                 };
                 line.expect("=")?;
-                let items = line.rest(|line| if line.eat("null") { Ok(None) } else { self.method(line.next()).map(Some) })?;
+                let items =
+                    line.rest(|line| if line.eat("null") { Ok(None) } else { self.method(line.next()).map(Some) })?;
                 self.parts.elements.push(Element { at, items });
             }
         }
@@ -252,7 +262,11 @@ impl<'a> Parser<'a> {
         }
         let name = line.next();
         let id = self.types.find(name, "type above called")?;
-        if self.declared.signatures[id.index()] == signature { Ok(id) } else { Err(name.error("the signatures differ")) }
+        if self.declared.signatures[id.index()] == signature {
+            Ok(id)
+        } else {
+            Err(name.error("the signatures differ"))
+        }
     }
 
     fn add_signature(&mut self, signature: Signature) -> SignatureId {
@@ -307,19 +321,18 @@ impl<'a> Parser<'a> {
     }
 }
 
-    /// `(a: i32, i64) -> f64, f64`. Parameters' names are left to the body's parser.
-    fn signature(line: &mut Line) -> Result<Signature, Error> {
-        let span = line.span();
-        let params = line.parenthesised(|line| {
-            let mut after_name = *line;
-            after_name.next();
-            if after_name.eat(":") {
-                *line = after_name;
-            }
-            line.ty()
-        })?;
-        let signature = Signature { params, results: if line.eat("->") { line.list(Line::ty)? } else { Vec::new() } };
-        verify::signature(&signature).map_err(|message| Error::at(span, message))?;
-        Ok(signature)
-    }
-
+/// `(a: i32, i64) -> f64, f64`. Parameters' names are left to the body's parser.
+fn signature(line: &mut Line) -> Result<Signature, Error> {
+    let span = line.span();
+    let params = line.parenthesised(|line| {
+        let mut after_name = *line;
+        after_name.next();
+        if after_name.eat(":") {
+            *line = after_name;
+        }
+        line.ty()
+    })?;
+    let signature = Signature { params, results: if line.eat("->") { line.list(Line::ty)? } else { Vec::new() } };
+    verify::signature(&signature).map_err(|message| Error::at(span, message))?;
+    Ok(signature)
+}

@@ -37,7 +37,9 @@ impl<'a> Token<'a> {
         self.error(match self.kind {
             Kind::End => format!("expected {expected}, found the end of the line"),
             Kind::Unclosed => "this quote is not closed on its line".to_owned(),
-            _ if self.text == "\0" => "this is not text: a `.bc` file is UTF-8, and a module's name ends in `.wasm`".into(),
+            _ if self.text == "\0" => {
+                "this is not text: a `.bc` file is UTF-8, and a module's name ends in `.wasm`".into()
+            }
             Kind::Punctuation => format!("expected {expected}, found `{}`", self.text.escape_default()),
             _ => format!("expected {expected}, found `{}`", self.text),
         })
@@ -52,7 +54,9 @@ impl<'a> Token<'a> {
     pub fn name(self) -> Result<Cow<'a, str>, Error> {
         match self.kind {
             Kind::Word => Ok(self.text.into()),
-            Kind::String => String::from_utf8(self.bytes()?).map(Cow::from).map_err(|_| self.error("a name must be UTF-8")),
+            Kind::String => {
+                String::from_utf8(self.bytes()?).map(Cow::from).map_err(|_| self.error("a name must be UTF-8"))
+            }
             _ => Err(self.unexpected("a name")),
         }
     }
@@ -160,7 +164,9 @@ fn scan(text: &str) -> (Kind, usize) {
                 escaped = c == '\\' && !escaped;
                 closes
             });
-            close.map_or((Kind::Unclosed, text.len()), |at| (if quote == '"' { Kind::String } else { Kind::Char }, at + 2))
+            close.map_or((Kind::Unclosed, text.len()), |at| {
+                (if quote == '"' { Kind::String } else { Kind::Char }, at + 2)
+            })
         }
         Some('-') if text.starts_with("->") => (Kind::Punctuation, 2),
         Some(first) if first == '-' || is_word_char(first) => {

@@ -25,7 +25,8 @@ pub fn parse_value(text: &str, ty: Type) -> Result<Value, String> {
     let bits = match ty {
         _ if digits.starts_with(['-', '+']) => None,
         Type::I32 | Type::I64 => {
-            let magnitude = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
+            let magnitude =
+                digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
             let most = if negative { sign } else { u64::MAX >> (64 - width) };
             magnitude.ok().filter(|&n| n <= most).map(|n| if negative { n.wrapping_neg() } else { n })
         }
@@ -37,9 +38,11 @@ pub fn parse_value(text: &str, ty: Type) -> Result<Value, String> {
             };
             payload.map(|payload| sign | exponent | payload)
         }
-        Type::F32 => {
-            digits.parse().ok().filter(|x: &f32| x.is_finite() || digits == "inf").map(|x| sign | u64::from(x.to_bits()))
-        }
+        Type::F32 => digits
+            .parse()
+            .ok()
+            .filter(|x: &f32| x.is_finite() || digits == "inf")
+            .map(|x| sign | u64::from(x.to_bits())),
         Type::F64 => digits.parse().ok().filter(|x: &f64| x.is_finite() || digits == "inf").map(|x| sign | x.to_bits()),
     };
     bits.map(|bits| Value::from_bits(ty, bits)).ok_or_else(|| format!("`{text}` is not a number that fits in {ty}"))
@@ -82,7 +85,10 @@ pub(super) fn unescape(text: &str) -> Result<Vec<u8>, String> {
                 Some(c @ ('\\' | '"' | '\'')) => c as u8,
                 Some('x') => {
                     let mut digit = || chars.next().and_then(|c| c.to_digit(16));
-                    digit().zip(digit()).map(|(high, low)| (high * 16 + low) as u8).ok_or("`\\x` needs two hex digits")?
+                    digit()
+                        .zip(digit())
+                        .map(|(high, low)| (high * 16 + low) as u8)
+                        .ok_or("`\\x` needs two hex digits")?
                 }
                 _ => return Err(r#"unknown escape: the escapes are \n \r \t \0 \\ \" \' and \xNN"#.into()),
             }),

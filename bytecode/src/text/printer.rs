@@ -4,7 +4,8 @@ use super::VERSION;
 use super::literal::{Name, Quoted};
 use crate::types::{Commas, Results};
 use crate::{
-    Bci, Callee, Code, Declarations, Export, GlobalId, Inst, Limits, MethodId, Operand, Program, Reg, SignatureId, TableId,
+    Bci, Callee, Code, Declarations, Export, GlobalId, Inst, Limits, MethodId, Operand, Program, Reg, SignatureId,
+    TableId,
 };
 use std::fmt::{self, Display, Formatter, from_fn};
 
@@ -25,7 +26,9 @@ pub fn print(program: &Program) -> impl Display {
         }
         for (name, element) in declared.elements.iter().zip(&parts.elements) {
             write!(f, "elem {}", Name(name))?;
-            element.at.map_or(Ok(()), |(id, at)| write!(f, " in {} at {at}", Name(&declared.tables[id.index()].name)))?;
+            element
+                .at
+                .map_or(Ok(()), |(id, at)| write!(f, " in {} at {at}", Name(&declared.tables[id.index()].name)))?;
             let item = |&item: &Option<MethodId>| item.map_or("null".to_owned(), |id| method(id).to_string());
             writeln!(f, " = {}", Commas(element.items.iter().map(item)))?;
         }
@@ -74,9 +77,12 @@ pub(super) fn table(f: &mut Formatter, declared: &Declarations, id: TableId) -> 
 }
 
 pub(super) fn import(f: &mut Formatter, declared: &Declarations, id: MethodId) -> fmt::Result {
-    let (name, signature) = (Name(&declared.method(id).name), format!("{}{}", declared.signature(id), distinct_type(declared, id)));
+    let (name, signature) =
+        (Name(&declared.method(id).name), format!("{}{}", declared.signature(id), distinct_type(declared, id)));
     let from = declared.method(id).import.as_ref();
-    from.map_or(Ok(()), |from| writeln!(f, "import {name}{signature} from {} {}", Name(&from.module), Name(&from.field)))
+    from.map_or(Ok(()), |from| {
+        writeln!(f, "import {name}{signature} from {} {}", Name(&from.module), Name(&from.field))
+    })
 }
 
 fn size(limits: Limits) -> impl Display {
@@ -171,7 +177,9 @@ impl<'a> CodePrinter<'a> {
                 write!(f, "{}{}", if all.is_empty() { "" } else { " " }, all.join(", "))
             }
             Inst::Call(ref call) => match call.callee {
-                Callee::Direct(method) => write!(f, " {}({})", Name(&declared.method(method).name), self.operands(&call.args)),
+                Callee::Direct(method) => {
+                    write!(f, " {}({})", Name(&declared.method(method).name), self.operands(&call.args))
+                }
                 Callee::Indirect { table, index, signature } => {
                     let (table, index) = (Name(&declared.tables[table.index()].name), self.operand(index));
                     write!(f, " {table}[{index}]({}) as sig{}", self.operands(&call.args), signature.0)

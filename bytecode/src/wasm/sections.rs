@@ -109,7 +109,11 @@ impl Reader {
             }
             Payload::FunctionSection(functions) => {
                 for ty in functions {
-                    declared.methods.push(Method { name: String::new(), signature: module.types[ty? as usize], import: None });
+                    declared.methods.push(Method {
+                        name: String::new(),
+                        signature: module.types[ty? as usize],
+                        import: None,
+                    });
                 }
             }
             Payload::TableSection(tables) => {
@@ -131,8 +135,12 @@ impl Reader {
                 for export in exports {
                     let wasmparser::Export { name, kind, index } = export?;
                     let (export, unnamed) = match kind {
-                        ExternalKind::Func => (Export::Method(MethodId(index)), &mut declared.methods[index as usize].name),
-                        ExternalKind::Global => (Export::Global(GlobalId(index)), &mut declared.globals[index as usize].name),
+                        ExternalKind::Func => {
+                            (Export::Method(MethodId(index)), &mut declared.methods[index as usize].name)
+                        }
+                        ExternalKind::Global => {
+                            (Export::Global(GlobalId(index)), &mut declared.globals[index as usize].name)
+                        }
                         _ => continue,
                     };
                     if unnamed.is_empty() {
@@ -159,7 +167,9 @@ impl Reader {
                     parts.data.push(Data { at, bytes: segment.data.to_vec() });
                 }
             }
-            Payload::CodeSectionEntry(body) => module.bodies.push(body.range().start as usize..body.range().end as usize),
+            Payload::CodeSectionEntry(body) => {
+                module.bodies.push(body.range().start as usize..body.range().end as usize)
+            }
             _ => {}
         }
         Ok(())

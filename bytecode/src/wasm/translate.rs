@@ -5,8 +5,8 @@
 
 use super::value_type;
 use crate::{
-    Bci, BinaryOp, Builtin, Call, Callee, Code, Declarations, GlobalId, Inst, LoadOp, MethodId, Operand, Reg, Signature,
-    SignatureId, StoreOp, TableId, Type, UnaryOp, Value,
+    Bci, BinaryOp, Builtin, Call, Callee, Code, Declarations, GlobalId, Inst, LoadOp, MethodId, Operand, Reg,
+    Signature, SignatureId, StoreOp, TableId, Type, UnaryOp, Value,
 };
 use wasmparser::{BlockType, FunctionBody, Operator};
 
@@ -92,7 +92,19 @@ impl<'a> Translator<'a> {
         let (stack, frames, labels, temporaries) = Default::default();
         let (line, settled, fresh, skipping) = (0, 0, false, None);
         let mut translator = Translator {
-            declared, types, results, code, line, stack, frames, labels, temporaries, pending, settled, fresh, skipping,
+            declared,
+            types,
+            results,
+            code,
+            line,
+            stack,
+            frames,
+            labels,
+            temporaries,
+            pending,
+            settled,
+            fresh,
+            skipping,
         };
         translator.open(0, results, false);
         translator

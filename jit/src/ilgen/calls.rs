@@ -35,7 +35,9 @@ impl Generator<'_> {
         let args = self.values(&call.args);
         let types: Vec<Type> = call.dsts.iter().map(|dst| analysis.unit.code.regs[dst.index()]).collect();
         let results = match (call.callee, scope.calls.get(&bci)) {
-            (Callee::Direct(callee), plan) => self.call_target(callee, plan.and_then(|plan| plan.targets[0].1), &args, &types),
+            (Callee::Direct(callee), plan) => {
+                self.call_target(callee, plan.and_then(|plan| plan.targets[0].1), &args, &types)
+            }
             (Callee::Indirect { table, index, signature }, plan) => {
                 let reference = self.table_entry(table, index);
                 match plan {
@@ -47,7 +49,13 @@ impl Generator<'_> {
         call.dsts.iter().zip(results).for_each(|(&dst, result)| self.define(dst, result));
     }
 
-    fn call_target(&mut self, callee: MethodId, inlined: Option<ScopeId>, args: &[Value], results: &[Type]) -> Vec<Value> {
+    fn call_target(
+        &mut self,
+        callee: MethodId,
+        inlined: Option<ScopeId>,
+        args: &[Value],
+        results: &[Type],
+    ) -> Vec<Value> {
         match inlined {
             Some(scope) => self.inline(scope, args.to_vec(), results),
             None => self.call_cell((self.ctx, offset::cell(self.request.method_number(callee).into())), args, results),
@@ -95,7 +103,8 @@ impl Generator<'_> {
         };
         let outside = self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
         self.builder.ins().trapnz(outside, code_of(Trap::UndefinedElement));
-        let entries = self.builder.ins().load(types::I64, links, self.ctx, view + offset_of!(TableView, entries) as i32);
+        let entries =
+            self.builder.ins().load(types::I64, links, self.ctx, view + offset_of!(TableView, entries) as i32);
         let entry = self.element(entries, index, size_of::<u32>());
         self.builder.ins().load(types::I32, links, entry, 0)
     }
@@ -107,7 +116,14 @@ impl Generator<'_> {
         self.builder.ins().iadd(base, distance)
     }
 
-    fn call_guarded(&mut self, plan: &CallPlan, reference: Value, signature: SignatureId, args: &[Value], results: &[Type]) -> Vec<Value> {
+    fn call_guarded(
+        &mut self,
+        plan: &CallPlan,
+        reference: Value,
+        signature: SignatureId,
+        args: &[Value],
+        results: &[Type],
+    ) -> Vec<Value> {
         let done = self.merge_block(results);
         for &(target, inlined) in &plan.targets {
             let (hit, miss) = (self.builder.create_block(), self.builder.create_block());
@@ -131,12 +147,20 @@ impl Generator<'_> {
         self.merge(done)
     }
 
-    fn call_reference(&mut self, reference: Value, signature: SignatureId, args: &[Value], results: &[Type]) -> Vec<Value> {
+    fn call_reference(
+        &mut self,
+        reference: Value,
+        signature: SignatureId,
+        args: &[Value],
+        results: &[Type],
+    ) -> Vec<Value> {
         const _: () = assert!(size_of::<Cell>().is_power_of_two());
         self.builder.ins().trapz(reference, code_of(Trap::UninitializedElement));
         let (cell, null) = (self.element(self.ctx, reference, size_of::<Cell>()), offset::cell(Slot::NULL));
-        let found = self.builder.ins().load(types::I32, self.regions.links, cell, null + offset_of!(Cell, signature) as i32);
-        let wrong = self.builder.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(self.request.signature_number(signature)));
+        let found =
+            self.builder.ins().load(types::I32, self.regions.links, cell, null + offset_of!(Cell, signature) as i32);
+        let wrong =
+            self.builder.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(self.request.signature_number(signature)));
         self.builder.ins().trapnz(wrong, code_of(Trap::SignatureMismatch));
         self.count_target(reference);
         self.call_cell((cell, null), args, results)
@@ -160,14 +184,19 @@ impl Generator<'_> {
             self.signatures.push((signature, new));
             new
         });
-        let entry = self.builder.ins().load(types::I64, self.regions.links, cell, offset + offset_of!(Cell, entry) as i32);
+        let entry =
+            self.builder.ins().load(types::I64, self.regions.links, cell, offset + offset_of!(Cell, entry) as i32);
         let call = self.builder.ins().call_indirect(signature, entry, &[&[self.ctx], args].concat());
         self.builder.inst_results(call).first().copied()
     }
 
     /// Returns the first `in_registers` values as integers, and puts the others in their transfer slots.
     pub(super) fn hand_over(&mut self, values: &[Value], in_registers: usize) -> Vec<Value> {
-        values.iter().enumerate().skip(in_registers).for_each(|(index, &value)| self.write_state(offset::transfer(index), value));
+        values
+            .iter()
+            .enumerate()
+            .skip(in_registers)
+            .for_each(|(index, &value)| self.write_state(offset::transfer(index), value));
         values.iter().take(in_registers).map(|&value| self.reinterpret(value, carrier(self.type_of(value)))).collect()
     }
 

@@ -22,7 +22,8 @@ impl Generator<'_> {
     /// Ends the block by letting the interpreter run on from the current instruction, and returning what it gives.
     pub(super) fn deoptimise(&mut self, reason: ExitReason, counter: Option<u32>) {
         let innermost = self.frame_state(self.frame.analysis.live_before(self.frame.bci));
-        let (frames, values): (Vec<FrameState>, Vec<Vec<Value>>) = self.callers.iter().cloned().chain([innermost]).unzip();
+        let (frames, values): (Vec<FrameState>, Vec<Vec<Value>>) =
+            self.callers.iter().cloned().chain([innermost]).unzip();
         self.hand_over(&values.concat(), 0);
         let exit = self.int32(self.generated.exits.len() as u32);
         self.generated.exits.push(Exit { reason, frames, counter });

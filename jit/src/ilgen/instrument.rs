@@ -49,7 +49,8 @@ impl Generator<'_> {
     pub(super) fn count_target(&mut self, reference: Value) {
         let Some(counters) = self.frame.counters else { return };
         let way = self.builder.ins().urem_imm_u(reference, i64::from(TARGET_WAYS));
-        let (way, first) = (self.element(counters, way, size_of::<[u32; 2]>()), self.frame.analysis.layout.first(self.frame.bci));
+        let (way, first) =
+            (self.element(counters, way, size_of::<[u32; 2]>()), self.frame.analysis.layout.first(self.frame.bci));
         self.builder.ins().store(self.regions.state, reference, way, 4 * first as i32);
         self.increment(way, first + 1);
     }
@@ -117,7 +118,9 @@ impl Generator<'_> {
 
     pub(super) fn swap_two_alike(&self, values: &mut [Value]) {
         let mut pairs = (0..values.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
-        if let Some((first, second)) = pairs.find(|&(first, second)| self.type_of(values[first]) == self.type_of(values[second])) {
+        if let Some((first, second)) =
+            pairs.find(|&(first, second)| self.type_of(values[first]) == self.type_of(values[second]))
+        {
             values.swap(first, second);
         }
     }

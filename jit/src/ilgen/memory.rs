@@ -47,7 +47,8 @@ impl Generator<'_> {
                 (self.builder.ins().iadd(self.ctx, address), u64::from(offset))
             }
         };
-        i32::try_from(offset).map_or_else(|_| (self.builder.ins().iadd_imm_u(base, offset as i64), 0), |offset| (base, offset))
+        i32::try_from(offset)
+            .map_or_else(|_| (self.builder.ins().iadd_imm_u(base, offset as i64), 0), |offset| (base, offset))
     }
 
     pub(super) fn load(&mut self, op: LoadOp, address: Operand, offset: u32) -> Value {
@@ -90,7 +91,9 @@ impl Generator<'_> {
                 });
                 return None;
             }
-            (Builtin::MemoryFill, &[to, Operand::Const(byte), Operand::Const(count)]) if short.contains(&count.bits()) => {
+            (Builtin::MemoryFill, &[to, Operand::Const(byte), Operand::Const(count)])
+                if short.contains(&count.bits()) =>
+            {
                 self.write_pieces(to, count.bits() as u32, |this, ty, _| this.repeated(ty, byte.bits() as u8));
                 return None;
             }

@@ -41,7 +41,17 @@ pub(crate) fn generate(request: &Request, plan: &Plan, isa: &dyn TargetIsa, func
     let (ctx, natives) = (builder.block_params(entry)[0], builder.block_params(entry)[1..].to_vec());
     let frame = Frame::new(&mut builder, &plan.scopes[0], None);
     let generated = Generated { exits: Vec::new(), mnemonics: BTreeSet::new() };
-    let mut generator = Generator { request, plan, builder, ctx, regions, frame, callers: Vec::new(), generated, signatures: Vec::new() };
+    let mut generator = Generator {
+        request,
+        plan,
+        builder,
+        ctx,
+        regions,
+        frame,
+        callers: Vec::new(),
+        generated,
+        signatures: Vec::new(),
+    };
     generator.locate(request.osr.unwrap_or(0));
     match request.osr {
         Some(header) => generator.enter_loop(header, natives[0]),
@@ -93,9 +103,12 @@ impl<'a> Frame<'a> {
     fn new(builder: &mut FunctionBuilder, scope: &'a Scope, continuation: Option<ir::Block>) -> Frame<'a> {
         let (analysis, code) = (&*scope.analysis, &scope.analysis.unit.code);
         let shared = shared_registers(code, &analysis.flow);
-        let home = |(reg, &ty)| if shared.contains(reg) { Home::Shared(builder.declare_var(ir_type(ty))) } else { Home::Local(None) };
+        let home = |(reg, &ty)| {
+            if shared.contains(reg) { Home::Shared(builder.declare_var(ir_type(ty))) } else { Home::Local(None) }
+        };
         let homes = code.regs.iter().enumerate().map(home).collect();
-        let blocks = scope.fates.iter().map(|&fate| (fate != Fate::Unreached).then(|| builder.create_block())).collect();
+        let blocks =
+            scope.fates.iter().map(|&fate| (fate != Fate::Unreached).then(|| builder.create_block())).collect();
         Frame { scope, analysis, homes, blocks, continuation, counters: None, bci: 0 }
     }
 }
@@ -109,7 +122,8 @@ impl Generator<'_> {
             if let Some(&arg) = args.get(reg) {
                 self.define(Reg::new(reg), arg);
             } else if let Home::Shared(variable) = self.frame.homes[reg] {
-                let zero = *zeros[ty as usize].get_or_insert_with(|| self.constant(reprise_bytecode::Value::from_bits(ty, 0)));
+                let zero =
+                    *zeros[ty as usize].get_or_insert_with(|| self.constant(reprise_bytecode::Value::from_bits(ty, 0)));
                 self.builder.def_var(variable, zero);
             }
         }
@@ -134,7 +148,8 @@ impl Generator<'_> {
         let Frame { scope, analysis, .. } = self.frame;
         self.plant_fault();
         self.jump(entry);
-        let reached: Vec<Block> = analysis.flow.blocks().filter(|&block| scope.fates[block] != Fate::Unreached).collect();
+        let reached: Vec<Block> =
+            analysis.flow.blocks().filter(|&block| scope.fates[block] != Fate::Unreached).collect();
         // The last block that branches back to each block, if any does. Until then its predecessors are not all known.
         let mut closed_by = vec![None; scope.fates.len()];
         for &from in &reached {
@@ -223,7 +238,10 @@ impl Generator<'_> {
             Inst::BrIf { cond, when, target } => return self.branch(cond, when, target),
             Inst::BrTable { index, ref targets } => return self.switch(index, targets),
             Inst::Ret { ref values } => return self.ret(values),
-            Inst::Unreachable => return _ = self.builder.ins().trap(code_of(Trap::Unreachable)),
+            Inst::Unreachable => {
+                self.builder.ins().trap(code_of(Trap::Unreachable));
+                return;
+            }
         };
         self.define(inst.defs()[0], result);
     }

@@ -38,7 +38,9 @@ impl Generator<'_> {
             F32ConvertI32U | F32ConvertI64U | F64ConvertI32U | F64ConvertI64U => ins.fcvt_from_uint(ty, a),
             F32DemoteF64 => ins.fdemote(ty, a),
             F64PromoteF32 => ins.fpromote(ty, a),
-            I32ReinterpretF32 | I64ReinterpretF64 | F32ReinterpretI32 | F64ReinterpretI64 => ins.bitcast(ty, MemFlagsData::new(), a),
+            I32ReinterpretF32 | I64ReinterpretF64 | F32ReinterpretI32 | F64ReinterpretI64 => {
+                ins.bitcast(ty, MemFlagsData::new(), a)
+            }
         }
     }
 

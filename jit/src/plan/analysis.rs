@@ -63,7 +63,10 @@ impl Analysis {
 
     /// How many instructions the profile saw run.
     pub fn work(&self) -> u64 {
-        self.flow.blocks().map(|block| self.counts[block].saturating_mul(self.flow.range(block).len() as u64)).fold(0, u64::saturating_add)
+        self.flow
+            .blocks()
+            .map(|block| self.counts[block].saturating_mul(self.flow.range(block).len() as u64))
+            .fold(0, u64::saturating_add)
     }
 
     /// What inlining it would add. Of the code that never ran, most is left out.

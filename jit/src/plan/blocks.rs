@@ -52,16 +52,24 @@ impl Planner<'_> {
         if !matches!(analysis.last_inst(block), Inst::BrTable { .. }) {
             return false;
         }
-        let unseen: BTreeSet<Block> = analysis.edges(block).map(|edge| edge.to).filter(|&to| analysis.counts[to] == 0).collect();
+        let unseen: BTreeSet<Block> =
+            analysis.edges(block).map(|edge| edge.to).filter(|&to| analysis.counts[to] == 0).collect();
         if unseen.len() < 2 {
             return false;
         }
         let bci = analysis.flow.last(block);
-        let verdict = self.worth_a_guard(scope, analysis, unseen.into_iter().collect(), analysis.live_before(bci).len());
+        let verdict =
+            self.worth_a_guard(scope, analysis, unseen.into_iter().collect(), analysis.live_before(bci).len());
         self.decide_guard(scope, bci, Action::PruneCases, verdict) && self.plan.scopes[scope].pruned_cases.insert(bci)
     }
 
-    pub(super) fn decide_guard(&mut self, scope: ScopeId, bci: Bci, action: Action, verdict: Result<Reason, Reason>) -> bool {
+    pub(super) fn decide_guard(
+        &mut self,
+        scope: ScopeId,
+        bci: Bci,
+        action: Action,
+        verdict: Result<Reason, Reason>,
+    ) -> bool {
         let taken = self.decide(scope, bci, action, verdict);
         if taken {
             self.note_guard(scope);
@@ -70,7 +78,13 @@ impl Planner<'_> {
     }
 
     /// A guard stores every live register, so it pays only if more code than that hangs on `blocks` and never ran.
-    fn worth_a_guard(&self, scope: ScopeId, analysis: &Analysis, mut blocks: Vec<Block>, live: usize) -> Result<Reason, Reason> {
+    fn worth_a_guard(
+        &self,
+        scope: ScopeId,
+        analysis: &Analysis,
+        mut blocks: Vec<Block>,
+        live: usize,
+    ) -> Result<Reason, Reason> {
         self.may_guard(scope, live)?;
         let cost = self.plan.scopes[scope].outer_state + live + self.options.prune_size as usize;
         let mut seen: BTreeSet<Block> = blocks.iter().copied().collect();
@@ -80,7 +94,9 @@ impl Planner<'_> {
             if saved >= cost || self.options.stress > 0 {
                 return Ok(Reason::NeverRan);
             }
-            blocks.extend(analysis.edges(block).map(|edge| edge.to).filter(|&to| analysis.counts[to] == 0 && seen.insert(to)));
+            blocks.extend(
+                analysis.edges(block).map(|edge| edge.to).filter(|&to| analysis.counts[to] == 0 && seen.insert(to)),
+            );
         }
         Err(Reason::SmallerThanGuard)
     }

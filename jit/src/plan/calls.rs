@@ -29,7 +29,9 @@ impl Planner<'_> {
             let calls_per_thousand = if work == 0 { 1.0 } else { 1000.0 * count as f64 / work as f64 };
             let verdict = self.judge(scope, callee, calls_per_thousand, budget);
             let reason = verdict.as_ref().map(|&(_, reason)| reason).map_err(|&reason| reason);
-            let (true, Ok((analysis, _))) = (self.decide(scope, bci, Action::Inline(callee), reason), verdict) else { continue };
+            let (true, Ok((analysis, _))) = (self.decide(scope, bci, Action::Inline(callee), reason), verdict) else {
+                continue;
+            };
             self.inject_fault(&analysis.unit);
             budget = budget.saturating_sub(analysis.size());
             let scale = count as f64 / analysis.calls().max(1) as f64;
@@ -58,19 +60,32 @@ impl Planner<'_> {
                         continue;
                     }
                     (Fate::Kept, Callee::Direct(callee)) => vec![(callee, analysis.counts[block])],
-                    (Fate::Kept, Callee::Indirect { signature, .. }) => self.guard_targets(scope, &analysis, bci, signature),
+                    (Fate::Kept, Callee::Indirect { signature, .. }) => {
+                        self.guard_targets(scope, &analysis, bci, signature)
+                    }
                 };
                 let place = Reverse((scope, bci));
-                found.extend(targets.into_iter().map(|(callee, count)| Candidate { count: (count as f64 * scale) as u64, place, callee }));
+                found.extend(targets.into_iter().map(|(callee, count)| Candidate {
+                    count: (count as f64 * scale) as u64,
+                    place,
+                    callee,
+                }));
             }
         }
         found
     }
 
     /// Plans the guards of an indirect call, and returns the guarded targets with their counts.
-    fn guard_targets(&mut self, scope: ScopeId, analysis: &Analysis, bci: Bci, signature: SignatureId) -> Vec<(MethodId, u64)> {
+    fn guard_targets(
+        &mut self,
+        scope: ScopeId,
+        analysis: &Analysis,
+        bci: Bci,
+        signature: SignatureId,
+    ) -> Vec<(MethodId, u64)> {
         let ways = analysis.unit.profile.get(analysis.layout.range(bci)).unwrap_or_default().chunks(2);
-        let mut seen: Vec<(u32, u64)> = ways.map(|way| (way[0], way[1].into())).filter(|&(_, count)| count > 0).collect();
+        let mut seen: Vec<(u32, u64)> =
+            ways.map(|way| (way[0], way[1].into())).filter(|&(_, count)| count > 0).collect();
         seen.sort_by_key(|&(_, count)| Reverse(count));
         let total: u64 = seen.iter().map(|&(_, count)| count).sum();
         let mut guarded = Vec::new();
@@ -78,7 +93,12 @@ impl Planner<'_> {
             let fits = |&target: &MethodId| self.request.declarations.method(target).signature == signature;
             let Some(target) = self.request.referenced_method(reference).filter(fits) else { continue };
             let common = 100 * count >= u64::from(self.options.guard_share) * total;
-            if self.decide(scope, bci, Action::Guard(target), if common { Ok(Reason::CommonTarget) } else { Err(Reason::RareTarget) }) {
+            if self.decide(
+                scope,
+                bci,
+                Action::Guard(target),
+                if common { Ok(Reason::CommonTarget) } else { Err(Reason::RareTarget) },
+            ) {
                 guarded.push((target, count));
             }
         }
@@ -94,7 +114,13 @@ impl Planner<'_> {
         guarded
     }
 
-    fn judge(&mut self, scope: ScopeId, callee: MethodId, calls_per_thousand: f64, budget: u32) -> Result<(Rc<Analysis>, Reason), Reason> {
+    fn judge(
+        &mut self,
+        scope: ScopeId,
+        callee: MethodId,
+        calls_per_thousand: f64,
+        budget: u32,
+    ) -> Result<(Rc<Analysis>, Reason), Reason> {
         let options = self.options;
         let chain = || self.plan.chain(scope).map(|outer| self.plan.scopes[outer].analysis.unit.method);
         if self.request.declarations.method(callee).import.is_some() {
@@ -122,7 +148,8 @@ impl Planner<'_> {
         if let Some(known) = self.consulted.iter().find(|analysis| analysis.unit.method == method) {
             return Some(Rc::clone(known));
         }
-        let unit = (self.source)(method).filter(|unit| unit.code.insts.len() / 4 <= self.options.inline_size as usize)?;
+        let unit =
+            (self.source)(method).filter(|unit| unit.code.insts.len() / 4 <= self.options.inline_size as usize)?;
         self.consulted.push(Rc::new(Analysis::new(unit)));
         self.consulted.last().cloned()
     }

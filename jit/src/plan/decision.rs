@@ -70,6 +70,11 @@ impl Decision {
         if let Action::Guard(callee) | Action::Inline(callee) = self.action { Some(callee) } else { None }
     }
 
+    /// The method that this decision inlined, if it did.
+    pub fn inlined(&self) -> Option<MethodId> {
+        self.callee().filter(|&callee| self.number.is_some() && self.action == Action::Inline(callee))
+    }
+
     /// `@0003 #2 inline Fib.fib in Fib.fib at 3: hot-site`, with `declined` for a number if it was.
     pub fn display(&self, declared: &Declarations) -> impl Display {
         from_fn(move |f| {

@@ -97,7 +97,8 @@ impl<'a> Planner<'a> {
         let (options, consulted) = (&*request.options, vec![Rc::clone(&root)]);
         let mut planner = Planner { request, options, source, compiling, consulted, plan, transformations: 0 };
         planner.add_scope(root, None, 1.0);
-        planner.plan.optimise = options.opt_level != OptLevel::None && planner.decide(0, 0, Action::Egraph, Ok(Reason::OptLevel));
+        planner.plan.optimise =
+            options.opt_level != OptLevel::None && planner.decide(0, 0, Action::Egraph, Ok(Reason::OptLevel));
         planner.shape(0, request.osr.unwrap_or(0));
         if request.level == Level::Hot {
             planner.plan_calls();
@@ -109,10 +110,21 @@ impl<'a> Planner<'a> {
     fn add_scope(&mut self, analysis: Rc<Analysis>, caller: Option<(ScopeId, Bci)>, scale: f64) -> ScopeId {
         let scopes = &mut self.plan.scopes;
         let first_site = scopes.last().map_or(0, |last| last.first_site + last.analysis.unit.code.insts.len() as Site);
-        let outer_state = caller.map_or(0, |(outer, bci)| scopes[outer].outer_state + scopes[outer].analysis.live_across(bci).len());
+        let outer_state =
+            caller.map_or(0, |(outer, bci)| scopes[outer].outer_state + scopes[outer].analysis.live_across(bci).len());
         let fates = vec![Fate::Unreached; analysis.flow.blocks().len()];
         let (pruned_cases, calls) = Default::default();
-        scopes.push(Scope { analysis, first_site, caller, fates, pruned_cases, calls, has_guards: false, outer_state, scale });
+        scopes.push(Scope {
+            analysis,
+            first_site,
+            caller,
+            fates,
+            pruned_cases,
+            calls,
+            has_guards: false,
+            outer_state,
+            scale,
+        });
         scopes.len() - 1
     }
 
@@ -124,7 +136,14 @@ impl<'a> Planner<'a> {
         self.transformations += u32::from(verdict.is_ok());
         let (Ok(reason) | Err(reason), scope) = (verdict, &self.plan.scopes[scope]);
         let (method, site) = (scope.analysis.unit.method, scope.first_site + bci);
-        self.plan.decisions.push(Decision { number: verdict.ok().map(|_| self.transformations), action, reason, method, bci, site });
+        self.plan.decisions.push(Decision {
+            number: verdict.ok().map(|_| self.transformations),
+            action,
+            reason,
+            method,
+            bci,
+            site,
+        });
         verdict.is_ok()
     }
 

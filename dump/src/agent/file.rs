@@ -1,0 +1,101 @@
+//! The file that a dump goes to. It is well-formed XML after every write, since each write also puts down the closing
+//! tags, for the next one to overwrite. Only `<end/>` says that the dump is whole.
+#![expect(unsafe_code)]
+
+use crate::format::{Node, VERSION};
+use std::ffi::CString;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+pub struct DumpFile {
+    pub path: PathBuf,
+    file: File,
+    /// Up to the closing tags.
+    len: u64,
+    closing: Vec<String>,
+    /// The first write that failed.
+    pub error: Option<io::Error>,
+}
+
+impl DumpFile {
+    /// Creates a file that only the user can read, and never one that exists: a taken name gets a number.
+    pub fn create(folder: &Path, name: &str) -> io::Result<DumpFile> {
+        const TRIES: u32 = 10_000;
+        let wanted = folder.join(name);
+        wanted.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let numbered = |number: u32| match wanted.extension() {
+            _ if number == 0 => wanted.clone(),
+            Some(extension) => wanted.with_extension(number.to_string()).with_added_extension(extension),
+            None => wanted.with_added_extension(number.to_string()),
+        };
+        for path in (0..TRIES).map(numbered) {
+            let file = match File::options().write(true).create_new(true).mode(0o600).open(&path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
+                other => other?,
+            };
+            let mut dump = DumpFile { path, file, len: 0, closing: vec!["</jitDump>\n".into()], error: None };
+            dump.append(&format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<jitDump version=\"{VERSION}\">\n"));
+            return match dump.error.take() {
+                Some(error) => std::fs::remove_file(&dump.path).and(Err(error)),
+                None => Ok(dump),
+            };
+        }
+        Err(io::ErrorKind::AlreadyExists.into())
+    }
+
+    /// Adds `text` whole or not at all, and returns which.
+    fn append(&mut self, text: &str) -> bool {
+        let closing = || self.closing.iter().rev().map(String::as_str).collect::<String>();
+        // One write, so that only a kill inside the system call can tear the file.
+        match self.file.write_all_at([text, &closing()].concat().as_bytes(), self.len) {
+            Ok(()) => {
+                self.len += text.len() as u64;
+                true
+            }
+            Err(error) => {
+                let _ = self.file.write_all_at(closing().as_bytes(), self.len);
+                let _ = self.file.set_len(self.len + closing().len() as u64);
+                self.error.get_or_insert(error);
+                false
+            }
+        }
+    }
+
+    pub fn write(&mut self, node: &Node) {
+        self.append(&node.to_string());
+    }
+
+    /// Writes the start of an element, so that its children can follow one by one. Returns whether there was room.
+    pub fn open(&mut self, node: &Node) -> bool {
+        let (start, end) = node.tags();
+        let opened = self.append(&[start.as_str(), &end].concat());
+        if opened {
+            self.len -= end.len() as u64;
+            self.closing.push(end);
+        }
+        opened
+    }
+
+    pub fn close(&mut self) {
+        self.len += self.closing.pop().map_or(0, |end| end.len() as u64);
+    }
+}
+
+/// Reading the time zone calls `malloc`, so it is done before any crash.
+pub fn load_time_zone() {
+    format_time("");
+}
+
+/// The local time, formatted by `strftime`.
+pub fn format_time(format: &str) -> String {
+    let (format, mut text) = (CString::new(format).unwrap_or_default(), [0_u8; 4096]);
+    // SAFETY: all zeroes is a valid `tm`, and `strftime` is told the size of its buffer.
+    let len = unsafe {
+        let mut local: libc::tm = std::mem::zeroed();
+        libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut local);
+        libc::strftime(text.as_mut_ptr().cast(), text.len(), format.as_ptr(), &local)
+    };
+    String::from_utf8_lossy(&text[..len]).into_owned()
+}

@@ -1,0 +1,83 @@
+//! The dump as a file. `docs/dump-format.md` describes it, and `docs/jitdump.xsd` is its schema.
+
+mod compilation;
+mod node;
+
+pub use compilation::{Compilation, Original, options_node, read_request, request_node};
+pub use node::Node;
+
+use reprise_jit::tuning::Options;
+use std::io::Read;
+use std::path::Path;
+
+pub const VERSION: u32 = 1;
+
+/// Larger files are refused.
+pub const MOST_BYTES: u64 = 2 << 30;
+
+/// A dump that was read back.
+pub struct Dump {
+    pub root: Node,
+    /// Why the dump is not whole, if it is not.
+    pub torn: Option<String>,
+    pub defaults: Options,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("this file is larger than a dump may be ({} GiB)", MOST_BYTES >> 30)]
+    TooLarge,
+    #[error("this is not a jitdump: it does not begin with <jitDump>")]
+    NotADump,
+    #[error("this dump has version {0}, and this build reads versions up to {VERSION}")]
+    TooNew(u32),
+    #[error("this dump is damaged: {0}")]
+    Damaged(String),
+}
+
+impl Dump {
+    pub fn open(path: &Path) -> Result<Dump, ReadError> {
+        let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+        if file.metadata()?.len() > MOST_BYTES || file.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES
+        {
+            return Err(ReadError::TooLarge);
+        }
+        Dump::parse(&bytes)
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Dump, ReadError> {
+        let (root, problem) = Node::parse(&reprise_bytecode::decode(bytes));
+        let root = root.filter(|root| root.name == "jitDump").ok_or(ReadError::NotADump)?;
+        match root.required("version").map_err(ReadError::Damaged)? {
+            ..=VERSION => {}
+            newer => return Err(ReadError::TooNew(newer)),
+        }
+        let defaults =
+            compilation::read_options(root.child("defaults"), &Options::default()).map_err(ReadError::Damaged)?;
+        let torn = problem.or_else(|| root.child("end").is_none().then(|| "it has no <end/>".into()));
+        Ok(Dump { root, torn, defaults })
+    }
+
+    /// The `<request>` elements, in the order that they were re-run.
+    pub fn requests(&self) -> impl Iterator<Item = &Node> {
+        self.root.all("request")
+    }
+
+    pub fn compilation(&self, request: &Node) -> Result<Compilation, ReadError> {
+        let damaged =
+            |problem: String| ReadError::Damaged(format!("request {}: {problem}", request.get("id").unwrap_or("?")));
+        Compilation::from_node(request, &self.defaults).map_err(damaged)
+    }
+
+    /// The re-run of a request, if the dump got that far.
+    pub fn recompilation(&self, request: &Node) -> Option<&Node> {
+        self.root.all("recompilation").find(|node| node.get("request") == request.get("id"))
+    }
+
+    /// An attribute of the `<vm>` that wrote it.
+    pub fn vm(&self, attribute: &str) -> Option<&str> {
+        self.root.child("vm")?.get(attribute)
+    }
+}

@@ -1,0 +1,106 @@
+//! Runs a compilation again, and judges whether it did the same.
+
+use crate::Failure;
+use crate::crash::attempt::attempt;
+use crate::format::{Node, Original};
+use reprise_jit::{Body, Request, Trace, code_hash};
+use std::fmt;
+use std::time::Duration;
+use strum::IntoEnumIterator;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Outcome {
+    Identical,
+    CrashReproduced,
+    Diverged,
+    NotReproduced,
+    DifferentFailure,
+    Timeout,
+}
+
+pub struct Verdict {
+    pub outcome: Outcome,
+    pub detail: Option<String>,
+    /// What the re-run made, or how it failed.
+    pub body: Option<Body>,
+    pub failure: Option<Failure>,
+}
+
+/// Compiles `request` within `limit`, after running `first`. Only a diagnostic thread may call this: see
+/// [`crate::on_diagnostic_thread`]. The code is compared and never run.
+pub fn rerun(
+    request: &Request,
+    original: &Original,
+    trace: &mut dyn Trace,
+    limit: Duration,
+    first: impl FnOnce(),
+) -> Verdict {
+    let result = attempt(limit, || {
+        first();
+        reprise_jit::compile(request, trace)
+    });
+    let verdict = match (&result, original) {
+        (Err(failure), _) if failure.is_hang() => Outcome::Timeout.because(failure),
+        (Err(failure), Original::Crash(first)) if failure.is_like(first) => Outcome::CrashReproduced.because(failure),
+        (Err(failure), Original::Crash(first)) => {
+            Outcome::DifferentFailure.because(format_args!("{failure}, where the original was {first}"))
+        }
+        (Err(failure), Original::Body { .. }) => Outcome::DifferentFailure.because(failure),
+        (Ok(Err(error)), _) => Outcome::DifferentFailure.because(error),
+        (Ok(Ok(_)), Original::Crash(_)) => Outcome::NotReproduced.because("it compiled"),
+        (Ok(Ok(body)), Original::Body { code, hash, .. }) => compare(&body.code, code, *hash),
+    };
+    Verdict { failure: result.as_ref().err().cloned(), body: result.ok().and_then(Result::ok), ..verdict }
+}
+
+fn compare(new: &[u8], installed: &[u8], hash_when_compiled: u128) -> Verdict {
+    let same = new.iter().zip(installed).take_while(|(new, old)| new == old).count();
+    if code_hash(installed) != hash_when_compiled {
+        Outcome::Diverged.because(format_args!("the installed code no longer has its hash; {same} bytes agree"))
+    } else if new != installed {
+        Outcome::Diverged.because(format_args!(
+            "{} bytes against {}, first differing at {same:#x}",
+            new.len(),
+            installed.len()
+        ))
+    } else {
+        Verdict { outcome: Outcome::Identical, detail: None, body: None, failure: None }
+    }
+}
+
+impl Outcome {
+    /// Whether the re-run did what the original did.
+    pub fn is_faithful(self) -> bool {
+        matches!(self, Outcome::Identical | Outcome::CrashReproduced)
+    }
+
+    pub(crate) fn because(self, detail: impl fmt::Display) -> Verdict {
+        Verdict { outcome: self, detail: Some(detail.to_string()), body: None, failure: None }
+    }
+
+    /// `12 identical, 1 diverged`
+    pub fn tally(outcomes: &[Outcome]) -> String {
+        let counts =
+            Outcome::iter().map(|outcome| (outcomes.iter().filter(|&&other| other == outcome).count(), outcome));
+        counts
+            .filter(|&(count, _)| count > 0)
+            .map(|(count, outcome)| format!("{count} {outcome}"))
+            .collect::<Vec<String>>()
+            .join(", ")
+    }
+}
+
+impl Verdict {
+    pub(crate) fn to_node(&self) -> Node {
+        let hash = self.body.as_ref().map(|body| format!("{:032x}", code_hash(&body.code)));
+        Node::new("result").with("is", self.outcome).with_some("hash", hash).with_some("detail", self.detail.as_ref())
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.outcome)?;
+        self.detail.iter().try_for_each(|detail| write!(f, " ({detail})"))
+    }
+}

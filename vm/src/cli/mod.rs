@@ -1,0 +1,90 @@
+//! The `vm` command, with one file for each subcommand.
+
+mod check;
+mod import;
+mod options;
+mod replay;
+mod run;
+mod test;
+
+use clap::{CommandFactory, Parser};
+use std::io::Write;
+
+/// The exit statuses that are the VM's own.
+mod status {
+    /// A file cannot be used, or a check has failed.
+    pub const FAILED: i32 = 1;
+    pub const USAGE: i32 = 2;
+    pub const TRAP: i32 = 3;
+}
+
+/// Reprise: a small tiered JIT VM that replays its own crashes
+#[derive(Parser)]
+#[command(name = "vm", version, max_term_width = 110, after_help = EXAMPLES)]
+enum Command {
+    /// Run a program
+    Run(Box<run::Run>),
+    /// Verify programs without running them
+    Check(check::Check),
+    /// Translate a WebAssembly module to .bc text
+    Import(import::Import),
+    /// Run .bc files against the expectations in their comments, and .wast scripts
+    Test(test::Test),
+    /// Re-run the compilations of a dump, from the file alone
+    Replay(replay::Replay),
+    /// List every option and threshold, with its default
+    Options,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  vm run programs/fib.bc --verbose              watch a method tier up
+  vm run programs/fib.bc --crash-in Fib.fib     crash in compiled code, and get a dump
+  vm replay jitdump.*.xml                       compile the same code again from the dump
+  vm test programs                              check the samples in every tier";
+
+/// Gives the exit status. An error is said and ends in [`status::FAILED`], or in [`status::USAGE`] for [`usage`].
+type Outcome = anyhow::Result<i32>;
+
+fn usage(message: impl Into<String>) -> anyhow::Error {
+    crate::Error::Usage(message.into()).into()
+}
+
+pub fn main() -> ! {
+    let outcome = match Command::parse() {
+        Command::Run(run) => run.execute(),
+        Command::Check(check) => check.execute(),
+        Command::Import(import) => import.execute(),
+        Command::Test(test) => test.execute(),
+        Command::Replay(replay) => replay.execute(),
+        Command::Options => options::list(),
+        Command::Completions { shell } => completions(shell),
+    };
+    exit(outcome.unwrap_or_else(|error| report(&error)))
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "vm", &mut script);
+    Ok(std::io::stdout().write_all(&script).map(|()| 0)?)
+}
+
+/// Says what went wrong, and returns the status for it.
+fn report(error: &anyhow::Error) -> i32 {
+    let closed =
+        error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+    if closed || error.downcast_ref() == Some(&crate::Error::OutputClosed) {
+        reprise_dump::before_exit();
+        reprise_dump::die_now(libc::SIGPIPE);
+    }
+    let red = anstyle::AnsiColor::Red.on_default().bold();
+    let _ = writeln!(anstream::stderr(), "{red}error:{red:#} {error:#}");
+    if matches!(error.downcast_ref(), Some(crate::Error::Usage(_))) { status::USAGE } else { status::FAILED }
+}
+
+fn exit(status: i32) -> ! {
+    reprise_dump::before_exit();
+    std::process::exit(status)
+}

@@ -1,0 +1,94 @@
+//! Freezes the VM's moving state into a request.
+
+use super::Engine;
+use super::queue::Job;
+use crate::config::{Occasion, Phase};
+use reprise_abi::Level;
+use reprise_bytecode::MethodId;
+use reprise_jit::fault::Place;
+use reprise_jit::{Marks, Request, Snapshot, Target, Unit};
+use std::sync::atomic::Ordering::Relaxed;
+
+impl Engine {
+    /// The request for the compilation with this number, without the faults that are due in the compiler.
+    pub(super) fn request(&self, Job { method, osr }: &Job, level: Level, number: u32) -> Request {
+        let (declarations, tuning) = (self.program.declarations(), &self.config.tuning);
+        let phase = if number <= tuning.startup_compilations { Phase::Startup } else { Phase::Steady };
+        let mut options = self.config.options_for(&Occasion { declarations, method: method.id, level, phase, number });
+        options.speculate &= method.bodies().invalidations < tuning.recompile_limit;
+        let mut request = Request {
+            declarations: declarations.clone(),
+            numbering: None,
+            units: self.unit(method.id, level).into_iter().collect(),
+            level,
+            osr: *osr,
+            hooks: self.config.hooks.is_some(),
+            options: Snapshot::of(&options),
+            target: self.target.get_or_init(Target::host).clone(),
+        };
+        let largest = 4 * (options.inline_size as usize + 1);
+        request.gather(&|callee| {
+            self.program.code(callee).filter(|code| code.insts.len() < largest).and(self.unit(callee, level))
+        });
+        request
+    }
+
+    /// The same compilation as it would be asked for now.
+    pub(super) fn refresh(&self, old: &Request) -> Option<Request> {
+        let job = Job { method: self.method(old.root().method)?.clone(), osr: old.osr };
+        Some(self.request(&job, old.level, self.compilations.load(Relaxed) + 1))
+    }
+
+    fn unit(&self, method: MethodId, level: Level) -> Option<Unit> {
+        let profile =
+            self.methods[method.index()].get().filter(|_| level == Level::Hot).map(|state| state.frozen_profile());
+        Some(Unit {
+            method,
+            code: self.program.code(method)?.clone(),
+            profile: profile.unwrap_or_default(),
+            marks: self.marks(method),
+        })
+    }
+
+    pub fn is_traced(&self, method: MethodId) -> bool {
+        self.config.trace_methods.as_ref().is_some_and(|pattern| pattern.matches(self.program.declarations(), method))
+    }
+
+    fn marks(&self, method: MethodId) -> Marks {
+        let declarations = self.program.declarations();
+        let faults = self.config.faults.iter().filter(|injection| injection.is_at(Place::Body, declarations, method));
+        let miscompile = self.config.miscompiles.iter().find(|(_, pattern)| pattern.matches(declarations, method));
+        Marks {
+            traced: self.is_traced(method),
+            faults: faults.map(|injection| injection.fault.clone()).collect(),
+            miscompile: miscompile.map(|&(how, _)| how),
+        }
+    }
+
+    /// Adds the faults that are due in this compilation. They are part of the request, so a replay meets them too.
+    pub(super) fn inject_faults(&self, request: &mut Request) {
+        for injection in self.config.faults.iter().filter(|injection| injection.fault.place.is_in_compiler()) {
+            let (fault, place) = (&injection.fault, injection.fault.place);
+            let holds = |unit: &Unit| {
+                fault.instruction.as_deref().is_none_or(|on| unit.code.insts.iter().any(|inst| inst.mnemonic() == on))
+            };
+            let aimed_at = |unit: &Unit| injection.is_at(place, &request.declarations, unit.method);
+            let reached = aimed_at(request.root())
+                && request.units.iter().any(holds)
+                && (place != Place::Inline || request.level == Level::Hot);
+            let mut due: Vec<usize> = (reached && injection.reach()).then_some(0).into_iter().collect();
+            if place == Place::Inline && !reached {
+                let inlines = |unit: &Unit| {
+                    reprise_jit::decisions(request).iter().any(|decision| decision.inlined() == Some(unit.method))
+                };
+                due.extend(
+                    request
+                        .units
+                        .iter()
+                        .position(|unit| aimed_at(unit) && holds(unit) && inlines(unit) && injection.reach()),
+                );
+            }
+            due.into_iter().for_each(|unit| request.units[unit].marks.faults.push(fault.clone()));
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! What a run did, for `--stats`.
+
+use serde::Serialize;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+#[derive(Default, Serialize)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn add(&self, count: u64) {
+        self.0.fetch_add(count, Relaxed);
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Stats {
+    pub methods_interpreted: Counter,
+    pub warm_bodies: Counter,
+    pub profiling_bodies: Counter,
+    pub hot_bodies: Counter,
+    /// These also count under their level.
+    pub osr_bodies: Counter,
+    pub failed_compilations: Counter,
+    pub inlined_calls: Counter,
+    pub guards: Counter,
+    pub code_bytes: Counter,
+    pub compile_microseconds: Counter,
+    /// Of those, the time that went into freezing profiles and options as requests.
+    pub request_microseconds: Counter,
+    pub osr_entries: Counter,
+    pub deoptimisations: Counter,
+    pub invalidations: Counter,
+}

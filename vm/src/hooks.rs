@@ -1,0 +1,57 @@
+//! Method entry and exit, as an embedding program sees them.
+
+use crate::space::Space;
+use reprise_bytecode::Value;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+/// Observes the program's methods, on the thread that runs them. The events are the same in every tier.
+pub trait Hooks: Send + Sync {
+    fn enter(&self, method: &str, args: &[Value]);
+
+    /// There are no `results` if a trap or an exit ends the method.
+    fn exit(&self, method: &str, results: Option<&[Value]>);
+}
+
+/// A place for [`Hooks`], which any thread may fill or empty at any time. Clones share it.
+#[derive(Clone, Default)]
+pub struct HookSlot(Arc<Mutex<Contents>>);
+
+#[derive(Default)]
+struct Contents {
+    hooks: Option<Arc<dyn Hooks>>,
+    /// The VMs whose code tests for hooks.
+    watchers: Vec<Weak<Space>>,
+}
+
+impl HookSlot {
+    /// Replaces any hooks that were attached.
+    pub fn attach(&self, hooks: Arc<dyn Hooks>) {
+        self.set(Some(hooks));
+    }
+
+    pub fn detach(&self) {
+        self.set(None);
+    }
+
+    fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn set(&self, hooks: Option<Arc<dyn Hooks>>) {
+        let mut contents = self.contents();
+        contents.watchers.retain(|space| space.upgrade().inspect(|space| space.set_hooks(hooks.is_some())).is_some());
+        let _replaced = std::mem::replace(&mut contents.hooks, hooks);
+        // The old hooks may use this slot as they are dropped.
+        drop(contents);
+    }
+
+    pub(crate) fn watch(&self, space: &Arc<Space>) {
+        let mut contents = self.contents();
+        space.set_hooks(contents.hooks.is_some());
+        contents.watchers.push(Arc::downgrade(space));
+    }
+
+    pub(crate) fn current(&self) -> Option<Arc<dyn Hooks>> {
+        self.contents().hooks.clone()
+    }
+}
