@@ -12,10 +12,13 @@
 
 pub mod agent;
 mod catalog;
+pub mod core_file;
 mod crash;
 pub mod format;
 pub mod rerun;
 mod root;
+pub mod sampler;
+pub mod view;
 pub mod walk;
 
 pub use catalog::{Catalog, Installed, Provenance};

@@ -117,7 +117,7 @@ impl Step for Enter {
     unsafe fn run<N: Next>(mut s: State) -> Outcome {
         let size: u32 = s.operand();
         if s.fp as u64 + u64::from(size) > (*s.ctx.context()).value_limit {
-            return Outcome::Trapped(Trap::StackExhausted as u64);
+            return s.stop(Trap::StackExhausted);
         }
         let frame = &mut *s.fp;
         (frame.record.kind, frame.record.callee) = (RecordKind::Interpreted as u32, s.operand());
@@ -125,9 +125,9 @@ impl Step for Enter {
         s.ctx.publish(s.fp.cast());
         let slots = s.slot();
         for pair in 0..s.operand::<u32>() as usize {
-            // Volatile, or this would become a call to `memset`.
-            slots.add(2 * pair).write_volatile(0);
-            slots.add(2 * pair + 1).write_volatile(0);
+            slots.add(2 * pair).cast::<[u64; 2]>().write([0; 2]);
+            // Or the loop would be unrolled, or become a call to `memset`.
+            std::arch::asm!("", options(nostack, preserves_flags));
         }
         let counter: *const AtomicU32 = s.operand();
         if count(counter) & s.operand::<u32>() == 0 {

@@ -25,10 +25,10 @@ pub struct State {
 
 pub type Handler = unsafe fn(*const u32, *mut InterpretedFrame, Ctx, u64, f64) -> Outcome;
 
+/// With tail calls this is one word. A call that returns two does not become a jump in a handler that may also trap.
 pub enum Outcome {
+    /// The result, unless the context's `stop` holds a trap.
     Returned(u64),
-    /// The number of a [`Trap`]. With two variants of one shape, an outcome fits in two registers.
-    Trapped(u64),
     #[cfg(not(tail_calls))]
     Continue(State),
 }
@@ -91,8 +91,8 @@ impl State {
         loop {
             let state = &mut state;
             match state.hand_to(state.ip.cast::<Handler>().read_unaligned()) {
-                Outcome::Returned(result) => return result,
-                Outcome::Trapped(trap) => self.ctx.raise(Trap::from_repr(trap as u32).expect("a trap's number")),
+                Outcome::Returned(result) if (*self.ctx.context()).stop.trap == 0 => return result,
+                Outcome::Returned(_) => reprise_abi::x86_64::unwind(self.ctx),
                 #[cfg(not(tail_calls))]
                 Outcome::Continue(next) => *state = next,
             }
@@ -134,9 +134,15 @@ impl State {
 
     #[inline(always)]
     pub unsafe fn trap(self, trap: Trap, bci: *const Bci) -> Outcome {
-        std::hint::cold_path();
         (*self.fp).bci = bci.read();
-        Outcome::Trapped(trap as u64)
+        self.stop(trap)
+    }
+
+    #[inline(always)]
+    pub unsafe fn stop(self, trap: Trap) -> Outcome {
+        std::hint::cold_path();
+        (*self.ctx.context()).stop.trap = trap as u64;
+        Outcome::Returned(0)
     }
 }
 

@@ -32,7 +32,7 @@ pub enum Place {
     Host,
     /// in the interpreter, on entry to the method
     Interp,
-    /// on the way from the interpreter into an OSR body of the method
+    /// in an OSR body of the method, as it takes over from the interpreter
     Osr,
     /// in the deoptimiser, while it rebuilds a frame of the method
     Deopt,
@@ -43,6 +43,11 @@ pub enum Place {
 impl Place {
     pub fn is_in_compiler(self) -> bool {
         (self as u8) <= Place::Install as u8
+    }
+
+    /// Whether the compiler plants the fault in the code that it makes.
+    pub fn is_in_code(self) -> bool {
+        matches!(self, Place::Body | Place::Osr)
     }
 }
 

@@ -32,6 +32,15 @@ pub fn import(bytes: Vec<u8>) -> Result<Program, Error> {
     import_with_lines(bytes, None)
 }
 
+/// The names of the modules that a binary module imports from, as far as it can be read.
+pub fn imported_modules(bytes: &[u8]) -> Vec<&str> {
+    let section = wasmparser::Parser::new(0).parse_all(bytes).find_map(|payload| match payload {
+        Ok(wasmparser::Payload::ImportSection(imports)) => Some(imports.into_imports()),
+        _ => None,
+    });
+    section.into_iter().flatten().map_while(Result::ok).map(|import| import.module).collect()
+}
+
 fn import_with_lines(bytes: Vec<u8>, lines: Option<Vec<Vec<u32>>>) -> Result<Program, Error> {
     validate::validate(&bytes)?;
     let (parts, module) = sections::read(&bytes)?;

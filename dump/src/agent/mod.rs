@@ -2,6 +2,7 @@
 //! there is one set of signal handlers.
 
 mod file;
+pub mod remote;
 mod report;
 mod sections;
 mod settings;

@@ -64,7 +64,7 @@ fn headline(thread: Stopped, stack: &Stack) -> String {
     line
 }
 
-fn create(settings: &Settings, agent: &Agent, voice: &mut Voice) -> Option<DumpFile> {
+pub(super) fn create(settings: &Settings, agent: &Agent, voice: &mut Voice) -> Option<DumpFile> {
     let sequence = format!("{:04}", DUMPS.fetch_add(1, SeqCst) + 1);
     let name = format_time(&agent.file.replace("%pid", &std::process::id().to_string()).replace("%seq", &sequence));
     let base_name = name.rsplit('/').next().unwrap_or(&name);
@@ -83,8 +83,8 @@ fn create(settings: &Settings, agent: &Agent, voice: &mut Voice) -> Option<DumpF
     None
 }
 
-struct Voice {
-    blocked: bool,
+pub(super) struct Voice {
+    pub blocked: bool,
 }
 
 impl Voice {
@@ -123,6 +123,7 @@ impl<'a> Report<'a> {
         self.file.write(event.as_ref().unwrap_or(&thread.bare_event()));
         event.err().into_iter().for_each(|failure| self.file.write(&lost("event", &failure)));
         self.item(DumpStep::Event, None, "vm", || Some(vm_node(thread.catalog())));
+        self.item(DumpStep::Event, None, "statistics", super::remote::statistics);
         self.thread_state(thread, stack);
         self.file.write(&options_node("defaults", &self.defaults(), None));
 
@@ -340,7 +341,7 @@ impl Subject<'_> {
     }
 }
 
-fn vm_node(catalog: Option<&Catalog>) -> Node {
+pub(super) fn vm_node(catalog: Option<&Catalog>) -> Node {
     Node::new("vm")
         .with("build", reprise_jit::build())
         .with("cpu", Target::host().features())

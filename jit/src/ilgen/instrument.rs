@@ -73,7 +73,9 @@ impl Generator<'_> {
 
     pub(super) fn plant_fault(&mut self) {
         let faults = &self.frame.analysis.unit.marks.faults;
-        let Some(kind) = faults.iter().find(|fault| fault.place == Place::Body).map(|fault| fault.kind) else { return };
+        let takes_over = self.request.osr.is_some() && self.callers.is_empty();
+        let here = faults.iter().find(|fault| fault.place == Place::Body || fault.place == Place::Osr && takes_over);
+        let Some(kind) = here.map(|fault| fault.kind) else { return };
         let countdown = self.read_state(types::I64, offset::FAULT_COUNTDOWN);
         let countdown = self.builder.ins().iadd_imm_s(countdown, -1);
         self.write_state(offset::FAULT_COUNTDOWN, countdown);

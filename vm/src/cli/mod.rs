@@ -1,11 +1,18 @@
 //! The `vm` command, with one file for each subcommand.
 
+mod bisect;
 mod check;
+mod child;
+mod core;
 mod import;
+mod jit_server;
 mod options;
+mod parallel;
+mod reduce;
 mod replay;
 mod run;
 mod test;
+mod view;
 
 use clap::{CommandFactory, Parser};
 use std::io::Write;
@@ -32,6 +39,16 @@ enum Command {
     Test(test::Test),
     /// Re-run the compilations of a dump, from the file alone
     Replay(replay::Replay),
+    /// Sum up a dump, in the terminal or as one HTML page
+    View(view::View),
+    /// Find the compilation, and the step in it, that makes a program go wrong
+    Bisect(Box<bisect::Bisect>),
+    /// Shrink the compiler crash of a dump to a small test
+    Reduce(reduce::Reduce),
+    /// Show each thread's stack from a core file
+    Core(core::Core),
+    /// Compile for other VMs, over a Unix socket
+    JitServer(jit_server::JitServer),
     /// List every option and threshold, with its default
     Options,
     /// Print a completion script for a shell
@@ -59,6 +76,11 @@ pub fn main() -> ! {
         Command::Import(import) => import.execute(),
         Command::Test(test) => test.execute(),
         Command::Replay(replay) => replay.execute(),
+        Command::View(view) => view.execute(),
+        Command::Bisect(bisect) => bisect.execute(),
+        Command::Reduce(reduce) => reduce.execute(),
+        Command::Core(core) => core.execute(),
+        Command::JitServer(server) => server.execute(),
         Command::Options => options::list(),
         Command::Completions { shell } => completions(shell),
     };
@@ -82,6 +104,16 @@ fn report(error: &anyhow::Error) -> i32 {
     let red = anstyle::AnsiColor::Red.on_default().bold();
     let _ = writeln!(anstream::stderr(), "{red}error:{red:#} {error:#}");
     if matches!(error.downcast_ref(), Some(crate::Error::Usage(_))) { status::USAGE } else { status::FAILED }
+}
+
+/// A line of a unified diff, coloured for `anstream`, which drops the colour where it is not wanted.
+fn diff_line(line: &str) -> String {
+    let style = match line.chars().next() {
+        Some('-') => anstyle::AnsiColor::Red.on_default(),
+        Some('+') => anstyle::AnsiColor::Green.on_default(),
+        _ => anstyle::Style::new(),
+    };
+    format!("{style}{}{style:#}", reprise_bytecode::printable(line))
 }
 
 fn exit(status: i32) -> ! {

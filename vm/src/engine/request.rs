@@ -56,7 +56,10 @@ impl Engine {
 
     fn marks(&self, method: MethodId) -> Marks {
         let declarations = self.program.declarations();
-        let faults = self.config.faults.iter().filter(|injection| injection.is_at(Place::Body, declarations, method));
+        let faults =
+            self.config.faults.iter().filter(|injection| {
+                injection.fault.place.is_in_code() && injection.methods.matches(declarations, method)
+            });
         let miscompile = self.config.miscompiles.iter().find(|(_, pattern)| pattern.matches(declarations, method));
         Marks {
             traced: self.is_traced(method),

@@ -17,8 +17,7 @@ pub fn strike(kind: Kind) -> ! {
 impl Runtime {
     /// Compiled code counts down to its own fault.
     pub(super) fn arm_body_fault(&self) {
-        if let Some(injection) = self.engine.config.faults.iter().find(|injection| injection.fault.place == Place::Body)
-        {
+        if let Some(injection) = self.engine.config.faults.iter().find(|injection| injection.fault.place.is_in_code()) {
             let context = self.ctx.context();
             // SAFETY: no code runs yet.
             unsafe {

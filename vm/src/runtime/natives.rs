@@ -129,7 +129,6 @@ unsafe extern "sysv64" fn tick(ctx: Ctx, method: u64, counter: u64, _: u64, _: u
     (*((*entry).previous as *mut reprise_abi::InterpretedFrame)).bci = edge.from;
     let Some(body) = engine.interpreter_tick(method, counter, edge) else { return 0 };
     prepared.watch_loop(counter);
-    runtime.reach(Place::Osr, id);
     engine.stats.osr_entries.add(1);
     body
 }
@@ -154,6 +153,6 @@ unsafe extern "sysv64" fn interp_fault(ctx: Ctx, method: u64, _: u64, _: u64, _:
     0
 }
 
-unsafe extern "sysv64" fn strike(ctx: Ctx, kind: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+unsafe extern "sysv64" fn strike(_: Ctx, kind: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     super::faults::strike(Kind::from_repr(kind as u8).unwrap_or_default())
 }

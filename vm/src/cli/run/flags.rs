@@ -1,15 +1,13 @@
-//! The flags that say how a program runs, and what they mean for the VM and the dump agent.
+//! The flags that say how a program runs, and what they mean for the VM.
 
+use super::fault_flags::FaultFlags;
 use crate::Tier;
 use crate::cli::usage;
 use crate::config::Config;
-use crate::injection::{HANG_TIME, Injection, Lock};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use crate::injection::{HANG_TIME, Injection};
 use reprise_bytecode::Pattern;
-use reprise_dump::agent::Settings;
-use reprise_jit::fault::{Kind, Miscompile, Place};
+use reprise_jit::fault::{Kind, Place};
 use std::path::PathBuf;
-use strum::VariantNames;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tiers")]
@@ -46,80 +44,6 @@ pub struct WatchFlags {
     /// Write statistics as JSON at the end; - is standard error
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Faults")]
-pub struct FaultFlags {
-    /// Crash there; a bare METHOD means body:METHOD, and `list` explains the places
-    #[arg(long, value_name = "PLACE[:METHOD]")]
-    pub crash_in: Vec<String>,
-    /// How to crash [default: segv]. Given several times, each goes with the --crash-in in the same position
-    #[arg(long, value_name = "KIND", requires = "crash_in")]
-    #[arg(value_parser = PossibleValuesParser::new(Kind::VARIANTS).try_map(|kind| kind.parse::<Kind>()))]
-    pub crash_kind: Vec<Kind>,
-    /// Crash the Nth time that the place is reached [default: 1]. May be repeated like --crash-kind
-    #[arg(long, value_name = "N", requires = "crash_in", value_parser = clap::value_parser!(u64).range(1..))]
-    pub crash_after: Vec<u64>,
-    /// Hold this lock while crashing in host, interp, osr or deopt
-    #[arg(long, value_name = "LOCK", requires = "crash_in")]
-    pub crash_holding: Option<Lock>,
-    /// Plant wrong code; `list` explains the places
-    #[arg(long, value_name = "PLACE:METHOD")]
-    pub miscompile_in: Vec<String>,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Dumps")]
-pub struct DumpFlags {
-    /// Add or change a dump agent, as in events=user+trap,methods=Fib.*; `none` removes them and `list` shows them
-    #[arg(long, value_name = "KEY=VALUE,...")]
-    pub dump: Vec<String>,
-    /// Where dumps go [default: the current folder]
-    #[arg(long, value_name = "DIR")]
-    pub dump_dir: Option<PathBuf>,
-    /// After a panic in the compiler, dump it, leave the method as it is, and run on
-    #[arg(long)]
-    pub survive_compiler_panics: bool,
-}
-
-impl DumpFlags {
-    pub fn settings(&self, faults: &[Injection]) -> anyhow::Result<Settings> {
-        let specs = self.dump.iter().map(String::as_str).filter(|&spec| spec != super::LIST);
-        Ok(Settings {
-            folder: self.dump_dir.clone().unwrap_or_default(),
-            survive_compiler_panics: self.survive_compiler_panics,
-            owns_process: true,
-            sabotage: faults.iter().filter_map(Injection::sabotage).collect(),
-            ..Settings::new(specs).map_err(|problem| usage(format!("--dump: {problem}")))?
-        })
-    }
-}
-
-impl FaultFlags {
-    fn injections(&self) -> anyhow::Result<Vec<Injection>> {
-        fn nth<T: Copy>(values: &[T], index: usize) -> Option<T> {
-            values.get(index).or(values.last()).copied()
-        }
-        let injection = |(index, spec): (usize, &String)| {
-            let mut injection =
-                Injection::parse(spec).map_err(|problem| usage(format!("--crash-in {spec}: {problem}")))?;
-            injection.fault.kind = nth(&self.crash_kind, index).unwrap_or_default();
-            (injection.after, injection.holding) = (nth(&self.crash_after, index).unwrap_or(1), self.crash_holding);
-            Ok(injection)
-        };
-        self.crash_in.iter().enumerate().map(injection).collect()
-    }
-
-    fn miscompiles(&self) -> anyhow::Result<Vec<(Miscompile, Pattern)>> {
-        let read = |spec: &str| {
-            spec.split_once(':').and_then(|(place, methods)| Some((place.parse().ok()?, methods.parse().ok()?)))
-        };
-        let refusal = |spec: &str| {
-            usage(format!("--miscompile-in {spec}: expected PLACE:METHOD; `--miscompile-in list` explains"))
-        };
-        self.miscompile_in.iter().map(|spec| read(spec).ok_or_else(|| refusal(spec))).collect()
-    }
 }
 
 pub fn config(tiers: &TierFlags, watch: &WatchFlags, faults: &FaultFlags) -> anyhow::Result<Config> {

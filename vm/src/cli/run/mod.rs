@@ -1,6 +1,7 @@
 //! `vm run`
 
-mod flags;
+pub(super) mod fault_flags;
+pub(super) mod flags;
 
 use super::{Outcome, status, usage};
 use crate::config::Config;
@@ -8,7 +9,8 @@ use crate::hosts::Hosts;
 use crate::runtime::Runtime;
 use crate::{Error, Program};
 use anyhow::{Context, bail};
-use flags::{DumpFlags, FaultFlags, TierFlags, WatchFlags};
+use fault_flags::{DumpFlags, FaultFlags};
+use flags::{TierFlags, WatchFlags};
 use reprise_bytecode::{MethodId, Value, text};
 use reprise_dump::agent::{self, DumpStep, Settings};
 use reprise_dump::{Attached, Role, say};

@@ -1,0 +1,203 @@
+//! Runs the real `vm` binary in a scratch folder, and reads what it leaves there.
+#![allow(dead_code, reason = "each test binary uses its own part of this")]
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+pub const VM: &str = env!("CARGO_BIN_EXE_vm");
+
+/// Only a hang takes this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A path in the checkout.
+pub fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The names of the sample programs, as in `programs/fib.bc`.
+pub fn samples() -> Vec<String> {
+    let names = in_project("programs").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+    let mut names: Vec<String> = names.map(|name| format!("programs/{}", name.display())).collect();
+    names.retain(|name| name.ends_with(".bc"));
+    names.sort();
+    names
+}
+
+/// Waits until `condition` holds.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(value) = condition() {
+            return value;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// A scratch folder, in which `programs` and `tests` lead to the checkout's.
+pub struct Sandbox(tempfile::TempDir);
+
+impl Sandbox {
+    pub fn new() -> Sandbox {
+        let sandbox = Sandbox(tempfile::tempdir().unwrap());
+        for folder in ["programs", "tests"] {
+            std::os::unix::fs::symlink(in_project(folder), sandbox.path(folder)).unwrap();
+        }
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Sandbox {
+        std::fs::write(self.path(name), contents).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// `vm` with the words of `line`, split as a shell would, and no input.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(VM);
+        command.args(shlex::split(line).unwrap()).current_dir(&self.0).stdin(Stdio::null());
+        command
+    }
+
+    #[track_caller]
+    pub fn vm(&self, line: &str) -> Finished {
+        Running::start(&mut self.command(line)).finish()
+    }
+
+    /// The names of the dumps, oldest first.
+    pub fn dumps(&self) -> Vec<String> {
+        let names = self.0.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        let mut names: Vec<String> = names.filter(|name| name.starts_with("jitdump.")).collect();
+        names.sort();
+        names
+    }
+
+    /// The one dump that is here.
+    #[track_caller]
+    pub fn dump(&self) -> Xml {
+        let [name] = &self.dumps()[..] else { panic!("expected one dump, found {:?}", self.dumps()) };
+        Xml { name: name.clone(), text: self.read(name) }
+    }
+}
+
+/// A process whose output goes to files. Dropping it kills it.
+pub struct Running {
+    pub child: Child,
+    streams: [std::fs::File; 2],
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Running {
+        let streams = [(); 2].map(|()| tempfile::tempfile().unwrap());
+        let child = command.stdout(streams[0].try_clone().unwrap()).stderr(streams[1].try_clone().unwrap());
+        Running { child: child.spawn().unwrap(), streams }
+    }
+
+    /// What it has written so far: standard output, then standard error.
+    pub fn output(&self) -> [String; 2] {
+        use std::os::fd::AsRawFd;
+        let text = |file: &std::fs::File| std::fs::read(format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap();
+        self.streams.each_ref().map(|file| String::from_utf8_lossy(&text(file)).into_owned())
+    }
+
+    pub fn signal(&self, signal: nix::sys::signal::Signal) {
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.child.id() as i32), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Finished {
+        drop(self.child.stdin.take());
+        let status = eventually("the process to end", || self.child.try_wait().unwrap());
+        let [stdout, stderr] = self.output();
+        Finished { status, stdout, stderr }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Finished {
+        assert_eq!(self.status.code(), Some(status), "{}\n{}\n{}", self.status, self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn dies_by(self, signal: i32) -> Finished {
+        assert_eq!(self.status.signal(), Some(signal), "{}\n{}\n{}", self.status, self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Finished {
+        assert!(self.stdout.contains(text), "no `{text}` on standard output:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Finished {
+        assert!(self.stderr.contains(text), "no `{text}` on standard error:\n{}", self.stderr);
+        self
+    }
+}
+
+/// A dump, read by another XML parser than the one that `vm` uses.
+pub struct Xml {
+    pub name: String,
+    pub text: String,
+}
+
+impl Xml {
+    /// An attribute of each element with this name, in order. A missing one is empty.
+    #[track_caller]
+    pub fn all(&self, element: &str, attribute: &str) -> Vec<String> {
+        self.each(element, |node| node.attribute(attribute))
+    }
+
+    #[track_caller]
+    pub fn first(&self, element: &str, attribute: &str) -> String {
+        self.all(element, attribute).into_iter().next().unwrap_or_else(|| panic!("{} has no <{element}>", self.name))
+    }
+
+    #[track_caller]
+    pub fn texts(&self, element: &str) -> Vec<String> {
+        self.each(element, |node| node.text())
+    }
+
+    #[track_caller]
+    fn each(&self, element: &str, part: impl for<'a> Fn(roxmltree::Node<'a, 'a>) -> Option<&'a str>) -> Vec<String> {
+        let document = roxmltree::Document::parse(&self.text).unwrap();
+        let nodes = document.descendants().filter(|node| node.has_tag_name(element));
+        nodes.map(|node| part(node).unwrap_or_default().to_owned()).collect()
+    }
+
+    /// The results of the re-runs. The dump must be whole.
+    #[track_caller]
+    pub fn results(&self) -> Vec<String> {
+        assert_eq!(self.texts("end").len(), 1, "{} is torn", self.name);
+        self.all("result", "is")
+    }
+}

@@ -1,0 +1,117 @@
+//! Runs a `.bc` file, and puts what came of it in the words of its expectations.
+
+use super::expectations::{self, Expectations, Key, Line};
+use super::{Case, Test, Verdict, has_extension};
+use crate::Tier;
+use crate::cli::child::{self, Ending, Finished};
+use crate::cli::status;
+use anyhow::{Context, anyhow, bail};
+use clap::ValueEnum;
+use reprise_dump::format::Dump;
+use std::io::Write;
+use std::path::Path;
+
+/// The tiers that a file is for. The interpreter comes first, as the one to believe.
+fn tiers(expectations: &Expectations) -> anyhow::Result<Vec<Tier>> {
+    let names = expectations.values(Key::Tiers).flat_map(|names| names.split([' ', '\t', ',']));
+    let tier =
+        |name: &str| Tier::from_str(name, true).map_err(|_| anyhow!("`; tiers:` names `{name}`, which is no tier"));
+    let mut tiers = names.filter(|name| !name.is_empty()).map(tier).collect::<anyhow::Result<Vec<Tier>>>()?;
+    if tiers.is_empty() {
+        tiers = Tier::value_variants().into();
+    }
+    tiers.sort_by_key(|&tier| tier != Tier::Interp);
+    Ok(tiers)
+}
+
+impl Test {
+    /// There is no verdict for a tier that neither the file nor the command line asks for.
+    pub(super) fn run_program(&self, case: &Case) -> anyhow::Result<Option<Verdict>> {
+        let expectations = Expectations::read(&reprise_bytecode::decode(&crate::api::read(case.path)?));
+        if !tiers(&expectations)?.contains(&case.tier) {
+            return Ok(self.tier.map(|_| Verdict::Skipped("for other tiers".into())));
+        }
+        if !expectations.has_results() {
+            return Ok(Some(Verdict::Skipped("no expectations: `--refresh` writes them".into())));
+        }
+        let (seen, stderr) = self.observe(case, &expectations)?;
+        Ok(Some(expectations.compare(&seen).map_or(Verdict::Passed, |diff| Verdict::Failed(diff + &stderr))))
+    }
+
+    pub(super) fn refresh(&self, path: &Path) -> anyhow::Result<()> {
+        if has_extension(path, "wast") {
+            return Ok(());
+        }
+        self.refresh_program(path).with_context(|| format!("cannot refresh {}", path.display()))
+    }
+
+    fn refresh_program(&self, path: &Path) -> anyhow::Result<()> {
+        // Strictly, since any other decoding would not write the same bytes back.
+        let whole = String::from_utf8(crate::api::read(path)?).context("save it as UTF-8 first")?;
+        let text = whole.trim_start_matches('\u{feff}');
+        let expectations = Expectations::read(text);
+        let tiers = tiers(&expectations)?;
+        let tier = self.tier.filter(|tier| tiers.contains(tier)).unwrap_or(tiers[0]);
+        let (mut seen, _) = self.observe(&Case { path, tier }, &expectations)?;
+        if expectations.has_results() && expectations.compare(&seen).is_none() {
+            return Ok(());
+        }
+        if seen.is_empty() {
+            seen.push(Line::new(Key::Status, "0"));
+        }
+        let path = path.canonicalize()?;
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
+        write!(file, "{}{}", &whole[..whole.len() - text.len()], expectations::refreshed(text, &seen))?;
+        file.as_file().set_permissions(path.metadata()?.permissions())?;
+        file.persist(&path)?;
+        Ok(writeln!(std::io::stdout(), "refreshed {}", path.display())?)
+    }
+
+    /// Also returns what the VM said.
+    fn observe(&self, case: &Case, expectations: &Expectations) -> anyhow::Result<(Vec<Line>, String)> {
+        let (folder, path) = (tempfile::tempdir()?, std::path::absolute(case.path)?);
+        let mut command = child::vm()?;
+        command.current_dir(&folder).arg("run").arg(&path).args(["--tier", &case.tier.to_string()]);
+        command.args(self.stress.then_some("--stress")).args(expectations.words(Key::Flags)?);
+        command.arg("--").args(expectations.words(Key::Args)?);
+        let input: String = expectations.values(Key::Input).flat_map(|line| [line, "\n"]).collect();
+        let Finished { ending, stdout, stderr } = child::run(&mut command, input.as_bytes(), self.limit())?;
+
+        let output = String::from_utf8_lossy(&stdout);
+        let lines = output.lines().map(|line| reprise_bytecode::printable(&line.replace('\t', " ")));
+        let mut seen: Vec<Line> = lines.map(|line| Line::new(Key::Expect, &line)).collect();
+        let said = |prefix: &str| stderr.lines().find_map(|line| line.strip_prefix(prefix));
+        seen.extend(match (ending, said("vm: trap: "), said("error: ")) {
+            (Ending::TimedOut, ..) => bail!("it did not end within {} s", self.timeout),
+            (Ending::Status(0), ..) => None,
+            (Ending::Status(status::TRAP), Some(message), _) => Some(Line::new(Key::Trap, message)),
+            (Ending::Status(status::FAILED | status::USAGE), _, Some(message)) => {
+                Some(Line::new(Key::Error, &without_place(message, &path)))
+            }
+            (Ending::Status(status), ..) => Some(Line::new(Key::Status, &status.to_string())),
+            (Ending::Signal(signal), ..) => Some(Line::new(Key::Signal, &child::signal_name(signal))),
+        });
+        seen.extend(first_dump(folder.path())?.iter().flat_map(dump_results));
+        Ok((seen, stderr))
+    }
+}
+
+/// An expected message must outlast a move of the file, and the lines that `--refresh` adds to it.
+fn without_place(message: &str, path: &Path) -> String {
+    let path = path.to_string_lossy();
+    let rest =
+        message.strip_prefix(&*path).map(|rest| rest.trim_start_matches(|c: char| c == ':' || c.is_ascii_digit()));
+    rest.unwrap_or(message).replace(&*path, "the program")
+}
+
+fn first_dump(folder: &Path) -> anyhow::Result<Option<Dump>> {
+    let files = folder.read_dir()?.filter_map(|entry| Some(entry.ok()?.path()));
+    Ok(files.filter(|path| has_extension(path, "xml")).min().map(|path| Dump::open(&path)).transpose()?)
+}
+
+fn dump_results(dump: &Dump) -> Vec<Line> {
+    let phase = dump.root.child("event").and_then(|event| event.get("phase"));
+    let result = dump.root.child("recompilation").and_then(|rerun| rerun.child("result")?.get("is"));
+    let result = if dump.torn.is_some() { "torn" } else { result.unwrap_or("nothing-to-recompile") };
+    phase.map(|phase| Line::new(Key::Phase, phase)).into_iter().chain([Line::new(Key::Dump, result)]).collect()
+}
