@@ -2,9 +2,10 @@
 
 use crate::Failure;
 use crate::crash::attempt::attempt;
-use crate::format::{Node, Original};
-use reprise_jit::{Body, Request, Trace, code_hash};
+use crate::format::{Compilation, Node, Original};
+use reprise_jit::{Body, Detail, Pass, Request, Trace, code_hash};
 use std::fmt;
+use std::sync::Mutex;
 use std::time::Duration;
 use strum::IntoEnumIterator;
 
@@ -52,6 +53,39 @@ pub fn rerun(
         (Ok(Ok(body)), Original::Body { code, hash, .. }) => compare(&body.code, code, *hash),
     };
     Verdict { failure: result.as_ref().err().cloned(), body: result.ok().and_then(Result::ok), ..verdict }
+}
+
+/// A re-run in a process that is not crashing, and the passes that it showed before it ended.
+pub struct Replayed {
+    pub verdict: Verdict,
+    pub passes: Vec<(Pass, String)>,
+}
+
+/// Does [`rerun`] on a diagnostic thread of its own. Any number of threads may call this at once.
+pub fn replay(compilation: &Compilation, detail: Detail, limit: Duration) -> std::io::Result<Replayed> {
+    /// The back end shows its passes through a logger, whose level is one for the whole process.
+    static BACK_END_LOG: Mutex<()> = Mutex::new(());
+
+    let _only_listener = detail.shows(Pass::Lower).then(|| BACK_END_LOG.lock());
+    let mut trace = Recorder { detail, passes: Vec::new() };
+    let Compilation { request, original, .. } = compilation;
+    let verdict = crate::on_diagnostic_thread(|| rerun(request, original, &mut trace, limit, || {}))?;
+    Ok(Replayed { verdict, passes: trace.passes })
+}
+
+struct Recorder {
+    detail: Detail,
+    passes: Vec<(Pass, String)>,
+}
+
+impl Trace for Recorder {
+    fn wants(&self, pass: Pass) -> bool {
+        self.detail.shows(pass)
+    }
+
+    fn record(&mut self, pass: Pass, text: &dyn fmt::Display) {
+        self.passes.push((pass, text.to_string()));
+    }
 }
 
 fn compare(new: &[u8], installed: &[u8], hash_when_compiled: u128) -> Verdict {

@@ -1,1 +1,5 @@
-//! Shows a dump to people.
+//! Dumps as people read them.
+
+mod code_diff;
+
+pub use code_diff::code_diff;

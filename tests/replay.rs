@@ -1,0 +1,110 @@
+//! `vm replay` on many dumps, with changed options, and on dumps that are not whole.
+
+mod common;
+
+use common::Sandbox;
+use serde_json::Value;
+
+/// Records every compilation of a sample in `file`.
+fn record(sandbox: &Sandbox, sample: &str, file: &str) {
+    let dump = format!("events=vmstop,methods=*,trace=none,file={file}");
+    sandbox.vm(&format!("run programs/{sample}.bc --sync --dump {dump}")).exits(0);
+}
+
+fn json(sandbox: &Sandbox, arguments: &str, status: i32) -> Value {
+    serde_json::from_str(&sandbox.vm(&format!("replay --json {arguments}")).exits(status).stdout).unwrap()
+}
+
+fn recorded(sample: &str) -> (Sandbox, usize) {
+    let sandbox = Sandbox::new();
+    record(&sandbox, sample, "a.xml");
+    let requests = sandbox.read("a.xml").matches("<request ").count();
+    assert!(requests >= 2, "{sample} should be compiled more than once");
+    (sandbox, requests)
+}
+
+#[test]
+fn an_unchanged_build_shows_no_difference_in_a_folder() {
+    let sandbox = Sandbox::new();
+    record(&sandbox, "surprise", "all/a.xml");
+    record(&sandbox, "sort", "all/deeper/b.xml");
+    sandbox.write("all/junit.xml", "<testsuites/>");
+    let requests = (sandbox.read("all/a.xml") + &sandbox.read("all/deeper/b.xml")).matches("<request ").count();
+    let diff = sandbox.vm("replay all --diff").exits(0).says("passing over all/junit.xml");
+    assert_eq!(diff.stdout, format!("replayed {requests}: {requests} identical\n"));
+    sandbox.vm("replay all").exits(0).prints("all/a.xml\nrequest 1: ").prints("all/deeper/b.xml\nrequest 1: ");
+}
+
+#[test]
+fn a_changed_option_shows_with_sizes_and_assembly() {
+    let (sandbox, requests) = recorded("surprise");
+    let text = sandbox.vm("replay a.xml --diff -O inline-depth=0").exits(1).prints("\n@@ Shop.takings at ").stdout;
+    assert!(text.lines().any(|line| line.starts_with('+') && line.contains("call ")), "{text}");
+    assert!(text.lines().any(|line| line.starts_with('-') && line.contains("imul ")), "{text}");
+
+    let report = json(&sandbox, "a.xml --diff -O inline-depth=0", 1);
+    let all = report["dumps"][0]["requests"].as_array().unwrap();
+    assert_eq!((all.len(), &report["passed"]), (requests, &Value::Bool(false)));
+    let changed = all.iter().find(|request| request["result"] == "diverged").unwrap();
+    assert!(text.contains(&format!("diverged, {} -> {} bytes", changed["oldSize"], changed["newSize"])), "{text}");
+    assert!(text.contains(changed["diff"][0].as_str().unwrap()));
+}
+
+#[test]
+fn tracing_is_added_and_is_the_same_on_any_number_of_threads() {
+    let (sandbox, requests) = recorded("sort");
+    assert!(!sandbox.read("a.xml").contains("<pass "));
+    let [one, many] = [1, 8].map(|jobs| sandbox.vm(&format!("replay a.xml a.xml --trace -j {jobs}")).exits(0).stdout);
+    assert_eq!(one.matches(": lower ===").count(), 2 * requests);
+    assert!(one == many);
+    assert_eq!(json(&sandbox, "a.xml --trace=brief", 0)["dumps"][0]["requests"][0]["passes"][0]["name"], "bytecode");
+}
+
+#[test]
+fn crashes_are_reproduced_side_by_side() {
+    let sandbox = Sandbox::new();
+    for kind in ["segv", "panic", "stack-overflow", "heap"] {
+        sandbox.vm(&format!("run programs/fib.bc --sync --crash-in regalloc:Fib.fib --crash-kind {kind} --dump-dir d"));
+    }
+    sandbox.vm("replay d -j 4").exits(0).prints("replayed 4: 4 crash-reproduced");
+}
+
+#[test]
+fn a_torn_dump_is_read_as_far_as_it_goes() {
+    let (sandbox, _) = recorded("surprise");
+    let whole = sandbox.read("a.xml");
+    sandbox.write("a.xml", &whole[..whole.find("</request>").unwrap() + 100]);
+    sandbox.vm("replay a.xml").exits(0).says("a.xml is torn").prints("replayed 1: 1 identical");
+    assert!(json(&sandbox, "a.xml", 0)["dumps"][0]["torn"].is_string());
+}
+
+#[test]
+fn damage_costs_only_what_is_damaged() {
+    let (sandbox, requests) = recorded("surprise");
+    sandbox.write("b.xml", sandbox.read("a.xml").replacen("<bytecode>version", "<bytecode>nonsense", 1));
+    let totals = format!("replayed {requests}: {} identical, 1 damaged", requests - 1);
+    sandbox.vm("replay b.xml").exits(1).prints("its bytecode is invalid").prints(&totals);
+    sandbox.write("c.xml", "not XML");
+    let replay = sandbox.vm("replay missing.xml c.xml a.xml").exits(1).says("missing.xml: ").says("c.xml: this is not");
+    replay.prints(&format!("{requests} identical; 2 of 3 files could not be read"));
+}
+
+#[test]
+fn a_dump_saved_on_windows_replays_alike() {
+    let (sandbox, _) = recorded("surprise");
+    sandbox.write("b.xml", format!("\u{feff}{}", sandbox.read("a.xml").replace('\n', "\r\n")));
+    assert_eq!(sandbox.vm("replay b.xml").exits(0).stdout, sandbox.vm("replay a.xml").stdout);
+}
+
+#[test]
+fn choices_select_requests_and_wrong_ones_are_refused() {
+    let (sandbox, requests) = recorded("surprise");
+    sandbox.vm("replay a.xml --request 2").exits(0).prints("request 2: ").prints("replayed 1: ");
+    sandbox.vm("replay a.xml --methods *.takings").exits(0).prints("Shop.takings");
+    sandbox.vm("replay a.xml --request 99").exits(2).says(&format!("no request 99; they go from 1 to {requests}"));
+    sandbox.vm("replay a.xml --methods nothing").exits(2).says("matches `nothing`");
+    sandbox.vm("replay a.xml -O colour=red").exits(2).says("no option `colour`");
+    sandbox.vm("replay a.xml -O licm=perhaps").exits(2).says("no value for `licm`");
+    sandbox.vm("replay a.xml -O hot-calls=1").exits(2).says("threshold of the running VM");
+    sandbox.vm("replay programs").exits(1).says("there is no dump");
+}
