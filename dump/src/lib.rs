@@ -26,6 +26,7 @@ pub use crash::arena::Allocator;
 pub use crash::attempt::{Failure, STACK_BYTES, on_diagnostic_thread};
 pub use crash::incident::{before_exit, is_crashing, raise};
 pub use crash::signal::die_now;
+pub use crash::thread::{hold_signals, release_signals};
 pub use crash::timer::Watchdog;
 pub use crash::x86_64::registers_of;
 pub use root::{Attached, Role};

@@ -83,6 +83,7 @@ impl Injection {
             methods: self.methods.clone(),
             kind: self.fault.kind,
             after: self.after,
+            reached: self.reached.clone(),
         })
     }
 }

@@ -6,8 +6,14 @@ use crate::format::{Node, VERSION};
 use std::ffi::CString;
 use std::fs::File;
 use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::SeqCst;
+
+/// A descriptor to give up for a dump's own, if the process has used all the others. Negative if there is none.
+static SPARE: AtomicI32 = AtomicI32::new(-1);
 
 pub struct DumpFile {
     pub path: PathBuf,
@@ -31,7 +37,7 @@ impl DumpFile {
             None => wanted.with_added_extension(number.to_string()),
         };
         for path in (0..TRIES).map(numbered) {
-            let file = match File::options().write(true).create_new(true).mode(0o600).open(&path) {
+            let file = match create_new(&path) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
                 other => other?,
             };
@@ -45,22 +51,31 @@ impl DumpFile {
         Err(io::ErrorKind::AlreadyExists.into())
     }
 
+    fn closing_tags(&self) -> String {
+        self.closing.iter().rev().map(String::as_str).collect()
+    }
+
     /// Adds `text` whole or not at all, and returns which.
     fn append(&mut self, text: &str) -> bool {
-        let closing = || self.closing.iter().rev().map(String::as_str).collect::<String>();
         // One write, so that only a kill inside the system call can tear the file.
-        match self.file.write_all_at([text, &closing()].concat().as_bytes(), self.len) {
+        match self.file.write_all_at([text, &self.closing_tags()].concat().as_bytes(), self.len) {
             Ok(()) => {
                 self.len += text.len() as u64;
                 true
             }
             Err(error) => {
-                let _ = self.file.write_all_at(closing().as_bytes(), self.len);
-                let _ = self.file.set_len(self.len + closing().len() as u64);
+                self.mend();
                 self.error.get_or_insert(error);
                 false
             }
         }
+    }
+
+    /// Takes back a write that failed, or whose step was abandoned before the write was counted.
+    pub fn mend(&mut self) {
+        let closing = self.closing_tags();
+        let _ = self.file.write_all_at(closing.as_bytes(), self.len);
+        let _ = self.file.set_len(self.len + closing.len() as u64);
     }
 
     pub fn write(&mut self, node: &Node) {
@@ -83,8 +98,29 @@ impl DumpFile {
     }
 }
 
-/// Reading the time zone calls `malloc`, so it is done before any crash.
-pub fn load_time_zone() {
+fn create_new(path: &Path) -> io::Result<File> {
+    let open = || File::options().write(true).create_new(true).mode(0o600).open(path);
+    let file = open().or_else(|error| {
+        if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+            && let spare @ 0.. = SPARE.swap(-1, SeqCst)
+        {
+            // SAFETY: the swap has made it ours alone.
+            drop(unsafe { File::from_raw_fd(spare) });
+            return open();
+        }
+        Err(error)
+    })?;
+    off_standard_streams(file)
+}
+
+/// If a standard stream was closed, a new file takes its number, and with that whatever is written to the stream.
+fn off_standard_streams(file: File) -> io::Result<File> {
+    if file.as_raw_fd() > libc::STDERR_FILENO { Ok(file) } else { file.try_clone() }
+}
+
+/// Gets, before any crash, what may not be there to get after one: a descriptor, and the time zone, which takes `malloc`.
+pub fn prepare() {
+    SPARE.store(File::open("/dev/null").and_then(off_standard_streams).map_or(-1, File::into_raw_fd), SeqCst);
     format_time("");
 }
 

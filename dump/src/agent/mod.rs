@@ -1,80 +1,87 @@
 //! The dump agent: a thread that waits for incidents and writes their dumps. There is one for the whole process, as
 //! there is one set of signal handlers.
+#![expect(unsafe_code)]
 
 mod file;
 pub mod remote;
 mod report;
 mod sections;
 mod settings;
+mod voice;
 
 pub use settings::{Agent, DumpStep, Event, Sabotage, Settings, split};
 
 use crate::crash::attempt::{STACK_BYTES, attempt, become_diagnostic};
-use crate::crash::{incident, signal};
+use crate::crash::{incident, signal, thread};
 use crate::root;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 use strum::EnumCount;
 
 /// Every configuration so far. The last is in force; the others stay, since a signal handler may be reading one.
-static SETTINGS: boxcar::Vec<(Settings, Vec<AtomicU64>)> = boxcar::Vec::new();
-static THREAD: OnceLock<u32> = OnceLock::new();
+static SETTINGS: boxcar::Vec<Settings> = boxcar::Vec::new();
+/// The agent's process and thread, once it is ready.
+static THREAD: OnceLock<(u32, u32)> = OnceLock::new();
 static DUMPS: AtomicU32 = AtomicU32::new(0);
 
-/// Puts `settings` in force, and starts the agent's thread if it is not running.
+/// Puts `settings` in force, and starts the agent's thread if it is not running. From its return on, a dump needs
+/// nothing of `malloc`, and so signals that were held back are let in.
 pub fn configure(settings: Settings) -> std::io::Result<()> {
-    static STARTED: std::sync::Mutex<bool> = std::sync::Mutex::new(false);
-    let mut started = STARTED.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    static CONFIGURING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _only_one = CONFIGURING.lock();
+    thread::hold_signals();
     signal::install();
-    if !*started {
-        std::thread::Builder::new().name("diagnostic".into()).stack_size(STACK_BYTES).spawn(|| {
-            file::load_time_zone();
-            become_diagnostic(serve)
-        })?;
-        *started = true;
-    }
-    let (wants_user, reached) =
-        (settings.wants(Event::User), settings.sabotage.iter().map(|_| AtomicU64::new(0)).collect());
-    SETTINGS.push((settings, reached));
-    if wants_user {
+    if settings.wants(Event::User) {
         signal::install_user();
     }
+    SETTINGS.push(settings);
+    let started = if THREAD.get().is_none() { start() } else { Ok(()) };
+    thread::release_signals();
+    started
+}
+
+fn start() -> std::io::Result<()> {
+    file::prepare();
+    std::thread::Builder::new().name("diagnostic".into()).stack_size(STACK_BYTES).spawn(|| {
+        // It takes no signal until it knows itself.
+        thread::hold_signals();
+        become_diagnostic(serve)
+    })?;
+    THREAD.wait();
+    // SAFETY: the function may run at any time, on any thread.
+    unsafe { libc::atexit(incident::before_exit) };
     Ok(())
 }
 
-/// Waits until the agent, if there is one, needs nothing more of `malloc`.
-pub fn wait_until_ready() {
-    if settings().is_some() {
-        THREAD.wait();
-    }
-}
+pub fn wait_until_ready() {}
 
 /// How many dumps this process has begun.
 pub fn dumps() -> u32 {
     DUMPS.load(SeqCst)
 }
 
-/// The settings, and how often the place of each sabotage was reached.
-fn configuration() -> Option<&'static (Settings, Vec<AtomicU64>)> {
+pub fn settings() -> Option<&'static Settings> {
     SETTINGS.get(SETTINGS.count().checked_sub(1)?)
 }
 
-pub fn settings() -> Option<&'static Settings> {
-    configuration().map(|(settings, _)| settings)
+/// The child of a `fork` has the agent's memory, but not its thread.
+pub(crate) fn is_running() -> bool {
+    THREAD.get().is_some_and(|&(pid, _)| pid == std::process::id())
 }
 
 pub(crate) fn wants(event: Event) -> bool {
-    settings().is_some_and(|settings| settings.wants(event))
+    settings().is_some_and(|settings| settings.wants(event)) && is_running()
 }
 
 pub(crate) fn is_this_thread() -> bool {
-    THREAD.get() == Some(&root::tid())
+    THREAD.get().is_some_and(|&(_, tid)| tid == root::tid())
 }
 
 fn serve() {
-    let _ = THREAD.set(root::tid());
+    let _ = THREAD.set((std::process::id(), root::tid()));
+    thread::shelter();
     let mut occurrences = [0; Event::COUNT];
     loop {
         let pending = incident::next();

@@ -143,6 +143,23 @@ impl<'a> Stopped<'a> {
         let line = |(index, line): (usize, &reprise_jit::AsmLine)| {
             format!("{} {line}\n", if index == 0 { "=>" } else { "  " })
         };
-        Some(Node::new("nativeCodeAtPc").text(lines.iter().take(4).enumerate().map(line).collect::<String>()))
+        let (module, offset) = module_at(pc).unzip();
+        let node = Node::new("nativeCodeAtPc").with_some("module", module);
+        let node = node.with_some("offset", offset.map(|offset| format!("{offset:#x}")));
+        Some(node.text(lines.iter().take(4).enumerate().map(line).collect::<String>()))
     }
+}
+
+/// The file that is mapped at `address`, and the offset from its first mapping, which is what `addr2line` takes.
+/// `dladdr` would take the dynamic loader's lock.
+fn module_at(address: u64) -> Option<(String, u64)> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let maps = String::from_utf8_lossy(&maps);
+    let mut files = maps.lines().filter_map(|line| {
+        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
+        Some((u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?, &line[line.find('/')?..]))
+    });
+    let (_, path) = files.clone().find(|(range, _)| range.contains(&address))?;
+    let (first, _) = files.find(|&(_, other)| other == path)?;
+    Some((path.rsplit('/').next()?.into(), address - first.start))
 }

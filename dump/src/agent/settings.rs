@@ -6,6 +6,8 @@ use reprise_jit::fault::Kind;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 use strum::VariantNames;
 
@@ -72,6 +74,8 @@ pub struct Sabotage {
     pub kind: Kind,
     /// It strikes the step that matches for this time, counting from 1.
     pub after: u64,
+    /// How often such a step has begun.
+    pub reached: Arc<AtomicU64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]

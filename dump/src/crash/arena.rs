@@ -126,7 +126,11 @@ unsafe impl GlobalAlloc for Allocator {
             if !PRIVATE.get() && offset_of(block).is_none() {
                 return System.realloc(block, layout, size);
             }
-            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            let resized = Layout::from_size_align_unchecked(size, layout.align());
+            if offset_of(block).is_some() && class(resized) == class(layout) {
+                return block;
+            }
+            let moved = self.alloc(resized);
             if !moved.is_null() {
                 moved.copy_from_nonoverlapping(block, size.min(layout.size()));
                 self.dealloc(block, layout);

@@ -8,10 +8,11 @@
 
 use super::incident::Incident;
 use super::timer::Watchdog;
-use super::{arena, signal, x86_64};
+use super::{arena, signal, thread, x86_64};
 use crate::root::{Attached, Role};
 use reprise_jit::{Phase, Progress};
 use std::cell::Cell;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
@@ -25,7 +26,7 @@ pub struct Failure {
     pub signal: String,
     /// A panic's message, [`Failure::HANG`], `stack overflow`, or nothing more than the signal says.
     pub cause: String,
-    /// The faulting instruction, if it is telling and was in this process.
+    /// Tells places in this process apart: the faulting instruction if it is telling, or a hash of a panic's source line.
     pub pc: Option<u64>,
 }
 
@@ -35,6 +36,8 @@ impl Failure {
     pub(crate) fn of(incident: &Incident) -> Failure {
         let cause = incident.cause.as_str().to_owned();
         let pc = Some(incident.at.pc).filter(|_| incident.address.is_some() && cause.is_empty());
+        let line = Some(incident.panic_at.as_str()).filter(|line| !line.is_empty());
+        let pc = pc.or(line.map(|line| BuildHasherDefault::<DefaultHasher>::new().hash_one(line)));
         Failure { phase: incident.phase, signal: signal::name(incident.signal).into(), cause, pc }
     }
 
@@ -90,9 +93,13 @@ pub fn become_diagnostic<T>(work: impl FnOnce() -> T) -> T {
 
 /// Runs `work` on a new thread on which [`crate::rerun::rerun`] survives the crashes that it reproduces.
 pub fn on_diagnostic_thread<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
+    let sheltered = || {
+        thread::shelter();
+        work()
+    };
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().name("diagnostic".into()).stack_size(STACK_BYTES);
-        let done = builder.spawn_scoped(scope, || become_diagnostic(work))?.join();
+        let done = builder.spawn_scoped(scope, || become_diagnostic(sheltered))?.join();
         done.map_err(|_| std::io::Error::other("the diagnostic thread panicked"))
     })
 }
@@ -130,11 +137,9 @@ pub fn attempt<T>(limit: Duration, work: impl FnOnce() -> T) -> Result<T, Failur
     })
 }
 
-/// Records why the running step is about to end.
-pub fn note_failure(incident: &Incident) {
-    if let Some(step) = running_step() {
-        step.failure.set(Some(*incident));
-    }
+/// Records why the running step is about to end. Returns false if there is none.
+pub fn note_failure(incident: &Incident) -> bool {
+    running_step().map(|step| step.failure.set(Some(*incident))).is_some()
 }
 
 pub fn is_overdue() -> bool {

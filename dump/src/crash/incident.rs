@@ -79,6 +79,7 @@ struct Mailbox {
     served: AtomicU32,
 }
 
+/// The first is kept for the crash that leads.
 static MAILBOXES: [Mailbox; 64] =
     [const { Mailbox { pending: AtomicPtr::new(null_mut()), served: AtomicU32::new(0) } }; 64];
 /// Counts the incidents that were posted.
@@ -105,7 +106,8 @@ impl Incident {
     /// Posts the incident from `place`, which must stay put until the agent is done with it. Returns its mailbox and
     /// the count that it was at.
     fn post(self, fatal: bool, place: *mut Pending) -> Option<(&'static Mailbox, u32)> {
-        let posted = MAILBOXES.iter().find_map(|slot| {
+        let leads = fatal && self.tid == ROOT.fault.tid.load(SeqCst);
+        let posted = MAILBOXES[usize::from(!leads)..].iter().find_map(|slot| {
             let served = slot.served.load(SeqCst);
             // SAFETY: the caller lends the place, and nobody else sees it until the exchange succeeds.
             unsafe { place.write(Pending { incident: self, fatal, slot }) };
@@ -144,12 +146,21 @@ impl Incident {
 
     /// Parks until the dump is over or has had its time. Returns the signal that the process is to die by.
     pub fn report_crash(self) -> i32 {
-        self.begin_crash();
-        let leads = ROOT.fault.tid.load(SeqCst) == self.tid;
+        let leads = self.begin_crash();
         let mut place = std::mem::MaybeUninit::uninit();
-        if let Some(settings) = agent::settings() {
-            self.post(true, place.as_mut_ptr());
-            sleep_until(Instant::now() + settings.longest_time() + GRACE, &FINISHED);
+        // A fault of the agent's own, outside every step, leaves nobody to wait for.
+        if agent::is_this_thread() {
+            return fatal_signal();
+        }
+        if let Some(settings) = agent::settings().filter(|_| agent::is_running()) {
+            let deadline = Instant::now() + settings.longest_time() + GRACE;
+            while self.post(true, place.as_mut_ptr()).is_none()
+                && FINISHED.load(SeqCst) == 0
+                && Instant::now() < deadline
+            {
+                wait(&FINISHED, 0, Some(Duration::from_millis(1)));
+            }
+            sleep_until(deadline, &FINISHED);
         }
         if !leads {
             sleep_until(Instant::now() + GRACE, &AtomicU32::new(0));
@@ -157,7 +168,7 @@ impl Incident {
         fatal_signal()
     }
 
-    /// For a fatal signal that another process sent to the diagnostic thread. That thread cannot park, so it goes
+    /// For a fatal signal that was sent to the agent's thread. That thread cannot park, so it goes
     /// back to what it was doing and finds this in its mail.
     pub fn report_crash_later(self) {
         static mut PLACE: std::mem::MaybeUninit<Pending> = std::mem::MaybeUninit::uninit();
@@ -225,8 +236,10 @@ pub fn raise(event: Event, cause: &str) {
 }
 
 /// To be called just before the process exits. It never returns if a crash is being dumped, and no dump begins after.
-pub fn before_exit() {
-    while pending().next().is_some() || ENDING.compare_exchange(0, root::tid(), SeqCst, SeqCst) == Err(CRASHING) {
+/// Once there is an agent, `exit` calls it too.
+pub extern "C" fn before_exit() {
+    let dumping = || agent::is_running() && pending().next().is_some();
+    while dumping() || ENDING.compare_exchange(0, root::tid(), SeqCst, SeqCst) == Err(CRASHING) {
         std::thread::sleep(Duration::from_millis(1));
     }
 }

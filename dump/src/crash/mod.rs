@@ -8,5 +8,6 @@ pub mod attempt;
 pub mod incident;
 pub mod panic;
 pub mod signal;
+pub mod thread;
 pub mod timer;
 pub mod x86_64;

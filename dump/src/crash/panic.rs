@@ -26,9 +26,14 @@ pub fn install_hook() {
         let panic_at = panic.location().map(Cause::of).unwrap_or_default();
         let incident = Incident { signal: libc::SIGABRT, cause, panic_at, ..Incident::here(Event::Abort) };
         match role {
-            Role::Diagnostic => attempt::note_failure(&incident),
+            Role::Diagnostic if attempt::note_failure(&incident) => {}
+            Role::Diagnostic => previous(panic),
             Role::Compile if survive && incident.phase.is_some() => incident.report_and_go_on(),
             Role::Compile | Role::Application => {
+                if !agent::is_running() {
+                    // Nobody else would say what went wrong.
+                    previous(panic);
+                }
                 PANIC.set(Some((cause, panic_at)));
                 std::process::abort();
             }

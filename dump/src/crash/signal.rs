@@ -1,23 +1,23 @@
 //! The signal handlers: they tell a trap from a crash, and ours from somebody else's.
 #![expect(unsafe_code)]
 
-use super::incident::{Cause, Incident};
+use super::incident::{self, Cause, Incident};
 use super::{attempt, panic, x86_64};
 use crate::Failure;
 use crate::agent::{self, Event};
-use crate::root::{self, Role};
+use crate::root;
 use crate::walk::{Live, Memory, body_at};
 use libc::{siginfo_t, ucontext_t};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use reprise_abi::{Ctx, Image, Record, RecordKind, Registers, Stop, Trap, TrapSite, offset};
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::sync::{Once, OnceLock};
 
-const FATAL: [Signal; 7] =
-    [Signal::SIGSEGV, Signal::SIGILL, Signal::SIGFPE, Signal::SIGBUS, Signal::SIGTRAP, Signal::SIGABRT, Signal::SIGSYS];
+pub use super::thread::prepare as prepare_thread;
 
-/// Rust's own alternate stack has 8 KiB, too little for handlers that nest.
-const ALTERNATE_STACK_BYTES: usize = 128 << 10;
+pub const FATAL: [Signal; 7] =
+    [Signal::SIGSEGV, Signal::SIGILL, Signal::SIGFPE, Signal::SIGBUS, Signal::SIGTRAP, Signal::SIGABRT, Signal::SIGSYS];
 
 /// What handled each signal before us.
 static PREVIOUS: [OnceLock<SigAction>; 32] = [const { OnceLock::new() }; 32];
@@ -33,76 +33,51 @@ pub fn timeout() -> i32 {
     libc::SIGRTMAX() - 2
 }
 
-fn action(handler: Handler) -> SigAction {
+/// What is blocked while a thread is parked. It may be the only thread that can take the other two.
+fn parked_mask() -> SigSet {
+    let mut blocked = SigSet::all();
+    [Signal::SIGINT, Signal::SIGTERM].into_iter().for_each(|signal| blocked.remove(signal));
+    blocked
+}
+
+fn action(handler: Handler, blocked: SigSet) -> SigAction {
     // Without SA_NODEFER, a probe that faults in a handler would kill the process.
     let flags = SaFlags::SA_ONSTACK | SaFlags::SA_RESTART | SaFlags::SA_NODEFER;
-    let mut blocked = SigSet::all();
-    FATAL.into_iter().for_each(|signal| blocked.remove(signal));
-    // A parked thread may be the only one that can take these.
-    [Signal::SIGINT, Signal::SIGTERM].into_iter().for_each(|signal| blocked.remove(signal));
     SigAction::new(SigHandler::SigAction(handler), flags, blocked)
 }
 
-fn handle(signal: Signal, handler: Handler) {
-    // SAFETY: our handlers are async-signal-safe.
-    if let Ok(previous) = unsafe { sigaction(signal, &action(handler)) } {
-        let _ = PREVIOUS[signal as usize].set(previous);
-    }
+fn fatal_action() -> SigAction {
+    let mut blocked = parked_mask();
+    FATAL.into_iter().for_each(|signal| blocked.remove(signal));
+    action(on_fatal, blocked)
 }
 
-/// The first call is not for signal handlers, nor is any call of the next three functions.
+fn handle(signal: Signal, action: SigAction) -> Option<SigAction> {
+    // SAFETY: our handlers are async-signal-safe.
+    unsafe { sigaction(signal, &action) }.ok()
+}
+
+/// The first call is not for signal handlers, nor is any call of the next two functions.
 pub fn install() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        FATAL.into_iter().for_each(|signal| handle(signal, on_fatal));
+        for signal in FATAL {
+            if let Some(previous) = handle(signal, fatal_action()) {
+                let _ = PREVIOUS[signal as usize].set(previous);
+            }
+        }
         panic::install_hook();
     });
 }
 
+/// A fatal signal that is sent to a thread in this handler waits, so that its dump shows the code that was running.
 pub fn install_user() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| handle(Signal::SIGQUIT, on_user));
+    handle(Signal::SIGQUIT, action(on_user, parked_mask()));
 }
 
 pub fn install_timeout() {
     // SAFETY: the handler is async-signal-safe.
-    unsafe { libc::sigaction(timeout(), &action(on_timeout).into(), std::ptr::null_mut()) };
-}
-
-/// Gives the thread a stack for handlers, and leaves the signals that are sent to the process to application threads.
-pub fn prepare_thread(role: Role) {
-    thread_local! {
-        static ALTERNATE_STACK: Option<AlternateStack> = AlternateStack::new();
-    }
-    let _ = ALTERNATE_STACK.try_with(|_| ());
-    if role != Role::Application {
-        let _ = SigSet::from_iter([Signal::SIGQUIT, Signal::SIGPROF, Signal::SIGXFSZ]).thread_block();
-    }
-}
-
-struct AlternateStack(#[expect(dead_code)] region::Allocation);
-
-impl AlternateStack {
-    fn new() -> Option<AlternateStack> {
-        let guard = region::page::size();
-        let mut memory = region::alloc(guard + ALTERNATE_STACK_BYTES, region::Protection::READ_WRITE).ok()?;
-        let base = memory.as_mut_ptr::<c_void>();
-        // SAFETY: the memory is ours, and the kernel forgets it before it is freed.
-        unsafe {
-            region::protect(base, guard, region::Protection::NONE).ok()?;
-            let stack = libc::stack_t { ss_sp: base.byte_add(guard), ss_flags: 0, ss_size: ALTERNATE_STACK_BYTES };
-            libc::sigaltstack(&stack, std::ptr::null_mut());
-        }
-        Some(AlternateStack(memory))
-    }
-}
-
-impl Drop for AlternateStack {
-    fn drop(&mut self) {
-        let disabled = libc::stack_t { ss_sp: std::ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
-        // SAFETY: no handler is running, since this is a thread-local destructor.
-        unsafe { libc::sigaltstack(&disabled, std::ptr::null_mut()) };
-    }
+    unsafe { libc::sigaction(timeout(), &action(on_timeout, parked_mask()).into(), std::ptr::null_mut()) };
 }
 
 /// A signal as the kernel delivered it.
@@ -133,14 +108,20 @@ impl Delivery<'_> {
         sent.then(|| unsafe { self.info.si_pid() }).filter(|&pid| pid != nix::unistd::getpid().as_raw())
     }
 
+    /// Whether this thread's own work may have raised it: by a fault, or by `abort`.
+    fn is_own(&self) -> bool {
+        self.fault_address().is_some() || self.info.si_code == libc::SI_TKILL && self.sender().is_none()
+    }
+
     fn incident(&self, event: Event) -> Incident {
         /// How far from the stack pointer a fault still counts as the stack's.
         const NEAR: u64 = 64 << 10;
         let (at, address) = (x86_64::registers_of(self.context), self.fault_address());
+        let is_stack = |address: u64| address != at.pc && address.abs_diff(at.sp) < NEAR;
         let (cause, panic_at) = match self.sender() {
             Some(pid) => (Cause::of(format_args!("sent by process {pid}")), Cause::default()),
             None if self.info.si_code == libc::SI_TIMER => (Cause::of(Failure::HANG), Cause::default()),
-            None if self.signal == libc::SIGSEGV && address.is_some_and(|address| address.abs_diff(at.sp) < NEAR) => {
+            None if self.signal == libc::SIGSEGV && address.is_some_and(is_stack) => {
                 (Cause::of("stack overflow"), Cause::default())
             }
             None => panic::current().unwrap_or_default(),
@@ -149,7 +130,7 @@ impl Delivery<'_> {
         Incident { signal: self.signal, address, at, registers, cause, panic_at, ..Incident::here(event) }
     }
 
-    /// Calls the handler that was there before ours. Returns false if the signal had its default action.
+    /// Calls the handler that was there before ours. Returns false if the signal is to have its default action.
     fn pass_on(&mut self) -> bool {
         match PREVIOUS[self.signal as usize].get().map(SigAction::handler) {
             Some(SigHandler::SigAction(handler)) => {
@@ -159,15 +140,50 @@ impl Delivery<'_> {
             Some(SigHandler::SigIgn) if self.fault_address().is_none() => {}
             _ => return false,
         }
-        true
+        // A handler gives up by restoring the default action, as Rust's own does. Other threads still need ours.
+        let (Ok(signal), mut now) = (Signal::try_from(self.signal), MaybeUninit::<libc::sigaction>::zeroed()) else {
+            return true;
+        };
+        // SAFETY: the call only reads the action, and all zeroes is a valid one.
+        let gave_up = unsafe {
+            libc::sigaction(self.signal, std::ptr::null(), now.as_mut_ptr());
+            now.assume_init().sa_sigaction == libc::SIG_DFL
+        };
+        if gave_up {
+            handle(signal, fatal_action());
+        }
+        !gave_up
+    }
+
+    /// Not inlined, so that a fault that is none of ours takes little of a small alternate stack.
+    #[inline(never)]
+    fn crash(self) {
+        let incident = self.incident(if self.signal == libc::SIGABRT { Event::Abort } else { Event::Gpf });
+        if self.is_own() && attempt::abandon_step(self.context, &incident) {
+            return;
+        }
+        // However many more signals come, they do not pile up on this stack.
+        let _ = parked_mask().thread_block();
+        if agent::is_this_thread() && self.fault_address().is_none() {
+            incident.report_crash_later();
+        } else {
+            self.die_on_return(incident.report_crash());
+        }
     }
 
     /// The signal stays pending until the handler returns, so a core file shows the thread where it crashed.
     fn die_on_return(self, signal: i32) {
+        // The first process of a container is deaf to a signal that it does not handle.
+        if std::process::id() == 1 {
+            die_now(signal);
+        }
         // SAFETY: these calls are async-signal-safe, and the mask is the kernel's own.
         unsafe {
             libc::signal(signal, libc::SIG_DFL);
             let _ = SigSet::all().thread_block();
+            for other in FATAL {
+                libc::sigaddset(&mut self.context.uc_sigmask, other as i32);
+            }
             libc::sigdelset(&mut self.context.uc_sigmask, signal);
             libc::raise(signal);
         }
@@ -191,18 +207,13 @@ extern "C" fn on_fatal(signal: i32, info: *mut siginfo_t, context: *mut c_void) 
         {
             return;
         }
-        let incident = delivery.incident(if delivery.signal == libc::SIGABRT { Event::Abort } else { Event::Gpf });
-        let owns_process = agent::settings().is_some_and(|settings| settings.owns_process);
-        match incident.thread.role {
-            Some(Role::Diagnostic) if delivery.sender().is_some() && agent::is_this_thread() => {
-                incident.report_crash_later()
-            }
-            Some(Role::Diagnostic)
-                if delivery.sender().is_none() && attempt::abandon_step(delivery.context, &incident) => {}
-            None if !owns_process && delivery.pass_on() => {}
-            None if !owns_process => delivery.die_on_return(incident.signal),
-            _ => delivery.die_on_return(incident.report_crash()),
+        let ours = root::identity().role.is_some() || agent::settings().is_some_and(|settings| settings.owns_process);
+        if !ours && delivery.pass_on() {
+            return;
         }
+        // Somebody else's crash must not cut a dump short.
+        let signal = delivery.signal;
+        if ours || incident::is_crashing() { delivery.crash() } else { delivery.die_on_return(signal) }
     });
 }
 

@@ -5,7 +5,7 @@ use crate::injection::{Injection, Lock};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reprise_bytecode::Pattern;
 use reprise_dump::agent::Settings;
-use reprise_jit::fault::{Kind, Miscompile};
+use reprise_jit::fault::{Kind, Miscompile, Place};
 use std::path::PathBuf;
 use strum::VariantNames;
 
@@ -69,7 +69,25 @@ impl FaultFlags {
             (injection.after, injection.holding) = (nth(&self.crash_after, index).unwrap_or(1), self.crash_holding);
             Ok(injection)
         };
-        self.crash_in.iter().enumerate().map(injection).collect()
+        let injections = self.crash_in.iter().enumerate().map(injection).collect::<anyhow::Result<Vec<Injection>>>()?;
+        self.check(&injections).map_err(usage)?;
+        Ok(injections)
+    }
+
+    /// Refuses what would otherwise be passed over in silence.
+    fn check(&self, injections: &[Injection]) -> Result<(), &'static str> {
+        let can_hold = |other: &Injection| matches!(other.fault.place, Place::Host | Place::Interp | Place::Deopt);
+        let in_code = injections.iter().filter(|injection| injection.fault.place.is_in_code());
+        let mut in_code = in_code.map(|injection| (injection.fault.kind, injection.after));
+        if self.crash_kind.len().max(self.crash_after.len()) > injections.len() {
+            Err("--crash-kind or --crash-after is given more often than --crash-in")
+        } else if self.crash_holding.is_some() && !injections.iter().any(can_hold) {
+            Err("--crash-holding needs a crash in host, interp or deopt")
+        } else if in_code.next().is_some_and(|first| in_code.any(|other| other != first)) {
+            Err("crashes in body and osr share one countdown, so they need the same --crash-kind and --crash-after")
+        } else {
+            Ok(())
+        }
     }
 
     pub fn miscompiles(&self) -> anyhow::Result<Vec<(Miscompile, Pattern)>> {
