@@ -96,6 +96,7 @@ fn serve() {
                 attempt(settings.longest_time() + Duration::from_secs(5), || report::write(settings, agent, pending));
         }
         if pending.fatal {
+            remote::announce_crash(&pending.incident);
             incident::finish_crash();
         }
         pending.release();

@@ -108,9 +108,9 @@ impl Delivery<'_> {
         sent.then(|| unsafe { self.info.si_pid() }).filter(|&pid| pid != nix::unistd::getpid().as_raw())
     }
 
-    /// Whether this thread's own work may have raised it: by a fault, or by `abort`.
+    /// Whether this thread's own work may have raised it: by a fault, by `abort`, or by overrunning a watchdog.
     fn is_own(&self) -> bool {
-        self.fault_address().is_some() || self.info.si_code == libc::SI_TKILL && self.sender().is_none()
+        matches!(self.info.si_code, 1.. | libc::SI_TKILL | libc::SI_TIMER) && self.sender().is_none()
     }
 
     fn incident(&self, event: Event) -> Incident {
