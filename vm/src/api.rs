@@ -1,5 +1,6 @@
 //! The API for programs that embed the VM. It is kept small, since all of it is promised to keep working.
 
+use crate::aot::{self, Folder};
 use crate::config::Config;
 use crate::hosts::Hosts;
 use crate::runtime::Runtime;
@@ -103,6 +104,18 @@ impl Builder {
     /// Declares that hooks may be put in `slot`. Without this, code carries no test for them.
     pub fn hooks(mut self, slot: &HookSlot) -> Builder {
         self.config.hooks = Some(slot.clone());
+        self
+    }
+
+    /// Stores compiled code in `folder` and loads what earlier runs stored there, as `--aot-cache` does.
+    pub fn aot_cache(mut self, folder: impl AsRef<Path>) -> Result<Builder, Error> {
+        self.config.aot_cache = Some(Folder::open(folder.as_ref(), aot::DEFAULT_KIB)?);
+        Ok(self)
+    }
+
+    /// Has the server on `socket` compile, as `--jit-server` does.
+    pub fn jit_server(mut self, socket: impl AsRef<Path>) -> Builder {
+        self.config.jit_server = Some(socket.as_ref().into());
         self
     }
 

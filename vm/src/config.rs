@@ -1,11 +1,13 @@
 //! How one VM is set up.
 
 use crate::HookSlot;
+use crate::aot::Folder;
 use crate::injection::Injection;
 use reprise_abi::Level;
 use reprise_bytecode::{Declarations, MethodId, Pattern};
 use reprise_jit::fault::Miscompile;
 use reprise_jit::tuning::{Options, Tuning};
+use std::path::PathBuf;
 
 /// Where methods run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, strum::Display)]
@@ -54,7 +56,7 @@ pub struct Occasion<'a> {
 }
 
 /// Options for the compilations that meet all its conditions.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 struct Rule {
     methods: Option<Pattern>,
     level: Option<Level>,
@@ -88,6 +90,9 @@ pub struct Config {
     pub verbose: bool,
     /// The methods whose compilations are traced to standard error.
     pub trace_jit: Option<Pattern>,
+    pub aot_cache: Option<Folder>,
+    /// The socket of a JIT server.
+    pub jit_server: Option<PathBuf>,
 }
 
 impl Default for Config {
@@ -106,6 +111,8 @@ impl Default for Config {
             miscompiles: Vec::new(),
             verbose: false,
             trace_jit: None,
+            aot_cache: None,
+            jit_server: None,
         };
         config.set(STARTUP_RULE).expect("the built-in rule is valid");
         config
@@ -151,6 +158,19 @@ impl Config {
         let mut options = self.defaults.clone();
         self.rules.iter().filter(|rule| rule.holds(occasion)).for_each(|rule| rule.apply(&mut options));
         options
+    }
+
+    /// Whether a setting depends on the numbers of compilations.
+    pub fn counts_turns(&self) -> bool {
+        self.tuning.compile_limit != u32::MAX || self.rules.iter().any(|rule| rule.number.is_some())
+    }
+
+    /// A text that is the same for two runs if they want the same kind of code.
+    pub fn variant(&self) -> String {
+        let rules: Vec<&Rule> = self.rules.iter().filter(|rule| !rule.settings.is_empty()).collect();
+        let planted = self.faults.iter().filter(|injection| injection.fault.place.is_in_code());
+        let planted: Vec<_> = planted.map(|injection| (&injection.fault, &injection.methods)).collect();
+        format!("{:?}", (self.tier, rules, &self.trace_methods, self.hooks.is_some(), planted))
     }
 
     /// Every pattern, after the flag that gave it.

@@ -2,6 +2,7 @@
 //!
 //! `runtime` is what the application thread runs. `engine` is what it shares with the compile threads.
 
+mod aot;
 mod api;
 pub mod cli;
 mod config;
@@ -11,6 +12,7 @@ mod hooks;
 mod hosts;
 mod injection;
 mod runtime;
+mod server;
 mod space;
 
 pub use api::{Builder, Program, Vm, dump_agents};

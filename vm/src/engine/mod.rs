@@ -6,13 +6,14 @@ mod policy;
 mod queue;
 mod request;
 mod stats;
+mod stored;
 mod worker;
 
 pub use method::Method;
-pub use worker::TextTrace;
 
 use crate::config::Config;
 use crate::injection::Lock;
+use crate::server::Client;
 use crate::space::Space;
 use code_cache::CodeCache;
 use method::Bodies;
@@ -26,6 +27,7 @@ use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use stored::Stored;
 
 pub struct Engine {
     pub config: Config,
@@ -44,6 +46,19 @@ pub struct Engine {
     full: AtomicBool,
     target: OnceLock<Target>,
     most_threads: OnceLock<usize>,
+    stored: Option<Stored>,
+    server: Option<Client>,
+}
+
+/// Why an engine cannot be made.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot reserve the VM's address space: {0}")]
+    Space(#[from] region::Error),
+    #[error("cannot reserve the VM's address space: {0}")]
+    CodeCache(#[from] code_cache::Error),
+    #[error("cannot use the AOT cache: {0}")]
+    AotCache(std::io::Error),
 }
 
 /// A panic under one of our locks ends the process, or happens in the compiler, which changes nothing that they guard.
@@ -52,7 +67,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Engine {
-    pub fn new(program: Arc<Program>, source: String, config: Config) -> Result<Arc<Engine>, code_cache::Error> {
+    pub fn new(program: Arc<Program>, source: String, config: Config) -> Result<Arc<Engine>, Error> {
         let space = Arc::new(Space::new(program.declarations(), u64::from(config.tuning.stack) << 10)?);
         let thunks: Vec<[u8; 8]> = space.slots().map(x86_64::thunk).collect();
         let thunk_bytes = size_of_val(&thunks[..]).next_multiple_of(region::page::size()) as u64;
@@ -67,6 +82,8 @@ impl Engine {
         config.hooks.iter().for_each(|hooks| hooks.watch(&space));
         let engine = Arc::new(Engine {
             methods: program.declarations().method_ids().map(|_| OnceLock::new()).collect(),
+            stored: Stored::open(&config, &program).map_err(Error::AotCache)?,
+            server: config.jit_server.clone().map(Client::new),
             config,
             program,
             space,
@@ -113,7 +130,8 @@ impl Engine {
 
     /// Sees to a method that is called and has no body. Returns the one that it now has, if it is to have one at once.
     pub fn first_call(self: &Arc<Self>, method: &Arc<Method>) -> Option<u64> {
-        if self.config.tier.forced_level().is_some() {
+        self.load_stored(method, false);
+        if self.config.tier.forced_level().is_some() && method.bodies().current(None).is_none() {
             self.submit(method, method.bodies(), None);
         }
         method.bodies().current(None).map(|body| body.address)
@@ -124,9 +142,7 @@ impl Engine {
         if bodies.given_up || bodies.entrance(osr).queued {
             return;
         }
-        let excluded =
-            self.config.compile_only.as_ref().is_some_and(|only| !only.matches(self.program.declarations(), method.id));
-        if excluded || self.full.load(Relaxed) || method.size() > self.config.tuning.compile_size.into() {
+        if !self.may_compile(method) {
             bodies.given_up = true;
             return;
         }
@@ -150,6 +166,16 @@ impl Engine {
         if self.config.sync || self.config.tier.forced_level().is_some() {
             self.drain();
         }
+    }
+
+    fn may_compile(&self, method: &Method) -> bool {
+        self.config.compile_only.as_ref().is_none_or(|only| only.matches(self.program.declarations(), method.id))
+            && !self.full.load(Relaxed)
+            && method.size() <= self.config.tuning.compile_size.into()
+    }
+
+    fn target(&self) -> &Target {
+        self.target.get_or_init(Target::host)
     }
 
     fn most_threads(&self) -> usize {

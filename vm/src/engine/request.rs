@@ -6,15 +6,16 @@ use crate::config::{Occasion, Phase};
 use reprise_abi::Level;
 use reprise_bytecode::MethodId;
 use reprise_jit::fault::Place;
-use reprise_jit::{Marks, Request, Snapshot, Target, Unit};
+use reprise_jit::tuning::Options;
+use reprise_jit::{Marks, Request, Snapshot, Unit};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Engine {
     /// The request for the compilation with this number, without the faults that are due in the compiler.
     pub(super) fn request(&self, Job { method, osr }: &Job, level: Level, number: u32) -> Request {
         let (declarations, tuning) = (self.program.declarations(), &self.config.tuning);
-        let phase = if number <= tuning.startup_compilations { Phase::Startup } else { Phase::Steady };
-        let mut options = self.config.options_for(&Occasion { declarations, method: method.id, level, phase, number });
+        let mut options = self.options(method.id, level, number);
         options.speculate &= method.bodies().invalidations < tuning.recompile_limit;
         let mut request = Request {
             declarations: declarations.clone(),
@@ -24,13 +25,19 @@ impl Engine {
             osr: *osr,
             hooks: self.config.hooks.is_some(),
             options: Snapshot::of(&options),
-            target: self.target.get_or_init(Target::host).clone(),
+            target: self.target().clone(),
         };
         let largest = 4 * (options.inline_size as usize + 1);
         request.gather(&|callee| {
             self.program.code(callee).filter(|code| code.insts.len() < largest).and(self.unit(callee, level))
         });
         request
+    }
+
+    /// What the rules give the compilation with this number.
+    pub(super) fn options(&self, method: MethodId, level: Level, number: u32) -> Options {
+        let phase = if number <= self.config.tuning.startup_compilations { Phase::Startup } else { Phase::Steady };
+        self.config.options_for(&Occasion { declarations: self.program.declarations(), method, level, phase, number })
     }
 
     /// The same compilation as it would be asked for now.
@@ -40,21 +47,25 @@ impl Engine {
     }
 
     fn unit(&self, method: MethodId, level: Level) -> Option<Unit> {
-        let profile =
-            self.methods[method.index()].get().filter(|_| level == Level::Hot).map(|state| state.frozen_profile());
         Some(Unit {
             method,
             code: self.program.code(method)?.clone(),
-            profile: profile.unwrap_or_default(),
+            profile: if level == Level::Hot { self.profile(method) } else { Arc::default() },
             marks: self.marks(method),
         })
+    }
+
+    /// What this run has seen of the method, and the runs before it that left code in the AOT cache.
+    pub(super) fn profile(&self, method: MethodId) -> Arc<[u32]> {
+        let live = self.methods[method.index()].get().map(|state| state.frozen_profile()).unwrap_or_default();
+        self.stored.iter().fold(live, |live, stored| stored.inherit(&self.program, method, live))
     }
 
     pub fn is_traced(&self, method: MethodId) -> bool {
         self.config.trace_methods.as_ref().is_some_and(|pattern| pattern.matches(self.program.declarations(), method))
     }
 
-    fn marks(&self, method: MethodId) -> Marks {
+    pub(super) fn marks(&self, method: MethodId) -> Marks {
         let declarations = self.program.declarations();
         let faults =
             self.config.faults.iter().filter(|injection| {

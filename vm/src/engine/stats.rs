@@ -11,6 +11,10 @@ impl Counter {
     pub fn add(&self, count: u64) {
         self.0.fetch_add(count, Relaxed);
     }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -19,8 +23,12 @@ pub struct Stats {
     pub warm_bodies: Counter,
     pub profiling_bodies: Counter,
     pub hot_bodies: Counter,
-    /// These also count under their level.
+    /// These three also count under their level.
     pub osr_bodies: Counter,
+    pub aot_loaded: Counter,
+    pub remote_bodies: Counter,
+    pub aot_rejected: Counter,
+    pub aot_stored: Counter,
     pub failed_compilations: Counter,
     pub inlined_calls: Counter,
     pub guards: Counter,

@@ -3,8 +3,10 @@
 use super::method::Current;
 use super::queue::Job;
 use super::{Engine, code_cache, lock};
+use crate::server::{Client, Compiled};
 use reprise_abi::Level;
-use reprise_dump::{Attached, Installed, Provenance, Role, Watchdog};
+use reprise_dump::agent::remote;
+use reprise_dump::{Attached, Installed, Provenance, Role, Watchdog, say};
 use reprise_jit::{Body, Detail, NoTrace, Pass, Request, Trace, code_hash};
 use std::fmt::Display;
 use std::io::Write;
@@ -30,16 +32,19 @@ impl Engine {
     pub(super) fn start_thread(self: &Arc<Self>) -> std::io::Result<()> {
         let engine = Arc::clone(self);
         let builder = std::thread::Builder::new().name("compile".into()).stack_size(reprise_dump::STACK_BYTES);
-        builder.spawn(move || engine.work()).map(drop)
+        reprise_dump::hold_signals();
+        let spawned = builder.spawn(move || engine.work());
+        reprise_dump::release_signals();
+        spawned.map(drop)
     }
 
     fn work(self: Arc<Self>) {
         let _attached = Attached::new(Role::Compile, Some(&self.catalog));
         let watchdog = Watchdog::aborting();
         while let Some((job, backlog)) = self.next_job() {
-            watchdog.arm(Duration::from_millis(self.config.tuning.compile_timeout.into()));
+            watchdog.arm(self.compile_timeout());
             // A panic gets here only if the agent is set to survive it, and has dumped it.
-            let result = catch_unwind(AssertUnwindSafe(|| self.compile(&job, backlog)));
+            let result = catch_unwind(AssertUnwindSafe(|| self.compile(&job, backlog, &watchdog)));
             watchdog.disarm();
             let panicked = result.is_err();
             self.finish(&job, result.unwrap_or(Err(Refusal::Crashed)));
@@ -61,7 +66,11 @@ impl Engine {
         None
     }
 
-    fn compile(&self, job: &Job, backlog: usize) -> Result<(), Refusal> {
+    fn compile_timeout(&self) -> Duration {
+        Duration::from_millis(self.config.tuning.compile_timeout.into())
+    }
+
+    fn compile(&self, job: &Job, backlog: usize, watchdog: &Watchdog) -> Result<(), Refusal> {
         let (started, number) = (Instant::now(), self.compilations.fetch_add(1, Relaxed) + 1);
         if number > self.config.tuning.compile_limit {
             return Err(Refusal::OverLimit);
@@ -69,24 +78,57 @@ impl Engine {
         let mut request = self.request(job, self.level_for(job, backlog), number);
         self.inject_faults(&mut request);
         self.stats.request_microseconds.add(started.elapsed().as_micros() as u64);
-        let (body, provenance) = self.produce(&request)?;
+        let (body, provenance) = self.produce(&request, watchdog)?;
+        let entry = self.entry(&request, &body, number);
         let installed = self.install(request, body, provenance)?;
         self.stats.compile_microseconds.add(started.elapsed().as_micros() as u64);
         if self.config.verbose {
             self.log(format_args!("#{number} {} in {:.2?}", self.describe(installed), started.elapsed()));
         }
+        // A slow disk is no hang of the compiler.
+        watchdog.disarm();
+        entry.into_iter().for_each(|entry| self.store(entry));
         Ok(())
     }
 
-    fn produce(&self, request: &Request) -> Result<(Body, Provenance), Refusal> {
+    fn produce(&self, request: &Request, watchdog: &Watchdog) -> Result<(Body, Provenance), Refusal> {
         let watched = self
             .config
             .trace_jit
             .as_ref()
             .is_some_and(|pattern| pattern.matches(&request.declarations, request.root().method));
+        if let Some(server) = self.server.as_ref().filter(|_| !watched) {
+            // The server watches over its own compilation, and the client over the server.
+            watchdog.disarm();
+            if let Some(body) = self.ask(server, request)? {
+                return Ok((body, Provenance::Server));
+            }
+            watchdog.arm(self.compile_timeout());
+        }
         let trace: &mut dyn Trace =
             if watched { &mut TextTrace::new(request, Detail::Full, std::io::stderr()) } else { &mut NoTrace };
         Ok((reprise_jit::compile(request, trace)?, Provenance::Jit))
+    }
+
+    /// Has the server compile. `None` leaves that to this process.
+    fn ask(&self, server: &Client, request: &Request) -> Result<Option<Body>, Refusal> {
+        match server.compile(request, self.compile_timeout()) {
+            Some(Compiled::Body(body)) => {
+                self.stats.remote_bodies.add(1);
+                return Ok(Some(body));
+            }
+            Some(Compiled::Crashed(crash)) => {
+                let (failure, name) = (crash.failure(), request.name());
+                say(format_args!("the JIT server crashed compiling {name} ({failure}); running on without that code"));
+                remote::dump_crash(&self.catalog, request, &failure, &server.socket.to_string_lossy());
+                return Err(Refusal::Crashed);
+            }
+            Some(Compiled::Declined(why)) => {
+                self.log(format_args!("the JIT server declined {}: {why}", request.name()))
+            }
+            None => {}
+        }
+        Ok(None)
     }
 
     /// Puts a body in the code cache and makes it its method's current one. Returns its number.
@@ -157,14 +199,14 @@ impl Engine {
 }
 
 /// Prints each pass under a heading.
-pub struct TextTrace<W> {
+struct TextTrace<W> {
     title: String,
     detail: Detail,
     out: W,
 }
 
 impl<W: Write> TextTrace<W> {
-    pub fn new(request: &Request, detail: Detail, out: W) -> TextTrace<W> {
+    fn new(request: &Request, detail: Detail, out: W) -> TextTrace<W> {
         TextTrace {
             title: format!("{} ({})", reprise_bytecode::printable(&request.name()), request.level),
             detail,

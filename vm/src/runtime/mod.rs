@@ -44,7 +44,7 @@ impl Runtime {
         let hosts = hosts.link(&declarations).map_err(|problem| failed(&problem))?;
         let no_room =
             |error: &dyn std::fmt::Display| failed(&format!("cannot reserve the VM's address space: {error}"));
-        let engine = Engine::new(program, source.into(), config).map_err(|error| no_room(&error))?;
+        let engine = Engine::new(program, source.into(), config).map_err(|error| failed(&error))?;
         let runtime = Rc::new(Runtime {
             ctx: engine.space.ctx(),
             prepared: declarations.method_ids().map(|_| OnceCell::new()).collect(),
@@ -77,7 +77,6 @@ impl Runtime {
         if !args.iter().map(|arg| arg.ty()).eq(signature.params.iter().copied()) {
             return Err(Error::Usage(format!("the arguments do not fit {}{signature}", engine.name(method))));
         }
-        reprise_dump::agent::wait_until_ready();
         // SAFETY: host functions get no way to call in again, so no guest code is running and the stacks are free.
         unsafe {
             ((*context).top, (*context).stop, (*context).value_top) = (0, Stop::default(), engine.space.values.start);
@@ -93,9 +92,10 @@ impl Runtime {
         }
     }
 
-    /// Raises the `vmstop` event.
+    /// Ends the run: tells the AOT cache what is left to do, and raises the `vmstop` event.
     pub fn announce_stop(&self) {
         let _attached = Attached::new(Role::Application, Some(&self.engine.catalog));
+        self.engine.store_unfinished();
         reprise_dump::raise(reprise_dump::agent::Event::VmStop, "");
     }
 
@@ -127,6 +127,7 @@ impl Runtime {
         self.prepared[id.index()].get_or_init(|| {
             let (engine, declarations) = (&self.engine, self.engine.program.declarations());
             let method = engine.method(id).expect("only a method with code is interpreted");
+            engine.load_stored(method, true);
             let instrumentation = Instrumentation {
                 tick_mask: engine.tick_mask(),
                 events: engine.config.hooks.is_some() || engine.is_traced(id),

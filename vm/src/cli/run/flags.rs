@@ -2,6 +2,7 @@
 
 use super::fault_flags::FaultFlags;
 use crate::Tier;
+use crate::aot::{self, Folder};
 use crate::cli::usage;
 use crate::config::Config;
 use crate::injection::{HANG_TIME, Injection};
@@ -27,6 +28,15 @@ pub struct TierFlags {
     /// Compile only these methods
     #[arg(long, value_name = "PATTERN")]
     pub compile_only: Option<Pattern>,
+    /// Store compiled code in this folder, and load what earlier runs stored
+    #[arg(long, value_name = "DIR")]
+    pub aot_cache: Option<PathBuf>,
+    /// The most that the AOT cache may hold
+    #[arg(long, value_name = "KIB", requires = "aot_cache", default_value_t = aot::DEFAULT_KIB)]
+    pub aot_cache_size: u32,
+    /// Compile on the `vm jit-server` that listens on this socket
+    #[arg(long, value_name = "SOCKET")]
+    pub jit_server: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -67,5 +77,7 @@ pub fn config(tiers: &TierFlags, watch: &WatchFlags, faults: &FaultFlags) -> any
         .iter()
         .try_for_each(|spec| config.set(spec))
         .map_err(|problem| usage(format!("--option: {problem}")))?;
+    config.aot_cache = tiers.aot_cache.as_ref().map(|path| Folder::open(path, tiers.aot_cache_size)).transpose()?;
+    config.jit_server = tiers.jit_server.clone();
     Ok(config)
 }

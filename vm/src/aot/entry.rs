@@ -1,0 +1,121 @@
+//! The files of the cache.
+//!
+//! ```text
+//! "reprise aot\n" | version: u32 | checksum of the rest: u128 | Maker | Entry or Unfinished | machine code
+//! ```
+//!
+//! Integers are little-endian, and the two structures are in postcard's encoding. What follows the `Maker` is read
+//! only by the build that wrote it, so it may change without a new version.
+
+use reprise_abi::{LAYOUT_VERSION, Level};
+use reprise_bytecode::{Bci, MethodId};
+use reprise_jit::{Body, Marks, Target};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+const MAGIC: &[u8] = b"reprise aot\n";
+const VERSION: u32 = 1;
+
+/// A body, and its request less the bytecode and the options. The run that loads it has those, or must not use it.
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    /// The `--tier` of the run. A body of a forced tier has no profile behind it, and would never get one.
+    pub tier: String,
+    pub level: Level,
+    pub osr: Option<Bci>,
+    /// The number of the compilation, which rules for options can depend on.
+    pub number: u32,
+    /// A digest of the options that the rules gave.
+    pub options: u128,
+    /// The one option that the engine may have overruled, and how far it has come towards that.
+    pub speculate: bool,
+    pub invalidations: u32,
+    pub hooks: bool,
+    pub units: Vec<StoredUnit>,
+    pub body: Body,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredUnit {
+    pub method: MethodId,
+    /// A digest of its bytecode.
+    pub code: u128,
+    pub profile: Vec<u32>,
+    pub marks: Marks,
+}
+
+/// The compilations that were waiting or running when a run ended, and the profiles that they would have had.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub jobs: Vec<(MethodId, Option<Bci>)>,
+    pub profiles: Vec<(MethodId, Vec<u32>)>,
+}
+
+/// Why a stored body is not used.
+#[derive(Debug, thiserror::Error)]
+pub enum Unusable {
+    #[error("it cannot be read: {0}")]
+    Io(#[from] std::io::Error),
+    #[error("its file is damaged")]
+    Damaged,
+    #[error("its file has version {0}, and this build reads version {VERSION}")]
+    Version(u32),
+    #[error("it is from another build ({0})")]
+    Build(String),
+    #[error("it is for another CPU")]
+    Cpu,
+    #[error("it was compiled for `--tier {0}`")]
+    Tier(String),
+    #[error("it was compiled with other options")]
+    Options,
+    #[error("{0} has changed")]
+    Changed(String),
+    #[error("it was built without hooks")]
+    LacksHooks,
+    #[error("it was built without tracing of {0}")]
+    LacksTracing(String),
+    #[error("it was built with other injected faults in {0} than this run has")]
+    Faults(String),
+    #[error("this run is to see its compilation")]
+    Watched,
+}
+
+/// All that the files of one program have in common, if they are of use.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Maker {
+    build: String,
+    cpu: String,
+    /// A digest of the declarations.
+    pub program: u128,
+}
+
+impl Maker {
+    pub fn new(target: &Target, program: u128) -> Maker {
+        // The compiler's name does not cover this crate, which lays the entries out.
+        let entries = xxh3_128(include_bytes!("entry.rs")) as u32;
+        let build = format!("{} layout-{LAYOUT_VERSION} entries-{entries:08x}", reprise_jit::build());
+        Maker { build, cpu: target.features().into(), program }
+    }
+
+    pub fn seal(&self, contents: &impl Serialize, code: &[u8]) -> Vec<u8> {
+        let mut rest = postcard::to_stdvec(&(self, contents)).expect("plain data can be encoded");
+        rest.extend_from_slice(code);
+        [MAGIC, &VERSION.to_le_bytes(), &xxh3_128(&rest).to_le_bytes(), &rest].concat()
+    }
+
+    /// The reverse of [`Maker::seal`].
+    pub fn unseal<'a, T: DeserializeOwned>(&self, file: &'a [u8]) -> Result<(T, &'a [u8]), Unusable> {
+        let (version, rest) = file.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or(Unusable::Damaged)?;
+        if u32::from_le_bytes(*version) != VERSION {
+            return Err(Unusable::Version(u32::from_le_bytes(*version)));
+        }
+        let whole = rest.split_first_chunk().filter(|(checksum, rest)| **checksum == xxh3_128(rest).to_le_bytes());
+        match whole.and_then(|(_, rest)| postcard::take_from_bytes::<Maker>(rest).ok()) {
+            Some((maker, _)) if maker.build != self.build => Err(Unusable::Build(maker.build)),
+            Some((maker, _)) if maker.cpu != self.cpu => Err(Unusable::Cpu),
+            Some((maker, rest)) if maker == *self => postcard::take_from_bytes(rest).map_err(|_| Unusable::Damaged),
+            _ => Err(Unusable::Damaged),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! What is said over a socket. Each side begins with a line that names its protocol and build; then come frames.
+//!
+//! ```text
+//! reprise-jit 1 BUILD\n
+//! length: u32 | checksum: u64 | a message in postcard's encoding
+//! ```
+
+use reprise_dump::Failure;
+use reprise_jit::Body;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+use xxhash_rust::xxh3::xxh3_64;
+
+const GREETING: &str = "reprise-jit ";
+const PROTOCOL: u32 = 1;
+const LONGEST_GREETING: usize = 256;
+
+pub const LARGEST_FRAME: usize = 64 << 20;
+/// How long a greeting or a frame may take, and how long a client bears silence.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+/// How often the server says [`Answer::Working`].
+pub const HEARTBEAT: Duration = Duration::from_millis(500);
+
+#[derive(Serialize, Deserialize)]
+pub enum Question {
+    Compile(Task),
+    Statistics,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Task {
+    /// A `<request>`, whose options are told from the built-in defaults.
+    pub request: String,
+    /// After this long the compilation is a hang.
+    pub limit: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    Working,
+    /// With the digest of the request that it answers.
+    Compiled(u128, Compiled),
+    Statistics(Vec<(String, u64)>),
+}
+
+/// What came of a [`Task`].
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Compiled {
+    Body(Body),
+    /// The client is to compile this one itself: the compiler refused it, or no worker could see to it.
+    Declined(String),
+    Crashed(Crash),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Crash {
+    phase: String,
+    signal: String,
+    cause: String,
+}
+
+impl Crash {
+    /// `None` unless the failure was a compilation's own.
+    pub fn of(Failure { phase, signal, cause, .. }: Failure) -> Option<Crash> {
+        Some(Crash { phase: phase?.to_string(), signal, cause })
+    }
+
+    pub fn failure(&self) -> Failure {
+        Failure { phase: self.phase.parse().ok(), signal: self.signal.clone(), cause: self.cause.clone(), pc: None }
+    }
+}
+
+pub fn nonsense(problem: impl std::fmt::Display) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("it talks nonsense: {problem}"))
+}
+
+/// A socket on which nothing waits past a deadline, however slowly the other side drips.
+struct Timed<'a>(&'a UnixStream, Instant);
+
+impl Timed<'_> {
+    fn within_patience(stream: &UnixStream) -> Timed<'_> {
+        Timed(stream, Instant::now() + PATIENCE)
+    }
+
+    fn time<T>(&self, transfer: impl FnOnce(Option<Duration>) -> io::Result<T>) -> io::Result<T> {
+        let left = self.1.checked_duration_since(Instant::now()).filter(|left| !left.is_zero());
+        left.map_or(Err(io::ErrorKind::WouldBlock.into()), |left| transfer(Some(left))).map_err(explain)
+    }
+}
+
+/// Says what a socket's error means here.
+pub fn explain(error: io::Error) -> io::Error {
+    use io::ErrorKind::{BrokenPipe, ConnectionReset, TimedOut, UnexpectedEof, WouldBlock};
+    match error.kind() {
+        WouldBlock => io::Error::new(TimedOut, "it is too slow"),
+        BrokenPipe | ConnectionReset | UnexpectedEof => io::Error::new(UnexpectedEof, "it has hung up"),
+        _ => error,
+    }
+}
+
+impl Read for Timed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.time(|left| self.0.set_read_timeout(left).and_then(|()| { self.0 }.read(buffer)))
+    }
+}
+
+impl Write for Timed<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.time(|left| self.0.set_write_timeout(left).and_then(|()| { self.0 }.write(bytes)))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Makes sure that the other side is this user's, and this build.
+pub fn shake_hands(stream: &UnixStream) -> io::Result<()> {
+    let peer = nix::sys::socket::getsockopt(stream, nix::sys::socket::sockopt::PeerCredentials)?;
+    if peer.uid() != nix::unistd::geteuid().as_raw() {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is another user's"));
+    }
+    let (ours, mut theirs) = (format!("{GREETING}{PROTOCOL} {}\n", reprise_jit::build()), Vec::new());
+    let mut stream = Timed::within_patience(stream);
+    stream.write_all(ours.as_bytes())?;
+    while theirs.last() != Some(&b'\n') {
+        let mut byte = [0];
+        stream.read_exact(&mut byte).map_err(explain)?;
+        theirs.extend(byte);
+        if theirs.len() > LONGEST_GREETING || theirs.iter().zip(GREETING.as_bytes()).any(|(a, b)| a != b) {
+            return Err(nonsense("that is no greeting"));
+        }
+    }
+    if theirs == ours.as_bytes() {
+        return Ok(());
+    }
+    let theirs = String::from_utf8_lossy(&theirs);
+    Err(io::Error::other(format!("it is another version: {}, against {}", theirs.trim_end(), ours.trim_end())))
+}
+
+pub fn send(stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
+    let bytes = postcard::to_stdvec(message).expect("plain data can be encoded");
+    if bytes.len() > LARGEST_FRAME {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    let frame = [&(bytes.len() as u32).to_le_bytes()[..], &xxh3_64(&bytes).to_le_bytes(), &bytes].concat();
+    Timed::within_patience(stream).write_all(&frame)
+}
+
+/// Waits for a frame to begin, or for the other side to hang up. Returns false if `limit` passes first.
+pub fn wait(stream: &UnixStream, limit: Option<Duration>) -> io::Result<bool> {
+    use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+    use std::os::fd::AsFd;
+    let limit = PollTimeout::from(limit.map(|limit| limit.as_millis() as u16));
+    loop {
+        match poll(&mut [PollFd::new(stream.as_fd(), PollFlags::POLLIN)], limit) {
+            Err(nix::Error::EINTR) => {}
+            ready => return Ok(ready? > 0),
+        }
+    }
+}
+
+/// Memory is taken as the bytes come, not on the word of the length.
+pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> io::Result<T> {
+    let (mut stream, mut len, mut checksum) = (Timed::within_patience(stream), [0; 4], [0; 8]);
+    stream.read_exact(&mut len).map_err(explain)?;
+    let (len, mut bytes) = (u32::from_le_bytes(len) as usize, Vec::new());
+    if len > LARGEST_FRAME {
+        return Err(nonsense(format_args!("a message of {len} bytes is over the limit")));
+    }
+    stream.read_exact(&mut checksum).map_err(explain)?;
+    if stream.take(len as u64).read_to_end(&mut bytes)? < len {
+        return Err(explain(io::ErrorKind::UnexpectedEof.into()));
+    }
+    if xxh3_64(&bytes).to_le_bytes() != checksum {
+        return Err(nonsense("a message is damaged"));
+    }
+    postcard::from_bytes(&bytes).map_err(nonsense)
+}
