@@ -17,7 +17,10 @@ use reprise_abi::{
 };
 use reprise_bytecode::{Bci, MethodId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::FromRepr)]
+/// `enter` pushes six registers and then its record.
+const ENTRY_BELOW_FP: u64 = 6 * 8 + Record::SIZE;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::FromRepr)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u8)]
 pub enum FrameKind {
@@ -55,7 +58,7 @@ pub struct InBody {
 }
 
 /// Why a walk is not the whole stack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::FromRepr)]
 #[strum(serialize_all = "kebab-case")]
 #[repr(u8)]
 pub enum Problem {
@@ -66,6 +69,8 @@ pub enum Problem {
     BadTables,
     /// The PC is in no known code. The frames are those of the last call.
     WildPc,
+    /// There are more frames than were asked for.
+    TooDeep,
 }
 
 /// Visits the frames of the thread that runs `context`, innermost first. `image` is the address of its VM's image.
@@ -76,9 +81,21 @@ pub fn walk(
     at: Registers,
     visit: impl FnMut(Frame),
 ) -> Result<(), Problem> {
+    walk_innermost(usize::MAX, memory, image, context, at, visit)
+}
+
+/// As [`walk`], in a time that is bounded by the `most` frames that it visits.
+pub fn walk_innermost(
+    most: usize,
+    memory: &impl Memory,
+    image: u64,
+    context: u64,
+    at: Registers,
+    visit: impl FnMut(Frame),
+) -> Result<(), Problem> {
     let field = |offset: i32| context.wrapping_add_signed(offset.into());
     let image = memory.read(image).ok_or(Problem::Unreadable)?;
-    let mut walker = Walker { memory, image, visit, stack_floor: 0, doubt: Ok(()) };
+    let mut walker = Walker { memory, image, visit, room: most, stack_floor: 0, doubt: Ok(()) };
     let stop: Stop = walker.read(field(offset::STOP))?;
     walker.chain(walker.read(field(offset::TOP))?, if stop.trap == 0 { at } else { stop.at })?;
     walker.doubt
@@ -94,10 +111,22 @@ pub(crate) fn body_at(memory: &impl Memory, image: &Image, pc: u64) -> Option<(u
     memory.search(image.bodies, |body: &BodyRecord| body.code.start <= pc).filter(|(_, body)| body.code.contains(pc))
 }
 
+/// Whether a record of the kind `inner` can have been pushed on one of the kind `outer`.
+fn may_precede(inner: RecordKind, outer: RecordKind) -> bool {
+    let is_entry = matches!(outer, RecordKind::Entry | RecordKind::OsrEntry);
+    match inner {
+        RecordKind::Exit | RecordKind::Deoptimised => is_entry,
+        RecordKind::Interpreted | RecordKind::Entry => !is_entry,
+        RecordKind::OsrEntry => outer == RecordKind::Interpreted,
+    }
+}
+
 struct Walker<'a, M, V> {
     memory: &'a M,
     image: Image,
     visit: V,
+    /// How many more frames may be visited.
+    room: usize,
     /// All that is still to come on the native stack lies above this.
     stack_floor: u64,
     doubt: Result<(), Problem>,
@@ -126,21 +155,30 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
         self.memory.read(address).ok_or(Problem::Unreadable)
     }
 
-    fn emit(&mut self, kind: FrameKind, callee: Slot) {
-        (self.visit)(Frame { kind, callee, bci: None, code: None });
+    fn show(&mut self, frame: Frame) -> Result<(), Problem> {
+        self.room = self.room.checked_sub(1).ok_or(Problem::TooDeep)?;
+        (self.visit)(frame);
+        Ok(())
+    }
+
+    /// Shows a frame that runs no bytecode.
+    fn show_native(&mut self, kind: FrameKind, callee: Slot) -> Result<(), Problem> {
+        self.show(Frame { kind, callee, bci: None, code: None })
     }
 
     fn chain(&mut self, top: u64, at: Registers) -> Result<(), Problem> {
         let (mut address, mut value_ceiling) = (top, u64::MAX);
-        let (mut caller, mut taken_over) = (None, false);
+        let (mut caller, mut taken_over, mut inner) = (None, false, None);
         while address != 0 {
             let record: Record = self.read(address)?;
             let kind = RecordKind::from_repr(record.kind).ok_or(Problem::BadRecord)?;
             let in_order = match kind {
                 RecordKind::Interpreted => self.image.values.contains(address) && address < value_ceiling,
-                _ => self.image.stack.contains(address) && address > self.stack_floor,
+                RecordKind::Entry | RecordKind::OsrEntry | RecordKind::Exit | RecordKind::Deoptimised => {
+                    self.image.stack.contains(address) && address > self.stack_floor
+                }
             };
-            if !in_order {
+            if !in_order || inner.is_some_and(|inner| !may_precede(inner, kind)) {
                 return Err(Problem::BadRecord);
             }
             match kind {
@@ -149,27 +187,24 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
                     let frame: InterpretedFrame = self.read(address)?;
                     let callee = self.method(record.callee)?;
                     if !std::mem::take(&mut taken_over) {
-                        (self.visit)(Frame { kind: FrameKind::Interpreted, callee, bci: Some(frame.bci), code: None });
+                        self.show(Frame { kind: FrameKind::Interpreted, callee, bci: Some(frame.bci), code: None })?;
                     }
                 }
                 RecordKind::Exit | RecordKind::Deoptimised => {
                     let shown = self.exit(Slot(record.callee), kind, address == top)?;
-                    caller = Some(Caller { shown, ..self.caller_of(address + Record::SIZE)? });
+                    caller = Some(Caller { shown, ..self.caller_of(address.wrapping_add(Record::SIZE))? });
                 }
                 RecordKind::Entry | RecordKind::OsrEntry => {
-                    let first = if address == top {
-                        self.top_frame(at, &mut taken_over)?
-                    } else {
-                        Some(caller.take().ok_or(Problem::BadRecord)?)
-                    };
+                    let first = if address == top { self.top_frame(at, &mut taken_over)? } else { caller.take() };
                     taken_over |= self.compiled_frames(first, address)?;
                     taken_over &= kind == RecordKind::OsrEntry;
                     self.stack_floor = address;
                 }
             }
-            address = record.previous;
+            (address, inner) = (record.previous, Some(kind));
         }
-        Ok(())
+        // Every chain begins with the runtime's call of the first method.
+        if inner.is_none_or(|outermost| outermost == RecordKind::Entry) { Ok(()) } else { Err(Problem::BadRecord) }
     }
 
     fn method(&self, method: u32) -> Result<Slot, Problem> {
@@ -182,15 +217,15 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
     fn exit(&mut self, callee: Slot, kind: RecordKind, is_top: bool) -> Result<Shown, Problem> {
         match (callee.helper(), callee.method()) {
             (Some(Helper::Deopt), _) if !is_top => return Ok(Shown::Nothing),
-            (Some(Helper::Deopt), _) => self.emit(FrameKind::Deopt, callee),
-            (Some(_), _) => self.emit(FrameKind::Host, callee),
+            (Some(Helper::Deopt), _) => self.show_native(FrameKind::Deopt, callee)?,
+            (Some(_), _) => self.show_native(FrameKind::Host, callee)?,
             (None, Some(method)) => {
                 let record: MethodRecord =
                     self.memory.item(self.image.methods, method.0.into()).ok_or(Problem::BadRecord)?;
                 if record.is_host != 0 {
-                    self.emit(FrameKind::Host, callee);
+                    self.show_native(FrameKind::Host, callee)?;
                 } else if is_top {
-                    self.emit(FrameKind::Trampoline, callee);
+                    self.show_native(FrameKind::Trampoline, callee)?;
                 }
             }
             (None, None) => return Err(Problem::BadRecord),
@@ -209,25 +244,35 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
 
     /// The caller of the code at `start`, which may be in the middle of `push rbp; mov rbp, rsp` or at its `ret`.
     fn caller_at(&mut self, at: Registers, start: u64) -> Result<Caller, Problem> {
-        let pushed = match at.pc - start {
+        let pushed = match at.pc.wrapping_sub(start) {
             0 => 0,
             1 => 8,
-            _ if self.read::<u8>(at.pc)? == RET => 0,
+            _ if self.is_return(at.pc)? => 0,
             _ => return self.caller_of(at.fp),
         };
         Ok(Caller { return_address: self.read(at.sp.wrapping_add(pushed))?, fp: at.fp, shown: Shown::All })
     }
 
+    /// A core file leaves out the code of the executable, so the trampoline's one `ret` is known by its place.
+    fn is_return(&self, pc: u64) -> Result<bool, Problem> {
+        let exit = self.image.exit;
+        Ok(if exit.contains(pc) { pc.wrapping_add(1) == exit.end() } else { self.read::<u8>(pc)? == RET })
+    }
+
     /// Shows the frame that the registers describe, and returns its caller unless that is Rust.
     fn top_frame(&mut self, at: Registers, in_body: &mut bool) -> Result<Option<Caller>, Problem> {
-        let Image { enter, exit, thunks, exit_returned, .. } = self.image;
+        let Image { enter, exit, thunks, exit_returned, stack, .. } = self.image;
+        if stack.contains(at.sp) {
+            // What lies below the stack pointer is left over from calls that have returned.
+            self.stack_floor = at.sp.saturating_sub(1);
+        }
         if let Some(body) = body_at(self.memory, &self.image, at.pc) {
             self.body_frames(body, at.pc, Shown::All)?;
             *in_body = true;
             return self.caller_at(at, body.1.code.start).map(Some);
         }
         if enter.contains(at.pc) || exit.contains(at.pc) || thunks.contains(at.pc) {
-            self.emit(FrameKind::Trampoline, Slot::NULL);
+            self.show_native(FrameKind::Trampoline, Slot::NULL)?;
         }
         if enter.contains(at.pc) {
             Ok(None)
@@ -235,7 +280,7 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
             self.caller_at(at, at.pc).map(Some)
         } else if exit.contains(at.pc) {
             // The record has left the chain but not the frame, and still tells of a finished deoptimisation.
-            let fp = if self.read::<u8>(at.pc)? == RET { at.sp.wrapping_sub(8) } else { at.fp };
+            let fp = if self.is_return(at.pc)? { at.sp.wrapping_sub(8) } else { at.fp };
             let deoptimised = at.pc >= exit_returned
                 && self.read::<Record>(fp.wrapping_sub(Record::SIZE))?.kind == RecordKind::Deoptimised as u32;
             let shown = if deoptimised { Shown::Outermost } else { Shown::All };
@@ -263,12 +308,17 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
             }
             (next, any) = (Some(self.caller_of(caller.fp)?), true);
         }
+        // The record is in the frame of that `enter`. Any other frame pointer has skipped frames, or made some up.
+        if next.is_some_and(|enter| enter.fp != entry.wrapping_add(ENTRY_BELOW_FP)) {
+            return Err(Problem::BadFramePointer);
+        }
         Ok(any)
     }
 
     /// Shows the methods that are inlined at `pc`, then the body's own.
     fn body_frames(&mut self, (number, body): (u64, BodyRecord), pc: u64, shown: Shown) -> Result<(), Problem> {
-        let (offset, level) = ((pc - body.code.start) as u32, Level::from_repr(body.level).ok_or(Problem::BadTables)?);
+        let (offset, level) =
+            (pc.wrapping_sub(body.code.start) as u32, Level::from_repr(body.level).ok_or(Problem::BadTables)?);
         let position = self.memory.search(body.positions, |position: &Position| position.offset <= offset);
         let mut site = position.map_or(0, |(_, position)| position.site);
         loop {
@@ -282,7 +332,7 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
             if shown == Shown::All || shown == Shown::Outermost && index == 0 {
                 let (callee, code) =
                     (self.method(scope.method.0)?, Some(InBody { body: number as u32, level, offset, site }));
-                (self.visit)(Frame { kind, callee, bci: Some(site - scope.first_site), code });
+                self.show(Frame { kind, callee, bci: Some(site - scope.first_site), code })?;
             }
             if index == 0 {
                 return Ok(());

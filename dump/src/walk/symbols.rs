@@ -1,7 +1,7 @@
 //! Puts names and source positions to frames. This allocates, so it is not for signal handlers.
 
 use super::{Frame, FrameKind, Memory};
-use reprise_abi::{BodyRecord, Image, MethodRecord, Slot, Span};
+use reprise_abi::{BodyRecord, Image, Level, MethodRecord, Slot, Span};
 use reprise_bytecode::{demangle, printable};
 use std::fmt;
 
@@ -25,7 +25,9 @@ impl<'a, M: Memory> Symbols<'a, M> {
     }
 
     pub fn text(&self, span: Span) -> Option<String> {
-        Some(String::from_utf8_lossy(&self.memory.bytes(span)?).into_owned())
+        /// A damaged span must not cost more than this for each frame.
+        const LONGEST: u64 = 16 << 10;
+        Some(String::from_utf8_lossy(&self.memory.bytes(Span { len: span.len.min(LONGEST), ..span })?).into_owned())
     }
 
     fn method(&self, callee: Slot) -> Option<MethodRecord> {
@@ -60,8 +62,15 @@ impl<'a, M: Memory> Symbols<'a, M> {
 impl Frame {
     /// `interp`, the level of its body, or else its kind.
     pub fn tier(&self) -> String {
-        match (self.code, self.kind) {
-            (Some(code), _) => code.level.to_string(),
+        self.kind.tier(self.code.map(|code| code.level))
+    }
+}
+
+impl FrameKind {
+    /// As [`Frame::tier`].
+    pub fn tier(self, level: Option<Level>) -> String {
+        match (level, self) {
+            (Some(level), _) => level.to_string(),
             (None, FrameKind::Interpreted) => "interp".into(),
             (None, kind) => kind.to_string(),
         }
