@@ -8,10 +8,11 @@ use reprise_jit::Progress;
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 pub const MAGIC: [u8; 16] = *b"\x7fReprise root\0\0\x01";
 pub const THREADS: usize = 128;
+pub const CAUSE_BYTES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::FromRepr)]
 #[strum(serialize_all = "lowercase")]
@@ -42,6 +43,8 @@ pub struct Fault {
     pub address: AtomicU64,
     /// As [`Registers`].
     pub registers: [AtomicU64; 3],
+    /// A panic's message or the like, filled up with zeroes.
+    pub cause: [AtomicU8; CAUSE_BYTES],
 }
 
 #[repr(C)]
@@ -67,6 +70,7 @@ pub static ROOT: Root = Root {
         signal: AtomicU32::new(0),
         address: AtomicU64::new(0),
         registers: [const { AtomicU64::new(0) }; 3],
+        cause: [const { AtomicU8::new(0) }; CAUSE_BYTES],
     },
     threads: [const {
         Thread {
@@ -89,6 +93,11 @@ impl Fault {
             self.registers.iter().zip([at.pc, at.sp, at.fp]).for_each(|(slot, value)| slot.store(value, SeqCst));
         }
         first
+    }
+
+    /// For the crash that has made its claim.
+    pub fn explain(&self, cause: &str) {
+        self.cause.iter().zip(cause.bytes()).for_each(|(slot, byte)| slot.store(byte, SeqCst));
     }
 }
 
