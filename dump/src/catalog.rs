@@ -10,7 +10,7 @@ use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Release;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// Where a body's code came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -36,6 +36,7 @@ pub struct Installed {
 }
 
 type Refresh = Box<dyn Fn(&Request) -> Option<Request> + Send + Sync>;
+type Observer = Box<dyn FnMut(&Installed) + Send>;
 
 #[repr(C)]
 pub struct Catalog {
@@ -49,7 +50,7 @@ pub struct Catalog {
     methods: Box<[UnsafeCell<MethodRecord>]>,
     records: Box<[UnsafeCell<MaybeUninit<BodyRecord>>]>,
     installed: boxcar::Vec<(Installed, String)>,
-    adding: Mutex<()>,
+    adding: Mutex<Vec<Observer>>,
 }
 
 // SAFETY: a cell is written under `adding` before the release store that shows it, or by atomic stores.
@@ -106,7 +107,7 @@ impl Catalog {
     pub fn add(&self, installed: Installed) -> usize {
         installed.body.scopes.iter().for_each(|scope| self.publish_lines(scope.method));
         let options = installed.request.options.difference(&Options::default());
-        let _only_one = self.adding.lock();
+        let mut observers = self.adding.lock().unwrap_or_else(PoisonError::into_inner);
         let number = self.installed.push((installed, options));
         let (Installed { request, body, code, provenance, .. }, options) = &self.installed[number];
         let record = BodyRecord {
@@ -125,7 +126,15 @@ impl Catalog {
             self.records[number].get().write(MaybeUninit::new(record));
             AtomicU64::from_ptr(&raw mut (*self.image.get()).bodies.len).store(number as u64 + 1, Release);
         }
+        observers.iter_mut().for_each(|observer| observer(&self.installed[number].0));
         number
+    }
+
+    /// Shows `observer` the bodies so far, and each later one before it first runs.
+    pub fn observe(&self, mut observer: impl FnMut(&Installed) + Send + 'static) {
+        let mut observers = self.adding.lock().unwrap_or_else(PoisonError::into_inner);
+        self.bodies().for_each(|(_, installed)| observer(installed));
+        observers.push(Box::new(observer));
     }
 
     pub fn body(&self, number: usize) -> Option<&Installed> {

@@ -2,6 +2,9 @@
 
 pub(super) mod fault_flags;
 pub(super) mod flags;
+mod perf_map;
+mod profile;
+mod profile_flags;
 
 use super::{Outcome, status, usage};
 use crate::config::Config;
@@ -11,6 +14,7 @@ use crate::{Error, Program};
 use anyhow::{Context, bail};
 use fault_flags::{DumpFlags, FaultFlags};
 use flags::{TierFlags, WatchFlags};
+use profile_flags::ProfileFlags;
 use reprise_bytecode::{MethodId, Value, text};
 use reprise_dump::agent::{self, DumpStep, Settings};
 use reprise_dump::{Attached, Role, say};
@@ -30,6 +34,7 @@ A PATTERN or METHOD is a glob on a method's name, with an optional signature: 'F
 Examples:
   vm run programs/fib.bc -- 30
   vm run programs/fib.bc --verbose --sync
+  vm run programs/fib.bc --profile fib.svg
   vm run programs/fib.bc --crash-in regalloc:Fib.fib --crash-kind panic
   vm run lua.wasm --dump 'events=vmstop,methods=*' -- 10";
 
@@ -52,6 +57,8 @@ pub struct Run {
     #[command(flatten)]
     watch: WatchFlags,
     #[command(flatten)]
+    profiling: ProfileFlags,
+    #[command(flatten)]
     faults: FaultFlags,
     #[command(flatten)]
     dumps: DumpFlags,
@@ -73,6 +80,7 @@ impl Run {
                 .map(|()| 0)?);
         }
         let file = self.file.as_deref().ok_or_else(|| usage("name a program, as in `vm run programs/fib.bc`"))?;
+        let profiler = self.profiling.prepare()?;
         let _ours = Attached::new(Role::Application, None);
         agent::configure(settings.clone()).context("cannot start the dump agent")?;
 
@@ -80,9 +88,12 @@ impl Run {
         check_patterns(&config, &settings, &program)?;
         let runtime = Runtime::new(program.verified.clone(), &program.name, config, self.hosts(file))?;
         let (entry, args) = self.entry(&program)?;
+        profiler.start(&runtime.engine.catalog)?;
         let result = runtime.start().and_then(|()| runtime.call(entry, &args));
+        reprise_dump::sampler::stop();
         let outcome = conclude(result);
-        self.wind_up(&runtime)?;
+        let profiled = profiler.finish();
+        self.wind_up(&runtime).and(profiled)?;
         // The process is about to end, which frees all of it at once.
         std::mem::forget((runtime, program));
         outcome

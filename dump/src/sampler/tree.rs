@@ -1,0 +1,110 @@
+//! The samples, as a tree with one node for each distinct path of calls. It grows with the program's variety and not
+//! with its running time, and [`Tree::add`] never allocates.
+
+use crate::walk::{Frame, FrameKind, Problem};
+use reprise_abi::Level;
+
+/// Address space only: pages come as nodes do.
+const MOST_NODES: usize = 1 << 20;
+const ROOT: u32 = 0;
+
+/// One step of a sampled stack. All but `Frame` come only first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Entry {
+    Frame {
+        kind: FrameKind,
+        /// A [`reprise_abi::Slot`].
+        callee: u32,
+        level: Option<Level>,
+    },
+    /// The walk failed. The frames that it had found follow.
+    Unknown(Problem),
+    /// The tree had no room for the stack.
+    Dropped,
+    /// No method was running yet, or any more.
+    Runtime,
+}
+
+impl From<Frame> for Entry {
+    fn from(frame: Frame) -> Entry {
+        Entry::Frame { kind: frame.kind, callee: frame.callee.0, level: frame.code.map(|code| code.level) }
+    }
+}
+
+/// A link to [`ROOT`] from a child or a sibling means that there is none.
+struct Node {
+    entry: Entry,
+    parent: u32,
+    first_child: u32,
+    next_sibling: u32,
+    /// Those that end here. The root has the dropped ones.
+    samples: u64,
+}
+
+pub struct Tree {
+    nodes: Vec<Node>,
+}
+
+impl Tree {
+    pub(super) fn new() -> Tree {
+        let mut nodes = Vec::with_capacity(MOST_NODES);
+        nodes.push(Node { entry: Entry::Dropped, parent: ROOT, first_child: ROOT, next_sibling: ROOT, samples: 0 });
+        Tree { nodes }
+    }
+
+    pub(super) fn add(&mut self, mut outermost_first: impl Iterator<Item = Entry>, samples: u64) {
+        let leaf = outermost_first.try_fold(ROOT, |parent, entry| self.child(parent, entry));
+        self.nodes[leaf.unwrap_or(ROOT) as usize].samples += samples;
+    }
+
+    fn node(&self, index: u32) -> &Node {
+        &self.nodes[index as usize]
+    }
+
+    /// The nodes that `link` leads to from `first`, short of the root.
+    fn follow(&self, first: u32, link: fn(&Node) -> u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(first), move |&index| Some(link(self.node(index))))
+            .take_while(|&index| index != ROOT)
+    }
+
+    /// Finds the child, or makes it if there is room.
+    fn child(&mut self, parent: u32, entry: Entry) -> Option<u32> {
+        let first = self.node(parent).first_child;
+        let known = self.follow(first, |node| node.next_sibling).find(|&child| self.node(child).entry == entry);
+        if known.is_some() || self.nodes.len() == MOST_NODES {
+            return known;
+        }
+        let new = self.nodes.len() as u32;
+        self.nodes.push(Node { entry, parent, first_child: ROOT, next_sibling: first, samples: 0 });
+        self.nodes[parent as usize].first_child = new;
+        Some(new)
+    }
+
+    /// Each distinct stack, outermost first, with its number of samples.
+    pub fn stacks(&self) -> impl Iterator<Item = (Vec<Entry>, u64)> {
+        (0..).zip(&self.nodes).filter(|(_, node)| node.samples > 0).map(|(index, node)| {
+            let callers = self.follow(node.parent, |node| node.parent);
+            let mut stack: Vec<Entry> =
+                [index].into_iter().chain(callers).map(|index| self.node(index).entry).collect();
+            stack.reverse();
+            (stack, node.samples)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_tree_counts_what_it_drops_and_goes_on_with_what_it_knows() {
+        let frame = Entry::Frame { kind: FrameKind::Interpreted, callee: 0, level: None };
+        let mut tree = Tree::new();
+        let memory = tree.nodes.as_ptr();
+        tree.add(std::iter::repeat_n(frame, MOST_NODES), 3);
+        tree.add([Entry::Runtime].into_iter(), 4);
+        tree.add([frame, frame].into_iter(), 5);
+        assert_eq!(tree.stacks().collect::<Vec<_>>(), [(vec![Entry::Dropped], 7), (vec![frame, frame], 5)]);
+        assert_eq!(tree.nodes.as_ptr(), memory);
+    }
+}
