@@ -1,0 +1,227 @@
+//! The search: try an edit, keep it if the compiler still fails in the same way, and go on until no edit is kept.
+//! Every edit takes something away, so that comes to an end. The edits that may take most come first.
+
+use super::sketch::{Line, Sketch};
+use reprise_abi::Level;
+use reprise_bytecode::{Callee, Inst, Limits, Operand};
+use reprise_dump::say;
+use reprise_jit::tuning::Options;
+use reprise_jit::{Request, Snapshot, Target};
+use std::time::Instant;
+
+/// In a method up to this size every run of instructions is tried for deletion, wherever it starts.
+const SMALL: usize = 32;
+
+struct Search<F> {
+    best: Sketch,
+    fails: F,
+    deadline: Instant,
+    trials: u32,
+    /// The size when progress was last shown.
+    announced: usize,
+}
+
+pub fn shrink(sketch: Sketch, fails: impl Fn(&Request) -> bool, deadline: Instant) -> Sketch {
+    let mut search = Search { announced: sketch.instructions(), best: sketch, fails, deadline, trials: 0 };
+    loop {
+        let before = search.best.clone();
+        search.simplify_setting();
+        search.drop_methods();
+        for method in 0..search.best.methods.len() {
+            search.delete_chunks(method);
+            search.simplify_instructions(method);
+            search.delete_runs(method);
+            search.simplify_signature(method);
+        }
+        if search.is_late() {
+            say(format_args!("out of time after {} trials; the result may not be minimal", search.trials));
+            return search.best;
+        } else if search.best == before {
+            say(format_args!("nothing more can go, after {} trials", search.trials));
+            return search.best;
+        }
+    }
+}
+
+impl<F: Fn(&Request) -> bool> Search<F> {
+    fn is_late(&self) -> bool {
+        Instant::now() >= self.deadline
+    }
+
+    /// Returns whether the edit was kept.
+    fn attempt(&mut self, edit: impl FnOnce(&mut Sketch)) -> bool {
+        if self.is_late() {
+            return false;
+        }
+        let mut candidate = self.best.clone();
+        edit(&mut candidate);
+        let Some(request) = (candidate != self.best).then(|| candidate.request().ok()).flatten() else { return false };
+        self.trials += 1;
+        if !(self.fails)(&request) {
+            return false;
+        }
+        self.best = candidate;
+        if self.best.instructions() <= self.announced / 2 {
+            self.announced = self.best.instructions();
+            say(format_args!("  {} left", self.announced));
+        }
+        true
+    }
+
+    /// Takes away what a program cannot ask a VM for, or only with flags.
+    fn simplify_setting(&mut self) {
+        self.attempt(|sketch| sketch.setting.osr = None);
+        self.attempt(forget_profiles);
+        self.attempt(|sketch| {
+            forget_profiles(sketch);
+            sketch.setting.level = Level::Warm;
+            sketch.methods.truncate(1);
+        });
+        self.attempt(|sketch| sketch.setting.hooks = false);
+        self.attempt(|sketch| sketch.setting.target = Target::host());
+        if self.best.methods.iter().all(|method| method.calls.is_none()) {
+            self.attempt(|sketch| sketch.setting.numbering = None);
+        }
+        self.attempt(|sketch| sketch.declarations().methods.iter_mut().for_each(|method| method.import = None));
+        if !self.attempt(|sketch| sketch.declarations().memory = None)
+            && self.best.setting.declarations.memory.is_some()
+        {
+            self.attempt(|sketch| sketch.declarations().memory = Some(Limits { min: 1, max: None }));
+        }
+        for default in Options::default().settings() {
+            self.attempt(|sketch| {
+                let mut options = Options::clone(&sketch.setting.options);
+                options.set(&default.name, &default.value).expect("a default is a valid value");
+                sketch.setting.options = Snapshot::of(&options);
+            });
+        }
+        for method in 0..self.best.methods.len() {
+            self.attempt(|sketch| sketch.methods[method].marks.traced = false);
+            self.attempt(|sketch| sketch.methods[method].marks.miscompile = None);
+        }
+    }
+
+    /// An inlinee may not be needed, or may be all that is.
+    fn drop_methods(&mut self) {
+        for method in (1..self.best.methods.len()).rev() {
+            self.attempt(|sketch| drop(sketch.methods.remove(method)));
+        }
+        for method in 1..self.best.methods.len() {
+            let promote = |sketch: &mut Sketch| {
+                sketch.methods.swap_remove(0);
+                let place = if method == sketch.methods.len() { 0 } else { method };
+                sketch.methods.swap(0, place);
+                sketch.setting.osr = None;
+            };
+            if self.attempt(promote) {
+                return self.drop_methods();
+            }
+        }
+    }
+
+    fn length(&self, method: usize) -> usize {
+        self.best.methods[method].lines.len()
+    }
+
+    /// The sweep is an edit of its own, in case the crash needs dead code.
+    fn attempt_and_sweep(&mut self, method: usize, edit: impl FnOnce(&mut Sketch)) -> bool {
+        let kept = self.attempt(edit);
+        if kept {
+            self.attempt(|sketch| sketch.sweep(method));
+        }
+        kept
+    }
+
+    /// Delta debugging: halves, then quarters, and so on.
+    fn delete_chunks(&mut self, method: usize) {
+        let mut size = self.length(method);
+        while size > 0 {
+            let mut start = 0;
+            while start < self.length(method) {
+                if !self.attempt_and_sweep(method, |sketch| sketch.delete(method, start..start + size)) {
+                    start += size;
+                }
+            }
+            size = size.min(self.length(method)) / 2;
+        }
+    }
+
+    fn delete_runs(&mut self, method: usize) {
+        let length = Some(self.length(method)).filter(|&length| length <= SMALL).unwrap_or(0);
+        for run in (0..length).flat_map(|start| (start + 2..=length).rev().map(move |end| start..end)) {
+            if run.end <= self.length(method) {
+                self.attempt_and_sweep(method, |sketch| sketch.delete(method, run));
+            }
+        }
+    }
+
+    fn simplify_instructions(&mut self, method: usize) {
+        for index in (0..self.length(method)).rev() {
+            let Some(line) = self.best.methods[method].lines.get(index).cloned() else { continue };
+            let replaced = simpler(&self.best, &line)
+                .into_iter()
+                .any(|simpler| self.attempt_and_sweep(method, |sketch| sketch.methods[method].lines[index] = simpler));
+            // Deleting an instruction leaves a zero in its register, and the optimiser folds away what uses that.
+            // A parameter stays unknown.
+            if let (false, 0, &[dst]) = (replaced, method, line.inst.defs()) {
+                let mut params: Vec<usize> = (0..self.best.signature(method).params.len()).collect();
+                params.extend(Some(dst.index()).filter(|&reg| reg >= params.len()));
+                self.attempt_and_sweep(method, |sketch| {
+                    sketch.delete(method, index..index + 1);
+                    sketch.set_params(method, &params);
+                });
+            }
+        }
+    }
+
+    fn simplify_signature(&mut self, method: usize) {
+        self.attempt_and_sweep(method, |sketch| sketch.drop_results(method));
+        for param in (0..self.best.signature(method).params.len()).rev() {
+            if !self.best.methods[method].used_regs()[param] {
+                let others = (0..self.best.signature(method).params.len()).filter(|&other| other != param);
+                let others: Vec<usize> = others.collect();
+                self.attempt_and_sweep(method, |sketch| sketch.set_params(method, &others));
+            }
+        }
+        self.attempt(|sketch| sketch.sweep(method));
+    }
+}
+
+fn forget_profiles(sketch: &mut Sketch) {
+    for method in &mut sketch.methods {
+        method.calls = None;
+        method.lines.iter_mut().for_each(|line| line.counters.clear());
+    }
+}
+
+/// What might stand in for an instruction.
+fn simpler(sketch: &Sketch, line: &Line) -> Vec<Line> {
+    let jump =
+        |target, count: Option<&u32>| Line { inst: Inst::Br { target }, counters: Vec::from_iter(count.copied()) };
+    match line.inst {
+        Inst::BrIf { target, .. } => vec![jump(target, line.counters.first())],
+        Inst::BrTable { ref targets, .. } if targets.len() == 1 => vec![jump(targets[0], line.counters.first())],
+        Inst::BrTable { index, ref targets } => {
+            let (length, half) = (targets.len(), targets.len() / 2);
+            let cases = |range: std::ops::Range<usize>| Line {
+                inst: Inst::BrTable { index, targets: targets[range.clone()].into() },
+                counters: line.counters.get(range).unwrap_or_default().into(),
+            };
+            [0..half, half..length, 1..length, 0..length - 1].map(cases).into()
+        }
+        // A direct call is inlined without a profile.
+        Inst::Call(ref call) if matches!(call.callee, Callee::Indirect { .. }) => {
+            let direct =
+                |id| Inst::Call(Box::new(reprise_bytecode::Call { callee: Callee::Direct(id), ..*call.clone() }));
+            sketch.methods[1..].iter().map(|method| direct(method.id).into()).collect()
+        }
+        Inst::Move { .. } => Vec::new(),
+        ref inst => {
+            let mut moves = Vec::new();
+            if let &[dst] = inst.defs() {
+                inst.for_each_use(|reg| moves.push(Inst::Move { dst, src: Operand::Reg(reg) }.into()));
+            }
+            moves
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! A request that can be edited. An edit need not leave valid code: the verifier judges that.
+
+use reprise_abi::ProfileLayout;
+use reprise_bytecode::{
+    Bci, Callee, Code, Data, Declarations, Element, Inst, MethodId, Operand, Parts, Program, Reg, Signature,
+    SignatureId, Type,
+};
+use reprise_jit::{Marks, Request, Unit};
+use std::ops::Range;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Sketch {
+    /// All but the units, which `methods` stand for.
+    pub setting: Request,
+    /// The method to compile, then those that it may inline.
+    pub methods: Vec<Method>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Method {
+    pub id: MethodId,
+    pub regs: Vec<(Type, Option<String>)>,
+    pub lines: Vec<Line>,
+    /// How often it was called, if it has a profile.
+    pub calls: Option<u32>,
+    pub marks: Marks,
+}
+
+/// An instruction takes its counters with it, so the profile fits whatever is left of the code.
+#[derive(Clone, PartialEq)]
+pub struct Line {
+    pub inst: Inst,
+    pub counters: Vec<u32>,
+}
+
+impl From<Inst> for Line {
+    fn from(inst: Inst) -> Line {
+        Line { inst, counters: Vec::new() }
+    }
+}
+
+impl PartialEq for Sketch {
+    fn eq(&self, other: &Sketch) -> bool {
+        let (a, b) = (&self.setting, &other.setting);
+        (a.level, a.osr, a.hooks, a.options, &a.target) == (b.level, b.osr, b.hooks, b.options, &b.target)
+            && (&a.numbering, &a.declarations, &self.methods) == (&b.numbering, &b.declarations, &other.methods)
+    }
+}
+
+impl Method {
+    fn new(Unit { method, code, profile, marks }: &Unit) -> Method {
+        let layout = ProfileLayout::new(code);
+        let line = |(bci, inst): (Bci, &Inst)| Line {
+            inst: inst.clone(),
+            counters: profile.get(layout.range(bci)).unwrap_or_default().into(),
+        };
+        Method {
+            id: *method,
+            regs: code.regs.iter().enumerate().map(|(reg, &ty)| (ty, code.reg_names.get(reg).cloned())).collect(),
+            lines: (0..).zip(&code.insts).map(line).collect(),
+            calls: profile.first().copied(),
+            marks: marks.clone(),
+        }
+    }
+
+    fn code(&self) -> Code {
+        Code {
+            regs: self.regs.iter().map(|&(ty, _)| ty).collect(),
+            insts: self.lines.iter().map(|line| line.inst.clone()).collect(),
+            lines: vec![0; self.lines.len()],
+            reg_names: self.regs.iter().filter_map(|(_, name)| name.clone()).collect(),
+            labels: Vec::new(),
+        }
+    }
+
+    fn unit(&self, program: &Program) -> Option<Unit> {
+        let (code, mut profile) = (program.code(self.id)?.clone(), Vec::from_iter(self.calls));
+        let layout = ProfileLayout::new(&code);
+        for (bci, line) in (0..).zip(&self.lines).filter(|_| self.calls.is_some()) {
+            profile.extend(&line.counters);
+            profile.resize(layout.range(bci).end, 0);
+        }
+        Some(Unit { method: self.id, code, profile: profile.into(), marks: self.marks.clone() })
+    }
+
+    /// Whether each register is read or written.
+    pub fn used_regs(&self) -> Vec<bool> {
+        let mut used = vec![false; self.regs.len()];
+        for Line { inst, .. } in &self.lines {
+            inst.for_each_use(|reg| used[reg.index()] = true);
+            inst.defs().iter().for_each(|reg| used[reg.index()] = true);
+        }
+        used
+    }
+
+    /// Keeps the registers of `order`, which must hold all that are used.
+    fn renumber(&mut self, order: &[usize]) {
+        let mut numbers = vec![Reg(0); self.regs.len()];
+        order.iter().enumerate().for_each(|(new, &old)| numbers[old] = Reg::new(new));
+        self.regs = order.iter().map(|&old| self.regs[old].clone()).collect();
+        self.lines.iter_mut().for_each(|line| for_each_reg(&mut line.inst, |reg| *reg = numbers[reg.index()]));
+    }
+}
+
+impl Sketch {
+    pub fn new(request: &Request) -> Sketch {
+        let setting = Request { units: Vec::new(), ..request.clone() };
+        Sketch { setting, methods: request.units.iter().map(Method::new).collect() }
+    }
+
+    pub fn instructions(&self) -> usize {
+        self.methods.iter().map(|method| method.lines.len()).sum()
+    }
+
+    pub fn declarations(&mut self) -> &mut Declarations {
+        Arc::make_mut(&mut self.setting.declarations)
+    }
+
+    pub fn signature(&self, method: usize) -> &Signature {
+        self.setting.declarations.signature(self.methods[method].id)
+    }
+
+    pub fn request(&self) -> anyhow::Result<Request> {
+        let declared = &self.setting.declarations;
+        let code = |id: MethodId| match self.methods.iter().find(|method| method.id == id) {
+            Some(method) => Some(method.code()),
+            None => declared.method(id).import.is_none().then(|| stub(declared.signature(id))),
+        };
+        let parts = Parts {
+            declarations: declared.clone(),
+            data: vec![Data { at: None, bytes: Vec::new() }; declared.data.len()],
+            elements: vec![Element { at: None, items: Vec::new() }; declared.elements.len()],
+            ..Parts::default()
+        };
+        let program = Program::new(parts, declared.method_ids().map(code).collect())?;
+        let units = self.methods.iter().filter_map(|method| method.unit(&program)).collect();
+        let request = Request { units, ..self.setting.clone() };
+        request.check().map_err(anyhow::Error::msg)?;
+        Ok(request)
+    }
+
+    /// A branch to a deleted instruction goes to the next one that is left.
+    fn retain(&mut self, method: usize, keep: impl Fn(usize) -> bool) {
+        let returns_nothing = self.signature(method).results.is_empty();
+        let (mut lines, mut places) = (Vec::new(), Vec::new());
+        for (index, line) in std::mem::take(&mut self.methods[method].lines).into_iter().enumerate() {
+            places.push(lines.len() as Bci);
+            lines.extend(keep(index).then_some(line));
+        }
+        let (end, mut runs_off) = (lines.len() as Bci, lines.last().is_none_or(|line| line.inst.falls_through()));
+        let osr = self.setting.osr.iter_mut().filter(|_| method == 0);
+        for target in lines.iter_mut().flat_map(|line| line.inst.targets_mut()).chain(osr) {
+            *target = places[*target as usize];
+            runs_off |= *target == end;
+        }
+        if runs_off {
+            lines.push(if returns_nothing { Inst::Ret { values: Box::new([]) } } else { Inst::Unreachable }.into());
+        }
+        self.methods[method].lines = lines;
+    }
+
+    pub fn delete(&mut self, method: usize, range: Range<usize>) {
+        self.retain(method, |index| !range.contains(&index));
+    }
+
+    /// Deletes the instructions that control cannot reach, and the registers that nothing mentions.
+    pub fn sweep(&mut self, method: usize) {
+        let lines = &self.methods[method].lines;
+        let mut reached = vec![false; lines.len()];
+        let mut work = vec![self.setting.osr.filter(|_| method == 0).unwrap_or(0)];
+        while let Some(bci) = work.pop() {
+            if !std::mem::replace(&mut reached[bci as usize], true) {
+                let inst = &lines[bci as usize].inst;
+                work.extend(inst.targets().iter().copied().chain(inst.falls_through().then_some(bci + 1)));
+            }
+        }
+        self.retain(method, |index| reached[index]);
+        let (used, params) = (self.methods[method].used_regs(), self.signature(method).params.len());
+        let order: Vec<usize> = (0..used.len()).filter(|&reg| reg < params || used[reg]).collect();
+        self.methods[method].renumber(&order);
+    }
+
+    /// Makes these registers the method's parameters. Its callers pass zero for a new one.
+    pub fn set_params(&mut self, method: usize, params: &[usize]) {
+        let Method { id, ref regs, .. } = self.methods[method];
+        let types: Vec<Type> = params.iter().map(|&reg| regs[reg].0).collect();
+        let locals = (0..regs.len()).filter(|reg| !params.contains(reg));
+        let order: Vec<usize> = params.iter().copied().chain(locals).collect();
+        self.methods[method].renumber(&order);
+        for call in self.calls_to(id) {
+            let zero = |ty| Operand::Const(reprise_bytecode::Value::from_bits(ty, 0));
+            let arg = |(&reg, &ty): (&usize, &Type)| call.args.get(reg).copied().unwrap_or(zero(ty));
+            call.args = params.iter().zip(&types).map(arg).collect();
+        }
+        self.set_signature(id, Signature { params: types, results: self.signature(method).results.clone() });
+    }
+
+    pub fn drop_results(&mut self, method: usize) {
+        let id = self.methods[method].id;
+        for line in &mut self.methods[method].lines {
+            if let Inst::Ret { values } = &mut line.inst {
+                *values = Box::new([]);
+            }
+        }
+        self.calls_to(id).for_each(|call| call.dsts.clear());
+        self.set_signature(id, Signature::new(&self.signature(method).params, &[]));
+    }
+
+    pub fn calls_to(&mut self, id: MethodId) -> impl Iterator<Item = &mut reprise_bytecode::Call> {
+        self.methods.iter_mut().flat_map(|method| &mut method.lines).filter_map(move |line| match &mut line.inst {
+            Inst::Call(call) if call.callee == Callee::Direct(id) => Some(&mut **call),
+            _ => None,
+        })
+    }
+
+    fn set_signature(&mut self, id: MethodId, signature: Signature) {
+        let declared = Arc::make_mut(&mut self.setting.declarations);
+        let index = declared.signatures.iter().position(|other| *other == signature).unwrap_or_else(|| {
+            declared.signatures.push(signature);
+            if let Some(numbering) = self.setting.numbering.as_mut().map(Arc::make_mut) {
+                numbering.signatures.push(numbering.signatures.iter().max().map_or(0, |last| last.saturating_add(1)));
+            }
+            declared.signatures.len() - 1
+        });
+        declared.methods[id.index()].signature = SignatureId::new(index);
+    }
+}
+
+/// The code of a method that the request only declares.
+fn stub(signature: &Signature) -> Code {
+    Code { regs: signature.params.clone(), insts: vec![Inst::Unreachable], lines: vec![0], ..Code::default() }
+}
+
+fn for_each_reg(inst: &mut Inst, mut visit: impl FnMut(&mut Reg)) {
+    let (dsts, operands): (Vec<&mut Reg>, Vec<&mut Operand>) = match inst {
+        Inst::Move { dst, src: a } | Inst::Unary { dst, a, .. } | Inst::Load { dst, address: a, .. } => {
+            (vec![dst], vec![a])
+        }
+        Inst::Binary { dst, a, b, .. } => (vec![dst], vec![a, b]),
+        Inst::Select { dst, operands } => (vec![dst], operands.iter_mut().collect()),
+        Inst::Store { address, value, .. } => (vec![], vec![address, value]),
+        Inst::GlobalGet { dst, .. } | Inst::Ref { dst, .. } => (vec![dst], vec![]),
+        Inst::GlobalSet { value: a, .. } | Inst::BrIf { cond: a, .. } | Inst::BrTable { index: a, .. } => {
+            (vec![], vec![a])
+        }
+        Inst::Builtin { dst, args, .. } => (dst.iter_mut().collect(), args.iter_mut().collect()),
+        Inst::Call(call) => {
+            let index = if let Callee::Indirect { index, .. } = &mut call.callee { Some(index) } else { None };
+            (call.dsts.iter_mut().collect(), call.args.iter_mut().chain(index).collect())
+        }
+        Inst::Ret { values } => (vec![], values.iter_mut().collect()),
+        Inst::Br { .. } | Inst::Unreachable => return,
+    };
+    let uses =
+        operands.into_iter().filter_map(|operand| if let Operand::Reg(reg) = operand { Some(reg) } else { None });
+    dsts.into_iter().chain(uses).for_each(&mut visit);
+}
