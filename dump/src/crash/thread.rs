@@ -18,7 +18,8 @@ thread_local! {
 
 /// Makes signals that are sent to this thread wait until there is an agent to dump them: until
 /// [`crate::agent::configure`] or [`release_signals`]. A thread that is started meanwhile holds them until it attaches.
-pub fn hold_signals() {
+/// It may run before `main`, as a constructor.
+pub extern "C" fn hold_signals() {
     let held = SigSet::from_iter(FATAL) | Signal::SIGQUIT;
     HELD.set(HELD.get().or_else(|| held.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok()));
 }

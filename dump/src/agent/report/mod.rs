@@ -38,11 +38,7 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
     let deadline = Instant::now() + agent.time;
     let mut report =
         Report { agent, file, voice, deadline, trace_room: agent.size, fatal: pending.fatal, requests: 0, thread };
-    let stack = stack.unwrap_or_else(|failure| {
-        report.file.write(&lost("stack", &failure));
-        Stack::default()
-    });
-    report.dump(&stack, pending);
+    report.dump(stack, pending);
     if !pending.fatal && thread.incident.phase.is_some() {
         report.voice.say(format_args!("that method is not compiled again, and the program runs on"));
     }
@@ -82,13 +78,15 @@ struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    fn dump(&mut self, stack: &Stack, pending: &Pending) {
-        let thread = self.thread;
+    fn dump(&mut self, walked: Result<Stack, Failure>, pending: &Pending) {
+        let (thread, unknown) = (self.thread, Stack::default());
+        let stack = walked.as_ref().unwrap_or(&unknown);
         let event = self.step(DumpStep::Event, None, || thread.event(stack));
         self.file.write(event.as_ref().unwrap_or(&thread.bare_event()));
         event.err().into_iter().for_each(|failure| self.file.write(&lost("event", &failure)));
         self.item(DumpStep::Event, None, "vm", || Some(vm_node(thread.catalog())));
         self.item(DumpStep::Event, None, "statistics", super::remote::statistics);
+        walked.as_ref().err().into_iter().for_each(|failure| self.file.write(&lost("stack", failure)));
         self.thread_state(thread, stack);
         self.file.write(&options_node("defaults", &self.defaults(), None));
 
