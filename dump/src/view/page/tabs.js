@@ -1,0 +1,144 @@
+// A compilation, and its tabs but for the stepper and the graph. A tab is a function that returns its elements.
+
+const REASONS = new Map(Object.entries({
+  'opt-level': 'the option opt-level asks for it',
+  'never-ran': 'the profile never saw it run',
+  'rarely-ran': 'it ran rarely (cold-ratio)',
+  'common-target': 'this target gets many of the calls (guard-share)',
+  'no-other-target': 'no other target was seen',
+  'tiny': 'the callee is tiny (inline-tiny)',
+  'hot-site': 'the call runs often enough for the callee’s size (inline-gain)',
+  'over-limit': 'transform-limit is used up',
+  'no-speculation': 'speculation is off (speculate)',
+  'smaller-than-guard': 'a guard would cost more than the code (prune-size)',
+  'state-too-large': 'too many values are live for a guard',
+  'rare-target': 'this target gets few of the calls (guard-share)',
+  'other-targets-seen': 'other targets were seen too',
+  'host-function': 'a host function has no bytecode',
+  'too-large': 'the callee is too large (inline-size)',
+  'too-rare': 'the call is too rare for the callee’s size (inline-gain)',
+  'too-deep': 'calls nest too deeply (inline-depth)',
+  'too-recursive': 'the callee is already inlined here (inline-recursion)',
+  'over-budget': 'the body has inlined enough (inline-budget)',
+}));
+
+const describeWays = ways => ways.map(([way, times]) => `${way} ${count(times)}`).join(', ');
+
+/** One compilation: its exhibit, the frames that are in its code, and the site that its views have chosen. */
+class Subject {
+  constructor(summary, index) {
+    Object.assign(this, readData(`exhibit-${index}`), { index, brief: summary.compilations[index], link: new Link() });
+    this.bytecode = new Map(this.listings[0].lines.map(([site, bci, text]) => [site, { bci, text: text.trim() }]));
+    this.ran = this.listings.findLast(listing => listing.language === 'assembly');
+    this.remarks = new Map();
+    const remark = (site, text, tone) => this.remarks.set(site, [...this.notesAt(site), [text, tone]]);
+    for (const { site, number, action } of this.decisions) {
+      if (number !== null && action !== 'egraph') remark(site, `#${number} ${action}`, 'accent');
+    }
+    this.profiles.forEach(({ sites }) => sites.forEach(([site, ways]) => remark(site, describeWays(ways))));
+
+    // Outermost first, so that the faulting frame wins where a recursion has been at the same place.
+    this.markedSites = new Map();
+    this.markedOffsets = new Map();
+    for (const stop of summary.stops.toReversed()) {
+      for (const frame of stop.frames.filter(frame => frame.body !== null && frame.body === this.brief.body).reverse()) {
+        const mark = frame === stop.frames[0] && stop.faulted ? 'fault' : 'waiting';
+        this.markedSites.set(frame.site, mark);
+        this.markedOffsets.set(this.ran?.lines.findLast(([, offset]) => offset !== null && offset <= frame.offset)?.[1], mark);
+        this.link.chosen = frame.site;
+      }
+    }
+  }
+
+  /** `fault` for the instruction that faulted, `waiting` for one that another frame is at. */
+  markOf(listing, { site, number }) {
+    if (listing === this.ran) return this.markedOffsets.get(number);
+    // If the re-run made other code, its sites need not mean what those of the stack do. The method's own always do.
+    const trusted = this.ran?.name !== 'installed' || listing.language === 'bytecode' && site === number;
+    return trusted && listing.language !== 'assembly' ? this.markedSites.get(site) : undefined;
+  }
+
+  notesAt(site) {
+    return this.remarks.get(site) ?? [];
+  }
+
+  address(tab, detail) {
+    return `#${this.index + 1}/${tab}${detail === undefined ? '' : `/${detail}`}`;
+  }
+
+  go(tab, detail) {
+    location.hash = this.address(tab, detail);
+  }
+
+  siteLink(site) {
+    return html('a', { class: 'mono', href: this.address('code', hex(site, 4)) }, `@${hex(site, 4)}`);
+  }
+}
+
+/** Bytecode, IR and assembly side by side. */
+function codeTab(subject, site) {
+  if (site) subject.link.chosen = parseInt(site, 16);
+  const panes = [new Pane(subject, 'Bytecode', subject.listings[0])];
+  const irs = subject.listings.filter(listing => listing.language === 'clif');
+  if (irs.length) {
+    const shown = irs.findLast(listing => listing.name !== 'crashed-ir') ?? irs[0];
+    const choose = index => {
+      panes[1].show(irs[index]);
+      if (subject.link.chosen !== null) panes[1].reveal(subject.link.chosen);
+    };
+    const title = ['IR after ', picker('Pass', irs.map(listing => listing.name), irs.indexOf(shown), choose)];
+    panes.push(new Pane(subject, title, shown));
+  }
+  if (subject.ran) panes.push(new Pane(subject, subject.ran.name === 'installed' ? 'Installed code' : 'Assembly', subject.ran));
+  const marks = new Set(subject.markedSites.values());
+  return [
+    html('div', { class: 'panes' }, panes.map(pane => pane.element)),
+    html('footer', {},
+      marks.has('fault') && html('span', { class: 'key fault' }, 'faulting instruction'),
+      marks.has('waiting') && html('span', { class: 'key waiting' }, 'frame on the stack'),
+      html('span', { class: 'key chosen' }, 'chosen site'),
+      'Point at a line to light up its site in every pane. Click to scroll them there.'),
+  ];
+}
+
+function decisionsTab(subject) {
+  if (!subject.decisions.length) return [empty('The dump records no decision for this compilation.')];
+  const rows = subject.decisions.map(({ site, number, action, subject: what, reason }) =>
+    tableRow({ class: number === null && 'declined' },
+      number === null ? chip('declined') : chip(`#${number}`, 'accent'),
+      html('b', {}, action), what, subject.siteLink(site),
+      [html('code', {}, reason), ' ', html('span', { class: 'dim' }, REASONS.get(reason))]));
+  const made = subject.decisions.filter(decision => decision.number !== null).length;
+  const tally = `${count(made)} made, ${count(rows.length - made)} declined. -O transform-limit=N keeps the first N.`;
+  return [
+    toolbar(html('span', { class: 'grow' }, tally), filterBox('filter, as in “inline”', rows)),
+    html('div', { class: 'document' }, table(['', 'Action', 'Where', 'Site', 'Reason'], rows)),
+  ];
+}
+
+function profileTab(subject) {
+  const profiles = subject.profiles.filter(({ calls, sites }) => calls || sites.length);
+  if (!profiles.length) return [empty('This compilation used no profile. Only hot bodies do.')];
+  const total = ways => ways.reduce((sum, [, times]) => sum + times, 0);
+  const most = profiles.flatMap(({ sites }) => sites).reduce((most, [, ways]) => Math.max(most, total(ways)), 1);
+  const bar = ways => html('div', { class: 'bar' }, ways.map(([way, times]) =>
+    html('i', { title: `${way} ${count(times)}`, style: `width: ${100 * times / most}%` })));
+  const rows = profiles.flatMap(({ method, calls, sites }) => [
+    html('tr', {}, html('th', { colspan: 4, class: 'group' }, method, ' ', chip(counted(calls, 'call')))),
+    ...sites.map(([site, ways]) => tableRow({},
+      subject.siteLink(site), html('code', {}, clip(subject.bytecode.get(site)?.text ?? '', 60)), bar(ways), describeWays(ways))),
+  ]);
+  return [
+    toolbar('The counts as they were frozen into the request, for the method and for each inlined copy.'),
+    html('div', { class: 'document' }, table(['Site', 'Instruction', 'Runs', 'Where control went'], rows)),
+  ];
+}
+
+function optionsTab(subject) {
+  const rows = subject.options.map(({ name, value, default: usual, meaning }) =>
+    tableRow({}, html('code', {}, name),
+      [html('code', {}, value), ' ', value !== usual && chip(`elsewhere ${usual}`, 'warn')],
+      html('span', { class: 'dim' }, meaning.replaceAll('`', ''))));
+  return [html('div', { class: 'document' },
+    table(['Option', 'Value', 'Meaning'], rows), html('h2', {}, 'Target'), html('code', {}, subject.target))];
+}
