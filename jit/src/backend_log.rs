@@ -8,6 +8,8 @@ use log::{LevelFilter, Metadata, Record};
 use std::cell::Cell;
 use std::fmt::Write;
 use std::ptr::NonNull;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicUsize, fence};
 
 const LOWERING: &str = "cranelift_codegen::machinst::compile";
 
@@ -15,6 +17,8 @@ struct Listener<'a> {
     trace: &'a mut dyn Trace,
     allocator_log: String,
 }
+
+static LISTENERS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static LISTENER: Cell<Option<NonNull<Listener<'static>>>> = const { Cell::new(None) };
@@ -28,6 +32,7 @@ pub(crate) fn listen<T>(trace: &mut dyn Trace, backend: impl FnOnce() -> T) -> T
     }
     let mut listener = Listener { trace, allocator_log: String::new() };
     LISTENER.set(Some(NonNull::from(&mut listener).cast()));
+    LISTENERS.fetch_add(1, SeqCst);
     log::set_max_level(LevelFilter::Trace);
     let result = backend();
     stop();
@@ -36,7 +41,20 @@ pub(crate) fn listen<T>(trace: &mut dyn Trace, backend: impl FnOnce() -> T) -> T
 
 pub(crate) fn stop() {
     if LISTENER.take().is_some() {
-        log::set_max_level(LevelFilter::Off);
+        LISTENERS.fetch_sub(1, SeqCst);
+        lower_level(LevelFilter::Off, 0);
+    }
+}
+
+/// The level is the whole process's, so it falls only while no more than `ours` listen. There is no lock, since a
+/// dump may need this after any thread has stopped anywhere.
+fn lower_level(level: LevelFilter, ours: usize) {
+    if LISTENERS.load(SeqCst) == ours {
+        log::set_max_level(level);
+        fence(SeqCst);
+        if LISTENERS.load(SeqCst) > ours {
+            log::set_max_level(LevelFilter::Trace);
+        }
     }
 }
 
@@ -50,7 +68,7 @@ fn with_listener(action: impl FnOnce(&mut Listener)) {
 
 pub(crate) fn pass_started(pass: timing::Pass) {
     with_listener(|listener| match pass {
-        timing::Pass::regalloc => log::set_max_level(LevelFilter::Info),
+        timing::Pass::regalloc => lower_level(LevelFilter::Info, 1),
         timing::Pass::vcode_emit => listener.trace.show(Pass::AllocatorLog, &listener.allocator_log),
         _ => {}
     });

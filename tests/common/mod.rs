@@ -16,13 +16,17 @@ pub fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// The names of the sample programs, as in `programs/fib.bc`.
-pub fn samples() -> Vec<String> {
-    let names = in_project("programs").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
-    let mut names: Vec<String> = names.map(|name| format!("programs/{}", name.display())).collect();
+/// The `.bc` files in a folder of the checkout, named as in `programs/fib.bc`.
+pub fn files_in(folder: &str) -> Vec<String> {
+    let names = in_project(folder).read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+    let mut names: Vec<String> = names.map(|name| format!("{folder}/{}", name.display())).collect();
     names.retain(|name| name.ends_with(".bc"));
     names.sort();
     names
+}
+
+pub fn samples() -> Vec<String> {
+    files_in("programs")
 }
 
 /// Waits until `condition` holds.

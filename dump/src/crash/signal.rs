@@ -110,7 +110,7 @@ impl Delivery<'_> {
 
     /// Whether this thread's own work may have raised it: by a fault, by `abort`, or by overrunning a watchdog.
     fn is_own(&self) -> bool {
-        matches!(self.info.si_code, 1.. | libc::SI_TKILL | libc::SI_TIMER) && self.sender().is_none()
+        matches!(self.info.si_code, 1..|libc::SI_TKILL| libc::SI_TIMER) && self.sender().is_none()
     }
 
     fn incident(&self, event: Event) -> Incident {

@@ -239,6 +239,8 @@ impl Generator<'_> {
             Inst::BrTable { index, ref targets } => return self.switch(index, targets),
             Inst::Ret { ref values } => return self.ret(values),
             Inst::Unreachable => {
+                // The optimiser folds a block that only traps into its branch, which would then get the blame.
+                self.builder.ins().sequence_point();
                 self.builder.ins().trap(code_of(Trap::Unreachable));
                 return;
             }

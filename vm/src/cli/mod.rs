@@ -27,7 +27,7 @@ mod status {
 
 /// Reprise: a small tiered JIT VM that replays its own crashes
 #[derive(Parser)]
-#[command(name = "vm", version, max_term_width = 110, after_help = EXAMPLES)]
+#[command(name = "vm", version, args_override_self = true, max_term_width = 110, after_help = EXAMPLES)]
 enum Command {
     /// Run a program
     Run(Box<run::Run>),
@@ -70,7 +70,13 @@ fn usage(message: impl Into<String>) -> anyhow::Error {
 }
 
 pub fn main() -> ! {
-    let outcome = match Command::parse() {
+    // A signal that comes before `run` has its dump agent waits for it.
+    reprise_dump::hold_signals();
+    let command = Command::parse();
+    if !matches!(command, Command::Run(_)) {
+        reprise_dump::release_signals();
+    }
+    let outcome = match command {
         Command::Run(run) => run.execute(),
         Command::Check(check) => check.execute(),
         Command::Import(import) => import.execute(),

@@ -69,6 +69,22 @@ enum Verdict {
     Passed,
     Failed(String),
     Skipped(String),
+    /// No judgement, but what shows that `--stress` had an effect.
+    Saw(Transfers),
+}
+
+/// How often control went from one tier to another in the middle of a method. The names are those of `--stats`.
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
+struct Transfers {
+    osr_entries: u64,
+    deoptimisations: u64,
+}
+
+impl Transfers {
+    fn add(&mut self, more: Transfers) {
+        self.osr_entries += more.osr_entries;
+        self.deoptimisations += more.deoptimisations;
+    }
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
@@ -96,7 +112,7 @@ impl Test {
         if let Some(path) = &self.junit {
             std::fs::write(path, report.junit()).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        Ok(if report.finish()? { 0 } else { status::FAILED })
+        Ok(if report.finish(self.stress)? { 0 } else { status::FAILED })
     }
 
     fn files(&self) -> anyhow::Result<Vec<PathBuf>> {
@@ -119,11 +135,7 @@ impl Test {
     }
 
     fn run(&self, case: &Case) -> anyhow::Result<Vec<Verdict>> {
-        if has_extension(case.path, "wast") {
-            self.run_script(case)
-        } else {
-            Ok(self.run_program(case)?.into_iter().collect())
-        }
+        if has_extension(case.path, "wast") { self.run_script(case) } else { self.run_program(case) }
     }
 
     fn run_script(&self, Case { path, tier }: &Case) -> anyhow::Result<Vec<Verdict>> {

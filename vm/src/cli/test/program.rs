@@ -1,7 +1,7 @@
 //! Runs a `.bc` file, and puts what came of it in the words of its expectations.
 
 use super::expectations::{self, Expectations, Key, Line};
-use super::{Case, Test, Verdict, has_extension};
+use super::{Case, Test, Transfers, Verdict, has_extension};
 use crate::Tier;
 use crate::cli::child::{self, Ending, Finished};
 use crate::cli::status;
@@ -10,6 +10,14 @@ use clap::ValueEnum;
 use reprise_dump::format::Dump;
 use std::io::Write;
 use std::path::Path;
+
+const STATS: &str = "stats.json";
+
+struct Observed {
+    results: Vec<Line>,
+    stderr: String,
+    transfers: Transfers,
+}
 
 /// The tiers that a file is for. The interpreter comes first, as the one to believe.
 fn tiers(expectations: &Expectations) -> anyhow::Result<Vec<Tier>> {
@@ -26,16 +34,17 @@ fn tiers(expectations: &Expectations) -> anyhow::Result<Vec<Tier>> {
 
 impl Test {
     /// There is no verdict for a tier that neither the file nor the command line asks for.
-    pub(super) fn run_program(&self, case: &Case) -> anyhow::Result<Option<Verdict>> {
+    pub(super) fn run_program(&self, case: &Case) -> anyhow::Result<Vec<Verdict>> {
         let expectations = Expectations::read(&reprise_bytecode::decode(&crate::api::read(case.path)?));
         if !tiers(&expectations)?.contains(&case.tier) {
-            return Ok(self.tier.map(|_| Verdict::Skipped("for other tiers".into())));
+            return Ok(self.tier.map(|_| Verdict::Skipped("for other tiers".into())).into_iter().collect());
         }
         if !expectations.has_results() {
-            return Ok(Some(Verdict::Skipped("no expectations: `--refresh` writes them".into())));
+            return Ok(vec![Verdict::Skipped("no expectations: `--refresh` writes them".into())]);
         }
-        let (seen, stderr) = self.observe(case, &expectations)?;
-        Ok(Some(expectations.compare(&seen).map_or(Verdict::Passed, |diff| Verdict::Failed(diff + &stderr))))
+        let Observed { results, stderr, transfers } = self.observe(case, &expectations)?;
+        let verdict = expectations.compare(&results).map_or(Verdict::Passed, |diff| Verdict::Failed(diff + &stderr));
+        Ok(vec![verdict, Verdict::Saw(transfers)])
     }
 
     pub(super) fn refresh(&self, path: &Path) -> anyhow::Result<()> {
@@ -52,7 +61,7 @@ impl Test {
         let expectations = Expectations::read(text);
         let tiers = tiers(&expectations)?;
         let tier = self.tier.filter(|tier| tiers.contains(tier)).unwrap_or(tiers[0]);
-        let (mut seen, _) = self.observe(&Case { path, tier }, &expectations)?;
+        let mut seen = self.observe(&Case { path, tier }, &expectations)?.results;
         if expectations.has_results() && expectations.compare(&seen).is_none() {
             return Ok(());
         }
@@ -67,12 +76,11 @@ impl Test {
         Ok(writeln!(std::io::stdout(), "refreshed {}", path.display())?)
     }
 
-    /// Also returns what the VM said.
-    fn observe(&self, case: &Case, expectations: &Expectations) -> anyhow::Result<(Vec<Line>, String)> {
+    fn observe(&self, case: &Case, expectations: &Expectations) -> anyhow::Result<Observed> {
         let (folder, path) = (tempfile::tempdir()?, std::path::absolute(case.path)?);
         let mut command = child::vm()?;
         command.current_dir(&folder).arg("run").arg(&path).args(["--tier", &case.tier.to_string()]);
-        command.args(self.stress.then_some("--stress")).args(expectations.words(Key::Flags)?);
+        command.args(self.stress.then_some("--stress")).args(["--stats", STATS]).args(expectations.words(Key::Flags)?);
         command.arg("--").args(expectations.words(Key::Args)?);
         let input: String = expectations.values(Key::Input).flat_map(|line| [line, "\n"]).collect();
         let Finished { ending, stdout, stderr } = child::run(&mut command, input.as_bytes(), self.limit())?;
@@ -92,7 +100,9 @@ impl Test {
             (Ending::Signal(signal), ..) => Some(Line::new(Key::Signal, &child::signal_name(signal))),
         });
         seen.extend(first_dump(folder.path())?.iter().flat_map(dump_results));
-        Ok((seen, stderr))
+        // A crash leaves no statistics.
+        let transfers = serde_json::from_slice(&std::fs::read(folder.path().join(STATS)).unwrap_or_default());
+        Ok(Observed { results: seen, stderr, transfers: transfers.unwrap_or_default() })
     }
 }
 

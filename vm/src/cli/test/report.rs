@@ -1,6 +1,6 @@
 //! The results of `vm test`, for the terminal and as JUnit XML.
 
-use super::{Case, Verdict};
+use super::{Case, Transfers, Verdict};
 use anstyle::AnsiColor;
 use reprise_dump::format::Node;
 use std::collections::BTreeMap;
@@ -16,6 +16,7 @@ pub struct Tally {
     passed: usize,
     failures: Vec<String>,
     skips: Vec<String>,
+    transfers: Transfers,
     time: Duration,
 }
 
@@ -27,6 +28,7 @@ impl Tally {
                 Verdict::Passed => tally.passed += 1,
                 Verdict::Failed(why) => tally.failures.push(why),
                 Verdict::Skipped(why) => tally.skips.push(why),
+                Verdict::Saw(transfers) => tally.transfers.add(transfers),
             }
         }
         tally
@@ -43,6 +45,7 @@ pub struct Report {
     failed: usize,
     /// By reason.
     skipped: BTreeMap<String, usize>,
+    transfers: Transfers,
     cases: Vec<Node>,
 }
 
@@ -50,6 +53,7 @@ impl Report {
     /// Counts a case, and shows it if it failed.
     pub fn add(&mut self, case: &Case, tally: Tally) -> io::Result<()> {
         self.passed += tally.passed;
+        self.transfers.add(tally.transfers);
         self.failed += tally.failures.len();
         tally.skips.iter().for_each(|why| *self.skipped.entry(why.clone()).or_default() += 1);
         self.cases.extend((tally.count() > 0).then(|| junit_case(case, &tally)));
@@ -77,9 +81,12 @@ impl Report {
     }
 
     /// Prints the totals, and returns whether nothing failed.
-    pub fn finish(self) -> io::Result<bool> {
+    pub fn finish(self, stressed: bool) -> io::Result<bool> {
         let mut out = io::stdout().lock();
         self.skipped.iter().try_for_each(|(why, count)| writeln!(out, "skipped {count}: {why}"))?;
+        if let (true, Transfers { osr_entries, deoptimisations }) = (stressed, self.transfers) {
+            writeln!(out, "under stress: {osr_entries} OSR entries, {deoptimisations} deoptimisations")?;
+        }
         let skipped: usize = self.skipped.values().sum();
         writeln!(out, "{} passed, {} failed, {skipped} skipped", self.passed, self.failed)?;
         Ok(self.failed == 0)

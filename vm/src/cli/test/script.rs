@@ -1,7 +1,7 @@
 //! Runs a `.wast` script in this process, and prints a verdict for each assertion as a line of JSON.
 
-use super::Verdict;
 use super::script_values::{argument, matches};
+use super::{Transfers, Verdict};
 use crate::config::Config;
 use crate::hosts::Hosts;
 use crate::runtime::Runtime;
@@ -9,7 +9,7 @@ use crate::{Error, Tier};
 use reprise_bytecode::wasm::{self, UNSUPPORTED};
 use reprise_bytecode::{Export, Program, Signature, Type, Value};
 use reprise_dump::agent::{self, Settings};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
 use std::path::Path;
 use std::rc::Rc;
@@ -50,7 +50,7 @@ pub fn run(path: &Path, tier: Tier, stress: bool) -> anyhow::Result<()> {
         };
         writeln!(std::io::stdout(), "{}", serde_json::to_string(&verdict)?)?;
     }
-    Ok(())
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&Verdict::Saw(script.transfers))?)?)
 }
 
 /// Why a module or a call gave no results.
@@ -75,10 +75,13 @@ struct Script<'a> {
     config: Config,
     /// The latest is under `None`.
     instances: HashMap<Option<&'a str>, Instance>,
-    /// The names that other modules may import from, which is outside our scope, and the modules that have them.
+    /// By the name that other modules import them by.
     registered: HashMap<&'a str, Instance>,
-    /// The modules whose state might differ if one that imports from them had run.
+    /// The modules whose state might differ if one that imports from them had been in our scope.
     stale: Vec<Rc<Runtime>>,
+    /// Each module that imports functions, with one that it has them from.
+    links: Vec<(Rc<Runtime>, Rc<Runtime>)>,
+    transfers: Transfers,
 }
 
 impl<'a> Script<'a> {
@@ -119,22 +122,32 @@ impl<'a> Script<'a> {
 
     fn instantiate(&mut self, bytes: Result<Vec<u8>, wast::Error>) -> Instance {
         let bytes = bytes.map_err(|error| Stop::Invalid(error.message()))?;
-        let imported = wasm::imported_modules(&bytes);
-        let linked: Vec<&Instance> = imported.iter().filter_map(|name| self.registered.get(name)).collect();
-        if !linked.is_empty() {
-            self.stale.extend(linked.into_iter().flatten().cloned());
-            return Err(linking());
+        let names: BTreeSet<&str> = wasm::imported_modules(&bytes).into_iter().collect();
+        let sources: Vec<(&str, Instance)> =
+            names.into_iter().filter_map(|name| Some((name, self.fresh(self.registered.get(name)?)))).collect();
+        let linked = import(bytes.clone()).and_then(|program| Ok((program, hosts(&sources)?)));
+        if let Err(Stop::Unsupported(_)) = linked {
+            self.stale.extend(sources.iter().flat_map(|(_, source)| source).cloned());
         }
-        let runtime = Runtime::new(Arc::new(import(bytes)?), "the module", self.config.clone(), spectest());
+        let (program, hosts) = linked?;
+        let runtime = Runtime::new(Arc::new(program), "the module", self.config.clone(), hosts);
         let runtime = runtime.map_err(|error| Stop::Unlinkable(error.to_string()))?;
+        self.links.extend(sources.into_iter().filter_map(|(_, source)| Some((Rc::clone(&runtime), source.ok()?))));
         runtime.start().map(|()| runtime).map_err(stopped)
     }
 
     fn instance(&self, id: Option<Id>) -> Instance {
-        let instance =
-            self.instances.get(&id.map(|id| id.name())).ok_or_else(|| Stop::Wrong("no such module".into()))?;
+        self.fresh(self.instances.get(&id.map(|id| id.name())).ok_or_else(|| Stop::Wrong("no such module".into()))?)
+    }
+
+    fn fresh(&self, instance: &Instance) -> Instance {
         let runtime = instance.clone()?;
-        if self.stale.iter().any(|stale| Rc::ptr_eq(stale, &runtime)) { Err(linking()) } else { Ok(runtime) }
+        if self.is_stale(&runtime) { Err(Stop::Unsupported("linking modules".into())) } else { Ok(runtime) }
+    }
+
+    fn is_stale(&self, runtime: &Rc<Runtime>) -> bool {
+        self.stale.iter().any(|stale| Rc::ptr_eq(stale, runtime))
+            || self.links.iter().any(|(importer, source)| Rc::ptr_eq(importer, runtime) && self.is_stale(source))
     }
 
     fn execute(&mut self, exec: WastExecute) -> Result<Vec<Value>, Stop> {
@@ -151,17 +164,18 @@ impl<'a> Script<'a> {
         }
     }
 
-    fn invoke(&self, call: &WastInvoke) -> Result<Vec<Value>, Stop> {
+    fn invoke(&mut self, call: &WastInvoke) -> Result<Vec<Value>, Stop> {
         let runtime = self.instance(call.module)?;
         let Some(Export::Method(method)) = runtime.engine.program.export(call.name) else {
             return Err(Stop::Wrong(format!("no function is exported as `{}`", call.name)));
         };
-        runtime.call(method, &call.args.iter().map(argument).collect::<Result<Vec<Value>, Stop>>()?).map_err(stopped)
+        let args = call.args.iter().map(argument).collect::<Result<Vec<Value>, Stop>>()?;
+        let counts =
+            || [&runtime.engine.stats.osr_entries, &runtime.engine.stats.deoptimisations].map(|count| count.get());
+        let (before, results, after) = (counts(), runtime.call(method, &args), counts());
+        self.transfers.add(Transfers { osr_entries: after[0] - before[0], deoptimisations: after[1] - before[1] });
+        results.map_err(stopped)
     }
-}
-
-fn linking() -> Stop {
-    Stop::Unsupported("linking modules".into())
 }
 
 fn import(bytes: Vec<u8>) -> Result<Program, Stop> {
@@ -197,13 +211,23 @@ fn traps(result: Result<Vec<Value>, Stop>, expected: &str) -> Result<(), Stop> {
     }
 }
 
-/// The functions that every script may import. They do nothing.
-fn spectest() -> Hosts {
+/// What a script's module may import: `spectest`'s functions, which do nothing, and those of registered modules.
+/// The VM links no modules, so each of those is a host function that calls into the other's VM.
+fn hosts(sources: &[(&str, Instance)]) -> Result<Hosts, Stop> {
     use Type::{F32, F64, I32, I64};
     let mut hosts = Hosts::default();
     for params in [&[] as &[Type], &[I32], &[I64], &[F32], &[F64], &[I32, F32], &[F64, F64]] {
         let name = params.iter().fold("print".to_owned(), |name, ty| format!("{name}_{ty}"));
         hosts.add("spectest", &name, Signature::new(params, &[]), Box::new(|_, _| Ok(Vec::new())));
     }
-    hosts
+    for (module, source) in sources {
+        let source = source.clone()?;
+        for (name, export) in &source.engine.program.parts().exports {
+            if let (Export::Method(method), callee) = (*export, Rc::clone(&source)) {
+                let signature = source.engine.program.declarations().signature(method).clone();
+                hosts.add(module, name, signature, Box::new(move |_, args| callee.call(method, args)));
+            }
+        }
+    }
+    Ok(hosts)
 }

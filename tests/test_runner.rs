@@ -1,0 +1,85 @@
+//! `vm test` itself: that it can fail, and what it says then.
+
+mod common;
+
+use common::{Sandbox, Xml};
+
+const PRINTS_TWO: &str = "method main()\n    call print_i32(1)\n    call print_i32(2)\n";
+
+#[test]
+fn a_failure_shows_a_diff_and_a_crash_or_a_hang_fails_its_case_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.bc", format!("; expect: 1\n; expect: <3>\n{PRINTS_TWO}"));
+    sandbox.write("b.bc", format!("; flags: --crash-in host\n; expect: 1\n; expect: 2\n{PRINTS_TWO}"));
+    sandbox.write("c.bc", "; status: 0\nmethod main()\nagain: br again");
+    sandbox.write("d.bc", format!("; expect: 1\n; expect: 2\n{PRINTS_TWO}")).write("e.bc", PRINTS_TWO);
+    let run = sandbox.vm("test --tier warm --timeout 3 --junit junit.xml a.bc b.bc c.bc d.bc e.bc").exits(1);
+    let run = run.prints("FAIL a.bc [warm]").prints("-; expect: <3>").prints("+; expect: 2");
+    let run = run.prints("+; signal: SIGSEGV").prints("did not end within 3 s");
+    assert_eq!(run.stdout.lines().last(), Some("1 passed, 3 failed, 1 skipped"));
+    assert!(sandbox.dumps().is_empty());
+
+    let junit = Xml { name: "junit.xml".into(), text: sandbox.read("junit.xml") };
+    assert_eq!(["tests", "failures", "skipped"].map(|count| junit.first("testsuite", count)), ["5", "3", "1"]);
+    assert!(junit.texts("failure")[0].contains("-; expect: <3>"));
+}
+
+#[test]
+fn a_wrong_trap_status_phase_or_dump_fails() {
+    let fault = "; flags: --crash-in emit\n; signal: SIGSEGV\n";
+    let cases = [
+        ("; trap: unreachable\n".to_owned(), "; trap: integer overflow\n".to_owned(), "unreachable"),
+        ("; status: 4\n".into(), "; status: 0\n".into(), "call exit(4)"),
+        (format!("{fault}; dump: crash-reproduced\n"), format!("{fault}; dump: identical\n"), ""),
+        (
+            format!("{fault}; phase: emit\n; dump: crash-reproduced\n"),
+            format!("{fault}; phase: lower\n; dump: crash-reproduced\n"),
+            "",
+        ),
+        ("; error: there is no instruction `frob`\n".into(), "; error: there is no label\n".into(), "frob"),
+    ];
+    let sandbox = Sandbox::new();
+    for (right, wrong, body) in cases {
+        for (header, status) in [(right, 0), (wrong, 1)] {
+            sandbox.write("t.bc", format!("{header}method main()\n{body}")).vm("test --tier hot t.bc").exits(status);
+        }
+    }
+}
+
+#[test]
+fn refresh_rewrites_the_expectations_and_nothing_else() {
+    let sandbox = Sandbox::new();
+    let file = |results: &str| format!("\u{feff}; größe\n{results}; more\n{PRINTS_TWO}").replace('\n', "\r\n");
+    sandbox
+        .write("t.bc", file("; expect: 5\n; trap: unreachable\n"))
+        .vm("test --refresh t.bc")
+        .exits(0)
+        .prints("5 passed");
+    assert_eq!(sandbox.read("t.bc"), file("; expect: 1\n; expect: 2\n"));
+    sandbox.write("new.bc", "method main()").vm("test --refresh new.bc").exits(0).prints("5 passed");
+    assert_eq!(sandbox.read("new.bc"), "; status: 0\nmethod main()");
+}
+
+#[test]
+fn a_script_counts_its_assertions() {
+    let script = r#"(module (func (export "half") (param f32) (result f32) (f32.div (local.get 0) (f32.const 2))))
+        (assert_return (invoke "half" (f32.const 3)) (f32.const 1.5))
+        (assert_return (invoke "half" (f32.const 3)) (f32.const nan:arithmetic))
+        (assert_return (invoke "half" (f32.const -0)) (f32.const 0))
+        (assert_trap (invoke "half" (f32.const 0)) "unreachable")
+        (assert_invalid (module (func)) "type mismatch")
+        (assert_unlinkable (module) "unknown import")
+        (module (func (export "wide") (result v128) (v128.const i64x2 0 0)))
+        (assert_return (invoke "wide") (v128.const i64x2 0 0))"#;
+    let run = Sandbox::new().write("s.wast", script).vm("test --tier hot s.wast").exits(1);
+    run.prints("line 3: expected").prints("feature: SIMD").prints("1 passed, 5 failed, 1 skipped");
+    Sandbox::new().write("s.wast", "(module").vm("test --tier hot s.wast").exits(1).prints("s.wast:1:8");
+}
+
+#[test]
+fn a_path_without_tests_is_an_error() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("empty")).unwrap();
+    sandbox.vm("test empty").exits(1).says("there is no .bc file");
+    sandbox.vm("test missing.bc").exits(1).says("missing.bc");
+}

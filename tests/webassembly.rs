@@ -1,0 +1,99 @@
+//! Importing WebAssembly: names, scope, damage and size. `tests/cases` has scripts for what the code means.
+
+mod common;
+
+use common::Sandbox;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn binary(text: &str) -> Vec<u8> {
+    let buffer = wast::parser::ParseBuffer::new(text).unwrap();
+    wast::parser::parse::<wast::Wat>(&buffer).unwrap().encode().unwrap()
+}
+
+const NAMED: &str = r#"(module
+  (memory 1) (data (i32.const 8) "\2a") (table funcref (elem $rust $cpp))
+  (func $rust (@name "_ZN4demo5inner17h0123456789abcdefE") (param i32) (result i32)
+    (i32.div_u (i32.load8_u (i32.const 8)) (local.get 0)))
+  (func $cpp (@name "_ZN4demo5outerEi") (param i32) (result i32)
+    (call_indirect (param i32) (result i32) (local.get 0) (i32.const 0)))
+  (func $odd (@name "a \"b\" <&]]> ;c\n") (param i32) (result i32) (call $cpp (local.get 0)))
+  (func (export "main") (param i32) (result i32) (call $odd (local.get 0))))"#;
+
+#[test]
+fn text_binary_and_imported_forms_run_alike_and_keep_their_names() {
+    let sandbox = Sandbox::new();
+    sandbox.write("named.wat", NAMED).write("named.wasm", binary(NAMED)).vm("import named.wasm -o named.bc").exits(0);
+    for file in ["named.wat", "named.wasm", "named.bc"] {
+        assert_eq!(sandbox.vm(&format!("run {file} -- 2")).exits(0).stdout, "21\n");
+        let trap = sandbox.vm(&format!("run {file} -- 0")).exits(3);
+        trap.says("at demo::inner (").says("at demo::outer(int) (").says("at a \"b\" <&]]> ;c␊ (");
+    }
+    sandbox.vm("run named.wat -- 0").says("demo::inner (named.wat:4)");
+    sandbox.vm("run named.bc --tier warm --crash-in demo::inner -- 2").dies_by(libc::SIGSEGV);
+    let names = ["demo::inner", "demo::outer(int)", "a \"b\" <&]]> ;c\n", "main"];
+    assert_eq!(sandbox.dump().all("recompilation", "method"), names);
+    sandbox.vm(&format!("replay {}", sandbox.dump().name)).exits(0).prints("4 identical");
+}
+
+#[test]
+fn what_is_out_of_scope_is_refused_by_name() {
+    let cases = [
+        ("(func (param v128))", "SIMD"),
+        ("(memory 1 1 shared)", "threads"),
+        ("(type (struct))", "GC"),
+        ("(tag)", "exceptions"),
+        ("(memory i64 1)", "memory64"),
+        ("(memory 1) (memory 1)", "multi memory"),
+        ("(func return_call 0)", "tail call"),
+        (r#"(import "env" "m" (memory 1))"#, "imported memories"),
+        (r#"(import "env" "t" (table 1 funcref))"#, "imported tables"),
+        (r#"(import "env" "g" (global i32))"#, "imported globals"),
+        (r#"(import "other" "f" (func))"#, "linking modules"),
+    ];
+    let sandbox = Sandbox::new();
+    for (field, feature) in cases {
+        sandbox.write("m.wasm", binary(&format!("(module {field})"))).vm("run m.wasm").exits(1).says(feature);
+    }
+}
+
+#[test]
+fn a_damaged_module_gets_a_cause_and_a_place() {
+    let sandbox = Sandbox::new();
+    sandbox.write("cut.wasm", &binary(NAMED)[..70]).vm("run cut.wasm").exits(1).says("unexpected end").says("offset");
+    sandbox.write("text.wasm", NAMED).vm("run text.wasm").exits(1).says("magic header");
+    let ill_typed = NAMED.replace("i32.div_u", "i64.div_u");
+    sandbox.write("m.wat", ill_typed).vm("run m.wat").exits(1).says("m.wat:4:6: ").says("type mismatch");
+}
+
+#[test]
+fn a_huge_method_and_deep_nesting_overflow_no_stack() {
+    let long = "local.get 0 i32.const 3 i32.add local.set 0 ".repeat(100_000);
+    let step = "local.get 0 i32.const 30 i32.add local.tee 0 i32.eqz br_if 0 ";
+    let deep = format!("block {step} loop ").repeat(5_000) + &format!("end {step} end ").repeat(5_000);
+    let sandbox = Sandbox::new();
+    for body in [long, deep] {
+        let module = format!(r#"(module (func (export "main") (param i32) (result i32) {body} local.get 0))"#);
+        sandbox.write("m.wasm", binary(&module)).vm("import m.wasm -o m.bc").exits(0);
+        for run in ["m.wasm --tier interp", "m.wasm --tier hot", "m.bc"] {
+            assert_eq!(sandbox.vm(&format!("run {run} -- 1")).exits(0).stdout, "300001\n");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_module_with_a_changed_byte_is_refused_or_translates_to_valid_text(at: prop::sample::Index, byte: u8) {
+        let mut bytes = binary(NAMED);
+        *at.get_mut(&mut bytes) = byte;
+        match reprise_bytecode::wasm::import(bytes) {
+            Ok(program) => {
+                let printed = reprise_bytecode::text::print(&program).to_string();
+                prop_assert_eq!(reprise_bytecode::text::parse(&printed).err(), None, "{}", printed);
+            }
+            Err(error) => prop_assert!(error.message.contains("WebAssembly") || error.message.contains("limit"), "{error}"),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Measures whole processes, and prints tables of the results.
+#![expect(unsafe_code)]
+
+use anyhow::{Context, ensure};
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Instant;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    /// By the wall clock.
+    pub milliseconds: f64,
+    /// The peak resident set.
+    pub megabytes: f64,
+}
+
+pub struct Run {
+    pub cost: Cost,
+    pub status: ExitStatus,
+    pub output: Vec<u8>,
+}
+
+pub fn once(command: &mut Command) -> anyhow::Result<Run> {
+    // A child's peak starts at its parent's. This lowers ours to what we hold now.
+    std::fs::write("/proc/self/clear_refs", "5")?;
+    let (started, mut output) = (Instant::now(), Vec::new());
+    #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also tells its memory")]
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .with_context(|| format!("cannot run {command:?}"))?;
+    child.stdout.take().context("it is piped")?.read_to_end(&mut output)?;
+    // SAFETY: all zeroes is a valid `rusage`.
+    let (mut status, mut usage): (i32, libc::rusage) = (0, unsafe { std::mem::zeroed() });
+    // SAFETY: both pointers are to locals.
+    ensure!(unsafe { libc::wait4(child.id() as i32, &mut status, 0, &mut usage) } > 0, "cannot wait for {command:?}");
+    let cost =
+        Cost { milliseconds: 1000.0 * started.elapsed().as_secs_f64(), megabytes: usage.ru_maxrss as f64 / 1024.0 };
+    Ok(Run { cost, status: ExitStatus::from_raw(status), output })
+}
+
+/// The cost of a run that must end well, with this output.
+pub fn checked(command: &mut Command, output: &[u8]) -> anyhow::Result<Cost> {
+    let run = once(command)?;
+    ensure!(run.status.success() && run.output == output, "wrong result ({}): {command:?}", run.status);
+    Ok(run.cost)
+}
+
+/// The median cost of each command. They take turns, so that a change in the machine's mood touches all alike.
+pub fn in_turns<const N: usize>(mut commands: [Command; N], output: &[u8], runs: usize) -> anyhow::Result<[Cost; N]> {
+    let mut costs = [const { Vec::new() }; N];
+    for index in (0..N).cycle().take(N * runs) {
+        costs[index].push(checked(&mut commands[index], output)?);
+    }
+    Ok(costs.map(|costs| median_cost(&costs)))
+}
+
+pub fn median_cost(costs: &[Cost]) -> Cost {
+    let median = |part: fn(&Cost) -> f64| {
+        let mut values: Vec<f64> = costs.iter().map(part).collect();
+        values.sort_by(f64::total_cmp);
+        values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+    };
+    Cost { milliseconds: median(|cost| cost.milliseconds), megabytes: median(|cost| cost.megabytes) }
+}
+
+pub fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    (values.map(f64::ln).sum::<f64>() / count).exp()
+}
+
+/// The head of a Markdown table.
+pub fn heading(columns: &[&str]) {
+    println!("\n| {} |\n|{}", columns.join(" | "), " --- |".repeat(columns.len()));
+}
+
+/// A row whose numbers have three significant digits, or more if they are whole.
+pub fn row(name: &str, values: &[f64]) {
+    let cell =
+        |value: &f64| format!(" {value:.0$} |", [1.0, 10.0, 100.0].iter().filter(|&limit| value < limit).count());
+    println!("| {name} |{}", values.iter().map(cell).collect::<String>());
+}
