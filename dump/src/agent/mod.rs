@@ -55,8 +55,6 @@ fn start() -> std::io::Result<()> {
     Ok(())
 }
 
-pub fn wait_until_ready() {}
-
 /// How many dumps this process has begun.
 pub fn dumps() -> u32 {
     DUMPS.load(SeqCst)

@@ -141,7 +141,11 @@ impl Incident {
             sleep_until(Instant::now() + GRACE, &FINISHED);
         }
         ENDING.store(CRASHING, SeqCst);
-        ROOT.fault.claim(self.tid, self.signal, self.address.unwrap_or(0), self.at)
+        let leads = ROOT.fault.claim(self.tid, self.signal, self.address.unwrap_or(0), self.at);
+        if leads {
+            ROOT.fault.explain(self.cause.as_str());
+        }
+        leads
     }
 
     /// Parks until the dump is over or has had its time. Returns the signal that the process is to die by.
