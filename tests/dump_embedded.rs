@@ -1,0 +1,176 @@
+//! Dumps in a program that embeds the VM. Each test runs its host in a copy of this process.
+#![expect(unsafe_code)]
+
+mod common;
+mod dumps;
+
+use common::{Finished, Running, Sandbox};
+use dumps::whole_dump;
+use libc::{SIGABRT, SIGSEGV};
+use reprise::{Program, Tier, Vm};
+use reprise_jit::fault::Kind;
+use std::sync::Barrier;
+
+#[global_allocator]
+static ALLOCATOR: reprise::Allocator = reprise::Allocator;
+
+const IS_HOST: &str = "REPRISE_TEST_HOST";
+
+/// Runs `host` in a new process, in which only the calling test runs and does nothing else.
+fn in_a_process(host: impl FnOnce()) -> (Sandbox, Finished) {
+    if std::env::var_os(IS_HOST).is_some() {
+        host();
+        std::process::exit(0);
+    }
+    let (sandbox, mut command) = (Sandbox::new(), std::process::Command::new(std::env::current_exe().unwrap()));
+    command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(IS_HOST, "1");
+    let finished = Running::start(command.current_dir(sandbox.path(""))).finish();
+    (sandbox, finished)
+}
+
+fn start_agents(specs: &[&str]) {
+    reprise::dump_agents(".", specs).unwrap();
+}
+
+/// Calls `function` as a host function, from compiled code.
+fn call_from_compiled_code(function: impl Fn() + 'static) {
+    let program = Program::from_text("import outside()\nmethod inside()\n call outside()\n").unwrap();
+    let builder = Vm::builder().tier(Tier::Warm).host("reprise", "outside", &[], &[], move |_, _| {
+        function();
+        Ok(Vec::new())
+    });
+    builder.build(&program).unwrap().call("inside", &[]).unwrap();
+}
+
+#[track_caller]
+fn shows_the_host_function(sandbox: &Sandbox, cause: &str) {
+    let dump = whole_dump(sandbox);
+    assert_eq!([dump.first("event", "phase"), dump.first("event", "cause")], ["host", cause]);
+    assert_eq!(dump.all("frame", "method"), ["outside", "inside"]);
+    assert_eq!(dump.results(), ["identical"]);
+}
+
+#[test]
+fn a_stack_overflow_in_a_host_function_is_a_crash() {
+    let (sandbox, run) = in_a_process(|| {
+        start_agents(&[]);
+        call_from_compiled_code(|| Kind::StackOverflow.strike());
+    });
+    run.dies_by(SIGSEGV);
+    shows_the_host_function(&sandbox, "stack overflow");
+}
+
+#[test]
+fn a_panic_without_an_agent_still_shows_its_message() {
+    let (sandbox, run) = in_a_process(|| call_from_compiled_code(|| panic!("out of biscuits")));
+    run.dies_by(SIGABRT).says("out of biscuits");
+    assert!(sandbox.dumps().is_empty());
+}
+
+#[test]
+fn the_host_may_have_used_every_descriptor() {
+    let (sandbox, run) = in_a_process(|| {
+        start_agents(&[]);
+        call_from_compiled_code(|| {
+            nix::sys::resource::setrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE, 64, 64).unwrap();
+            let _all: Vec<std::fs::File> = std::iter::from_fn(|| std::fs::File::open("/dev/null").ok()).collect();
+            panic!("no descriptors");
+        });
+    });
+    run.dies_by(SIGABRT);
+    shows_the_host_function(&sandbox, "panic: no descriptors");
+}
+
+#[test]
+fn the_dump_does_not_become_a_standard_error_that_the_host_closed() {
+    let (sandbox, run) = in_a_process(|| {
+        start_agents(&[]);
+        call_from_compiled_code(|| nix::unistd::close(2).map(|()| Kind::Segv.strike()).unwrap());
+    });
+    run.dies_by(SIGSEGV);
+    shows_the_host_function(&sandbox, "");
+}
+
+/// Returns once a crash on another thread is being dumped.
+fn crash_in_the_background() {
+    start_agents(&[]);
+    std::thread::spawn(|| call_from_compiled_code(|| Kind::Segv.strike()));
+    while !reprise_dump::is_crashing() {
+        std::thread::yield_now();
+    }
+}
+
+#[test]
+fn a_host_that_exits_waits_for_the_dump() {
+    let (sandbox, run) = in_a_process(crash_in_the_background);
+    run.dies_by(SIGSEGV);
+    shows_the_host_function(&sandbox, "");
+}
+
+#[test]
+fn a_crash_of_the_hosts_own_does_not_cut_a_dump_short() {
+    let (sandbox, run) = in_a_process(|| {
+        crash_in_the_background();
+        Kind::Segv.strike();
+    });
+    run.dies_by(SIGSEGV);
+    assert_eq!(whole_dump(&sandbox).results(), ["identical"]);
+}
+
+#[test]
+fn threads_that_crash_at_once_share_one_dump() {
+    const THREADS: usize = 70;
+    static TOGETHER: Barrier = Barrier::new(THREADS);
+    let (sandbox, run) = in_a_process(|| {
+        start_agents(&["trace=none"]);
+        // The first re-run hangs until its watchdog ends it, by when every thread has had its turn.
+        let mut settings = reprise_dump::agent::settings().unwrap().clone();
+        let (step, methods) = (reprise_dump::agent::DumpStep::Rerun, "*".parse().unwrap());
+        settings.sabotage.push(reprise_dump::agent::Sabotage {
+            step,
+            methods,
+            kind: Kind::Hang,
+            after: 1,
+            reached: Default::default(),
+        });
+        reprise_dump::agent::configure(settings).unwrap();
+        let crash = || {
+            TOGETHER.wait();
+            Kind::Segv.strike()
+        };
+        std::thread::scope(|scope| {
+            (0..THREADS).for_each(|_| _ = scope.spawn(move || call_from_compiled_code(move || crash())))
+        });
+    });
+    run.dies_by(SIGSEGV);
+    let dump = whole_dump(&sandbox);
+    let threads: std::collections::BTreeSet<String> = dump.all("event", "thread").into_iter().collect();
+    assert_eq!((threads.len(), dump.texts("otherCrash").len()), (THREADS, THREADS - 1));
+    assert_eq!(dump.results()[1..], ["identical"; THREADS - 1]);
+}
+
+#[test]
+fn a_signal_on_a_thread_that_is_not_the_vms_is_fatal_without_a_dump() {
+    let (sandbox, run) = in_a_process(|| {
+        start_agents(&[]);
+        nix::sys::signal::raise(nix::sys::signal::Signal::SIGSEGV).unwrap();
+    });
+    run.dies_by(SIGSEGV);
+    assert!(sandbox.dumps().is_empty());
+}
+
+#[test]
+fn a_handler_of_the_hosts_keeps_its_signals() {
+    extern "C" fn leave(_: i32) {
+        // SAFETY: it is async-signal-safe.
+        unsafe { libc::_exit(42) }
+    }
+    let (sandbox, run) = in_a_process(|| {
+        // SAFETY: so is the handler.
+        unsafe { libc::signal(SIGSEGV, leave as *const () as usize) };
+        start_agents(&[]);
+        Kind::Segv.strike();
+    });
+    run.exits(42);
+    assert!(sandbox.dumps().is_empty());
+}

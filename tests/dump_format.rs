@@ -1,0 +1,82 @@
+//! Dumps of every released version stay readable, and the schema describes them.
+
+mod common;
+mod dumps;
+
+use common::{Sandbox, in_project};
+use reprise_dump::format::{Dump, ReadError};
+
+/// The samples of version 1, with the methods of their requests.
+const SAMPLES: [(&str, &[&str]); 3] = [
+    ("tests/formats/jitdump-1-compile-crash.xml", &["Fib.fib"]),
+    ("tests/formats/jitdump-1-deopt-crash.xml", &["Shop.takings"]),
+    ("tests/formats/jitdump-1-trap.xml", &["Trap.share", "Trap.party", "main"]),
+];
+
+fn read(sample: &str) -> String {
+    std::fs::read_to_string(in_project(sample)).unwrap()
+}
+
+#[test]
+fn the_samples_open_whole_and_replay() {
+    for (sample, methods) in SAMPLES {
+        let dump = Dump::open(&in_project(sample)).unwrap();
+        assert_eq!(dump.torn, None);
+        let names = dump.requests().map(|node| dump.compilation(node).unwrap().request.name().into_owned());
+        assert_eq!(names.collect::<Vec<String>>(), methods);
+        // A later build may make other code, but it must make some, or meet the same fault.
+        let printed = Sandbox::new().vm(&format!("replay {sample}")).stdout;
+        for (id, method) in (1..).zip(methods) {
+            let line =
+                printed.lines().find(|line| line.starts_with(&format!("request {id}: {method} "))).expect(&printed);
+            assert!(["identical", "diverged", "crash-reproduced"].iter().any(|result| line.contains(result)), "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_dump_reads_the_same_with_crlf_and_a_bom() {
+    for (sample, _) in SAMPLES {
+        let saved = format!("\u{feff}{}", read(sample).replace('\n', "\r\n"));
+        assert_eq!(Dump::parse(saved.as_bytes()).unwrap().root, Dump::open(&in_project(sample)).unwrap().root);
+    }
+}
+
+#[test]
+fn a_dump_that_is_cut_anywhere_is_torn_and_keeps_its_whole_requests() {
+    let text = read(SAMPLES[2].0);
+    for end in (text.find("<event").unwrap()..text.trim_end().len()).step_by(7) {
+        let dump = Dump::parse(&text.as_bytes()[..end]).unwrap();
+        assert!(dump.torn.is_some(), "at {end}");
+        assert_eq!(dump.requests().count(), text[..end].matches("</request>").count(), "at {end}");
+    }
+}
+
+#[test]
+fn a_later_version_is_refused_and_unknown_parts_of_this_one_are_passed_over() {
+    let text = read(SAMPLES[0].0);
+    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"2\"");
+    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(2))));
+    let richer = text.replace("<defaults>", "<weather sky=\"blue\"/><defaults><option name=\"new\" value=\"1\"/>");
+    let dump = Dump::parse(richer.as_bytes()).unwrap();
+    assert!(dump.torn.is_none() && dump.requests().map(|node| dump.compilation(node).unwrap()).count() == 1);
+}
+
+#[test]
+#[ignore = "needs xmllint"]
+fn the_schema_accepts_dumps_and_nothing_like_them() {
+    let is_valid = |text: &str| dumps::xmllint(text).unwrap().status.success();
+    assert!(SAMPLES.iter().all(|(sample, _)| is_valid(&read(sample))));
+    let sandbox = Sandbox::new();
+    sandbox.vm("run programs/surprise.bc --crash-in deopt --dump methods=*,trace=verbose,replay=live");
+    let fresh = sandbox.dump().text;
+    assert!(is_valid(&fresh));
+    for (right, wrong) in [
+        ("is=\"", "is=\"quite "),
+        ("<stack ", "<stack size=\"1\" "),
+        ("<end/>", "<end/><end/>"),
+        (" id=\"2\"", " id=\"1\""),
+    ] {
+        assert!(!is_valid(&fresh.replace(right, wrong)), "{wrong}");
+    }
+}
