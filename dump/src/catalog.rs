@@ -1,6 +1,7 @@
 //! One VM's methods and installed bodies, kept so that they can be read at any moment without a lock.
 #![expect(unsafe_code)]
 
+use crate::core_file::malloc_reserve;
 use crate::walk::{Live, Symbols};
 use reprise_abi::{BodyRecord, Image, MethodRecord, Span};
 use reprise_bytecode::{MethodId, Origin, Program};
@@ -94,8 +95,9 @@ impl Catalog {
 
     /// Lets stack traces show the method's source lines.
     pub fn publish_lines(&self, method: MethodId) {
-        let Some(lines) = self.program.code(method).map(|code| Span::of(&code.lines)) else { return };
-        let record = self.methods[method.index()].get();
+        let Some(code) = self.program.code(method) else { return };
+        malloc_reserve::include(&code.lines);
+        let (lines, record) = (Span::of(&code.lines), self.methods[method.index()].get());
         // SAFETY: the fields are aligned, and all writers store the same values atomically.
         unsafe {
             AtomicU64::from_ptr(&raw mut (*record).lines.start).store(lines.start, Release);
@@ -110,6 +112,9 @@ impl Catalog {
         let mut observers = self.adding.lock().unwrap_or_else(PoisonError::into_inner);
         let number = self.installed.push((installed, options));
         let (Installed { request, body, code, provenance, .. }, options) = &self.installed[number];
+        malloc_reserve::include(&body.positions);
+        malloc_reserve::include(&body.scopes);
+        malloc_reserve::include(options.as_bytes());
         let record = BodyRecord {
             code: *code,
             positions: Span::of(&body.positions),

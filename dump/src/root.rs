@@ -2,6 +2,7 @@
 #![expect(unsafe_code)]
 
 use crate::Catalog;
+use crate::core_file::malloc_reserve;
 use crate::crash::signal;
 use reprise_abi::{Ctx, LAYOUT_VERSION, Registers};
 use reprise_jit::Progress;
@@ -88,6 +89,7 @@ impl Fault {
     pub fn claim(&self, tid: u32, signal: i32, address: u64, at: Registers) -> bool {
         let first = self.tid.compare_exchange(0, tid, SeqCst, SeqCst).is_ok();
         if first {
+            malloc_reserve::include_all();
             self.signal.store(signal as u32, SeqCst);
             self.address.store(address, SeqCst);
             self.registers.iter().zip([at.pc, at.sp, at.fp]).for_each(|(slot, value)| slot.store(value, SeqCst));
@@ -140,9 +142,12 @@ impl<'a> Attached<'a> {
     /// `context`, if given, stays live as long as the result, and is described by `catalog`.
     pub unsafe fn running(role: Role, catalog: Option<&'a Catalog>, context: Option<Ctx>) -> Attached<'a> {
         signal::install();
-        signal::prepare_thread(role);
+        crate::crash::thread::prepare(role);
         ROOT.address.store(&raw const ROOT as u64, SeqCst);
         let outer = identity();
+        if outer.role.is_none() && role != Role::Application {
+            malloc_reserve::exclude();
+        }
         let free = || ROOT.threads.iter().find(|slot| slot.tid.compare_exchange(0, tid(), SeqCst, SeqCst).is_ok());
         let (context, catalog) =
             (context.map_or(0, |ctx| ctx.0 as u64), catalog.map_or(std::ptr::null(), std::ptr::from_ref));

@@ -2,6 +2,7 @@
 
 mod descriptor;
 mod elf;
+pub mod malloc_reserve;
 pub mod report;
 
 pub use descriptor::{Attachment, Root};

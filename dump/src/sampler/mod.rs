@@ -99,11 +99,12 @@ extern "C" fn on_tick(_: i32, info: *mut siginfo_t, context: *mut c_void) {
 
 impl Recording {
     fn tick(&mut self, context: &ucontext_t) {
-        // A tick is late if the thread was long in the kernel. Then it stands for all the periods that were spent.
+        // A tick is late if the thread was long in the kernel, or had no CPU. Then it stands for the time that was used.
         let before = std::mem::replace(&mut self.used, cpu_time());
-        let periods = self.used.saturating_sub(before).as_nanos() / self.period.as_nanos().max(1);
-        if !was_asleep(context) {
-            self.sample(crate::registers_of(context), periods.max(1) as u64);
+        let periods = self.used.saturating_sub(before).div_duration_f64(self.period).round() as u64;
+        let weight = if self.due.elapsed() > self.period / 2 { periods } else { 1 };
+        if weight > 0 && !was_asleep(context) {
+            self.sample(crate::registers_of(context), weight);
         }
         let now = Instant::now();
         self.due = (self.due + self.period).max(now + self.period / 2);

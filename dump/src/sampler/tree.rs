@@ -5,7 +5,7 @@ use crate::walk::{Frame, FrameKind, Problem};
 use reprise_abi::Level;
 
 /// Address space only: pages come as nodes do.
-const MOST_NODES: usize = 1 << 20;
+const MOST_NODES: usize = 1 << 19;
 const ROOT: u32 = 0;
 
 /// One step of a sampled stack. All but `Frame` come only first.

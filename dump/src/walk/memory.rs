@@ -1,6 +1,7 @@
 //! Memory that may not be there.
 #![expect(unsafe_code)]
 
+use super::Problem;
 use crate::crash::x86_64;
 use reprise_abi::{Plain, Span};
 use std::mem::MaybeUninit;
@@ -25,17 +26,22 @@ pub trait Memory {
 
     /// The last item of a sorted list that is `not_after` what is sought, with its index. It reads at most 64 items.
     fn search<T: Plain>(&self, list: Span, not_after: impl Fn(&T) -> bool) -> Option<(u64, T)> {
+        self.try_search(list, not_after).ok().flatten()
+    }
+
+    /// As [`Memory::search`], where a list that cannot be read must not pass for one without such an item.
+    fn try_search<T: Plain>(&self, list: Span, not_after: impl Fn(&T) -> bool) -> Result<Option<(u64, T)>, Problem> {
         let (mut low, mut high, mut found) = (0, list.len, None);
         while low < high {
             let middle = low.midpoint(high);
-            let item = self.item(list, middle)?;
+            let item = self.item(list, middle).ok_or(Problem::Unreadable)?;
             if not_after(&item) {
                 (low, found) = (middle + 1, Some((middle, item)));
             } else {
                 high = middle;
             }
         }
-        found
+        Ok(found)
     }
 
     /// The bytes of a span, unless it claims more than any name or body has.

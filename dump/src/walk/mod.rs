@@ -319,7 +319,7 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
     fn body_frames(&mut self, (number, body): (u64, BodyRecord), pc: u64, shown: Shown) -> Result<(), Problem> {
         let (offset, level) =
             (pc.wrapping_sub(body.code.start) as u32, Level::from_repr(body.level).ok_or(Problem::BadTables)?);
-        let position = self.memory.search(body.positions, |position: &Position| position.offset <= offset);
+        let position = self.memory.try_search(body.positions, |position: &Position| position.offset <= offset)?;
         let mut site = position.map_or(0, |(_, position)| position.site);
         loop {
             let (index, scope) =

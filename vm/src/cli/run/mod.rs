@@ -17,6 +17,7 @@ use flags::{TierFlags, WatchFlags};
 use profile_flags::ProfileFlags;
 use reprise_bytecode::{MethodId, Value, text};
 use reprise_dump::agent::{self, DumpStep, Settings};
+use reprise_dump::core_file::malloc_reserve;
 use reprise_dump::{Attached, Role, say};
 use reprise_jit::fault::{Kind, Miscompile, Place};
 use std::ffi::OsString;
@@ -80,6 +81,7 @@ impl Run {
                 .map(|()| 0)?);
         }
         let file = self.file.as_deref().ok_or_else(|| usage("name a program, as in `vm run programs/fib.bc`"))?;
+        malloc_reserve::enable();
         let profiler = self.profiling.prepare()?;
         let _ours = Attached::new(Role::Application, None);
         agent::configure(settings.clone()).context("cannot start the dump agent")?;
@@ -154,12 +156,7 @@ impl Run {
         }
         runtime.announce_stop();
         for injection in faults {
-            let fired = if injection.fault.place == Place::Dump {
-                agent::dumps() > 0
-            } else {
-                injection.times_reached() >= injection.after
-            };
-            if !fired {
+            if injection.times_reached() < injection.after {
                 say(format_args!(
                     "the fault `--crash-in {}` never fired: the run did not reach that place often enough",
                     injection.spec

@@ -14,6 +14,10 @@ use std::path::Path;
 
 const METHODS_SHOWN: usize = 10;
 
+/// inferno draws no graph without samples.
+const EMPTY_GRAPH: &str =
+    r#"<svg xmlns="http://www.w3.org/2000/svg" width="400" height="40"><text x="10" y="25">No samples</text></svg>"#;
+
 #[derive(Clone, Copy)]
 pub enum Format {
     Folded,
@@ -108,6 +112,7 @@ impl<'a> Profile<'a> {
         let (lines, mut file) = (self.folded(format), BufWriter::new(std::fs::File::create(path)?));
         match format {
             Format::Folded => lines.iter().try_for_each(|line| writeln!(file, "{line}"))?,
+            Format::Svg if lines.is_empty() => writeln!(file, "{EMPTY_GRAPH}")?,
             Format::Svg => self.flame_graph(lines, &mut file)?,
         }
         file.flush()
@@ -125,7 +130,7 @@ impl<'a> Profile<'a> {
         counts.into_iter().map(|(stack, count)| format!("{stack} {count}")).collect()
     }
 
-    fn flame_graph(&self, mut lines: Vec<String>, out: impl Write) -> Result<()> {
+    fn flame_graph(&self, lines: Vec<String>, out: impl Write) -> Result<()> {
         let mut colours = PaletteMap::default();
         self.labels.values().for_each(|label| _ = colours.insert(label.text(Format::Svg), label.colour()));
         let mut options = Options::default();
@@ -134,10 +139,6 @@ impl<'a> Profile<'a> {
             Some("blue: interp, yellow: warm, purple: profiling, red: hot, pale red: inlined, green: host".into());
         (options.palette_map, options.bgcolors) = (Some(&mut colours), Some(BackgroundColor::Grey));
         (options.name_type, options.text_truncate_direction) = ("Method:".into(), TextTruncateDirection::Right);
-        if lines.is_empty() {
-            // inferno draws no empty graph, so it gets one frame whose count is scaled to nothing.
-            (lines, options.factor) = (vec!["[no samples] 1".into()], 0.0);
-        }
         inferno::flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), out)
     }
 
@@ -149,7 +150,7 @@ impl<'a> Profile<'a> {
             let names: BTreeSet<&str> = labels.iter().map(|label| label.name.as_str()).collect();
             names.into_iter().for_each(|name| rows.entry(name).or_default().total += count);
             let Label { name, tier, inlined } = labels[labels.len() - 1];
-            let tier = if *inlined { "inlined" } else { tier.as_deref().unwrap_or("-") };
+            let tier = if *inlined { "inlined" } else { tier.as_deref().unwrap_or("runtime") };
             *rows.entry(name).or_default().own.entry(tier).or_default() += count;
             unknown += if matches!(stack[0], Entry::Unknown(_) | Entry::Dropped) { count } else { 0 };
         }

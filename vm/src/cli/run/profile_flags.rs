@@ -5,6 +5,7 @@ use super::profile::{Format, Profile};
 use crate::cli::usage;
 use anyhow::Context;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+use reprise_dump::core_file::malloc_reserve;
 use reprise_dump::{Catalog, sampler};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -65,6 +66,7 @@ fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
     // The new thread inherits this mask, so that no signal that is meant for the program goes to it.
     let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
     let spawned = std::thread::Builder::new().name("profile".into()).spawn(move || {
+        malloc_reserve::exclude();
         let Ok(signal) = endings.wait() else { return };
         // A crashed thread may hold any lock.
         if !reprise_dump::is_crashing()

@@ -1,0 +1,233 @@
+//! `vm core`, on cores from the kernel and from gcore.
+#![expect(unsafe_code)]
+
+mod common;
+
+use common::{Running, Sandbox, eventually};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+const LARGEST_CORE: u64 = 100_000_000;
+const ENDLESS_FIB: &str = "run programs/fib.bc --sync --verbose";
+
+/// Whether the kernel writes whole cores into the current folder. If not, a test can only say so.
+fn cores_come_here() -> bool {
+    let pattern = std::fs::read_to_string("/proc/sys/kernel/core_pattern").unwrap_or_default();
+    let here = pattern.trim() == "core" && getrlimit(Resource::RLIMIT_CORE).unwrap().1 >= 4 * LARGEST_CORE;
+    if !here {
+        eprintln!("skipped: this machine limits cores, or sends them to `{}`", pattern.trim());
+    }
+    here
+}
+
+/// Starts the command with cores turned on.
+fn start(command: &mut Command) -> Running {
+    let (_, most) = getrlimit(Resource::RLIMIT_CORE).unwrap();
+    // SAFETY: `setrlimit` is async-signal-safe.
+    Running::start(unsafe { command.pre_exec(move || Ok(setrlimit(Resource::RLIMIT_CORE, most, most)?)) })
+}
+
+/// Waits for the process to die, and has its core be `core` whether or not the kernel adds the PID.
+fn collect(sandbox: &Sandbox, running: Running) {
+    let numbered = sandbox.path(&format!("core.{}", running.child.id()));
+    let run = running.finish();
+    let _ = std::fs::rename(numbered, sandbox.path("core"));
+    assert!(sandbox.path("core").exists(), "{run:?}");
+}
+
+fn crash(line: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    collect(&sandbox, start(&mut sandbox.command(line)));
+    sandbox
+}
+
+fn report(sandbox: &Sandbox) -> Value {
+    serde_json::from_str(&sandbox.vm("core core --json").exits(0).stdout).unwrap()
+}
+
+fn column(rows: &Value, field: &str) -> Vec<String> {
+    let text = |value: &Value| if value.is_null() { String::new() } else { value.to_string().replace('"', "") };
+    rows.as_array().unwrap().iter().map(|row| text(&row[field])).collect()
+}
+
+fn size(sandbox: &Sandbox) -> u64 {
+    sandbox.path("core").metadata().unwrap().len()
+}
+
+fn open_core(sandbox: &Sandbox) -> std::fs::File {
+    std::fs::File::options().read(true).write(true).open(sandbox.path("core")).unwrap()
+}
+
+#[track_caller]
+fn check_against_dump(line: &str) -> Value {
+    let sandbox = crash(line);
+    let (report, dump) = (report(&sandbox), sandbox.dump());
+    let (thread, fault) = (&report["threads"][0], &report["fault"]);
+    assert!(thread["crashed"] == true && thread["problem"].is_null() && thread["depth"] != 0, "{line}: {report:#}");
+    for field in ["kind", "method", "bci", "source", "tier", "body", "offset"] {
+        assert_eq!(column(&thread["frames"], field), dump.all("frame", field), "{line}: {field}");
+    }
+    for field in ["signal", "thread", "pc", "cause"] {
+        assert_eq!(column(&json!([fault]), field), [dump.first("event", field)], "{line}: {field}");
+    }
+    assert!(size(&sandbox) < LARGEST_CORE);
+    report
+}
+
+#[test]
+fn a_core_shows_the_stack_of_the_dump_at_each_place() {
+    if !cores_come_here() {
+        return;
+    }
+    let places = [("body:Shop.price", "compiled"), ("host", "host"), ("interp:Shop.price", "host")];
+    for (place, innermost) in places.into_iter().chain([("osr", "osr"), ("deopt:Shop.price", "deopt")]) {
+        let report = check_against_dump(&format!("run programs/surprise.bc --crash-in {place}"));
+        assert_eq!(report["threads"][0]["frames"][0]["kind"], innermost, "{place}");
+        assert_eq!(report["fault"]["address"], "0x8");
+    }
+}
+
+#[test]
+fn a_core_shows_the_stack_of_the_dump_for_each_kind() {
+    if !cores_come_here() {
+        return;
+    }
+    for kind in ["ill", "fpe", "bus", "trap", "abort", "panic", "stack-overflow"] {
+        check_against_dump(&format!("run programs/fib.bc --crash-in Fib.fib --crash-kind {kind}"));
+    }
+}
+
+#[test]
+fn a_core_tells_of_bodies_and_compile_threads() {
+    if !cores_come_here() {
+        return;
+    }
+    let sandbox = crash("run programs/surprise.bc --sync -O licm=false --crash-in regalloc:Shop.takings");
+    let report = report(&sandbox);
+    assert_eq!(column(&report["threads"], "kind")[..2], ["compile", "application"]);
+    assert_eq!(
+        report["threads"][0]["compiling"],
+        json!({"method": "Shop.takings", "level": "hot", "phase": "regalloc"})
+    );
+    assert_eq!(column(&report["threads"][1]["frames"], "method"), ["vm.tick", "Shop.takings", "main"]);
+    assert!(report["bodies"][0]["options"].as_str().unwrap().contains("licm=false"), "{report:#}");
+    sandbox.vm("core core").exits(0).prints("compiling Shop.takings at level hot, in regalloc").prints("licm=false");
+
+    let sandbox = crash("run programs/surprise.bc --crash-in deopt");
+    let text = sandbox.vm("core core --frames 2").exits(0).prints("fault: SIGSEGV in thread").prints("and 3 more");
+    text.prints("inlined      hot        Shop.price (programs/surprise.bc:13)").prints("osr, 2 inlined");
+}
+
+/// `Fib.fib` is running in its hot body.
+fn start_endless_fib(sandbox: &Sandbox, flags: &str) -> Running {
+    let running = start(&mut sandbox.command(&format!("{ENDLESS_FIB} {flags} -- 70")));
+    eventually("the hot body", || running.output()[1].contains("hot Fib.fib").then_some(()));
+    running
+}
+
+#[track_caller]
+fn check_fib_is_running(sandbox: &Sandbox) -> Value {
+    let report = report(sandbox);
+    let thread = report["threads"].as_array().unwrap().iter().find(|thread| thread["kind"] == "application").unwrap();
+    let methods = column(&thread["frames"], "method");
+    assert!(thread["problem"].is_null() && methods.ends_with(&["Fib.fib".into(), "main".into()]), "{report:#}");
+    assert_eq!(column(&report["bodies"], "level").last().unwrap(), "hot");
+    assert!(size(sandbox) < LARGEST_CORE, "{} bytes", size(sandbox));
+    report
+}
+
+#[test]
+fn a_signal_that_the_vm_does_not_handle_is_the_fault() {
+    if !cores_come_here() {
+        return;
+    }
+    // At this rate the thread is often in the sampler's handler, and the walk must start from what that interrupted.
+    for _ in 0..5 {
+        let sandbox = Sandbox::new();
+        let running = start_endless_fib(&sandbox, "--profile p.svg --profile-rate 20000");
+        running.signal(Signal::SIGXCPU);
+        collect(&sandbox, running);
+        assert_eq!(check_fib_is_running(&sandbox)["fault"]["signal"], "SIGXCPU");
+    }
+}
+
+#[test]
+#[ignore = "needs gcore"]
+fn gcore_of_a_running_program() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&format!("{ENDLESS_FIB} -- 70"));
+    // SAFETY: `prctl` is async-signal-safe. Under Yama, gcore could not attach without it.
+    unsafe { command.pre_exec(|| Ok(_ = libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY))) };
+    let running = Running::start(&mut command);
+    eventually("the hot body", || running.output()[1].contains("hot Fib.fib").then_some(()));
+    let pid = running.child.id().to_string();
+    Running::start(Command::new("gcore").arg("-o").arg(sandbox.path("core")).arg(&pid)).finish().exits(0);
+    drop(running);
+    std::fs::rename(sandbox.path(&format!("core.{pid}")), sandbox.path("core")).unwrap();
+    assert_eq!(check_fib_is_running(&sandbox)["fault"], Value::Null);
+}
+
+#[test]
+fn a_truncated_core_gives_what_is_left() {
+    if !cores_come_here() {
+        return;
+    }
+    let sandbox = crash("run programs/surprise.bc --crash-in deopt");
+    let (whole, mut outcomes) = (size(&sandbox), std::collections::BTreeSet::new());
+    for len in std::iter::successors(Some(whole - 4096), |len| Some(len * 2 / 3)).take_while(|&len| len > 4) {
+        open_core(&sandbox).set_len(len).unwrap();
+        let run = sandbox.vm("core core").says("truncated");
+        outcomes.insert((run.status.code(), run.stdout.contains("fault: SIGSEGV"), run.stdout.contains("Shop.order")));
+    }
+    assert_eq!(Vec::from_iter(outcomes), [(Some(0), true, false), (Some(0), true, true), (Some(1), false, false)]);
+}
+
+#[test]
+fn damaged_headers_never_crash_the_reader() {
+    if !cores_come_here() {
+        return;
+    }
+    let sandbox = crash("run programs/surprise.bc --crash-in deopt");
+    let (core, mut random, mut headers) = (open_core(&sandbox), fastrand::Rng::with_seed(1), [0; 4096]);
+    core.read_exact_at(&mut headers, 0).unwrap();
+    for _ in 0..60 {
+        let mut damaged = headers;
+        (0..20).for_each(|_| damaged[random.usize(4..headers.len())] = random.u8(..));
+        core.write_all_at(&damaged, 0).unwrap();
+        let run = sandbox.vm("core core");
+        assert!(matches!(run.status.code(), Some(0 | 1)), "{run:?}");
+    }
+}
+
+#[test]
+fn a_core_of_another_layout_or_program_is_refused() {
+    if !cores_come_here() {
+        return;
+    }
+    let sandbox = crash("run programs/hello.bc --crash-in host");
+    let (core, magic) = (std::fs::read(sandbox.path("core")).unwrap(), b"\x7fReprise root");
+    for (index, _) in core.chunks(8).enumerate().filter(|(index, _)| core[8 * index..].starts_with(magic)) {
+        open_core(&sandbox).write_all_at(&99_u64.to_le_bytes(), 8 * index as u64 + 24).unwrap();
+    }
+    sandbox.vm("core core").exits(1).says("layout version 99");
+
+    let sandbox = Sandbox::new();
+    collect(&sandbox, start(Command::new("sh").args(["-c", "kill -ABRT $$"]).current_dir(sandbox.path(""))));
+    sandbox.vm("core core").exits(1).says("no Reprise VM ran in this process (sh -c");
+}
+
+#[test]
+fn what_is_no_core_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("empty", "").write("core.zst", [0x28, 0xb5, 0x2f, 0xfd, 0]);
+    for file in ["empty", "programs/fib.bc", &shlex::try_quote(common::VM).unwrap()] {
+        sandbox.vm(&format!("core {file}")).exits(1).says("not an ELF core file");
+    }
+    sandbox.vm("core core.zst").exits(1).says("compressed");
+    sandbox.vm("core missing").exits(1).says("missing: No such file");
+    sandbox.vm("core programs").exits(1).says("programs: Is a directory");
+}
