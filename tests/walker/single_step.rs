@@ -11,6 +11,10 @@ use std::collections::{BTreeSet, HashMap};
 /// The lines that a stack's frames are at, outermost first.
 type Lines = Vec<usize>;
 
+fn lines_of(mark: u64) -> Lines {
+    mark.to_be_bytes().into_iter().skip_while(|&line| line == 0).map(usize::from).collect()
+}
+
 /// A call that the steps have seen and that has not returned.
 struct Call {
     /// Where the return address is.
@@ -129,11 +133,9 @@ fn step_through(flags: &str, optimised: bool) -> BTreeSet<String> {
     let (symbols, source) =
         (Symbols::new(&tracee, tracee.image).unwrap(), source().lines().map(String::from).collect());
     let mut checker = Checker { symbols, source, lines: HashMap::new(), bodies: vec![], calls: vec![], optimised };
-    let read_mark = || -> Lines {
-        let bytes = tracee.read::<u64>(tracee.context).unwrap().to_be_bytes();
-        bytes.into_iter().skip_while(|&line| line == 0).map(usize::from).collect()
-    };
-    let (mut mark, mut seen, mut kinds): (Lines, Vec<Seen>, BTreeSet<String>) = (read_mark(), vec![], BTreeSet::new());
+    let read_marks = || [0, 8].map(|address| tracee.read::<u64>(tracee.context + address).unwrap());
+    let (mut marks, mut seen, mut kinds) = (read_marks(), Vec::<Seen>::new(), BTreeSet::new());
+    let mut mark = lines_of(marks[0]);
     let (mut before, mut last_frames, mut steps) = (Registers::default(), Vec::new(), 0);
     // The steps did not see the call of the read in which the program was stopped.
     while !checker.symbols.image.enter.contains(before.pc) {
@@ -142,8 +144,9 @@ fn step_through(flags: &str, optimised: bool) -> BTreeSet<String> {
     while tracee.read::<u64>(tracee.context.wrapping_add_signed(offset::TOP.into())) != Some(0) {
         let (at, rax) = tracee.step();
         checker.follow_step(&tracee, before, at, rax);
-        let next = read_mark();
-        if next != mark {
+        let earlier = std::mem::replace(&mut marks, read_marks());
+        if marks != earlier {
+            let next = lines_of(marks[usize::from(marks[0] == earlier[0])]);
             // The instruction just run was a store of the program's, which no optimiser moves.
             let (store, interpreted) = (seen.last().unwrap(), checker.body_at(before.pc).is_none());
             assert!(

@@ -1,4 +1,5 @@
 //! A `vm` that runs `marks.bc.in` under ptrace.
+#![expect(unsafe_code)]
 
 use crate::common::{Running, Sandbox, eventually};
 use nix::sys::ptrace;
@@ -45,6 +46,7 @@ impl Tracee {
         ptrace::seize(pid, ptrace::Options::PTRACE_O_EXITKILL).unwrap();
         ptrace::interrupt(pid).unwrap();
         waitpid(pid, None).unwrap();
+        share_a_cpu(pid);
         writer.write_all(b"xy").unwrap();
 
         let memory = std::fs::File::open(format!("/proc/{pid}/mem")).unwrap();
@@ -67,6 +69,16 @@ impl Tracee {
         assert_eq!(status, WaitStatus::Stopped(self.pid, nix::sys::signal::SIGTRAP), "{:?}", self.running.output());
         let all = ptrace::getregs(self.pid).unwrap();
         (Registers { pc: all.rip, sp: all.rsp, fp: all.rbp }, all.rax)
+    }
+}
+
+/// Only one of the two runs at a time, and waking another CPU costs more than the step.
+fn share_a_cpu(pid: Pid) {
+    // SAFETY: all zeroes is an empty set, and the calls only read it.
+    unsafe {
+        let mut one: libc::cpu_set_t = std::mem::zeroed();
+        libc::CPU_SET(libc::sched_getcpu() as usize, &mut one);
+        [0, pid.as_raw()].into_iter().for_each(|thread| _ = libc::sched_setaffinity(thread, size_of_val(&one), &one));
     }
 }
 
