@@ -1,0 +1,23 @@
+//! The interpreter's speed and its stack both rest on something that Rust does not promise.
+
+mod common;
+
+/// A handler that called the next, instead of jumping to it, would overflow the stack in a long enough loop. There
+/// are thousands, and no program runs them all.
+#[test]
+#[ignore = "needs objdump"]
+fn every_handler_jumps_to_the_next() {
+    let objdump = std::process::Command::new("objdump").args(["-dC", "--no-show-raw-insn", common::VM]).output().unwrap();
+    let listing = String::from_utf8(objdump.stdout).unwrap();
+    let handlers = listing.split("\n\n").filter(|function| {
+        let name = function.lines().next().unwrap_or_default();
+        ["machine::handler", "control::tick", "control::invoke_native"].iter().any(|handler| name.contains(handler))
+    });
+    let handlers: Vec<&str> = handlers.collect();
+    assert!(handlers.len() > 1000);
+    for handler in handlers {
+        // Calls of named functions go through the global offset table.
+        let calls_a_handler = |line: &str| line.contains("\tcall   *") && !line.contains("(%rip)");
+        assert!(!handler.lines().any(calls_a_handler), "{handler}");
+    }
+}
