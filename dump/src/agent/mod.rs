@@ -1,6 +1,5 @@
 //! The dump agent: a thread that waits for incidents and writes their dumps. There is one for the whole process, as
 //! there is one set of signal handlers.
-#![expect(unsafe_code)]
 
 mod file;
 pub mod remote;
@@ -50,8 +49,7 @@ fn start() -> std::io::Result<()> {
         become_diagnostic(serve)
     })?;
     THREAD.wait();
-    // SAFETY: the function may run at any time, on any thread.
-    unsafe { libc::atexit(incident::before_exit) };
+    incident::guard_exit();
     Ok(())
 }
 

@@ -240,12 +240,17 @@ pub fn raise(event: Event, cause: &str) {
 }
 
 /// To be called just before the process exits. It never returns if a crash is being dumped, and no dump begins after.
-/// Once there is an agent, `exit` calls it too.
 pub extern "C" fn before_exit() {
     let dumping = || agent::is_running() && pending().next().is_some();
     while dumping() || ENDING.compare_exchange(0, root::tid(), SeqCst, SeqCst) == Err(CRASHING) {
         std::thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// Has `exit` call [`before_exit`], for hosts that know nothing of it. Not for signal handlers.
+pub fn guard_exit() {
+    // SAFETY: the function may run at any time, on any thread.
+    unsafe { libc::atexit(before_exit) };
 }
 
 /// Sleeps until the deadline, or until `flag` is not zero.
