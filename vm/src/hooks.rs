@@ -5,6 +5,8 @@ use reprise_bytecode::Value;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 /// Observes the program's methods, on the thread that runs them. The events are the same in every tier.
+///
+/// Hooks that are attached during a call also see the exits of the methods that were active by then.
 pub trait Hooks: Send + Sync {
     fn enter(&self, method: &str, args: &[Value]);
 
@@ -19,6 +21,8 @@ pub struct HookSlot(Arc<Mutex<Contents>>);
 #[derive(Default)]
 struct Contents {
     hooks: Option<Arc<dyn Hooks>>,
+    /// How often `hooks` has been set.
+    changes: u64,
     /// The VMs whose code tests for hooks.
     watchers: Vec<Weak<Space>>,
 }
@@ -40,6 +44,7 @@ impl HookSlot {
     fn set(&self, hooks: Option<Arc<dyn Hooks>>) {
         let mut contents = self.contents();
         contents.watchers.retain(|space| space.upgrade().inspect(|space| space.set_hooks(hooks.is_some())).is_some());
+        contents.changes += 1;
         let _replaced = std::mem::replace(&mut contents.hooks, hooks);
         // The old hooks may use this slot as they are dropped.
         drop(contents);
@@ -48,7 +53,12 @@ impl HookSlot {
     pub(crate) fn watch(&self, space: &Arc<Space>) {
         let mut contents = self.contents();
         space.set_hooks(contents.hooks.is_some());
+        contents.watchers.retain(|space| space.strong_count() > 0);
         contents.watchers.push(Arc::downgrade(space));
+    }
+
+    pub(crate) fn changes(&self) -> u64 {
+        self.contents().changes
     }
 
     pub(crate) fn current(&self) -> Option<Arc<dyn Hooks>> {

@@ -77,6 +77,7 @@ impl Runtime {
         if !args.iter().map(|arg| arg.ty()).eq(signature.params.iter().copied()) {
             return Err(Error::Usage(format!("the arguments do not fit {}{signature}", engine.name(method))));
         }
+        self.begin_events();
         // SAFETY: host functions get no way to call in again, so no guest code is running and the stacks are free.
         unsafe {
             ((*context).top, (*context).stop, (*context).value_top) = (0, Stop::default(), engine.space.values.start);

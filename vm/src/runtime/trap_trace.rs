@@ -16,17 +16,17 @@ impl Runtime {
         // How deep a stack can grow depends on the tier, so of one that is exhausted only the outer end is shown.
         let outermost = trap == Trap::StackExhausted;
         let (mut frames, mut depth): (VecDeque<Frame>, usize) = Default::default();
+        let mut unwound = Vec::new();
         walk_current(Registers::default(), |frame| {
             let Some(method) = frame.callee.method().filter(|_| frame.kind != FrameKind::Trampoline) else { return };
-            if frame.bci.is_some() && self.has_observers() {
-                self.report_exit(method, false);
-            }
+            unwound.extend(frame.bci.filter(|_| self.has_observers()).and(Some(method)));
             depth += 1;
             if outermost && frames.len() == FRAMES_SHOWN {
                 frames.pop_front();
             }
             frames.extend(Some(frame).filter(|_| frames.len() < FRAMES_SHOWN));
         });
+        self.report_unwinding(&unwound);
         let Error::Trap { message, .. } = halt else { return halt };
         reprise_dump::raise(Event::Trap, &message);
         let symbols = self.engine.catalog.symbols();
