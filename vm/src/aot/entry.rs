@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_128;
 const MAGIC: &[u8] = b"reprise aot\n";
 const VERSION: u32 = 1;
 
-/// A body, and its request less the bytecode and the options. The run that loads it has those, or must not use it.
+/// A body, and its request without the bytecode and the options. A run that has others must not use it.
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     /// The `--tier` of the run. A body of a forced tier has no profile behind it, and would never get one.

@@ -118,11 +118,11 @@ impl Folder {
         let is_shelf = |entry: &fs::DirEntry| {
             entry.file_name().to_str().is_some_and(|name| name.len() == 32 && u128::from_str_radix(name, 16).is_ok())
         };
-        let shelves: Vec<fs::DirEntry> = fs::read_dir(&self.path)?.flatten().filter(is_shelf).collect();
+        let last_use = |shelf: fs::DirEntry| Some((shelf.path(), shelf.metadata().ok()?.modified().ok()?));
+        let shelves = Vec::from_iter(fs::read_dir(&self.path)?.flatten().filter(is_shelf).filter_map(last_use));
         let mut files: Vec<((SystemTime, SystemTime), u64, PathBuf)> = Vec::new();
-        for shelf in &shelves {
-            let Ok(used) = shelf.metadata().and_then(|metadata| metadata.modified()) else { continue };
-            let ours = fs::read_dir(shelf.path()).into_iter().flatten().flatten().filter_map(|file| {
+        for &(ref shelf, used) in &shelves {
+            let ours = fs::read_dir(shelf).into_iter().flatten().flatten().filter_map(|file| {
                 let (path, metadata) = (file.path(), file.metadata().ok()?);
                 (path.extension()? == "aot").then_some(((used, metadata.modified().ok()?), metadata.len(), path))
             });
@@ -135,8 +135,10 @@ impl Folder {
                 total -= len;
             }
         }
-        // This fails for those that are not empty.
-        shelves.iter().for_each(|shelf| _ = fs::remove_dir(shelf.path()));
+        // An empty folder goes. Losing files does not make one count as used.
+        for (shelf, used) in shelves {
+            let _ = fs::remove_dir(&shelf).or_else(|_| File::open(&shelf)?.set_modified(used));
+        }
         Ok(total)
     }
 }

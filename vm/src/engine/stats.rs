@@ -36,6 +36,8 @@ pub struct Stats {
     pub compile_microseconds: Counter,
     /// Of those, the time that went into freezing profiles and options as requests.
     pub request_microseconds: Counter,
+    /// The time that went into what only a replay needs: hashing code, and keeping it with its request.
+    pub record_nanoseconds: Counter,
     pub osr_entries: Counter,
     pub deoptimisations: Counter,
     pub invalidations: Counter,

@@ -141,8 +141,10 @@ impl Engine {
         // Under one lock, so that the catalog is in order of address.
         let mut code_cache = lock(&self.code_cache);
         let placed = code_cache.add(&code)?;
+        let started = Instant::now();
         let number =
             self.catalog.add(Installed { request, body, code: placed, hash: code_hash(&code), provenance, replaced });
+        self.stats.record_nanoseconds.add(started.elapsed().as_nanos() as u64);
         drop(code_cache);
 
         let mut bodies = method.bodies();

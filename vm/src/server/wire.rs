@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! reprise-jit 1 BUILD\n
-//! length: u32 | checksum: u64 | a message in postcard's encoding
+//! length: u32 | checksum: u128 | a message in postcard's encoding
 //! ```
 
 use reprise_dump::Failure;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_128;
 
 const GREETING: &str = "reprise-jit ";
 const PROTOCOL: u32 = 1;
@@ -146,7 +146,7 @@ pub fn send(stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     if bytes.len() > LARGEST_FRAME {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
-    let frame = [&(bytes.len() as u32).to_le_bytes()[..], &xxh3_64(&bytes).to_le_bytes(), &bytes].concat();
+    let frame = [&(bytes.len() as u32).to_le_bytes()[..], &xxh3_128(&bytes).to_le_bytes(), &bytes].concat();
     Timed::within_patience(stream).write_all(&frame)
 }
 
@@ -165,7 +165,7 @@ pub fn wait(stream: &UnixStream, limit: Option<Duration>) -> io::Result<bool> {
 
 /// Memory is taken as the bytes come, not on the word of the length.
 pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> io::Result<T> {
-    let (mut stream, mut len, mut checksum) = (Timed::within_patience(stream), [0; 4], [0; 8]);
+    let (mut stream, mut len, mut checksum) = (Timed::within_patience(stream), [0; 4], [0; 16]);
     stream.read_exact(&mut len).map_err(explain)?;
     let (len, mut bytes) = (u32::from_le_bytes(len) as usize, Vec::new());
     if len > LARGEST_FRAME {
@@ -175,7 +175,7 @@ pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> io::Result<T> {
     if stream.take(len as u64).read_to_end(&mut bytes)? < len {
         return Err(explain(io::ErrorKind::UnexpectedEof.into()));
     }
-    if xxh3_64(&bytes).to_le_bytes() != checksum {
+    if xxh3_128(&bytes).to_le_bytes() != checksum {
         return Err(nonsense("a message is damaged"));
     }
     postcard::from_bytes(&bytes).map_err(nonsense)
