@@ -64,11 +64,15 @@ impl Body {
         traps.sort_by_key(|trap| trap.offset);
         let mut traps = traps.into_iter().peekable();
         let mut ranges = code.buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default()).peekable();
+        // Code without a location, such as the moves at the head of a block, prepares for the code after it.
+        let mut unplaced = None;
         while let Some(range) = ranges.next() {
             let (site, load) = sunk.resolve(range.loc.bits() & !INJECTED);
-            body.place(range.start, site);
+            body.place(unplaced.unwrap_or(range.start), site);
+            unplaced = Some(range.end);
             let end = ranges.peek().map_or(u32::MAX, |next| next.start);
             while let Some(fault) = traps.next_if(|trap| trap.offset < end) {
+                unplaced = unplaced.max(Some(fault.offset + 1));
                 if fault.code == TrapCode::HEAP_OUT_OF_BOUNDS {
                     body.place(fault.offset, load);
                     body.place(fault.offset + 1, site);

@@ -14,6 +14,8 @@ mod run;
 mod test;
 mod view;
 
+pub use reprise_dump::hold_signals;
+
 use clap::{CommandFactory, Parser};
 use std::io::Write;
 
@@ -70,9 +72,8 @@ fn usage(message: impl Into<String>) -> anyhow::Error {
 }
 
 pub fn main() -> ! {
-    // A signal that comes before `run` has its dump agent waits for it.
-    reprise_dump::hold_signals();
     let command = Command::parse();
+    // For `run`, a signal that was held waits until there is a dump agent.
     if !matches!(command, Command::Run(_)) {
         reprise_dump::release_signals();
     }
