@@ -5,7 +5,6 @@ use crate::crash::attempt::attempt;
 use crate::format::{Compilation, Node, Original};
 use reprise_jit::{Body, Detail, Pass, Request, Trace, code_hash};
 use std::fmt;
-use std::sync::Mutex;
 use std::time::Duration;
 use strum::IntoEnumIterator;
 
@@ -63,10 +62,6 @@ pub struct Replayed {
 
 /// Does [`rerun`] on a diagnostic thread of its own. Any number of threads may call this at once.
 pub fn replay(compilation: &Compilation, detail: Detail, limit: Duration) -> std::io::Result<Replayed> {
-    /// The back end shows its passes through a logger, whose level is one for the whole process.
-    static BACK_END_LOG: Mutex<()> = Mutex::new(());
-
-    let _only_listener = detail.shows(Pass::Lower).then(|| BACK_END_LOG.lock());
     let mut trace = Recorder { detail, passes: Vec::new() };
     let Compilation { request, original, .. } = compilation;
     let verdict = crate::on_diagnostic_thread(|| rerun(request, original, &mut trace, limit, || {}))?;

@@ -7,8 +7,9 @@ use reprise_dump::format::{Compilation, Dump, Node, Original, ReadError};
 use reprise_dump::rerun::{Outcome, Replayed};
 use reprise_dump::say;
 use reprise_dump::view::code_diff;
+use reprise_jit::Target;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -111,6 +112,7 @@ fn growth(old: usize, new: usize) -> String {
 struct Entry {
     path: String,
     build: Option<String>,
+    cpu: Option<String>,
     torn: Option<String>,
     error: Option<String>,
     requests: Vec<Rerun>,
@@ -123,7 +125,8 @@ pub struct Report {
     headed: bool,
     /// The path that is still to be printed, if anything comes to stand under it.
     heading: Option<String>,
-    other_builds: Vec<String>,
+    /// The other builds and CPUs that dumps were from. Each is named once.
+    origins_named: BTreeSet<String>,
     dumps: Vec<Entry>,
     outcomes: Vec<Outcome>,
     damaged: usize,
@@ -134,13 +137,13 @@ pub struct Report {
 
 impl Report {
     pub fn new(json: bool, only_changes: bool, headed: bool) -> Report {
-        let (heading, other_builds, dumps, outcomes) = Default::default();
+        let (heading, origins_named, dumps, outcomes) = Default::default();
         Report {
             json,
             only_changes,
             headed,
             heading,
-            other_builds,
+            origins_named,
             dumps,
             outcomes,
             damaged: 0,
@@ -161,22 +164,25 @@ impl Report {
     pub fn begin(&mut self, path: &Path, dump: &Result<Dump, ReadError>) -> anyhow::Result<()> {
         let (path, error) = (path.display().to_string(), dump.as_ref().err().map(ReadError::to_string));
         let dump = dump.as_ref().ok();
-        let (build, torn) = (dump.and_then(|dump| dump.vm("build")), dump.and_then(|dump| dump.torn.clone()));
+        let torn = dump.and_then(|dump| dump.torn.clone());
         if let Some(error) = &error {
             crate::cli::report(&anyhow::anyhow!(printable(&format!("{path}: {error}"))));
         }
         if let Some(problem) = &torn {
             say(format_args!("{path} is torn ({problem}); replaying what is there"));
         }
-        let ours = reprise_jit::build();
-        if let Some(theirs) =
-            build.filter(|&theirs| theirs != ours && !self.other_builds.iter().any(|said| said == theirs))
-        {
-            say(format_args!("{path} is from another build: {theirs} (here: {ours})"));
-            self.other_builds.push(theirs.into());
+        let [build, cpu] = ["build", "cpu"].map(|what| dump.and_then(|dump| dump.vm(what)).map(String::from));
+        let origins = [("build", &build, reprise_jit::build()), ("CPU", &cpu, Target::host().features().into())];
+        for (what, theirs, ours) in origins {
+            if let Some(theirs) = theirs.as_ref().filter(|&theirs| *theirs != ours && !self.json)
+                && self.origins_named.insert(theirs.clone())
+            {
+                let line = format!("{path} is from another {what}: {theirs} (here: {ours})");
+                writeln!(io::stdout(), "{}", printable(&line))?;
+            }
         }
         self.heading = self.headed.then(|| printable(&path));
-        self.dumps.push(Entry { path, build: build.map(String::from), torn, error, requests: Vec::new() });
+        self.dumps.push(Entry { path, build, cpu, torn, error, requests: Vec::new() });
         Ok(())
     }
 
@@ -233,6 +239,7 @@ impl Report {
         let document = serde_json::json!({
             "version": JSON_VERSION,
             "build": reprise_jit::build(),
+            "cpu": Target::host().features(),
             "passed": passed,
             "results": results,
             "oldSize": self.old_size,
