@@ -53,6 +53,12 @@ fn a_deep_stack_and_many_bodies_still_fit_on_a_screen() {
 }
 
 #[test]
+fn a_frame_that_the_dump_lost_keeps_its_place() {
+    let sandbox = dumped(Sandbox::new(), &format!("{IN_INLINED_CODE} --crash-in dump/frame --crash-after 1"));
+    sandbox.vm("view a.xml").exits(0).prints("the dump lost its frame").prints("Stack\n  lost ");
+}
+
+#[test]
 fn a_compiler_crash_shows_the_passes_before_it() {
     let sandbox = dumped(Sandbox::new(), "run programs/fib.bc --tier warm --crash-in regalloc:Fib.fib");
     sandbox.vm("view a.xml").prints("in regalloc while compiling Fib.fib").prints("vm reduce a.xml");

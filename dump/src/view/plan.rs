@@ -62,12 +62,14 @@ pub fn profiles(text: &str, request: Option<&Request>) -> Vec<Profile> {
 fn ways(line: &str, request: Option<&Request>) -> Option<Vec<(String, u32)>> {
     let (inst, counters) = line.strip_suffix(']')?.split_once(" [")?;
     let counters: Vec<u32> = counters.split(", ").map(|count| count.parse().ok()).collect::<Option<_>>()?;
-    let ways: Vec<(String, u32)> = match inst.rsplit(' ').next()? {
+    let mut ways: Vec<(String, u32)> = match inst.rsplit(' ').next()? {
         "br_table" => (0..).map(|entry| format!("entry {entry}")).zip(counters).collect(),
         "call_indirect" => counters.as_chunks().0.iter().map(|&[to, count]| (target(to, request), count)).collect(),
         _ => return Some(["taken", "not taken"].map(String::from).into_iter().zip(counters).collect()),
     };
-    Some(ways.into_iter().filter(|&(_, count)| count > 0).collect())
+    ways.retain(|&(_, count)| count > 0);
+    ways.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    Some(ways)
 }
 
 fn target(reference: u32, request: Option<&Request>) -> String {

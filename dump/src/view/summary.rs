@@ -134,7 +134,7 @@ impl Stop {
     fn of(parent: &Node) -> Option<Stop> {
         const IN_HEADLINE: [&str; 7] = ["kind", "signal", "cause", "threadKind", "phase", "method", "methodHex"];
         let (event, stack) = (parent.child("event")?, parent.child("stack"));
-        let frames: Vec<Frame> = stack.iter().flat_map(|stack| stack.all("frame")).map(Frame::of).collect();
+        let frames: Vec<Frame> = stack.iter().flat_map(|stack| &stack.children).map(Frame::of).collect();
         let registers = parent.child("registers").into_iter().flat_map(|node| node.all("register"));
         let lines = |name| parent.all(name).flat_map(|node| node.text.lines().map(String::from)).collect();
         Some(Stop {
@@ -173,10 +173,11 @@ fn headline(event: &Node) -> String {
 }
 
 impl Frame {
+    /// A `<lost>` frame keeps its place, or its caller would pass for the frame that faulted.
     fn of(node: &Node) -> Frame {
         Frame {
-            kind: text(Some(node), "kind").unwrap_or_default(),
-            method: node.method().unwrap_or_default(),
+            kind: node.get("kind").unwrap_or(&node.name).into(),
+            method: node.method().unwrap_or("?".into()),
             tier: text(Some(node), "tier").unwrap_or_default(),
             bci: node.required("bci").ok(),
             source: text(Some(node), "source"),

@@ -139,7 +139,8 @@ class Graph {
   reveal(site) {
     const { blocks, lines } = this.listing;
     const holds = ({ lines: { start, end } }) => lines.slice(start, end).some(line => line[0] === site);
-    if (!holds(blocks[this.centre]) && blocks.some(holds)) this.centre = blocks.findIndex(holds);
+    const holders = [...blocks.keys()].filter(index => holds(blocks[index]));
+    this.centre = holders[Math.floor(holders.length / 2)] ?? this.centre;
     if (this.whole) this.zoom(this.scale);
     else this.draw();
   }

@@ -137,10 +137,15 @@ class Pane {
     this.draw();
   }
 
-  /** Brings a site into view: by a row that is marked, if it has one. */
+  /** Brings a site into view by its middle row, since the first is often a hoisted constant. Marked rows go first. */
   reveal(site) {
-    const marked = this.rows.findIndex(row => row.site === site && this.subject.markOf(this.listing, row));
-    this.scrollTo(marked >= 0 ? marked : this.rows.findIndex(row => row.site === site));
+    const { rows, listing, subject } = this;
+    // Installed code has marks but no sites.
+    const own = row => row.site === site || listing.name === 'installed' && subject.markedSites.has(site);
+    const all = [...rows.keys()].filter(index => own(rows[index]));
+    const marked = all.filter(index => subject.markOf(listing, rows[index]));
+    const best = marked.length ? marked : all;
+    this.scrollTo(best[Math.floor(best.length / 2)] ?? -1);
   }
 
   find(box, step) {

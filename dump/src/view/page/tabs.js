@@ -22,7 +22,7 @@ const REASONS = new Map(Object.entries({
   'over-budget': 'the body has inlined enough (inline-budget)',
 }));
 
-const describeWays = ways => ways.map(([way, times]) => `${way} ${count(times)}`).join(', ');
+const describeWays = ways => ways.map(([way, times]) => `${way}: ${count(times)}`).join(' · ');
 
 /** One compilation: its exhibit, the frames that are in its code, and the site that its views have chosen. */
 class Subject {
@@ -122,11 +122,11 @@ function profileTab(subject) {
   const total = ways => ways.reduce((sum, [, times]) => sum + times, 0);
   const most = profiles.flatMap(({ sites }) => sites).reduce((most, [, ways]) => Math.max(most, total(ways)), 1);
   const bar = ways => html('div', { class: 'bar' }, ways.map(([way, times]) =>
-    html('i', { title: `${way} ${count(times)}`, style: `width: ${100 * times / most}%` })));
+    html('i', { title: describeWays([[way, times]]), style: `width: ${100 * times / most}%` })));
   const rows = profiles.flatMap(({ method, calls, sites }) => [
     html('tr', {}, html('th', { colspan: 4, class: 'group' }, method, ' ', chip(counted(calls, 'call')))),
     ...sites.map(([site, ways]) => tableRow({},
-      subject.siteLink(site), html('code', {}, clip(subject.bytecode.get(site)?.text ?? '', 60)), bar(ways), describeWays(ways))),
+      subject.siteLink(site), html('code', {}, clip(subject.bytecode.get(site)?.text ?? '', 40)), bar(ways), describeWays(ways))),
   ]);
   return [
     toolbar('The counts as they were frozen into the request, for the method and for each inlined copy.'),
