@@ -83,9 +83,9 @@ class Graph {
     }
     this.nodes = [...nodes.values()];
     this.size = layOut(this.nodes, edges);
-    const arrow = { id: 'arrow', viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: 6, markerHeight: 6, orient: 'auto' };
+    const arrow = { id: 'arrow', viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: 6, orient: 'auto' };
     this.picture = svg('svg', { viewBox: `0 0 ${this.size.width} ${this.size.height}` },
-      svg('marker', arrow, svg('path', { d: 'M0,0 L8,4 L0,8 z' })),
+      svg('marker', { ...arrow, markerHeight: 6 }, svg('path', { d: 'M0,0 L8,4 L0,8 z' })),
       edges.map(edge => svg('path', { class: classes('edge', edge.back && 'back'), d: edgePath(edge) })),
       this.nodes.map(node => (node.element = this.nodeElement(node))));
     this.scroller.replaceChildren(this.picture);

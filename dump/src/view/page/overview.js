@@ -23,7 +23,8 @@ function topBar(summary) {
 }
 
 function sideBar(summary) {
-  const entry = (href, title, ...rest) => html('a', { class: 'entry', href, title }, html('b', {}, title), html('small', {}, rest));
+  const entry = (href, title, ...rest) =>
+    html('a', { class: 'entry', href, title }, html('b', {}, title), html('small', {}, rest));
   const { frames = [], depth = 0 } = summary.stops[0] ?? {};
   const compilations = summary.compilations.map((brief, index) =>
     fill(entry(`#${index + 1}`, brief.method, brief.kind, ' ', verdictChip(brief)), { 'data-page': index + 1 }, []));
@@ -32,7 +33,8 @@ function sideBar(summary) {
       html('b', {}, 'Overview ', summary.warnings.length > 0 && chip('incomplete', 'warn'))),
     frames.length > 0 && html('h2', {}, 'Stack'),
     frames.slice(0, SIDE_FRAMES).map(frame => entry(frameAddress(summary, frame), frameName(frame), frameTier(frame))),
-    depth > SIDE_FRAMES && html('a', { class: 'entry dim', href: '#overview' }, `and ${count(depth - SIDE_FRAMES)} more`),
+    depth > SIDE_FRAMES &&
+      html('a', { class: 'entry dim', href: '#overview' }, `and ${count(depth - SIDE_FRAMES)} more`),
     html('h2', {}, `Compilations (${count(compilations.length)})`),
     compilations.length > 8 && filterBox('filter', compilations),
     compilations,
@@ -40,7 +42,8 @@ function sideBar(summary) {
 }
 
 function stopSections(summary, stop) {
-  const pairs = list => html('dl', {}, list.map(([name, value]) => html('div', {}, html('dt', {}, name), html('dd', {}, value))));
+  const pairs = list =>
+    html('dl', {}, list.map(([name, value]) => html('div', {}, html('dt', {}, name), html('dd', {}, value))));
   const code = (title, lines) => lines.length > 0 && [
     html('h2', {}, title),
     html('pre', {}, lines.map(line => html('div', { class: line.startsWith('=>') && 'fault' }, line))),
@@ -51,7 +54,7 @@ function stopSections(summary, stop) {
   return [
     html('h2', {}, stop.headline), pairs(stop.facts),
     frames.length > 0 && [
-      html('h2', {}, stop.depth > frames.length ? `Stack: the innermost ${frames.length} of ${count(stop.depth)} frames` : 'Stack'),
+      html('h2', {}, 'Stack', stop.depth > frames.length && `: the innermost ${frames.length} of ${count(stop.depth)}`),
       table(['Method', 'Frame', 'Source', 'Code'], frames),
     ],
     code('The VM’s own code at the PC', stop.nativeCode),

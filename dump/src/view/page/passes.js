@@ -69,12 +69,15 @@ function passesTab(subject, chosen) {
   const index = Math.max(1, named >= 0 ? named : brief.crashed || !brief.faithful ? lastCode : 1);
   const [before, after] = [listings[index - 1], listings[index]];
   const { panes, buttons } = after.edits ? comparison(subject, before, after) : {
-    panes: (after.language === 'text' ? [after] : [before, after]).map(listing => new Pane(subject, listing.name, listing)),
+    panes: (after.language === 'text' ? [after] : [before, after])
+      .map(listing => new Pane(subject, listing.name, listing)),
   };
   const arrow = (text, key, target) =>
     html('button', { disabled: !target, 'data-key': key, onclick: () => subject.go('passes', target.name) }, text);
   const steps = listings.slice(1).map(listing => stepButton(subject, listing, listing === after));
-  if (brief.crashed) steps.splice(lastCode, 0, html('span', { class: 'step crash' }, brief.crashed, html('small', {}, 'crashed')));
+  if (brief.crashed) {
+    steps.splice(lastCode, 0, html('span', { class: 'step crash' }, brief.crashed, html('small', {}, 'crashed')));
+  }
   return [
     html('div', { class: 'steps' },
       arrow('←', 'ArrowLeft', index > 1 && before), arrow('→', 'ArrowRight', listings[index + 1]), steps),

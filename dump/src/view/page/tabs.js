@@ -41,10 +41,12 @@ class Subject {
     this.markedSites = new Map();
     this.markedOffsets = new Map();
     for (const stop of summary.stops.toReversed()) {
-      for (const frame of stop.frames.filter(frame => frame.body !== null && frame.body === this.brief.body).reverse()) {
+      const own = stop.frames.filter(frame => frame.body !== null && frame.body === this.brief.body);
+      for (const frame of own.reverse()) {
         const mark = frame === stop.frames[0] && stop.faulted ? 'fault' : 'waiting';
         this.markedSites.set(frame.site, mark);
-        this.markedOffsets.set(this.ran?.lines.findLast(([, offset]) => offset !== null && offset <= frame.offset)?.[1], mark);
+        const line = this.ran?.lines.findLast(([, offset]) => offset !== null && offset <= frame.offset);
+        this.markedOffsets.set(line?.[1], mark);
         this.link.chosen = frame.site;
       }
     }
@@ -89,7 +91,8 @@ function codeTab(subject, site) {
     const title = ['IR after ', picker('Pass', irs.map(listing => listing.name), irs.indexOf(shown), choose)];
     panes.push(new Pane(subject, title, shown));
   }
-  if (subject.ran) panes.push(new Pane(subject, subject.ran.name === 'installed' ? 'Installed code' : 'Assembly', subject.ran));
+  const { ran } = subject;
+  if (ran) panes.push(new Pane(subject, ran.name === 'installed' ? 'Installed code' : 'Assembly', ran));
   const marks = new Set(subject.markedSites.values());
   return [
     html('div', { class: 'panes' }, panes.map(pane => pane.element)),
@@ -126,7 +129,8 @@ function profileTab(subject) {
   const rows = profiles.flatMap(({ method, calls, sites }) => [
     html('tr', {}, html('th', { colspan: 4, class: 'group' }, method, ' ', chip(counted(calls, 'call')))),
     ...sites.map(([site, ways]) => tableRow({},
-      subject.siteLink(site), html('code', {}, clip(subject.bytecode.get(site)?.text ?? '', 40)), bar(ways), describeWays(ways))),
+      subject.siteLink(site), html('code', {}, clip(subject.bytecode.get(site)?.text ?? '', 40)),
+      bar(ways), describeWays(ways))),
   ]);
   return [
     toolbar('The counts as they were frozen into the request, for the method and for each inlined copy.'),
