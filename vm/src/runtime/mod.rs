@@ -108,8 +108,8 @@ impl Runtime {
 
     /// Values as the calling convention passes them: some in registers, and the rest in the transfer slots.
     fn values(&self, in_registers: &[u64], types: &[Type]) -> Vec<Value> {
-        // SAFETY: only this thread uses the transfer slots.
         let bits = |index: usize| {
+            // SAFETY: only this thread uses the transfer slots.
             in_registers.get(index).copied().unwrap_or_else(|| unsafe { (*self.ctx.context()).transfer[index] })
         };
         types.iter().enumerate().map(|(index, &ty)| Value::from_bits(ty, bits(index))).collect()
