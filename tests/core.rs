@@ -12,7 +12,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 const LARGEST_CORE: u64 = 100_000_000;
-const ENDLESS_FIB: &str = "run programs/fib.bc --sync --verbose";
+const ENDLESS_FIB: &str = "run programs/fib.bc 70 --sync --verbose";
 
 /// Whether the kernel writes whole cores into the current folder. If not, a test can only say so.
 fn cores_come_here() -> bool {
@@ -122,11 +122,15 @@ fn a_core_tells_of_bodies_and_compile_threads() {
     text.prints("inlined      hot        Shop.price (programs/surprise.bc:13)").prints("osr, 2 inlined");
 }
 
-/// `Fib.fib` is running in its hot body.
-fn start_endless_fib(sandbox: &Sandbox, flags: &str) -> Running {
-    let running = start(&mut sandbox.command(&format!("{ENDLESS_FIB} {flags} -- 70")));
+/// Waits until `Fib.fib` has run in its hot body for a while.
+fn let_fib_get_hot(running: &Running) {
     eventually("the hot body", || running.output()[1].contains("hot Fib.fib").then_some(()));
-    running
+    let user_ticks = || -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/stat", running.child.id())).unwrap();
+        status.split(' ').nth(13).unwrap().parse().unwrap()
+    };
+    let first = user_ticks();
+    eventually("it to run", || (user_ticks() > first + 2).then_some(()));
 }
 
 #[track_caller]
@@ -145,25 +149,40 @@ fn a_signal_that_the_vm_does_not_handle_is_the_fault() {
     if !cores_come_here() {
         return;
     }
-    // At this rate the thread is often in the sampler's handler, and the walk must start from what that interrupted.
-    for _ in 0..5 {
-        let sandbox = Sandbox::new();
-        let running = start_endless_fib(&sandbox, "--profile p.svg --profile-rate 20000");
-        running.signal(Signal::SIGXCPU);
-        collect(&sandbox, running);
-        assert_eq!(check_fib_is_running(&sandbox)["fault"]["signal"], "SIGXCPU");
+    let sandbox = Sandbox::new();
+    let running = start(&mut sandbox.command(&format!("{ENDLESS_FIB} --profile p.svg")));
+    let_fib_get_hot(&running);
+    running.signal(Signal::SIGXCPU);
+    collect(&sandbox, running);
+    assert_eq!(check_fib_is_running(&sandbox)["fault"]["signal"], "SIGXCPU");
+}
+
+#[test]
+fn a_thread_in_a_signal_handler_shows_the_code_that_was_interrupted() {
+    if !cores_come_here() {
+        return;
     }
+    let sandbox = Sandbox::new();
+    let running =
+        start(&mut sandbox.command(&format!("{ENDLESS_FIB} --crash-in dump --crash-kind hang --dump events=user")));
+    let_fib_get_hot(&running);
+    running.signal(Signal::SIGQUIT);
+    let call = || std::fs::read_to_string(format!("/proc/{}/syscall", running.child.id())).unwrap();
+    eventually("it to wait for the dump", || call().starts_with(&format!("{} ", libc::SYS_futex)).then_some(()));
+    running.signal(Signal::SIGXCPU);
+    collect(&sandbox, running);
+    check_fib_is_running(&sandbox);
 }
 
 #[test]
 #[ignore = "needs gcore"]
 fn gcore_of_a_running_program() {
     let sandbox = Sandbox::new();
-    let mut command = sandbox.command(&format!("{ENDLESS_FIB} -- 70"));
+    let mut command = sandbox.command(ENDLESS_FIB);
     // SAFETY: `prctl` is async-signal-safe. Under Yama, gcore could not attach without it.
     unsafe { command.pre_exec(|| Ok(_ = libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY))) };
     let running = Running::start(&mut command);
-    eventually("the hot body", || running.output()[1].contains("hot Fib.fib").then_some(()));
+    let_fib_get_hot(&running);
     let pid = running.child.id().to_string();
     Running::start(Command::new("gcore").arg("-o").arg(sandbox.path("core")).arg(&pid)).finish().exits(0);
     drop(running);

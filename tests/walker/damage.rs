@@ -198,7 +198,6 @@ fn a_smashed_frame_pointer_or_return_address_is_noticed() {
         for smashed in [0, 8, u64::MAX, link & !15, stack.start, stack.end(), random.u64(..)] {
             let whole = specimen.put(link, smashed);
             let (frames, result) = specimen.walk(Registers::default());
-            // Only a link from the record of an entry can be cut off unnoticed, and none of those is to this stack.
             assert!(result.is_err() && specimen.frames.starts_with(&frames), "{smashed:#x} at {link:#x}: {frames:#?}");
             specimen.put(link, whole);
         }

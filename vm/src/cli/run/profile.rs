@@ -13,6 +13,7 @@ use std::io::{BufWriter, Result, Write};
 use std::path::Path;
 
 const METHODS_SHOWN: usize = 10;
+const GREY: Color = Color { r: 195, g: 195, b: 195 };
 
 /// inferno draws no graph without samples.
 const EMPTY_GRAPH: &str =
@@ -75,7 +76,7 @@ impl Label {
             Some("warm") => (250, 215, 100),
             Some("interp") => (135, 185, 240),
             Some("host") => (140, 210, 150),
-            _ => (195, 195, 195),
+            _ => return GREY,
         };
         Color { r, g, b }
     }
@@ -133,6 +134,8 @@ impl<'a> Profile<'a> {
     fn flame_graph(&self, lines: Vec<String>, out: impl Write) -> Result<()> {
         let mut colours = PaletteMap::default();
         self.labels.values().for_each(|label| _ = colours.insert(label.text(Format::Svg), label.colour()));
+        // The frame under all others has no name.
+        colours.insert("", GREY);
         let mut options = Options::default();
         options.title = format!("{}: {} samples at {} Hz", self.source, self.samples, self.rate);
         options.subtitle =

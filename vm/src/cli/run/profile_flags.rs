@@ -68,6 +68,8 @@ fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
     let spawned = std::thread::Builder::new().name("profile".into()).spawn(move || {
         malloc_reserve::exclude();
         let Ok(signal) = endings.wait() else { return };
+        // A second signal need not wait for the profile.
+        let _ = endings.thread_unblock();
         // A crashed thread may hold any lock.
         if !reprise_dump::is_crashing()
             && let Err(error) = profiler.finish()
