@@ -82,9 +82,9 @@ impl Run {
         }
         let file = self.file.as_deref().ok_or_else(|| usage("name a program, as in `vm run programs/fib.bc`"))?;
         malloc_reserve::enable();
-        let profiler = self.profiling.prepare()?;
         let _ours = Attached::new(Role::Application, None);
         agent::configure(settings.clone()).context("cannot start the dump agent")?;
+        let profiler = self.profiling.prepare()?;
 
         let program = Program::load(file)?;
         check_patterns(&config, &settings, &program)?;

@@ -1,4 +1,4 @@
-//! The flags that profile a run, and the profiler's life from before the first thread to the end of the process.
+//! The flags that profile a run, and the profiler's life from the checks before the run to the file after it.
 
 use super::perf_map;
 use super::profile::{Format, Profile};
@@ -34,7 +34,7 @@ pub struct Profiler {
 }
 
 impl ProfileFlags {
-    /// To be called while the process has one thread.
+    /// To be called before any compile thread starts.
     pub fn prepare(&self) -> anyhow::Result<Arc<Profiler>> {
         let output = self.profile.clone().map(checked).transpose()?;
         let profiler =
