@@ -190,6 +190,28 @@ fn gcore_of_a_running_program() {
     assert_eq!(check_fib_is_running(&sandbox)["fault"], Value::Null);
 }
 
+/// The path of each field that is not null.
+fn fields(value: &Value, path: &str) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items.iter().flat_map(|item| fields(item, path)).collect(),
+        Value::Object(map) => map.iter().flat_map(|(name, field)| fields(field, &format!("{path}.{name}"))).collect(),
+        _ => vec![path.into()],
+    }
+}
+
+#[test]
+fn the_json_keeps_every_field_of_its_version() {
+    if !cores_come_here() {
+        return;
+    }
+    let report = report(&crash("run programs/surprise.bc --crash-in deopt --crash-kind panic"));
+    let sample: Value = serde_json::from_str(include_str!("formats/core-1.json")).unwrap();
+    let (present, mut missing) = (fields(&report, ""), fields(&sample, ""));
+    missing.retain(|field| !present.contains(field));
+    assert!(report["version"] == sample["version"] && missing.is_empty(), "{missing:?}");
+}
+
 #[test]
 fn a_truncated_core_gives_what_is_left() {
     if !cores_come_here() {

@@ -7,7 +7,8 @@ mod common;
 #[test]
 #[ignore = "needs objdump"]
 fn every_handler_jumps_to_the_next() {
-    let objdump = std::process::Command::new("objdump").args(["-dC", "--no-show-raw-insn", common::VM]).output().unwrap();
+    let objdump =
+        std::process::Command::new("objdump").args(["-dC", "--no-show-raw-insn", common::VM]).output().unwrap();
     let listing = String::from_utf8(objdump.stdout).unwrap();
     let handlers = listing.split("\n\n").filter(|function| {
         let name = function.lines().next().unwrap_or_default();

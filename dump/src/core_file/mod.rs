@@ -3,18 +3,18 @@
 mod descriptor;
 mod elf;
 pub mod malloc_reserve;
+mod registers;
 pub mod report;
 
 pub use descriptor::{Attachment, Root};
 
 use crate::crash::signal;
-use crate::walk::{Described, Frame, Memory, Problem, Symbols, walk};
+use crate::walk::{Described, Frame, Problem, Symbols, walk};
 use descriptor::{Crash, Progress};
 use elf::Core;
 use report::Report;
-use reprise_abi::{Image, LAYOUT_VERSION, Level, Registers, Span};
+use reprise_abi::{LAYOUT_VERSION, Level, Registers};
 use reprise_bytecode::{MethodId, limits, printable};
-use std::mem::offset_of;
 use std::path::Path;
 
 #[derive(Debug, thiserror::Error)]
@@ -122,7 +122,8 @@ impl Reader<'_> {
         }
         if attached.context != 0 {
             let walked = symbols.ok_or(Problem::Unreadable).and_then(|symbols| {
-                walk(self.core, attached.image, attached.context, self.registers(attached, &symbols.image), |frame| {
+                let at = registers::of_guest(self.core, attached.tid, self.crash.as_ref(), &symbols.image);
+                walk(self.core, attached.image, attached.context, at, |frame| {
                     thread.depth += 1;
                     thread.frames.extend((thread.depth <= self.most_frames).then(|| describe(&symbols, frame)));
                 })
@@ -130,38 +131,6 @@ impl Reader<'_> {
             problem = walked.err();
         }
         report::Thread { problem: problem.map(|problem| problem.to_string()), ..thread }
-    }
-
-    /// Where the thread's own code was, whatever signal handler has run on it since.
-    fn registers(&self, thread: &Attachment, image: &Image) -> Registers {
-        const BREAKPOINT: u8 = 0xcc;
-        let native = self.core.threads.iter().find(|native| native.tid == thread.tid).map(|native| native.at);
-        let crash = self.crash.as_ref().filter(|crash| crash.tid == thread.tid);
-        let at = crash.map(|crash| crash.at).or(native).unwrap_or_default();
-        // A breakpoint reports the instruction after it.
-        let before = at.pc.wrapping_sub(1);
-        if crash.is_some_and(|crash| crash.signal == libc::SIGTRAP) && self.core.read(before) == Some(BREAKPOINT) {
-            return Registers { pc: before, ..at };
-        }
-        let on_guest_stack = |at: &Registers| image.stack.contains(at.sp) || image.guard.contains(at.sp);
-        let mut candidates = [at].into_iter().chain(self.interrupted(at.sp));
-        candidates.find(on_guest_stack).unwrap_or(at)
-    }
-
-    /// The registers in each signal frame above `sp`. A frame is known by naming the alternate stack that `sp` is on.
-    fn interrupted(&self, sp: u64) -> impl Iterator<Item = Registers> {
-        const REACH: u64 = 128 << 10;
-        (sp & !7..sp.saturating_add(REACH)).step_by(8).filter_map(move |frame| {
-            let word = |offset: usize| self.core.read::<u64>(frame.wrapping_add(offset as u64));
-            let register = |index: i32| word(offset_of!(libc::ucontext_t, uc_mcontext.gregs) + 8 * index as usize);
-            let stack = Span {
-                start: word(offset_of!(libc::ucontext_t, uc_stack.ss_sp))?,
-                len: word(offset_of!(libc::ucontext_t, uc_stack.ss_size))?,
-            };
-            let at =
-                Registers { pc: register(libc::REG_RIP)?, sp: register(libc::REG_RSP)?, fp: register(libc::REG_RBP)? };
-            (stack.len <= 16 * REACH && stack.contains(sp) && stack.contains(frame)).then_some(at)
-        })
     }
 
     fn bodies(&self, vm: usize, warnings: &mut Vec<String>) -> Vec<report::Body> {

@@ -21,6 +21,8 @@ use std::time::{Duration, Instant};
 
 /// Of a deeper stack a sample has the innermost frames, so that no sample takes long.
 const MOST_FRAMES: usize = 512;
+/// More than the kernel takes to deliver a signal to a thread that is running.
+const LATE: Duration = Duration::from_micros(100);
 
 /// The handler only ever tries this lock, so it cannot wait for it.
 static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
@@ -102,7 +104,7 @@ impl Recording {
         // A tick is late if the thread was long in the kernel, or had no CPU. Then it stands for the time that was used.
         let before = std::mem::replace(&mut self.used, cpu_time());
         let periods = self.used.saturating_sub(before).div_duration_f64(self.period).round() as u64;
-        let weight = if self.due.elapsed() > self.period / 2 { periods } else { 1 };
+        let weight = if self.due.elapsed() > LATE { periods } else { 1 };
         if weight > 0 && !was_asleep(context) {
             self.sample(crate::registers_of(context), weight);
         }
