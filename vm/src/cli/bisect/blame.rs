@@ -19,13 +19,13 @@ const ILGEN: &str = "ilgen";
 
 pub struct Culprit {
     pub symptom: String,
-    pub compilation: u32,
+    pub limits: Limits,
     pub body: String,
     pub evidence: Vec<String>,
     pub method: String,
     pub step: String,
     /// The flags with which the run goes wrong, though it would not with one transformation or compilation less.
-    pub limits: Vec<Flag>,
+    pub flags: Vec<Flag>,
     pub dump: Dumped,
 }
 
@@ -54,12 +54,12 @@ pub fn blame(trials: &Trials, limits: Limits, suspect: &Compilation, symptom: &S
     };
     Ok(Culprit {
         symptom: symptom.to_string(),
-        compilation: limits.compilations,
+        limits,
         body: suspect.to_string(),
         evidence: inquiry.evidence,
         method: declared.display_name(method).into(),
         step: step.into(),
-        limits: limits.flags(),
+        flags: [trials.added.clone(), limits.flags()].concat(),
         dump,
     })
 }

@@ -68,17 +68,17 @@ impl Bisect {
     }
 
     fn convict(&self, culprit: &Culprit, trials: &Trials) -> anyhow::Result<()> {
-        let Culprit { symptom, compilation, body, evidence, method, step, limits, dump } = culprit;
+        let Culprit { symptom, limits, body, evidence, method, step, flags, dump } = culprit;
         let mut out = anstream::stdout().lock();
         writeln!(out, "symptom:    {}", printable(symptom))?;
-        writeln!(out, "body:       {body}, from compilation {compilation}")?;
+        writeln!(out, "body:       {body}, from compilation {}", limits.compilations)?;
         evidence.iter().try_for_each(|line| writeln!(out, "evidence:   {}", printable(line)))?;
         // The finding is worth more than its dump.
         match self.keep(&dump.path) {
             Ok(path) => writeln!(out, "dump:       {} (request {})", path.display(), dump.compilation.id)?,
             Err(error) => writeln!(out, "dump:       none: {error:#}")?,
         }
-        let words = self.line.words(limits);
+        let words = self.line.words(flags);
         let command = shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))?;
         out.flush()?;
         // Past anstream, which would strip bytes from an argument.

@@ -8,6 +8,7 @@ use super::behaviour::Symptom;
 use super::blame::{Culprit, blame};
 use super::line::Flag;
 use super::trials::{Trials, interpreter};
+use crate::cli::reduce::pattern_for;
 use anyhow::bail;
 use reprise_dump::format::Compilation;
 use reprise_dump::say;
@@ -55,6 +56,34 @@ impl Limits {
 }
 
 pub fn search(trials: &mut Trials) -> anyhow::Result<Finding> {
+    let finding = first_to_show(trials)?;
+    let Finding::Culprit(culprit) = &finding else { return Ok(finding) };
+    // The finding stands if this closer look fails.
+    Ok(hidden_behind(trials, culprit).ok().flatten().map_or(finding, Finding::Culprit))
+}
+
+/// Wrong code may do no harm while all callers use it: a comparison that is always reversed still sorts. Then it is
+/// a later, right copy that spoils the run. So the suspect's calls are compared too, in the last run that seemed right.
+fn hidden_behind(trials: &Trials, suspect: &Culprit) -> anyhow::Result<Option<Box<Culprit>>> {
+    let before = suspect.limits.one_less();
+    if before.compilations == 0 {
+        return Ok(None);
+    }
+    let Some(mut traced) = trials.tracing(&pattern_for(&suspect.method))? else { return Ok(None) };
+    let earlier = traced.announced(&format!("the calls of {} one step earlier", suspect.method), &before.flags())?;
+    if !matches!(earlier.symptom, Some(Symptom::Stderr(_))) || traced.run(&[interpreter()])?.symptom.is_some() {
+        return Ok(None);
+    }
+    say(format_args!("something was wrong before the output showed it; searching again, by those calls"));
+    let Finding::Culprit(mut culprit) = first_to_show(&mut traced)? else { return Ok(None) };
+    let (method, later) = (&suspect.method, suspect.limits.compilations);
+    culprit
+        .evidence
+        .push(format!("at first only the calls of {method} show it; from compilation {later}, {}", suspect.symptom));
+    Ok(Some(culprit))
+}
+
+fn first_to_show(trials: &mut Trials) -> anyhow::Result<Finding> {
     loop {
         let whole = trials.run(&[Flag::sync()])?;
         let Some(symptom) = &whole.symptom else {

@@ -14,6 +14,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdin, Stdio};
+use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use tempfile::TempDir;
@@ -29,11 +30,14 @@ const IDLE_GRACE: Duration = Duration::from_secs(150);
 const DUMP_TIME: Duration = Duration::from_secs(90);
 
 pub struct Trials<'a> {
-    pub line: &'a RunLine,
-    scratch: TempDir,
+    line: &'a RunLine,
+    /// What every run gets beside the user's flags.
+    pub added: Vec<Flag>,
+    scratch: Rc<TempDir>,
     truth: Behaviour,
     /// When a run counts as a hang.
     pub patience: Times,
+    timeout: Option<Duration>,
 }
 
 pub struct Trial {
@@ -61,17 +65,13 @@ impl<'a> Trials<'a> {
         setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
         let (truth, took) = first_run(line, scratch.path(), timeout)?;
-        let slowdown = if line.has("stress") { SLOWDOWN_UNDER_STRESS } else { SLOWDOWN };
-        let patience = match timeout {
-            Some(wall) => Times { wall, computing: wall },
-            None => Times { wall: IDLE_GRACE + took.wall * slowdown, computing: GRACE + took.computing * slowdown },
-        };
         say(format_args!(
             "in the interpreter the program {}, after {} bytes of output",
             truth.fate(),
             truth.stdout.len()
         ));
-        let mut trials = Trials { line, scratch, truth, patience };
+        let patience = patience(line, took, timeout);
+        let mut trials = Trials { line, added: Vec::new(), scratch: Rc::new(scratch), truth, patience, timeout };
         match trials.run(&[interpreter()])?.symptom {
             None => {}
             Some(Symptom::Stderr(_)) => {
@@ -83,12 +83,26 @@ impl<'a> Trials<'a> {
         Ok(trials)
     }
 
+    /// Trials that also compare the arguments and results of each call of some methods, unless there are too many.
+    pub fn tracing(&self, methods: &str) -> anyhow::Result<Option<Trials<'a>>> {
+        let trace = Flag::new("trace-methods", methods);
+        let mut run = self.start(&[interpreter(), trace.clone()])?;
+        let ending = run.wait(|run| run.exceeds(self.patience))?;
+        Ok((ending == self.truth.ending && !run.floods()).then(|| Trials {
+            added: vec![trace],
+            scratch: Rc::clone(&self.scratch),
+            truth: Behaviour::new(ending, std::mem::take(&mut run.output)),
+            patience: patience(self.line, run.times, self.timeout),
+            ..*self
+        }))
+    }
+
     pub fn has_input(&self) -> bool {
         self.scratch.path().join("stdin").metadata().is_ok_and(|file| file.len() > 0)
     }
 
     pub fn run(&self, flags: &[Flag]) -> anyhow::Result<Trial> {
-        let mut run = start(self.line, self.scratch.path(), flags, self.input()?)?;
+        let mut run = self.start(flags)?;
         let mut follower = Follower::new(&self.truth);
         let ending = run.wait(|run| follower.has_strayed(&run.output[0]) || run.exceeds(self.patience))?;
         let symptom = Behaviour::new(ending, std::mem::take(&mut run.output)).departure(&self.truth);
@@ -104,10 +118,10 @@ impl<'a> Trials<'a> {
 
     /// Repeats a run that goes wrong, for a dump of the bodies that `settings` select, however that run ends.
     pub fn dump(&self, flags: &[Flag], settings: &str) -> anyhow::Result<Dumped> {
-        let folder = tempfile::tempdir_in(&self.scratch)?.keep();
+        let folder = tempfile::tempdir_in(self.scratch.path())?.keep();
         let agent = Flag::new("dump", format!("events=gpf+abort+user+vmstop,{settings}"));
         let flags = [flags, &[agent, Flag::new("dump-dir", &folder)]].concat();
-        let mut run = start(self.line, self.scratch.path(), &flags, self.input()?)?;
+        let mut run = self.start(&flags)?;
         if run.wait(|run| run.exceeds(self.patience))? == Ending::TimedOut {
             // The program may have asked for dumps of its own before the guilty compilation.
             let (earlier, deadline) = (whole_dumps(&folder).len(), run.times.wall + DUMP_TIME);
@@ -124,8 +138,18 @@ impl<'a> Trials<'a> {
         Ok(Dumped { path, compilation: last.context("the run that goes wrong compiled nothing")? })
     }
 
-    fn input(&self) -> io::Result<Stdio> {
-        File::open(self.scratch.path().join("stdin")).map(Stdio::from)
+    fn start(&self, flags: &[Flag]) -> io::Result<Watched> {
+        let input = File::open(self.scratch.path().join("stdin"))?;
+        start(self.line, self.scratch.path(), &[&self.added, flags].concat(), input.into())
+    }
+}
+
+/// `took` is what the interpreter needed.
+fn patience(line: &RunLine, took: Times, timeout: Option<Duration>) -> Times {
+    let slowdown = if line.has("stress") { SLOWDOWN_UNDER_STRESS } else { SLOWDOWN };
+    match timeout {
+        Some(wall) => Times { wall, computing: wall },
+        None => Times { wall: IDLE_GRACE + took.wall * slowdown, computing: GRACE + took.computing * slowdown },
     }
 }
 
