@@ -34,14 +34,17 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
     let mut offset = 0;
     while offset < code.len() {
         let (rest, mut text) = (&code[offset..], String::new());
+        // The constants, or the zeroes that align them.
+        let is_data = layout.constants < code.len() && rest.iter().take(layout.constants.saturating_sub(offset)).all(|&byte| byte == 0);
         let len = match rest.first_chunk() {
             Some(&entry) if layout.table.contains(&offset) => {
                 text = format!(".case {:#x}", layout.table.start as i64 + i64::from(i32::from_le_bytes(entry)));
                 4
             }
-            _ if offset >= layout.constants => {
-                text = format!(".bytes {:02x?}", &rest[..rest.len().min(8)]);
-                rest.len().min(8)
+            _ if is_data => {
+                let len = rest.len().min(8 - offset % 8);
+                text = format!(".bytes {:02x?}", &rest[..len]);
+                len
             }
             _ => {
                 let before_constants = &code[offset..layout.constants];
@@ -52,7 +55,7 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
             }
         };
         let known = positions.partition_point(|position| position.offset as usize <= offset);
-        let site = positions[..known].last().map(|position| position.site).filter(|_| offset < layout.constants);
+        let site = positions[..known].last().map(|position| position.site).filter(|_| !is_data);
         lines.push(AsmLine { offset: offset as u32, len: len as u32, site, text });
         offset += len;
     }

@@ -82,6 +82,10 @@ settings! {
         prune_size: u32 = 4,
         /// A block is moved out of line if it runs this many times more rarely than the branch that leads to it.
         cold_ratio: u32 = 200,
+        /// Whether the likelier way of a branch is laid out straight after it.
+        order_blocks: bool = true,
+        /// A block is only moved if it also runs this many times more rarely than the method is called.
+        cold_calls: u32 = 200,
         /// An indirect call is guarded for a target that has this percentage of its calls.
         guard_share: u32 = 30,
         /// A callee of this size is inlined wherever it was called.

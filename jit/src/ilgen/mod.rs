@@ -9,7 +9,7 @@ mod numeric;
 use crate::fault::{Miscompile, Place};
 use crate::plan::{Analysis, Fate, Plan, Scope};
 use crate::{Exit, ExitReason, FrameState, Request};
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self, BlockArg, Function, InstBuilder, SourceLoc, TrapCode, Value, types};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
@@ -264,9 +264,21 @@ impl Generator<'_> {
         if let Some(guard) = ways.iter().position(pruned).filter(|_| self.miscompiles(Miscompile::Guard)) {
             ways[guard] = ways[1 - guard];
         }
+        // Cranelift lays out a branch's second target straight after it.
+        let follows_taken = self.request.options.order_blocks && self.frame.analysis.is_mostly_taken(self.frame.bci);
         let [taken, not_taken] = ways.map(|way| self.label(way));
-        let (if_true, if_false) = if when { (taken, not_taken) } else { (not_taken, taken) };
-        self.builder.ins().brif(cond, if_true, &[], if_false, &[]);
+        let (away, onward) = if follows_taken { (not_taken, taken) } else { (taken, not_taken) };
+        let cond = if when == follows_taken { self.negated(cond) } else { cond };
+        self.builder.ins().brif(cond, away, &[], onward, &[]);
+    }
+
+    fn negated(&mut self, cond: Value) -> Value {
+        let dfg = &self.builder.func.dfg;
+        match dfg.value_def(cond).inst().map(|inst| dfg.insts[inst]) {
+            Some(ir::InstructionData::IntCompare { cond, args: [a, b], .. }) => self.builder.ins().icmp(cond.complement(), a, b),
+            Some(ir::InstructionData::FloatCompare { cond, args: [a, b], .. }) => self.builder.ins().fcmp(cond.complement(), a, b),
+            _ => self.builder.ins().icmp_imm_u(IntCC::Equal, cond, 0),
+        }
     }
 
     fn switch(&mut self, index: Operand, targets: &[Bci]) {

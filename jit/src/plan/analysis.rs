@@ -51,6 +51,12 @@ impl Analysis {
         self.calls() > 0
     }
 
+    /// For the two-way branch at `bci`.
+    pub fn is_mostly_taken(&self, bci: Bci) -> bool {
+        let taken = self.layout.first(bci);
+        self.counter(taken) > self.counter(taken + 1)
+    }
+
     pub fn last_inst(&self, block: Block) -> &Inst {
         &self.unit.code.insts[self.flow.last(block) as usize]
     }

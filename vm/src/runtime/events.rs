@@ -73,12 +73,12 @@ impl Runtime {
         }
     }
 
-    /// If it `returned`, the results are in the transfer slots.
-    pub(super) fn report_exit(&self, method: MethodId, returned: bool) {
+    /// The results are in the transfer slots.
+    pub(super) fn report_exit(&self, method: MethodId) {
         if self.is_traced(method) {
-            self.trace_exit(method, returned);
+            self.trace_exit(method, true);
         }
-        self.hook_exit(method, returned);
+        self.hook_exit(method, true);
     }
 
     fn results(&self, method: MethodId) -> Vec<Value> {

@@ -144,7 +144,7 @@ unsafe extern "sysv64" fn method_enter(ctx: Ctx, method: u64, _: u64, _: u64, _:
 }
 
 unsafe extern "sysv64" fn method_exit(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
-    runtime(ctx).report_exit(MethodId(method as u32), true);
+    runtime(ctx).report_exit(MethodId(method as u32));
     0
 }
 
