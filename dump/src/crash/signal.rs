@@ -14,8 +14,6 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::sync::{Once, OnceLock};
 
-pub use super::thread::prepare as prepare_thread;
-
 pub const FATAL: [Signal; 7] =
     [Signal::SIGSEGV, Signal::SIGILL, Signal::SIGFPE, Signal::SIGBUS, Signal::SIGTRAP, Signal::SIGABRT, Signal::SIGSYS];
 

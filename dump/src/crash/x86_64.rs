@@ -16,10 +16,14 @@ std::arch::global_asm!(
     ".globl \\name; .hidden \\name; .type \\name, @function; \\name:",
     ".endm",
     "reprise_crash_label reprise_probe",
-    "mov rcx, rdx; mov eax, 1",
-    "reprise_crash_label reprise_probe_read",
-    "rep movsb",
-    "ret",
+    // By words, so that a field that another thread stores is never torn, and then the odd bytes.
+    "mov eax, 1",
+    "jmp 3f",
+    "2: mov rcx, [rsi]; mov [rdi], rcx; add rsi, 8; add rdi, 8",
+    "3: sub rdx, 8; jae 2b",
+    "add rdx, 8; jz 5f",
+    "4: mov cl, [rsi + rdx - 1]; mov [rdi + rdx - 1], cl; dec rdx; jnz 4b",
+    "5: ret",
     "reprise_crash_label reprise_probe_failed",
     "xor eax, eax",
     "ret",
@@ -43,7 +47,6 @@ unsafe extern "sysv64" {
     /// Copies bytes, or returns false if the source is not mapped.
     #[link_name = "reprise_probe"]
     pub fn probe(to: *mut u8, from: u64, len: usize) -> bool;
-    fn reprise_probe_read();
     fn reprise_probe_failed();
 
     /// Calls `function(data)`. For as long as it runs, `escape` holds what [`escape_to`] needs, and otherwise zero.
@@ -70,9 +73,10 @@ pub fn general_registers(context: &ucontext_t) -> [u64; REGISTER_NAMES.len()] {
 
 /// If the fault is [`probe`]'s, makes that return false.
 pub fn recover_probe(context: &mut ucontext_t) -> bool {
-    let ours = registers_of(context).pc == reprise_probe_read as *const () as u64;
+    let failed = reprise_probe_failed as *const () as u64;
+    let ours = (probe as *const () as u64..failed).contains(&registers_of(context).pc);
     if ours {
-        set(context, libc::REG_RIP, reprise_probe_failed as *const () as u64);
+        set(context, libc::REG_RIP, failed);
     }
     ours
 }
