@@ -9,8 +9,8 @@ use super::search::Limits;
 use super::trials::{Dumped, Trial, Trials};
 use crate::cli::reduce::pattern_for;
 use reprise_bytecode::MethodId;
-use reprise_dump::Failure;
 use reprise_dump::format::{Compilation, Original};
+use reprise_dump::{Failure, say};
 use reprise_jit::tuning::Allocator;
 use reprise_jit::{Decision, Phase, Request};
 
@@ -46,6 +46,7 @@ pub fn blame(trials: &Trials, limits: Limits, suspect: &Compilation, symptom: &S
         Some(decision) => format!("it goes wrong with transformation {}", decision.display(declared)),
         None => "it goes wrong with no optional transformation at all".into(),
     };
+    say(format_args!("looking for the method and the step"));
     let mut inquiry = Inquiry { trials, limits, request, evidence: vec![first_evidence] };
     let dump = trials.dump(&limits.flags(), &format!("methods={}", pattern_for(&request.name())))?;
     let (method, step) = match &dump.compilation.original {

@@ -158,6 +158,14 @@ impl<F: Fn(&Request) -> bool> Search<F> {
     fn simplify_instructions(&mut self, method: usize) {
         for index in (0..self.length(method)).rev() {
             let Some(line) = self.best.methods[method].lines.get(index).cloned() else { continue };
+            if let Inst::Move { dst, src: Operand::Reg(src) } = line.inst
+                && self.attempt_and_sweep(method, |sketch| {
+                    sketch.methods[method].replace_reg(dst, src);
+                    sketch.delete(method, index..index + 1);
+                })
+            {
+                continue;
+            }
             let replaced = simpler(&self.best, &line)
                 .into_iter()
                 .any(|simpler| self.attempt_and_sweep(method, |sketch| sketch.methods[method].lines[index] = simpler));

@@ -94,6 +94,12 @@ impl Method {
         used
     }
 
+    pub fn replace_reg(&mut self, old: Reg, new: Reg) {
+        for line in &mut self.lines {
+            for_each_reg(&mut line.inst, |reg| *reg = if *reg == old { new } else { *reg });
+        }
+    }
+
     /// Keeps the registers of `order`, which must hold all that are used.
     fn renumber(&mut self, order: &[usize]) {
         let mut numbers = vec![Reg(0); self.regs.len()];
