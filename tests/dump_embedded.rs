@@ -8,6 +8,7 @@ use common::{Finished, Running, Sandbox};
 use dumps::whole_dump;
 use libc::{SIGABRT, SIGSEGV};
 use reprise::{Program, Tier, Vm};
+use reprise_dump::agent::{self, DumpStep, Sabotage, Settings};
 use reprise_jit::fault::Kind;
 use std::sync::Barrier;
 
@@ -91,13 +92,18 @@ fn the_dump_does_not_become_a_standard_error_that_the_host_closed() {
     shows_the_host_function(&sandbox, "");
 }
 
+/// Starts agents whose first dump hangs at one register until its watchdog ends that, which gives other threads time.
+fn start_slow_agents() {
+    let (step, methods) = (DumpStep::Register, "*".parse().unwrap());
+    let sabotage = vec![Sabotage { step, methods, kind: Kind::Hang, after: 1, reached: Default::default() }];
+    agent::configure(Settings { sabotage, ..Settings::new(["trace=none"]).unwrap() }).unwrap();
+}
+
 /// Returns once a crash on another thread is being dumped.
 fn crash_in_the_background() {
-    start_agents(&[]);
+    start_slow_agents();
     std::thread::spawn(|| call_from_compiled_code(|| Kind::Segv.strike()));
-    while !reprise_dump::is_crashing() {
-        std::thread::yield_now();
-    }
+    common::eventually("the dump to begin", || (agent::dumps() > 0).then_some(()));
 }
 
 #[test]
@@ -114,7 +120,7 @@ fn a_crash_of_the_hosts_own_does_not_cut_a_dump_short() {
         Kind::Segv.strike();
     });
     run.dies_by(SIGSEGV);
-    assert_eq!(whole_dump(&sandbox).results(), ["identical"]);
+    assert_eq!(whole_dump(&sandbox).all("event", "threadKind"), ["application", "other"]);
 }
 
 #[test]
@@ -122,31 +128,18 @@ fn threads_that_crash_at_once_share_one_dump() {
     const THREADS: usize = 70;
     static TOGETHER: Barrier = Barrier::new(THREADS);
     let (sandbox, run) = in_a_process(|| {
-        start_agents(&["trace=none"]);
-        // The first re-run hangs until its watchdog ends it, by when every thread has had its turn.
-        let mut settings = reprise_dump::agent::settings().unwrap().clone();
-        let (step, methods) = (reprise_dump::agent::DumpStep::Rerun, "*".parse().unwrap());
-        settings.sabotage.push(reprise_dump::agent::Sabotage {
-            step,
-            methods,
-            kind: Kind::Hang,
-            after: 1,
-            reached: Default::default(),
-        });
-        reprise_dump::agent::configure(settings).unwrap();
+        start_slow_agents();
         let crash = || {
             TOGETHER.wait();
-            Kind::Segv.strike()
+            Kind::Segv.strike();
         };
-        std::thread::scope(|scope| {
-            (0..THREADS).for_each(|_| _ = scope.spawn(move || call_from_compiled_code(move || crash())))
-        });
+        std::thread::scope(|scope| (0..THREADS).for_each(|_| _ = scope.spawn(move || call_from_compiled_code(crash))));
     });
     run.dies_by(SIGSEGV);
     let dump = whole_dump(&sandbox);
     let threads: std::collections::BTreeSet<String> = dump.all("event", "thread").into_iter().collect();
     assert_eq!((threads.len(), dump.texts("otherCrash").len()), (THREADS, THREADS - 1));
-    assert_eq!(dump.results()[1..], ["identical"; THREADS - 1]);
+    assert_eq!(dump.results(), ["identical"; THREADS]);
 }
 
 #[test]

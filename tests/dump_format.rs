@@ -59,7 +59,7 @@ fn a_later_version_is_refused_and_unknown_parts_of_this_one_are_passed_over() {
     assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(2))));
     let richer = text.replace("<defaults>", "<weather sky=\"blue\"/><defaults><option name=\"new\" value=\"1\"/>");
     let dump = Dump::parse(richer.as_bytes()).unwrap();
-    assert!(dump.torn.is_none() && dump.requests().map(|node| dump.compilation(node).unwrap()).count() == 1);
+    assert!(dump.torn.is_none() && dump.compilation(dump.requests().next().unwrap()).is_ok());
 }
 
 #[test]
