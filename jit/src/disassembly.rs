@@ -35,7 +35,8 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
     while offset < code.len() {
         let (rest, mut text) = (&code[offset..], String::new());
         // The constants, or the zeroes that align them.
-        let is_data = layout.constants < code.len() && rest.iter().take(layout.constants.saturating_sub(offset)).all(|&byte| byte == 0);
+        let is_data = layout.constants < code.len()
+            && rest.iter().take(layout.constants.saturating_sub(offset)).all(|&byte| byte == 0);
         let len = match rest.first_chunk() {
             Some(&entry) if layout.table.contains(&offset) => {
                 text = format!(".case {:#x}", layout.table.start as i64 + i64::from(i32::from_le_bytes(entry)));

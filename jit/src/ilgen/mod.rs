@@ -275,8 +275,12 @@ impl Generator<'_> {
     fn negated(&mut self, cond: Value) -> Value {
         let dfg = &self.builder.func.dfg;
         match dfg.value_def(cond).inst().map(|inst| dfg.insts[inst]) {
-            Some(ir::InstructionData::IntCompare { cond, args: [a, b], .. }) => self.builder.ins().icmp(cond.complement(), a, b),
-            Some(ir::InstructionData::FloatCompare { cond, args: [a, b], .. }) => self.builder.ins().fcmp(cond.complement(), a, b),
+            Some(ir::InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                self.builder.ins().icmp(cond.complement(), a, b)
+            }
+            Some(ir::InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
+                self.builder.ins().fcmp(cond.complement(), a, b)
+            }
             _ => self.builder.ins().icmp_imm_u(IntCC::Equal, cond, 0),
         }
     }
