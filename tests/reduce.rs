@@ -29,7 +29,8 @@ fn large_method() -> String {
         format!("{label}:\n x = load.i32 [{number}]\n x = or x, 1\n a = {op} a, x\n store.i32 [pc], a\n br next\n")
     };
     format!(
-        "memory 1\nmethod Big.run(a: i32) -> i32\n local pc: i32\nnext:\n pc = add pc, 1\n br_table pc, {}, done\n{}done:\n ret a\n\
+        "memory 1\nmethod Big.run(a: i32) -> i32\n local pc: i32\n\
+         next:\n pc = add pc, 1\n br_table pc, {}, done\n{}done:\n ret a\n\
          method main()\n a = call Big.run(5)\n call print_i32(a)\n",
         labels.join(", "),
         labels.iter().enumerate().map(case).collect::<String>()

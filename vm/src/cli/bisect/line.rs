@@ -49,7 +49,7 @@ impl RunLine {
         self.flags.iter().find(|flag| flag.name == name)?.value.as_deref()
     }
 
-    /// The words after `vm`. Each of `ours` replaces the user's flag of that name, but options add up, and the later wins.
+    /// The words after `vm`. Each of `ours` replaces the user's flag of that name, but options add up.
     pub fn words(&self, ours: &[Flag]) -> Vec<OsString> {
         let stays = |flag: &&Flag| {
             let replaced = flag.name != "option" && ours.iter().any(|other| other.name == flag.name);
