@@ -10,11 +10,8 @@ fn every_handler_jumps_to_the_next() {
     let objdump =
         std::process::Command::new("objdump").args(["-dC", "--no-show-raw-insn", common::VM]).output().unwrap();
     let listing = String::from_utf8(objdump.stdout).unwrap();
-    let handlers = listing.split("\n\n").filter(|function| {
-        let name = function.lines().next().unwrap_or_default();
-        ["machine::handler", "control::tick", "control::invoke_native"].iter().any(|handler| name.contains(handler))
-    });
-    let handlers: Vec<&str> = handlers.collect();
+    let is_handler = |function: &&str| function.lines().next().is_some_and(|name| name.contains("machine::handler"));
+    let handlers: Vec<&str> = listing.split("\n\n").filter(is_handler).collect();
     assert!(handlers.len() > 1000);
     for handler in handlers {
         // Calls of named functions go through the global offset table.

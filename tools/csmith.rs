@@ -1,13 +1,16 @@
 //! `cargo csmith`: random C programs must print on every tier what they print on wasmtime.
 //! It needs csmith with its headers, clang with wasi-libc, wasmtime and `timeout`.
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::Parser;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 const FLAGS: [&str; 7] =
     ["--tier=auto", "--sync", "--tier=interp", "--tier=warm", "--tier=profiling", "--tier=hot", "--stress"];
+
+/// Stands for the output of a program that traps. Now and then clang makes one.
+const TRAP: &[u8] = b"trap";
 
 #[derive(Parser)]
 #[command(bin_name = "cargo csmith")]
@@ -35,6 +38,7 @@ impl Csmith {
     /// The module of a seed, and what it prints. One that takes too long prints nothing.
     fn program(&self, seed: u64) -> anyhow::Result<(PathBuf, Vec<u8>)> {
         const TIMED_OUT: i32 = 124;
+        const WASMTIME_TRAP: i32 = 134;
         let [source, module, expected] = ["c", "wasm", "out"].map(|kind| self.folder.join(format!("{seed}.{kind}")));
         if !expected.exists() {
             let program =
@@ -46,8 +50,12 @@ impl Csmith {
                 clang.arg(format!("-O{}", seed % 3)).arg("-I").arg(&self.include).arg(&source).arg("-o").arg(&module),
             )?;
             let run = Command::new("timeout").args(["1", "wasmtime", "run"]).arg(&module).output()?;
-            ensure!(matches!(run.status.code(), Some(0 | TIMED_OUT)), "wasmtime on seed {seed}: {}", run.status);
-            std::fs::write(&expected, run.stdout)?;
+            let result = match run.status.code() {
+                Some(0 | TIMED_OUT) => &run.stdout,
+                Some(WASMTIME_TRAP) => TRAP,
+                _ => bail!("wasmtime on seed {seed}: {}", run.status),
+            };
+            std::fs::write(&expected, result)?;
         }
         Ok((module, std::fs::read(expected)?))
     }
@@ -55,10 +63,16 @@ impl Csmith {
 
 /// The run's statistics, if its output is as expected.
 fn run(module: &Path, flag: &str, expected: &[u8]) -> anyhow::Result<serde_json::Value> {
-    let mut vm = Command::new("timeout");
-    let output = succeed(vm.args(["120", env!("CARGO_BIN_EXE_vm"), "run", flag, "--stats=-"]).arg(module))?;
-    ensure!(output.stdout == expected, "{vm:?} prints {}", output.stdout.escape_ascii());
-    Ok(serde_json::from_slice(&output.stderr)?)
+    let (mut vm, stats) = (Command::new("timeout"), tempfile::NamedTempFile::new()?);
+    let output =
+        vm.args(["120", env!("CARGO_BIN_EXE_vm"), "run", flag, "--stats"]).arg(stats.path()).arg(module).output()?;
+    let agrees = if expected == TRAP {
+        output.status.code() == Some(3)
+    } else {
+        output.status.success() && output.stdout == expected
+    };
+    ensure!(agrees, "{vm:?}: {}, and it prints {}", output.status, output.stdout.escape_ascii());
+    Ok(serde_json::from_reader(stats)?)
 }
 
 fn main() -> anyhow::Result<()> {

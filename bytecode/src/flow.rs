@@ -1,6 +1,6 @@
-//! Control flow within a method: basic blocks, and which registers are live.
+//! Control flow within a method: its basic blocks.
 
-use crate::{Bci, Inst, Reg, Verified};
+use crate::{Bci, Inst, Verified};
 use fixedbitset::FixedBitSet;
 use std::ops::Range;
 
@@ -72,57 +72,4 @@ pub fn shared_registers(code: &Verified, flow: &Flow) -> FixedBitSet {
         }
     }
     shared
-}
-
-/// The registers whose values may still be read, at the start of each block.
-pub struct Liveness {
-    live_in: Vec<FixedBitSet>,
-}
-
-impl Liveness {
-    /// Follows each register backwards from its uses, so the work is in proportion to the live ranges.
-    pub fn new(code: &Verified, flow: &Flow) -> Liveness {
-        let empty = vec![FixedBitSet::with_capacity(code.regs.len()); flow.blocks().len()];
-        let (mut live_in, mut written) = (empty.clone(), empty);
-        let mut predecessors = vec![Vec::new(); flow.blocks().len()];
-        let mut work: Vec<(Block, usize)> = Vec::new();
-        for block in flow.blocks() {
-            flow.successors(code, block).for_each(|successor| predecessors[successor].push(block));
-            for inst in flow.insts(code, block) {
-                inst.for_each_use(|reg| {
-                    if !written[block].contains(reg.index()) && !live_in[block].put(reg.index()) {
-                        work.push((block, reg.index()));
-                    }
-                });
-                inst.defs().iter().for_each(|reg| written[block].insert(reg.index()));
-            }
-        }
-        while let Some((block, reg)) = work.pop() {
-            for &before in &predecessors[block] {
-                if !written[before].contains(reg) && !live_in[before].put(reg) {
-                    work.push((before, reg));
-                }
-            }
-        }
-        Liveness { live_in }
-    }
-
-    pub fn count_at_start(&self, block: Block) -> usize {
-        self.live_in[block].count_ones(..)
-    }
-
-    /// The registers that are live just before the instruction at `bci`, in order.
-    pub fn before(&self, code: &Verified, flow: &Flow, bci: Bci) -> Vec<Reg> {
-        let block = flow.block_of(bci);
-        if bci == flow.range(block).start {
-            return self.live_in[block].ones().map(Reg::new).collect();
-        }
-        let mut live = FixedBitSet::with_capacity(code.regs.len());
-        flow.successors(code, block).for_each(|successor| live.union_with(&self.live_in[successor]));
-        for inst in code.insts[bci as usize..=flow.last(block) as usize].iter().rev() {
-            inst.defs().iter().for_each(|reg| live.remove(reg.index()));
-            inst.for_each_use(|reg| live.insert(reg.index()));
-        }
-        live.ones().map(Reg::new).collect()
-    }
 }

@@ -8,6 +8,7 @@ mod flow;
 mod hosts;
 mod inst;
 pub mod limits;
+mod liveness;
 mod names;
 mod ops;
 mod program;
@@ -17,9 +18,10 @@ mod verify;
 pub mod wasm;
 
 pub use error::{Error, Location};
-pub use flow::{Block, Flow, Liveness, shared_registers};
+pub use flow::{Block, Flow, shared_registers};
 pub use hosts::{HOST_MODULE, StandardHost};
 pub use inst::{Bci, Call, Callee, Inst, Operand};
+pub use liveness::Liveness;
 pub use names::{Pattern, demangle, printable};
 pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
 pub use program::{

@@ -107,9 +107,11 @@ impl Prepared {
         self.edges[counter as usize]
     }
 
-    /// Makes the branch with this counter tick each time, so that its loop leaves for an OSR body at once.
-    pub fn watch_loop(&self, counter: u32) {
-        self.words[self.edge(counter).mask as usize].set(0);
+    /// Makes the branches back to `header` tick each time, so that the loop leaves for an OSR body at once.
+    pub fn watch_loop(&self, header: Bci) {
+        for edge in self.edges[1..].iter().filter(|edge| edge.mask != 0 && edge.to == header && header <= edge.from) {
+            self.words[edge.mask as usize].set(0);
+        }
     }
 
     /// The step at `bci`, which must start a block or be a `br_table` or a call: those expect nothing of the step
@@ -124,6 +126,7 @@ impl Prepared {
 }
 
 /// The offset of a register in its frame.
+#[inline]
 pub(crate) fn slot(reg: Reg) -> u32 {
     size_of::<InterpretedFrame>() as u32 + 8 * reg.0
 }
@@ -251,6 +254,7 @@ impl Emitter<'_> {
     }
 
     /// Starts a step, and lets the one before run it too if the two make a pair.
+    #[inline(always)]
     fn step(&mut self, step: Chosen, sources: &[Source]) {
         let address = |handler: Handler| split(handler as usize as u64);
         if let Some((previous, at)) = self.previous.replace((step, self.words.len()))

@@ -84,8 +84,6 @@ settings! {
         cold_ratio: u32 = 200,
         /// Whether the likelier way of a branch is laid out straight after it.
         order_blocks: bool = true,
-        /// A block is only moved if it also runs this many times more rarely than the method is called.
-        cold_calls: u32 = 200,
         /// An indirect call is guarded for a target that has this percentage of its calls.
         guard_share: u32 = 30,
         /// A callee of this size is inlined wherever it was called.

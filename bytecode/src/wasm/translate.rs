@@ -29,9 +29,8 @@ pub(super) fn translate(
     let mut operators = body.get_operators_reader()?;
     let mut lines = lines.unwrap_or_default().iter();
     while !operators.eof() {
-        let (operator, offset) = operators.read_with_offset()?;
-        translator.line = lines.next().copied().unwrap_or(offset as u32);
-        translator.operator(operator)?;
+        translator.line = lines.next().copied().unwrap_or(operators.original_position() as u32);
+        operators.visit_operator(&mut translator)?;
     }
     let Translator { mut code, labels, .. } = translator;
     code.insts.iter_mut().flat_map(Inst::targets_mut).for_each(|target| *target = labels[*target as usize]);
@@ -47,6 +46,14 @@ pub(super) fn constant(operator: &Operator) -> Option<Value> {
         Operator::RefNull { .. } => Some(0_i32.into()),
         _ => None,
     }
+}
+
+macro_rules! visit_each {
+    ($(@$proposal:ident $operator:ident $({ $($field:ident: $ty:ty),* })? => $method:ident $arity:tt)*) => {$(
+        fn $method(&mut self $($(, $field: $ty)*)?) {
+            self.visit(Operator::$operator $({ $($field),* })?)
+        }
+    )*};
 }
 
 /// Until the function ends, branch targets are indices into `Translator::labels`.
@@ -110,7 +117,24 @@ impl<'a> Translator<'a> {
         translator
     }
 
-    fn operator(&mut self, operator: Operator) -> wasmparser::Result<()> {
+    /// Inlined into each method of the visitor, where the match is decided when the VM is built. These few operators
+    /// are half of all code.
+    #[inline(always)]
+    fn visit(&mut self, operator: Operator) {
+        match operator {
+            _ if self.skipping.is_some() => self.skip(&operator),
+            Operator::LocalGet { local_index } => self.push(Operand::Reg(Reg(local_index))),
+            Operator::LocalSet { local_index } => self.set_local(Reg(local_index)),
+            Operator::LocalTee { local_index } => {
+                self.set_local(Reg(local_index));
+                self.push(Operand::Reg(Reg(local_index)));
+            }
+            Operator::I32Const { value } => self.push(Operand::Const(value.into())),
+            _ => self.operator(&operator),
+        }
+    }
+
+    fn skip(&mut self, operator: &Operator) {
         if let Some(depth) = &mut self.skipping {
             match operator {
                 Operator::Block { .. } | Operator::Loop { .. } | Operator::If { .. } => *depth += 1,
@@ -119,17 +143,13 @@ impl<'a> Translator<'a> {
                 Operator::Else if *depth == 0 => self.otherwise(),
                 _ => {}
             }
-            return Ok(());
         }
-        match operator {
+    }
+
+    fn operator(&mut self, operator: &Operator) {
+        match *operator {
             Operator::Nop => {}
             Operator::Drop => drop(self.pop()),
-            Operator::LocalGet { local_index } => self.push(Operand::Reg(Reg(local_index))),
-            Operator::LocalSet { local_index } => self.set_local(Reg(local_index)),
-            Operator::LocalTee { local_index } => {
-                self.set_local(Reg(local_index));
-                self.push(Operand::Reg(Reg(local_index)));
-            }
             Operator::GlobalGet { global_index } => {
                 let ty = self.declared.globals[global_index as usize].initial.ty();
                 self.produce(ty, |dst| Inst::GlobalGet { dst, global: GlobalId(global_index) });
@@ -169,8 +189,9 @@ impl<'a> Translator<'a> {
                 self.skipping = Some(0);
             }
             Operator::BrIf { relative_depth } => self.branch_if(relative_depth),
-            Operator::BrTable { targets } => {
-                self.branch_table(&targets.targets().chain([Ok(targets.default())]).collect::<Result<Vec<u32>, _>>()?);
+            Operator::BrTable { ref targets } => {
+                let depths = targets.targets().map(|depth| depth.expect("validation has read it"));
+                self.branch_table(&depths.chain([targets.default()]).collect::<Vec<u32>>());
                 self.skipping = Some(0);
             }
             Operator::Return => {
@@ -196,13 +217,12 @@ impl<'a> Translator<'a> {
             Operator::TableCopy { dst_table, src_table } => self.builtin(Builtin::TableCopy, [dst_table, src_table]),
             Operator::TableInit { elem_index, table } => self.builtin(Builtin::TableInit, [table, elem_index]),
             Operator::ElemDrop { elem_index } => self.builtin(Builtin::ElemDrop, [elem_index, 0]),
-            other => self.table_operator(other),
+            _ => self.table_operator(operator),
         }
-        Ok(())
     }
 
     /// An operator that has a row of the same name in the instruction table, or a constant.
-    fn table_operator(&mut self, operator: Operator) {
+    fn table_operator(&mut self, operator: &Operator) {
         macro_rules! dispatch {
             (
                 unary { $($unary:ident $_1:literal $_2:ident -> $_3:ident;)* }
@@ -216,7 +236,7 @@ impl<'a> Translator<'a> {
                     $(Operator::$binary => self.binary(BinaryOp::$binary),)*
                     $(Operator::$load { memarg } => self.load(LoadOp::$load, memarg.offset as u32),)*
                     $(Operator::$store { memarg } => self.store(StoreOp::$store, memarg.offset as u32),)*
-                    _ => self.push(Operand::Const(constant(&operator).expect("validation refuses other operators"))),
+                    _ => self.push(Operand::Const(constant(operator).expect("validation refuses other operators"))),
                 }
             };
         }
@@ -272,8 +292,15 @@ impl<'a> Translator<'a> {
     }
 }
 
+impl<'a> wasmparser::VisitOperator<'a> for Translator<'_> {
+    type Output = ();
+
+    wasmparser::for_each_visit_operator!(visit_each);
+}
+
 /// The operand stack.
 impl Translator<'_> {
+    #[inline]
     fn emit(&mut self, inst: Inst) {
         self.code.insts.push(inst);
         self.code.lines.push(self.line);
@@ -287,10 +314,12 @@ impl Translator<'_> {
         self.fresh = true;
     }
 
+    #[inline]
     fn pending_count(&mut self, operand: Operand) -> Option<&mut u32> {
         if let Operand::Reg(reg) = operand { self.pending.get_mut(reg.index()) } else { None }
     }
 
+    #[inline]
     fn push(&mut self, operand: Operand) {
         if let Some(count) = self.pending_count(operand) {
             *count += 1;
@@ -299,6 +328,7 @@ impl Translator<'_> {
         self.fresh = false;
     }
 
+    #[inline]
     fn pop(&mut self) -> Operand {
         let operand = self.stack.pop().expect("validation keeps the stack from running out");
         if let Some(count) = self.pending_count(operand) {
@@ -320,6 +350,7 @@ impl Translator<'_> {
         Reg::new(self.code.regs.len() - 1)
     }
 
+    #[inline]
     fn temporary(&mut self, height: usize, ty: Type) -> Reg {
         if self.temporaries.len() <= height {
             self.temporaries.resize(height + 1, [None; 4]);
@@ -328,6 +359,7 @@ impl Translator<'_> {
         *self.temporaries[height][ty as usize].insert(reg)
     }
 
+    #[inline]
     fn push_temporary(&mut self, ty: Type) -> Reg {
         let reg = self.temporary(self.stack.len(), ty);
         self.push(Operand::Reg(reg));

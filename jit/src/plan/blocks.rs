@@ -112,10 +112,7 @@ impl Planner<'_> {
             let two_way = matches!(analysis.last_inst(from), Inst::BrIf { .. });
             for Edge { to, .. } in analysis.edges(from) {
                 let weight = analysis.counts[to].saturating_mul(ratio);
-                let rare = two_way
-                    && weight < analysis.counts[from]
-                    && (self.options.cold_calls == 0
-                        || analysis.counts[to] * u64::from(self.options.cold_calls) < analysis.calls());
+                let rare = two_way && weight < analysis.counts[from] && weight < analysis.calls();
                 if !rare && !common[to] && self.plan.scopes[scope].fates[to] == Fate::Kept {
                     common[to] = true;
                     work.push(to);

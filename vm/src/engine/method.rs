@@ -34,6 +34,8 @@ pub struct Entrance {
     pub osr: Option<Bci>,
     pub body: Option<Current>,
     pub queued: bool,
+    /// Whether the interpreter looks for the body each time round the loop.
+    pub watched: bool,
 }
 
 /// An invalid body is still correct. It stays in use until its replacement comes.
@@ -90,7 +92,7 @@ impl Bodies {
     pub fn entrance(&mut self, osr: Option<Bci>) -> &mut Entrance {
         let known = self.entrances.iter().position(|entrance| entrance.osr == osr);
         let index = known.unwrap_or_else(|| {
-            self.entrances.push(Entrance { osr, body: None, queued: false });
+            self.entrances.push(Entrance { osr, body: None, queued: false, watched: false });
             self.entrances.len() - 1
         });
         &mut self.entrances[index]

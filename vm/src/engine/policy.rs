@@ -14,7 +14,7 @@ use super::method::{Bodies, Method};
 use super::queue::Job;
 use reprise_abi::{CALLS, Level};
 use reprise_bytecode::Bci;
-use reprise_interp::Edge;
+use reprise_interp::{Edge, Prepared};
 use reprise_jit::fault::Place;
 use std::sync::Arc;
 
@@ -36,7 +36,8 @@ impl Engine {
     }
 
     /// The interpreter has come round on `counter`. Returns the OSR body to go on in, if there is one.
-    pub fn interpreter_tick(self: &Arc<Self>, method: &Arc<Method>, counter: u32, edge: Edge) -> Option<u64> {
+    pub fn interpreter_tick(self: &Arc<Self>, method: &Arc<Method>, code: &Prepared, counter: u32) -> Option<u64> {
+        let edge = code.edge(counter);
         let back_edge = Some(edge.to).filter(|&to| counter != CALLS && to <= edge.from);
         let osr_body = |bodies: &Bodies| back_edge.and_then(|header| bodies.current(Some(header)));
         let mut bodies = method.bodies();
@@ -52,6 +53,10 @@ impl Engine {
             self.submit(method, bodies, osr);
             bodies = method.bodies();
         }
+        for entrance in bodies.entrances.iter_mut().filter(|entrance| entrance.body.is_some() && !entrance.watched) {
+            entrance.osr.into_iter().for_each(|header| code.watch_loop(header));
+            entrance.watched = true;
+        }
         osr_body(&bodies).map(|body| body.address)
     }
 
@@ -63,9 +68,13 @@ impl Engine {
         if heat < threshold || bodies.given_up || bodies.entrances.iter().any(|entrance| entrance.queued) {
             return None;
         }
+        // Once a method has a body, the interpreter gets it back only through failed guards.
+        let calls = calls.saturating_add(bodies.current(None).map_or(0, |body| body.failed_guards));
         let long_calls = calls <= 1 && !self.config.stress || heat / u64::from(calls.max(1)) > tuning.osr_heat.into();
-        if bodies.current(None).is_none() && !long_calls {
-            return Some(None);
+        match bodies.current(None) {
+            None if !long_calls => return Some(None),
+            Some(_) if !long_calls && !self.config.stress => return None,
+            _ => {}
         }
         let edge = back_edge.filter(|_| bodies.osr_compilations < tuning.osr_limit);
         let out_of_osr = bodies.osr_compilations >= tuning.osr_limit && bodies.current(None).is_none();

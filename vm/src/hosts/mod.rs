@@ -12,6 +12,9 @@ use std::rc::Rc;
 
 pub type HostFunction = Box<dyn FnMut(&mut Caller, &[Value]) -> Result<Vec<Value>, Error>>;
 
+/// A program may import one function under several names.
+type SharedFunction = Rc<RefCell<HostFunction>>;
+
 /// What a host function may use of the program that calls it.
 pub struct Caller<'a> {
     memory: &'a mut [u8],
@@ -40,7 +43,7 @@ pub struct Hosts {
     pub args: Vec<Vec<u8>>,
     /// For WASI, each as `NAME=VALUE`.
     pub environment: Vec<Vec<u8>>,
-    added: HashMap<(String, String), (Signature, Rc<RefCell<HostFunction>>)>,
+    added: HashMap<(String, String), (Signature, SharedFunction)>,
 }
 
 impl Hosts {

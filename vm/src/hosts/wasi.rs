@@ -58,7 +58,9 @@ struct Call<'a, 'm> {
 type Outcome<T = ()> = Result<T, Failure>;
 
 /// A function's parameters (`i` for i32, `I` for i64) and what it does.
-fn definition(name: &str) -> Option<(&'static str, fn(&mut Call) -> Outcome)> {
+type Definition = (&'static str, fn(&mut Call) -> Outcome);
+
+fn definition(name: &str) -> Option<Definition> {
     Some(match name {
         "args_get" => ("ii", |call| call.strings(&call.wasi.args)),
         "args_sizes_get" => ("ii", |call| call.string_sizes(&call.wasi.args)),

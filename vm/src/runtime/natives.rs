@@ -125,10 +125,8 @@ unsafe extern "sysv64" fn tick(ctx: Ctx, method: u64, counter: u64, _: u64, _: u
         return 0;
     }
     let (prepared, entry) = (runtime.prepared(id), (*ctx.top()).previous as *const reprise_abi::Record);
-    let edge = prepared.edge(counter);
-    (*((*entry).previous as *mut reprise_abi::InterpretedFrame)).bci = edge.from;
-    let Some(body) = engine.interpreter_tick(method, counter, edge) else { return 0 };
-    prepared.watch_loop(counter);
+    (*((*entry).previous as *mut reprise_abi::InterpretedFrame)).bci = prepared.edge(counter).from;
+    let Some(body) = engine.interpreter_tick(method, prepared, counter) else { return 0 };
     engine.stats.osr_entries.add(1);
     body
 }

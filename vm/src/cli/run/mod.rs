@@ -2,6 +2,7 @@
 
 pub(super) mod fault_flags;
 pub(super) mod flags;
+mod heap;
 mod perf_map;
 mod profile;
 mod profile_flags;
@@ -81,6 +82,7 @@ impl Run {
                 .map(|()| 0)?);
         }
         let file = self.file.as_deref().ok_or_else(|| usage("name a program, as in `vm run programs/fib.bc`"))?;
+        heap::keep_freed_memory();
         malloc_reserve::enable();
         let _ours = Attached::new(Role::Application, None);
         agent::configure(settings.clone()).context("cannot start the dump agent")?;
