@@ -50,7 +50,7 @@ pub struct Catalog {
     pub refresh: OnceLock<Refresh>,
     methods: Box<[UnsafeCell<MethodRecord>]>,
     records: Box<[UnsafeCell<MaybeUninit<BodyRecord>>]>,
-    installed: boxcar::Vec<(Installed, String)>,
+    installed: boxcar::Vec<Installed>,
     adding: Mutex<Vec<Observer>>,
 }
 
@@ -108,10 +108,10 @@ impl Catalog {
     /// Adds a body above all others in the code cache, and returns its number.
     pub fn add(&self, installed: Installed) -> usize {
         installed.body.scopes.iter().for_each(|scope| self.publish_lines(scope.method));
-        let options = installed.request.options.difference(&Options::default());
+        let options = installed.request.options.changes();
         let mut observers = self.adding.lock().unwrap_or_else(PoisonError::into_inner);
-        let number = self.installed.push((installed, options));
-        let (Installed { request, body, code, provenance, .. }, options) = &self.installed[number];
+        let number = self.installed.push(installed);
+        let Installed { request, body, code, provenance, .. } = &self.installed[number];
         malloc_reserve::include(&body.positions);
         malloc_reserve::include(&body.scopes);
         malloc_reserve::include(options.as_bytes());
@@ -131,7 +131,7 @@ impl Catalog {
             self.records[number].get().write(MaybeUninit::new(record));
             AtomicU64::from_ptr(&raw mut (*self.image.get()).bodies.len).store(number as u64 + 1, Release);
         }
-        observers.iter_mut().for_each(|observer| observer(&self.installed[number].0));
+        observers.iter_mut().for_each(|observer| observer(&self.installed[number]));
         number
     }
 
@@ -143,11 +143,11 @@ impl Catalog {
     }
 
     pub fn body(&self, number: usize) -> Option<&Installed> {
-        self.installed.get(number).map(|(installed, _)| installed)
+        self.installed.get(number)
     }
 
     pub fn bodies(&self) -> impl Iterator<Item = (usize, &Installed)> {
-        self.installed.iter().map(|(number, (installed, _))| (number, installed))
+        self.installed.iter()
     }
 
     /// The number of the body whose code holds `pc`.

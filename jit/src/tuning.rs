@@ -130,8 +130,8 @@ settings! {
         osr_outer_trips: u32 = 4,
         /// A method that is called again and again gets a body of its own after this many OSR entries.
         osr_entries: u32 = 4,
-        /// The most OSR bodies that a method may get.
-        osr_limit: u32 = 16,
+        /// After this many OSR bodies a method's next ones leave no code out, and after twice as many it gets none.
+        osr_limit: u32 = 12,
         /// The failed guards after which a body is invalid and gets replaced.
         deopt_limit: u32 = 50,
         /// After this many invalid bodies, a method is compiled without speculation.

@@ -6,8 +6,8 @@
 #![expect(unsafe_code)]
 
 use reprise_abi::Span;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// The size of a thread's heap, and its alignment.
 const HEAP_BYTES: u64 = 64 << 20;
@@ -15,7 +15,8 @@ const HEAP_BYTES: u64 = 64 << 20;
 const KEPT_BYTES: u64 = 1 << 20;
 
 static ENABLED: AtomicBool = AtomicBool::new(false);
-static EXCLUDED: boxcar::Vec<Span> = boxcar::Vec::new();
+/// Each heap's reserve, with the address up to which it has been put back.
+static EXCLUDED: boxcar::Vec<(Span, AtomicU64)> = boxcar::Vec::new();
 
 /// Only for a process whose threads are all ours, since a heap may pass from one thread to another.
 pub fn enable() {
@@ -39,8 +40,8 @@ pub fn exclude() {
         (block as u64, flags)
     };
     let reserve = Span { start: block / HEAP_BYTES * HEAP_BYTES + KEPT_BYTES, len: HEAP_BYTES - KEPT_BYTES };
-    if flags & IN_THREAD_HEAP != 0 && EXCLUDED.iter().all(|(_, known)| known.start != reserve.start) {
-        EXCLUDED.push(reserve);
+    if flags & IN_THREAD_HEAP != 0 && EXCLUDED.iter().all(|(_, (known, _))| known.start != reserve.start) {
+        EXCLUDED.push((reserve, AtomicU64::new(0)));
         advise(reserve, libc::MADV_DONTDUMP);
     }
 }
@@ -49,15 +50,19 @@ pub fn exclude() {
 pub(crate) fn include<T>(items: &[T]) {
     let Span { start, .. } = Span::of(items);
     let end = start + size_of_val(items) as u64;
-    for (_, reserve) in EXCLUDED.iter().filter(|(_, reserve)| reserve.contains(end.wrapping_sub(1))) {
-        // All below it too, or the heap would fall apart into many mappings.
-        advise(Span { len: end - reserve.start, ..*reserve }, libc::MADV_DODUMP);
+    for (_, (reserve, included)) in EXCLUDED.iter().filter(|(_, (reserve, _))| reserve.contains(end.wrapping_sub(1))) {
+        // All below it too, or the heap would fall apart into many mappings. And a little more, to be called seldom.
+        let end = end.next_multiple_of(KEPT_BYTES);
+        if included.load(Relaxed) < end {
+            advise(Span { len: end - reserve.start, ..*reserve }, libc::MADV_DODUMP);
+            included.fetch_max(end, Relaxed);
+        }
     }
 }
 
 /// Safe in a signal handler.
 pub(crate) fn include_all() {
-    EXCLUDED.iter().for_each(|(_, &reserve)| advise(reserve, libc::MADV_DODUMP));
+    EXCLUDED.iter().for_each(|(_, &(reserve, _))| advise(reserve, libc::MADV_DODUMP));
 }
 
 fn advise(pages: Span, advice: i32) {

@@ -24,7 +24,7 @@ pub fn code_diff(old: &[u8], new: &Body, request: &Request) -> Vec<String> {
     let mut lines = Vec::new();
     for hunk in hunks {
         let first_change = hunk.iter().find(|op| !matches!(op, DiffOp::Equal { .. }));
-        let site = first_change.and_then(|op| after.get(op.new_range().start)?.site);
+        let site = first_change.and_then(|op| after[op.new_range().start..].iter().find_map(|line| line.site));
         lines.push(
             site.and_then(|site| origin(site, new, request)).map_or("@@".into(), |origin| format!("@@ {origin}")),
         );

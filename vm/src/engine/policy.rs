@@ -76,9 +76,17 @@ impl Engine {
             Some(_) if !long_calls && !self.config.stress => return None,
             _ => {}
         }
-        let edge = back_edge.filter(|_| bodies.osr_compilations < tuning.osr_limit);
-        let out_of_osr = bodies.osr_compilations >= tuning.osr_limit && bodies.current(None).is_none();
-        edge.map(|edge| Some(self.osr_header(method, bodies, edge))).or(out_of_osr.then_some(None))
+        if bodies.osr_compilations >= tuning.osr_limit.saturating_mul(2) {
+            return bodies.current(None).is_none().then_some(None);
+        }
+        back_edge.map(|edge| Some(self.osr_header(method, bodies, edge)))
+    }
+
+    /// A method that is one loop after another leaves each OSR body at that loop's end. So that it needs no body for
+    /// every loop, speculation stops here too.
+    pub(super) fn may_speculate(&self, Job { method, osr }: &Job) -> bool {
+        let (bodies, tuning) = (method.bodies(), &self.config.tuning);
+        bodies.invalidations < tuning.recompile_limit && (osr.is_none() || bodies.osr_compilations <= tuning.osr_limit)
     }
 
     /// The outermost loop around a back edge that goes round often. A body that starts there keeps the inner loops

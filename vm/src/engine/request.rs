@@ -13,10 +13,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 impl Engine {
     /// The request for the compilation with this number, without the faults that are due in the compiler.
-    pub(super) fn request(&self, Job { method, osr }: &Job, level: Level, number: u32) -> Request {
-        let (declarations, tuning) = (self.program.declarations(), &self.config.tuning);
+    pub(super) fn request(&self, job @ Job { method, osr }: &Job, level: Level, number: u32) -> Request {
+        let declarations = self.program.declarations();
         let mut options = self.options(method.id, level, number);
-        options.speculate &= method.bodies().invalidations < tuning.recompile_limit;
+        options.speculate &= self.may_speculate(job);
         let mut request = Request {
             declarations: declarations.clone(),
             numbering: None,
