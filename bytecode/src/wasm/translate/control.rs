@@ -1,0 +1,188 @@
+//! Turns structured control flow into labels and branches.
+
+use super::Translator;
+use crate::wasm::value_type;
+use crate::{Bci, Inst, Operand, Reg, Type, UnaryOp};
+use wasmparser::BlockType;
+
+/// Until the function ends, branch targets are indices into `Translator::labels`.
+type Label = u32;
+
+/// An open `block`, `loop` or `if`, or the function itself.
+pub(super) struct Frame {
+    /// Where a branch to this frame goes, and the registers that carry its values there.
+    label: Label,
+    carried: Vec<Reg>,
+    is_loop: bool,
+    branched_to: bool,
+    /// The height of the stack below the frame's parameters.
+    height: usize,
+    /// For an `if` before its `else`: where a false condition goes, and the parameters.
+    otherwise: Option<(Label, Vec<Operand>)>,
+}
+
+impl<'a> Translator<'a> {
+    pub(super) fn block_type(&self, ty: BlockType) -> (&'a [Type], &'a [Type]) {
+        match ty {
+            BlockType::Empty => (&[], &[]),
+            BlockType::Type(ty) => {
+                static ALL: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
+                (&[], std::slice::from_ref(&ALL[value_type(ty) as usize]))
+            }
+            BlockType::FuncType(index) => {
+                let signature = &self.declared.signatures[self.types[index as usize].index()];
+                (&signature.params, &signature.results)
+            }
+        }
+    }
+
+    fn new_label(&mut self) -> Label {
+        self.labels.push(0);
+        self.labels.len() as Label - 1
+    }
+
+    fn bind(&mut self, label: Label) {
+        self.labels[label as usize] = self.code.insts.len() as Bci;
+        self.fresh = false;
+    }
+
+    pub(super) fn open(&mut self, params: usize, carries: &[Type], is_loop: bool) {
+        // A local may be written on one path through the frame and not on another.
+        self.settle();
+        let (label, height) = (self.new_label(), self.stack.len() - params);
+        let carried = carries.iter().map(|&ty| self.new_reg(ty)).collect();
+        self.frames.push(Frame { label, carried, is_loop, branched_to: false, height, otherwise: None });
+    }
+
+    pub(super) fn open_loop(&mut self, params: &[Type]) {
+        self.open(params.len(), params, true);
+        let label = self.carry(0);
+        self.bind(label);
+        self.pop_many(params.len());
+        // Copies leave the carried registers free for the next branch to overwrite in any order.
+        for (reg, &ty) in self.frame(0).carried.clone().into_iter().zip(params) {
+            self.produce(ty, |dst| Inst::Move { dst, src: Operand::Reg(reg) });
+        }
+    }
+
+    pub(super) fn open_if(&mut self, ty: BlockType) {
+        let ((params, results), (cond, when)) = (self.block_type(ty), self.pop_condition());
+        self.open(params.len(), results, false);
+        let target = self.new_label();
+        self.emit(Inst::BrIf { cond, when: !when, target });
+        self.frame(0).otherwise = Some((target, self.stack[self.stack.len() - params.len()..].to_vec()));
+    }
+
+    /// Ends the code that leads up to a label of the innermost frame, and empties that frame's stack.
+    fn leave_arm(&mut self) {
+        let height = self.frame(0).height;
+        while self.stack.len() > height {
+            self.pop();
+        }
+        self.skipping = None;
+    }
+
+    pub(super) fn otherwise(&mut self) {
+        if self.skipping.is_none() {
+            self.branch(0);
+        }
+        self.leave_arm();
+        let (label, params) = self.frame(0).otherwise.take().expect("validation pairs `else` with `if`");
+        self.bind(label);
+        params.into_iter().for_each(|param| self.push(param));
+    }
+
+    pub(super) fn end(&mut self) {
+        if self.frames.len() == 1 {
+            return self.end_function();
+        }
+        let frame = self.frame(0);
+        match frame.otherwise {
+            Some((label, _)) if frame.carried.is_empty() => {
+                frame.branched_to = true;
+                self.bind(label);
+            }
+            Some(_) => self.otherwise(),
+            None => {}
+        }
+        if self.frame(0).branched_to && !self.frame(0).is_loop {
+            if self.skipping.is_none() {
+                self.carry(0);
+            }
+            self.join();
+        }
+        self.frames.pop();
+    }
+
+    fn end_function(&mut self) {
+        if self.skipping.is_none() {
+            self.ret();
+        }
+        if self.frame(0).branched_to {
+            self.join();
+            self.ret();
+        }
+    }
+
+    /// Continues where the branches to the innermost frame meet.
+    fn join(&mut self) {
+        self.leave_arm();
+        let (label, carried) = (self.frame(0).label, std::mem::take(&mut self.frame(0).carried));
+        self.bind(label);
+        carried.into_iter().for_each(|reg| self.push(Operand::Reg(reg)));
+    }
+
+    fn frame(&mut self, depth: u32) -> &mut Frame {
+        let index = self.frames.len() - 1 - depth as usize;
+        &mut self.frames[index]
+    }
+
+    /// Moves the top of the stack to a frame's carried registers, and returns the label to branch to.
+    fn carry(&mut self, depth: u32) -> Label {
+        let frame = self.frame(depth);
+        frame.branched_to = true;
+        let (label, carried) = (frame.label, frame.carried.clone());
+        let first = self.stack.len() - carried.len();
+        for (height, dst) in (first..).zip(carried) {
+            self.emit(Inst::Move { dst, src: self.stack[height] });
+        }
+        label
+    }
+
+    pub(super) fn branch(&mut self, depth: u32) {
+        let target = self.carry(depth);
+        self.emit(Inst::Br { target });
+    }
+
+    /// The condition on top of the stack and the value that makes it true. An `eqz` is folded into the branch.
+    fn pop_condition(&mut self) -> (Operand, bool) {
+        let (fresh, cond) = (self.fresh, self.pop());
+        match self.code.insts.last() {
+            Some(&Inst::Unary { op: UnaryOp::I32Eqz, a, .. }) if fresh => {
+                self.code.insts.pop();
+                self.code.lines.pop();
+                (a, false)
+            }
+            _ => (cond, true),
+        }
+    }
+
+    pub(super) fn branch_if(&mut self, depth: u32) {
+        let (cond, when) = self.pop_condition();
+        // The carried registers are read only after the label, so they may be written whichever way the branch goes.
+        let target = self.carry(depth);
+        self.emit(Inst::BrIf { cond, when, target });
+    }
+
+    pub(super) fn branch_table(&mut self, depths: &[u32]) {
+        let index = self.pop();
+        let mut labels = std::collections::BTreeMap::new();
+        let targets = depths.iter().map(|&depth| *labels.entry(depth).or_insert_with(|| self.carry(depth))).collect();
+        self.emit(Inst::BrTable { index, targets });
+    }
+
+    pub(super) fn ret(&mut self) {
+        let values = self.pop_many(self.results.len()).into();
+        self.emit(Inst::Ret { values });
+    }
+}

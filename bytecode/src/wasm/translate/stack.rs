@@ -1,0 +1,87 @@
+//! The simulated operand stack. An entry is a constant, a local that has not been written since it was pushed, or a
+//! temporary. So `local.get` and `i32.const` cost no instruction, and `local.set` rarely does.
+
+use super::Translator;
+use crate::{Inst, Operand, Reg, Type};
+
+impl Translator<'_> {
+    #[inline]
+    pub(super) fn emit(&mut self, inst: Inst) {
+        self.code.insts.push(inst);
+        self.code.lines.push(self.line);
+        self.fresh = false;
+    }
+
+    /// Emits an instruction whose result becomes the top of the stack.
+    pub(super) fn produce(&mut self, ty: Type, inst: impl FnOnce(Reg) -> Inst) {
+        let dst = self.push_temporary(ty);
+        self.emit(inst(dst));
+        self.fresh = true;
+    }
+
+    #[inline]
+    fn pending_count(&mut self, operand: Operand) -> Option<&mut u32> {
+        if let Operand::Reg(reg) = operand { self.pending.get_mut(reg.index()) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, operand: Operand) {
+        if let Some(count) = self.pending_count(operand) {
+            *count += 1;
+        }
+        self.stack.push(operand);
+        self.fresh = false;
+    }
+
+    #[inline]
+    pub(super) fn pop(&mut self) -> Operand {
+        let operand = self.stack.pop().expect("validation keeps the stack from running out");
+        if let Some(count) = self.pending_count(operand) {
+            *count -= 1;
+        }
+        self.settled = self.settled.min(self.stack.len());
+        self.fresh = false;
+        operand
+    }
+
+    pub(super) fn pop_many(&mut self, count: usize) -> Vec<Operand> {
+        let mut operands: Vec<Operand> = (0..count).map(|_| self.pop()).collect();
+        operands.reverse();
+        operands
+    }
+
+    pub(super) fn new_reg(&mut self, ty: Type) -> Reg {
+        self.code.regs.push(ty);
+        Reg::new(self.code.regs.len() - 1)
+    }
+
+    #[inline]
+    fn temporary(&mut self, height: usize, ty: Type) -> Reg {
+        if self.temporaries.len() <= height {
+            self.temporaries.resize(height + 1, [None; 4]);
+        }
+        let reg = self.temporaries[height][ty as usize].unwrap_or_else(|| self.new_reg(ty));
+        *self.temporaries[height][ty as usize].insert(reg)
+    }
+
+    #[inline]
+    pub(super) fn push_temporary(&mut self, ty: Type) -> Reg {
+        let reg = self.temporary(self.stack.len(), ty);
+        self.push(Operand::Reg(reg));
+        reg
+    }
+
+    /// Copies every local on the stack to a temporary, so that the locals may change.
+    pub(super) fn settle(&mut self) {
+        for height in self.settled..self.stack.len() {
+            let src = self.stack[height];
+            if let Some(count) = self.pending_count(src) {
+                *count -= 1;
+                let dst = self.temporary(height, self.code.type_of(src));
+                self.stack[height] = Operand::Reg(dst);
+                self.emit(Inst::Move { dst, src });
+            }
+        }
+        self.settled = self.stack.len();
+    }
+}
