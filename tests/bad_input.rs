@@ -20,6 +20,15 @@ fn an_error_gives_the_file_line_column_the_line_itself_and_the_cause() {
         ("method f()\n  x = load.i32 [0]", "2:3", "the program has no memory"),
         ("memory 1\ndata d at 0 \"é", "2:13", "this quote is not closed"),
         ("memory 70000", "1:8", "the limit is 65536"),
+        ("global g: i64\nmethod f()\n  g = 5", "3:3", "`global.set g, x`"),
+        ("global g: i64\nmethod f()\n  x = add g, 1", "3:11", "`x = global.get g`"),
+        ("const N = 3\nmethod f()\n  N = 5", "3:3", "`N` is a constant"),
+        ("data d \"hi\"\nmethod f()\n  x = d.at", "3:7", "declare it with `at ADDRESS`"),
+        ("method f(x: i64)\n  y = x + 1", "2:7", "write `add a, b`"),
+        ("method f()\n  print_i64(3)", "2:3", "`call print_i64(...)`"),
+        ("method f()\n  call print(3)", "2:8", "did you mean `print_"),
+        ("method f()\n  return", "2:3", "did you mean `ret`?"),
+        ("method f()\n  x = ADD 1, 2", "2:7", "did you mean `add`?"),
         ("version 2", "1:9", "up to version 1"),
         ("  ret", "1:3", "expected a declaration"),
     ];
@@ -62,6 +71,7 @@ fn what_is_no_program_is_refused() {
     sandbox.vm("run missing.bc").exits(1).says("missing.bc: No such file");
     sandbox.vm("run programs").exits(1).says("Is a directory");
     sandbox.write("empty.bc", "").vm("run empty.bc").exits(1).says("there is no `main`");
+    sandbox.write("two.bc", "method A.main()\nmethod B.main()").vm("run two.bc").exits(1).says("--invoke");
     sandbox.write("module.bc", b"\0asm\x01\0\0\0").vm("run module.bc").exits(1).says("ends in `.wasm`");
     sandbox.write("link.bc", "import frob()\nmethod main()").vm("run link.bc").exits(1).says("unknown import");
     std::fs::File::create(sandbox.path("huge.bc")).unwrap().set_len(1 << 40).unwrap();

@@ -120,6 +120,25 @@ fn a_dump_from_another_build_or_cpu_is_named_and_replayed() {
 }
 
 #[test]
+fn a_fault_at_run_time_shows_as_the_frame_that_it_is_in_whatever_its_kind() {
+    for (place, frame) in [("body", "compiled"), ("interp", "interpreted")] {
+        let sandbox = Sandbox::new();
+        sandbox.vm(&format!("run programs/fib.bc --crash-in {place}:Fib.fib --crash-kind abort")).dies_by(SIGABRT);
+        let dump = sandbox.dump();
+        assert_eq!([dump.first("event", "phase"), dump.first("frame", "kind")], [place, frame]);
+        assert_eq!(dump.texts("nativeCodeAtPc").len(), 1);
+    }
+}
+
+#[test]
+fn a_dump_that_is_torn_before_its_first_request_does_not_pass() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("run programs/fib.bc --crash-in Fib.fib").dies_by(SIGSEGV);
+    let text = sandbox.dump().text;
+    sandbox.write("torn.xml", &text[..text.find("<request").unwrap()]).vm("replay torn.xml").exits(1).says("torn");
+}
+
+#[test]
 fn crash_after_counts_arrivals() {
     let sandbox = Sandbox::new();
     let run = sandbox.vm("run programs/hello.bc --crash-in host:write_i64 --crash-after 3").dies_by(SIGSEGV);
@@ -130,7 +149,10 @@ fn crash_after_counts_arrivals() {
 fn a_fault_that_cannot_fire_is_reported() {
     let sandbox = Sandbox::new();
     sandbox.vm("run programs/fib.bc --crash-in Fib.fob").exits(2).says("no method").says("Fib.fob");
-    sandbox.vm("run programs/fib.bc --crash-in Fib.fib -- 3").exits(0).says("never fired");
+    sandbox.vm("run programs/fib.bc --crash-in Fib.fib -- 3").exits(0).says("never fired").says("try `--tier warm`");
+    sandbox.vm("run programs/fib.bc --miscompile-in guard:Fib.fib --sync").exits(0).says("never planted");
+    sandbox.vm("run programs/fib.bc --crash-in fib").exits(2).says("did you mean `Fib.fib`?");
+    sandbox.vm("run programs/fib.bc --crash-in regaloc:Fib.fib").exits(2).says("`regaloc` is no place");
     sandbox.vm("run --crash-in list").exits(0).prints("regalloc");
     assert!(sandbox.dumps().is_empty());
 }

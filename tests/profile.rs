@@ -144,6 +144,17 @@ fn crashes_are_dumped_as_without_the_profiler() {
 }
 
 #[test]
+fn the_profile_outlives_a_crash() {
+    for kind in ["segv", "heap"] {
+        let sandbox = spinning_then("    call print_i32(1)");
+        let flags = format!("--tier warm --crash-in host --crash-kind {kind} --profile p.folded --profile-rate 20000");
+        let run = sandbox.vm(&format!("run spin.bc {flags} -- 10000000"));
+        assert_eq!((run.status.code(), sandbox.dump().results()), (None, vec!["identical".into()]));
+        assert!(samples(&stacks(&sandbox, &run), "Work.spin") > 0);
+    }
+}
+
+#[test]
 fn a_user_dump_has_the_programs_stack() {
     let sandbox = spinning_then("    call dump()\n    x = call Work.spin(n)");
     let flags = "--tier warm --dump events=user --profile p.folded --profile-rate 20000";

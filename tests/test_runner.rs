@@ -58,6 +58,22 @@ fn refresh_rewrites_the_expectations_and_nothing_else() {
     assert_eq!(sandbox.read("t.bc"), file("; expect: 1\n; expect: 2\n"));
     sandbox.write("new.bc", "method main()").vm("test --refresh new.bc").exits(0).prints("5 passed");
     assert_eq!(sandbox.read("new.bc"), "; status: 0\nmethod main()");
+    let typo = "; expect: 6\nmethod main()\nfrob";
+    sandbox.write("typo.bc", typo).vm("test --refresh typo.bc").exits(1).says("it does not run");
+    assert_eq!(sandbox.read("typo.bc"), typo);
+}
+
+#[test]
+fn a_mistake_in_a_test_does_not_pass_in_silence() {
+    let sandbox = Sandbox::new();
+    for header in ["; Expect: 3", ";; expected: 3", "; flags: --tier hot\n; expect: 1\n; expect: 2", "frob"] {
+        sandbox
+            .write("t.bc", format!("{header}\n{PRINTS_TWO}"))
+            .vm("test --tier interp t.bc")
+            .exits(1)
+            .prints("1 failed");
+    }
+    sandbox.write("t.bc", PRINTS_TWO).vm("test t.bc").exits(0).prints("skipped 5: t.bc has no line such as");
 }
 
 #[test]

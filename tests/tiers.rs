@@ -100,6 +100,23 @@ fn each_decision_has_a_reason_in_the_trace() {
 }
 
 #[test]
+fn extreme_thresholds_change_no_result() {
+    let names = Sandbox::new().vm("options").exits(0).stdout;
+    let numbers = names.lines().filter_map(|line| line.split_whitespace().next()?.split_once('='));
+    for (name, _) in numbers.filter(|(name, value)| value.parse::<u32>().is_ok() && *name != "stack") {
+        for value in [0, u32::MAX] {
+            run_with_stats(&format!("programs/sort.bc --sync -O {name}={value} -- 1000")).0.prints("\n0\n");
+        }
+    }
+}
+
+#[test]
+fn a_repeated_pattern_flag_adds_up() {
+    let (_, stat) = run_with_stats("programs/chain.bc --tier warm --compile-only main --compile-only Chain.link7");
+    assert_eq!(stat("warm_bodies"), 2);
+}
+
+#[test]
 fn options_can_be_set_by_pattern() {
     let (run, _) = run_with_stats("programs/fib.bc --tier hot --verbose -O inline-depth=0,methods=Fib.* -- 5");
     let line = |method: &str| run.stderr.lines().find(|line| line.contains(&format!("hot {method}:"))).unwrap();

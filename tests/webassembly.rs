@@ -67,6 +67,13 @@ fn a_damaged_module_gets_a_cause_and_a_place() {
 }
 
 #[test]
+fn a_small_module_whose_translation_would_be_huge_is_refused_when_it_loads() {
+    let (results, values) = ("i32 ".repeat(1000), "i32.const 0 ".repeat(1000));
+    let module = format!("(module (func $wide (result {results}) {values} {}))", "i32.const 0 br_if 0 ".repeat(17_000));
+    Sandbox::new().write("m.wasm", binary(&module)).vm("check m.wasm").exits(1).says("`wide`: too many instructions");
+}
+
+#[test]
 fn a_huge_method_and_deep_nesting_overflow_no_stack() {
     let long = "local.get 0 i32.const 3 i32.add local.set 0 ".repeat(100_000);
     let step = "local.get 0 i32.const 30 i32.add local.tee 0 i32.eqz br_if 0 ";

@@ -6,7 +6,7 @@ use crate::Type::{F64, I32, I64};
 /// The module that an `import` without `from` links to.
 pub const HOST_MODULE: &str = "reprise";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum StandardHost {
     /// Prints a number and a newline, as do the next two.

@@ -153,6 +153,17 @@ impl Inst {
         !self.falls_through() || matches!(self, Inst::BrIf { .. })
     }
 
+    /// One, and one more for each item of its lists. What it becomes in any tier is in proportion to this.
+    #[inline]
+    pub fn weight(&self) -> usize {
+        1 + match self {
+            Inst::Call(call) => call.args.len() + call.dsts.len(),
+            Inst::Ret { values } => values.len(),
+            Inst::BrTable { targets, .. } => targets.len(),
+            _ => 0,
+        }
+    }
+
     pub fn mnemonic(&self) -> &'static str {
         match self {
             Inst::Move { .. } => "move",

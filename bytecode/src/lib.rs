@@ -22,7 +22,7 @@ pub use flow::{Block, Flow, shared_registers};
 pub use hosts::{HOST_MODULE, StandardHost};
 pub use inst::{Bci, Call, Callee, Inst, Operand};
 pub use liveness::Liveness;
-pub use names::{Pattern, demangle, printable};
+pub use names::{Pattern, demangle, printable, suggestion};
 pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
 pub use program::{
     Code, Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Program, Table,

@@ -10,7 +10,8 @@ pub const PAGE_BYTES: usize = 65_536;
 /// Parameters of one method, and results likewise.
 pub const ARITY: usize = 1_000;
 pub const REGISTERS: usize = 16_000_000;
-pub const INSTRUCTIONS: usize = 16_000_000;
+/// Of one method. It keeps the interpreter's code for it within the reach of a 32-bit distance.
+pub const WEIGHT: usize = 16_000_000;
 
 pub(crate) fn check(what: &str, count: usize, limit: usize) -> Result<(), String> {
     if count > limit { Err(format!("too many {what}: the limit is {limit}")) } else { Ok(()) }

@@ -23,6 +23,22 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { picture(c).unwrap_or(char::REPLACEMENT_CHARACTER) } else { c }).collect()
 }
 
+/// `; did you mean X?` for the name that is most like `word`, or nothing if none is.
+pub fn suggestion<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    const LONGEST: usize = 100;
+    let word = word.to_lowercase();
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        let last_part = name.rsplit(['.', ':']).next().unwrap_or(&name);
+        strsim::jaro_winkler(&word, &name).max(0.99 * strsim::jaro_winkler(&word, last_part))
+    };
+    let names = names.into_iter().filter(|name| word.len().max(name.len()) <= LONGEST);
+    let best = names.map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)));
+    best.filter(|&(likeness, _)| likeness > 0.8)
+        .map(|(_, name)| format!("; did you mean `{}`?", printable(name)))
+        .unwrap_or_default()
+}
+
 /// A glob (`*`, `?`) on a method's name, raw or demangled, with an optional signature: `Fib.*`, `fib(i64)`,
 /// `*(i32,*)->f64`. `|` separates alternatives. A name always matches itself, whatever characters it holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,6 +64,11 @@ impl Pattern {
             }),
         };
         Pattern { text: text.to_owned(), alternatives: text.split('|').map(alternative).collect() }
+    }
+
+    /// What any of `patterns` matches, if there are some.
+    pub fn any_of(patterns: &[Pattern]) -> Option<Pattern> {
+        patterns.iter().cloned().reduce(|all, next| Pattern::new(&format!("{all}|{next}")))
     }
 
     pub fn matches(&self, declarations: &Declarations, method: MethodId) -> bool {

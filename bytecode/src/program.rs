@@ -143,7 +143,16 @@ impl Program {
 
     pub(crate) fn lazy(parts: Parts, module: wasm::Module) -> Result<Program, Error> {
         verify::parts(&parts).map_err(|invalid| Error::new(invalid.message))?;
-        Ok(Program { code: vec![OnceLock::new(); parts.declarations.methods.len()], parts, module: Some(module) })
+        let declared = &parts.declarations;
+        let mut code = vec![OnceLock::new(); declared.methods.len()];
+        for method in module.large_methods(declared) {
+            let refusal = |invalid: verify::Invalid| {
+                Error::new(format!("`{}`: {}", declared.method(method).name, invalid.message))
+            };
+            code[method.index()] =
+                Arc::new(verify::code(declared, method, module.translate(declared, method)).map_err(refusal)?).into();
+        }
+        Ok(Program { code, parts, module: Some(module) })
     }
 
     pub fn parts(&self) -> &Parts {
@@ -178,11 +187,12 @@ impl Program {
         }
     }
 
-    /// Where a run begins: `_start`, `main`, or a method such as `Fib.main`.
+    /// Where a run begins: `_start`, `main`, or else the one method such as `Fib.main`.
     pub fn entry(&self) -> Option<MethodId> {
         let qualified = |&id: &MethodId| self.declarations().method(id).name.ends_with(".main");
         let named = self.find_method("_start").or_else(|| self.find_method("main"));
-        named.or_else(|| self.declarations().method_ids().find(qualified))
+        let mut candidates = self.declarations().method_ids().filter(qualified);
+        named.or_else(|| candidates.next().filter(|_| candidates.next().is_none()))
     }
 }
 

@@ -10,13 +10,23 @@ use crate::{
 
 /// Code in which every index is in range, every operand has the right type, and control cannot run off the end.
 #[derive(Debug, PartialEq)]
-pub struct Verified(Code);
+pub struct Verified {
+    code: Code,
+    weight: usize,
+}
+
+impl Verified {
+    /// The sum of [`Inst::weight`].
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+}
 
 impl std::ops::Deref for Verified {
     type Target = Code;
 
     fn deref(&self) -> &Code {
-        &self.0
+        &self.code
     }
 }
 
@@ -92,7 +102,8 @@ pub(crate) fn methods(declared: &Declarations, all: Vec<Option<Code>>) -> Result
 pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Result<Verified, Invalid> {
     let signature = declared.signature(method);
     check("registers in a method", code.regs.len(), limits::REGISTERS)?;
-    check("instructions in a method", code.insts.len(), limits::INSTRUCTIONS)?;
+    let weight = code.insts.iter().map(Inst::weight).sum();
+    check("instructions in a method, with their arguments, results and cases", weight, limits::WEIGHT)?;
     require(code.regs.starts_with(&signature.params), "the first registers must be the parameters")?;
     require(code.lines.len() == code.insts.len(), "each instruction needs a source line")?;
     require(code.reg_names.is_empty() || code.reg_names.len() == code.regs.len(), "name all registers or none")?;
@@ -104,7 +115,7 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
         let message = format!("`{}` runs off its end: it needs a `ret`", declared.method(method).name);
         return Err(Invalid { message, line: code.lines.last().copied() });
     }
-    Ok(Verified(code))
+    Ok(Verified { code, weight })
 }
 
 struct Verifier<'a> {

@@ -84,6 +84,7 @@ impl Prepared {
             }
         }
         let Emitter { mut words, returns, edges, frame_size, .. } = emitter;
+        assert!(words.len() <= i32::MAX as usize / 4, "the limit on a method's weight keeps its branches in reach");
         for edge in edges[1..].iter().filter(|edge| edge.mask != 0) {
             words[edge.mask as usize - 1] = starts[edge.to as usize].wrapping_sub(edge.mask - 1).wrapping_mul(4);
         }

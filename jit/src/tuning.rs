@@ -140,13 +140,13 @@ settings! {
         startup_compilations: u32 = 16,
         /// Only this many compilations are made. Later ones leave their methods as they are.
         compile_limit: u32 = u32::MAX,
-        /// Larger methods stay interpreted.
-        compile_size: u32 = 200_000,
-        /// A compilation that takes longer, in milliseconds, is ended as a crash.
+        /// Larger methods stay interpreted. Here each argument, result and case counts as an instruction too.
+        compile_size: u32 = 300_000,
+        /// A compilation that takes longer, in milliseconds, is ended as a crash. Zero means no limit.
         compile_timeout: u32 = 120_000,
         /// The number of compile threads. Zero means one for each spare core, from 1 to 8.
         compile_threads: u32 = 0,
-        /// The size of the code cache in KiB. When it is full, nothing more is compiled.
+        /// The size of the code cache in KiB, up to 4 GiB. When it is full, nothing more is compiled.
         code_cache: u32 = 256 << 10,
         /// The size in KiB of the native stack that programs run on, and of the interpreter's own.
         stack: u32 = 16 << 10,
@@ -154,6 +154,12 @@ settings! {
 }
 
 impl Options {
+    /// Whether any profile could make this callee small enough: code that never ran counts for a quarter.
+    pub fn might_inline(&self, callee: &reprise_bytecode::Verified) -> bool {
+        let most = self.inline_size as usize;
+        callee.insts.len() / 4 <= most && callee.weight() / 8 <= most
+    }
+
     /// The settings that differ from `base`, as `name=value` with commas between.
     pub fn difference(&self, base: &Options) -> String {
         let changed =

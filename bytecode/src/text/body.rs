@@ -6,7 +6,7 @@ use super::literal;
 use crate::types::Commas;
 use crate::{
     Bci, BinaryOp, Builtin, Call, Callee, Code, Error, Inst, LoadOp, MethodId, Operand, Reg, Space, StoreOp, TableId,
-    Type, UnaryOp,
+    Type, UnaryOp, suggestion,
 };
 
 pub(super) fn parse<'a>(
@@ -160,23 +160,26 @@ impl<'a> Body<'_, 'a> {
         let suffixed = word.text.split_once('.').and_then(|(stem, suffix)| Some((stem, Some(suffix.parse().ok()?))));
         let (stem, written): (&str, Option<Type>) = suffixed.unwrap_or((word.text, None));
         let unsuited = |ty: Type| word.error(format!("`{stem}` does not apply to {ty}"));
+        let is_float = |ty: Type| matches!(ty, Type::F32 | Type::F64);
         let mut unary = UnaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
         let mut binary = BinaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
         if unary.peek().is_some() {
             let [a] = operands(word, line)?;
             let hint = hint.filter(|&ty| unary.clone().any(|op| op.operand() == ty && op.result() == ty));
+            let hint = hint.or(unary.clone().all(|op| is_float(op.operand())).then_some(Type::F64));
             let ty = written.map_or_else(|| self.infer(&[a], hint), Ok)?;
             let &op = unary.find(|op| op.operand() == ty).ok_or_else(|| unsuited(ty))?;
             Ok(Inst::Unary { op, a: self.operand(a, ty)?, dst: self.assign_one(word, dsts, op.result())? })
         } else if binary.peek().is_some() {
             let [a, b] = operands(word, line)?;
             let hint = hint.filter(|_| binary.clone().all(|op| op.operand() == op.result()));
+            let hint = hint.or(binary.clone().all(|op| is_float(op.operand())).then_some(Type::F64));
             let ty = written.map_or_else(|| self.infer(&[a, b], hint), Ok)?;
             let &op = binary.find(|op| op.operand() == ty).ok_or_else(|| unsuited(ty))?;
             let (a, b) = (self.operand(a, ty)?, self.operand(b, ty)?);
             Ok(Inst::Binary { op, a, b, dst: self.assign_one(word, dsts, op.result())? })
         } else if word.kind == Kind::Word {
-            Err(word.error(format!("there is no instruction `{}`", word.text)))
+            Err(word.error(format!("there is no instruction `{}`{}", word.text, advice(word, line.peek()))))
         } else {
             Err(word.unexpected("an instruction"))
         }
@@ -259,7 +262,12 @@ impl<'a> Body<'_, 'a> {
     fn operand(&self, token: Token, ty: Type) -> Result<Operand, Error> {
         match self.regs.get(token).map(|reg| (reg, self.code.regs[reg.index()])) {
             Some((reg, found)) if found == ty => Ok(Operand::Reg(reg)),
-            Some((_, found)) => Err(token.error(format!("expected {ty}, but `{}` is {found}", token.text))),
+            Some((_, found)) => {
+                let name = token.text;
+                Err(token.error(format!(
+                    "expected {ty}, but `{name}` is {found}: convert it, or declare it as `{name}: {ty}`"
+                )))
+            }
             None => self.file.value(token, ty).map(Operand::Const),
         }
     }
@@ -301,7 +309,10 @@ impl<'a> Body<'_, 'a> {
             .find(|&other| other != ty)
         {
             Some(other) => Err(name.error(format!("`{}` is {other}, but is assigned {ty}", name.text))),
-            None => self.regs.get(name).map_or_else(|| self.declare(name, ty), Ok),
+            None => self
+                .regs
+                .get(name)
+                .map_or_else(|| self.file.check_is_free(name).and_then(|()| self.declare(name, ty)), Ok),
         };
         dsts.iter().zip(types).map(assign).collect()
     }
@@ -309,6 +320,20 @@ impl<'a> Body<'_, 'a> {
     fn assign_one(&mut self, owner: Token, dsts: &[Destination<'a>], ty: Type) -> Result<Reg, Error> {
         Ok(self.assign(owner, dsts, &[ty])?[0])
     }
+}
+
+/// What somebody who knows other languages may have meant by `word`, which is no instruction.
+fn advice(word: Token, next: Token) -> String {
+    let meant = match word.text {
+        _ if next.text == "(" => return format!("; a call is written `call {}(...)`", word.text),
+        _ if next.kind == Kind::Punctuation && "+-*/%<>&|^".contains(next.text) => {
+            return "; there are no operators: write `add a, b` for `a + b`".into();
+        }
+        "jmp" | "jump" | "goto" => "br",
+        "mod" => "rem",
+        other => other,
+    };
+    suggestion(meant, Inst::mnemonics())
 }
 
 /// Exactly `N` tokens with commas between them.

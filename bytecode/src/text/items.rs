@@ -4,11 +4,13 @@ use super::lexer::{self, Kind, Line, Token};
 use super::{VERSION, body, literal};
 use crate::{
     Data, Declarations, Element, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits, Location, Method,
-    MethodId, Parts, Program, Signature, SignatureId, StandardHost, Table, TableId, Type, Value, limits, verify,
+    MethodId, Parts, Program, Signature, SignatureId, StandardHost, Table, TableId, Type, Value, limits, suggestion,
+    verify,
 };
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
+use strum::VariantNames;
 
 /// Parses and verifies `.bc` text.
 pub fn parse(text: &str) -> Result<Program, Error> {
@@ -90,7 +92,11 @@ impl<'a, T: Copy> Names<'a, T> {
     }
 
     pub fn find(&self, token: Token, what: &str) -> Result<T, Error> {
-        self.0.get(&*token.name()?).copied().ok_or_else(|| token.error(format!("there is no {what} `{}`", token.text)))
+        self.0.get(&*token.name()?).copied().ok_or_else(|| {
+            let hosts = StandardHost::VARIANTS.iter().copied().filter(|_| what == "method");
+            let hint = suggestion(token.text, self.0.keys().map(|name| &**name).chain(hosts));
+            token.error(format!("there is no {what} `{}`{hint}", token.text))
+        })
     }
 }
 
@@ -293,6 +299,20 @@ impl<'a> Parser<'a> {
         self.methods.find(token, "method")
     }
 
+    /// An assignment to such a name would make a register that hides it. `local` can still ask for that.
+    pub fn check_is_free(&self, token: Token) -> Result<(), Error> {
+        let name = token.text;
+        if self.globals.get(token).is_some() {
+            Err(token.error(format!(
+                "`{name}` is a global: write it with `global.set {name}, x`, or declare a `local` of that name"
+            )))
+        } else if self.constants.contains_key(name) {
+            Err(token.error(format!("`{name}` is a constant")))
+        } else {
+            Ok(())
+        }
+    }
+
     /// The text of a number, a character or a named constant.
     pub fn literal<'t>(&'t self, token: Token<'t>) -> Result<Cow<'t, str>, Error> {
         match token.kind {
@@ -302,7 +322,17 @@ impl<'a> Parser<'a> {
                 _ => Err(token.error("a character must be one byte")),
             },
             Kind::Word | Kind::String => self.constants.get(&*token.name()?).map(Cow::from).ok_or_else(|| {
-                token.error(format!("`{}` is neither a constant nor a register that is assigned above", token.text))
+                let name = token.text;
+                token.error(if self.globals.get(token).is_some() {
+                    format!("`{name}` is a global: read it first, as in `x = global.get {name}`")
+                } else if name
+                    .strip_suffix(".at")
+                    .is_some_and(|data| self.declared.data.iter().any(|known| known == data))
+                {
+                    "this data has no address: declare it with `at ADDRESS`".into()
+                } else {
+                    format!("`{name}` is neither a constant nor a register that is assigned above")
+                })
             }),
             _ => Err(token.unexpected("a value")),
         }

@@ -8,7 +8,7 @@ mod wat;
 
 pub use wat::import_text;
 
-use crate::{Code, Declarations, Error, Location, MethodId, Origin, Parts, Program, SignatureId, Type};
+use crate::{Code, Declarations, Error, Location, MethodId, Origin, Parts, Program, SignatureId, Type, limits};
 use std::ops::Range;
 use wasmparser::{BinaryReader, FunctionBody, ValType};
 
@@ -49,6 +49,14 @@ fn import_with_lines(bytes: Vec<u8>, lines: Option<Vec<Vec<u32>>>) -> Result<Pro
 }
 
 impl Module {
+    /// The methods whose translation might pass a limit. An operator moves at most two signatures' worth of values.
+    pub fn large_methods(&self, declared: &Declarations) -> impl Iterator<Item = MethodId> {
+        let arities = declared.signatures.iter().map(|signature| signature.params.len() + signature.results.len());
+        let most_per_byte = 2 * arities.max().unwrap_or(0) + 4;
+        let is_large = move |(_, body): &(usize, &Range<usize>)| body.len() * most_per_byte > limits::WEIGHT / 2;
+        self.bodies.iter().enumerate().filter(is_large).map(|(index, _)| MethodId::new(self.imports + index))
+    }
+
     pub fn translate(&self, declared: &Declarations, method: MethodId) -> Code {
         let index = method.index() - self.imports;
         let range = self.bodies[index].clone();

@@ -23,6 +23,7 @@ use strum::EnumCount;
 static SETTINGS: boxcar::Vec<Settings> = boxcar::Vec::new();
 /// The agent's process and thread, once it is ready.
 static THREAD: OnceLock<(u32, u32)> = OnceLock::new();
+static LAST_ACT: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
 static DUMPS: AtomicU32 = AtomicU32::new(0);
 
 /// Puts `settings` in force, and starts the agent's thread if it is not running. From its return on, a dump needs
@@ -51,6 +52,11 @@ fn start() -> std::io::Result<()> {
     THREAD.wait();
     incident::guard_exit();
     Ok(())
+}
+
+/// Has `act` run after the dump of a crash, as one more step that may fail. Only the first call counts.
+pub fn before_dying(act: impl Fn() + Send + Sync + 'static) {
+    let _ = LAST_ACT.set(Box::new(act));
 }
 
 /// How many dumps this process has begun.
@@ -93,6 +99,7 @@ fn serve() {
         }
         if pending.fatal {
             remote::announce_crash(&pending.incident);
+            LAST_ACT.get().into_iter().for_each(|act| _ = attempt(Duration::from_secs(5), act));
             incident::finish_crash();
         }
         pending.release();

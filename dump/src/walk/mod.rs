@@ -218,6 +218,8 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
         match (callee.helper(), callee.method()) {
             (Some(Helper::Deopt), _) if !is_top => return Ok(Shown::Nothing),
             (Some(Helper::Deopt), _) => self.show_native(FrameKind::Deopt, callee)?,
+            // These only carry out a fault on behalf of the frame that calls them.
+            (Some(Helper::InterpFault | Helper::Strike), _) => {}
             (Some(_), _) => self.show_native(FrameKind::Host, callee)?,
             (None, Some(method)) => {
                 let record: MethodRecord =

@@ -31,6 +31,8 @@ pub(crate) fn generate(request: &Request, plan: &Plan, isa: &dyn TargetIsa, func
     let signature = request.declarations.signature(request.root().method);
     let params: &[Type] = if request.osr.is_some() { &[Type::I64] } else { &signature.params };
     function.signature = calls::native_signature(params, &signature.results);
+    // Locations are stored relative to this. Were it an OSR entry's, the site before would come out as "none".
+    function.params.ensure_base_srcloc(SourceLoc::new(0));
     let regions = Regions::new(function);
     let mut scratch = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(function, &mut scratch);

@@ -148,8 +148,7 @@ impl Planner<'_> {
         if let Some(known) = self.consulted.iter().find(|analysis| analysis.unit.method == method) {
             return Some(Rc::clone(known));
         }
-        let unit =
-            (self.source)(method).filter(|unit| unit.code.insts.len() / 4 <= self.options.inline_size as usize)?;
+        let unit = (self.source)(method).filter(|unit| self.options.might_inline(&unit.code))?;
         self.consulted.push(Rc::new(Analysis::new(unit)));
         self.consulted.last().cloned()
     }

@@ -71,7 +71,7 @@ impl Engine {
         let space = Arc::new(Space::new(program.declarations(), u64::from(config.tuning.stack) << 10)?);
         let thunks: Vec<[u8; 8]> = space.slots().map(x86_64::thunk).collect();
         let thunk_bytes = size_of_val(&thunks[..]).next_multiple_of(region::page::size()) as u64;
-        let mut code_cache = CodeCache::new(thunk_bytes + (u64::from(config.tuning.code_cache) << 10))?;
+        let mut code_cache = CodeCache::new(thunk_bytes + (u64::from(config.tuning.code_cache.min(4 << 20)) << 10))?;
         let thunks = code_cache.add(thunks.as_flattened())?;
         space.slots().for_each(|slot| space.cell(slot).entry.store(thunks.start + 8 * u64::from(slot.0), Relaxed));
 
@@ -171,7 +171,7 @@ impl Engine {
     fn may_compile(&self, method: &Method) -> bool {
         self.config.compile_only.as_ref().is_none_or(|only| only.matches(self.program.declarations(), method.id))
             && !self.full.load(Relaxed)
-            && method.size() <= self.config.tuning.compile_size.into()
+            && method.code.weight() <= self.config.tuning.compile_size as usize
     }
 
     fn target(&self) -> &Target {

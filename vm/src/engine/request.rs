@@ -27,9 +27,8 @@ impl Engine {
             options: Snapshot::of(&options),
             target: self.target().clone(),
         };
-        let largest = 4 * (options.inline_size as usize + 1);
         request.gather(&|callee| {
-            self.program.code(callee).filter(|code| code.insts.len() < largest).and(self.unit(callee, level))
+            self.program.code(callee).filter(|code| options.might_inline(code)).and_then(|_| self.unit(callee, level))
         });
         request
     }

@@ -67,7 +67,9 @@ impl Engine {
     }
 
     fn compile_timeout(&self) -> Duration {
-        Duration::from_millis(self.config.tuning.compile_timeout.into())
+        Duration::from_millis(
+            Some(self.config.tuning.compile_timeout).filter(|&limit| limit > 0).unwrap_or(u32::MAX).into(),
+        )
     }
 
     fn compile(&self, job: &Job, backlog: usize, watchdog: &Watchdog) -> Result<(), Refusal> {

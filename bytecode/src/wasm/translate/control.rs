@@ -161,6 +161,7 @@ impl<'a> Translator<'a> {
             Some(&Inst::Unary { op: UnaryOp::I32Eqz, a, .. }) if fresh => {
                 self.code.insts.pop();
                 self.code.lines.pop();
+                self.weight -= 1;
                 (a, false)
             }
             _ => (cond, true),

@@ -6,7 +6,7 @@ mod stack;
 use super::value_type;
 use crate::{
     Bci, BinaryOp, Builtin, Call, Callee, Code, Declarations, GlobalId, Inst, LoadOp, MethodId, Operand, Reg,
-    Signature, SignatureId, StoreOp, TableId, Type, UnaryOp, Value,
+    Signature, SignatureId, StoreOp, TableId, Type, UnaryOp, Value, limits,
 };
 use control::Frame;
 use wasmparser::{FunctionBody, Operator};
@@ -29,7 +29,8 @@ pub(super) fn translate(
     let mut translator = Translator::new(declared, types, code, &signature.results);
     let mut operators = body.get_operators_reader()?;
     let mut lines = lines.unwrap_or_default().iter();
-    while !operators.eof() {
+    // Code that is over a limit is left unfinished, for the verifier to refuse.
+    while !operators.eof() && translator.weight <= limits::WEIGHT && translator.code.regs.len() <= limits::REGISTERS {
         translator.line = lines.next().copied().unwrap_or(operators.original_position() as u32);
         operators.visit_operator(&mut translator)?;
     }
@@ -62,6 +63,7 @@ struct Translator<'a> {
     types: &'a [SignatureId],
     results: &'a [Type],
     code: Code,
+    weight: usize,
     line: u32,
     stack: Vec<Operand>,
     frames: Vec<Frame>,
@@ -88,6 +90,7 @@ impl<'a> Translator<'a> {
             types,
             results,
             code,
+            weight: 0,
             line,
             stack,
             frames,

@@ -7,6 +7,7 @@ use crate::{Inst, Operand, Reg, Type};
 impl Translator<'_> {
     #[inline]
     pub(super) fn emit(&mut self, inst: Inst) {
+        self.weight += inst.weight();
         self.code.insts.push(inst);
         self.code.lines.push(self.line);
         self.fresh = false;

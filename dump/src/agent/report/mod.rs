@@ -123,7 +123,7 @@ impl<'a> Report<'a> {
         let node = Node::new("stack").with("depth", stack.depth).with_some("problem", stack.problem).children(frames);
         self.file.write(&node);
         self.item(DumpStep::Code, None, "codeAtPc", || thread.code_at_pc(stack));
-        if stack.frames.first().is_none_or(|frame| frame.code.is_none()) {
+        if thread.catalog().is_none_or(|catalog| catalog.body_at(thread.incident.at.pc).is_none()) {
             self.item(DumpStep::Code, None, "nativeCodeAtPc", || thread.native_code_at_pc());
         }
     }
@@ -156,7 +156,11 @@ impl<'a> Report<'a> {
             Some(error) => self.voice.say(format_args!("the dump {path} is incomplete: {error}")),
         }
         let quoted = shlex::try_quote(&path).unwrap_or_default();
-        self.voice.say(format_args!("next: `vm view {quoted}` sums it up, and `vm replay {quoted}` runs it again"));
+        let replay = match outcomes {
+            [] => "; it holds no compilation, and `--dump methods=PATTERN` adds some".into(),
+            _ => format!(", and `vm replay {quoted}` runs it again"),
+        };
+        self.voice.say(format_args!("next: `vm view {quoted}` sums it up{replay}"));
     }
 }
 

@@ -121,6 +121,8 @@ struct Entry {
 pub struct Report {
     json: bool,
     only_changes: bool,
+    /// Whether some dump is torn before its first request.
+    lost_all: bool,
     /// Whether each dump's results stand under its path.
     headed: bool,
     /// The path that is still to be printed, if anything comes to stand under it.
@@ -146,6 +148,7 @@ impl Report {
             origins_named,
             dumps,
             outcomes,
+            lost_all: false,
             damaged: 0,
             old_size: 0,
             new_size: 0,
@@ -169,6 +172,7 @@ impl Report {
             crate::cli::report(&anyhow::anyhow!(printable(&format!("{path}: {error}"))));
         }
         if let Some(problem) = &torn {
+            self.lost_all |= dump.is_some_and(|dump| dump.requests().next().is_none());
             say(format_args!("{path} is torn ({problem}); replaying what is there"));
         }
         let [build, cpu] = ["build", "cpu"].map(|what| dump.and_then(|dump| dump.vm(what)).map(String::from));
@@ -205,7 +209,9 @@ impl Report {
     /// Returns whether every compilation did what it did before.
     pub fn finish(self) -> anyhow::Result<bool> {
         anyhow::ensure!(!self.dumps.is_empty(), "none of the files is a jitdump");
-        let passed = self.damaged + self.unreadable() == 0 && self.outcomes.iter().all(|outcome| outcome.is_faithful());
+        let passed = self.damaged + self.unreadable() == 0
+            && !self.lost_all
+            && self.outcomes.iter().all(|outcome| outcome.is_faithful());
         let mut out = BufWriter::new(io::stdout().lock());
         if self.json {
             self.write_json(&mut out, passed)?;

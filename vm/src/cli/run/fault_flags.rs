@@ -95,7 +95,9 @@ impl FaultFlags {
             spec.split_once(':').and_then(|(place, methods)| Some((place.parse().ok()?, methods.parse().ok()?)))
         };
         let refusal = |spec: &str| {
-            usage(format!("--miscompile-in {spec}: expected PLACE:METHOD; `--miscompile-in list` explains"))
+            usage(format!(
+                "--miscompile-in {spec}: expected PLACE:METHOD, with ilgen, inline, guard or deopt as the place"
+            ))
         };
         self.miscompile_in.iter().map(|spec| read(spec).ok_or_else(|| refusal(spec))).collect()
     }

@@ -27,7 +27,7 @@ pub struct TierFlags {
     pub option: Vec<String>,
     /// Compile only these methods
     #[arg(long, value_name = "PATTERN")]
-    pub compile_only: Option<Pattern>,
+    pub compile_only: Vec<Pattern>,
     /// Store compiled code in this folder, and load what earlier runs stored
     #[arg(long, value_name = "DIR")]
     pub aot_cache: Option<PathBuf>,
@@ -47,10 +47,10 @@ pub struct WatchFlags {
     pub verbose: bool,
     /// Print every pass of these methods' compilations
     #[arg(long, value_name = "PATTERN")]
-    pub trace_jit: Option<Pattern>,
+    pub trace_jit: Vec<Pattern>,
     /// Print each entry to these methods and each exit, with arguments and results
     #[arg(long, value_name = "PATTERN")]
-    pub trace_methods: Option<Pattern>,
+    pub trace_methods: Vec<Pattern>,
     /// Write statistics as JSON at the end; - is standard error
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
@@ -58,9 +58,9 @@ pub struct WatchFlags {
 
 pub fn config(tiers: &TierFlags, watch: &WatchFlags, faults: &FaultFlags) -> anyhow::Result<Config> {
     let mut config = Config::default();
-    (config.tier, config.sync, config.compile_only) = (tiers.tier, tiers.sync, tiers.compile_only.clone());
+    (config.tier, config.sync, config.compile_only) = (tiers.tier, tiers.sync, Pattern::any_of(&tiers.compile_only));
     (config.verbose, config.trace_jit, config.trace_methods) =
-        (watch.verbose, watch.trace_jit.clone(), watch.trace_methods.clone());
+        (watch.verbose, Pattern::any_of(&watch.trace_jit), Pattern::any_of(&watch.trace_methods));
     (config.faults, config.miscompiles) = (faults.injections()?, faults.miscompiles()?);
     if tiers.stress {
         config.enable_stress();

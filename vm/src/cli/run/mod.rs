@@ -1,6 +1,7 @@
 //! `vm run`
 
 pub(super) mod fault_flags;
+mod fault_reports;
 pub(super) mod flags;
 mod heap;
 mod perf_map;
@@ -16,16 +17,14 @@ use anyhow::{Context, bail};
 use fault_flags::{DumpFlags, FaultFlags};
 use flags::{TierFlags, WatchFlags};
 use profile_flags::ProfileFlags;
-use reprise_bytecode::{MethodId, Value, text};
-use reprise_dump::agent::{self, DumpStep, Settings};
+use reprise_bytecode::{MethodId, Value, suggestion, text};
+use reprise_dump::agent::{self, Settings};
 use reprise_dump::core_file::malloc_reserve;
-use reprise_dump::{Attached, Role, say};
-use reprise_jit::fault::{Kind, Miscompile, Place};
+use reprise_dump::{Attached, Role};
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use strum::{EnumMessage, IntoEnumIterator, VariantNames};
 
 /// Makes a flag explain itself instead of running anything.
 const LIST: &str = "list";
@@ -70,7 +69,7 @@ impl Run {
     pub fn execute(self) -> Outcome {
         let asks = |values: &[String]| values.iter().any(|value| value == LIST);
         if asks(&self.faults.crash_in) || asks(&self.faults.miscompile_in) {
-            return list_places();
+            return fault_reports::list_places();
         }
         let config = flags::config(&self.tiers, &self.watch, &self.faults)?;
         let settings = self.dumps.settings(&config.faults)?;
@@ -126,7 +125,9 @@ impl Run {
             }
             (None, Some(entry)) => entry,
             (None, None) => {
-                bail!("{file}: there is no `main` or `_start` to run; `--invoke NAME` calls another method")
+                bail!(
+                    "{file}: there is no `main`, `_start` or single `X.main` to run; `--invoke NAME` calls another method"
+                )
             }
         };
         let (declarations, defaults) = (program.declarations(), &program.parts().default_args);
@@ -157,14 +158,7 @@ impl Run {
             engine.drain();
         }
         runtime.announce_stop();
-        for injection in faults {
-            if injection.times_reached() < injection.after {
-                say(format_args!(
-                    "the fault `--crash-in {}` never fired: the run did not reach that place often enough",
-                    injection.spec
-                ));
-            }
-        }
+        fault_reports::report_misses(engine);
         let Some(path) = &self.watch.stats else { return Ok(()) };
         let json = serde_json::to_string_pretty(&engine.stats)? + "\n";
         let written = if path == Path::new("-") {
@@ -197,21 +191,16 @@ fn check_patterns(config: &Config, settings: &Settings, program: &Program) -> an
         .chain(agents)
         .find(|(_, pattern)| !pattern.matches_any(program.verified.declarations()))
     {
-        Some((flag, pattern)) => Err(usage(format!("{flag}: no method of {} matches `{pattern}`", program.name))),
+        Some((flag, pattern)) => {
+            let (text, methods) = (pattern.to_string(), &program.verified.declarations().methods);
+            let hint = match text.split_once(':').filter(|(_, rest)| flag == "--crash-in" && !rest.starts_with(':')) {
+                Some((place, _)) if !place.contains('(') => {
+                    format!(", and `{place}` is no place; `--crash-in list` has those")
+                }
+                _ => suggestion(text.split('(').next().unwrap_or(&text), methods.iter().map(|method| &*method.name)),
+            };
+            Err(usage(format!("{flag}: no method of {} matches `{pattern}`{hint}", program.name)))
+        }
         None => Ok(()),
     }
-}
-
-fn list_places() -> Outcome {
-    let mut out = std::io::stdout().lock();
-    writeln!(out, "--crash-in PLACE[:METHOD] crashes")?;
-    Place::iter()
-        .try_for_each(|place| writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default()))?;
-    writeln!(out, "\nA place in the compiler may wait for an instruction: lower/div:Fib.fib")?;
-    writeln!(out, "dump/STEP picks another step of the dump: {}", DumpStep::VARIANTS.join(", "))?;
-    writeln!(out, "--crash-kind is one of {}", Kind::VARIANTS.join(", "))?;
-    writeln!(out, "\n--miscompile-in PLACE:METHOD plants wrong code")?;
-    Miscompile::iter()
-        .try_for_each(|place| writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default()))?;
-    Ok(0)
 }

@@ -41,6 +41,8 @@ impl ProfileFlags {
             Arc::new(Profiler { output, rate: self.profile_rate, perf_map: self.perf_map, sampled: Mutex::default() });
         if profiler.output.is_some() {
             finish_on_interrupt(profiler.clone()).context("cannot start the profiler")?;
+            let profiler = profiler.clone();
+            reprise_dump::agent::before_dying(move || profiler.finish_or_say_why());
         }
         Ok(profiler)
     }
@@ -71,10 +73,8 @@ fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
         // A second signal need not wait for the profile.
         let _ = endings.thread_unblock();
         // A crashed thread may hold any lock.
-        if !reprise_dump::is_crashing()
-            && let Err(error) = profiler.finish()
-        {
-            reprise_dump::say(format_args!("{error:#}"));
+        if !reprise_dump::is_crashing() {
+            profiler.finish_or_say_why();
         }
         reprise_dump::die_now(signal as i32)
     });
@@ -102,7 +102,13 @@ impl Profiler {
             return Ok(());
         };
         let profile = Profile::new(&tree, &catalog, self.rate);
+        // The file comes first, since a crashed thread may hold the lock of standard error.
+        let saved = profile.save(path, *format).with_context(|| format!("cannot write {}", path.display()));
         let _ = profile.summarise(path, &mut anstream::stderr());
-        profile.save(path, *format).with_context(|| format!("cannot write {}", path.display()))
+        saved
+    }
+
+    fn finish_or_say_why(&self) {
+        self.finish().unwrap_or_else(|error| reprise_dump::say(format_args!("{error:#}")));
     }
 }

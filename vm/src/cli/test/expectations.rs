@@ -4,12 +4,13 @@ use std::fmt;
 
 /// The first four say how to run the program. The others say what comes of it, and are compared in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Key {
     Args,
     Flags,
     Input,
     Tiers,
+    #[strum(to_string = "expect", serialize = "expected")]
     Expect,
     Trap,
     Error,
@@ -33,7 +34,7 @@ impl Line {
     }
 
     fn parse(line: &str) -> Option<Line> {
-        let (key, value) = line.trim_start().strip_prefix(';')?.split_once(':')?;
+        let (key, value) = line.trim_start().strip_prefix(';')?.trim_start_matches(';').split_once(':')?;
         Some(Line::new(key.trim().parse().ok()?, value.strip_prefix([' ', '\t']).unwrap_or(value)))
     }
 
@@ -71,15 +72,23 @@ impl Expectations {
         self.0.iter().any(Line::is_result)
     }
 
-    /// A diff from the expected results to `seen`, if they differ. The phase counts only if one is expected.
+    /// A diff from the expected results to `seen`, if they differ. The phase counts only if one is expected, and an
+    /// error may go on with advice.
     pub fn compare(&self, seen: &[Line]) -> Option<String> {
         let counts = |line: &&Line| match line.key {
             Key::Status => line.value != "0",
             Key::Phase => self.values(Key::Phase).next().is_some(),
             _ => line.is_result(),
         };
+        let shown = |line: &Line| match self
+            .values(Key::Error)
+            .find(|start| !start.is_empty() && line.value.starts_with(start))
+        {
+            Some(start) if line.key == Key::Error => Line::new(Key::Error, start).to_string(),
+            _ => line.to_string(),
+        };
         let [expected, seen]: [String; 2] =
-            [&self.0, seen].map(|lines| lines.iter().filter(counts).map(Line::to_string).collect());
+            [&self.0, seen].map(|lines| lines.iter().filter(counts).map(shown).collect());
         (expected != seen).then(|| {
             let diff = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(&expected, &seen);
             diff.unified_diff().header("expected", "seen").to_string()

@@ -5,7 +5,7 @@ use super::{Case, Test, Transfers, Verdict, has_extension};
 use crate::Tier;
 use crate::cli::child::{self, Ending, Finished};
 use crate::cli::status;
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
 use reprise_dump::format::Dump;
 use std::io::Write;
@@ -40,7 +40,9 @@ impl Test {
             return Ok(self.tier.map(|_| Verdict::Skipped("for other tiers".into())).into_iter().collect());
         }
         if !expectations.has_results() {
-            return Ok(vec![Verdict::Skipped("no expectations: `--refresh` writes them".into())]);
+            crate::Program::load(case.path)?;
+            let why = format!("{} has no line such as `; expect: TEXT`; `--refresh` writes them", case.path.display());
+            return Ok(vec![Verdict::Skipped(why)]);
         }
         let Observed { results, stderr, transfers } = self.observe(case, &expectations)?;
         let verdict = expectations.compare(&results).map_or(Verdict::Passed, |diff| Verdict::Failed(diff + &stderr));
@@ -65,6 +67,10 @@ impl Test {
         if expectations.has_results() && expectations.compare(&seen).is_none() {
             return Ok(());
         }
+        if let Some(error) = seen.iter().find(|line| line.key == Key::Error) {
+            let is_wanted = expectations.values(Key::Error).next().is_some();
+            ensure!(is_wanted, "it does not run: {} (to expect that, add a line `; error:`)", error.value);
+        }
         if seen.is_empty() {
             seen.push(Line::new(Key::Status, "0"));
         }
@@ -78,9 +84,10 @@ impl Test {
 
     fn observe(&self, case: &Case, expectations: &Expectations) -> anyhow::Result<Observed> {
         let (folder, path) = (tempfile::tempdir()?, std::path::absolute(case.path)?);
-        let mut command = child::vm()?;
+        let (mut command, flags) = (child::vm()?, expectations.words(Key::Flags)?);
+        ensure!(!flags.iter().any(|flag| flag.starts_with("--tier")), "name the tier in `; tiers:`, not in `; flags:`");
         command.current_dir(&folder).arg("run").arg(&path).args(["--tier", &case.tier.to_string()]);
-        command.args(self.stress.then_some("--stress")).args(["--stats", STATS]).args(expectations.words(Key::Flags)?);
+        command.args(self.stress.then_some("--stress")).args(["--stats", STATS]).args(flags);
         command.arg("--").args(expectations.words(Key::Args)?);
         let input: String = expectations.values(Key::Input).flat_map(|line| [line, "\n"]).collect();
         let Finished { ending, stdout, stderr } = child::run(&mut command, input.as_bytes(), self.limit())?;
