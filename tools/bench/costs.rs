@@ -1,6 +1,6 @@
 //! What the VM's own features cost or save.
 
-use crate::measure::{Cost, checked, heading, in_turns, median_cost, once, row};
+use crate::measure::{Cost, checked, geometric_mean, heading, in_turns, median_cost, once, row};
 use crate::peers::compare;
 use crate::{Bench, Size, VM, Workload, in_project, vm_run};
 use anyhow::{Context, ensure};
@@ -21,11 +21,27 @@ pub fn aot(bench: &Bench) -> anyhow::Result<()> {
     compare(bench, Size::Medium, ["no cache ms", "warm cache ms"], |workload| [workload.on_vm(&[]), cached(workload)])
 }
 
+/// The cost at the default rate is near the noise of a run's time. At ten times that rate it stands out.
 pub fn profile(bench: &Bench) -> anyhow::Result<()> {
-    let file = tempfile::Builder::new().suffix(".folded").tempfile()?;
-    let commands =
-        |workload: &Workload| [workload.on_vm(&[]), workload.on_vm(&["--profile", &file.path().to_string_lossy()])];
-    compare(bench, Size::Long, ["plain ms", "profiled ms"], commands)
+    let (file, mut ratios) = (tempfile::Builder::new().suffix(".folded").tempfile()?, Vec::new());
+    heading(&["Workload", "plain ms", "percent more at 1 kHz", "percent more at 10 kHz"]);
+    for workload in bench.workloads(Size::Long)? {
+        let profiled =
+            |rate: &str| workload.on_vm(&["--profile", &file.path().to_string_lossy(), "--profile-rate", rate]);
+        let costs =
+            in_turns([workload.on_vm(&[]), profiled("1000"), profiled("10000")], &workload.output, bench.runs.get())?;
+        let [plain, slow, fast] = costs.map(|cost| cost.milliseconds);
+        println!(
+            "| {} | {plain:.0} | {:.1} | {:.1} |",
+            workload.name,
+            100.0 * (slow / plain - 1.0),
+            100.0 * (fast / plain - 1.0)
+        );
+        ratios.push([slow / plain, fast / plain]);
+    }
+    let [slow, fast] = [0, 1].map(|rate| 100.0 * (geometric_mean(ratios.iter().map(|both| both[rate])) - 1.0));
+    println!("| geometric mean | | {slow:.1} | {fast:.1} |");
+    Ok(())
 }
 
 /// Replay needs a body's request to be kept and its code hashed. That is too little to see in a run's time, so the
@@ -87,11 +103,9 @@ pub fn load(bench: &Bench) -> anyhow::Result<()> {
     for (what, count, fields) in
         shapes.iter().flat_map(|&(what, count, fields)| [count, 10 * count].map(|count| (what, count, fields)))
     {
-        let text = format!("(module {})", fields(count));
-        std::fs::write(
-            &files[0],
-            wast::parser::parse::<wast::Wat>(&wast::parser::ParseBuffer::new(&text)?)?.encode()?,
-        )?;
+        let encoded =
+            |text: String| wast::parser::parse::<wast::Wat>(&wast::parser::ParseBuffer::new(&text)?)?.encode();
+        std::fs::write(&files[0], encoded(format!("(module {})", fields(count)))?)?;
         checked(Command::new(VM).arg("import").arg(&files[0]).arg("-o").arg(&files[1]), b"")?;
         let mut cells = Vec::new();
         for file in &files {

@@ -22,7 +22,9 @@ pub struct Run {
 }
 
 pub fn once(command: &mut Command) -> anyhow::Result<Run> {
-    // A child's peak starts at its parent's. This lowers ours to what we hold now.
+    // A child's peak starts at its parent's. These lower ours to what we hold now.
+    // SAFETY: it only gives free memory back.
+    unsafe { libc::malloc_trim(0) };
     std::fs::write("/proc/self/clear_refs", "5")?;
     let (started, mut output) = (Instant::now(), Vec::new());
     #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also tells its memory")]

@@ -1,53 +1,50 @@
 //! The sampling profiler. `on_tick` and all that it calls run in a signal handler.
 //!
-//! Timers on a CPU clock fire only at the kernel's own tick, often 100 or 250 times a second. So the timer here is on
-//! the wall clock, and a tick that finds the thread asleep in a system call is not a sample.
+//! Timers on a CPU clock fire only at the kernel's own tick, often 100 or 250 times a second. So ticks come by the wall
+//! clock, and one that finds the thread asleep in a system call is not a sample. A thread of their own sends them: in
+//! a virtual machine, a timer's interrupt on the program's core costs it twice what a signal from another core does.
 #![expect(unsafe_code)]
 
 mod tree;
 
 pub use tree::{Entry, Tree};
 
-use crate::Watchdog;
 use crate::walk::{Live, Memory, walk_innermost};
 use libc::{siginfo_t, ucontext_t};
 use nix::errno::Errno;
-use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, SigmaskHow, Signal, sigaction};
 use nix::time::ClockId;
 use reprise_abi::Registers;
 use std::ffi::c_void;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// Of a deeper stack a sample has the innermost frames, so that no sample takes long.
 const MOST_FRAMES: usize = 512;
-/// More than the kernel takes to deliver a signal to a thread that is running.
-const LATE: Duration = Duration::from_micros(100);
 
 /// The handler only ever tries this lock, so it cannot wait for it.
 static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
+static TICKING: AtomicBool = AtomicBool::new(false);
+/// No tick is sent until the last has been handled, so the program gets on at any rate and any depth.
+static UNANSWERED: AtomicBool = AtomicBool::new(false);
 
 struct Recording {
-    /// It fires once and is set again after each sample, so the program gets on at any rate and any depth.
-    timer: Option<Watchdog>,
     period: Duration,
-    due: Instant,
-    /// The thread's CPU time at the last tick.
-    used: Duration,
+    /// The thread's CPU time, as far as the samples account for it.
+    counted: Duration,
     /// The sample that is being taken, innermost first. Like the tree, it never outgrows its first allocation.
     stack: Vec<Entry>,
     tree: Tree,
 }
-
-// SAFETY: a timer belongs to the process, and any thread may delete it.
-unsafe impl Send for Recording {}
 
 fn recording() -> MutexGuard<'static, Option<Recording>> {
     RECORDING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Begins to sample the current thread, `rate` times in each second that it runs.
-pub fn start(rate: u32) -> nix::Result<()> {
+pub fn start(rate: u32) -> std::io::Result<()> {
     crate::crash::signal::install();
     // A walk may fault on purpose, and any other handler would find the registers of this one.
     let mut blocked = SigSet::all();
@@ -56,24 +53,42 @@ pub fn start(rate: u32) -> nix::Result<()> {
     // SAFETY: the handler is async-signal-safe.
     unsafe { sigaction(Signal::SIGPROF, &action) }?;
 
-    // A tick that came while the lock is held would be the last.
-    let ticks = SigSet::from(Signal::SIGPROF);
-    ticks.thread_block()?;
-    let (timer, period) = (Watchdog::new(libc::SIGPROF), Duration::from_secs(1) / rate.max(1));
+    let (period, thread) = (Duration::from_secs(1) / rate.max(1), crate::root::tid());
     let (stack, tree) = (Vec::with_capacity(MOST_FRAMES + 1), Tree::new());
-    timer.arm(period);
-    let due = Instant::now() + period;
-    *recording() = Some(Recording { timer: Some(timer), period, due, used: cpu_time(), stack, tree });
-    ticks.thread_unblock()
+    *recording() = Some(Recording { period, counted: cpu_time(), stack, tree });
+    TICKING.store(true, SeqCst);
+    // The new thread inherits this mask, so that no signal that is meant for the program goes to it.
+    let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    let spawned = std::thread::Builder::new().name("ticker".into()).spawn(move || send_ticks(thread, period));
+    before.thread_set_mask()?;
+    SigSet::from(Signal::SIGPROF).thread_unblock()?;
+    spawned.map(drop)
+}
+
+fn send_ticks(thread: u32, period: Duration) {
+    crate::core_file::malloc_reserve::exclude();
+    // By default the kernel may wake a thread 50 microseconds late, which is a whole period at the highest rate.
+    let _ = nix::sys::prctl::set_timerslack(1);
+    let (process, mut due) = (std::process::id(), Instant::now());
+    while TICKING.load(SeqCst) {
+        let now = Instant::now();
+        due = (due + period).max(now + period / 2);
+        std::thread::sleep(due - now);
+        if !UNANSWERED.swap(true, SeqCst) {
+            // SAFETY: the handler is installed for good.
+            unsafe { libc::syscall(libc::SYS_tgkill, process, thread, libc::SIGPROF) };
+        }
+    }
 }
 
 /// Takes no more samples.
 pub fn stop() {
-    recording().iter_mut().for_each(|recording| recording.timer = None);
+    TICKING.store(false, SeqCst);
 }
 
 /// Stops, and gives the samples to the first who asks.
 pub fn take() -> Option<Tree> {
+    stop();
     recording().take().map(|recording| recording.tree)
 }
 
@@ -86,31 +101,28 @@ pub fn is_ignored(signal: Signal) -> bool {
     }
 }
 
-extern "C" fn on_tick(_: i32, info: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes both to a handler that was installed with SA_SIGINFO.
-    let (info, context) = unsafe { (&*info, &*context.cast::<ucontext_t>()) };
-    let errno = Errno::last_raw();
-    if info.si_code == libc::SI_TIMER
+extern "C" fn on_tick(_: i32, _: *mut siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes it to a handler that was installed with SA_SIGINFO.
+    let (context, errno) = (unsafe { &*context.cast::<ucontext_t>() }, Errno::last_raw());
+    if TICKING.load(SeqCst)
+        && !was_asleep(context)
         && let Ok(mut recording) = RECORDING.try_lock()
-        && let Some(recording) = recording.as_mut().filter(|recording| recording.timer.is_some())
+        && let Some(recording) = recording.as_mut()
     {
         recording.tick(context);
     }
+    UNANSWERED.store(false, SeqCst);
     Errno::set_raw(errno);
 }
 
 impl Recording {
+    /// A sample stands for the CPU time that has been used since the last, so a tick may come early or late.
     fn tick(&mut self, context: &ucontext_t) {
-        // A tick is late if the thread was long in the kernel, or had no CPU. Then it stands for the time that was used.
-        let before = std::mem::replace(&mut self.used, cpu_time());
-        let periods = self.used.saturating_sub(before).div_duration_f64(self.period).round() as u64;
-        let weight = if self.due.elapsed() > LATE { periods } else { 1 };
-        if weight > 0 && !was_asleep(context) {
-            self.sample(crate::registers_of(context), weight);
+        let periods = cpu_time().saturating_sub(self.counted).div_duration_f64(self.period).round() as u32;
+        self.counted += self.period * periods;
+        if periods > 0 {
+            self.sample(crate::registers_of(context), periods.into());
         }
-        let now = Instant::now();
-        self.due = (self.due + self.period).max(now + self.period / 2);
-        self.timer.iter().for_each(|timer| timer.arm(self.due - now));
     }
 
     fn sample(&mut self, at: Registers, weight: u64) {
