@@ -138,10 +138,8 @@ impl Findings {
         let threads: Vec<i32> = threads.filter_map(|task| task.file_name().to_str()?.parse().ok()).collect();
         let thread = threads[random.usize(..threads.len())];
         // SAFETY: it takes only numbers. The process is our child, and has not been waited for.
-        ensure!(
-            unsafe { libc::syscall(libc::SYS_tgkill, pid.as_raw(), thread, libc::SIGSEGV) } == 0,
-            "thread {thread} is gone"
-        );
+        let failed = unsafe { libc::syscall(libc::SYS_tgkill, pid.as_raw(), thread, libc::SIGSEGV) };
+        ensure!(failed == 0, "thread {thread} is gone");
         kill(pid, Signal::SIGCONT)?;
         let sent = Instant::now();
         let Some(status) = wait(&mut vm)? else { return Ok(Some("hang".into())) };

@@ -90,9 +90,11 @@ pub fn crashes(bench: &Bench) -> anyhow::Result<()> {
 
 /// `vm check` reads, verifies and translates every method.
 pub fn load(bench: &Bench) -> anyhow::Result<()> {
+    /// The fields of a module with so many of something.
+    type Fields<'a> = &'a dyn Fn(usize) -> String;
     let step = "local.get 0 i32.const 3 i32.add local.tee 0 br_if 0 ";
     let function = |body: String| format!("(func (param i32) {body})");
-    let shapes: [(&str, usize, &dyn Fn(usize) -> String); 3] = [
+    let shapes: [(&str, usize, Fields); 3] = [
         ("methods of 200 instructions", 2_500, &|count| function(step.repeat(100)).repeat(count)),
         ("instructions in one method", 100_000, &|count| function(step.repeat(count / 2))),
         ("nested blocks", 10_000, &|count| function("block ".repeat(count) + &format!("{step} end ").repeat(count))),

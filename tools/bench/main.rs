@@ -2,6 +2,7 @@
 
 mod agreement;
 mod costs;
+mod hunts;
 mod measure;
 mod peers;
 
@@ -29,6 +30,9 @@ struct Bench {
     /// How often each command runs. The median counts
     #[arg(long, default_value = "5")]
     runs: std::num::NonZeroUsize,
+    /// Chooses the methods for `bisect`
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -51,6 +55,10 @@ enum Suite {
     Load,
     /// No timing: the workloads' output in every tier, and the replay of all their bodies
     Agree,
+    /// Whether `vm bisect` names planted miscompiles, and how soon
+    Bisect,
+    /// How far `vm reduce` shrinks crashes in large methods, and how soon
+    Reduce,
 }
 
 #[derive(Clone, Copy)]
@@ -116,6 +124,8 @@ fn main() -> anyhow::Result<()> {
             Suite::Dump => costs::replay(&bench).and_then(|()| costs::crashes(&bench)),
             Suite::Load => costs::load(&bench),
             Suite::Agree => agreement::check(&bench),
+            Suite::Bisect => hunts::bisect(&bench),
+            Suite::Reduce => hunts::reduce(&bench),
         }?;
     }
     Ok(())

@@ -27,8 +27,8 @@ pub fn once(command: &mut Command) -> anyhow::Result<Run> {
     unsafe { libc::malloc_trim(0) };
     std::fs::write("/proc/self/clear_refs", "5")?;
     let (started, mut output) = (Instant::now(), Vec::new());
-    #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also tells its memory")]
     let mut child = command
+        .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
