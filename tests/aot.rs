@@ -328,3 +328,12 @@ fn what_others_can_write_to_is_refused() {
     assert_eq!(stat(&run(&sandbox, &words).says("others can write to it"), "aot_loaded"), 0);
     sandbox.write("file", "mine").vm(&format!("run {FIB} --aot-cache file")).exits(1).says("not a directory");
 }
+
+#[test]
+fn a_crash_on_entry_to_a_loaded_osr_body_is_at_the_head_of_its_loop() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("run programs/surprise.bc --sync --aot-cache cache").exits(0);
+    sandbox.vm("run programs/surprise.bc --aot-cache cache --crash-in osr:Shop.takings").says("AOT): identical");
+    let dump = sandbox.dump();
+    assert_eq!(dump.first("frame", "bci"), dump.first("request", "osr"));
+}

@@ -152,6 +152,7 @@ fn none_leaves_only_the_signal_and_a_line() {
 #[test]
 fn list_shows_the_agents_as_flags_that_make_them() {
     let list = |flags: &str| Sandbox::new().vm(&format!("run {flags} --dump list")).exits(0).stdout;
+    assert!(list("--dump 'methods=P<int, long>::f*,frames=3'").contains("methods=P<int, long>::f*,file="));
     let listed = list("--dump 'events=user+gpf,methods=f(i32,i64)' --dump frames=3");
     let lines: Vec<&str> = listed.lines().collect();
     assert!(

@@ -87,6 +87,11 @@ fn damage_costs_only_what_is_damaged() {
     sandbox.write("c.xml", "not XML");
     let replay = sandbox.vm("replay missing.xml c.xml a.xml").exits(1).says("missing.xml: ").says("c.xml: this is not");
     replay.prints(&format!("{requests} identical; 2 of 3 files could not be read"));
+
+    std::fs::create_dir(sandbox.path("all")).unwrap();
+    std::os::unix::fs::symlink("nowhere", sandbox.path("all/a.xml")).unwrap();
+    let replay = sandbox.write("all/b.xml", sandbox.read("a.xml")).vm("replay all").exits(1).says("a.xml: ");
+    replay.prints(&format!("{requests} identical; 1 of 2 files could not be read"));
 }
 
 #[test]
@@ -106,5 +111,6 @@ fn choices_select_requests_and_wrong_ones_are_refused() {
     sandbox.vm("replay a.xml -O colour=red").exits(2).says("no option `colour`");
     sandbox.vm("replay a.xml -O licm=perhaps").exits(2).says("no value for `licm`");
     sandbox.vm("replay a.xml -O hot-calls=1").exits(2).says("threshold of the running VM");
+    sandbox.vm("replay a.xml -O licm=false,methods=Shop.*").exits(2).says("`--methods` and `--request` choose");
     sandbox.vm("replay programs").exits(1).says("there is no dump");
 }

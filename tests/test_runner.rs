@@ -26,9 +26,16 @@ fn a_failure_shows_a_diff_and_a_crash_or_a_hang_fails_its_case_alone() {
 
 #[test]
 fn a_wrong_trap_status_phase_or_dump_fails() {
-    let fault = "; flags: --crash-in emit\n; signal: SIGSEGV\n";
+    let fault = "; flags: --crash-in emit --dump-dir out\n; signal: SIGSEGV\n";
     let cases = [
         ("; trap: unreachable\n".to_owned(), "; trap: integer overflow\n".to_owned(), "unreachable"),
+        ("; status: 3\n".into(), "; status: 3\n; trap: integer overflow\n".into(), "unreachable"),
+        ("; status: 3\n; trap: unreachable\n".into(), "; status: 4\n".into(), "unreachable"),
+        (
+            "; expect: 1\t2\n".into(),
+            "; expect: 1 2\n".into(),
+            "call write_i64(1)\ncall write_byte(9)\ncall write_i64(2)",
+        ),
         ("; status: 4\n".into(), "; status: 0\n".into(), "call exit(4)"),
         (format!("{fault}; dump: crash-reproduced\n"), format!("{fault}; dump: identical\n"), ""),
         (
@@ -49,7 +56,8 @@ fn a_wrong_trap_status_phase_or_dump_fails() {
 #[test]
 fn refresh_rewrites_the_expectations_and_nothing_else() {
     let sandbox = Sandbox::new();
-    let file = |results: &str| format!("\u{feff}; größe\n{results}; more\n{PRINTS_TWO}").replace('\n', "\r\n");
+    let prose = "; Status: draft\n; phase: print first\n; Error: none";
+    let file = |results: &str| format!("\u{feff}; größe\n{results}{prose}\n{PRINTS_TWO}").replace('\n', "\r\n");
     sandbox
         .write("t.bc", file("; expect: 5\n; trap: unreachable\n"))
         .vm("test --refresh t.bc")
@@ -85,11 +93,25 @@ fn a_script_counts_its_assertions() {
         (assert_trap (invoke "half" (f32.const 0)) "unreachable")
         (assert_invalid (module (func)) "type mismatch")
         (assert_unlinkable (module) "unknown import")
+        (assert_invalid (module (func (param v128))) "type mismatch")
         (module (func (export "wide") (result v128) (v128.const i64x2 0 0)))
         (assert_return (invoke "wide") (v128.const i64x2 0 0))"#;
     let run = Sandbox::new().write("s.wast", script).vm("test --tier hot s.wast").exits(1);
-    run.prints("line 3: expected").prints("feature: SIMD").prints("1 passed, 5 failed, 1 skipped");
+    let run = run.prints("line 3: expected (f32.const nan:arithmetic), seen (f32.const 1.5)");
+    run.prints("feature: SIMD").prints("1 passed, 5 failed, 2 skipped");
     Sandbox::new().write("s.wast", "(module").vm("test --tier hot s.wast").exits(1).prints("s.wast:1:8");
+}
+
+#[test]
+fn what_editors_leave_in_a_folder_is_no_test_but_a_broken_link_to_a_test_fails() {
+    let sandbox = Sandbox::new();
+    let dangle = |name| std::os::unix::fs::symlink("nowhere", sandbox.path(name)).unwrap();
+    std::fs::create_dir(sandbox.path("cases")).unwrap();
+    sandbox.write("cases/a.bc", "; status: 0\nmethod main()").write("cases/._a.bc", b"\0\x05\x16\x07");
+    ["cases/.#a.bc", "cases/notes.txt"].into_iter().for_each(dangle);
+    sandbox.vm("test --tier interp cases").exits(0).prints("1 passed, 0 failed, 0 skipped");
+    dangle("cases/b.bc");
+    sandbox.vm("test --tier interp cases").exits(1).prints("b.bc").prints("1 passed, 1 failed");
 }
 
 #[test]

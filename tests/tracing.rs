@@ -179,3 +179,14 @@ fn a_method_that_is_not_traced_has_the_code_that_it_always_has() {
     assert_ne!(plain[0], traced[0]);
     assert_eq!(plain[1], traced[1]);
 }
+
+#[test]
+fn a_trace_that_nobody_reads_ends_the_run() {
+    use std::os::unix::process::ExitStatusExt;
+    for tier in ["interp", "hot"] {
+        let (sandbox, (reader, writer)) = (Sandbox::new(), std::io::pipe().unwrap());
+        drop(reader);
+        let mut command = sandbox.command(&format!("run programs/fib.bc --tier {tier} --trace-methods Fib.fib -- 28"));
+        assert_eq!(command.stderr(writer).status().unwrap().signal(), Some(libc::SIGPIPE));
+    }
+}

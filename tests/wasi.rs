@@ -2,7 +2,8 @@
 
 mod common;
 
-use common::{Running, Sandbox};
+use common::{Running, Sandbox, eventually};
+use nix::fcntl::OFlag;
 use std::io::{Read, Write};
 use std::process::Stdio;
 
@@ -113,5 +114,36 @@ fn a_closed_pipe_ends_the_run_quietly() {
         let output = child.wait_with_output().unwrap();
         assert_eq!(std::os::unix::process::ExitStatusExt::signal(&output.status), Some(libc::SIGPIPE));
         assert!(output.stderr.is_empty() && sandbox.dumps().is_empty());
+    }
+}
+
+#[test]
+fn a_read_waits_even_on_a_stream_that_does_not_block() {
+    let main = "(i64.store (i32.const 16) (i64.const 0x100_0000_0100))
+        (drop (call $fd_read (i32.const 0) (i32.const 16) (i32.const 1) (i32.const 24)))
+        (call $print (i32.const 256) (i32.load (i32.const 24)))";
+    let sandbox = Sandbox::new();
+    sandbox.write("echo.wat", module(&[("fd_read", "i32 i32 i32 i32")], main));
+    sandbox.write("echo.bc", "method main()\nn, found = call read_i64()\ncall print_i64(n)");
+    for program in ["echo.wat", "echo.bc"] {
+        let (theirs, ours) = nix::unistd::pipe2(OFlag::O_NONBLOCK | OFlag::O_CLOEXEC).unwrap();
+        let running = Running::start(sandbox.command(&format!("run {program}")).stdin(theirs));
+        let stat = || std::fs::read_to_string(format!("/proc/{}/stat", running.child.id())).unwrap();
+        eventually("it to wait or end", || ["(vm) S", "(vm) Z"].into_iter().find(|state| stat().contains(state)));
+        nix::unistd::write(ours, b"42\n").unwrap();
+        assert_eq!(running.finish().exits(0).stdout, "42\n");
+    }
+}
+
+#[test]
+fn a_library_is_initialised_once_before_the_invoked_method() {
+    let library = r#"(module (global $runs (mut i32) (i32.const 0))
+        (func (export "_initialize") (if (global.get $runs) (then unreachable)) (global.set $runs (i32.const 1)))
+        (func (export "runs") (result i32) (global.get $runs)))"#;
+    let sandbox = Sandbox::new();
+    sandbox.write("l.wat", library).vm("import l.wat -o l.bc").exits(0);
+    for file in ["l.wat", "l.bc"] {
+        assert_eq!(sandbox.vm(&format!("run {file} --invoke runs")).exits(0).stdout, "1\n");
+        sandbox.vm(&format!("run {file} --invoke _initialize")).exits(0);
     }
 }

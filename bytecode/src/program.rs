@@ -187,6 +187,12 @@ impl Program {
         }
     }
 
+    /// What a WASI library has in place of `_start`. It runs the constructors, once, before any other export.
+    pub fn initialiser(&self) -> Option<MethodId> {
+        let Export::Method(method) = self.export("_initialize")? else { return None };
+        Some(method).filter(|_| self.declarations().signature(method).params.is_empty())
+    }
+
     /// Where a run begins: `_start`, `main`, or else the one method such as `Fib.main`.
     pub fn entry(&self) -> Option<MethodId> {
         let qualified = |&id: &MethodId| self.declarations().method(id).name.ends_with(".main");

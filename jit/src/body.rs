@@ -51,6 +51,7 @@ pub fn code_hash(code: &[u8]) -> u128 {
 impl Body {
     pub(crate) fn pack(
         code: &CompiledCode,
+        osr: Option<Bci>,
         sunk: &SunkLoads,
         scopes: Vec<Scope>,
         exits: Vec<Exit>,
@@ -60,6 +61,8 @@ impl Body {
         }
         let mut body =
             Body { code: code.code_buffer().to_vec(), positions: Vec::new(), scopes, traps: Vec::new(), exits };
+        // The prologue has no location, and would otherwise count as the method's first instruction.
+        osr.into_iter().for_each(|header| body.place(0, header));
         let mut traps = code.buffer.traps().to_vec();
         traps.sort_by_key(|trap| trap.offset);
         let mut traps = traps.into_iter().peekable();

@@ -27,7 +27,7 @@ pub mod tuning;
 pub use body::{Body, Exit, ExitReason, FrameState, code_hash};
 pub use disassembly::{AsmLine, disassemble};
 pub use pipeline::{Error, compile, export_clif};
-pub use plan::{Decision, decisions};
+pub use plan::{Decision, decisions, translates};
 pub use progress::{Phase, Progress, Remains};
 pub use request::{Marks, Numbering, Request, Unit};
 pub use snapshot::Snapshot;

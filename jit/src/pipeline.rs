@@ -85,7 +85,7 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     if let Some(kind) = fault(Phase::Install) {
         kind.strike();
     }
-    let body = Body::pack(&code, &sunk_loads, plan.published_scopes(request), generated.exits)?;
+    let body = Body::pack(&code, request.osr, &sunk_loads, plan.published_scopes(request), generated.exits)?;
     let listing = |f: &mut std::fmt::Formatter| {
         disassemble(&body.code, &body.positions).iter().try_for_each(|line| writeln!(f, "{line}"))
     };

@@ -134,10 +134,10 @@ impl Builder {
         self
     }
 
-    /// Links the program, and runs its start method if it has one.
+    /// Links the program, and runs its start method and a WASI library's `_initialize`, if it has them.
     pub fn build(self, program: &Program) -> Result<Vm, Error> {
         let runtime = Runtime::new(program.verified.clone(), &program.name, self.config, self.hosts)?;
-        runtime.start().map(|()| Vm { runtime })
+        runtime.start(program.verified.initialiser()).map(|()| Vm { runtime })
     }
 }
 

@@ -55,6 +55,9 @@ pub struct Occasion<'a> {
     pub number: u32,
 }
 
+/// What makes a [`Rule`] hold for only some compilations.
+pub const CONDITIONS: [&str; 4] = ["methods", "level", "phase", "compilation"];
+
 /// Options for the compilations that meet all its conditions.
 #[derive(Clone, Debug, Default)]
 struct Rule {
@@ -125,7 +128,7 @@ impl Config {
         self.set(STRESS).expect("the built-in settings are valid");
     }
 
-    /// Applies `NAME=VALUE,...`, among which `methods=`, `level=`, `phase=` and `compilation=` are conditions.
+    /// Applies `NAME=VALUE,...`, among which may be [`CONDITIONS`].
     pub fn set(&mut self, spec: &str) -> Result<(), String> {
         let (mut rule, mut tuning) = (Rule::default(), None);
         for item in reprise_dump::agent::split(spec) {

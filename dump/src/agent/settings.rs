@@ -145,14 +145,19 @@ impl Settings {
     }
 }
 
-/// Splits at commas, but not at those in a pattern's signature.
+/// Splits at commas. A pattern may hold some, in a signature or a C++ name, so it goes on until the next `KEY=`.
 pub fn split(spec: &str) -> Vec<&str> {
-    let mut depth = 0_usize;
-    let parts = spec.split(|c| {
-        depth = if c == ')' { depth.saturating_sub(1) } else { depth + usize::from(c == '(') };
-        c == ',' && depth == 0
-    });
-    parts.map(str::trim).collect()
+    let is_key = |text: &str| text.trim().chars().all(|c| c.is_ascii_lowercase() || c == '-' || c == '_');
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for (comma, _) in spec.match_indices(',') {
+        let (part, rest) = (spec[start..comma].trim(), &spec[comma + 1..]);
+        if !part.starts_with("methods=") || rest.split_once('=').is_some_and(|(key, _)| is_key(key)) {
+            parts.push(part);
+            start = comma + 1;
+        }
+    }
+    parts.push(spec[start..].trim());
+    parts
 }
 
 impl Agent {

@@ -70,6 +70,15 @@ pub fn decisions(request: &Request) -> Vec<Decision> {
     Planner::run(request, &|method| unit_of(request, method), false).plan.decisions
 }
 
+/// Whether a compilation of `request` translates such an instruction, which it does not in code that it leaves out.
+pub fn translates(request: &Request, mnemonic: &str) -> bool {
+    Planner::run(request, &|method| unit_of(request, method), false).plan.scopes.iter().any(|scope| {
+        let Analysis { flow, unit, .. } = &*scope.analysis;
+        let blocks = flow.blocks().filter(|&block| matches!(scope.fates[block], Fate::Kept | Fate::Cold));
+        blocks.flat_map(|block| flow.insts(&unit.code, block)).any(|inst| inst.mnemonic() == mnemonic)
+    })
+}
+
 /// Plans against `source`, and returns the units that the planner looked at.
 pub(crate) fn units_consulted(request: &Request, source: &dyn Fn(MethodId) -> Option<Unit>) -> Vec<Unit> {
     Planner::run(request, source, false).consulted.iter().map(|analysis| analysis.unit.clone()).collect()

@@ -4,6 +4,7 @@ mod bisect;
 mod check;
 mod child;
 mod core;
+mod folders;
 mod import;
 mod jit_server;
 mod options;

@@ -87,8 +87,10 @@ impl Engine {
             };
             let aimed_at = |unit: &Unit| injection.is_at(place, &request.declarations, unit.method);
             let reached = aimed_at(request.root())
-                && request.units.iter().any(holds)
-                && (place != Place::Inline || request.level == Level::Hot);
+                && match place {
+                    Place::Inline => request.level == Level::Hot && holds(request.root()),
+                    _ => fault.instruction.as_deref().is_none_or(|on| reprise_jit::translates(request, on)),
+                };
             let mut due: Vec<usize> = (reached && injection.reach()).then_some(0).into_iter().collect();
             if place == Place::Inline && !reached {
                 let inlines = |unit: &Unit| {

@@ -55,8 +55,9 @@ fn write(bytes: &[u8]) -> Result<(), Error> {
 }
 
 fn take_if(input: &mut StdinLock, wanted: fn(&u8) -> bool) -> Result<Option<u8>, Error> {
-    let buffer = input.fill_buf().map_err(|error| Error::trap(format!("cannot read standard input: {error}")))?;
-    Ok(buffer.first().copied().filter(wanted).inspect(|_| input.consume(1)))
+    let next = streams::await_input(|| Ok(input.fill_buf()?.first().copied()));
+    let next = next.map_err(|error| Error::trap(format!("cannot read standard input: {error}")))?;
+    Ok(next.filter(wanted).inspect(|_| input.consume(1)))
 }
 
 /// The next word, which must be a whole number.

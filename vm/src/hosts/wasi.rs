@@ -221,8 +221,10 @@ impl Call<'_, '_> {
             return Err(BADF);
         }
         let first = self.buffers()?.into_iter().find(|buffer| !buffer.is_empty());
-        let count =
-            first.map_or(Ok(0), |buffer| std::io::stdin().read(&mut self.caller.memory()[buffer]).or(Err(IO)))?;
+        let count = match first.map(|buffer| &mut self.caller.memory()[buffer]) {
+            Some(buffer) => streams::await_input(|| std::io::stdin().read(buffer)).or(Err(IO))?,
+            None => 0,
+        };
         self.put(3, &(count as u32).to_le_bytes())
     }
 

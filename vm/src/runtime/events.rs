@@ -4,7 +4,7 @@ use super::Runtime;
 use reprise_bytecode::{MethodId, Value, printable};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
 /// Deeper calls are indented no further, so that a trace grows with the calls and not with their square.
 const DEEPEST_INDENT: usize = 64;
@@ -16,6 +16,8 @@ pub struct Events {
     /// How many methods hooks have seen entered and not left. It holds while their slot is as the call found it.
     hooked: Cell<usize>,
     slot_changes: Cell<Option<u64>>,
+    /// Whether the reader of the trace has gone.
+    pub(super) trace_closed: Cell<bool>,
     /// Code may report more than this run asked for, so each event is checked.
     traced: RefCell<HashMap<MethodId, bool>>,
 }
@@ -57,7 +59,9 @@ impl Runtime {
 
     fn trace_line(&self, text: std::fmt::Arguments) {
         let indent = 2 * self.events.depth.get().min(DEEPEST_INDENT);
-        let _ = std::io::stderr().write_all(format!("{:indent$}{}\n", "", printable(&text.to_string())).as_bytes());
+        let line = format!("{:indent$}{}\n", "", printable(&text.to_string()));
+        let written = std::io::stderr().write_all(line.as_bytes());
+        self.events.trace_closed.set(written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe));
     }
 
     /// The arguments are in the transfer slots.

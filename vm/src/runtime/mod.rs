@@ -65,10 +65,11 @@ impl Runtime {
         Ok(runtime)
     }
 
-    /// Copies the segments to their places, and runs the start method.
-    pub fn start(&self) -> Result<(), Error> {
+    /// Copies the segments to their places, and runs the start method and then `initialiser`.
+    pub fn start(&self, initialiser: Option<MethodId>) -> Result<(), Error> {
         self.store.borrow_mut().initialise().map_err(|trap| Error::trap(trap.to_string()))?;
-        self.engine.program.parts().start.map_or(Ok(()), |start| self.call(start, &[]).map(drop))
+        let mut methods = self.engine.program.parts().start.into_iter().chain(initialiser);
+        methods.try_for_each(|method| self.call(method, &[]).map(drop))
     }
 
     pub fn call(&self, method: MethodId, args: &[Value]) -> Result<Vec<Value>, Error> {

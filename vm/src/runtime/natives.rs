@@ -137,7 +137,12 @@ pub(super) unsafe fn return_address(ctx: Ctx) -> u64 {
 }
 
 unsafe extern "sysv64" fn method_enter(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
-    runtime(ctx).report_entry(MethodId(method as u32));
+    let runtime = runtime(ctx);
+    runtime.report_entry(MethodId(method as u32));
+    if runtime.events.trace_closed.get() {
+        runtime.halt.set(Some(Error::OutputClosed));
+        ctx.raise(Trap::Host);
+    }
     0
 }
 

@@ -47,17 +47,18 @@ impl Bisect {
         let timeout = self.timeout.map(|seconds| Duration::from_secs(seconds.into()));
         let mut trials = Trials::begin(&self.line, timeout)?;
         match search::search(&mut trials)? {
-            Finding::Nothing { bodies } => self.acquit(bodies)?,
+            Finding::Nothing { bodies, background_runs } => self.acquit(bodies, background_runs)?,
             Finding::Culprit(culprit) => self.convict(&culprit, &trials)?,
         }
         Ok(0)
     }
 
-    fn acquit(&self, bodies: u64) -> std::io::Result<()> {
+    fn acquit(&self, bodies: u64, background_runs: u32) -> std::io::Result<()> {
         let mut out = std::io::stdout().lock();
         writeln!(
             out,
-            "Code that a run does not compile cannot go wrong in it. `--tier warm` and `--tier hot` compile every\n\
+            "The run was right with `--sync`, and in {background_runs} of {background_runs} tries without.\n\
+             Code that a run does not compile cannot go wrong in it. `--tier warm` and `--tier hot` compile every\n\
              method that is called, and `--stress` forces OSR and deoptimisation."
         )?;
         let noun = if bodies == 1 { "body" } else { "bodies" };

@@ -12,12 +12,17 @@ use crate::cli::reduce::pattern_for;
 use anyhow::bail;
 use reprise_dump::format::Compilation;
 use reprise_dump::say;
+use std::time::{Duration, Instant};
 
 /// How much more time a run gets to show that it is slow and does not hang.
 const SECOND_CHANCE: u32 = 4;
 
+/// Runs without `--sync` go on until either of these is reached.
+const BACKGROUND_RUNS: u32 = 20;
+const BACKGROUND_TIME: Duration = Duration::from_secs(3);
+
 pub enum Finding {
-    Nothing { bodies: u64 },
+    Nothing { bodies: u64, background_runs: u32 },
     Culprit(Box<Culprit>),
 }
 
@@ -87,9 +92,9 @@ fn first_to_show(trials: &mut Trials) -> anyhow::Result<Finding> {
     loop {
         let whole = trials.run(&[Flag::sync()])?;
         let Some(symptom) = &whole.symptom else {
-            check_in_background(trials)?;
+            let background_runs = check_in_background(trials)?;
             let bodies = ["warm_bodies", "profiling_bodies", "hot_bodies"].map(|level| whole.count(level));
-            return Ok(Finding::Nothing { bodies: bodies.iter().sum() });
+            return Ok(Finding::Nothing { bodies: bodies.iter().sum(), background_runs });
         };
         say(format_args!("with the compiler, {symptom}"));
         let compilations = first_wrong_compilation(trials)?;
@@ -103,15 +108,21 @@ fn first_to_show(trials: &mut Trials) -> anyhow::Result<Finding> {
     }
 }
 
-/// A run that does not wait for the compiler makes other bodies, from later profiles.
-fn check_in_background(trials: &Trials) -> anyhow::Result<()> {
-    match trials.run(&[])?.symptom {
-        None => Ok(()),
-        Some(symptom) => bail!(
-            "the run is not deterministic: it is right with `--sync`, but without it {symptom}\n\
-             Only a run that repeats can be searched. Try `--tier hot`, `--stress` or other thresholds."
-        ),
+/// A run that does not wait for the compiler makes other bodies, from later profiles, and others again each time.
+/// Returns how many such runs were made.
+fn check_in_background(trials: &Trials) -> anyhow::Result<u32> {
+    say(format_args!("it is right with `--sync`; trying without"));
+    let (started, mut runs) = (Instant::now(), 0);
+    while runs < BACKGROUND_RUNS && started.elapsed() < BACKGROUND_TIME {
+        if let Some(symptom) = trials.run(&[])?.symptom {
+            bail!(
+                "the run is not deterministic: it is right with `--sync`, but without it {symptom}\n\
+                 Only a run that repeats can be searched. Try `--tier hot`, `--stress` or other thresholds."
+            );
+        }
+        runs += 1;
     }
+    Ok(runs)
 }
 
 /// The least number in `right + 1..=wrong` that `is_wrong`, or at any rate one whose predecessor is not.

@@ -3,7 +3,8 @@
 mod report;
 
 use super::parallel::Jobs;
-use super::{Outcome, status, usage};
+use super::{Outcome, folders, status, usage};
+use crate::config::CONDITIONS;
 use anyhow::Context;
 use report::{Report, Rerun};
 use reprise_bytecode::Pattern;
@@ -67,6 +68,12 @@ struct File {
     must_be_dump: bool,
 }
 
+impl File {
+    fn new(path: PathBuf, must_be_dump: bool) -> File {
+        File { bytes: path.metadata().map_or(0, |metadata| metadata.len()), path, must_be_dump }
+    }
+}
+
 /// One line of the work, in the order that it is reported.
 enum Step<'a> {
     Begin(&'a File, &'a Result<Dump, ReadError>),
@@ -108,19 +115,15 @@ impl Replay {
         let mut files = Vec::new();
         for path in &self.paths {
             if !path.is_dir() {
-                let bytes = path.metadata().map_or(0, |metadata| metadata.len());
-                files.push(File { path: path.clone(), bytes, must_be_dump: true });
+                files.push(File::new(path.clone(), true));
                 continue;
             }
-            let found = files.len();
-            for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
-                let entry = entry.map_err(|error| anyhow::anyhow!("{error}"))?;
-                if entry.file_type().is_file() && entry.path().extension().is_some_and(|end| end == "xml") {
-                    let must_be_dump = entry.file_name().as_encoded_bytes().starts_with(b"jitdump");
-                    files.push(File { bytes: entry.metadata()?.len(), path: entry.into_path(), must_be_dump });
-                }
+            let found = folders::search(path, &["xml"])?;
+            anyhow::ensure!(!found.is_empty(), "{}: there is no dump (*.xml) here", path.display());
+            for path in found {
+                let must_be_dump = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"jitdump"));
+                files.push(File::new(path, must_be_dump));
             }
-            anyhow::ensure!(files.len() > found, "{}: there is no dump (*.xml) here", path.display());
         }
         Ok(files)
     }
@@ -177,6 +180,11 @@ impl Replay {
                 setting.split_once('=').ok_or_else(|| wrong(format!("expected NAME=VALUE, found `{setting}`")))?;
             if !options.set(name, value).map_err(wrong)? {
                 return Err(wrong(match Tuning::default().set(name, value) {
+                    _ if CONDITIONS.contains(&name) => {
+                        format!(
+                            "a replay takes no condition such as `{name}=`; `--methods` and `--request` choose what it runs"
+                        )
+                    }
                     Ok(false) => format!("there is no option `{name}` of a compilation; `vm options` lists them"),
                     _ => format!("`{name}` is a threshold of the running VM, and a replay runs only the compiler"),
                 }));

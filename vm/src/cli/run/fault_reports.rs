@@ -27,11 +27,7 @@ pub fn list_places() -> Outcome {
 /// At the end of a run, says which faults did not fire.
 pub fn report_misses(engine: &Engine) {
     for injection in engine.config.faults.iter().filter(|injection| injection.times_reached() < injection.after) {
-        say(format_args!(
-            "the fault `--crash-in {}` never fired: {}",
-            injection.spec,
-            cause(injection, engine.config.tier)
-        ));
+        say(format_args!("the fault `--crash-in {}` never fired: {}", injection.spec, cause(injection, engine)));
     }
     for (how, methods) in &engine.config.miscompiles {
         let matches = |method| methods.matches(engine.program.declarations(), method);
@@ -53,17 +49,23 @@ pub fn report_misses(engine: &Engine) {
     }
 }
 
-fn cause(injection: &Injection, tier: Tier) -> &'static str {
+fn cause(injection: &Injection, engine: &Engine) -> &'static str {
+    let scopes = || engine.catalog.bodies().flat_map(|(_, installed)| &installed.body.scopes[1..]);
+    let was_inlined = || scopes().any(|scope| injection.methods.matches(engine.program.declarations(), scope.method));
     match injection.fault.place {
         _ if injection.after > 1 => "the run did not reach that place often enough",
         Place::Dump => "no dump got that far; it needs another fault or event to begin one",
         Place::Host => "no such host function was called",
         Place::Interp => "no such method was interpreted",
-        _ if tier == Tier::Interp => "`--tier interp` compiles nothing",
+        _ if engine.config.tier == Tier::Interp => "`--tier interp` compiles nothing",
         _ if injection.fault.instruction.is_some() => "no such method was compiled with that instruction",
         Place::Osr => "no loop of such a method was entered by OSR; try `--stress`",
         Place::Deopt => "no guard failed in such a method; try `--stress`",
         Place::Inline => "no such method was in a hot body; try `--tier hot`",
+        place if place.is_in_compiler() && was_inlined() => {
+            "such a method was only inlined, and had no compilation of its own; try `--tier warm`"
+        }
+        _ if engine.config.tier != Tier::Auto => "no such method was compiled and run",
         _ => "no such method was hot enough to be compiled and run; try `--tier warm`",
     }
 }

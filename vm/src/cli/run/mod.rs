@@ -92,7 +92,8 @@ impl Run {
         let runtime = Runtime::new(program.verified.clone(), &program.name, config, self.hosts(file))?;
         let (entry, args) = self.entry(&program)?;
         profiler.start(&runtime.engine.catalog)?;
-        let result = runtime.start().and_then(|()| runtime.call(entry, &args));
+        let initialiser = program.verified.initialiser().filter(|&initialiser| initialiser != entry);
+        let result = runtime.start(initialiser).and_then(|()| runtime.call(entry, &args));
         reprise_dump::sampler::stop();
         let outcome = conclude(result);
         let profiled = profiler.finish();

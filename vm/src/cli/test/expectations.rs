@@ -4,13 +4,13 @@ use std::fmt;
 
 /// The first four say how to run the program. The others say what comes of it, and are compared in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(serialize_all = "lowercase")]
 pub enum Key {
     Args,
     Flags,
     Input,
     Tiers,
-    #[strum(to_string = "expect", serialize = "expected")]
+    #[strum(to_string = "expect", serialize = "expected", ascii_case_insensitive)]
     Expect,
     Trap,
     Error,
@@ -33,9 +33,12 @@ impl Line {
         Line { key, value: value.into() }
     }
 
+    /// Prose such as `; Input: a number` or `; phase: first we multiply` is an ordinary comment.
     fn parse(line: &str) -> Option<Line> {
         let (key, value) = line.trim_start().strip_prefix(';')?.trim_start_matches(';').split_once(':')?;
-        Some(Line::new(key.trim().parse().ok()?, value.strip_prefix([' ', '\t']).unwrap_or(value)))
+        let line = Line::new(key.trim().parse().ok()?, value.strip_prefix([' ', '\t']).unwrap_or(value));
+        let takes_one_word = matches!(line.key, Key::Status | Key::Signal | Key::Phase | Key::Dump);
+        Some(line).filter(|line| !(takes_one_word && line.value.contains(char::is_whitespace)))
     }
 
     fn is_result(&self) -> bool {
@@ -72,12 +75,16 @@ impl Expectations {
         self.0.iter().any(Line::is_result)
     }
 
+    pub fn has(&self, key: Key) -> bool {
+        self.values(key).next().is_some()
+    }
+
     /// A diff from the expected results to `seen`, if they differ. The phase counts only if one is expected, and an
     /// error may go on with advice.
     pub fn compare(&self, seen: &[Line]) -> Option<String> {
         let counts = |line: &&Line| match line.key {
             Key::Status => line.value != "0",
-            Key::Phase => self.values(Key::Phase).next().is_some(),
+            Key::Phase => self.has(Key::Phase),
             _ => line.is_result(),
         };
         let shown = |line: &Line| match self

@@ -7,6 +7,7 @@ mod script;
 mod script_values;
 
 use super::child::{self, Ending};
+use super::folders::{self, has_extension};
 use super::parallel::Jobs;
 use super::{Outcome, status};
 use crate::Tier;
@@ -87,10 +88,6 @@ impl Transfers {
     }
 }
 
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
-}
-
 impl Test {
     pub fn execute(self) -> Outcome {
         if let Some(tier) = self.tier.filter(|_| self.in_process) {
@@ -119,12 +116,7 @@ impl Test {
         let mut files = Vec::new();
         for path in &self.paths {
             let found = files.len();
-            for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
-                let entry = entry.map_err(|error| anyhow::anyhow!("{error}"))?;
-                if entry.file_type().is_file() && ["bc", "wast"].iter().any(|kind| has_extension(entry.path(), kind)) {
-                    files.push(entry.into_path());
-                }
-            }
+            files.extend(folders::search(path, &["bc", "wast"])?);
             anyhow::ensure!(files.len() > found, "{}: there is no .bc file or .wast script here", path.display());
         }
         Ok(files)

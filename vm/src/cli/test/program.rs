@@ -1,12 +1,14 @@
 //! Runs a `.bc` file, and puts what came of it in the words of its expectations.
 
 use super::expectations::{self, Expectations, Key, Line};
-use super::{Case, Test, Transfers, Verdict, has_extension};
+use super::{Case, Test, Transfers, Verdict};
 use crate::Tier;
 use crate::cli::child::{self, Ending, Finished};
+use crate::cli::folders::{self, has_extension};
 use crate::cli::status;
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
+use reprise_bytecode::printable;
 use reprise_dump::format::Dump;
 use std::io::Write;
 use std::path::Path;
@@ -68,7 +70,7 @@ impl Test {
             return Ok(());
         }
         if let Some(error) = seen.iter().find(|line| line.key == Key::Error) {
-            let is_wanted = expectations.values(Key::Error).next().is_some();
+            let is_wanted = expectations.has(Key::Error);
             ensure!(is_wanted, "it does not run: {} (to expect that, add a line `; error:`)", error.value);
         }
         if seen.is_empty() {
@@ -93,19 +95,25 @@ impl Test {
         let Finished { ending, stdout, stderr } = child::run(&mut command, input.as_bytes(), self.limit())?;
 
         let output = String::from_utf8_lossy(&stdout);
-        let lines = output.lines().map(|line| reprise_bytecode::printable(&line.replace('\t', " ")));
+        let lines = output.lines().map(|line| line.split('\t').map(printable).collect::<Vec<String>>().join("\t"));
         let mut seen: Vec<Line> = lines.map(|line| Line::new(Key::Expect, &line)).collect();
         let said = |prefix: &str| stderr.lines().find_map(|line| line.strip_prefix(prefix));
-        seen.extend(match (ending, said("vm: trap: "), said("error: ")) {
+        let last = match (ending, said("vm: trap: "), said("error: ")) {
             (Ending::TimedOut, ..) => bail!("it did not end within {} s", self.timeout),
             (Ending::Status(0), ..) => None,
-            (Ending::Status(status::TRAP), Some(message), _) => Some(Line::new(Key::Trap, message)),
+            (Ending::Status(status::TRAP), Some(message), _) => {
+                // A file may expect the trap's message, its status, or both.
+                let status = expectations.values(Key::Status).any(|status| status.parse() == Ok(status::TRAP));
+                seen.extend((!status || expectations.has(Key::Trap)).then(|| Line::new(Key::Trap, message)));
+                status.then(|| Line::new(Key::Status, &status::TRAP.to_string()))
+            }
             (Ending::Status(status::FAILED | status::USAGE), _, Some(message)) => {
                 Some(Line::new(Key::Error, &without_place(message, &path)))
             }
             (Ending::Status(status), ..) => Some(Line::new(Key::Status, &status.to_string())),
             (Ending::Signal(signal), ..) => Some(Line::new(Key::Signal, &child::signal_name(signal))),
-        });
+        };
+        seen.extend(last);
         seen.extend(first_dump(folder.path())?.iter().flat_map(dump_results));
         // A crash leaves no statistics.
         let transfers = serde_json::from_slice(&std::fs::read(folder.path().join(STATS)).unwrap_or_default());
@@ -122,8 +130,7 @@ fn without_place(message: &str, path: &Path) -> String {
 }
 
 fn first_dump(folder: &Path) -> anyhow::Result<Option<Dump>> {
-    let files = folder.read_dir()?.filter_map(|entry| Some(entry.ok()?.path()));
-    Ok(files.filter(|path| has_extension(path, "xml")).min().map(|path| Dump::open(&path)).transpose()?)
+    Ok(folders::search(folder, &["xml"])?.first().map(|path| Dump::open(path)).transpose()?)
 }
 
 fn dump_results(dump: &Dump) -> Vec<Line> {

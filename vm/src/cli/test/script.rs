@@ -1,6 +1,6 @@
 //! Runs a `.wast` script in this process, and prints a verdict for each assertion as a line of JSON.
 
-use super::script_values::{argument, matches};
+use super::script_values::{argument, expected_text, matches, seen_text};
 use super::{Transfers, Verdict};
 use crate::config::Config;
 use crate::hosts::Hosts;
@@ -102,7 +102,8 @@ impl<'a> Script<'a> {
                 let results = self.execute(exec)?;
                 let agree = expected.iter().zip(&results).map(|(expected, &result)| matches(expected, result));
                 if agree.collect::<Result<Vec<bool>, Stop>>()?.contains(&false) || expected.len() != results.len() {
-                    return Err(Stop::Wrong(format!("expected {expected:?}, seen {results:?}")));
+                    let (expected, seen) = (expected_text(&expected), seen_text(&results));
+                    return Err(Stop::Wrong(format!("expected {expected}, seen {seen}")));
                 }
                 Ok(())
             }
@@ -133,7 +134,7 @@ impl<'a> Script<'a> {
         let runtime = Runtime::new(Arc::new(program), "the module", self.config.clone(), hosts);
         let runtime = runtime.map_err(|error| Stop::Unlinkable(error.to_string()))?;
         self.links.extend(sources.into_iter().filter_map(|(_, source)| Some((Rc::clone(&runtime), source.ok()?))));
-        runtime.start().map(|()| runtime).map_err(stopped)
+        runtime.start(None).map(|()| runtime).map_err(stopped)
     }
 
     fn instance(&self, id: Option<Id>) -> Instance {
@@ -189,8 +190,10 @@ fn import(bytes: Vec<u8>) -> Result<Program, Stop> {
 fn is_refused(mut module: QuoteWat, message: &str) -> Result<(), Stop> {
     match module.encode().map(import) {
         Ok(Ok(_)) => Err(Stop::Wrong(format!("the module loads, but should not: {message}"))),
-        // Validation comes first, so a module that is refused for what it imports has passed it.
-        Ok(Err(Stop::Unsupported(feature))) if feature.starts_with("imported") => Err(Stop::Unsupported(feature)),
+        // These are part of WebAssembly 2.0, so the module may well be valid.
+        Ok(Err(Stop::Unsupported(feature))) if feature == "SIMD" || feature.starts_with("imported") => {
+            Err(Stop::Unsupported(feature))
+        }
         _ => Ok(()),
     }
 }
@@ -207,7 +210,7 @@ fn traps(result: Result<Vec<Value>, Stop>, expected: &str) -> Result<(), Stop> {
     match result {
         Err(Stop::Trap(seen)) if seen.starts_with(expected) || expected.starts_with(&seen) => Ok(()),
         Err(Stop::Trap(seen)) => Err(Stop::Wrong(format!("expected the trap `{expected}`, seen `{seen}`"))),
-        other => Err(Stop::Wrong(format!("expected the trap `{expected}`, seen {:?}", other?))),
+        other => Err(Stop::Wrong(format!("expected the trap `{expected}`, seen {}", seen_text(&other?)))),
     }
 }
 

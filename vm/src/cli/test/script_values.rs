@@ -49,3 +49,36 @@ fn fits<T>(pattern: &NanPattern<T>, bits: fn(&T) -> u64, seen: Value) -> bool {
         NanPattern::Value(value) => seen.bits() == bits(value),
     }
 }
+
+/// As in a script: `(i32.const 1) (f32.const -0.0)`.
+pub fn seen_text(values: &[Value]) -> String {
+    listed(values.iter().map(|&value| constant(value)))
+}
+
+pub fn expected_text(values: &[WastRet]) -> String {
+    listed(values.iter().map(|value| match *value {
+        WastRet::Core(WastRetCore::I32(value)) => constant(value.into()),
+        WastRet::Core(WastRetCore::I64(value)) => constant(value.into()),
+        WastRet::Core(WastRetCore::F32(ref pattern)) => float(Type::F32, pattern, |value| value.bits.into()),
+        WastRet::Core(WastRetCore::F64(ref pattern)) => float(Type::F64, pattern, |value| value.bits),
+        WastRet::Core(WastRetCore::RefNull(_)) => "ref.null".into(),
+        WastRet::Core(WastRetCore::RefExtern(Some(index))) => format!("ref.extern {index}"),
+        _ => "a reference that is not null".into(),
+    }))
+}
+
+fn listed(values: impl Iterator<Item = String>) -> String {
+    values.map(|value| format!("({value})")).reduce(|all, next| format!("{all} {next}")).unwrap_or("no result".into())
+}
+
+fn constant(value: Value) -> String {
+    format!("{}.const {value}", value.ty())
+}
+
+fn float<T>(ty: Type, pattern: &NanPattern<T>, bits: fn(&T) -> u64) -> String {
+    match pattern {
+        NanPattern::CanonicalNan => format!("{ty}.const nan:canonical"),
+        NanPattern::ArithmeticNan => format!("{ty}.const nan:arithmetic"),
+        NanPattern::Value(value) => constant(Value::from_bits(ty, bits(value))),
+    }
+}
