@@ -32,6 +32,9 @@ method main()
 pub fn start_echo(sandbox: &Sandbox, flags: &str) -> Running {
     let mut command =
         sandbox.write("echo.bc", ECHO).command(&format!("run echo.bc --tier warm -O inline-depth=0 {flags}"));
+    // A shell has a job in the background ignore SIGQUIT, and so would its children.
+    // SAFETY: the default action is no handler.
+    before_exec(&mut command, || Ok(_ = unsafe { libc::signal(libc::SIGQUIT, libc::SIG_DFL) }));
     let mut vm = Running::start(command.stdin(Stdio::piped()));
     echo(&mut vm);
     vm
