@@ -3,6 +3,7 @@
 #![expect(unsafe_code)]
 
 use crate::common::{Running, Sandbox, Xml, eventually, in_project};
+use nix::sys::signal::{SigHandler, Signal, signal};
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
@@ -34,7 +35,7 @@ pub fn start_echo(sandbox: &Sandbox, flags: &str) -> Running {
         sandbox.write("echo.bc", ECHO).command(&format!("run echo.bc --tier warm -O inline-depth=0 {flags}"));
     // A shell has a job in the background ignore SIGQUIT, and so would its children.
     // SAFETY: the default action is no handler.
-    before_exec(&mut command, || Ok(_ = unsafe { libc::signal(libc::SIGQUIT, libc::SIG_DFL) }));
+    before_exec(&mut command, || unsafe { signal(Signal::SIGQUIT, SigHandler::SigDfl) }.map(drop));
     let mut vm = Running::start(command.stdin(Stdio::piped()));
     echo(&mut vm);
     vm
