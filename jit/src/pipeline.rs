@@ -2,7 +2,7 @@
 
 use crate::body::{Body, SunkLoads};
 use crate::fault::Kind;
-use crate::ilgen::{self, Generated};
+use crate::ilgen;
 use crate::plan::Plan;
 use crate::progress::{self, Lent, Phase};
 use crate::{Pass, Request, Trace, backend_log, disassemble, target};
@@ -54,9 +54,9 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     let isa = request.target.isa(&request.options, trace.wants(Pass::AllocatorLog))?;
     let mut context = Context::new();
     let _il = Lent::new(|progress| &progress.il, &raw const context.func);
-    let generated = ilgen::generate(request, &plan, &*isa, &mut context.func);
+    let exits = ilgen::generate(request, &plan, &*isa, &mut context.func);
     trace.show(Pass::Ilgen, context.func.display());
-    let fault = |phase: Phase| fault_in(phase, request, &generated);
+    let fault = |phase: Phase| fault_in(phase, request, &plan);
 
     progress::enter(Phase::Optimize);
     let first_pass = if plan.optimise { timing::Pass::egraph } else { timing::Pass::unreachable_code };
@@ -85,7 +85,7 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     if let Some(kind) = fault(Phase::Install) {
         kind.strike();
     }
-    let body = Body::pack(&code, request.osr, &sunk_loads, plan.published_scopes(request), generated.exits)?;
+    let body = Body::pack(&code, request.osr, &sunk_loads, plan.published_scopes(request), exits)?;
     let listing = |f: &mut std::fmt::Formatter| {
         disassemble(&body.code, &body.positions).iter().try_for_each(|line| writeln!(f, "{line}"))
     };
@@ -110,11 +110,9 @@ fn optimise(context: &mut Context, isa: &dyn TargetIsa, egraph: bool, trace: &mu
     Ok(())
 }
 
-fn fault_in(phase: Phase, request: &Request, generated: &Generated) -> Option<Kind> {
+fn fault_in(phase: Phase, request: &Request, plan: &Plan) -> Option<Kind> {
     let mut faults = request.root().marks.faults.iter().filter(|fault| fault.place == phase.place());
-    faults
-        .find(|fault| fault.instruction.as_deref().is_none_or(|on| generated.mnemonics.contains(on)))
-        .map(|fault| fault.kind)
+    faults.find(|fault| fault.instruction.as_deref().is_none_or(|on| plan.translates(on))).map(|fault| fault.kind)
 }
 
 /// The request's unoptimised IR as a test file for Cranelift's own tools, with the flags and the target.

@@ -25,8 +25,8 @@ impl Generator<'_> {
         let (frames, values): (Vec<FrameState>, Vec<Vec<Value>>) =
             self.callers.iter().cloned().chain([innermost]).unzip();
         self.hand_over(&values.concat(), 0);
-        let exit = self.int32(self.generated.exits.len() as u32);
-        self.generated.exits.push(Exit { reason, frames, counter });
+        let exit = self.int32(self.exits.len() as u32);
+        self.exits.push(Exit { reason, frames, counter });
         let result_type = self.builder.func.signature.returns.first().map(|result| result.value_type);
         let result = self.call_helper(Helper::Deopt, &[exit], result_type);
         // By now the inlined methods have returned.

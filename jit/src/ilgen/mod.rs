@@ -16,18 +16,11 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use memory::Regions;
 use reprise_abi::{Helper, Trap, offset};
 use reprise_bytecode::{Bci, Block, Inst, Operand, Reg, Type, shared_registers};
-use std::collections::BTreeSet;
 
 /// Set in the source location of an injected fault, whose traps must not pass for the program's.
 pub(crate) const INJECTED: u32 = 1 << 31;
 
-pub(crate) struct Generated {
-    pub exits: Vec<Exit>,
-    /// The instructions that were met, if an injected fault depends on one.
-    pub mnemonics: BTreeSet<&'static str>,
-}
-
-pub(crate) fn generate(request: &Request, plan: &Plan, isa: &dyn TargetIsa, function: &mut Function) -> Generated {
+pub(crate) fn generate(request: &Request, plan: &Plan, isa: &dyn TargetIsa, function: &mut Function) -> Vec<Exit> {
     let signature = request.declarations.signature(request.root().method);
     let params: &[Type] = if request.osr.is_some() { &[Type::I64] } else { &signature.params };
     function.signature = calls::native_signature(params, &signature.results);
@@ -42,7 +35,6 @@ pub(crate) fn generate(request: &Request, plan: &Plan, isa: &dyn TargetIsa, func
     builder.seal_block(entry);
     let (ctx, natives) = (builder.block_params(entry)[0], builder.block_params(entry)[1..].to_vec());
     let frame = Frame::new(&mut builder, &plan.scopes[0], None);
-    let generated = Generated { exits: Vec::new(), mnemonics: BTreeSet::new() };
     let mut generator = Generator {
         request,
         plan,
@@ -51,7 +43,7 @@ pub(crate) fn generate(request: &Request, plan: &Plan, isa: &dyn TargetIsa, func
         regions,
         frame,
         callers: Vec::new(),
-        generated,
+        exits: Vec::new(),
         signatures: Vec::new(),
     };
     generator.locate(request.osr.unwrap_or(0));
@@ -63,7 +55,7 @@ pub(crate) fn generate(request: &Request, plan: &Plan, isa: &dyn TargetIsa, func
         }
     }
     generator.builder.finalize(isa.frontend_config());
-    generator.generated
+    generator.exits
 }
 
 struct Generator<'a> {
@@ -76,7 +68,7 @@ struct Generator<'a> {
     frame: Frame<'a>,
     /// The frames that it is inlined into, outermost first, with the values of their live registers.
     callers: Vec<(FrameState, Vec<Value>)>,
-    generated: Generated,
+    exits: Vec<Exit>,
     signatures: Vec<(ir::Signature, ir::SigRef)>,
 }
 
@@ -189,7 +181,6 @@ impl Generator<'_> {
         for (bci, inst) in flow.range(block).zip(flow.insts(&unit.code, block)) {
             self.locate(bci);
             for fault in faults {
-                self.generated.mnemonics.insert(inst.mnemonic());
                 let due = halfway && bci == flow.last(block) && self.frame.continuation.is_none();
                 if fault.place == Place::Ilgen && fault.instruction.as_deref().map_or(due, |on| on == inst.mnemonic()) {
                     fault.kind.strike();

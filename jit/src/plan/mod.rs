@@ -72,11 +72,7 @@ pub fn decisions(request: &Request) -> Vec<Decision> {
 
 /// Whether a compilation of `request` translates such an instruction, which it does not in code that it leaves out.
 pub fn translates(request: &Request, mnemonic: &str) -> bool {
-    Planner::run(request, &|method| unit_of(request, method), false).plan.scopes.iter().any(|scope| {
-        let Analysis { flow, unit, .. } = &*scope.analysis;
-        let blocks = flow.blocks().filter(|&block| matches!(scope.fates[block], Fate::Kept | Fate::Cold));
-        blocks.flat_map(|block| flow.insts(&unit.code, block)).any(|inst| inst.mnemonic() == mnemonic)
-    })
+    Planner::run(request, &|method| unit_of(request, method), false).plan.translates(mnemonic)
 }
 
 /// Plans against `source`, and returns the units that the planner looked at.
@@ -191,6 +187,14 @@ impl Scope {
 impl Plan {
     pub fn new(request: &Request) -> Plan {
         Planner::run(request, &|method| unit_of(request, method), true).plan
+    }
+
+    pub fn translates(&self, mnemonic: &str) -> bool {
+        self.scopes.iter().any(|scope| {
+            let Analysis { flow, unit, .. } = &*scope.analysis;
+            let blocks = flow.blocks().filter(|&block| matches!(scope.fates[block], Fate::Kept | Fate::Cold));
+            blocks.flat_map(|block| flow.insts(&unit.code, block)).any(|inst| inst.mnemonic() == mnemonic)
+        })
     }
 
     /// A scope, then those that it is inlined into.

@@ -7,6 +7,7 @@ mod case;
 mod shrink;
 mod sketch;
 
+use super::folders::has_extension;
 use super::import::write_output;
 use super::{Outcome, status, usage};
 use anyhow::{Context, bail};
@@ -56,7 +57,7 @@ struct Reduced {
 
 impl Reduce {
     pub fn execute(self) -> Outcome {
-        if !self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bc")) {
+        if !has_extension(&self.output, "bc") {
             return Err(usage(format!("{}: `vm test` takes only names that end in .bc", self.output.display())));
         }
         let (crashed, failure) = self.crashed_compilation().with_context(|| self.dump.display().to_string())?;
