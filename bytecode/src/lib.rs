@@ -9,6 +9,7 @@ mod hosts;
 mod inst;
 pub mod limits;
 mod liveness;
+pub mod meaning;
 mod names;
 mod ops;
 mod program;
@@ -22,6 +23,7 @@ pub use flow::{Block, Flow, shared_registers};
 pub use hosts::{HOST_MODULE, StandardHost};
 pub use inst::{Bci, Call, Callee, Inst, Operand};
 pub use liveness::Liveness;
+pub use meaning::NumericTrap;
 pub use names::{Pattern, demangle, printable, suggestion};
 pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
 pub use program::{
