@@ -1,5 +1,7 @@
 //! The `vm` command.
 
+mod cli;
+
 #[global_allocator]
 static ALLOCATOR: reprise::Allocator = reprise::Allocator;
 
@@ -7,8 +9,8 @@ static ALLOCATOR: reprise::Allocator = reprise::Allocator;
 #[expect(unsafe_code)]
 #[used]
 #[unsafe(link_section = ".init_array")]
-static HOLD_SIGNALS: extern "C" fn() = reprise_vm::cli::hold_signals;
+static HOLD_SIGNALS: extern "C" fn() = cli::hold_signals;
 
 fn main() {
-    reprise_vm::cli::main()
+    cli::main()
 }

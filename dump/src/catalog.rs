@@ -1,7 +1,7 @@
 //! One VM's methods and installed bodies, kept so that they can be read at any moment without a lock.
 #![expect(unsafe_code)]
 
-use crate::core_file::malloc_reserve;
+use crate::malloc_reserve;
 use crate::walk::{Live, Symbols};
 use reprise_abi::{BodyRecord, Image, MethodRecord, Span};
 use reprise_bytecode::{MethodId, Origin, Program};

@@ -12,20 +12,19 @@
 
 pub mod agent;
 mod catalog;
-pub mod core_file;
 mod crash;
 pub mod format;
+pub mod malloc_reserve;
 pub mod rerun;
-mod root;
+pub mod root;
 pub mod sampler;
-pub mod view;
 pub mod walk;
 
 pub use catalog::{Catalog, Installed, Provenance};
 pub use crash::arena::Allocator;
 pub use crash::attempt::{Failure, STACK_BYTES, on_diagnostic_thread};
 pub use crash::incident::{before_exit, is_crashing, raise};
-pub use crash::signal::die_now;
+pub use crash::signal::{die_now, name as signal_name};
 pub use crash::thread::{hold_signals, release_signals};
 pub use crash::timer::Watchdog;
 pub use crash::x86_64::registers_of;

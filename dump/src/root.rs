@@ -2,8 +2,8 @@
 #![expect(unsafe_code)]
 
 use crate::Catalog;
-use crate::core_file::malloc_reserve;
 use crate::crash::signal;
+use crate::malloc_reserve;
 use reprise_abi::{Ctx, LAYOUT_VERSION, Registers};
 use reprise_jit::Progress;
 use std::cell::Cell;

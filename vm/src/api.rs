@@ -15,9 +15,11 @@ use std::sync::Arc;
 /// A verified program. Any number of VMs may share it.
 #[derive(Clone)]
 pub struct Program {
-    pub(crate) verified: Arc<reprise_bytecode::Program>,
+    #[doc(hidden)]
+    pub verified: Arc<reprise_bytecode::Program>,
     /// What messages call it.
-    pub(crate) name: String,
+    #[doc(hidden)]
+    pub name: String,
 }
 
 impl Program {
@@ -61,7 +63,7 @@ impl Program {
 }
 
 /// Reads a program file, but not one that is over the limit.
-pub(crate) fn read(path: &Path) -> std::io::Result<Vec<u8>> {
+pub fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     let (file, limit) = (std::fs::File::open(path)?, limits::FILE_BYTES as u64);
     let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
     bytes.reserve_exact(size.min(limit) as usize + 1);

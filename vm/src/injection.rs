@@ -13,7 +13,10 @@ use strum::VariantNames;
 pub const HANG_TIME: Duration = Duration::from_secs(1);
 
 /// A lock for a thread to hold while it crashes, to show that the dump needs none of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::EnumMessage, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Lock {
     Queue,
     CodeCache,

@@ -1,18 +1,17 @@
-//! The VM: it wires the interpreter, the compiler and the dump agent together, and has the command line.
+//! The VM: it wires the interpreter, the compiler and the dump agent together.
 //!
 //! `runtime` is what the application thread runs. `engine` is what it shares with the compile threads.
 
-mod aot;
-mod api;
-pub mod cli;
-mod config;
-mod engine;
+pub mod aot;
+pub mod api;
+pub mod config;
+pub mod engine;
 mod error;
 mod hooks;
-mod hosts;
-mod injection;
-mod runtime;
-mod server;
+pub mod hosts;
+pub mod injection;
+pub mod runtime;
+pub mod server;
 mod space;
 
 pub use api::{Builder, Program, Vm, dump_agents};

@@ -66,7 +66,7 @@ pub fn start(rate: u32) -> std::io::Result<()> {
 }
 
 fn send_ticks(thread: u32, period: Duration) {
-    crate::core_file::malloc_reserve::exclude();
+    crate::malloc_reserve::exclude();
     // By default the kernel may wake a thread 50 microseconds late, which is a whole period at the highest rate.
     let _ = nix::sys::prctl::set_timerslack(1);
     let (process, mut due) = (std::process::id(), Instant::now());

@@ -1,0 +1,104 @@
+//! The flags that inject faults, and those that say how they are dumped.
+
+use crate::cli::usage;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use reprise_bytecode::Pattern;
+use reprise_dump::agent::Settings;
+use reprise_jit::fault::{Kind, Miscompile, Place};
+use reprise_vm::injection::{Injection, Lock};
+use std::path::PathBuf;
+use strum::VariantNames;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Faults")]
+pub struct FaultFlags {
+    /// Crash there; a bare METHOD means body:METHOD, and `list` explains the places
+    #[arg(long, value_name = "PLACE[:METHOD]")]
+    pub crash_in: Vec<String>,
+    /// How to crash [default: segv]. Given several times, each goes with the --crash-in in the same position
+    #[arg(long, value_name = "KIND", requires = "crash_in")]
+    #[arg(value_parser = PossibleValuesParser::new(Kind::VARIANTS).try_map(|kind| kind.parse::<Kind>()))]
+    pub crash_kind: Vec<Kind>,
+    /// Crash the Nth time that the place is reached [default: 1]. May be repeated like --crash-kind
+    #[arg(long, value_name = "N", requires = "crash_in", value_parser = clap::value_parser!(u64).range(1..))]
+    pub crash_after: Vec<u64>,
+    /// Hold this lock while crashing in host, interp or deopt
+    #[arg(long, value_name = "LOCK", value_parser = crate::cli::one_of::<Lock>(), requires = "crash_in")]
+    pub crash_holding: Option<Lock>,
+    /// Plant wrong code; `list` explains the places
+    #[arg(long, value_name = "PLACE:METHOD")]
+    pub miscompile_in: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Dumps")]
+pub struct DumpFlags {
+    /// Add or change a dump agent, as in events=user+trap,methods=Fib.*; `none` removes them and `list` shows them
+    #[arg(long, value_name = "KEY=VALUE,...")]
+    pub dump: Vec<String>,
+    /// Where dumps go [default: the current folder]
+    #[arg(long, value_name = "DIR")]
+    pub dump_dir: Option<PathBuf>,
+    /// After a panic in the compiler, dump it, leave the method as it is, and run on
+    #[arg(long)]
+    pub survive_compiler_panics: bool,
+}
+
+impl DumpFlags {
+    pub fn settings(&self, faults: &[Injection]) -> anyhow::Result<Settings> {
+        let specs = self.dump.iter().map(String::as_str).filter(|&spec| spec != super::LIST);
+        Ok(Settings {
+            folder: self.dump_dir.clone().unwrap_or_default(),
+            survive_compiler_panics: self.survive_compiler_panics,
+            owns_process: true,
+            sabotage: faults.iter().filter_map(Injection::sabotage).collect(),
+            ..Settings::new(specs).map_err(|problem| usage(format!("--dump: {problem}")))?
+        })
+    }
+}
+
+impl FaultFlags {
+    pub fn injections(&self) -> anyhow::Result<Vec<Injection>> {
+        fn nth<T: Copy>(values: &[T], index: usize) -> Option<T> {
+            values.get(index).or(values.last()).copied()
+        }
+        let injection = |(index, spec): (usize, &String)| {
+            let mut injection =
+                Injection::parse(spec).map_err(|problem| usage(format!("--crash-in {spec}: {problem}")))?;
+            injection.fault.kind = nth(&self.crash_kind, index).unwrap_or_default();
+            (injection.after, injection.holding) = (nth(&self.crash_after, index).unwrap_or(1), self.crash_holding);
+            Ok(injection)
+        };
+        let injections = self.crash_in.iter().enumerate().map(injection).collect::<anyhow::Result<Vec<Injection>>>()?;
+        self.check(&injections).map_err(usage)?;
+        Ok(injections)
+    }
+
+    /// Refuses what would otherwise be passed over in silence.
+    fn check(&self, injections: &[Injection]) -> Result<(), &'static str> {
+        let can_hold = |other: &Injection| matches!(other.fault.place, Place::Host | Place::Interp | Place::Deopt);
+        let in_code = injections.iter().filter(|injection| injection.fault.place.is_in_code());
+        let mut in_code = in_code.map(|injection| (injection.fault.kind, injection.after));
+        if self.crash_kind.len().max(self.crash_after.len()) > injections.len() {
+            Err("--crash-kind or --crash-after is given more often than --crash-in")
+        } else if self.crash_holding.is_some() && !injections.iter().any(can_hold) {
+            Err("--crash-holding needs a crash in host, interp or deopt")
+        } else if in_code.next().is_some_and(|first| in_code.any(|other| other != first)) {
+            Err("crashes in body and osr share one countdown, so they need the same --crash-kind and --crash-after")
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn miscompiles(&self) -> anyhow::Result<Vec<(Miscompile, Pattern)>> {
+        let read = |spec: &str| {
+            spec.split_once(':').and_then(|(place, methods)| Some((place.parse().ok()?, methods.parse().ok()?)))
+        };
+        let refusal = |spec: &str| {
+            usage(format!(
+                "--miscompile-in {spec}: expected PLACE:METHOD, with ilgen, inline, guard or deopt as the place"
+            ))
+        };
+        self.miscompile_in.iter().map(|spec| read(spec).ok_or_else(|| refusal(spec))).collect()
+    }
+}

@@ -1,0 +1,164 @@
+//! An ELF core as an address space and a list of threads. It reads only the pages that are asked for.
+
+use super::Error;
+use object::elf::{self, FileHeader64};
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{LittleEndian as LE, ReadCache};
+use reprise_abi::{Registers, Span};
+use reprise_dump::walk::Memory;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs::File;
+use std::mem::offset_of;
+use std::os::unix::fs::FileExt;
+
+const PAGE: u64 = 4096;
+const MOST_PAGES_KEPT: usize = 1024;
+
+/// Offsets into the kernel's `elf_prstatus` and `elf_prpsinfo` on x86-64.
+const STATUS_SIGNAL: usize = 12;
+const STATUS_TID: usize = 32;
+const STATUS_REGISTERS: usize = 112;
+const INFO_PID: usize = 24;
+const INFO_COMMAND: usize = 56;
+
+struct Segment {
+    /// The part that the file holds.
+    memory: Span,
+    offset: u64,
+    writable: bool,
+}
+
+/// A thread as the kernel saw it last.
+pub struct NativeThread {
+    pub tid: u32,
+    pub signal: i32,
+    pub at: Registers,
+}
+
+pub struct Core {
+    file: File,
+    /// In order of address.
+    segments: Vec<Segment>,
+    /// By offset in the file.
+    pages: RefCell<HashMap<u64, Vec<u8>>>,
+    /// The mappings of files.
+    mapped: Vec<Span>,
+    pub threads: Vec<NativeThread>,
+    pub pid: Option<u32>,
+    pub command: Option<String>,
+    pub bytes: u64,
+    /// The size that its headers promise.
+    pub whole_bytes: u64,
+}
+
+fn field<const N: usize>(note: &[u8], offset: usize) -> Option<[u8; N]> {
+    note.get(offset..)?.first_chunk().copied()
+}
+
+fn word(note: &[u8], offset: usize) -> Option<u64> {
+    field(note, offset).map(u64::from_le_bytes)
+}
+
+impl Core {
+    pub fn open(file: File) -> Result<Core, Error> {
+        let (mut magic, bytes) = ([0; 4], file.metadata()?.len());
+        match file.read_at(&mut magic, 0).map(|_| magic)? {
+            elf::ELFMAG => {}
+            [0x28, 0xb5, 0x2f, 0xfd] | [0x1f, 0x8b, ..] | [0xfd, b'7', b'z', b'X'] | [0x04, 0x22, 0x4d, 0x18] => {
+                return Err(Error::Compressed);
+            }
+            _ => return Err(Error::NoCore),
+        }
+        let data = &ReadCache::new(file.try_clone()?);
+        let unreadable = |_| if bytes < size_of::<FileHeader64<LE>>() as u64 { Error::Headers } else { Error::Machine };
+        let header = FileHeader64::<LE>::parse(data).map_err(unreadable)?;
+        if header.endian().is_ok() && header.e_type(LE) != elf::ET_CORE {
+            return Err(Error::NoCore);
+        }
+        if header.e_machine(LE) != elf::EM_X86_64 {
+            return Err(Error::Machine);
+        }
+
+        let (segments, pages, mapped, threads) = Default::default();
+        let mut core = Core { file, segments, pages, mapped, threads, pid: None, command: None, bytes, whole_bytes: 0 };
+        for segment in header.program_headers(LE, data).map_err(|_| Error::Headers)? {
+            let (offset, len) = segment.file_range(LE);
+            core.whole_bytes = core.whole_bytes.max(if len == 0 { 0 } else { offset.saturating_add(len) });
+            let memory = Span { start: segment.p_vaddr(LE), len: len.min(bytes.saturating_sub(offset)) };
+            if segment.p_type(LE) == elf::PT_LOAD && memory.len > 0 {
+                core.segments.push(Segment { memory, offset, writable: segment.p_flags(LE).contains(elf::PF_W) });
+            }
+            let notes = segment.notes(LE, data).ok().flatten().into_iter().flatten().map_while(Result::ok);
+            notes.filter(|note| note.name() == b"CORE").for_each(|note| _ = core.note(note.n_type(LE), note.desc()));
+        }
+        core.segments.sort_by_key(|segment| segment.memory.start);
+        Ok(core)
+    }
+
+    /// Takes what it can from a note.
+    fn note(&mut self, kind: elf::NoteType, note: &[u8]) -> Option<()> {
+        use libc::user_regs_struct as Saved;
+        match kind {
+            elf::NT_PRSTATUS => {
+                let register = |offset: usize| word(note, STATUS_REGISTERS + offset);
+                let (pc, sp) = (register(offset_of!(Saved, rip))?, register(offset_of!(Saved, rsp))?);
+                self.threads.push(NativeThread {
+                    tid: u32::from_le_bytes(field(note, STATUS_TID)?),
+                    signal: i16::from_le_bytes(field(note, STATUS_SIGNAL)?).into(),
+                    at: Registers { pc, sp, fp: register(offset_of!(Saved, rbp))? },
+                });
+            }
+            elf::NT_PRPSINFO => {
+                self.pid = field(note, INFO_PID).map(u32::from_le_bytes);
+                self.command = Some(super::until_zero(note.get(INFO_COMMAND..)?).trim_end().into());
+            }
+            // A count and a page size, then a start, an end and an offset for each mapping.
+            elf::NT_FILE => {
+                for mapping in note.get(16..)?.chunks_exact(24).take(word(note, 0)? as usize) {
+                    let (start, end) = (word(mapping, 0)?, word(mapping, 8)?);
+                    self.mapped.push(Span { start, len: end.wrapping_sub(start) });
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// Where a `static` with a first value can be: in what is writable and, if the core tells, maps a file.
+    pub fn statics(&self) -> impl Iterator<Item = Span> {
+        let writable = self.segments.iter().filter(|segment| segment.writable).map(|segment| segment.memory);
+        writable.filter(|memory| self.mapped.is_empty() || self.mapped.iter().any(|file| file.contains(memory.start)))
+    }
+
+    /// Reads up to the end of one page of the file, or of one segment. Returns how much that was.
+    fn read_some(&self, address: u64, into: &mut [u8]) -> Option<usize> {
+        let below = self.segments.partition_point(|segment| segment.memory.start <= address);
+        let segment = self.segments[..below].last().filter(|segment| segment.memory.contains(address))?;
+        let within = address - segment.memory.start;
+        let (first, skipped) = ((segment.offset + within) / PAGE * PAGE, (segment.offset + within) % PAGE);
+        let mut pages = self.pages.borrow_mut();
+        if !pages.contains_key(&first) {
+            let mut page = vec![0; PAGE.min(self.bytes - first) as usize];
+            self.file.read_exact_at(&mut page, first).ok()?;
+            if pages.len() == MOST_PAGES_KEPT {
+                pages.clear();
+            }
+            pages.insert(first, page);
+        }
+        let len = into.len().min((PAGE - skipped).min(segment.memory.len - within) as usize);
+        into[..len].copy_from_slice(&pages[&first][skipped as usize..][..len]);
+        Some(len)
+    }
+}
+
+impl Memory for Core {
+    fn read_bytes(&self, address: u64, into: &mut [u8]) -> bool {
+        let mut done = 0;
+        while done < into.len() {
+            let Some(len) = self.read_some(address.wrapping_add(done as u64), &mut into[done..]) else { return false };
+            done += len;
+        }
+        true
+    }
+}

@@ -1,0 +1,216 @@
+//! What a dump says happened. Every part may be missing, since a dump may end anywhere.
+
+use reprise_dump::format::{Dump, Node};
+use reprise_dump::rerun::Outcome;
+use serde::Serialize;
+use std::collections::HashMap;
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub program: Option<String>,
+    pub time: Option<String>,
+    pub build: Option<String>,
+    /// The thread that caused the dump, then any that crashed while it was written.
+    pub stops: Vec<Stop>,
+    pub compilations: Vec<Brief>,
+    /// What the dump lacks.
+    pub warnings: Vec<String>,
+}
+
+/// A stopped thread.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stop {
+    /// `SIGSEGV on the compile thread, in regalloc while compiling Fib.fib`
+    pub headline: String,
+    /// Whether the thread stopped by a fault or a trap, and not because a dump was asked for.
+    pub faulted: bool,
+    /// The event's other attributes, such as `pc`.
+    pub facts: Vec<(String, String)>,
+    pub registers: Vec<(String, String)>,
+    /// Innermost first. The stack may have been deeper than these.
+    pub frames: Vec<Frame>,
+    pub depth: usize,
+    /// The instructions around the innermost compiled frame's PC. That one begins with `=>`.
+    pub code: Vec<String>,
+    /// The bytecode instruction that it comes from.
+    pub bytecode: Option<String>,
+    /// The instructions at the PC, if that is in the VM itself.
+    pub native_code: Vec<String>,
+}
+
+#[derive(Serialize, PartialEq)]
+pub struct Frame {
+    pub kind: String,
+    pub method: String,
+    pub tier: String,
+    pub bci: Option<u32>,
+    pub source: Option<String>,
+    /// For compiled code: the body, the offset in it, and the site of this frame's instruction.
+    pub body: Option<usize>,
+    pub offset: Option<u32>,
+    pub site: Option<u32>,
+}
+
+/// A compilation in a line.
+#[derive(Serialize)]
+pub struct Brief {
+    pub id: String,
+    pub method: String,
+    /// `hot, OSR at 3`
+    pub kind: String,
+    pub body: Option<usize>,
+    pub size: Option<usize>,
+    /// The phase that it crashed in, if it did.
+    pub crashed: Option<String>,
+    /// What `--crash-in` and `--miscompile-in` planted in it.
+    pub injected: Vec<String>,
+    /// How the re-run went, if the dump got that far.
+    pub result: Option<String>,
+    pub detail: Option<String>,
+    pub faithful: bool,
+    /// Whether the re-run used the VM's options and profiles as they were at the time of the dump.
+    pub live: bool,
+}
+
+/// The elements of a dump that are about one compilation.
+pub(super) struct Record<'a> {
+    pub request: &'a Node,
+    pub recompilation: Option<&'a Node>,
+    /// What the compile thread had made when it crashed.
+    pub remains: Option<&'a Node>,
+}
+
+pub(super) fn records(dump: &Dump) -> Vec<Record<'_>> {
+    let reruns: HashMap<_, _> = dump.root.all("recompilation").map(|node| (node.get("request"), node)).collect();
+    let mut records: Vec<Record> = Vec::new();
+    for node in &dump.root.children {
+        if node.name == "request" {
+            records.push(Record { request: node, recompilation: reruns.get(&node.get("id")).copied(), remains: None });
+        } else if node.name == "ilOfCrashedThread"
+            && let Some(crashed) = records.iter_mut().rfind(|record| record.request.child("crash").is_some())
+        {
+            crashed.remains = Some(node);
+        }
+    }
+    records
+}
+
+fn text(node: Option<&Node>, attribute: &str) -> Option<String> {
+    node?.get(attribute).map(String::from)
+}
+
+fn hexadecimal(node: &Node, attribute: &str) -> Option<u32> {
+    u32::from_str_radix(node.get(attribute)?.trim_start_matches("0x"), 16).ok()
+}
+
+impl Summary {
+    pub fn of(dump: &Dump) -> Summary {
+        let (root, vm) = (&dump.root, dump.root.child("vm"));
+        let mut warnings: Vec<String> =
+            dump.torn.iter().map(|problem| format!("this dump is torn: {problem}")).collect();
+        add_losses(root, &mut warnings);
+        Summary {
+            program: text(vm, "program"),
+            time: text(vm, "time"),
+            build: text(vm, "build"),
+            stops: [root].into_iter().chain(root.all("otherCrash")).filter_map(Stop::of).collect(),
+            compilations: records(dump).iter().map(Brief::of).collect(),
+            warnings,
+        }
+    }
+}
+
+fn add_losses(node: &Node, warnings: &mut Vec<String>) {
+    match (node.name.as_str(), node.get("item").zip(node.get("reason")), node.get("problem")) {
+        ("lost", Some((item, reason)), _) => warnings.push(format!("the dump lost its {item}: {reason}")),
+        ("stack", _, Some(problem)) => warnings.push(format!("the stack walk stopped early: {problem}")),
+        _ => {}
+    }
+    node.children.iter().for_each(|child| add_losses(child, warnings));
+}
+
+impl Stop {
+    fn of(parent: &Node) -> Option<Stop> {
+        const IN_HEADLINE: [&str; 7] = ["kind", "signal", "cause", "threadKind", "phase", "method", "methodHex"];
+        let (event, stack) = (parent.child("event")?, parent.child("stack"));
+        let frames: Vec<Frame> = stack.iter().flat_map(|stack| &stack.children).map(Frame::of).collect();
+        let registers = parent.child("registers").into_iter().flat_map(|node| node.all("register"));
+        let lines = |name| parent.all(name).flat_map(|node| node.text.lines().map(String::from)).collect();
+        Some(Stop {
+            headline: headline(event),
+            faulted: !matches!(event.get("kind"), Some("user" | "vmstop")),
+            facts: event.attributes.iter().filter(|(name, _)| !IN_HEADLINE.contains(&name.as_str())).cloned().collect(),
+            registers: registers.filter_map(|node| text(Some(node), "name").zip(text(Some(node), "value"))).collect(),
+            depth: stack.and_then(|stack| stack.required("depth").ok()).unwrap_or(0).max(frames.len()),
+            frames,
+            code: lines("codeAtPc"),
+            bytecode: text(parent.child("codeAtPc"), "bytecode"),
+            native_code: lines("nativeCodeAtPc"),
+        })
+    }
+}
+
+fn headline(event: &Node) -> String {
+    let what = match (event.get("kind").unwrap_or("unknown"), event.get("signal")) {
+        ("vmstop", _) => return "The program ended".into(),
+        ("user", _) => "A dump was asked for".into(),
+        ("trap", _) => "Trap".into(),
+        (_, Some(signal)) => signal.into(),
+        (kind, None) => format!("{kind} event"),
+    };
+    let cause = event.get("cause").map(|cause| format!(" ({cause})")).unwrap_or_default();
+    let place = match (event.get("phase"), event.method()) {
+        (Some(phase), Some(method)) if phase.parse::<reprise_jit::Phase>().is_ok() => {
+            format!(", in {phase} while compiling {method}")
+        }
+        (Some("body"), Some(method)) => format!(", in the compiled code of {method}"),
+        (Some("interp"), Some(method)) => format!(", while interpreting {method}"),
+        (Some(phase), Some(method)) => format!(", in {phase} code under {method}"),
+        _ => String::new(),
+    };
+    format!("{what}{cause} on the {} thread{place}", event.get("threadKind").unwrap_or("unknown"))
+}
+
+impl Frame {
+    /// A `<lost>` frame keeps its place, or its caller would pass for the frame that faulted.
+    fn of(node: &Node) -> Frame {
+        Frame {
+            kind: node.get("kind").unwrap_or(&node.name).into(),
+            method: node.method().unwrap_or("?".into()),
+            tier: text(Some(node), "tier").unwrap_or_default(),
+            bci: node.required("bci").ok(),
+            source: text(Some(node), "source"),
+            body: node.required("body").ok(),
+            offset: hexadecimal(node, "offset"),
+            site: hexadecimal(node, "site"),
+        }
+    }
+}
+
+impl Brief {
+    pub(super) fn of(&Record { request, recompilation, .. }: &Record) -> Brief {
+        let (body, result) = (request.child("body"), recompilation.and_then(|node| node.child("result")));
+        let flag = |name: &str, shown: &str| (body?.get(name)? == "true").then(|| shown.to_owned());
+        let osr = request.get("osr").map(|bci| format!("OSR at {bci}"));
+        let kind = [text(Some(request), "level"), osr, flag("aot", "AOT"), flag("remote", "from the JIT server")];
+        let planted = |unit: &Node| {
+            let crashes = unit.get("faults").map(|faults| format!("crash {faults}"));
+            let what = crashes.into_iter().chain(unit.get("miscompile").map(|how| format!("miscompile {how}")));
+            what.map(|what| format!("{what} in {}", unit.method().unwrap_or_default())).collect::<Vec<String>>()
+        };
+        Brief {
+            id: text(Some(request), "id").unwrap_or_default(),
+            method: request.method().unwrap_or_default(),
+            kind: kind.into_iter().flatten().collect::<Vec<String>>().join(", "),
+            body: body.and_then(|body| body.required("number").ok()),
+            size: body.and_then(|body| body.required("size").ok()),
+            crashed: request.child("crash").map(|crash| crash.get("phase").unwrap_or("the compiler").into()),
+            injected: request.all("unit").flat_map(planted).collect(),
+            result: text(result, "is"),
+            detail: text(result, "detail"),
+            faithful: result.is_some_and(|result| result.required("is").is_ok_and(Outcome::is_faithful)),
+            live: recompilation.is_some_and(|node| node.get("replay") == Some("live")),
+        }
+    }
+}
