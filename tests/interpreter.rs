@@ -1,8 +1,8 @@
-//! The interpreter's speed and its stack both rest on something that Rust does not promise.
+//! The interpreter's speed rests on something that Rust does not promise.
 
 mod common;
 
-/// A handler that called the next, instead of jumping to it, would overflow the stack in a long enough loop. There
+/// A handler that called the next, instead of jumping to it, would make the interpreter pause every few steps. There
 /// are thousands, and no program runs them all.
 #[test]
 #[ignore = "needs objdump"]

@@ -7,17 +7,18 @@
 //! Arguments and results that do not fit go through [`Context::transfer`], each at its own index. So no signature
 //! needs an adapter, and compiled code, which reaches everything through the context, needs no relocation.
 
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-compile_error!("Reprise runs on Linux on x86-64 only");
-
+pub mod arch;
+mod cell;
 mod context;
 mod image;
+pub mod offset;
 mod profile;
 mod record;
 mod trap;
-pub mod x86_64;
 
-pub use context::{Cell, Context, Ctx, Helper, Native, REGISTER_ARGS, Slot, Stop, TRANSFER_SLOTS, TableView, offset};
+pub use arch::x86_64;
+pub use cell::{Cell, Helper, Slot};
+pub use context::{Context, Ctx, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
 pub use image::{BodyRecord, Image, Level, MethodRecord, Plain, Position, Scope, Site, Span, TrapSite};
 pub use profile::{CALLS, ProfileLayout, TARGET_WAYS};
 pub use record::{InterpretedFrame, Record, RecordKind, Registers};

@@ -1,5 +1,6 @@
 //! The errors of a running program.
 
+use reprise_bytecode::NumericTrap;
 use serde::{Deserialize, Serialize};
 
 /// The messages are those of the WebAssembly test suite.
@@ -31,4 +32,15 @@ pub enum Trap {
     /// A host function ended the call. The runtime knows why.
     #[strum(to_string = "stopped by a host function")]
     Host,
+}
+
+impl From<NumericTrap> for Trap {
+    #[inline]
+    fn from(trap: NumericTrap) -> Trap {
+        match trap {
+            NumericTrap::DivisionByZero => Trap::DivisionByZero,
+            NumericTrap::IntegerOverflow => Trap::IntegerOverflow,
+            NumericTrap::InvalidConversion => Trap::InvalidConversion,
+        }
+    }
 }

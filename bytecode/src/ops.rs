@@ -1,4 +1,4 @@
-//! The instruction table. A new operation takes a row here, an arm in the interpreter and an arm in the JIT's
+//! The instruction table. A new operation takes a row here, a line in `meaning` and an arm in the JIT's
 //! `ilgen`; the text format, the verifier and the WebAssembly importer follow from the row.
 
 use crate::Type;

@@ -1,54 +1,106 @@
-//! The ways into the interpreter: a call, or frames that a deoptimisation rebuilds.
+//! Interpreted frames: their layout, and how a deoptimisation writes them.
 //!
-//! # Safety
-//! For every function here: `ctx` is live and run by this thread under `reprise_abi::x86_64::run`; the prepared code
-//! and its counters belong to `ctx` and outlive the run; and the callers have nothing to drop, since a trap skips them.
-#![expect(unsafe_code, unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
+//! They lie on the *value stack*, which grows upwards and is apart from the native stack. A caller writes the
+//! arguments straight into the slots of the frame above its own, where they are the callee's first registers.
+//!
+//! ```text
+//!             | r0: argument |
+//!             | ...          |     the next callee's frame, of which only the arguments are written
+//!             +--------------+  -
+//!             | spare        |  |  since slots are cleared two at a time
+//!             | r1           |  |
+//!             | r0           |  |  size
+//!             | resume       |  |  the step to go on with, when this frame is on top again
+//!             | bci, size    |  |
+//!    top ---> | record       |  -  the method, and the link to the caller's record
+//!             +--------------+
+//!             | the caller   |
+//! ```
+#![expect(unsafe_code, unsafe_op_in_unsafe_fn)]
 
-use crate::machine::State;
-use crate::prepare::{Prepared, slot};
-use reprise_abi::{Ctx, InterpretedFrame, REGISTER_ARGS, Record, RecordKind, Trap};
+use crate::prepared::Prepared;
+use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, Trap};
 use reprise_bytecode::{Bci, Reg};
 
-/// Interprets a method, with arguments and results as in the calling convention.
-pub unsafe fn call(ctx: Ctx, code: &Prepared, args: [u64; REGISTER_ARGS]) -> u64 {
-    let context = ctx.context();
-    let fp = (*context).value_top as *mut InterpretedFrame;
-    let slots = fp.add(1).cast::<u64>();
-    slots.cast::<[u64; REGISTER_ARGS]>().write(args);
-    for index in REGISTER_ARGS..code.params {
-        slots.add(index).write((*context).transfer[index]);
-    }
-    (*fp).record.previous = ctx.top() as u64;
-    run(ctx, fp, code.entry())
+/// The `resume` of a frame that goes on with the instruction at its `bci`.
+pub(crate) const AT_ITS_BCI: u64 = 0;
+
+/// The offset of a register in its frame.
+#[inline]
+pub(crate) fn slot_offset(reg: Reg) -> u32 {
+    size_of::<InterpretedFrame>() as u32 + size_of::<u64>() as u32 * reg.0
 }
 
-/// Writes a frame at `at`, stopped before the instruction at `bci` or, with `in_call`, inside that call.
-/// The frame is not published. Returns where the next frame goes.
-pub unsafe fn push_frame(
+pub(crate) fn frame_size(registers: usize) -> u32 {
+    slot_offset(Reg::new(registers + 1))
+}
+
+/// Where in its method a frame is.
+#[derive(Clone, Copy)]
+pub enum Position {
+    /// About to run this instruction, which may be any.
+    Before(Bci),
+    /// Waiting for this call to return.
+    InCall(Bci),
+}
+
+/// Writes frames one above the other, outermost first. Nothing sees them until they are published.
+pub struct FrameWriter {
     ctx: Ctx,
-    (at, previous): (*mut InterpretedFrame, u64),
-    (code, bci, in_call): (&Prepared, Bci, bool),
-    values: impl Iterator<Item = (Reg, u64)>,
-) -> *mut InterpretedFrame {
-    if at as u64 + u64::from(code.frame_size) > (*ctx.context()).value_limit {
-        ctx.raise(Trap::StackExhausted);
+    next: *mut InterpretedFrame,
+    /// The record that the next frame links to.
+    previous: *const Record,
+}
+
+impl FrameWriter {
+    /// Starts in the free part of the value stack, with a frame that returns to the record on top.
+    ///
+    /// # Safety
+    /// `ctx` is live and run by this thread. No Rust frame since `exit` has anything to drop, since a trap skips them.
+    pub unsafe fn on_top(ctx: Ctx) -> FrameWriter {
+        FrameWriter { ctx, next: (*ctx.context()).value_top as *mut InterpretedFrame, previous: ctx.top() }
     }
-    let record = Record { previous, kind: RecordKind::Interpreted as u32, callee: code.method.0 };
-    at.write(InterpretedFrame { record, bci, size: code.frame_size, resume: code.resume_point(bci, in_call) });
-    values.for_each(|(reg, bits)| at.byte_add(slot(reg) as usize).cast::<u64>().write(bits));
-    at.byte_add(code.frame_size as usize)
-}
 
-/// Runs the frame on top of the chain, and those that it returns to.
-pub unsafe fn resume(ctx: Ctx) -> u64 {
-    let fp = ctx.top().cast::<InterpretedFrame>();
-    run(ctx, fp, (*fp).resume)
-}
+    /// Starts by overwriting `frame`.
+    ///
+    /// # Safety
+    /// As for [`FrameWriter::on_top`], and `frame` is the last on the value stack.
+    pub unsafe fn in_place_of(ctx: Ctx, frame: *mut InterpretedFrame) -> FrameWriter {
+        FrameWriter { ctx, next: frame, previous: (*frame).record.previous as *const Record }
+    }
 
-unsafe fn run(ctx: Ctx, fp: *mut InterpretedFrame, ip: u64) -> u64 {
-    let value_top = (*ctx.context()).value_top;
-    let result = State { ip: ip as *const u32, fp, ctx, acc: 0, facc: 0.0 }.run();
-    (*ctx.context()).value_top = value_top;
-    result
+    /// Traps if the stack is full.
+    ///
+    /// # Safety
+    /// `code` belongs to the context and outlives the run, and `values` has every register that is live at `position`.
+    pub unsafe fn push(&mut self, code: &Prepared, position: Position, values: impl Iterator<Item = (Reg, u64)>) {
+        let frame = self.next;
+        let end = frame.byte_add(code.frame_size as usize);
+        if end as u64 > (*self.ctx.context()).value_limit {
+            self.ctx.raise(Trap::StackExhausted);
+        }
+
+        let record =
+            Record { previous: self.previous as u64, kind: RecordKind::Interpreted as u32, callee: code.method.0 };
+        let size = code.frame_size;
+        frame.write(match position {
+            Position::Before(bci) => InterpretedFrame { record, bci, size, resume: AT_ITS_BCI },
+            Position::InCall(bci) => InterpretedFrame { record, bci, size, resume: code.return_point(bci) as u64 },
+        });
+        for (reg, word) in values {
+            frame.byte_add(slot_offset(reg) as usize).cast::<u64>().write(word);
+        }
+
+        self.previous = frame.cast();
+        self.next = end;
+    }
+
+    /// Makes the last frame the top of the chain, and returns its record.
+    ///
+    /// # Safety
+    /// The last frame is [`Position::Before`] an instruction, and each of the others is in a call.
+    pub unsafe fn publish(self) -> *const Record {
+        self.ctx.publish(self.previous);
+        self.previous
+    }
 }

@@ -2,51 +2,44 @@
 //!
 //! The second step keeps its own handler and its operands, so a branch or a deoptimisation may still land on it.
 
-use crate::control::{Branch, Call, Enter, Jump, Return};
-use crate::machine::{Acc, Dispatch, Handler, Imm, Key, Slot, Step, Then, handler};
-use crate::numeric::*;
-use crate::steps::{Binary, Get, Load, Move, Select, Set, Store};
+use crate::machine::{Handler, Step, Then, handler};
+use crate::operands::{Acc, Imm, Slot};
+use crate::steps::{Binary, Branch, Call, Enter, Get, Jump, Load, Move, Return, Select, Set, Store};
+use reprise_bytecode::meaning::{
+    F64Add, F64Mul, F64Sub, I32Add, I32And, I32Eq, I32GtU, I32LtS, I32LtU, I32Mul, I32Ne, I32Or, I32Shl, I32ShrU,
+    I32Sub, I32Xor,
+};
+use rustc_hash::FxHashMap;
+use std::any::TypeId;
+use std::sync::LazyLock;
 
-/// A step that has been chosen for an instruction.
+/// The place of a step in the list below.
 #[derive(Clone, Copy)]
-pub struct Chosen {
-    pub handler: Handler,
-    /// Its place among the common steps.
-    common: Option<u8>,
-}
+pub struct CommonStep(usize);
 
-impl Chosen {
-    pub fn of<S: Step>() -> Chosen {
-        Chosen { handler: handler::<S, Dispatch>, common: const { position(S::KEY) } }
+impl CommonStep {
+    pub fn find(step: TypeId) -> Option<CommonStep> {
+        static PLACES: LazyLock<FxHashMap<TypeId, CommonStep>> =
+            LazyLock::new(|| COMMON.iter().enumerate().map(|(place, &step)| (step, CommonStep(place))).collect());
+        PLACES.get(&step).copied()
     }
 
-    /// The handler that runs this step and then `next`.
-    pub fn paired_with(self, next: Chosen) -> Option<Handler> {
-        Some(PAIRS.get(usize::from(self.common?))?[usize::from(next.common?)])
+    /// The handler that runs this step and then `second`.
+    pub fn paired_with(self, second: CommonStep) -> Option<Handler> {
+        let row = PAIRS.get(self.0)?;
+        Some(row[second.0])
     }
-}
-
-const fn position(key: Key) -> Option<u8> {
-    const fn packed([a, b, c, d, e]: Key) -> u64 {
-        u64::from_le_bytes([a, b, c, d, e, 0, 0, 0])
-    }
-    let mut index = 0;
-    while index < KEYS.len() {
-        if packed(KEYS[index]) == packed(key) {
-            return Some(index as u8);
-        }
-        index += 1;
-    }
-    None
 }
 
 /// Steps under `last` do not fall through, so they can only end a pair.
 macro_rules! common_steps {
     (anywhere: [$($step:ty,)*] last: [$($last:ty,)*]) => {
-        const KEYS: &[Key] = &[$(<$step>::KEY,)* $(<$last>::KEY,)*];
-        static PAIRS: [[Handler; KEYS.len()]; [$(<$step>::KEY),*].len()] = [$(row::<$step>()),*];
+        const COMMON: &[TypeId] = &[$(TypeId::of::<$step>(),)* $(TypeId::of::<$last>(),)*];
 
-        const fn row<First: Step>() -> [Handler; KEYS.len()] {
+        /// A row for each first step, and a column for each second one.
+        static PAIRS: &[[Handler; COMMON.len()]] = &[$(row::<$step>()),*];
+
+        const fn row<First: Step>() -> [Handler; COMMON.len()] {
             [$(handler::<First, Then<$step>>,)* $(handler::<First, Then<$last>>,)*]
         }
     };
@@ -55,7 +48,7 @@ macro_rules! common_steps {
 // What compiled C is mostly made of: addresses, loads and stores, tests and branches, and calls.
 common_steps! {
     anywhere: [
-        Move<u32, Slot>, Move<u32, Imm>, Move<u32, Acc>,
+        Move<Slot>, Move<Imm>, Move<Acc>,
         Binary<I32Add, Slot, Imm>, Binary<I32Add, Acc, Imm>, Binary<I32Add, Slot, Slot>, Binary<I32Add, Acc, Slot>,
         Binary<I32Sub, Slot, Slot>, Binary<I32Sub, Acc, Slot>, Binary<I32Sub, Slot, Acc>, Binary<I32Sub, Acc, Imm>,
         Binary<I32And, Slot, Imm>, Binary<I32And, Acc, Imm>, Binary<I32And, Acc, Slot>,
@@ -64,14 +57,15 @@ common_steps! {
         Binary<I32Eq, Slot, Imm>, Binary<I32Eq, Acc, Imm>, Binary<I32Eq, Acc, Slot>,
         Binary<I32Ne, Slot, Imm>, Binary<I32Ne, Acc, Imm>, Binary<I32Ne, Acc, Slot>,
         Binary<I32LtU, Slot, Slot>, Binary<I32LtU, Acc, Slot>, Binary<I32GtU, Acc, Slot>,
-        Binary<I32LtS, Slot, Slot>, Binary<I32LtS, Acc, Slot>, Binary<I32LtS, Acc, Imm>,
-        Binary<F64Add, Acc, Slot>, Binary<F64Mul, Acc, Slot>, Binary<F64Mul, Slot, Slot>, Binary<F64Sub, Slot, Acc>,
-        Load<I32Load, Slot>, Load<I32Load, Acc>, Load<I32Load8U, Slot>, Load<I32Load8U, Acc>,
-        Load<I32Load16U, Slot>, Load<I32Load16U, Acc>, Load<I64Load, Slot>, Load<F64Load, Slot>, Load<F64Load, Acc>,
-        Store<I32Store, Slot, Slot>, Store<I32Store, Slot, Acc>, Store<I32Store, Acc, Slot>,
-        Store<I32Store8, Slot, Acc>, Store<I64Store, Slot, Acc>, Store<F64Store, Slot, Acc>,
-        Select<u32, Acc, Slot, Slot>, Get<u32>, Set<u32, Acc>,
+        Binary<I32LtS, Slot<i32>, Slot<i32>>, Binary<I32LtS, Acc<i32>, Slot<i32>>, Binary<I32LtS, Acc<i32>, Imm<i32>>,
+        Binary<F64Add, Acc<f64>, Slot<f64>>, Binary<F64Sub, Slot<f64>, Acc<f64>>,
+        Binary<F64Mul, Acc<f64>, Slot<f64>>, Binary<F64Mul, Slot<f64>, Slot<f64>>,
+        Load<u32, u32, Slot>, Load<u32, u32, Acc>, Load<u8, u32, Slot>, Load<u8, u32, Acc>,
+        Load<u16, u32, Slot>, Load<u16, u32, Acc>, Load<u64, u64, Slot>, Load<u64, f64, Slot>, Load<u64, f64, Acc>,
+        Store<u32, Slot, Slot>, Store<u32, Slot, Acc>, Store<u32, Acc, Slot>,
+        Store<u8, Slot, Acc>, Store<u64, Slot, Acc<u64>>, Store<u64, Slot, Acc<f64>>,
+        Select<Acc, Slot, Slot>, Get<u32>, Set<Acc>,
         Branch<true, Acc>, Branch<false, Acc>, Branch<true, Slot>, Branch<false, Slot>, Enter,
     ]
-    last: [Jump, Call, Return<u32, Slot>, Return<u32, Acc>,]
+    last: [Jump, Call, Return<Slot>, Return<Acc>,]
 }

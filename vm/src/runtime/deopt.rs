@@ -7,6 +7,7 @@
 
 use super::natives::{return_address, runtime};
 use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, x86_64};
+use reprise_interp::{FrameWriter, Position};
 use reprise_jit::ExitReason;
 use reprise_jit::fault::Place;
 use std::sync::atomic::Ordering::Relaxed;
@@ -35,22 +36,23 @@ pub unsafe extern "sysv64" fn deoptimise(ctx: Ctx, exit: u64, _: u64, _: u64, _:
 
     // An OSR body is called straight from `enter`, whose record follows the anchor and precedes the frame taken over.
     let entry = (*anchor).previous as *mut Record;
-    let (mut next, mut previous) = match osr {
-        Some(_) => ((*entry).previous as *mut InterpretedFrame, (*((*entry).previous as *const Record)).previous),
-        None => ((*ctx.context()).value_top as *mut InterpretedFrame, anchor as u64),
+    let mut writer = match osr {
+        Some(_) => FrameWriter::in_place_of(ctx, (*entry).previous as *mut InterpretedFrame),
+        None => FrameWriter::on_top(ctx),
     };
     let mut values = (0..).map(|index: usize| (*ctx.context()).transfer[index]);
     for (depth, frame) in exit.frames.iter().enumerate() {
         runtime.reach(Place::Deopt, frame.method);
-        let place = (runtime.prepared(frame.method), frame.bci, depth + 1 < exit.frames.len());
+        let is_innermost = depth + 1 == exit.frames.len();
+        let position = if is_innermost { Position::Before(frame.bci) } else { Position::InCall(frame.bci) };
         let live = frame.live.iter().copied().zip(&mut values);
-        (previous, next) = (next as u64, reprise_interp::push_frame(ctx, (next, previous), place, live));
+        writer.push(runtime.prepared(frame.method), position, live);
     }
-    ctx.publish(previous as *const Record);
+    let top = writer.publish();
     if osr.is_some() {
-        (*entry).previous = previous;
+        (*entry).previous = top as u64;
         x86_64::abandon(entry);
     }
     (&raw mut (*anchor).kind).write_volatile(RecordKind::Deoptimised as u32);
-    reprise_interp::resume(ctx)
+    reprise_interp::resume(ctx, runtime)
 }

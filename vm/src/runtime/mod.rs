@@ -137,7 +137,7 @@ impl Runtime {
             };
             let params = declarations.signature(id).params.len();
             let prepared =
-                Box::new(Prepared::new(id, &method.code, params, (&method.layout, &method.counters), instrumentation));
+                Box::new(Prepared::new(id, &method.code, params, &method.layout, &method.counters, instrumentation));
             let bodies = method.bodies();
             if bodies.current(None).is_none() {
                 engine.space.cell(id.into()).interpreted.store(prepared.entry(), Relaxed);
@@ -145,6 +145,12 @@ impl Runtime {
             engine.stats.methods_interpreted.add(1);
             prepared
         })
+    }
+}
+
+impl reprise_interp::Methods for Runtime {
+    fn prepared(&self, method: MethodId) -> &Prepared {
+        Runtime::prepared(self, method)
     }
 }
 

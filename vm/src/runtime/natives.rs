@@ -61,7 +61,7 @@ unsafe extern "sysv64" fn interpret(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e:
     {
         return x86_64::enter(ctx, &args, body, RecordKind::Entry).result;
     }
-    reprise_interp::call(ctx, runtime.prepared(id), args)
+    reprise_interp::call(ctx, runtime, id, args)
 }
 
 unsafe extern "sysv64" fn call_host(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e: u64) -> u64 {

@@ -1,0 +1,101 @@
+//! The only ways between Rust and guest code. Their instructions, with pictures of their frames, are in `x86_64.s`.
+#![expect(unsafe_code)]
+
+use crate::{Cell, Ctx, REGISTER_ARGS, Record, RecordKind, Slot, Span, Stop, Trap, offset};
+use std::mem::offset_of;
+
+std::arch::global_asm!(
+    include_str!("x86_64.s"),
+    top = const offset::TOP,
+    stack_limit = const offset::STACK_LIMIT,
+    host_stack = const offset::HOST_STACK,
+    natives = const offset::NATIVES,
+    stop_trap = const offset::STOP + offset_of!(Stop, trap) as i32,
+    cell_size = const size_of::<Cell>(),
+    cell_native = const offset::CELLS + offset_of!(Cell, native) as i32,
+    entry_kind = const RecordKind::Entry as u32,
+    exit_kind = const RecordKind::Exit as u32,
+    exhausted = const Trap::StackExhausted as u32,
+);
+
+/// How an [`enter`] ended.
+#[repr(C)]
+pub struct Entered {
+    pub result: u64,
+    abandoned: u64,
+}
+
+impl Entered {
+    /// Whether it ended by [`abandon`], and so has no result.
+    #[inline(always)]
+    pub fn was_abandoned(&self) -> bool {
+        self.abandoned != 0
+    }
+}
+
+unsafe extern "sysv64" {
+    /// Switches to the stack that ends at `stack` and calls `entry`. Returns its result, or garbage after a trap.
+    #[link_name = "reprise_run"]
+    pub fn run(ctx: Ctx, args: *const [u64; REGISTER_ARGS], entry: u64, stack: u64) -> u64;
+
+    /// Calls `entry` under a record of the given kind.
+    #[link_name = "reprise_enter"]
+    pub fn enter(ctx: Ctx, args: *const [u64; REGISTER_ARGS], entry: u64, kind: RecordKind) -> Entered;
+
+    /// Returns from the [`enter`] that pushed `entry`, dropping every frame since.
+    #[link_name = "reprise_abandon"]
+    pub fn abandon(entry: *const Record) -> !;
+
+    /// Returns from [`run`].
+    #[link_name = "reprise_unwind"]
+    pub fn unwind(ctx: Ctx) -> !;
+
+    fn reprise_enter_end();
+    fn reprise_exit();
+    fn reprise_exit_returned();
+    fn reprise_exit_end();
+}
+
+fn between(start: *const (), end: *const ()) -> Span {
+    Span { start: start as u64, len: end as u64 - start as u64 }
+}
+
+pub fn enter_code() -> Span {
+    between(enter as *const (), reprise_enter_end as *const ())
+}
+
+pub fn exit_code() -> Span {
+    between(reprise_exit as *const (), reprise_exit_end as *const ())
+}
+
+pub fn exit_returned() -> u64 {
+    reprise_exit_returned as *const () as u64
+}
+
+/// The entry of a cell that has no body: `mov eax, slot; jmp [rdi + EXIT]`. It has no frame.
+pub fn thunk(slot: Slot) -> [u8; 8] {
+    const _: () = assert!(offset::EXIT >= i8::MIN as i32);
+    const MOV_EAX: u8 = 0xb8;
+    const JMP_VIA_RDI: [u8; 2] = [0xff, 0x67];
+    let [a, b, c, d] = slot.0.to_le_bytes();
+    [MOV_EAX, a, b, c, d, JMP_VIA_RDI[0], JMP_VIA_RDI[1], offset::EXIT as u8]
+}
+
+/// The opcode of `ret`.
+pub const RET: u8 = 0xc3;
+
+#[inline(always)]
+pub fn stack_pointer() -> u64 {
+    let pointer;
+    // SAFETY: it only reads a register.
+    unsafe { std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
+    pointer
+}
+
+/// `stack_pointer() < floor`, in two instructions.
+#[inline(always)]
+pub fn stack_is_below(floor: u64) -> bool {
+    // SAFETY: it only compares registers.
+    unsafe { std::arch::asm!("cmp rsp, {}", "jb {}", in(reg) floor, label { return true }, options(nomem, nostack)) };
+    false
+}

@@ -1,0 +1,89 @@
+//! What can be called: a cell for each method and for each helper of the runtime.
+
+use reprise_bytecode::{Builtin, MethodId};
+use std::sync::atomic::AtomicU64;
+
+/// The services of the runtime. Each is called like a method, through its own cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Helper {
+    /// `(operands.., items..)`, the items in the last two registers.
+    Builtin(Builtin),
+    /// `(method, counter) -> OSR entry or 0`: a counter of the profile has come round.
+    Tick,
+    /// `(exit) -> result`: a guard failed. The live values are in `transfer`.
+    Deopt,
+    /// `(method)`, with the arguments in `transfer`.
+    MethodEnter,
+    /// `(method)`, with the results in `transfer`.
+    MethodExit,
+    /// `(method)`: an injected fault's place in the interpreter was reached.
+    InterpFault,
+    /// `(kind)`: carries out an injected fault that no single machine instruction makes.
+    Strike,
+}
+
+impl Helper {
+    const OTHERS: [Helper; 6] =
+        [Helper::Tick, Helper::Deopt, Helper::MethodEnter, Helper::MethodExit, Helper::InterpFault, Helper::Strike];
+
+    pub fn all() -> impl Iterator<Item = Helper> {
+        let builtins = Builtin::ALL.iter().copied().map(Helper::Builtin);
+        builtins.chain(Helper::OTHERS)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Helper::Builtin(op) => op.mnemonic(),
+            Helper::Tick => "vm.tick",
+            Helper::Deopt => "vm.deopt",
+            Helper::MethodEnter => "vm.method_enter",
+            Helper::MethodExit => "vm.method_exit",
+            Helper::InterpFault | Helper::Strike => "vm.fault",
+        }
+    }
+}
+
+/// The index of a cell: the helpers, then one that no signature matches for the null reference, then the methods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot(pub u32);
+
+impl Slot {
+    pub const NULL: Slot = Slot((Builtin::ALL.len() + Helper::OTHERS.len()) as u32);
+
+    pub fn helper(self) -> Option<Helper> {
+        Helper::all().nth(self.0 as usize)
+    }
+
+    pub fn method(self) -> Option<MethodId> {
+        let reference = self.0.checked_sub(Slot::NULL.0)?;
+        MethodId::from_reference(reference)
+    }
+}
+
+impl From<MethodId> for Slot {
+    fn from(method: MethodId) -> Slot {
+        Slot(Slot::NULL.0 + method.reference())
+    }
+}
+
+impl From<Helper> for Slot {
+    fn from(helper: Helper) -> Slot {
+        let index = Helper::all().position(|other| other == helper).expect("`all` lists every helper");
+        Slot(index as u32)
+    }
+}
+
+/// Where a call goes. Tiering up is one store to it.
+#[repr(C)]
+pub struct Cell {
+    /// What a call jumps to: a body, or else a thunk that leads to `exit`.
+    pub entry: AtomicU64,
+    /// The prepared code, while the method is interpreted. It lets the interpreter call without leaving itself.
+    pub interpreted: AtomicU64,
+    /// The counters of the profile.
+    pub profile: AtomicU64,
+    /// What an indirect call compares.
+    pub signature: u32,
+    /// Which of [`crate::Context::natives`] `exit` calls.
+    pub native: u32,
+}

@@ -1,0 +1,122 @@
+//! Emits calls, and the beginning and the ends of a method.
+
+use super::source::{Source, specialise, with_carrier};
+use super::{Emitter, constant};
+use crate::frames::slot_offset;
+use crate::operands::Slot;
+use crate::prepared::{Accumulated, ReturnPoint};
+use crate::steps::{Call, CallIndirect, CallSite, Enter, Return};
+use reprise_abi::{CALLS, Helper, REGISTER_ARGS, offset};
+use reprise_bytecode::{Builtin, Callee, Operand, Reg, Type, meaning, shared_registers};
+
+impl Emitter<'_> {
+    pub(super) fn prologue(&mut self, params: usize) {
+        // A register that is not shared between blocks is written before it is read, so it need not be cleared.
+        let shared = shared_registers(self.bytecode, self.flow);
+        let first_to_clear = shared.ones().find(|&reg| reg >= params).unwrap_or(self.bytecode.regs.len());
+        let end_to_clear = shared.maximum().map_or(0, |last| last + 1);
+        self.code.push(Enter {
+            frame_size: self.frame_size,
+            method: self.method,
+            first_to_clear: Slot::at(slot_offset(Reg::new(first_to_clear))),
+            pairs_to_clear: end_to_clear.saturating_sub(first_to_clear).div_ceil(2) as u32,
+            calls: self.counter(CALLS),
+            tick_mask: self.instrumentation.tick_mask,
+        });
+        self.edges[CALLS as usize].weight = self.flow.range(0).len() as u32;
+
+        if self.instrumentation.events {
+            let params: Vec<Operand> = (0..params).map(|index| Operand::Reg(Reg::new(index))).collect();
+            self.report(Helper::MethodEnter, &params);
+        }
+        if self.instrumentation.fault {
+            self.call_helper(Helper::InterpFault, &[constant(self.method.0)]);
+        }
+    }
+
+    pub(super) fn ret(&mut self, values: &[Operand]) {
+        if self.instrumentation.events {
+            self.report(Helper::MethodExit, values);
+        }
+        for (index, &value) in values.iter().enumerate().skip(1) {
+            self.set(offset::transfer(index), value);
+        }
+        // Without a result, whatever is in the accumulator will do.
+        let ty = values.first().map_or(Type::I32, |&first| self.bytecode.type_of(first));
+        let first_result = values.first().map_or(Source::Acc, |&first| self.source(first));
+        with_carrier!(T = ty => specialise!(first_result: T => self.code.push(Return { first_result })));
+        self.stack_was_checked();
+    }
+
+    pub(super) fn call(&mut self, call: &reprise_bytecode::Call) {
+        let site = self.pass_arguments(&call.args);
+        match call.callee {
+            Callee::Direct(method) => {
+                self.code.push(Call { cell: offset::cell(method.into()), site });
+            }
+            Callee::Indirect { table, index, signature } => {
+                let index = self.source(index);
+                let table = offset::table(table);
+                let counters = self.first_counter();
+                specialise!(index: u32 => self.code.push(CallIndirect { index, table, signature, counters, site }));
+            }
+        }
+        self.after_call();
+        self.return_points.push(ReturnPoint { bci: self.bci, offset: self.code.end() });
+        self.take_results(&call.dsts);
+    }
+
+    /// The items that a builtin names are its last two arguments in registers.
+    pub(super) fn builtin(&mut self, op: Builtin, items: [u32; 2], dst: Option<Reg>, args: &[Operand]) {
+        let first_item = REGISTER_ARGS - items.len();
+        for (index, &item) in items[..op.names().len()].iter().enumerate() {
+            self.pass_argument(first_item + index, constant(item));
+        }
+        self.call_helper(Helper::Builtin(op), args);
+        self.take_results(dst.as_slice());
+    }
+
+    /// Reports the method's entry with its arguments, or its exit with its results.
+    fn report(&mut self, event: Helper, values: &[Operand]) {
+        for (index, &value) in values.iter().enumerate() {
+            self.set(offset::transfer(index), value);
+        }
+        self.call_helper(event, &[constant(self.method.0)]);
+    }
+
+    fn call_helper(&mut self, helper: Helper, args: &[Operand]) {
+        let site = self.pass_arguments(args);
+        self.code.push(Call { cell: offset::cell(helper.into()), site });
+        self.after_call();
+    }
+
+    fn pass_arguments(&mut self, args: &[Operand]) -> CallSite {
+        for (index, &arg) in args.iter().enumerate() {
+            self.pass_argument(index, arg);
+        }
+        CallSite { bci: self.bci, argument_words: args.len() as u32, frame_size: self.frame_size }
+    }
+
+    /// Moves an argument to the callee's frame, which lies just above this one.
+    fn pass_argument(&mut self, index: usize, arg: Operand) {
+        self.copy(self.frame_size + slot_offset(Reg::new(index)), arg);
+    }
+
+    fn after_call(&mut self) {
+        self.accumulated = Accumulated::NOTHING;
+        self.stack_was_checked();
+    }
+
+    fn take_results(&mut self, dsts: &[Reg]) {
+        let Some(&first) = dsts.first() else { return };
+        // The first result is in `acc` whatever its type, so an `f64` has to change accumulators.
+        match self.bytecode.regs[first.index()] {
+            Type::I32 | Type::F32 => self.move_step::<u32>(slot_offset(first), Source::Acc),
+            Type::I64 => self.move_step::<u64>(slot_offset(first), Source::Acc),
+            Type::F64 => self.unary_step(meaning::F64ReinterpretI64, first, Source::Acc),
+        }
+        for (index, &dst) in dsts.iter().enumerate().skip(1) {
+            self.get(dst, offset::transfer(index));
+        }
+    }
+}

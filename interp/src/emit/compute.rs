@@ -1,0 +1,142 @@
+//! Emits the instructions that compute, load, store and move values.
+
+use super::Emitter;
+use super::source::{Source, carrier, specialise, with_carrier};
+use crate::frames::slot_offset;
+use crate::operands::Slot;
+use crate::steps::{Binary, Get, InMemory, Load, Move, Select, Set, Store, Unary};
+use reprise_bytecode::meaning::{self, Scalar};
+use reprise_bytecode::{BinaryOp, LoadOp, Operand, Reg, StoreOp, UnaryOp};
+use std::marker::PhantomData;
+
+impl Emitter<'_> {
+    pub(super) fn binary(&mut self, op: BinaryOp, dst: Reg, a: Operand, b: Operand) {
+        let a = self.source(a);
+        let b = self.source(b);
+        // The pairs have the accumulator first and the constant last, so that order makes more of them.
+        let better_exchanged = matches!((a, b), (Source::Imm(_), _) | (Source::Slot(_), Source::Acc));
+        match mirrored(op) {
+            Some(mirrored) if better_exchanged => self.binary_row(mirrored, dst, b, a),
+            _ => self.binary_row(op, dst, a, b),
+        }
+    }
+
+    fn binary_step<O: meaning::Binary>(&mut self, op: O, dst: Reg, a: Source, b: Source) {
+        let dst = self.destination(slot_offset(dst));
+        specialise!(a: O::In, b: O::In => self.code.push(Binary { op, a, b, dst }));
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOp, dst: Reg, a: Operand) {
+        self.unary_row(op, dst, self.source(a));
+    }
+
+    pub(super) fn unary_step<O: meaning::Unary>(&mut self, op: O, dst: Reg, a: Source) {
+        let dst = self.destination(slot_offset(dst));
+        specialise!(a: O::In => self.code.push(Unary { op, a, dst }));
+    }
+
+    pub(super) fn select(&mut self, dst: Reg, [condition, a, b]: [Operand; 3]) {
+        let condition = self.source(condition);
+        let a = self.source(a);
+        let b = self.source(b);
+        with_carrier!(T = self.bytecode.regs[dst.index()] => {
+            let dst = self.destination(slot_offset(dst));
+            specialise!(condition: u32, a: T, b: T => self.code.push(Select { condition, a, b, dst }));
+        });
+    }
+
+    fn load_step<M: InMemory, T: Scalar>(&mut self, dst: Reg, address: Operand, offset: u32) {
+        let in_memory = PhantomData::<M>;
+        let address = self.source(address);
+        let dst: Slot<T> = self.destination(slot_offset(dst));
+        specialise!(address: u32 => self.code.push(Load { in_memory, address, offset, dst }));
+    }
+
+    fn store_step<M: InMemory, T: Scalar>(&mut self, address: Operand, offset: u32, value: Operand) {
+        let in_memory = PhantomData::<M>;
+        let address = self.source(address);
+        let value = self.source(value);
+        specialise!(address: u32, value: T => self.code.push(Store { in_memory, address, offset, value }));
+    }
+
+    /// Copies an operand to the slot at the offset `dst`.
+    pub(super) fn copy(&mut self, dst: u32, operand: Operand) {
+        self.checkpoint_if_due();
+        let src = self.source(operand);
+        with_carrier!(T = self.bytecode.type_of(operand) => self.move_step::<T>(dst, src));
+    }
+
+    pub(super) fn move_step<T: Scalar>(&mut self, dst: u32, src: Source) {
+        let dst = self.destination(dst);
+        specialise!(src: T => self.code.push(Move { src, dst }));
+    }
+
+    /// Reads the context at `offset`.
+    pub(super) fn get(&mut self, dst: Reg, offset: i32) {
+        self.checkpoint_if_due();
+        with_carrier!(T = self.bytecode.regs[dst.index()] => {
+            let dst: Slot<T> = self.destination(slot_offset(dst));
+            self.code.push(Get { offset, dst });
+        });
+    }
+
+    /// Writes the context at `offset`.
+    pub(super) fn set(&mut self, offset: i32, operand: Operand) {
+        self.checkpoint_if_due();
+        let value = self.source(operand);
+        with_carrier!(T = self.bytecode.type_of(operand) => {
+            specialise!(value: T => self.code.push(Set { offset, value }));
+        });
+    }
+}
+
+/// For an operation that is in some pair, the one that gives the same result with its operands exchanged.
+fn mirrored(op: BinaryOp) -> Option<BinaryOp> {
+    use BinaryOp::*;
+    match op {
+        I32Add | I32Mul | I32And | I32Or | I32Xor | I32Eq | I32Ne | F64Add | F64Mul => Some(op),
+        I32LtU => Some(I32GtU),
+        I32GtU => Some(I32LtU),
+        I32GtS => Some(I32LtS),
+        _ => None,
+    }
+}
+
+/// Makes a `match` with an arm for each row of the instruction table, which names the row's types.
+macro_rules! rows {
+    (
+        unary { $($unary:ident $_1:literal $_2:ident -> $_3:ident;)* }
+        binary { $($binary:ident $_4:literal $_5:ident -> $_6:ident;)* }
+        load { $($load:ident $_7:literal $loaded:ident -> $load_type:ident;)* }
+        store { $($store:ident $_8:literal $store_type:ident -> $stored:ident;)* }
+        $($other_rows:tt)*
+    ) => {
+        impl Emitter<'_> {
+            fn unary_row(&mut self, op: UnaryOp, dst: Reg, a: Source) {
+                match op {
+                    $(UnaryOp::$unary => self.unary_step(meaning::$unary, dst, a),)*
+                }
+            }
+
+            fn binary_row(&mut self, op: BinaryOp, dst: Reg, a: Source, b: Source) {
+                match op {
+                    $(BinaryOp::$binary => self.binary_step(meaning::$binary, dst, a, b),)*
+                }
+            }
+
+            pub(super) fn load(&mut self, op: LoadOp, dst: Reg, address: Operand, offset: u32) {
+                match op {
+                    $(LoadOp::$load => self.load_step::<$loaded, carrier!($load_type)>(dst, address, offset),)*
+                }
+            }
+
+            pub(super) fn store(&mut self, op: StoreOp, address: Operand, offset: u32, value: Operand) {
+                match op {
+                    $(StoreOp::$store => self.store_step::<$stored, carrier!($store_type)>(address, offset, value),)*
+                }
+            }
+        }
+    };
+}
+
+reprise_bytecode::with_instruction_table!(rows);

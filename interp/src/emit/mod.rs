@@ -1,0 +1,165 @@
+//! Turns a method's bytecode into threaded code, in one pass.
+
+mod branch;
+mod call;
+mod compute;
+mod source;
+
+use crate::code::Code;
+use crate::frames::{frame_size, slot_offset};
+use crate::operands::{Counter, Slot};
+use crate::prepared::{Accumulated, Edge, Instrumentation, Prepared, ReturnPoint, Start};
+use crate::steps::{Checkpoint, Unreachable};
+use reprise_abi::{ProfileLayout, offset};
+use reprise_bytecode::meaning::Scalar;
+use reprise_bytecode::{Bci, Flow, Inst, MethodId, Operand, Type, Value, Verified};
+use source::Source;
+use std::sync::atomic::AtomicU32;
+
+/// About the most steps that run without a look at the native stack. `machine` says why they look.
+const STEPS_BETWEEN_CHECKS: usize = 128;
+
+impl Prepared {
+    /// `counters` must outlive the result.
+    pub fn new(
+        method: MethodId,
+        bytecode: &Verified,
+        params: usize,
+        layout: &ProfileLayout,
+        counters: &[AtomicU32],
+        instrumentation: Instrumentation,
+    ) -> Prepared {
+        assert_eq!(counters.len(), layout.counters());
+        let flow = Flow::new(bytecode);
+        let mut emitter = Emitter {
+            method,
+            bytecode,
+            flow: &flow,
+            layout,
+            counters,
+            instrumentation,
+            frame_size: frame_size(bytecode.regs.len()),
+            code: Code::with_room_for(bytecode.insts.len()),
+            starts: Vec::with_capacity(bytecode.insts.len()),
+            return_points: Vec::new(),
+            edges: vec![Edge::default(); counters.len()],
+            bci: 0,
+            accumulated: Accumulated::NOTHING,
+            last_check: 0,
+        };
+        emitter.prologue(params);
+        emitter.blocks();
+
+        let Emitter { frame_size, mut code, starts, return_points, edges, .. } = emitter;
+        code.finish();
+        let prepared = Prepared { method, parameter_words: params, frame_size, code, starts, return_points, edges };
+        prepared.link_branches();
+        prepared
+    }
+}
+
+struct Emitter<'a> {
+    method: MethodId,
+    bytecode: &'a Verified,
+    flow: &'a Flow,
+    layout: &'a ProfileLayout,
+    counters: &'a [AtomicU32],
+    instrumentation: Instrumentation,
+    frame_size: u32,
+
+    code: Code,
+    starts: Vec<Start>,
+    return_points: Vec<ReturnPoint>,
+    edges: Vec<Edge>,
+
+    /// The instruction that is being emitted.
+    bci: Bci,
+    /// What the accumulators will hold when the next step runs.
+    accumulated: Accumulated,
+    /// How many steps there were after the last one that always looks at the native stack.
+    last_check: usize,
+}
+
+impl Emitter<'_> {
+    fn blocks(&mut self) {
+        for block in self.flow.blocks() {
+            // A block may be entered from anywhere.
+            self.accumulated = Accumulated::NOTHING;
+            for bci in self.flow.range(block) {
+                self.bci = bci;
+                self.checkpoint_if_due();
+                self.starts.push(Start { offset: self.code.end(), accumulated: self.accumulated });
+                self.instruction(&self.bytecode.insts[bci as usize]);
+            }
+        }
+    }
+
+    fn instruction(&mut self, inst: &Inst) {
+        match *inst {
+            Inst::Move { dst, src } => self.copy(slot_offset(dst), src),
+            Inst::Ref { dst, method } => self.copy(slot_offset(dst), constant(method.reference())),
+            Inst::Unary { op, dst, a } => self.unary(op, dst, a),
+            Inst::Binary { op, dst, a, b } => self.binary(op, dst, a, b),
+            Inst::Select { dst, ref operands } => self.select(dst, **operands),
+            Inst::Load { op, dst, address, offset } => self.load(op, dst, address, offset),
+            Inst::Store { op, address, offset, value } => self.store(op, address, offset, value),
+            Inst::GlobalGet { dst, global } => self.get(dst, offset::global(global)),
+            Inst::GlobalSet { global, value } => self.set(offset::global(global), value),
+            Inst::Builtin { op, items, dst, ref args } => self.builtin(op, items, dst, args),
+            Inst::Call(ref call) => self.call(call),
+            Inst::Br { target } => self.jump(target),
+            Inst::BrIf { cond, when, target } => self.branch(cond, when, target),
+            Inst::BrTable { index, ref targets } => self.switch(index, targets),
+            Inst::Ret { ref values } => self.ret(values),
+            Inst::Unreachable => {
+                self.code.push(Unreachable);
+            }
+        }
+    }
+
+    /// Where the next step will find an operand.
+    fn source(&self, operand: Operand) -> Source {
+        let slot = match operand {
+            Operand::Const(value) => return Source::Imm(value.bits()),
+            Operand::Reg(reg) => slot_offset(reg),
+        };
+        let is_accumulated = slot == self.accumulated.acc || slot == self.accumulated.float_acc;
+        if is_accumulated { Source::Acc } else { Source::Slot(slot) }
+    }
+
+    /// The slot for the next step's result. The step's sources must be chosen first, since this changes them.
+    fn destination<T: Scalar>(&mut self, slot: u32) -> Slot<T> {
+        if T::TYPE == Type::F64 {
+            self.accumulated.float_acc = slot;
+        } else {
+            self.accumulated.acc = slot;
+        }
+        Slot::at(slot)
+    }
+
+    fn counter(&self, index: u32) -> Counter {
+        assert!((index as usize) < self.counters.len());
+        Counter(self.counters.as_ptr().wrapping_add(index as usize))
+    }
+
+    /// The first of the counters that the instruction has.
+    fn first_counter(&self) -> Counter {
+        self.counter(self.layout.first(self.bci))
+    }
+
+    fn checkpoint_if_due(&mut self) {
+        if self.code.steps() - self.last_check >= STEPS_BETWEEN_CHECKS {
+            self.code.push(Checkpoint);
+            self.accumulated = Accumulated::NOTHING;
+            self.stack_was_checked();
+        }
+    }
+
+    fn stack_was_checked(&mut self) {
+        self.last_check = self.code.steps();
+    }
+}
+
+fn constant(value: u32) -> Operand {
+    Operand::Const(Value::from(value as i32))
+}

@@ -1,0 +1,172 @@
+//! The steps that call, begin and end a method. `frames` has a picture of the stack that they work on.
+
+use super::tick::tick;
+use crate::machine::{Dispatch, Machine, Next, Paused, Step};
+use crate::operands::{Counter, Input, Slot};
+use reprise_abi::{Cell, Ctx, InterpretedFrame, REGISTER_ARGS, Record, RecordKind, TARGET_WAYS, TableView, Trap, arch};
+use reprise_bytecode::meaning::Scalar;
+use reprise_bytecode::{Bci, MethodId, SignatureId};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+/// What every call needs. Earlier steps have moved the arguments to the callee's frame. The first result comes back
+/// in `acc`, and any others in the transfer slots.
+#[repr(C)]
+pub struct CallSite {
+    pub bci: Bci,
+    pub argument_words: u32,
+    /// The size of the caller's frame, and so the distance to the callee's.
+    pub frame_size: u32,
+}
+
+#[repr(C)]
+pub struct Call {
+    /// The offset of the callee's cell.
+    pub cell: i32,
+    pub site: CallSite,
+}
+
+impl Step for Call {
+    #[inline(always)]
+    unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
+        self.site.call(machine.past(self), machine.ctx.at(self.cell))
+    }
+}
+
+#[repr(C)]
+pub struct CallIndirect<A> {
+    pub index: A,
+    /// The offset of the table's view.
+    pub table: i32,
+    pub signature: SignatureId,
+    pub counters: Counter,
+    pub site: CallSite,
+}
+
+impl<A: Input<Value = u32>> Step for CallIndirect<A> {
+    #[inline(always)]
+    unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
+        let index = self.index.read(&machine);
+        let table = machine.ctx.at::<TableView>(self.table).read();
+        if u64::from(index) >= table.len {
+            return machine.trap(Trap::UndefinedElement);
+        }
+        let reference = table.entries.add(index as usize).read();
+        let cell = machine.ctx.cell(reprise_abi::Slot::NULL).add(reference as usize);
+        if (*cell).signature != self.signature.0 {
+            let trap = if reference == 0 { Trap::UninitializedElement } else { Trap::SignatureMismatch };
+            return machine.trap(trap);
+        }
+        record_target(self.counters, reference);
+        self.site.call(machine.past(self), cell)
+    }
+}
+
+/// `reprise_abi::ProfileLayout` describes the counters.
+#[inline(always)]
+unsafe fn record_target(counters: Counter, reference: u32) {
+    let way = counters.plus(2 * (reference % TARGET_WAYS));
+    way.set(reference);
+    way.plus(1).increment();
+}
+
+impl CallSite {
+    /// `ip` is at the step that the call returns to.
+    #[inline(always)]
+    unsafe fn call(&self, mut machine: Machine, cell: *const Cell) -> Paused {
+        let caller = machine.frame;
+        (*caller).bci = self.bci;
+        let code = (*cell).interpreted.load(Relaxed);
+        if code == 0 {
+            return call_native(machine.ip, caller, machine.ctx, cell, machine.stack_floor, self);
+        }
+        (*caller).resume = machine.ip as u64;
+        machine.ip = code as *const u8;
+        machine.frame = caller.byte_add(self.frame_size as usize);
+        (*machine.frame).record.previous = caller as u64;
+        Dispatch::go(machine)
+    }
+}
+
+/// Calls a compiled body, a host function, a helper, or a method that has not been prepared yet.
+#[inline(never)]
+unsafe fn call_native(
+    ip: *const u8,
+    frame: *mut InterpretedFrame,
+    ctx: Ctx,
+    cell: *const Cell,
+    stack_floor: u64,
+    site: &CallSite,
+) -> Paused {
+    let callee = frame.byte_add(site.frame_size as usize);
+    let args = callee.add(1).cast::<u64>();
+    for index in REGISTER_ARGS..site.argument_words as usize {
+        (*ctx.context()).transfer[index] = args.add(index).read();
+    }
+    (*ctx.context()).value_top = callee as u64;
+    let entry = (*cell).entry.load(Acquire);
+    let acc = arch::enter(ctx, args.cast(), entry, RecordKind::Entry).result;
+    Machine { ip, frame, ctx, acc, float_acc: 0.0, stack_floor }.go_in_bounded_stack::<Dispatch>()
+}
+
+/// The first step of every method. The caller has written the arguments, and the link to its own record.
+#[repr(C)]
+pub struct Enter {
+    pub frame_size: u32,
+    pub method: MethodId,
+    /// The registers that may be read before they are written start at zero. They are cleared two at a time.
+    pub first_to_clear: Slot<u64>,
+    pub pairs_to_clear: u32,
+    pub calls: Counter,
+    pub tick_mask: u32,
+}
+
+impl Step for Enter {
+    #[inline(always)]
+    unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
+        let frame = machine.frame;
+        if frame as u64 + u64::from(self.frame_size) > (*machine.context()).value_limit {
+            // This frame does not exist yet, so the trap is the caller's.
+            std::hint::cold_path();
+            (*machine.context()).stop.trap = Trap::StackExhausted as u64;
+            return Paused { acc: 0 };
+        }
+        (*frame).record.kind = RecordKind::Interpreted as u32;
+        (*frame).record.callee = self.method.0;
+        (*frame).bci = 0;
+        (*frame).size = self.frame_size;
+        machine.ctx.publish(frame.cast());
+
+        let pairs = self.first_to_clear.address(&machine).cast::<[u64; 2]>();
+        for index in 0..self.pairs_to_clear as usize {
+            pairs.add(index).write([0, 0]);
+            // Without this the loop would be unrolled, or become a call to `memset`.
+            std::arch::asm!("", options(nostack, preserves_flags));
+        }
+
+        if self.calls.increment() & self.tick_mask == 0 {
+            return tick(machine.past(self).ip, frame, machine.ctx, self.calls.0);
+        }
+        machine.past(self).go_in_bounded_stack::<N>()
+    }
+}
+
+/// Earlier steps have put any other results in the transfer slots.
+#[repr(C)]
+pub struct Return<A> {
+    pub first_result: A,
+}
+
+impl<A: Input> Step for Return<A> {
+    #[inline(always)]
+    unsafe fn run<N: Next>(&self, mut machine: Machine) -> Paused {
+        machine.acc = self.first_result.read(&machine).to_word();
+        let caller = (*machine.frame).record.previous as *mut Record;
+        machine.ctx.publish(caller);
+        if (*caller).kind != RecordKind::Interpreted as u32 {
+            return Paused { acc: machine.acc };
+        }
+        machine.frame = caller.cast();
+        machine.ip = (*machine.frame).resume as *const u8;
+        machine.go_in_bounded_stack::<Dispatch>()
+    }
+}

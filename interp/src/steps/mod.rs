@@ -1,0 +1,15 @@
+//! The steps: for each, a struct of operands and what its handler does. `machine` has the safety contract.
+//!
+//! A slow path is a function of its own, reached by a jump, so that the fast one saves no registers.
+#![expect(unsafe_code, unsafe_op_in_unsafe_fn)]
+
+mod branch;
+mod call;
+mod compute;
+mod memory;
+mod tick;
+
+pub use branch::{Branch, Checkpoint, Jump, Switch, Target, Unreachable};
+pub use call::{Call, CallIndirect, CallSite, Enter, Return};
+pub use compute::{Binary, Move, Select, Unary};
+pub use memory::{Get, InMemory, Load, Set, Store};
