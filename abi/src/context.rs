@@ -30,14 +30,12 @@ pub struct TableView {
 }
 
 /// Why and where guest code was left. While `trap` is not zero, a walk starts here and not at the thread's registers.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, zerocopy::FromBytes, zerocopy::IntoBytes)]
 #[repr(C)]
 pub struct Stop {
     pub at: Registers,
     pub trap: u64,
 }
-
-crate::plain!(Stop);
 
 /// All zeroes is a valid value.
 #[repr(C)]

@@ -1,29 +1,10 @@
 //! What a VM publishes about its methods and bodies, so that a signal handler or a core reader can name a PC.
+//! Such a reader may meet damaged memory, so every bit pattern is a valid value of each struct here.
 
-use crate::Trap;
+use crate::trap::Trap;
 use reprise_bytecode::MethodId;
 use serde::{Deserialize, Serialize};
-
-/// Data that may be read from untrusted memory.
-///
-/// # Safety
-/// Every bit pattern must be a valid value.
-#[expect(unsafe_code)]
-pub unsafe trait Plain: Copy {
-    const SIZE: u64 = size_of::<Self>() as u64;
-}
-
-/// Marks `repr(C)` structs that hold nothing but integers and other [`Plain`] data.
-#[macro_export]
-macro_rules! plain {
-    ($($ty:ty),*) => {$(
-        #[allow(unsafe_code)]
-        // SAFETY: the type holds only integers.
-        unsafe impl $crate::Plain for $ty {}
-    )*};
-}
-
-plain!(u8, u32, u64, Span, Image, MethodRecord, BodyRecord, Position, Scope, TrapSite);
+use zerocopy::{FromBytes, IntoBytes};
 
 #[derive(
     Clone,
@@ -52,7 +33,7 @@ pub enum Level {
 }
 
 /// An address and a number of items.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct Span {
     pub start: u64,
@@ -74,7 +55,7 @@ impl Span {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct Image {
     /// A [`MethodRecord`] for each method.
@@ -98,7 +79,7 @@ pub struct Image {
     pub lines_are_offsets: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct MethodRecord {
     pub name: Span,
@@ -107,7 +88,7 @@ pub struct MethodRecord {
     pub is_host: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct BodyRecord {
     pub code: Span,
@@ -127,7 +108,7 @@ pub struct BodyRecord {
 pub type Site = u32;
 
 /// The machine code from `offset` to the next position comes from `site`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct Position {
     pub offset: u32,
@@ -135,7 +116,7 @@ pub struct Position {
 }
 
 /// A body's own method, which comes first, or one inlined copy of a method. Scopes are in order of `first_site`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct Scope {
     pub first_site: Site,
@@ -145,7 +126,7 @@ pub struct Scope {
 }
 
 /// A fault of the instruction at `offset` is the program's own error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct TrapSite {
     pub offset: u32,

@@ -19,10 +19,10 @@ mod trap;
 pub use arch::x86_64;
 pub use cell::{Cell, Helper, Slot};
 pub use context::{Context, Ctx, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
-pub use image::{BodyRecord, Image, Level, MethodRecord, Plain, Position, Scope, Site, Span, TrapSite};
+pub use image::{BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
 pub use profile::{CALLS, ProfileLayout, TARGET_WAYS};
 pub use record::{InterpretedFrame, Record, RecordKind, Registers};
 pub use trap::Trap;
 
-/// Changes whenever anything in this crate, or the root descriptor of `reprise-dump`, is laid out differently.
+/// Changes whenever anything in this crate, or the root descriptor of `reprise-stack`, is laid out differently.
 pub const LAYOUT_VERSION: u32 = 1;

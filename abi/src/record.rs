@@ -12,7 +12,7 @@
 //!         Interpreted -> Exit -> Entry -> null
 //! ```
 
-use crate::Plain;
+use zerocopy::{FromBytes, IntoBytes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
 #[repr(u32)]
@@ -28,7 +28,13 @@ pub enum RecordKind {
     Deoptimised,
 }
 
-#[derive(Clone, Copy, Debug)]
+impl RecordKind {
+    pub fn is_entry(self) -> bool {
+        matches!(self, RecordKind::Entry | RecordKind::OsrEntry)
+    }
+}
+
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct Record {
     pub previous: u64,
@@ -38,7 +44,11 @@ pub struct Record {
     pub callee: u32,
 }
 
-#[derive(Clone, Copy, Debug)]
+impl Record {
+    pub const SIZE: u64 = size_of::<Record>() as u64;
+}
+
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct InterpretedFrame {
     pub record: Record,
@@ -51,7 +61,7 @@ pub struct InterpretedFrame {
 }
 
 /// What a walk needs of a thread's registers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct Registers {
     pub pc: u64,
@@ -59,6 +69,4 @@ pub struct Registers {
     pub fp: u64,
 }
 
-crate::plain!(Record, InterpretedFrame, Registers);
-
-const _: () = assert!(<Record as Plain>::SIZE == 16, "the trampolines push a record as two words");
+const _: () = assert!(Record::SIZE == 16, "the trampolines push a record as two words");

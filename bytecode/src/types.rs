@@ -107,6 +107,7 @@ macro_rules! indices {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(zerocopy::FromBytes, zerocopy::IntoBytes)]
         #[repr(transparent)]
         pub struct $name(pub u32);
 

@@ -1,7 +1,8 @@
 //! Runs a compilation again, and judges whether it did the same.
 
-use crate::Failure;
 use crate::crash::attempt::attempt;
+use crate::crash::diagnostic::on_diagnostic_thread;
+use crate::failure::Failure;
 use crate::format::{Compilation, Node, Original};
 use reprise_jit::{Body, Detail, Pass, Request, Trace, code_hash};
 use std::fmt;
@@ -64,7 +65,7 @@ pub struct Replayed {
 pub fn replay(compilation: &Compilation, detail: Detail, limit: Duration) -> std::io::Result<Replayed> {
     let mut trace = Recorder { detail, passes: Vec::new() };
     let Compilation { request, original, .. } = compilation;
-    let verdict = crate::on_diagnostic_thread(|| rerun(request, original, &mut trace, limit, || {}))?;
+    let verdict = on_diagnostic_thread(|| rerun(request, original, &mut trace, limit, || {}))?;
     Ok(Replayed { verdict, passes: trace.passes })
 }
 

@@ -3,7 +3,7 @@
 
 use crate::tracee::Tracee;
 use reprise_abi::{Image, Record, RecordKind, Registers, Span, offset};
-use reprise_dump::walk::{Frame, FrameKind, Live, Memory, Problem, walk, walk_innermost};
+use reprise_dump::walk::{Frame, FrameKind, Memory, Problem, walk, walk_innermost};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -247,7 +247,9 @@ fn a_walk_of_this_process_survives_any_address() {
         context[context.len() - offset::TOP.unsigned_abs() as usize / 8] = wild;
         let (image, context) = (&raw const image as u64, std::hint::black_box(&context).as_ptr_range().end as u64);
         for (image, context) in [(wild, context), (image, wild), (image, context)] {
-            let result = walk(&Live, image, context, Registers::default(), |frame| panic!("{frame:?}"));
+            let result = walk(&reprise_stack::signal::live_memory(), image, context, Registers::default(), |frame| {
+                panic!("{frame:?}")
+            });
             assert_eq!(result, Err(Problem::Unreadable));
         }
     }

@@ -1,9 +1,15 @@
 //! The file that a dump goes to. It is well-formed XML after every write, since each write also puts down the closing
 //! tags, for the next one to overwrite. Only `<end/>` says that the dump is whole.
+//!
+//! ```text
+//!   <jitDump> ... <recompilation> <pass/> </recompilation> </jitDump>
+//!   '-------------- len ----------------' '-------- closing --------'
+//! ```
 #![expect(unsafe_code)]
 
+use super::voice::Voice;
 use crate::format::{Node, VERSION};
-use std::ffi::CString;
+use reprise_stack::watchdog;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
@@ -12,43 +18,48 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
 
-/// A descriptor to give up for a dump's own, if the process has used all the others. Negative if there is none.
-static SPARE: AtomicI32 = AtomicI32::new(-1);
+const NAMES_TRIED: u32 = 10_000;
+const NO_SPARE: i32 = -1;
+
+/// A descriptor to give up for a dump's own, if the process has used all the others.
+static SPARE: AtomicI32 = AtomicI32::new(NO_SPARE);
 
 pub struct DumpFile {
     pub path: PathBuf,
     file: File,
     /// Up to the closing tags.
     len: u64,
+    /// The end tags of the elements that are open, outermost first.
     closing: Vec<String>,
     /// The first write that failed.
-    pub error: Option<io::Error>,
+    error: Option<io::Error>,
 }
 
 impl DumpFile {
     /// Creates a file that only the user can read, and never one that exists: a taken name gets a number.
-    pub fn create(folder: &Path, name: &str) -> io::Result<DumpFile> {
-        const TRIES: u32 = 10_000;
-        let wanted = folder.join(name);
-        wanted.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        let numbered = |number: u32| match wanted.extension() {
-            _ if number == 0 => wanted.clone(),
-            Some(extension) => wanted.with_extension(number.to_string()).with_added_extension(extension),
-            None => wanted.with_added_extension(number.to_string()),
-        };
-        for path in (0..TRIES).map(numbered) {
-            let file = match create_new(&path) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
-                other => other?,
-            };
-            let mut dump = DumpFile { path, file, len: 0, closing: vec!["</jitDump>\n".into()], error: None };
-            dump.append(&format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<jitDump version=\"{VERSION}\">\n"));
-            return match dump.error.take() {
-                Some(error) => std::fs::remove_file(&dump.path).and(Err(error)),
-                None => Ok(dump),
-            };
+    pub fn create(wanted: &Path) -> io::Result<DumpFile> {
+        if let Some(folder) = wanted.parent() {
+            std::fs::create_dir_all(folder)?;
+        }
+        for number in 0..NAMES_TRIED {
+            let path = numbered(wanted, number);
+            match create_new(&path) {
+                Ok(file) => return DumpFile::begin(path, file),
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) => return Err(error),
+            }
         }
         Err(io::ErrorKind::AlreadyExists.into())
+    }
+
+    fn begin(path: PathBuf, file: File) -> io::Result<DumpFile> {
+        let mut dump = DumpFile { path, file, len: 0, closing: vec!["</jitDump>\n".into()], error: None };
+        dump.append(&format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<jitDump version=\"{VERSION}\">\n"));
+        if let Some(error) = dump.error.take() {
+            std::fs::remove_file(&dump.path)?;
+            return Err(error);
+        }
+        Ok(dump)
     }
 
     fn closing_tags(&self) -> String {
@@ -58,7 +69,9 @@ impl DumpFile {
     /// Adds `text` whole or not at all, and returns which.
     fn append(&mut self, text: &str) -> bool {
         // One write, so that only a kill inside the system call can tear the file.
-        match self.file.write_all_at([text, &self.closing_tags()].concat().as_bytes(), self.len) {
+        let bytes = [text, &self.closing_tags()].concat().into_bytes();
+        // A slow disk is no hang of the step that writes.
+        match watchdog::excused(|| self.file.write_all_at(&bytes, self.len)) {
             Ok(()) => {
                 self.len += text.len() as u64;
                 true
@@ -71,7 +84,7 @@ impl DumpFile {
         }
     }
 
-    /// Takes back a write that failed, or whose step was abandoned before the write was counted.
+    /// Takes back a write that failed, or whose step was left before the write was counted.
     pub fn mend(&mut self) {
         let closing = self.closing_tags();
         let _ = self.file.write_all_at(closing.as_bytes(), self.len);
@@ -84,8 +97,8 @@ impl DumpFile {
 
     /// Writes the start of an element, so that its children can follow one by one. Returns whether there was room.
     pub fn open(&mut self, node: &Node) -> bool {
-        let (start, end) = node.tags();
-        let opened = self.append(&[start.as_str(), &end].concat());
+        let end = node.end_tag();
+        let opened = self.append(&(node.start_tag() + &end));
         if opened {
             self.len -= end.len() as u64;
             self.closing.push(end);
@@ -93,24 +106,47 @@ impl DumpFile {
         opened
     }
 
+    /// Ends the element that was opened last. Its end tag is in the file already.
     pub fn close(&mut self) {
-        self.len += self.closing.pop().map_or(0, |end| end.len() as u64);
+        if let Some(end) = self.closing.pop() {
+            self.len += end.len() as u64;
+        }
+    }
+
+    /// Marks the dump as whole if it is, and tells the user.
+    pub fn finish(&mut self, voice: &mut Voice) {
+        if self.error.is_none() {
+            self.write(&Node::new("end"));
+        }
+        let path = self.path.display();
+        match &self.error {
+            None => voice.say(format_args!("dump written to {path}")),
+            Some(error) => voice.say(format_args!("the dump {path} is incomplete: {error}")),
+        }
+    }
+}
+
+/// `dump.xml`, then `dump.1.xml` and so on.
+fn numbered(path: &Path, number: u32) -> PathBuf {
+    if number == 0 {
+        return path.into();
+    }
+    match path.extension() {
+        Some(extension) => path.with_extension(number.to_string()).with_added_extension(extension),
+        None => path.with_added_extension(number.to_string()),
     }
 }
 
 fn create_new(path: &Path) -> io::Result<File> {
     let open = || File::options().write(true).create_new(true).mode(0o600).open(path);
-    let file = open().or_else(|error| {
-        if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
-            && let spare @ 0.. = SPARE.swap(-1, SeqCst)
-        {
-            // SAFETY: the swap has made it ours alone.
-            drop(unsafe { File::from_raw_fd(spare) });
-            return open();
-        }
-        Err(error)
-    })?;
-    off_standard_streams(file)
+    let mut opened = open();
+    if let Err(error) = &opened
+        && matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+        && give_up_spare_descriptor()
+    {
+        opened = open();
+    }
+    off_standard_streams(opened?)
 }
 
 /// If a standard stream was closed, a new file takes its number, and with that whatever is written to the stream.
@@ -118,20 +154,19 @@ fn off_standard_streams(file: File) -> io::Result<File> {
     if file.as_raw_fd() > libc::STDERR_FILENO { Ok(file) } else { file.try_clone() }
 }
 
-/// Gets, before any crash, what may not be there to get after one: a descriptor, and the time zone, which takes `malloc`.
-pub fn prepare() {
-    SPARE.store(File::open("/dev/null").and_then(off_standard_streams).map_or(-1, File::into_raw_fd), SeqCst);
-    format_time("");
+pub fn keep_spare_descriptor() {
+    if let Ok(spare) = File::open("/dev/null").and_then(off_standard_streams) {
+        SPARE.store(spare.into_raw_fd(), SeqCst);
+    }
 }
 
-/// The local time, formatted by `strftime`.
-pub fn format_time(format: &str) -> String {
-    let (format, mut text) = (CString::new(format).unwrap_or_default(), [0_u8; 4096]);
-    // SAFETY: all zeroes is a valid `tm`, and `strftime` is told the size of its buffer.
-    let len = unsafe {
-        let mut local: libc::tm = std::mem::zeroed();
-        libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut local);
-        libc::strftime(text.as_mut_ptr().cast(), text.len(), format.as_ptr(), &local)
-    };
-    String::from_utf8_lossy(&text[..len]).into_owned()
+/// Returns whether there was one.
+fn give_up_spare_descriptor() -> bool {
+    let spare = SPARE.swap(NO_SPARE, SeqCst);
+    if spare == NO_SPARE {
+        return false;
+    }
+    // SAFETY: the swap has made it ours alone.
+    drop(unsafe { File::from_raw_fd(spare) });
+    true
 }

@@ -1,14 +1,21 @@
 //! What a JIT server and its clients add to dumps.
 
-use super::Event;
-use super::report::{Voice, create, vm_node};
+use super::naming;
+use super::sections::vm_node;
+use super::voice::Voice;
 use crate::crash::attempt::attempt;
+use crate::crash::diagnostic::on_diagnostic_thread;
 use crate::crash::incident::Incident;
+use crate::crash::listener;
+use crate::failure::{Failure, FailureCause};
 use crate::format::{Compilation, Node, Original, options_node};
-use crate::{Catalog, Failure, on_diagnostic_thread, say};
+use crate::settings::Event;
 use reprise_jit::Request;
+use reprise_stack::{Catalog, Role};
 use std::sync::OnceLock;
 use std::time::Duration;
+
+const ANNOUNCING_TIME: Duration = Duration::from_secs(1);
 
 /// How the agent reaches the server that this process is part of. It calls both functions on the diagnostic thread,
 /// so they must take no lock.
@@ -26,45 +33,44 @@ pub fn register(server: Server) {
 }
 
 pub(super) fn statistics() -> Option<Node> {
-    let counter = |(name, value): (&str, u64)| Node::new("counter").with("name", name).with("value", value);
-    Some(Node::new("statistics").children((SERVER.get()?.statistics)().into_iter().map(counter)))
+    let server = SERVER.get()?;
+    let mut node = Node::new("statistics");
+    for (name, value) in (server.statistics)() {
+        node.children.push(Node::new("counter").with("name", name).with("value", value));
+    }
+    Some(node)
 }
 
 pub(super) fn announce_crash(incident: &Incident) {
-    const LONGEST: Duration = Duration::from_secs(1);
     if let Some(server) = SERVER.get() {
-        let _ = attempt(LONGEST, || (server.crashed)(Failure::of(incident)));
+        let _ = attempt(ANNOUNCING_TIME, || (server.crashed)(incident.failure()));
     }
 }
 
 /// Dumps a compilation that has crashed on `server`, if an agent wants such a crash. The dump holds the request and
 /// no re-run: this process is to live on, and the server has made one.
 pub fn dump_crash(catalog: &Catalog, request: &Request, failure: &Failure, server: &str) {
-    let kind = if failure.signal == "SIGABRT" { Event::Abort } else { Event::Gpf };
-    let Some(settings) = super::settings() else { return };
-    let Some(agent) = settings.agents.iter().rfind(|agent| agent.events.contains(&kind)) else { return };
-    let Ok(Some(mut file)) = on_diagnostic_thread(|| create(settings, agent, &mut Voice { blocked: false })) else {
-        return;
-    };
+    let event = Event::of_crash(failure.signal);
+    let Some(settings) = listener::settings() else { return };
+    let Some(agent) = settings.agents.iter().rfind(|agent| agent.events.contains(&event)) else { return };
+    let cause = if failure.cause == FailureCause::Unknown { None } else { Some(&failure.cause) };
     let event = Node::new("event")
-        .with("kind", kind)
-        .with("signal", &failure.signal)
-        .with("threadKind", "compile")
-        .with_some("cause", Some(&failure.cause).filter(|cause| !cause.is_empty()))
+        .with("kind", event)
+        .with("signal", failure.signal)
+        .with("threadKind", Role::Compile)
+        .with_some("cause", cause)
         .with_some("phase", failure.phase)
         .with_method(Some(&request.name()))
         .with("server", server);
     let compilation = Compilation { id: 1, request: request.clone(), original: Original::Crash(failure.clone()) };
-    file.write(&event);
-    file.write(&vm_node(Some(catalog)));
-    file.write(&Node::new("stack").with("depth", 0));
-    file.write(&options_node("defaults", &catalog.defaults, None));
-    file.write(&compilation.to_node(&catalog.defaults));
-    if file.error.is_none() {
-        file.write(&Node::new("end"));
-    }
-    match &file.error {
-        None => say(format_args!("dump written to {}", file.path.display())),
-        Some(error) => say(format_args!("the dump {} is incomplete: {error}", file.path.display())),
-    }
+    let _ = on_diagnostic_thread(|| {
+        let mut voice = Voice::default();
+        let Some(mut file) = naming::create(settings, agent, &mut voice) else { return };
+        file.write(&event);
+        file.write(&vm_node(Some(catalog)));
+        file.write(&Node::new("stack").with("depth", 0));
+        file.write(&options_node("defaults", &catalog.defaults, None));
+        file.write(&compilation.to_node(&catalog.defaults));
+        file.finish(&mut voice);
+    });
 }

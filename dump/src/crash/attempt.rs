@@ -7,147 +7,113 @@
 #![expect(unsafe_code)]
 
 use super::incident::Incident;
-use super::timer::Watchdog;
-use super::{arena, signal, thread, x86_64};
-use crate::root::{Attached, Role};
-use reprise_jit::{Phase, Progress};
+use super::safe_point;
+use crate::arch;
+use crate::failure::Failure;
+use reprise_jit::Progress;
+use reprise_stack::signal::Delivery;
+use reprise_stack::watchdog::running_time;
+use reprise_stack::{Cause, Watchdog};
 use std::cell::Cell;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
-
-/// As large as a compile thread's, so that a re-run overflows only where the original did.
-pub const STACK_BYTES: usize = 8 << 20;
-
-/// How a compilation or a step went wrong.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure {
-    pub phase: Option<Phase>,
-    pub signal: String,
-    /// A panic's message, [`Failure::HANG`], `stack overflow`, or nothing more than the signal says.
-    pub cause: String,
-    /// Tells places in this process apart: the faulting instruction if it is telling, or a hash of a panic's source line.
-    pub pc: Option<u64>,
-}
-
-impl Failure {
-    pub const HANG: &str = "hang";
-
-    pub(crate) fn of(incident: &Incident) -> Failure {
-        let cause = incident.cause.as_str().to_owned();
-        let pc = Some(incident.at.pc).filter(|_| incident.address.is_some() && cause.is_empty());
-        let line = Some(incident.panic_at.as_str()).filter(|line| !line.is_empty());
-        let pc = pc.or(line.map(|line| BuildHasherDefault::<DefaultHasher>::new().hash_one(line)));
-        Failure { phase: incident.phase, signal: signal::name(incident.signal).into(), cause, pc }
-    }
-
-    pub fn is_hang(&self) -> bool {
-        self.cause == Failure::HANG
-    }
-
-    /// Whether the two happened in the same place and in the same way.
-    pub fn is_like(&self, other: &Failure) -> bool {
-        let same_pc = self.pc.zip(other.pc).is_none_or(|(ours, theirs)| ours == theirs);
-        (self.phase, &self.signal, &self.cause) == (other.phase, &other.signal, &other.cause) && same_pc
-    }
-}
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(if self.cause.is_empty() { &self.signal } else { &self.cause })?;
-        self.phase.iter().try_for_each(|phase| write!(f, " in {phase}"))
-    }
-}
+use std::time::Duration;
 
 /// A step in progress.
 struct Step {
-    /// See [`x86_64::escapable`].
+    /// See [`arch::escapable`]. Zero before the step's work has begun, and after it has ended.
     escape: Cell<u64>,
-    deadline: Instant,
+    /// In the thread's running time.
+    deadline: Duration,
     failure: Cell<Option<Incident>>,
     outer: *const Step,
 }
 
 thread_local! {
-    static STEP: Cell<*const Step> = const { Cell::new(std::ptr::null()) };
+    static INNERMOST: Cell<*const Step> = const { Cell::new(std::ptr::null()) };
     static WATCHDOG: Cell<*const Watchdog> = const { Cell::new(std::ptr::null()) };
 }
 
-/// The innermost step that can be left.
-fn running_step<'a>() -> Option<&'a Step> {
-    // SAFETY: a step is linked only while `attempt` has it on this thread's stack.
-    let steps = std::iter::successors(unsafe { STEP.get().as_ref() }, |step| unsafe { step.outer.as_ref() });
-    steps.into_iter().find(|step| step.escape.get() != 0)
-}
-
-/// Makes this new thread a diagnostic thread, and runs `work` on it. Not for signal handlers.
-pub fn become_diagnostic<T>(work: impl FnOnce() -> T) -> T {
-    let _attached = Attached::new(Role::Diagnostic, None);
-    signal::install_timeout();
-    let watchdog = Watchdog::new(signal::timeout());
+/// Runs `work`, in which this thread may make attempts. Not for signal handlers.
+pub fn allowing_attempts<T>(work: impl FnOnce() -> T) -> T {
+    let watchdog = Watchdog::new(leave_if_overdue);
     WATCHDOG.set(&raw const watchdog);
-    Progress::watch_passes();
-    arena::enter();
-    work()
-}
-
-/// Runs `work` on a new thread on which [`crate::rerun::rerun`] survives the crashes that it reproduces.
-pub fn on_diagnostic_thread<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
-    let sheltered = || {
-        thread::shelter();
-        work()
-    };
-    std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().name("diagnostic".into()).stack_size(STACK_BYTES);
-        let done = builder.spawn_scoped(scope, || become_diagnostic(sheltered))?.join();
-        done.map_err(|_| std::io::Error::other("the diagnostic thread panicked"))
-    })
+    let result = work();
+    WATCHDOG.set(std::ptr::null());
+    result
 }
 
 /// Runs `work` on a diagnostic thread for at most `limit`. Attempts may nest.
 pub fn attempt<T>(limit: Duration, work: impl FnOnce() -> T) -> Result<T, Failure> {
-    unsafe extern "sysv64" fn call<F: FnMut()>(closure: *mut ()) {
-        // SAFETY: `run` passes its own closure, which does not unwind.
-        unsafe { (*closure.cast::<F>())() }
-    }
-    fn run<F: FnMut()>(mut closure: F, step: &Step) {
-        // SAFETY: the closure and the step outlive the call.
-        unsafe { x86_64::escapable((&raw mut closure).cast(), call::<F>, step.escape.as_ptr()) }
-    }
-
-    // SAFETY: `become_diagnostic` keeps it for as long as the thread works.
+    // SAFETY: `allowing_attempts` keeps it for as long as the thread works.
     let watchdog = unsafe { WATCHDOG.get().as_ref() }.expect("attempts are made on diagnostic threads");
-    let step =
-        Step { escape: Cell::new(0), deadline: Instant::now() + limit, failure: Cell::new(None), outer: STEP.get() };
-    let (mut work, mut result) = (Some(work), None);
-    STEP.set(&raw const step);
-    let guarded = || {
+    let deadline = running_time() + limit;
+    let step = Step { escape: Cell::new(0), deadline, failure: Cell::new(None), outer: INNERMOST.get() };
+    let mut work = Some(work);
+    let mut result = None;
+
+    INNERMOST.set(&raw const step);
+    run_escapably(&step, &mut || {
         watchdog.arm(limit);
-        result = work.take().and_then(|work| catch_unwind(AssertUnwindSafe(work)).ok());
-    };
-    run(guarded, &step);
-    STEP.set(step.outer);
+        if let Some(work) = work.take() {
+            result = catch_unwind(AssertUnwindSafe(work)).ok();
+        }
+    });
+    INNERMOST.set(step.outer);
+
     match running_step() {
-        Some(outer) => watchdog.arm(outer.deadline.saturating_duration_since(Instant::now())),
+        Some(outer) => watchdog.arm(outer.deadline.saturating_sub(running_time())),
         None => watchdog.disarm(),
     }
-    result.ok_or_else(|| {
-        Progress::reset();
-        Failure::of(&step.failure.get().unwrap_or_else(|| Incident::here(crate::agent::Event::Abort)))
-    })
+    if let Some(result) = result {
+        return Ok(result);
+    }
+    Progress::reset();
+    // A panic that no hook of ours has seen leaves no incident.
+    Err(step.failure.get().unwrap_or_else(|| Incident::abort(None)).failure())
+}
+
+/// `work` must not unwind.
+fn run_escapably(step: &Step, mut work: &mut dyn FnMut()) {
+    unsafe extern "C" fn call(work: *mut ()) {
+        // SAFETY: it is the pointer that is made below.
+        unsafe { (*work.cast::<&mut dyn FnMut()>())() }
+    }
+    // SAFETY: the work and the step outlive the call.
+    unsafe { arch::escapable((&raw mut work).cast(), call, step.escape.as_ptr()) }
+}
+
+/// The innermost step that can be left.
+fn running_step<'a>() -> Option<&'a Step> {
+    let mut next = INNERMOST.get();
+    // SAFETY: a step is linked only while `attempt` has it on this thread's stack.
+    while let Some(step) = unsafe { next.as_ref() } {
+        if step.escape.get() != 0 {
+            return Some(step);
+        }
+        next = step.outer;
+    }
+    None
 }
 
 /// Records why the running step is about to end. Returns false if there is none.
 pub fn note_failure(incident: &Incident) -> bool {
-    running_step().map(|step| step.failure.set(Some(*incident))).is_some()
-}
-
-pub fn is_overdue() -> bool {
-    running_step().is_some_and(|step| Instant::now() >= step.deadline)
+    let Some(step) = running_step() else { return false };
+    step.failure.set(Some(*incident));
+    true
 }
 
 /// Ends the running step when the signal handler returns. Returns false if there is none.
-pub fn abandon_step(context: &mut libc::ucontext_t, incident: &Incident) -> bool {
-    note_failure(incident);
-    running_step().map(|step| x86_64::escape_to(context, step.escape.get())).is_some()
+pub fn leave_step(delivery: &mut Delivery, incident: &Incident) -> bool {
+    let Some(step) = running_step() else { return false };
+    step.failure.set(Some(*incident));
+    arch::escape_to(delivery.context, step.escape.get());
+    true
+}
+
+/// If the step cannot be left here, the watchdog's next tick tries again.
+fn leave_if_overdue(delivery: &mut Delivery) {
+    let is_overdue = running_step().is_some_and(|step| running_time() >= step.deadline);
+    if is_overdue && safe_point::may_leave(delivery) {
+        leave_step(delivery, &Incident::abort(Some(Cause::Hang)));
+    }
 }

@@ -5,9 +5,12 @@
 
 pub mod arena;
 pub mod attempt;
+pub mod diagnostic;
+pub mod ending;
+mod futex;
+pub mod handlers;
+pub mod handover;
 pub mod incident;
-pub mod panic;
-pub mod signal;
-pub mod thread;
-pub mod timer;
-pub mod x86_64;
+pub mod listener;
+pub mod mailbox;
+mod safe_point;

@@ -1,7 +1,7 @@
 //! A `<request>`: all that rebuilds a compilation in another process, and what came of it the first time.
 
-use super::Node;
-use crate::Failure;
+use super::node::Node;
+use crate::failure::{Failure, FailureCause};
 use reprise_abi::Level;
 use reprise_bytecode::text::{self, Slice};
 use reprise_bytecode::{MethodId, Program};
@@ -51,7 +51,7 @@ impl Compilation {
                 .text(hex::encode(code)),
             Original::Crash(failure) => Node::new("crash")
                 .with_some("phase", failure.phase)
-                .with("signal", &failure.signal)
+                .with("signal", failure.signal)
                 .with("cause", &failure.cause),
         };
         request_node(&self.request, defaults).with("id", self.id).children([original])
@@ -72,7 +72,7 @@ impl Compilation {
             (None, Some(crash)) => Original::Crash(Failure {
                 phase: crash.optional("phase")?,
                 signal: crash.required("signal")?,
-                cause: crash.required("cause")?,
+                cause: FailureCause::from_text(&crash.required::<String>("cause")?),
                 pc: None,
             }),
             (None, None) => return Err("it has neither <body> nor <crash>".into()),

@@ -69,9 +69,12 @@ impl Node {
         self.children.iter().find(|child| child.name == name)
     }
 
-    /// The start tag and the end tag, each on a line.
-    pub fn tags(&self) -> (String, String) {
-        (format!("{}>\n", self.opening()), format!("</{}>\n", self.name))
+    pub fn start_tag(&self) -> String {
+        format!("{}>\n", self.opening())
+    }
+
+    pub fn end_tag(&self) -> String {
+        format!("</{}>\n", self.name)
     }
 
     fn opening(&self) -> impl Display {

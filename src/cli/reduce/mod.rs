@@ -135,8 +135,9 @@ fn compile(request: &Request, expected: &Failure, first: impl FnOnce()) -> Optio
 /// by whichever signal its watchdog uses.
 fn same_way(a: &Failure, b: &Failure) -> bool {
     let blurred = |failure: &Failure| Failure {
-        cause: failure.cause.chars().filter(|c| !c.is_ascii_digit()).take(80).collect(),
-        signal: if failure.is_hang() { String::new() } else { failure.signal.clone() },
+        cause: reprise_dump::FailureCause::Other(
+            failure.cause.to_string().chars().filter(|c| !c.is_ascii_digit()).take(80).collect(),
+        ),
         ..failure.clone()
     };
     blurred(a).is_like(&blurred(b))
@@ -153,7 +154,7 @@ fn dump_of(Reduced { request, failure, .. }: &Reduced) -> Node {
     let defaults = Options::default();
     let crash = Node::new("crash")
         .with_some("phase", failure.phase)
-        .with("signal", &failure.signal)
+        .with("signal", failure.signal)
         .with("cause", &failure.cause);
     let request = request_node(request, &defaults).with("id", 1).children([crash]);
     let children = [options_node("defaults", &defaults, None), request, Node::new("end")];

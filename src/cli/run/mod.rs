@@ -15,7 +15,6 @@ use flags::{TierFlags, WatchFlags};
 use profile_flags::ProfileFlags;
 use reprise_bytecode::{MethodId, Value, suggestion, text};
 use reprise_dump::agent::{self, Settings};
-use reprise_dump::malloc_reserve;
 use reprise_dump::{Attached, Role};
 use reprise_vm::config::Config;
 use reprise_vm::hosts::Hosts;
@@ -82,7 +81,7 @@ impl Run {
         }
         let file = self.file.as_deref().ok_or_else(|| usage("name a program, as in `vm run programs/fib.bc`"))?;
         heap::keep_freed_memory();
-        malloc_reserve::enable();
+        heap::share_one_heap();
         let _ours = Attached::new(Role::Application, None);
         agent::configure(settings.clone()).context("cannot start the dump agent")?;
         let profiler = self.profiling.prepare()?;

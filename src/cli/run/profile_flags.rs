@@ -4,8 +4,7 @@ use super::perf_map;
 use super::profile::{Format, Profile};
 use crate::cli::usage;
 use anyhow::Context;
-use nix::sys::signal::{SigSet, SigmaskHow, Signal};
-use reprise_dump::malloc_reserve;
+use nix::sys::signal::{SigSet, Signal};
 use reprise_dump::{Catalog, sampler};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -65,10 +64,8 @@ fn checked(path: PathBuf) -> anyhow::Result<(PathBuf, Format)> {
 fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
     let endings: SigSet =
         [Signal::SIGINT, Signal::SIGTERM].into_iter().filter(|&signal| !sampler::is_ignored(signal)).collect();
-    // The new thread inherits this mask, so that no signal that is meant for the program goes to it.
-    let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-    let spawned = std::thread::Builder::new().name("profile".into()).spawn(move || {
-        malloc_reserve::exclude();
+    endings.thread_block()?;
+    reprise_stack::spawn_helper("profile", move || {
         let Ok(signal) = endings.wait() else { return };
         // A second signal need not wait for the profile.
         let _ = endings.thread_unblock();
@@ -77,9 +74,8 @@ fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
             profiler.finish_or_say_why();
         }
         reprise_dump::die_now(signal as i32)
-    });
-    (before | endings).thread_set_mask()?;
-    Ok(spawned.map(drop)?)
+    })?;
+    Ok(())
 }
 
 impl Profiler {

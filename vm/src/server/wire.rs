@@ -5,8 +5,9 @@
 //! length: u32 | checksum: u128 | a message in postcard's encoding
 //! ```
 
-use reprise_dump::Failure;
+use reprise_dump::{Failure, FailureCause};
 use reprise_jit::Body;
+use reprise_stack::Signal;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
@@ -65,11 +66,12 @@ pub struct Crash {
 impl Crash {
     /// `None` unless the failure was a compilation's own.
     pub fn of(Failure { phase, signal, cause, .. }: Failure) -> Option<Crash> {
-        Some(Crash { phase: phase?.to_string(), signal, cause })
+        Some(Crash { phase: phase?.to_string(), signal: signal.to_string(), cause: cause.to_string() })
     }
 
     pub fn failure(&self) -> Failure {
-        Failure { phase: self.phase.parse().ok(), signal: self.signal.clone(), cause: self.cause.clone(), pc: None }
+        let signal = self.signal.parse().unwrap_or(Signal::SIGABRT);
+        Failure { phase: self.phase.parse().ok(), signal, cause: FailureCause::from_text(&self.cause), pc: None }
     }
 }
 

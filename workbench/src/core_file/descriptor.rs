@@ -1,7 +1,7 @@
 //! The root descriptor of another process, read field by field.
 
 use super::Error;
-use reprise_abi::{LAYOUT_VERSION, Level, Plain, Registers, Span};
+use reprise_abi::{LAYOUT_VERSION, Level, Registers, Span};
 use reprise_bytecode::MethodId;
 use reprise_dump::root::{self, CAUSE_BYTES, MAGIC, Role, THREADS};
 use reprise_dump::walk::Memory;
@@ -50,7 +50,7 @@ impl<'a, M: Memory> Root<'a, M> {
         }
     }
 
-    fn field<T: Plain>(&self, offset: usize) -> Option<T> {
+    fn field<T: zerocopy::FromBytes + zerocopy::IntoBytes>(&self, offset: usize) -> Option<T> {
         self.memory.read(self.address.wrapping_add(offset as u64))
     }
 

@@ -12,8 +12,8 @@ use elf::Core;
 use report::Report;
 use reprise_abi::{LAYOUT_VERSION, Level, Registers};
 use reprise_bytecode::{MethodId, limits, printable};
-use reprise_dump::signal_name;
 use reprise_dump::walk::{Described, Frame, Problem, Symbols, walk};
+use reprise_stack::signal::name as signal_name;
 use std::path::Path;
 
 #[derive(Debug, thiserror::Error)]

@@ -1,139 +1,179 @@
-//! The compilations of a dump: which they are, their requests, what is left of one that crashed, and their re-runs.
+//! The compilations of a dump: their requests, what is left of one that crashed, and their re-runs.
 
-use super::Report;
-use super::steps::{lost, sabotage};
 use super::trace::{FileTrace, clipped};
-use crate::agent::DumpStep;
-use crate::agent::sections::{Stack, Stopped};
+use super::writer::{Writer, lost, sabotage};
+use crate::agent::sections::Parked;
 use crate::crash::attempt::attempt;
 use crate::format::{Compilation, Node, Original};
-use crate::rerun::{Outcome, rerun};
-use crate::walk::{Live, Memory};
-use crate::{Catalog, Failure, Provenance};
+use crate::rerun::{Outcome, Verdict, rerun};
+use crate::settings::DumpStep;
+use reprise_bytecode::MethodId;
 use reprise_bytecode::text::CodePrinter;
+use reprise_jit::tuning::Options;
 use reprise_jit::{Detail, Remains, Request};
+use reprise_stack::signal::live_memory;
+use reprise_stack::walk::Memory;
+use reprise_stack::{Catalog, Provenance};
 use std::fmt::Display;
 
 /// Re-runs beyond this many are only counted on standard error.
 pub const RERUNS_ANNOUNCED: usize = 20;
 
-/// Something to re-run.
+/// Something of a thread's to re-run.
 #[derive(Clone, Copy)]
-pub enum Subject<'a> {
-    Body(&'a Catalog, usize),
-    Crashed(Stopped<'a>),
+pub enum Subject {
+    /// The body with this number in its VM.
+    Body(usize),
+    /// The compilation that the thread was in.
+    Stopped,
 }
 
-impl Subject<'_> {
-    fn compilation(self, id: usize) -> Option<Compilation> {
-        let (request, original) = match self {
-            Subject::Crashed(thread) => (thread.compilation()?.request, Original::Crash(Failure::of(thread.incident))),
-            Subject::Body(catalog, number) => {
-                let body = catalog.body(number)?;
-                let (code, aot, remote) =
-                    (Live.bytes(body.code)?, body.provenance == Provenance::Aot, body.provenance == Provenance::Server);
-                (&body.request, Original::Body { number, code, hash: body.hash, aot, remote, replaced: body.replaced })
+impl Subject {
+    fn compilation(self, thread: Parked, id: usize) -> Option<Compilation> {
+        match self {
+            Subject::Stopped => {
+                let request = thread.compilation()?.request.clone();
+                Some(Compilation { id, request, original: Original::Crash(thread.incident.failure()) })
             }
-        };
-        Some(Compilation { id, request: request.clone(), original })
+            Subject::Body(number) => {
+                let installed = thread.catalog()?.body(number)?;
+                let original = Original::Body {
+                    number,
+                    code: live_memory().bytes(installed.code)?,
+                    hash: installed.hash,
+                    aot: installed.provenance == Provenance::Aot,
+                    remote: installed.provenance == Provenance::Server,
+                    replaced: installed.replaced,
+                };
+                Some(Compilation { id, request: installed.request.clone(), original })
+            }
+        }
     }
 }
 
-impl<'a> Report<'a> {
-    /// The bodies that `methods=` asks for, then the thread's own compilation, then the bodies on its stack.
-    pub(super) fn subjects(&self, stack: &Stack) -> Vec<Subject<'a>> {
-        let (thread, chosen) = (self.thread, self.chosen_bodies());
-        let others = stack.bodies.iter().filter(|body| !chosen.contains(body));
-        let body = |&number: &usize| Some(Subject::Body(thread.catalog()?, number));
-        let crashed = thread.incident.phase.map(|_| Subject::Crashed(thread));
-        chosen.iter().map(body).chain([crashed]).chain(others.map(body)).flatten().collect()
-    }
+/// What the compilations of all the threads in one dump share.
+pub struct Compilations {
+    /// The dump's `<defaults>`.
+    defaults: Options,
+    /// How many more bytes of traces may be written.
+    trace_room: usize,
+    last_id: usize,
+    pub outcomes: Vec<Outcome>,
+}
 
-    fn chosen_bodies(&self) -> Vec<usize> {
-        let Some((catalog, pattern)) = self.thread.catalog().zip(self.agent.methods.as_ref()) else {
-            return Vec::new();
-        };
-        let chosen = catalog
-            .bodies()
-            .filter(|(_, body)| pattern.matches(&body.request.declarations, body.request.root().method));
-        attempt(self.agent.step_time, || chosen.map(|(number, _)| number).collect()).unwrap_or_default()
+impl Compilations {
+    pub fn new(defaults: Options, trace_room: usize) -> Compilations {
+        Compilations { defaults, trace_room, last_id: 0, outcomes: Vec::new() }
     }
 
     /// Writes the subjects' requests, then what is left of the thread's own compilation, then the re-runs.
-    pub(super) fn compilations(&mut self, thread: Stopped, subjects: &[Subject]) -> Vec<Outcome> {
-        let (mut compilations, defaults) = (Vec::new(), self.defaults());
+    pub fn write(&mut self, writer: &mut Writer, thread: Parked, subjects: &[Subject]) {
+        let mut compilations = Vec::new();
         for &subject in subjects {
-            self.requests += 1;
-            let id = self.requests;
-            let made = self
-                .step(DumpStep::Request, None, || subject.compilation(id).map(|made| (made.to_node(&defaults), made)));
-            match made {
-                Ok(Some((node, compilation))) => {
-                    self.file.write(&node);
-                    compilations.push(compilation);
-                }
-                Ok(None) => {}
-                Err(failure) => self.file.write(&lost("request", &failure)),
-            }
+            compilations.extend(self.write_request(writer, thread, subject));
         }
         if let Some(remains) = thread.compilation() {
-            self.crashed_il(&remains);
+            write_remains(writer, &remains);
         }
-        compilations
-            .iter()
-            .enumerate()
-            .map(|(index, compilation)| self.recompile(compilation, index < RERUNS_ANNOUNCED))
-            .collect()
-    }
-
-    fn crashed_il(&mut self, remains: &Remains) {
-        if !self.file.open(&Node::new("ilOfCrashedThread").with("phase", remains.phase)) {
-            return;
-        }
-        let (request, room) = (remains.request, self.agent.size / 4);
-        let section = |name: &str, text: &dyn Display| clipped(Node::new(name), text, room);
-        let (declared, root) = (&request.declarations, request.root());
-        let method = request.numbering.is_none().then_some(root.method);
-        self.item(DumpStep::Request, method, "bytecode", || {
-            Some(section("bytecode", &CodePrinter::new(declared, root.method, &root.code).numbered(0)))
-        });
-        self.item(DumpStep::Il, method, "clif", || Some(section("clif", &remains.il()?)));
-        self.item(DumpStep::Il, method, "verifier", || Some(section("verifier", &remains.findings()?)));
-        self.item(DumpStep::Il, method, "machine", || Some(section("machine", &remains.machine_form()?)));
-        self.file.close();
-    }
-
-    fn recompile(&mut self, compilation: &Compilation, announce: bool) -> Outcome {
-        let catalog = self.thread.catalog();
-        let refresh = catalog.and_then(|catalog| catalog.refresh.get()).filter(|_| self.agent.live);
-        let live: Option<Request> =
-            refresh.and_then(|refresh| attempt(self.agent.step_time, || refresh(&compilation.request)).ok()?);
-        let request = live.as_ref().unwrap_or(&compilation.request);
-        let opened =
-            self.file.open(&compilation.recompilation_node().with_some("replay", live.as_ref().map(|_| "live")));
-        let verdict = match self.time_left() {
-            Some(left) => {
-                let detail = if opened { self.agent.trace } else { Detail::None };
-                let mut trace =
-                    FileTrace { file: &mut self.file, detail, room: &mut self.trace_room, id: compilation.id };
-                let first = || {
-                    sabotage(DumpStep::Rerun, catalog.zip(request.numbering.is_none().then_some(request.root().method)))
-                };
-                rerun(request, &compilation.original, &mut trace, left.min(self.agent.step_time), first)
+        for (index, compilation) in compilations.iter().enumerate() {
+            let verdict = self.write_rerun(writer, thread.catalog(), compilation);
+            if index < RERUNS_ANNOUNCED {
+                writer.voice.say(format_args!("recompiled {compilation}: {verdict}"));
             }
-            None if self.gives_way() => Outcome::Timeout.because("a crash came before this re-run"),
+            self.outcomes.push(verdict.outcome);
+        }
+    }
+
+    fn write_request(&mut self, writer: &mut Writer, thread: Parked, subject: Subject) -> Option<Compilation> {
+        self.last_id += 1;
+        let made = writer.step(DumpStep::Request, None, || {
+            let compilation = subject.compilation(thread, self.last_id)?;
+            Some((compilation.to_node(&self.defaults), compilation))
+        });
+        match made {
+            Ok(made) => {
+                let (node, compilation) = made?;
+                writer.file.write(&node);
+                Some(compilation)
+            }
+            Err(failure) => {
+                writer.file.write(&lost("request", &failure));
+                None
+            }
+        }
+    }
+
+    fn write_rerun(&mut self, writer: &mut Writer, catalog: Option<&Catalog>, compilation: &Compilation) -> Verdict {
+        let live = if writer.agent.live { live_request(writer, catalog, compilation) } else { None };
+        let mut node = compilation.recompilation_node();
+        if live.is_some() {
+            node = node.with("replay", "live");
+        }
+        let request = live.as_ref().unwrap_or(&compilation.request);
+        let is_open = writer.file.open(&node);
+        let verdict = match writer.time_left() {
+            Some(left) => {
+                let limit = left.min(writer.agent.step_time);
+                let mut trace = FileTrace {
+                    file: &mut writer.file,
+                    detail: if is_open { writer.agent.trace } else { Detail::None },
+                    room: &mut self.trace_room,
+                    id: compilation.id,
+                };
+                let first = || sabotage(DumpStep::Rerun, catalog, method_in_program(request));
+                rerun(request, &compilation.original, &mut trace, limit, first)
+            }
+            None if writer.gives_way() => Outcome::Timeout.because("a crash came before this re-run"),
             None => Outcome::Timeout.because("the dump ran out of time before this re-run"),
         };
         if verdict.failure.is_some() {
-            self.file.mend();
+            writer.file.mend();
         }
-        if opened {
-            self.file.write(&verdict.to_node());
-            self.file.close();
+        if is_open {
+            writer.file.write(&verdict.to_node());
+            writer.file.close();
         }
-        if announce {
-            self.voice.say(format_args!("recompiled {compilation}: {verdict}"));
-        }
-        verdict.outcome
+        verdict
     }
+}
+
+/// The request as the VM would make it now. If that cannot be had, both the dump and the user are told.
+fn live_request(writer: &mut Writer, catalog: Option<&Catalog>, compilation: &Compilation) -> Option<Request> {
+    let refreshed = attempt(writer.agent.step_time, || {
+        let refresh = catalog?.refresh.get()?;
+        refresh(&compilation.request)
+    });
+    let reason = match refreshed {
+        Ok(Some(request)) => return Some(request),
+        Ok(None) => "no running VM knows the method".into(),
+        Err(failure) => failure.to_string(),
+    };
+    writer.file.write(&lost("live request", &reason));
+    writer.voice.say(format_args!("cannot replay {compilation} live ({reason}); using its frozen request"));
+    None
+}
+
+/// `None` for a request that a JIT server has read, whose numbers are not those of any program here.
+fn method_in_program(request: &Request) -> Option<MethodId> {
+    if request.numbering.is_none() { Some(request.root().method) } else { None }
+}
+
+/// Writes what a stopped compilation had made.
+fn write_remains(writer: &mut Writer, remains: &Remains) {
+    if !writer.file.open(&Node::new("ilOfCrashedThread").with("phase", remains.phase)) {
+        return;
+    }
+    let request = remains.request;
+    let root = request.root();
+    let method = method_in_program(request);
+    // Each of the four may have a quarter.
+    let room = writer.agent.size / 4;
+    let section = |name: &str, text: &dyn Display| Some(clipped(Node::new(name), text, room));
+    writer.item(DumpStep::Request, method, "bytecode", || {
+        section("bytecode", &CodePrinter::new(&request.declarations, root.method, &root.code).numbered(0))
+    });
+    writer.item(DumpStep::Il, method, "clif", || section("clif", &remains.il()?));
+    writer.item(DumpStep::Il, method, "verifier", || section("verifier", &remains.findings()?));
+    writer.item(DumpStep::Il, method, "machine", || section("machine", &remains.machine_form()?));
+    writer.file.close();
 }

@@ -1,174 +1,166 @@
 //! Writes one dump. What needs no compiler comes first, so that `vm replay` can finish a dump that was cut short.
 
+mod choice;
 mod compilations;
-mod steps;
 mod trace;
+mod writer;
 
-pub(super) use super::voice::Voice;
-
-use super::file::{DumpFile, format_time};
-use super::sections::{Stack, Stopped};
-use super::voice::{SAY_TIME, headline};
-use super::{Agent, DUMPS, DumpStep, Settings};
+use super::sections::{self, Parked, WalkedStack};
+use super::voice::{SAY_TIME, Voice};
+use super::{naming, remote};
 use crate::crash::attempt::attempt;
-use crate::crash::incident::{self, Pending};
-use crate::crash::x86_64::REGISTER_NAMES;
+use crate::crash::mailbox::{self, Pending};
+use crate::failure::Failure;
 use crate::format::{Node, options_node};
 use crate::rerun::Outcome;
-use crate::{Catalog, Failure};
-use compilations::{RERUNS_ANNOUNCED, Subject};
-use reprise_jit::Target;
-use reprise_jit::tuning::Options;
-use std::sync::atomic::Ordering::SeqCst;
-use std::time::Instant;
-use steps::lost;
+use crate::settings::{Agent, DumpStep, Settings};
+use compilations::{Compilations, RERUNS_ANNOUNCED, Subject};
+use reprise_stack::arch::REGISTER_NAMES;
+use reprise_stack::watchdog::running_time;
+use writer::{Writer, lost};
 
+/// Without an agent there is no dump, but a crash still gets its line on standard error.
 pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
-    let mut voice = Voice { blocked: false };
-    let thread = Stopped { incident: &pending.incident };
+    if agent.is_none() && !pending.is_fatal {
+        return;
+    }
+    let thread = Parked { incident: &pending.incident };
     let step_time = agent.map_or(SAY_TIME, |agent| agent.step_time);
-    let stack = attempt(step_time, || thread.stack(agent.map_or(0, |agent| agent.frames + 1)));
-    if pending.fatal || agent.is_some() {
-        let unknown = Stack::default();
-        let what = attempt(step_time, || headline(thread, stack.as_ref().unwrap_or(&unknown)));
-        voice.say(format_args!("{}", what.unwrap_or_else(|_| Failure::of(thread.incident).to_string())));
+    let most_bodies = agent.map_or(0, |agent| agent.frames + 1);
+    let (stack, walk_failure) = match attempt(step_time, || thread.walk(most_bodies)) {
+        Ok(stack) => (stack, None),
+        Err(failure) => (WalkedStack::default(), Some(failure)),
+    };
+    let mut voice = Voice::default();
+    match attempt(step_time, || thread.headline(&stack)) {
+        Ok(headline) => voice.say(format_args!("{headline}")),
+        Err(_) => voice.say(format_args!("{}", thread.incident.failure())),
     }
+
     let Some(agent) = agent else { return };
-    let Some(file) = create(settings, agent, &mut voice) else { return };
-    let deadline = Instant::now() + agent.time;
-    let mut report =
-        Report { agent, file, voice, deadline, trace_room: agent.size, fatal: pending.fatal, requests: 0, thread };
-    report.dump(stack, pending);
-    if !pending.fatal && thread.incident.phase.is_some() {
-        report.voice.say(format_args!("that method is not compiled again, and the program runs on"));
+    let Some(file) = naming::create(settings, agent, &mut voice) else { return };
+    let deadline = running_time() + agent.time;
+    let mut writer = Writer { agent, catalog: thread.catalog(), file, voice, is_fatal: pending.is_fatal, deadline };
+    write_head(&mut writer, thread, &stack, walk_failure);
+    write_thread_state(&mut writer, thread, &stack);
+    let defaults = thread.catalog().map(|catalog| catalog.defaults.clone()).unwrap_or_default();
+    writer.file.write(&options_node("defaults", &defaults, None));
+
+    let mut compilations = Compilations::new(defaults, agent.size);
+    let subjects = subjects(&mut writer, thread, &stack);
+    compilations.write(&mut writer, thread, &subjects);
+    if pending.is_fatal {
+        mailbox::release(pending);
+        while let Some(other) = mailbox::find(|other| other.is_fatal) {
+            write_other_crash(&mut writer, &mut compilations, Parked { incident: &other.incident });
+            mailbox::release(other);
+        }
+    }
+    finish(&mut writer, &compilations.outcomes);
+    if !pending.is_fatal && thread.was_compiling() {
+        writer.voice.say(format_args!("that method is not compiled again, and the program runs on"));
     }
 }
 
-pub(super) fn create(settings: &Settings, agent: &Agent, voice: &mut Voice) -> Option<DumpFile> {
-    let sequence = format!("{:04}", DUMPS.fetch_add(1, SeqCst) + 1);
-    let name = agent.file.replace("%pid", &std::process::id().to_string()).replace("%seq", &sequence);
-    // The C library has a lock around the time zone.
-    let name = attempt(agent.step_time, || format_time(&name)).unwrap_or_else(|_| name.replace('%', ""));
-    let base_name = name.rsplit('/').next().unwrap_or(&name);
-    for (folder, name) in [(&settings.folder, &*name), (&settings.fallback_folder, base_name)] {
-        let created = attempt(agent.step_time, || DumpFile::create(folder, name).map_err(|error| error.to_string()));
-        match created.unwrap_or_else(|failure| Err(failure.to_string())) {
-            Ok(file) => return Some(file),
-            Err(error) if std::ptr::eq(folder, &settings.folder) => voice.say(format_args!(
-                "cannot write {} ({error}); using the temporary folder {}",
-                folder.join(name).display(),
-                settings.fallback_folder.display()
-            )),
-            Err(error) => voice.say(format_args!("cannot write there either ({error}); no dump")),
+/// The event, and the process that it happened in.
+fn write_head(writer: &mut Writer, thread: Parked, stack: &WalkedStack, walk_failure: Option<Failure>) {
+    match writer.step(DumpStep::Event, None, || thread.event(stack)) {
+        Ok(event) => writer.file.write(&event),
+        Err(failure) => {
+            writer.file.write(&thread.bare_event());
+            writer.file.write(&lost("event", &failure));
         }
     }
-    None
-}
-
-struct Report<'a> {
-    agent: &'a Agent,
-    thread: Stopped<'a>,
-    fatal: bool,
-    file: DumpFile,
-    voice: Voice,
-    deadline: Instant,
-    /// How many more bytes of traces may be written.
-    trace_room: usize,
-    requests: usize,
-}
-
-impl<'a> Report<'a> {
-    fn dump(&mut self, walked: Result<Stack, Failure>, pending: &Pending) {
-        let (thread, unknown) = (self.thread, Stack::default());
-        let stack = walked.as_ref().unwrap_or(&unknown);
-        let event = self.step(DumpStep::Event, None, || thread.event(stack));
-        self.file.write(event.as_ref().unwrap_or(&thread.bare_event()));
-        event.err().into_iter().for_each(|failure| self.file.write(&lost("event", &failure)));
-        self.item(DumpStep::Event, None, "vm", || Some(vm_node(thread.catalog())));
-        self.item(DumpStep::Event, None, "statistics", super::remote::statistics);
-        walked.as_ref().err().into_iter().for_each(|failure| self.file.write(&lost("stack", failure)));
-        self.thread_state(thread, stack);
-        self.file.write(&options_node("defaults", &self.defaults(), None));
-
-        let mut outcomes = self.compilations(thread, &self.subjects(stack));
-        if self.fatal {
-            pending.release();
-            while let Some(other) = incident::pending().find(|other| other.fatal) {
-                outcomes.extend(self.other_crash(Stopped { incident: &other.incident }));
-                other.release();
-            }
-        }
-        self.finish(&outcomes);
-    }
-
-    fn defaults(&self) -> Options {
-        self.thread.catalog().map(|catalog| catalog.defaults.clone()).unwrap_or_default()
-    }
-
-    fn thread_state(&mut self, thread: Stopped, stack: &Stack) {
-        if let Some(values) = thread.incident.registers {
-            let register = |(name, value): (&str, u64)| {
-                let node =
-                    || Some(Node::new("register").with("name", name).with("value", format_args!("{value:#018x}")));
-                self.node(DumpStep::Register, None, name, node)
-            };
-            let registers =
-                Node::new("registers").children(REGISTER_NAMES.into_iter().zip(values).filter_map(register));
-            self.file.write(&registers);
-        }
-        let frames = stack
-            .frames
-            .iter()
-            .filter_map(|&frame| self.node(DumpStep::Frame, frame.callee.method(), "frame", || thread.frame(frame)));
-        let node = Node::new("stack").with("depth", stack.depth).with_some("problem", stack.problem).children(frames);
-        self.file.write(&node);
-        self.item(DumpStep::Code, None, "codeAtPc", || thread.code_at_pc(stack));
-        if thread.catalog().is_none_or(|catalog| catalog.body_at(thread.incident.at.pc).is_none()) {
-            self.item(DumpStep::Code, None, "nativeCodeAtPc", || thread.native_code_at_pc());
-        }
-    }
-
-    /// A crash that came while this dump was being written.
-    fn other_crash(&mut self, thread: Stopped) -> Vec<Outcome> {
-        let stack = attempt(self.agent.step_time, || thread.stack(1)).unwrap_or_default();
-        if let Ok(line) = attempt(self.agent.step_time, || headline(thread, &stack)) {
-            self.voice.say(format_args!("also {line}"));
-        }
-        if self.file.open(&Node::new("otherCrash")) {
-            self.item(DumpStep::Event, None, "event", || Some(thread.event(&stack)));
-            self.thread_state(thread, &stack);
-            self.file.close();
-        }
-        let body = thread.catalog().zip(stack.bodies.first()).map(|(catalog, &body)| Subject::Body(catalog, body));
-        self.compilations(thread, thread.incident.phase.map(|_| Subject::Crashed(thread)).or(body).as_slice())
-    }
-
-    fn finish(&mut self, outcomes: &[Outcome]) {
-        if outcomes.len() > RERUNS_ANNOUNCED {
-            self.voice.say(format_args!("recompiled {} in all: {}", outcomes.len(), Outcome::tally(outcomes)));
-        }
-        if self.file.error.is_none() {
-            self.file.write(&Node::new("end"));
-        }
-        let path = self.file.path.to_string_lossy();
-        match &self.file.error {
-            None => self.voice.say(format_args!("dump written to {path}")),
-            Some(error) => self.voice.say(format_args!("the dump {path} is incomplete: {error}")),
-        }
-        let quoted = shlex::try_quote(&path).unwrap_or_default();
-        let replay = match outcomes {
-            [] => "; it holds no compilation, and `--dump methods=PATTERN` adds some".into(),
-            _ => format!(", and `vm replay {quoted}` runs it again"),
-        };
-        self.voice.say(format_args!("next: `vm view {quoted}` sums it up{replay}"));
+    writer.item(DumpStep::Event, None, "vm", || Some(sections::vm_node(thread.catalog())));
+    writer.item(DumpStep::Event, None, "statistics", remote::statistics);
+    if let Some(failure) = walk_failure {
+        writer.file.write(&lost("stack", &failure));
     }
 }
 
-pub(super) fn vm_node(catalog: Option<&Catalog>) -> Node {
-    Node::new("vm")
-        .with("build", reprise_jit::build())
-        .with("cpu", Target::host().features())
-        .with("pid", std::process::id())
-        .with("time", format_time("%Y-%m-%dT%H:%M:%S%z"))
-        .with_some("program", catalog.map(|catalog| &catalog.source))
+/// The registers, the stack and the code at the PC.
+fn write_thread_state(writer: &mut Writer, thread: Parked, stack: &WalkedStack) {
+    if let Some(values) = thread.incident.registers {
+        let mut registers = Node::new("registers");
+        for (name, value) in REGISTER_NAMES.into_iter().zip(values) {
+            let make = || Some(Node::new("register").with("name", name).with("value", format_args!("{value:#018x}")));
+            registers.children.extend(writer.node(DumpStep::Register, None, name, make));
+        }
+        writer.file.write(&registers);
+    }
+
+    let mut frames = Node::new("stack").with("depth", stack.depth).with_some("problem", stack.problem);
+    for &frame in &stack.frames {
+        frames.children.extend(writer.node(DumpStep::Frame, frame.callee.method(), "frame", || thread.frame(frame)));
+    }
+    writer.file.write(&frames);
+
+    writer.item(DumpStep::Code, None, "codeAtPc", || sections::code_at_pc(thread.catalog()?, stack));
+    let pc = thread.incident.at.pc;
+    let is_in_body = thread.catalog().is_some_and(|catalog| catalog.body_at(pc).is_some());
+    if thread.incident.registers.is_some() && !is_in_body {
+        writer.item(DumpStep::Code, None, "nativeCodeAtPc", || sections::native_code_at_pc(pc));
+    }
+}
+
+/// The bodies that `methods=` asks for, then the thread's own compilation, then the other bodies on its stack.
+fn subjects(writer: &mut Writer, thread: Parked, stack: &WalkedStack) -> Vec<Subject> {
+    let mut chosen = choice::Choice::default();
+    if let Some(catalog) = thread.catalog()
+        && let Some(pattern) = &writer.agent.methods
+    {
+        match attempt(writer.agent.step_time, || choice::choose(catalog, pattern)) {
+            Ok(choice) => chosen = choice,
+            Err(failure) => writer.file.write(&lost("methods", &failure)),
+        }
+    }
+    if let Some(remark) = &chosen.remark {
+        writer.voice.say(format_args!("{remark}"));
+    }
+    let mut subjects: Vec<Subject> = chosen.bodies.iter().copied().map(Subject::Body).collect();
+    if thread.was_compiling() {
+        subjects.push(Subject::Stopped);
+    }
+    for &body in &stack.bodies {
+        if !chosen.bodies.contains(&body) {
+            subjects.push(Subject::Body(body));
+        }
+    }
+    subjects
+}
+
+/// A crash that came while this dump was being written.
+fn write_other_crash(writer: &mut Writer, compilations: &mut Compilations, thread: Parked) {
+    let step_time = writer.agent.step_time;
+    let stack = attempt(step_time, || thread.walk(1)).unwrap_or_default();
+    if let Ok(headline) = attempt(step_time, || thread.headline(&stack)) {
+        writer.voice.say(format_args!("also {headline}"));
+    }
+    if writer.file.open(&Node::new("otherCrash")) {
+        writer.item(DumpStep::Event, None, "event", || Some(thread.event(&stack)));
+        write_thread_state(writer, thread, &stack);
+        writer.file.close();
+    }
+    if thread.was_compiling() {
+        compilations.write(writer, thread, &[Subject::Stopped]);
+    } else if let Some(&innermost) = stack.bodies.first() {
+        compilations.write(writer, thread, &[Subject::Body(innermost)]);
+    }
+}
+
+fn finish(writer: &mut Writer, outcomes: &[Outcome]) {
+    if outcomes.len() > RERUNS_ANNOUNCED {
+        writer.voice.say(format_args!("recompiled {} in all: {}", outcomes.len(), Outcome::tally(outcomes)));
+    }
+    writer.file.finish(&mut writer.voice);
+    let path = writer.file.path.to_string_lossy();
+    let quoted = shlex::try_quote(&path).unwrap_or_default();
+    let replay = if !outcomes.is_empty() {
+        format!(", and `vm replay {quoted}` runs it again")
+    } else if writer.agent.methods.is_none() {
+        "; it holds no compilation, and `--dump methods=PATTERN` adds some".into()
+    } else {
+        "; it holds no compilation".into()
+    };
+    writer.voice.say(format_args!("next: `vm view {quoted}` sums it up{replay}"));
 }

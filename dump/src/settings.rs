@@ -3,6 +3,7 @@
 use reprise_bytecode::Pattern;
 use reprise_jit::Detail;
 use reprise_jit::fault::Kind;
+use reprise_stack::Signal;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -25,6 +26,12 @@ pub enum Event {
     Trap,
     /// The end of the run.
     VmStop,
+}
+
+impl Event {
+    pub(crate) fn of_crash(signal: Signal) -> Event {
+        if signal == Signal::SIGABRT { Event::Abort } else { Event::Gpf }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -138,6 +145,11 @@ impl Settings {
 
     pub(crate) fn wants(&self, event: Event) -> bool {
         self.agents.iter().any(|agent| agent.events.contains(&event))
+    }
+
+    /// The agent that dumps this occurrence of the event, counting from 1.
+    pub(crate) fn agent_for(&self, event: Event, occurrence: u64) -> Option<&Agent> {
+        self.agents.iter().rfind(|agent| agent.events.contains(&event) && agent.range.contains(&occurrence))
     }
 
     pub(crate) fn longest_time(&self) -> Duration {

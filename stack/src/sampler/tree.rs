@@ -52,27 +52,34 @@ impl Tree {
         Tree { nodes }
     }
 
-    pub(super) fn add(&mut self, mut outermost_first: impl Iterator<Item = Entry>, samples: u64) {
-        let leaf = outermost_first.try_fold(ROOT, |parent, entry| self.child(parent, entry));
-        self.nodes[leaf.unwrap_or(ROOT) as usize].samples += samples;
+    pub(super) fn add(&mut self, outermost_first: impl Iterator<Item = Entry>, samples: u64) {
+        let mut node = ROOT;
+        for entry in outermost_first {
+            let Some(child) = self.child(node, entry) else {
+                node = ROOT;
+                break;
+            };
+            node = child;
+        }
+        self.nodes[node as usize].samples += samples;
     }
 
     fn node(&self, index: u32) -> &Node {
         &self.nodes[index as usize]
     }
 
-    /// The nodes that `link` leads to from `first`, short of the root.
-    fn follow(&self, first: u32, link: fn(&Node) -> u32) -> impl Iterator<Item = u32> {
-        std::iter::successors(Some(first), move |&index| Some(link(self.node(index))))
-            .take_while(|&index| index != ROOT)
-    }
-
     /// Finds the child, or makes it if there is room.
     fn child(&mut self, parent: u32, entry: Entry) -> Option<u32> {
         let first = self.node(parent).first_child;
-        let known = self.follow(first, |node| node.next_sibling).find(|&child| self.node(child).entry == entry);
-        if known.is_some() || self.nodes.len() == MOST_NODES {
-            return known;
+        let mut child = first;
+        while child != ROOT {
+            if self.node(child).entry == entry {
+                return Some(child);
+            }
+            child = self.node(child).next_sibling;
+        }
+        if self.nodes.len() == MOST_NODES {
+            return None;
         }
         let new = self.nodes.len() as u32;
         self.nodes.push(Node { entry, parent, first_child: ROOT, next_sibling: first, samples: 0 });
@@ -82,13 +89,19 @@ impl Tree {
 
     /// Each distinct stack, outermost first, with its number of samples.
     pub fn stacks(&self) -> impl Iterator<Item = (Vec<Entry>, u64)> {
-        (0..).zip(&self.nodes).filter(|(_, node)| node.samples > 0).map(|(index, node)| {
-            let callers = self.follow(node.parent, |node| node.parent);
-            let mut stack: Vec<Entry> =
-                [index].into_iter().chain(callers).map(|index| self.node(index).entry).collect();
-            stack.reverse();
-            (stack, node.samples)
-        })
+        let sampled = self.nodes.iter().filter(|node| node.samples > 0);
+        sampled.map(|node| (self.path_to(node), node.samples))
+    }
+
+    fn path_to(&self, last: &Node) -> Vec<Entry> {
+        let mut path = vec![last.entry];
+        let mut caller = last.parent;
+        while caller != ROOT {
+            path.push(self.node(caller).entry);
+            caller = self.node(caller).parent;
+        }
+        path.reverse();
+        path
     }
 }
 

@@ -1,0 +1,92 @@
+//! Runs each part of a dump as an attempt of its own, so that a part that crashes or hangs is all that is lost.
+
+use crate::agent::file::DumpFile;
+use crate::agent::voice::Voice;
+use crate::crash::attempt::attempt;
+use crate::crash::{ending, listener};
+use crate::failure::Failure;
+use crate::format::Node;
+use crate::settings::{Agent, DumpStep};
+use reprise_bytecode::MethodId;
+use reprise_stack::Catalog;
+use reprise_stack::watchdog::running_time;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+/// A step that needs no compiler gets this long even when the dump's time is up.
+const LEAST_STEP_TIME: Duration = Duration::from_millis(100);
+
+/// A dump that is being written.
+pub struct Writer<'a> {
+    pub agent: &'a Agent,
+    /// That of the thread whose event this is.
+    pub catalog: Option<&'a Catalog>,
+    pub file: DumpFile,
+    pub voice: Voice,
+    pub is_fatal: bool,
+    /// In this thread's running time.
+    pub deadline: Duration,
+}
+
+/// What stands in a dump for a part that could not be made.
+pub fn lost(item: &str, reason: &impl std::fmt::Display) -> Node {
+    Node::new("lost").with("item", item).with("reason", reason)
+}
+
+impl Writer<'_> {
+    /// A dump that is no crash's gives way to one that is.
+    pub fn gives_way(&self) -> bool {
+        !self.is_fatal && ending::is_crashing()
+    }
+
+    pub fn time_left(&self) -> Option<Duration> {
+        if self.gives_way() { None } else { self.deadline.checked_sub(running_time()) }
+    }
+
+    /// `method` is the one that the step is about, if any.
+    pub fn step<T>(&self, step: DumpStep, method: Option<MethodId>, work: impl FnOnce() -> T) -> Result<T, Failure> {
+        let left = self.time_left().unwrap_or_default().max(LEAST_STEP_TIME);
+        attempt(left.min(self.agent.step_time), || {
+            sabotage(step, self.catalog, method);
+            work()
+        })
+    }
+
+    /// The node that `make` gives, if any, or else a note that the item of this name was lost.
+    pub fn node(
+        &self,
+        step: DumpStep,
+        method: Option<MethodId>,
+        name: &str,
+        make: impl FnOnce() -> Option<Node>,
+    ) -> Option<Node> {
+        match self.step(step, method, make) {
+            Ok(node) => node,
+            Err(failure) => Some(lost(name, &failure)),
+        }
+    }
+
+    /// Writes what [`Writer::node`] gives.
+    pub fn item(&mut self, step: DumpStep, method: Option<MethodId>, name: &str, make: impl FnOnce() -> Option<Node>) {
+        if let Some(node) = self.node(step, method, name, make) {
+            self.file.write(&node);
+        }
+    }
+}
+
+/// Carries out a fault that was injected into this step. A step that is about no method matches any pattern.
+pub fn sabotage(step: DumpStep, catalog: Option<&Catalog>, method: Option<MethodId>) {
+    let Some(settings) = listener::settings() else { return };
+    for sabotage in settings.sabotage.iter().filter(|sabotage| sabotage.step == step) {
+        if let Some(catalog) = catalog
+            && let Some(method) = method
+            && !sabotage.methods.matches(catalog.program.declarations(), method)
+        {
+            continue;
+        }
+        let reached = sabotage.reached.fetch_add(1, SeqCst) + 1;
+        if reached == sabotage.after {
+            sabotage.kind.strike();
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The parts of a dump that need no compiler. Each function here only makes an element, and may crash while it does.
+
+mod code;
+mod thread;
+mod vm;
+
+pub use code::{code_at_pc, native_code_at_pc};
+pub use thread::{Parked, WalkedStack};
+pub use vm::vm_node;

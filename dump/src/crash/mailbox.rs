@@ -1,0 +1,93 @@
+//! Where incidents wait for the agent. Each stays on the stack of its thread, and a mailbox points to it.
+#![expect(unsafe_code)]
+
+use super::futex::Bell;
+use super::incident::Incident;
+use reprise_stack::root::ROOT;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::SeqCst;
+
+/// An incident that waits for the agent.
+pub struct Pending {
+    pub incident: Incident,
+    pub is_fatal: bool,
+}
+
+struct Mailboxes {
+    /// The first is kept for the crash that leads.
+    boxes: [AtomicPtr<Pending>; 64],
+    posted: Bell,
+    released: Bell,
+}
+
+static MAIL: Mailboxes =
+    Mailboxes { boxes: [const { AtomicPtr::new(null_mut()) }; _], posted: Bell::new(), released: Bell::new() };
+
+impl Pending {
+    /// Whether this is the crash that the process will die of.
+    pub fn leads(&self) -> bool {
+        self.is_fatal && ROOT.fault.is_of_thread(self.incident.tid)
+    }
+
+    fn address(&self) -> *mut Pending {
+        std::ptr::from_ref(self).cast_mut()
+    }
+
+    /// Returns false if every mailbox is taken.
+    ///
+    /// # Safety
+    /// `self` stays where it is until it has been released, or until the process ends.
+    pub unsafe fn post(&self) -> bool {
+        let first = if self.leads() { 0 } else { 1 };
+        for mailbox in &MAIL.boxes[first..] {
+            if mailbox.compare_exchange(null_mut(), self.address(), SeqCst, SeqCst).is_ok() {
+                MAIL.posted.ring();
+                return true;
+            }
+        }
+        false
+    }
+
+    pub fn wait_until_released(&self) {
+        loop {
+            let rings = MAIL.released.rings();
+            if MAIL.boxes.iter().all(|mailbox| mailbox.load(SeqCst) != self.address()) {
+                return;
+            }
+            MAIL.released.wait(rings, None);
+        }
+    }
+}
+
+/// Lets an incident's thread go on, or for a crash takes it off the list. The incident may be gone when this returns.
+pub fn release(pending: *const Pending) {
+    for mailbox in &MAIL.boxes {
+        if mailbox.compare_exchange(pending.cast_mut(), null_mut(), SeqCst, SeqCst).is_ok() {
+            break;
+        }
+    }
+    MAIL.released.ring();
+}
+
+pub fn is_empty() -> bool {
+    MAIL.boxes.iter().all(|mailbox| mailbox.load(SeqCst).is_null())
+}
+
+/// For the agent alone, which may use the result until it releases it.
+pub fn find(is_wanted: impl Fn(&Pending) -> bool) -> Option<&'static Pending> {
+    // SAFETY: by the contract of `post`.
+    let mut waiting = MAIL.boxes.iter().filter_map(|mailbox| unsafe { mailbox.load(SeqCst).as_ref() });
+    waiting.find(|pending| is_wanted(pending))
+}
+
+/// As [`find`], but sleeps until there is one.
+pub fn wait_for(is_wanted: impl Fn(&Pending) -> bool) -> &'static Pending {
+    loop {
+        let rings = MAIL.posted.rings();
+        if let Some(pending) = find(&is_wanted) {
+            return pending;
+        }
+        MAIL.posted.wait(rings, None);
+    }
+}

@@ -1,0 +1,144 @@
+//! Linux on x86-64: the registers that a signal saves, the shape of a frame, and a read that may fault.
+//! All of it may run in signal handlers.
+#![expect(unsafe_code)]
+
+use libc::ucontext_t;
+use reprise_abi::{Ctx, Record, Registers};
+
+/// The general registers, in the kernel's order.
+pub const REGISTER_NAMES: [&str; 18] = [
+    "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp",
+    "rip", "eflags",
+];
+
+pub type GeneralRegisters = [u64; REGISTER_NAMES.len()];
+
+/// After a breakpoint, the PC is this far past it.
+pub const BREAKPOINT_BYTES: u64 = 1;
+
+/// The frame of a body or a trampoline. It is built by `call`, `push rbp` and `mov rbp, rsp`, and `rbp` is restored
+/// just before `ret`:
+///
+/// ```text
+///        at offset 0, or at `ret`      at offset 1             anywhere else
+///
+///           | the caller's   |     | the caller's   |       | the caller's   |
+///     sp -> | return address |     | return address |       | return address |
+///                            sp -> | caller's fp    | fp -> | caller's fp    |
+///                                                           | spills ...     |
+///          fp is the caller's      fp is the caller's
+/// ```
+pub(crate) mod frame {
+    use super::Record;
+
+    pub const WORD: u64 = 8;
+    pub const RETURN_ADDRESS_ABOVE_FP: u64 = WORD;
+    /// `enter` pushes six registers and then its record.
+    pub const ENTRY_RECORD_BELOW_FP: u64 = 6 * WORD + Record::SIZE;
+    /// `exit` pushes its record first.
+    pub const EXIT_RECORD_BELOW_FP: u64 = Record::SIZE;
+    /// The whole of a `ret`.
+    pub const RETURN: u8 = reprise_abi::arch::RET;
+
+    /// How far above the stack pointer the return address is, at an offset in the prologue. `None` past the prologue.
+    pub fn return_address_in_prologue(offset: u64) -> Option<u64> {
+        match offset {
+            0 => Some(0),
+            1 => Some(WORD),
+            _ => None,
+        }
+    }
+}
+
+std::arch::global_asm!(
+    ".pushsection .text.reprise_probe, \"ax\", @progbits",
+    ".globl reprise_probe; .hidden reprise_probe; .type reprise_probe, @function",
+    ".globl reprise_probe_failed; .hidden reprise_probe_failed",
+    // rdi: to, rsi: from, rdx: length.
+    "reprise_probe:",
+    "    mov eax, 1",
+    "    jmp 3f",
+    // By words, so that a field that another thread stores is never torn.
+    "2:  mov rcx, [rsi]",
+    "    mov [rdi], rcx",
+    "    add rsi, 8",
+    "    add rdi, 8",
+    "3:  sub rdx, 8",
+    "    jae 2b",
+    // Then the odd bytes.
+    "    add rdx, 8",
+    "    jz 5f",
+    "4:  mov cl, [rsi + rdx - 1]",
+    "    mov [rdi + rdx - 1], cl",
+    "    dec rdx",
+    "    jnz 4b",
+    "5:  ret",
+    "reprise_probe_failed:",
+    "    xor eax, eax",
+    "    ret",
+    ".popsection",
+);
+
+unsafe extern "sysv64" {
+    /// Copies bytes. If the source is not mapped, the signal handler makes it return false.
+    #[link_name = "reprise_probe"]
+    pub(crate) fn probe(to: *mut u8, from: u64, len: usize) -> bool;
+    fn reprise_probe_failed();
+}
+
+fn get(context: &ucontext_t, register: i32) -> u64 {
+    context.uc_mcontext.gregs[register as usize] as u64
+}
+
+fn set(context: &mut ucontext_t, register: i32, value: u64) {
+    context.uc_mcontext.gregs[register as usize] = value as i64;
+}
+
+pub fn registers_of(context: &ucontext_t) -> Registers {
+    Registers { pc: get(context, libc::REG_RIP), sp: get(context, libc::REG_RSP), fp: get(context, libc::REG_RBP) }
+}
+
+pub fn general_registers(context: &ucontext_t) -> GeneralRegisters {
+    std::array::from_fn(|register| get(context, register as i32))
+}
+
+/// If the fault is [`probe`]'s, makes that return false. Returns whether it was.
+pub(crate) fn recover_probe(context: &mut ucontext_t) -> bool {
+    let start = probe as *const () as u64;
+    let failed = reprise_probe_failed as *const () as u64;
+    let is_in_probe = (start..failed).contains(&registers_of(context).pc);
+    if is_in_probe {
+        set(context, libc::REG_RIP, failed);
+    }
+    is_in_probe
+}
+
+/// Makes the interrupted thread leave its guest frames.
+pub(crate) fn unwind_guest(context: &mut ucontext_t, ctx: Ctx) {
+    set(context, libc::REG_RDI, ctx.0 as u64);
+    set(context, libc::REG_RIP, reprise_abi::arch::unwind as *const () as u64);
+}
+
+/// How a signal broke into a system call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SystemCall {
+    /// The call with this number is made, or made again, when the handler returns.
+    Next(i64),
+    /// The call was waiting, and has failed because of the signal.
+    Interrupted,
+}
+
+/// The system call that the interrupted thread was in. `code_at` reads the two bytes at an address.
+pub(crate) fn system_call(context: &ucontext_t, code_at: impl Fn(u64) -> Option<[u8; 2]>) -> Option<SystemCall> {
+    const SYSCALL: [u8; 2] = [0x0f, 0x05];
+    let pc = get(context, libc::REG_RIP);
+    let number_or_result = get(context, libc::REG_RAX) as i64;
+    if code_at(pc) == Some(SYSCALL) {
+        return Some(SystemCall::Next(number_or_result));
+    }
+    let previous = pc.wrapping_sub(SYSCALL.len() as u64);
+    if number_or_result == -i64::from(libc::EINTR) && code_at(previous) == Some(SYSCALL) {
+        return Some(SystemCall::Interrupted);
+    }
+    None
+}

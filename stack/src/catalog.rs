@@ -1,0 +1,213 @@
+//! One VM's methods and installed bodies, kept so that they can be read at any moment without a lock.
+//!
+//! Each body is listed twice: as an [`Installed`] for Rust code in this process, and as a plain [`BodyRecord`] that
+//! points into it, for the walker, which may be reading a core file.
+#![expect(unsafe_code)]
+
+use crate::memory::Live;
+use crate::signal;
+use crate::walk::Symbols;
+use reprise_abi::{BodyRecord, Image, MethodRecord, Span};
+use reprise_bytecode::{Method, MethodId, Origin, Program};
+use reprise_jit::tuning::Options;
+use reprise_jit::{Body, Request};
+use std::cell::UnsafeCell;
+use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Release;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+/// Where a body's code came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Provenance {
+    Jit,
+    Aot,
+    Server,
+}
+
+/// A body in the code cache, with what rebuilds it. Bodies are never removed, so one that was replaced can still be
+/// walked and replayed.
+pub struct Installed {
+    pub request: Request,
+    /// Its code has moved to the code cache.
+    pub body: Body,
+    pub code: Span,
+    /// Of the code as it was compiled.
+    pub hash: u128,
+    pub provenance: Provenance,
+    /// The number of the body that it replaced. Bodies are numbered from 0 in order of installation.
+    pub replaced: Option<usize>,
+}
+
+impl Installed {
+    /// The methods that are inlined in it, once for each copy.
+    pub fn inlined_methods(&self) -> impl Iterator<Item = MethodId> {
+        self.body.scopes.iter().skip(1).map(|scope| scope.method)
+    }
+
+    fn record(&self) -> BodyRecord {
+        BodyRecord {
+            code: self.code,
+            positions: Span::of(&self.body.positions),
+            scopes: Span::of(&self.body.scopes),
+            traps: Span::of(&self.body.traps),
+            options: Span::of(self.request.options.changes().as_bytes()),
+            method: self.request.root().method.0,
+            level: self.request.level as u32,
+            is_osr: self.request.osr.is_some().into(),
+            is_aot: (self.provenance == Provenance::Aot).into(),
+        }
+    }
+}
+
+type Refresh = Box<dyn Fn(&Request) -> Option<Request> + Send + Sync>;
+type Observer = Box<dyn FnMut(&Installed) + Send>;
+
+#[repr(C)]
+pub struct Catalog {
+    /// It comes first, so that one address is that of both.
+    image: UnsafeCell<Image>,
+    pub program: Arc<Program>,
+    pub source: String,
+    /// The options before any rule for a method, a level or a phase.
+    pub defaults: Options,
+    /// Rebuilds a request from the VM's present options and profiles, to show why a replay must not. It must take no
+    /// lock, since a crashed thread may hold any.
+    pub refresh: OnceLock<Refresh>,
+    methods: Box<[UnsafeCell<MethodRecord>]>,
+    records: Box<[UnsafeCell<MaybeUninit<BodyRecord>>]>,
+    installed: boxcar::Vec<Installed>,
+    /// Whoever adds a body holds this lock.
+    observers: Mutex<Vec<Observer>>,
+}
+
+// SAFETY: a cell is written under the lock before the release store that shows it, or by atomic stores.
+unsafe impl Sync for Catalog {}
+
+fn method_record(method: &Method) -> UnsafeCell<MethodRecord> {
+    let name = Span::of(method.name.as_bytes());
+    UnsafeCell::new(MethodRecord { name, lines: Span::default(), is_host: method.import.is_some().into() })
+}
+
+impl Catalog {
+    /// `image` gives the addresses of the VM's stacks and trampolines.
+    pub fn new(
+        program: Arc<Program>,
+        source: String,
+        defaults: Options,
+        image: Image,
+        most_bodies: usize,
+    ) -> Arc<Catalog> {
+        let methods: Box<[_]> = program.declarations().methods.iter().map(method_record).collect();
+        // SAFETY: the items are `MaybeUninit`. Their pages are not touched until bodies come.
+        let records = unsafe { Box::new_uninit_slice(most_bodies).assume_init() };
+        let image = Image {
+            methods: Span::of(&methods),
+            bodies: Span::of(&records[..0]),
+            source: Span::of(source.as_bytes()),
+            lines_are_offsets: (program.parts().origin == Origin::ByteOffsets).into(),
+            ..image
+        };
+        Arc::new(Catalog {
+            image: UnsafeCell::new(image),
+            program,
+            source,
+            defaults,
+            refresh: OnceLock::new(),
+            methods,
+            records,
+            installed: boxcar::Vec::new(),
+            observers: Mutex::default(),
+        })
+    }
+
+    /// The address of the catalog and of its image.
+    pub fn address(&self) -> u64 {
+        std::ptr::from_ref(self) as u64
+    }
+
+    /// The reverse of [`Catalog::address`], which takes zero for none.
+    ///
+    /// # Safety
+    /// The catalog lives for `'a`, as it does while a thread that is attached to it stands still.
+    pub unsafe fn at<'a>(address: u64) -> Option<&'a Catalog> {
+        // SAFETY: by this function's contract.
+        unsafe { (address as *const Catalog).as_ref() }
+    }
+
+    pub fn symbols(&self) -> Symbols<'static, Live> {
+        signal::install();
+        Symbols::new(&Live::HANDLED, self.address()).expect("the image is in this process")
+    }
+
+    /// Lets stack traces show the method's source lines.
+    pub fn publish_lines(&self, method: MethodId) {
+        let Some(code) = self.program.code(method) else { return };
+        let lines = Span::of(&code.lines);
+        let record = self.methods[method.index()].get();
+        // SAFETY: the fields are aligned, and all writers store the same values atomically.
+        unsafe {
+            AtomicU64::from_ptr(&raw mut (*record).lines.start).store(lines.start, Release);
+            AtomicU64::from_ptr(&raw mut (*record).lines.len).store(lines.len, Release);
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<Observer>> {
+        self.observers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds a body above all others in the code cache, and returns its number.
+    pub fn add(&self, installed: Installed) -> usize {
+        for scope in &installed.body.scopes {
+            self.publish_lines(scope.method);
+        }
+        let mut observers = self.lock();
+        let number = self.installed.push(installed);
+        let installed = &self.installed[number];
+        // SAFETY: no reader looks at this record before the length covers it.
+        unsafe {
+            self.records[number].get().write(MaybeUninit::new(installed.record()));
+            AtomicU64::from_ptr(&raw mut (*self.image.get()).bodies.len).store(number as u64 + 1, Release);
+        }
+        for observer in observers.iter_mut() {
+            observer(installed);
+        }
+        number
+    }
+
+    /// Shows `observer` the bodies so far, and each later one before it first runs.
+    pub fn observe(&self, mut observer: impl FnMut(&Installed) + Send + 'static) {
+        let mut observers = self.lock();
+        for (_, installed) in self.bodies() {
+            observer(installed);
+        }
+        observers.push(Box::new(observer));
+    }
+
+    pub fn body(&self, number: usize) -> Option<&Installed> {
+        self.installed.get(number)
+    }
+
+    /// Each body with its number.
+    pub fn bodies(&self) -> impl Iterator<Item = (usize, &Installed)> {
+        self.installed.iter()
+    }
+
+    /// The number of the body whose code holds `pc`.
+    pub fn body_at(&self, pc: u64) -> Option<usize> {
+        let mut candidates = 0..self.installed.count();
+        while !candidates.is_empty() {
+            let middle = candidates.start.midpoint(candidates.end);
+            let code = self.body(middle)?.code;
+            if code.contains(pc) {
+                return Some(middle);
+            } else if code.start < pc {
+                candidates.start = middle + 1;
+            } else {
+                candidates.end = middle;
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,61 @@
+//! Compiled code traps by faulting. This runs in the signal handler, and turns such a fault into the end of the call.
+#![expect(unsafe_code)]
+
+use super::delivery::Delivery;
+use crate::arch;
+use crate::identity::Identity;
+use crate::memory::{Live, Memory};
+use crate::walk::body_at;
+use nix::sys::signal::Signal;
+use reprise_abi::{Ctx, Image, Record, RecordKind, Stop, Trap, TrapSite, offset};
+
+const MEMORY: Live = Live::HANDLED;
+
+/// If the fault is the program's own error, arranges for the thread to leave its guest frames and returns true.
+pub fn catch(delivery: &mut Delivery) -> bool {
+    let thread = Identity::current();
+    let ctx = Ctx(thread.context as *mut u8);
+    if !thread.runs_guest_code() || !is_in_compiled_code(ctx) {
+        return false;
+    }
+    let Some(image) = MEMORY.read(thread.catalog) else { return false };
+    let Some(trap) = trap_of(delivery, &image) else { return false };
+    // SAFETY: the context is attached to this thread, which was running its compiled code.
+    unsafe { (*ctx.context()).stop = Stop { at: delivery.at(), trap: trap as u64 } };
+    arch::unwind_guest(delivery.context, ctx);
+    true
+}
+
+fn is_in_compiled_code(ctx: Ctx) -> bool {
+    let Some(top) = MEMORY.read::<u64>(ctx.at::<u64>(offset::TOP) as u64) else { return false };
+    let Some(record) = MEMORY.read::<Record>(top) else { return false };
+    RecordKind::from_repr(record.kind).is_some_and(RecordKind::is_entry)
+}
+
+/// The instruction, the signal and the address must all be as the trap table expects. Any other fault is a crash.
+fn trap_of(delivery: &Delivery, image: &Image) -> Option<Trap> {
+    let at = delivery.at();
+    let address = delivery.fault_address()?;
+    let is_bad_access = delivery.signal == Signal::SIGSEGV;
+    let body = body_at(&MEMORY, image, at.pc);
+
+    let sp_is_at_guard = at.sp.abs_diff(image.stack.start) < image.guard.len;
+    if is_bad_access && image.guard.contains(address) && sp_is_at_guard {
+        let is_guest_code = body.is_some() || image.exit.contains(at.pc);
+        return if is_guest_code { Some(Trap::StackExhausted) } else { None };
+    }
+
+    let body = body?.item;
+    let offset = (at.pc - body.code.start) as u32;
+    let Ok(Some(site)) = MEMORY.search(body.traps, |site: &TrapSite| site.offset <= offset) else { return None };
+    if site.item.offset != offset {
+        return None;
+    }
+    let trap = site.item.trap()?;
+    let is_as_expected = if trap == Trap::MemoryOutOfBounds {
+        is_bad_access && image.memory.contains(address)
+    } else {
+        matches!(delivery.signal, Signal::SIGILL | Signal::SIGFPE)
+    };
+    if is_as_expected { Some(trap) } else { None }
+}
