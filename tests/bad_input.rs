@@ -72,7 +72,7 @@ fn what_is_no_program_is_refused() {
     sandbox.vm("run programs").exits(1).says("Is a directory");
     sandbox.write("empty.bc", "").vm("run empty.bc").exits(1).says("there is no `main`");
     sandbox.write("two.bc", "method A.main()\nmethod B.main()").vm("run two.bc").exits(1).says("--invoke");
-    sandbox.write("module.bc", b"\0asm\x01\0\0\0").vm("run module.bc").exits(1).says("ends in `.wasm`");
+    sandbox.write("binary.bc", b"\0\x01\x02").vm("run binary.bc").exits(1).says("not text, and no WebAssembly module");
     sandbox.write("link.bc", "import frob()\nmethod main()").vm("run link.bc").exits(1).says("unknown import");
     std::fs::File::create(sandbox.path("huge.bc")).unwrap().set_len(1 << 40).unwrap();
     sandbox.vm("run huge.bc").exits(1).says("the limit is 512 MiB");

@@ -37,31 +37,66 @@ fn text_binary_and_imported_forms_run_alike_and_keep_their_names() {
 }
 
 #[test]
-fn what_is_out_of_scope_is_refused_by_name() {
+fn what_is_out_of_scope_is_refused_by_one_name_and_with_advice() {
     let cases = [
-        ("(func (param v128))", "SIMD"),
-        ("(memory 1 1 shared)", "threads"),
-        ("(type (struct))", "GC"),
-        ("(tag)", "exceptions"),
-        ("(memory i64 1)", "memory64"),
-        ("(memory 1) (memory 1)", "multi memory"),
-        ("(func return_call 0)", "tail call"),
-        (r#"(import "env" "m" (memory 1))"#, "imported memories"),
-        (r#"(import "env" "t" (table 1 funcref))"#, "imported tables"),
-        (r#"(import "env" "g" (global i32))"#, "imported globals"),
-        (r#"(import "other" "f" (func))"#, "linking modules"),
+        ("(func (param v128))", "SIMD (build it without"),
+        ("(tag)", "exceptions (build it with"),
+        ("(func return_call 0)", "tail calls (build it without"),
+        ("(memory 1 1 shared)", "threads (build it without -pthread"),
+        ("(type (struct))", "GC (build it for"),
+        ("(type $f (func)) (func (param (ref $f)))", "typed references (build it for"),
+        ("(memory i64 1)", "64-bit memories (build it for wasm32"),
+        ("(memory 1) (memory 1)", "several memories (merge them"),
+        ("(type (struct)) (memory i64 1)", "GC (build it for"),
     ];
     let sandbox = Sandbox::new();
-    for (field, feature) in cases {
-        sandbox.write("m.wasm", binary(&format!("(module {field})"))).vm("run m.wasm").exits(1).says(feature);
+    for (field, refusal) in cases {
+        let run = sandbox.write("m.wasm", binary(&format!("(module {field})"))).vm("run m.wasm").exits(1);
+        run.says(&format!("unsupported WebAssembly feature: {refusal}"));
     }
+    sandbox.write("c.wasm", b"\0asm\x0d\0\x01\0").vm("run c.wasm").exits(1).says("components (build a plain module");
+}
+
+#[test]
+fn a_module_is_known_by_its_first_bytes() {
+    let sandbox = Sandbox::new();
+    for name in ["a.out", "module", "m.bc", "m.wat", "m.wasm"] {
+        for contents in [binary(NAMED), format!("\u{feff};; A comment.\n\n  {NAMED}").into()] {
+            assert_eq!(sandbox.write(name, contents).vm(&format!("run {name} -- 2")).exits(0).stdout, "21\n");
+        }
+    }
+}
+
+#[test]
+fn an_imported_memory_table_or_global_is_fresh_and_constants_are_computed() {
+    let module = r#"(module
+        (import "env" "memory" (memory 2)) (import "env" "table" (table 4 funcref))
+        (import "env" "base" (global $base i32)) (import "env" "top" (global $top (mut i64)))
+        (global $own i64 (i64.sub (i64.const 1) (i64.mul (i64.const 0x4000_0000_0000_0001) (i64.const 4))))
+        (data (i32.add (global.get $base) (i32.const 100)) "\2a")
+        (elem (i32.sub (i32.const 1) (i32.const -2)) $byte)
+        (func $byte (result i32) (i32.load8_u (i32.const 100)))
+        (func (export "main") (result i32 i32 i64 i64)
+          (call_indirect (result i32) (i32.const 3)) (memory.size) (global.get $top) (global.get $own)))"#;
+    assert_eq!(Sandbox::new().write("m.wat", module).vm("run m.wat").exits(0).stdout, "42\n2\n0\n-3\n");
+}
+
+#[test]
+fn an_unknown_import_can_be_linked_all_the_same() {
+    let module = r#"(module (import "env" "f" (func $f (result i32 f64))) (func (export "idle"))
+        (func (export "main") (result i32 f64) (call $f)))"#;
+    let sandbox = Sandbox::new();
+    sandbox.write("m.wat", module).vm("run m.wat").exits(1).says("unknown import `env.f`").says("--unknown-imports");
+    assert_eq!(sandbox.vm("run m.wat --unknown-imports zero").exits(0).stdout, "0\n0.0\n");
+    sandbox.vm("run m.wat --unknown-imports trap").exits(3).says("trap: unknown import `env.f`").says("at main");
+    sandbox.vm("run m.wat --unknown-imports trap --invoke idle").exits(0);
 }
 
 #[test]
 fn a_damaged_module_gets_a_cause_and_a_place() {
     let sandbox = Sandbox::new();
     sandbox.write("cut.wasm", &binary(NAMED)[..70]).vm("run cut.wasm").exits(1).says("unexpected end").says("offset");
-    sandbox.write("text.wasm", NAMED).vm("run text.wasm").exits(1).says("magic header");
+    sandbox.write("page.wasm", "<html></html>").vm("run page.wasm").exits(1).says("magic header");
     let ill_typed = NAMED.replace("i32.div_u", "i64.div_u");
     sandbox.write("m.wat", ill_typed).vm("run m.wat").exits(1).says("m.wat:4:6: ").says("type mismatch");
 }

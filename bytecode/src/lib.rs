@@ -40,6 +40,19 @@ pub enum Format {
     Wat,
 }
 
+impl Format {
+    /// The format of a WebAssembly module, by its first bytes. No `.bc` file begins like one.
+    pub fn of_module(bytes: &[u8]) -> Option<Format> {
+        if bytes.starts_with(b"\0asm") {
+            return Some(Format::Wasm);
+        }
+        // A comment begins with `;` in both kinds of text.
+        let text = decode(bytes);
+        let first = text.lines().map(str::trim_start).find(|line| !line.is_empty() && !line.starts_with(';'))?;
+        first.starts_with('(').then_some(Format::Wat)
+    }
+}
+
 /// The text of a source file, without its byte order mark.
 pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0

@@ -2,7 +2,7 @@
 
 use crate::aot::{self, Folder};
 use crate::config::Config;
-use crate::hosts::Hosts;
+use crate::hosts::{Access, Folder as GivenFolder, Hosts};
 use crate::runtime::Runtime;
 use crate::{Caller, Error, HookSlot, Tier};
 use reprise_bytecode::{Format, Signature, Type, Value, limits};
@@ -23,15 +23,17 @@ pub struct Program {
 }
 
 impl Program {
-    /// Reads a file: WebAssembly if its name ends in `.wasm` or `.wat`, and otherwise `.bc` text.
+    /// Reads a file: WebAssembly if it begins like a module or is named like one, and otherwise `.bc` text.
     pub fn load(path: impl AsRef<Path>) -> Result<Program, Error> {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
-        let format = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+        let by_name = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
             Some(extension) if extension == "wasm" => Format::Wasm,
             Some(extension) if extension == "wat" => Format::Wat,
             _ => Format::Bytecode,
         };
-        Program::parse(read(path).map_err(|error| Error::Load(format!("{name}: {error}")))?, format, name)
+        let bytes = read(path).map_err(|error| Error::Load(format!("{name}: {error}")))?;
+        let format = Format::of_module(&bytes).unwrap_or(by_name);
+        Program::parse(bytes, format, name)
     }
 
     /// Reads `.bc` text.
@@ -119,6 +121,18 @@ impl Builder {
     pub fn jit_server(mut self, socket: impl AsRef<Path>) -> Builder {
         self.config.jit_server = Some(socket.as_ref().into());
         self
+    }
+
+    /// Lets a WASI program use the folder `host` under the name `guest`, as `--dir` does.
+    pub fn dir(mut self, host: impl AsRef<Path>, guest: &str) -> Result<Builder, Error> {
+        self.hosts.folders.push(GivenFolder::open(host.as_ref(), guest.as_ref(), Access::ReadWrite)?);
+        Ok(self)
+    }
+
+    /// As [`Builder::dir`], but the program can change nothing in it.
+    pub fn read_only_dir(mut self, host: impl AsRef<Path>, guest: &str) -> Result<Builder, Error> {
+        self.hosts.folders.push(GivenFolder::open(host.as_ref(), guest.as_ref(), Access::ReadOnly)?);
+        Ok(self)
     }
 
     /// Adds a host function. In `.bc` text, an `import` without `from` has the module `reprise`.

@@ -37,9 +37,7 @@ impl<'a> Token<'a> {
         self.error(match self.kind {
             Kind::End => format!("expected {expected}, found the end of the line"),
             Kind::Unclosed => "this quote is not closed on its line".to_owned(),
-            _ if self.text == "\0" => {
-                "this is not text: a `.bc` file is UTF-8, and a module's name ends in `.wasm`".into()
-            }
+            _ if self.text == "\0" => "this is not text, and no WebAssembly module: a `.bc` file is UTF-8".into(),
             Kind::Punctuation => format!("expected {expected}, found `{}`", self.text.escape_default()),
             _ => format!("expected {expected}, found `{}`", self.text),
         })

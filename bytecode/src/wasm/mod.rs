@@ -1,19 +1,34 @@
-//! Imports one WebAssembly 2.0 module without SIMD. The whole module is validated at once, and each method is
+//! Imports one WebAssembly module. The whole module is validated at once, and each method is
 //! translated when it is first needed. References become `i32`s, with zero for null.
 
+mod constant;
+mod names;
+mod scope;
 mod sections;
 mod translate;
 mod validate;
 mod wat;
 
+pub use scope::UNSUPPORTED;
 pub use wat::import_text;
 
-use crate::{Code, Declarations, Error, Location, MethodId, Origin, Parts, Program, SignatureId, Type, limits};
+use crate::{Code, Declarations, Error, Limits, Location, MethodId, Origin, Program, SignatureId, Type, Value, limits};
 use std::ops::Range;
 use wasmparser::{BinaryReader, FunctionBody, ValType};
 
-/// How the refusal of a module that is outside our scope begins. The feature's name follows.
-pub const UNSUPPORTED: &str = "unsupported WebAssembly feature: ";
+/// What a module gets for a memory, a table or a global that it imports. It shares none of them with another.
+pub enum Supplied {
+    /// Whatever it asks for, filled with zeroes.
+    Fresh,
+    Memory(Limits),
+    Table(Limits),
+    Constant(Value),
+}
+
+/// Is given the two names of such an import.
+pub type Supplier<'a> = &'a dyn Fn(&str, &str) -> Result<Supplied, Error>;
+
+const ALL_FRESH: Supplier = &|_, _| Ok(Supplied::Fresh);
 
 /// What translation needs of a validated module.
 #[derive(Default)]
@@ -29,23 +44,31 @@ pub(crate) struct Module {
 
 /// Imports a binary module.
 pub fn import(bytes: Vec<u8>) -> Result<Program, Error> {
-    import_with_lines(bytes, None)
+    read(bytes, None, ALL_FRESH)
+}
+
+/// Imports a binary module of a test script, whose host has items of its own to offer.
+pub fn import_with(bytes: Vec<u8>, supplier: Supplier) -> Result<Program, Error> {
+    read(bytes, None, supplier)
 }
 
 /// The names of the modules that a binary module imports from, as far as it can be read.
 pub fn imported_modules(bytes: &[u8]) -> Vec<&str> {
-    let section = wasmparser::Parser::new(0).parse_all(bytes).find_map(|payload| match payload {
-        Ok(wasmparser::Payload::ImportSection(imports)) => Some(imports.into_imports()),
-        _ => None,
-    });
-    section.into_iter().flatten().map_while(Result::ok).map(|import| import.module).collect()
+    for payload in wasmparser::Parser::new(0).parse_all(bytes) {
+        if let Ok(wasmparser::Payload::ImportSection(imports)) = payload {
+            return imports.into_imports().map_while(Result::ok).map(|import| import.module).collect();
+        }
+    }
+    Vec::new()
 }
 
-fn import_with_lines(bytes: Vec<u8>, lines: Option<Vec<Vec<u32>>>) -> Result<Program, Error> {
+fn read(bytes: Vec<u8>, lines: Option<Vec<Vec<u32>>>, supplier: Supplier) -> Result<Program, Error> {
     validate::validate(&bytes)?;
-    let (parts, module) = sections::read(&bytes)?;
-    let origin = if lines.is_some() { Origin::Lines } else { Origin::ByteOffsets };
-    Program::lazy(Parts { origin, ..parts }, Module { bytes, lines: lines.unwrap_or_default(), ..module })
+    let (mut parts, mut module) = sections::read(&bytes, supplier)?;
+    parts.origin = if lines.is_some() { Origin::Lines } else { Origin::ByteOffsets };
+    module.lines = lines.unwrap_or_default();
+    module.bytes = bytes;
+    Program::lazy(parts, module)
 }
 
 impl Module {
@@ -60,7 +83,7 @@ impl Module {
     pub fn translate(&self, declared: &Declarations, method: MethodId) -> Code {
         let index = method.index() - self.imports;
         let range = self.bodies[index].clone();
-        let reader = BinaryReader::new_features(&self.bytes[range.clone()], range.start as u64, validate::FEATURES);
+        let reader = BinaryReader::new_features(&self.bytes[range.clone()], range.start as u64, scope::FEATURES);
         let lines = self.lines.get(index).map(Vec::as_slice);
         translate::translate(declared, &self.types, method, FunctionBody::new(reader), lines)
             .expect("a validated body can be read")
@@ -75,10 +98,6 @@ fn value_type(ty: ValType) -> Type {
         ValType::F64 => Type::F64,
         ValType::V128 => unreachable!("validation refuses SIMD"),
     }
-}
-
-fn unsupported(feature: &str) -> Error {
-    Error::new(format!("{UNSUPPORTED}{feature}"))
 }
 
 impl From<wasmparser::BinaryReaderError> for Error {

@@ -1,6 +1,6 @@
 //! Turns the sections of a validated module into declarations.
 
-use super::{Module, unsupported, validate, value_type};
+use super::{Module, Supplied, Supplier, constant, names, scope, value_type};
 use crate::{
     Data, Declarations, Element, Error, Export, Global, GlobalId, Import, Limits, Method, MethodId, Parts, Signature,
     SignatureId, Table, TableId, Value,
@@ -8,14 +8,14 @@ use crate::{
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use wasmparser::{
-    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, KnownCustom, Name, NameMap, Operator, Payload,
-    RefType, TypeRef, ValType,
+    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncType, KnownCustom, MemoryType, Payload, RefType,
+    TableType, TypeRef, ValType,
 };
 
-pub(super) fn read(bytes: &[u8]) -> Result<(Parts, Module), Error> {
+pub(super) fn read(bytes: &[u8], supplier: Supplier) -> Result<(Parts, Module), Error> {
     let mut reader = Reader::default();
     let mut parser = wasmparser::Parser::new(0);
-    parser.set_features(validate::FEATURES);
+    parser.set_features(scope::FEATURES);
     let mut name_section = None;
     for payload in parser.parse_all(bytes) {
         match payload? {
@@ -24,43 +24,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Parts, Module), Error> {
                     name_section = Some(names);
                 }
             }
-            payload => reader.section(payload)?,
+            payload => reader.section(payload, supplier)?,
         }
     }
     let Reader { mut declared, parts, module, .. } = reader;
-    // The specification lets no error in a custom section make a module invalid.
-    for names in name_section.into_iter().flatten().map_while(Result::ok) {
-        match names {
-            Name::Function(map) => rename(&mut declared.methods, map, |method| &mut method.name),
-            Name::Global(map) => rename(&mut declared.globals, map, |global| &mut global.name),
-            _ => {}
-        }
-    }
-    make_unique(declared.methods.iter_mut().map(|method| &mut method.name), "func");
-    make_unique(declared.globals.iter_mut().map(|global| &mut global.name), "global");
+    names::assign(&mut declared, name_section);
     Ok((Parts { declarations: Arc::new(declared), ..parts }, module))
-}
-
-fn rename<T>(items: &mut [T], names: NameMap, name_of: fn(&mut T) -> &mut String) {
-    for naming in names.into_iter().map_while(Result::ok) {
-        if let Some(item) = items.get_mut(naming.index as usize) {
-            *name_of(item) = naming.name.to_owned();
-        }
-    }
-}
-
-/// Names the nameless after their index, and adds the index to a name that is taken.
-fn make_unique<'a>(names: impl ExactSizeIterator<Item = &'a mut String>, prefix: &str) {
-    let mut taken: HashSet<&str> = HashSet::with_capacity(names.len());
-    for (index, name) in names.enumerate() {
-        if name.is_empty() {
-            *name = format!("{prefix}{index}");
-        }
-        while taken.contains(name.as_str()) {
-            *name = format!("{name}.{index}");
-        }
-        taken.insert(name);
-    }
 }
 
 #[derive(Default)]
@@ -69,137 +38,203 @@ struct Reader {
     parts: Parts,
     module: Module,
     /// References are `i32`s to us, yet `call_indirect` must tell `(i32)` from `(funcref)`: those get two ids.
-    signature_ids: HashMap<wasmparser::FuncType, SignatureId>,
+    signature_ids: HashMap<FuncType, SignatureId>,
     signatures: HashSet<Signature>,
 }
 
 impl Reader {
-    fn section(&mut self, payload: Payload) -> Result<(), Error> {
-        let Reader { declared, parts, module, .. } = self;
+    fn section(&mut self, payload: Payload, supplier: Supplier) -> Result<(), Error> {
         match payload {
             Payload::TypeSection(types) => {
                 for ty in types.into_iter_err_on_gc_types() {
-                    let ty = ty?;
-                    let convert = |types: &[ValType]| types.iter().copied().map(value_type).collect();
-                    let signature = Signature { params: convert(ty.params()), results: convert(ty.results()) };
-                    module.types.push(*self.signature_ids.entry(ty).or_insert_with(|| {
-                        let id = SignatureId::new(declared.signatures.len());
-                        if !self.signatures.insert(signature.clone()) {
-                            declared.distinct.push(id);
-                        }
-                        declared.signatures.push(signature);
-                        id
-                    }));
+                    let id = self.signature_id(ty?);
+                    self.module.types.push(id);
                 }
             }
             Payload::ImportSection(imports) => {
                 for import in imports.into_imports() {
-                    let wasmparser::Import { module: from, name, ty } = import?;
-                    let signature = match ty {
-                        TypeRef::Func(ty) | TypeRef::FuncExact(ty) => module.types[ty as usize],
-                        TypeRef::Memory(_) => return Err(unsupported(&format!("imported memories ({from}.{name})"))),
-                        TypeRef::Table(_) => return Err(unsupported(&format!("imported tables ({from}.{name})"))),
-                        TypeRef::Global(_) => return Err(unsupported(&format!("imported globals ({from}.{name})"))),
-                        TypeRef::Tag(_) => return Err(unsupported("exceptions")),
-                    };
-                    let import = Some(Import { module: from.into(), field: name.into() });
-                    declared.methods.push(Method { name: name.into(), signature, import });
-                    module.imports += 1;
+                    self.import(import?, supplier)?;
                 }
             }
             Payload::FunctionSection(functions) => {
                 for ty in functions {
-                    declared.methods.push(Method {
-                        name: String::new(),
-                        signature: module.types[ty? as usize],
-                        import: None,
-                    });
+                    let signature = self.module.types[ty? as usize];
+                    self.declared.methods.push(Method { name: String::new(), signature, import: None });
                 }
             }
             Payload::TableSection(tables) => {
-                for (index, table) in tables.into_iter().enumerate() {
-                    let ty = table?.ty;
-                    let (limits, opaque) = (limits(ty.initial, ty.maximum), ty.element_type != RefType::FUNCREF);
-                    declared.tables.push(Table { name: format!("table{index}"), limits, opaque });
+                for table in tables {
+                    self.declared.tables.push(self.table(table?.ty));
                 }
             }
             Payload::MemorySection(memories) => {
-                declared.memory = memories.into_iter().next().transpose()?.map(|ty| limits(ty.initial, ty.maximum));
+                for ty in memories {
+                    self.declared.memory = Some(memory(ty?)?);
+                }
             }
             Payload::GlobalSection(globals) => {
                 for global in globals {
-                    declared.globals.push(Global { name: String::new(), initial: constant(&global?.init_expr)? });
+                    let initial = constant::evaluate(&global?.init_expr, &self.declared.globals)?;
+                    self.declared.globals.push(Global { name: String::new(), initial });
                 }
             }
             Payload::ExportSection(exports) => {
                 for export in exports {
-                    let wasmparser::Export { name, kind, index } = export?;
-                    let (export, unnamed) = match kind {
-                        ExternalKind::Func => {
-                            (Export::Method(MethodId(index)), &mut declared.methods[index as usize].name)
-                        }
-                        ExternalKind::Global => {
-                            (Export::Global(GlobalId(index)), &mut declared.globals[index as usize].name)
-                        }
-                        _ => continue,
-                    };
-                    if unnamed.is_empty() {
-                        name.clone_into(unnamed);
-                    }
-                    parts.exports.push((name.into(), export));
+                    self.export(export?);
                 }
             }
-            Payload::StartSection { func, .. } => parts.start = Some(MethodId(func)),
+            Payload::StartSection { func, .. } => self.parts.start = Some(MethodId(func)),
             Payload::ElementSection(elements) => {
                 for (index, segment) in elements.into_iter().enumerate() {
-                    declared.elements.push(format!("elem{index}"));
-                    parts.elements.push(element(segment?)?);
+                    self.declared.elements.push(format!("elem{index}"));
+                    self.parts.elements.push(self.element(segment?)?);
                 }
             }
             Payload::DataSection(data) => {
                 for (index, segment) in data.into_iter().enumerate() {
-                    let segment = segment?;
-                    let at = match segment.kind {
-                        DataKind::Passive => None,
-                        DataKind::Active { offset_expr, .. } => Some(constant(&offset_expr)?.bits() as u32),
-                    };
-                    declared.data.push(format!("data{index}"));
-                    parts.data.push(Data { at, bytes: segment.data.to_vec() });
+                    self.declared.data.push(format!("data{index}"));
+                    self.parts.data.push(self.data(segment?)?);
                 }
             }
             Payload::CodeSectionEntry(body) => {
-                module.bodies.push(body.range().start as usize..body.range().end as usize)
+                let range = body.range();
+                self.module.bodies.push(range.start as usize..range.end as usize);
             }
             _ => {}
         }
         Ok(())
     }
+
+    fn signature_id(&mut self, ty: FuncType) -> SignatureId {
+        if let Some(&id) = self.signature_ids.get(&ty) {
+            return id;
+        }
+        let convert = |types: &[ValType]| types.iter().copied().map(value_type).collect();
+        let signature = Signature { params: convert(ty.params()), results: convert(ty.results()) };
+        let id = SignatureId::new(self.declared.signatures.len());
+        if !self.signatures.insert(signature.clone()) {
+            self.declared.distinct.push(id);
+        }
+        self.declared.signatures.push(signature);
+        self.signature_ids.insert(ty, id);
+        id
+    }
+
+    /// A function is linked when the program is run. Anything else becomes the module's own.
+    fn import(&mut self, import: wasmparser::Import, supplier: Supplier) -> Result<(), Error> {
+        let wasmparser::Import { module, name, ty } = import;
+        let incompatible = || Error::new(format!("incompatible import type: `{module}.{name}`"));
+        match ty {
+            TypeRef::Func(ty) | TypeRef::FuncExact(ty) => {
+                let signature = self.module.types[ty as usize];
+                let import = Some(Import { module: module.into(), field: name.into() });
+                self.declared.methods.push(Method { name: name.into(), signature, import });
+                self.module.imports += 1;
+            }
+            TypeRef::Memory(ty) => {
+                let wanted = memory(ty)?;
+                self.declared.memory = match supplier(module, name)? {
+                    Supplied::Fresh => Some(wanted),
+                    Supplied::Memory(limits) if is_within(limits, wanted) => Some(limits),
+                    _ => return Err(incompatible()),
+                };
+            }
+            TypeRef::Table(ty) => {
+                let mut table = self.table(ty);
+                match supplier(module, name)? {
+                    Supplied::Fresh => {}
+                    Supplied::Table(limits) if !table.opaque && is_within(limits, table.limits) => {
+                        table.limits = limits
+                    }
+                    _ => return Err(incompatible()),
+                }
+                self.declared.tables.push(table);
+            }
+            TypeRef::Global(global) => {
+                let ty = value_type(global.content_type);
+                let is_constant_number = !global.mutable && !global.content_type.is_reference_type();
+                let initial = match supplier(module, name)? {
+                    Supplied::Fresh => Value::from_bits(ty, 0),
+                    Supplied::Constant(value) if is_constant_number && value.ty() == ty => value,
+                    _ => return Err(incompatible()),
+                };
+                self.declared.globals.push(Global { name: name.into(), initial });
+            }
+            TypeRef::Tag(_) => unreachable!("validation refuses exceptions"),
+        }
+        Ok(())
+    }
+
+    fn export(&mut self, wasmparser::Export { name, kind, index }: wasmparser::Export) {
+        let declared = &mut self.declared;
+        let (export, own_name) = match kind {
+            ExternalKind::Func => (Export::Method(MethodId(index)), &mut declared.methods[index as usize].name),
+            ExternalKind::Global => (Export::Global(GlobalId(index)), &mut declared.globals[index as usize].name),
+            _ => return,
+        };
+        if own_name.is_empty() {
+            name.clone_into(own_name);
+        }
+        self.parts.exports.push((name.into(), export));
+    }
+
+    fn table(&self, ty: TableType) -> Table {
+        Table {
+            name: format!("table{}", self.declared.tables.len()),
+            limits: limits(ty.initial, ty.maximum),
+            opaque: ty.element_type != RefType::FUNCREF,
+        }
+    }
+
+    fn element(&self, segment: wasmparser::Element) -> Result<Element, Error> {
+        let at = match segment.kind {
+            ElementKind::Declared => return Ok(Element { at: None, items: Vec::new() }),
+            ElementKind::Passive => None,
+            ElementKind::Active { table_index, offset_expr } => {
+                Some((TableId(table_index.unwrap_or(0)), self.number(&offset_expr)?))
+            }
+        };
+        let mut items = Vec::new();
+        match segment.items {
+            ElementItems::Functions(functions) => {
+                for index in functions {
+                    items.push(Some(MethodId(index?)));
+                }
+            }
+            ElementItems::Expressions(_, expressions) => {
+                for expression in expressions {
+                    items.push(MethodId::from_reference(self.number(&expression?)?));
+                }
+            }
+        }
+        Ok(Element { at, items })
+    }
+
+    fn data(&self, segment: wasmparser::Data) -> Result<Data, Error> {
+        let at = match segment.kind {
+            DataKind::Passive => None,
+            DataKind::Active { offset_expr, .. } => Some(self.number(&offset_expr)?),
+        };
+        Ok(Data { at, bytes: segment.data.to_vec() })
+    }
+
+    /// An address, an index or a reference.
+    fn number(&self, expression: &ConstExpr) -> Result<u32, Error> {
+        Ok(constant::evaluate(expression, &self.declared.globals)?.bits() as u32)
+    }
+}
+
+fn memory(ty: MemoryType) -> Result<Limits, Error> {
+    if ty.shared {
+        return Err(scope::THREADS.refusal());
+    }
+    Ok(limits(ty.initial, ty.maximum))
 }
 
 fn limits(min: u64, max: Option<u64>) -> Limits {
     Limits { min: min as u32, max: max.map(|max| max as u32) }
 }
 
-fn element(segment: wasmparser::Element) -> Result<Element, Error> {
-    let at = match segment.kind {
-        ElementKind::Declared => return Ok(Element { at: None, items: Vec::new() }),
-        ElementKind::Passive => None,
-        ElementKind::Active { table_index, offset_expr } => {
-            Some((TableId(table_index.unwrap_or(0)), constant(&offset_expr)?.bits() as u32))
-        }
-    };
-    let items: Result<Vec<Option<MethodId>>, Error> = match segment.items {
-        ElementItems::Functions(functions) => functions.into_iter().map(|index| Ok(Some(MethodId(index?)))).collect(),
-        ElementItems::Expressions(_, expressions) => {
-            expressions.into_iter().map(|item| Ok(MethodId::from_reference(constant(&item?)?.bits() as u32))).collect()
-        }
-    };
-    Ok(Element { at, items: items? })
-}
-
-fn constant(expression: &ConstExpr) -> Result<Value, Error> {
-    match expression.get_operators_reader().read()? {
-        Operator::RefFunc { function_index } => Ok((MethodId(function_index).reference() as i32).into()),
-        operator => super::translate::constant(&operator).ok_or_else(|| unsupported("extended constant expressions")),
-    }
+fn is_within(inner: Limits, outer: Limits) -> bool {
+    inner.min >= outer.min && outer.max.is_none_or(|most| inner.max.is_some_and(|max| max <= most))
 }

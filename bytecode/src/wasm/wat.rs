@@ -12,7 +12,7 @@ pub fn import_text(text: &str) -> Result<Program, Error> {
     let mut buffer = ParseBuffer::new_with_lexer(lexer).map_err(located)?;
     buffer.track_instr_spans(true);
     let wast::Wat::Module(mut module) = parser::parse(&buffer).map_err(located)? else {
-        return Err(super::unsupported("components"));
+        return Err(super::scope::COMPONENTS.refusal());
     };
     let bytes = module.encode().map_err(located)?;
     let ModuleKind::Text(fields) = &module.kind else { return super::import(bytes) };
@@ -21,13 +21,11 @@ pub fn import_text(text: &str) -> Result<Program, Error> {
     let newlines: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let line = |span: &Span| newlines.partition_point(|&newline| newline < span.offset()) as u32 + 1;
     let lines = bodies.iter().map(|spans| spans.iter().map(line).collect()).collect();
-    super::import_with_lines(bytes.clone(), Some(lines)).map_err(|error| match error.location {
-        Location::Binary(offset) => {
-            let at = operator_at(&bytes, offset).and_then(|(body, operator)| bodies.get(body)?.get(operator));
-            let at = at.unwrap_or(&module.span).offset();
-            Error::at(at..at, error.message)
-        }
-        _ => error,
+    super::read(bytes.clone(), Some(lines), super::ALL_FRESH).map_err(|error| {
+        let Location::Binary(offset) = error.location else { return error };
+        let span = operator_at(&bytes, offset).and_then(|(body, operator)| bodies.get(body)?.get(operator));
+        let at = span.unwrap_or(&module.span).offset();
+        Error::at(at..at, error.message)
     })
 }
 

@@ -10,6 +10,7 @@ mod profile_flags;
 
 use super::{Outcome, status, usage};
 use anyhow::{Context, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fault_flags::{DumpFlags, FaultFlags};
 use flags::{TierFlags, WatchFlags};
 use profile_flags::ProfileFlags;
@@ -17,7 +18,7 @@ use reprise_bytecode::{MethodId, Value, suggestion, text};
 use reprise_dump::agent::{self, Settings};
 use reprise_dump::{Attached, Role};
 use reprise_vm::config::Config;
-use reprise_vm::hosts::Hosts;
+use reprise_vm::hosts::{Access, Folder, Hosts, StandIn};
 use reprise_vm::runtime::Runtime;
 use reprise_vm::{Error, Program};
 use std::ffi::OsString;
@@ -52,6 +53,16 @@ pub struct Run {
     /// Give a WASI program this variable; without a value, the one that it has here
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<OsString>,
+    /// Let a WASI program use this folder, under the name GUEST if there is one
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    dir: Vec<OsString>,
+    /// The same, but the program can change nothing in it
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    read_only_dir: Vec<OsString>,
+    /// Link the functions that we lack: to one that traps, or to one that returns zeroes
+    #[arg(long, value_name = "HOW")]
+    #[arg(value_parser = PossibleValuesParser::new(["trap", "zero"]).try_map(|name| name.parse::<StandIn>()))]
+    unknown_imports: Option<StandIn>,
     #[command(flatten)]
     tiers: TierFlags,
     #[command(flatten)]
@@ -88,13 +99,18 @@ impl Run {
 
         let program = Program::load(file)?;
         check_patterns(&config, &settings, &program)?;
-        let runtime = Runtime::new(program.verified.clone(), &program.name, config, self.hosts(file))?;
+        let runtime = Runtime::new(program.verified.clone(), &program.name, config, self.hosts(file)?)?;
         let (entry, args) = self.entry(&program)?;
         profiler.start(&runtime.engine.catalog)?;
         let initialiser = program.verified.initialiser().filter(|&initialiser| initialiser != entry);
         let result = runtime.start(initialiser).and_then(|()| runtime.call(entry, &args));
         reprise_dump::sampler::stop();
         let outcome = conclude(result);
+        if matches!(outcome, Ok(status) if status != 0) && runtime.hosts.borrow().missed_a_folder() {
+            reprise_dump::say(format_args!(
+                "the program looked for a folder and had none; `--dir .` gives it this one"
+            ));
+        }
         let profiled = profiler.finish();
         self.wind_up(&runtime).and(profiled)?;
         // The process is about to end, which frees all of it at once.
@@ -102,7 +118,7 @@ impl Run {
         outcome
     }
 
-    fn hosts(&self, file: &Path) -> Hosts {
+    fn hosts(&self, file: &Path) -> Result<Hosts, Error> {
         let variable = |spec: &OsString| match spec.as_bytes().contains(&b'=') {
             true => Some(spec.as_bytes().to_vec()),
             false => std::env::var_os(spec).map(|value| [spec.as_bytes(), b"=", value.as_bytes()].concat()),
@@ -114,7 +130,14 @@ impl Run {
             .map(|arg| arg.as_bytes().into())
             .collect();
         hosts.environment = self.env.iter().filter_map(variable).collect();
-        hosts
+        hosts.stand_in = self.unknown_imports;
+        for (specs, access) in [(&self.dir, Access::ReadWrite), (&self.read_only_dir, Access::ReadOnly)] {
+            for spec in specs {
+                let (host, guest) = Folder::split(spec);
+                hosts.folders.push(Folder::open(host, guest, access)?);
+            }
+        }
+        Ok(hosts)
     }
 
     /// The method to call, and the command line's arguments as its parameters.

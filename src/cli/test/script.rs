@@ -2,8 +2,8 @@
 
 use super::script_values::{argument, expected_text, matches, seen_text};
 use super::{Transfers, Verdict};
-use reprise_bytecode::wasm::{self, UNSUPPORTED};
-use reprise_bytecode::{Export, Program, Signature, Type, Value};
+use reprise_bytecode::wasm::{self, Supplied, UNSUPPORTED};
+use reprise_bytecode::{Export, Limits, Location, Program, Signature, Type, Value};
 use reprise_dump::agent::{self, Settings};
 use reprise_vm::config::Config;
 use reprise_vm::hosts::Hosts;
@@ -126,7 +126,8 @@ impl<'a> Script<'a> {
         let names: BTreeSet<&str> = wasm::imported_modules(&bytes).into_iter().collect();
         let sources: Vec<(&str, Instance)> =
             names.into_iter().filter_map(|name| Some((name, self.fresh(self.registered.get(name)?)))).collect();
-        let linked = import(bytes.clone()).and_then(|program| Ok((program, hosts(&sources)?)));
+        let supplied = import(bytes.clone()).and_then(|_| self.supply(bytes.clone()));
+        let linked = supplied.and_then(|program| Ok((program, hosts(&sources)?)));
         if let Err(Stop::Unsupported(_)) = linked {
             self.stale.extend(sources.iter().flat_map(|(_, source)| source).cloned());
         }
@@ -135,6 +136,25 @@ impl<'a> Script<'a> {
         let runtime = runtime.map_err(|error| Stop::Unlinkable(error.to_string()))?;
         self.links.extend(sources.into_iter().filter_map(|(_, source)| Some((Rc::clone(&runtime), source.ok()?))));
         runtime.start(None).map(|()| runtime).map_err(stopped)
+    }
+
+    /// Gives a valid module the memory, table and globals that it imports from `spectest`.
+    fn supply(&self, bytes: Vec<u8>) -> Result<Program, Stop> {
+        let refusal = |message: String| reprise_bytecode::Error { message, location: Location::Nowhere };
+        let supplied = wasm::import_with(bytes, &|module, name| match (module, name) {
+            ("spectest", "memory") => Ok(Supplied::Memory(Limits { min: 1, max: Some(2) })),
+            ("spectest", "table") => Ok(Supplied::Table(Limits { min: 10, max: Some(20) })),
+            ("spectest", "global_i32") => Ok(Supplied::Constant(666_i32.into())),
+            ("spectest", "global_i64") => Ok(Supplied::Constant(666_i64.into())),
+            ("spectest", "global_f32") => Ok(Supplied::Constant(666.6_f32.into())),
+            ("spectest", "global_f64") => Ok(Supplied::Constant(666.6_f64.into())),
+            _ if self.registered.contains_key(module) => Err(refusal(format!("{UNSUPPORTED}linking modules"))),
+            _ => Err(refusal(format!("unknown import `{module}.{name}`"))),
+        });
+        supplied.map_err(|error| match error.message.strip_prefix(UNSUPPORTED) {
+            Some(feature) => Stop::Unsupported(feature.into()),
+            None => Stop::Unlinkable(error.message),
+        })
     }
 
     fn instance(&self, id: Option<Id>) -> Instance {
@@ -190,10 +210,8 @@ fn import(bytes: Vec<u8>) -> Result<Program, Stop> {
 fn is_refused(mut module: QuoteWat, message: &str) -> Result<(), Stop> {
     match module.encode().map(import) {
         Ok(Ok(_)) => Err(Stop::Wrong(format!("the module loads, but should not: {message}"))),
-        // These are part of WebAssembly 2.0, so the module may well be valid.
-        Ok(Err(Stop::Unsupported(feature))) if feature == "SIMD" || feature.starts_with("imported") => {
-            Err(Stop::Unsupported(feature))
-        }
+        // It is part of WebAssembly 2.0, so the module may well be valid.
+        Ok(Err(Stop::Unsupported(feature))) if feature == "SIMD" => Err(Stop::Unsupported(feature)),
         _ => Ok(()),
     }
 }

@@ -1,14 +1,20 @@
 //! Host functions: what a program can ask of the world outside it.
 
+mod folder;
+mod input;
 mod standard;
-mod streams;
+pub(crate) mod streams;
 mod wasi;
 
+pub use folder::{Access, Folder};
+
 use crate::Error;
-use reprise_bytecode::{Declarations, HOST_MODULE, Import, MethodId, Signature, Value};
+use input::Input;
+use reprise_bytecode::{Declarations, HOST_MODULE, Import, MethodId, Signature, Value, printable};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use wasi::Wasi;
 
 pub type HostFunction = Box<dyn FnMut(&mut Caller, &[Value]) -> Result<Vec<Value>, Error>>;
 
@@ -36,6 +42,16 @@ impl<'a> Caller<'a> {
     }
 }
 
+/// What stands in for an imported function that we lack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum StandIn {
+    /// A function that traps.
+    Trap,
+    /// A function that does nothing, and whose results are zero.
+    Zero,
+}
+
 /// What one VM can link to: the standard functions, WASI, and any that were added.
 #[derive(Default)]
 pub struct Hosts {
@@ -43,6 +59,10 @@ pub struct Hosts {
     pub args: Vec<Vec<u8>>,
     /// For WASI, each as `NAME=VALUE`.
     pub environment: Vec<Vec<u8>>,
+    /// For WASI. The program can reach no file outside these.
+    pub folders: Vec<Folder>,
+    /// Without one, an unknown import is an error.
+    pub stand_in: Option<StandIn>,
     added: HashMap<(String, String), (Signature, SharedFunction)>,
 }
 
@@ -52,34 +72,71 @@ impl Hosts {
         self.added.insert((module.into(), field.into()), (signature, Rc::new(RefCell::new(function))));
     }
 
-    /// A function for each import, by method.
-    pub fn link(self, declarations: &Declarations) -> Result<Vec<Option<HostFunction>>, String> {
-        let Hosts { args, environment, added } = self;
-        let wasi = wasi::Wasi::new(args, environment);
-        let find = |Import { module, field }: &Import| match added.get(&(module.clone(), field.clone())).cloned() {
-            Some((signature, shared)) => {
-                let function: HostFunction = Box::new(move |caller, args| shared.borrow_mut()(caller, args));
-                Some((signature, function))
+    /// Finds a function for each import.
+    pub fn link(mut self, declarations: &Declarations) -> Result<Linked, String> {
+        let wasi = Wasi::new(&self.args, &self.environment, std::mem::take(&mut self.folders));
+        let mut linked = Linked { functions: Vec::new(), input: Rc::default(), wasi: Rc::new(RefCell::new(wasi)) };
+        for id in declarations.method_ids() {
+            let Some(import) = &declarations.method(id).import else { continue };
+            let function = self.resolve(import, declarations.signature(id), &linked)?;
+            linked.functions.resize_with(id.index(), || None);
+            linked.functions.push(Some(function));
+        }
+        Ok(linked)
+    }
+
+    fn resolve(&self, import: &Import, wanted: &Signature, linked: &Linked) -> Result<HostFunction, String> {
+        let name = printable(&format!("`{}.{}`", import.module, import.field));
+        if let Some((signature, function)) = self.find(import, linked) {
+            if signature != *wanted {
+                return Err(format!("incompatible import type: {name} is {signature}, not {wanted}"));
             }
-            None if module == HOST_MODULE => standard::function(field),
-            None if module == wasi::MODULE => wasi.function(field),
-            None => None,
-        };
-        let link = |id: MethodId, import: &Import| {
-            let (name, wanted) = (format!("`{}.{}`", import.module, import.field), declarations.signature(id));
-            match find(import) {
-                Some((signature, function)) if signature == *wanted => Ok(function),
-                Some((signature, _)) => Err(format!("incompatible import type: {name} is {signature}, not {wanted}")),
-                None => {
-                    Err(format!("unknown import {name}: it is no host function, and linking modules is not supported"))
-                }
+            return Ok(function);
+        }
+        match self.stand_in {
+            Some(StandIn::Trap) => Ok(Box::new(move |_, _| Err(Error::trap(format!("unknown import {name}"))))),
+            Some(StandIn::Zero) => {
+                let zeros: Vec<Value> = wanted.results.iter().map(|&ty| Value::from_bits(ty, 0)).collect();
+                Ok(Box::new(move |_, _| Ok(zeros.clone())))
             }
-        };
-        let last_import = declarations.methods.iter().rposition(|method| method.import.is_some());
-        let methods = declarations.method_ids().take(last_import.map_or(0, |last| last + 1));
-        let linked: Result<_, String> = methods
-            .map(|id| declarations.method(id).import.as_ref().map(|import| link(id, import)).transpose())
-            .collect();
-        linked.map_err(|problem| reprise_bytecode::printable(&problem))
+            None => Err(format!(
+                "unknown import {name}: it is no host function, and linking modules is not supported; \
+                 `vm run --unknown-imports trap` or `zero` runs the program without it"
+            )),
+        }
+    }
+
+    fn find(&self, Import { module, field }: &Import, linked: &Linked) -> Option<(Signature, HostFunction)> {
+        if let Some((signature, shared)) = self.added.get(&(module.clone(), field.clone())).cloned() {
+            return Some((signature, Box::new(move |caller, args| shared.borrow_mut()(caller, args))));
+        }
+        if module == HOST_MODULE {
+            return standard::function(field, &linked.input);
+        }
+        wasi::function(module, field, &linked.wasi)
+    }
+}
+
+/// The host functions of one program, and the state that they share.
+pub struct Linked {
+    /// By method.
+    functions: Vec<Option<HostFunction>>,
+    input: Rc<RefCell<Input>>,
+    wasi: Rc<RefCell<Wasi>>,
+}
+
+impl Linked {
+    pub fn function(&mut self, import: MethodId) -> &mut HostFunction {
+        self.functions[import.index()].as_mut().expect("linking gives every import a function")
+    }
+
+    /// For the end of a call: leaves the input that the program has not asked for to the next reader.
+    pub fn give_back_input(&self) {
+        self.input.borrow_mut().give_back();
+    }
+
+    /// Whether the program looked for a folder, and was given none.
+    pub fn missed_a_folder(&self) -> bool {
+        self.wasi.borrow().missed_a_folder
     }
 }

@@ -1,73 +1,89 @@
 //! The host functions of `.bc` programs. `StandardHost` says what each does.
 
+use super::input::Input;
 use super::{Caller, HostFunction, streams};
 use crate::Error;
-use nix::errno::Errno;
 use reprise_abi::Trap;
 use reprise_bytecode::{Signature, StandardHost, Value};
 use reprise_dump::agent::Event;
-use std::io::{BufRead, IoSlice, StdinLock};
-use std::os::fd::AsFd;
+use rustix::io::Errno;
+use std::cell::RefCell;
+use std::io::IoSlice;
+use std::rc::Rc;
 
-const MOST_DECIMALS: u64 = 100;
+const MOST_DECIMALS: usize = 100;
+const LONGEST_WORD: usize = 64;
 
-pub fn function(name: &str) -> Option<(Signature, HostFunction)> {
+pub fn function(name: &str, input: &Rc<RefCell<Input>>) -> Option<(Signature, HostFunction)> {
     let host: StandardHost = name.parse().ok()?;
-    Some((host.signature(), Box::new(move |caller, args| call(host, caller, args))))
+    let input = Rc::clone(input);
+    Some((host.signature(), Box::new(move |caller, args| call(host, caller, args, &mut input.borrow_mut()))))
 }
 
-fn call(host: StandardHost, caller: &mut Caller, args: &[Value]) -> Result<Vec<Value>, Error> {
-    let float = || f64::from_bits(args[0].bits());
+fn call(host: StandardHost, caller: &mut Caller, args: &[Value], input: &mut Input) -> Result<Vec<Value>, Error> {
+    let int = |index: usize| args[index].bits() as u32;
+    let float = |index: usize| f64::from_bits(args[index].bits());
     match host {
         StandardHost::PrintI32 | StandardHost::PrintI64 => write(format!("{}\n", args[0]).as_bytes())?,
         // Not as a literal: a NaN's sign and payload may differ between tiers.
-        StandardHost::PrintF64 => write(format!("{:?}\n", float()).as_bytes())?,
+        StandardHost::PrintF64 => write(format!("{:?}\n", float(0)).as_bytes())?,
         StandardHost::WriteI64 => write(args[0].to_string().as_bytes())?,
         StandardHost::WriteF64 => {
-            write(format!("{:.*}", args[1].bits().min(MOST_DECIMALS) as usize, float()).as_bytes())?
+            let decimals = MOST_DECIMALS.min(int(1) as usize);
+            write(format!("{:.decimals$}", float(0)).as_bytes())?;
         }
-        StandardHost::WriteByte => write(&[args[0].bits() as u8])?,
-        StandardHost::WriteString => {
-            write(
-                caller
-                    .bytes(args[0].bits() as u32, args[1].bits())
-                    .ok_or_else(|| Error::trap(Trap::MemoryOutOfBounds.to_string()))?,
-            )?;
-        }
+        StandardHost::WriteByte => write(&[int(0) as u8])?,
+        StandardHost::WriteString => match caller.bytes(int(0), int(1).into()) {
+            Some(bytes) => write(bytes)?,
+            None => return Err(Error::trap(Trap::MemoryOutOfBounds.to_string())),
+        },
         StandardHost::ReadByte => {
-            return Ok(vec![take_if(&mut std::io::stdin().lock(), |_| true)?.map_or(-1, i32::from).into()]);
+            let byte = take_if(input, |_| true)?;
+            return Ok(vec![byte.map_or(-1, i32::from).into()]);
         }
         StandardHost::ReadI64 => {
-            let number = read_number(&mut std::io::stdin().lock())?;
+            let number = read_number(input)?;
             return Ok(vec![number.unwrap_or(0).into(), i32::from(number.is_some()).into()]);
         }
-        StandardHost::Exit => return Err(Error::Exit(args[0].bits() as i32)),
+        StandardHost::Exit => return Err(Error::Exit(int(0) as i32)),
         StandardHost::Dump => reprise_dump::raise(Event::User, "the program asked"),
     }
     Ok(Vec::new())
 }
 
-fn write(bytes: &[u8]) -> Result<(), Error> {
-    streams::write_all(std::io::stdout().as_fd(), &mut [IoSlice::new(bytes)]).map_err(|error| match error {
-        Errno::EPIPE => Error::OutputClosed,
-        other => Error::trap(format!("cannot write to standard output: {}", other.desc())),
-    })
+fn write(mut bytes: &[u8]) -> Result<(), Error> {
+    while !bytes.is_empty() {
+        match streams::write(rustix::stdio::stdout(), &[IoSlice::new(bytes)]) {
+            Ok(written) => bytes = &bytes[written..],
+            Err(Errno::PIPE) => return Err(Error::OutputClosed),
+            Err(error) => return Err(Error::trap(format!("cannot write to standard output: {error}"))),
+        }
+    }
+    Ok(())
 }
 
-fn take_if(input: &mut StdinLock, wanted: fn(&u8) -> bool) -> Result<Option<u8>, Error> {
-    let next = streams::await_input(|| Ok(input.fill_buf()?.first().copied()));
-    let next = next.map_err(|error| Error::trap(format!("cannot read standard input: {error}")))?;
-    Ok(next.filter(wanted).inspect(|_| input.consume(1)))
+fn take_if(input: &mut Input, wanted: fn(u8) -> bool) -> Result<Option<u8>, Error> {
+    input.take_if(wanted).map_err(|error| Error::trap(format!("cannot read standard input: {error}")))
 }
 
 /// The next word, which must be a whole number.
-fn read_number(input: &mut StdinLock) -> Result<Option<i64>, Error> {
-    const LONGEST: usize = 64;
-    while take_if(input, u8::is_ascii_whitespace)?.is_some() {}
-    let bytes = std::iter::from_fn(|| take_if(input, |byte| !byte.is_ascii_whitespace()).transpose());
-    let bytes = bytes.take(LONGEST).collect::<Result<Vec<u8>, Error>>()?;
+fn read_number(input: &mut Input) -> Result<Option<i64>, Error> {
+    while take_if(input, |byte| byte.is_ascii_whitespace())?.is_some() {}
+    let mut bytes = Vec::new();
+    while bytes.len() < LONGEST_WORD
+        && let Some(byte) = take_if(input, |byte| !byte.is_ascii_whitespace())?
+    {
+        bytes.push(byte);
+    }
     let word = reprise_bytecode::decode(&bytes);
-    let refusal =
-        |_| Error::trap(format!("`{}` on standard input is not a whole number of 64 bits", word.escape_debug()));
-    (!word.is_empty()).then(|| word.parse().map_err(refusal)).transpose()
+    if word.is_empty() {
+        return Ok(None);
+    }
+    match word.parse() {
+        Ok(number) => Ok(Some(number)),
+        Err(_) => {
+            let word = word.escape_debug();
+            Err(Error::trap(format!("`{word}` on standard input is not a whole number of 64 bits")))
+        }
+    }
 }

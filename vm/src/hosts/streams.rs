@@ -1,32 +1,48 @@
-//! The standard streams. Output is never buffered here, so neither a trap nor a crash can lose any.
+//! Reading, writing and waiting, as on a blocking stream even if somebody has made it non-blocking. Nothing is
+//! buffered here, so neither a trap nor a crash can lose any output.
 
-use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use std::io::{self, ErrorKind, IoSlice};
-use std::os::fd::{AsFd, BorrowedFd};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::{Errno, Result};
+use std::io::IoSlice;
+use std::os::fd::BorrowedFd;
+use std::time::Instant;
 
-/// Makes a read of standard input, waiting even if somebody has made the stream non-blocking.
-pub fn await_input<T>(mut read: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+/// Waits until one of `streams` is ready or the deadline has passed, and returns whether one is ready.
+///
+/// The profiler interrupts this thousands of times a second. A wait for "the time that was left" would lose a little
+/// at each interruption, and might never end.
+pub fn wait(streams: &mut [PollFd], deadline: Option<Instant>) -> Result<bool> {
     loop {
-        match read() {
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                _ = poll(&mut [PollFd::new(io::stdin().as_fd(), PollFlags::POLLIN)], PollTimeout::NONE)
-            }
-            done => return done,
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let left = left.map(|left| Timespec { tv_sec: left.as_secs() as i64, tv_nsec: left.subsec_nanos().into() });
+        match rustix::event::poll(streams, left.as_ref()) {
+            Err(Errno::INTR) => {}
+            ready => return Ok(ready? > 0),
         }
     }
 }
 
-/// Writes everything, waiting even if somebody has made the stream non-blocking.
-pub fn write_all(stream: BorrowedFd, mut pieces: &mut [IoSlice]) -> Result<(), Errno> {
-    IoSlice::advance_slices(&mut pieces, 0);
-    while !pieces.is_empty() {
-        match nix::sys::uio::writev(stream, pieces) {
-            Ok(written) => IoSlice::advance_slices(&mut pieces, written),
-            Err(Errno::EINTR) => {}
-            Err(Errno::EAGAIN) => _ = poll(&mut [PollFd::new(stream, PollFlags::POLLOUT)], PollTimeout::NONE),
-            Err(other) => return Err(other),
+/// Whether a read (`IN`) or a write (`OUT`) could begin without waiting.
+pub fn is_ready(stream: BorrowedFd, direction: PollFlags) -> Result<bool> {
+    wait(&mut [PollFd::new(&stream, direction)], Some(Instant::now()))
+}
+
+/// Makes one read. Zero bytes mean the end.
+pub fn read(stream: BorrowedFd, buffer: &mut [u8]) -> Result<usize> {
+    patiently(stream, PollFlags::IN, || rustix::io::read(stream, &mut *buffer))
+}
+
+/// Makes one write, which may be short.
+pub fn write(stream: BorrowedFd, pieces: &[IoSlice]) -> Result<usize> {
+    patiently(stream, PollFlags::OUT, || rustix::io::writev(stream, pieces))
+}
+
+fn patiently(stream: BorrowedFd, direction: PollFlags, mut transfer: impl FnMut() -> Result<usize>) -> Result<usize> {
+    loop {
+        match transfer() {
+            Err(Errno::INTR) => {}
+            Err(Errno::AGAIN) => _ = wait(&mut [PollFd::new(&stream, direction)], None)?,
+            done => return done,
         }
     }
-    Ok(())
 }

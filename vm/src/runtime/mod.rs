@@ -11,7 +11,7 @@ mod trap_trace;
 use crate::Error;
 use crate::config::Config;
 use crate::engine::Engine;
-use crate::hosts::{HostFunction, Hosts};
+use crate::hosts::{Hosts, Linked};
 use builtins::Store;
 use reprise_abi::{Ctx, REGISTER_ARGS, Stop, Trap, offset, x86_64};
 use reprise_bytecode::{GlobalId, MethodId, Program, Type, Value};
@@ -29,8 +29,7 @@ pub struct Runtime {
     ctx: Ctx,
     prepared: Box<[OnceCell<Box<Prepared>>]>,
     store: RefCell<Store>,
-    /// By method.
-    hosts: RefCell<Vec<Option<HostFunction>>>,
+    pub hosts: RefCell<Linked>,
     /// Why a host function ended the call.
     halt: Cell<Option<Error>>,
     events: events::Events,
@@ -87,6 +86,7 @@ impl Runtime {
             let in_registers = *(&raw const (*context).transfer).cast::<[u64; REGISTER_ARGS]>();
             let entry = engine.space.cell(method.into()).entry.load(Acquire);
             let first = x86_64::run(self.ctx, &in_registers, entry, engine.space.stack.end());
+            self.hosts.borrow().give_back_input();
             match Trap::from_repr((*context).stop.trap as u32) {
                 Some(trap) => Err(self.stopped_by(trap)),
                 None => Ok(self.values(&[first], &signature.results)),

@@ -76,7 +76,7 @@ impl Runtime {
         let signature = self.engine.program.declarations().signature(id);
         let args = self.values(&in_registers, &signature.params);
         let (mut hosts, mut store) = (self.hosts.borrow_mut(), self.store.borrow_mut());
-        let function = hosts[id.index()].as_mut().expect("linking gives every import a function");
+        let function = hosts.function(id);
         let results = function(&mut Caller::new(store.memory()), &args).and_then(|results| {
             let fits = results.iter().map(|result| result.ty()).eq(signature.results.iter().copied());
             if fits {

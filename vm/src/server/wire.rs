@@ -154,15 +154,9 @@ pub fn send(stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
 
 /// Waits for a frame to begin, or for the other side to hang up. Returns false if `limit` passes first.
 pub fn wait(stream: &UnixStream, limit: Option<Duration>) -> io::Result<bool> {
-    use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-    use std::os::fd::AsFd;
-    let limit = PollTimeout::from(limit.map(|limit| limit.as_millis() as u16));
-    loop {
-        match poll(&mut [PollFd::new(stream.as_fd(), PollFlags::POLLIN)], limit) {
-            Err(nix::Error::EINTR) => {}
-            ready => return Ok(ready? > 0),
-        }
-    }
+    use rustix::event::{PollFd, PollFlags};
+    let deadline = limit.map(|limit| Instant::now() + limit);
+    Ok(crate::hosts::streams::wait(&mut [PollFd::new(stream, PollFlags::IN)], deadline)?)
 }
 
 /// Memory is taken as the bytes come, not on the word of the length.

@@ -1,8 +1,6 @@
-//! WASI preview 1: what a command-line program gets, and what it does not.
+//! What every program gets: arguments, variables, clocks and the standard streams.
 
-mod common;
-
-use common::{Running, Sandbox, eventually};
+use crate::common::{Running, Sandbox, eventually};
 use nix::fcntl::OFlag;
 use std::io::{Read, Write};
 use std::process::Stdio;

@@ -1,0 +1,32 @@
+//! Constant expressions: the first values of globals, and the places and entries of segments.
+
+use crate::{Error, Global, MethodId, Value};
+use wasmparser::{ConstExpr, Operator};
+
+/// `globals` are those that are declared so far.
+pub(super) fn evaluate(expression: &ConstExpr, globals: &[Global]) -> Result<Value, Error> {
+    let mut stack = Vec::new();
+    for operator in expression.get_operators_reader() {
+        let value = match operator? {
+            Operator::End => break,
+            Operator::GlobalGet { global_index } => globals[global_index as usize].initial,
+            Operator::RefFunc { function_index } => Value::from(MethodId(function_index).reference() as i32),
+            Operator::I32Add | Operator::I64Add => combine(&mut stack, u64::wrapping_add),
+            Operator::I32Sub | Operator::I64Sub => combine(&mut stack, u64::wrapping_sub),
+            Operator::I32Mul | Operator::I64Mul => combine(&mut stack, u64::wrapping_mul),
+            other => super::translate::constant(&other).expect("validation refuses other operators"),
+        };
+        stack.push(value);
+    }
+    Ok(pop(&mut stack))
+}
+
+fn combine(stack: &mut Vec<Value>, operation: fn(u64, u64) -> u64) -> Value {
+    let b = pop(stack);
+    let a = pop(stack);
+    Value::from_bits(a.ty(), operation(a.bits(), b.bits()))
+}
+
+fn pop(stack: &mut Vec<Value>) -> Value {
+    stack.pop().expect("validation keeps the stack from running out")
+}

@@ -1,0 +1,77 @@
+//! The features that a module may use, and what to say of one that needs another.
+
+use crate::Error;
+use wasmparser::WasmFeatures as Features;
+
+pub(super) const FEATURES: Features = Features::WASM2.difference(Features::SIMD).union(Features::EXTENDED_CONST);
+
+/// How the refusal of a module that is outside our scope begins. The feature's name follows, and advice in brackets.
+pub const UNSUPPORTED: &str = "unsupported WebAssembly feature: ";
+
+pub(super) struct Feature {
+    name: &'static str,
+    advice: &'static str,
+    flags: Features,
+}
+
+const NO_COLLECTOR: &str = "build it for a target that keeps its objects in the memory, such as wasm32-wasip1";
+
+pub(super) const COMPONENTS: Feature = Feature {
+    name: "components",
+    advice: "build a plain module: for wasm32-wasip1, not wasm32-wasip2",
+    flags: Features::COMPONENT_MODEL,
+};
+
+pub(super) const THREADS: Feature = Feature {
+    name: "threads",
+    advice: "build it without -pthread and --shared-memory: for wasm32-wasip1, not wasm32-wasip1-threads",
+    flags: Features::THREADS.union(Features::SHARED_EVERYTHING_THREADS).union(Features::ACQUIRE_RELEASE_ATOMICS),
+};
+
+/// One that builds on another comes before it.
+const OUT_OF_SCOPE: &[Feature] = &[
+    THREADS,
+    Feature { name: "stack switching", advice: "build it with Asyncify instead", flags: Features::STACK_SWITCHING },
+    Feature { name: "GC", advice: NO_COLLECTOR, flags: Features::GC },
+    Feature {
+        name: "typed references",
+        advice: NO_COLLECTOR,
+        flags: Features::FUNCTION_REFERENCES.union(Features::GC),
+    },
+    Feature { name: "64-bit memories", advice: "build it for wasm32, not wasm64", flags: Features::MEMORY64 },
+    Feature {
+        name: "several memories",
+        advice: "merge them with `wasm-opt --multi-memory-lowering`",
+        flags: Features::MULTI_MEMORY,
+    },
+    Feature { name: "custom page sizes", advice: "link it without --page-size", flags: Features::CUSTOM_PAGE_SIZES },
+    Feature { name: "SIMD", advice: "build it without -msimd128", flags: Features::SIMD.union(Features::RELAXED_SIMD) },
+    Feature { name: "tail calls", advice: "build it without -mtail-call", flags: Features::TAIL_CALL },
+    Feature {
+        name: "exceptions",
+        advice: "build it with -fno-exceptions",
+        flags: Features::EXCEPTIONS.union(Features::LEGACY_EXCEPTIONS),
+    },
+    Feature { name: "wide arithmetic", advice: "build it with -mno-wide-arithmetic", flags: Features::WIDE_ARITHMETIC },
+];
+
+const LATER_PROPOSALS: Feature = Feature {
+    name: "a proposal from after WebAssembly 3.0",
+    advice: "build it with the toolchain's default features",
+    flags: Features::empty(),
+};
+
+impl Feature {
+    pub fn refusal(&self) -> Error {
+        Error::new(format!("{UNSUPPORTED}{} ({})", self.name, self.advice))
+    }
+}
+
+/// For a module that is not valid with [`FEATURES`]: one that it cannot do without, if it is valid with all.
+pub(super) fn missing_feature(is_valid_with: impl Fn(Features) -> bool) -> Option<&'static Feature> {
+    if !is_valid_with(Features::all()) {
+        return None;
+    }
+    let is_needed = |feature: &&Feature| !is_valid_with((Features::all() - feature.flags) | FEATURES);
+    Some(OUT_OF_SCOPE.iter().find(is_needed).unwrap_or(&LATER_PROPOSALS))
+}
