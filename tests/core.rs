@@ -212,6 +212,35 @@ fn the_json_keeps_every_field_of_its_version() {
     assert!(report["version"] == sample["version"] && missing.is_empty(), "{missing:?}");
 }
 
+/// The sample has the pages of a kernel's core that the reader needs, and beside it what its own `vm` read there.
+#[test]
+fn a_core_of_layout_1_reads_as_it_did() {
+    let printed = Sandbox::new().vm("core tests/formats/layout-1.core --json").exits(0).stdout;
+    let report: Value = serde_json::from_str(&printed).unwrap();
+    let expected: Value = serde_json::from_str(include_str!("formats/layout-1.core.json")).unwrap();
+    assert_eq!(report["fault"], expected["fault"]);
+    assert_eq!(column(&report["threads"], "problem"), column(&expected["threads"], "problem"));
+    for field in ["kind", "method", "bci", "source", "tier", "body", "offset"] {
+        assert_eq!(column(&report["threads"][0]["frames"], field), column(&expected["threads"][0]["frames"], field));
+    }
+    for field in ["method", "level", "osr", "inlined", "options", "address", "bytes"] {
+        assert_eq!(column(&report["bodies"], field), column(&expected["bodies"], field));
+    }
+}
+
+#[test]
+fn a_core_is_whole_however_malloc_is_tuned() {
+    if !cores_come_here() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let running = start(sandbox.command(ENDLESS_FIB).env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=2"));
+    let_fib_get_hot(&running);
+    running.signal(Signal::SIGXCPU);
+    collect(&sandbox, running);
+    check_fib_is_running(&sandbox);
+}
+
 #[test]
 fn a_truncated_core_gives_what_is_left() {
     if !cores_come_here() {

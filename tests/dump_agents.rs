@@ -240,3 +240,23 @@ fn a_compiler_panic_can_be_survived() {
 fn only_a_panic_is_survived() {
     Sandbox::new().vm(&format!("{FIB} --crash-in lower --survive-compiler-panics")).dies_by(SIGSEGV);
 }
+
+#[test]
+fn methods_that_have_no_body_of_their_own_are_accounted_for() {
+    let run = |methods: &str| {
+        let sandbox = Sandbox::new();
+        let line = format!("run programs/surprise.bc --sync --dump events=vmstop,methods={methods},trace=none");
+        let run = sandbox.vm(&format!("{line} --compile-only Shop.takings")).exits(0);
+        (run, whole_dump(&sandbox).all("request", "method"))
+    };
+    let (inlined, requests) = run("Shop.order");
+    inlined.says("Shop.order was only inlined, so the dump has the bodies of Shop.takings");
+    assert!(!requests.is_empty() && requests.iter().all(|method| method == "Shop.takings"), "{requests:?}");
+
+    let (interpreted, requests) = run("main");
+    interpreted.says("`methods=main` adds nothing to the dump: it was never compiled or inlined");
+    assert!(requests.is_empty());
+
+    let (compiled, _) = run("Shop.takings");
+    assert!(!compiled.stderr.contains("inlined"), "{}", compiled.stderr);
+}

@@ -4,7 +4,7 @@ mod common;
 mod dumps;
 
 use common::{Sandbox, in_project};
-use reprise_dump::format::{Dump, ReadError};
+use reprise_dump::format::{Dump, Node, ReadError};
 
 /// The samples of version 1, with the methods of their requests.
 const SAMPLES: [(&str, &[&str]); 3] = [
@@ -60,6 +60,32 @@ fn a_later_version_is_refused_and_unknown_parts_of_this_one_are_passed_over() {
     let richer = text.replace("<defaults>", "<weather sky=\"blue\"/><defaults><option name=\"new\" value=\"1\"/>");
     let dump = Dump::parse(richer.as_bytes()).unwrap();
     assert!(dump.torn.is_none() && dump.compilation(dump.requests().next().unwrap()).is_ok());
+}
+
+/// A dump with one pass of 12 MB, in which characters of every width in the file meet every boundary.
+fn dump_with_long_pass() -> (String, String) {
+    let text = "<é🙂\r\n&x".repeat(1_100_000);
+    let pass = Node::new("pass").with("name", "ilgen").text(&text);
+    (Node::new("jitDump").with("version", 1).children([pass]).to_string(), text)
+}
+
+#[test]
+fn a_long_text_is_written_in_pieces_and_read_back_whole() {
+    let (file, text) = dump_with_long_pass();
+    assert!(Dump::parse(file.as_bytes()).unwrap().root.child("pass").unwrap().text == text);
+    let document = roxmltree::Document::parse(&file).unwrap();
+    let pieces = document.descendants().filter(|node| node.is_text());
+    assert!(pieces.map(|piece| piece.text().unwrap().len()).max().unwrap() < 10_000_000);
+}
+
+#[test]
+#[ignore = "needs xmllint"]
+fn plain_xmllint_reads_a_long_text() {
+    let (file, text) = dump_with_long_pass();
+    let sandbox = Sandbox::new();
+    let mut xmllint = std::process::Command::new("xmllint");
+    xmllint.args(["--xpath", "string(//pass)"]).arg(sandbox.write("long.xml", file).path("long.xml"));
+    assert!(common::Running::start(&mut xmllint).finish().exits(0).stdout.trim_end() == text);
 }
 
 #[test]

@@ -37,6 +37,18 @@ fn a_signal_from_outside_is_dumped_on_any_thread() {
 }
 
 #[test]
+fn a_signal_on_a_thread_of_the_profiler_is_dumped() {
+    for thread in ["ticker", "profile"] {
+        let sandbox = Sandbox::new();
+        let mut vm = start_echo(&sandbox, "--profile p.folded");
+        let _open = vm.child.stdin.take();
+        signal_thread(&vm, thread_named(&vm, thread), SIGSEGV);
+        vm.finish().dies_by(SIGSEGV);
+        assert_eq!(whole_dump(&sandbox).all("event", "threadKind"), ["other"]);
+    }
+}
+
+#[test]
 fn a_program_that_ends_during_a_background_crash_waits_for_the_dump() {
     let sandbox = Sandbox::new();
     let vm = start_echo(&sandbox, SLOW_DUMP);
@@ -152,6 +164,17 @@ fn the_crashed_thread_may_hold_the_only_lock_of_malloc() {
         Running::start(command.env("MALLOC_ARENA_MAX", "1")).finish().dies_by(SIGABRT).says("dump written to");
         let dump = whole_dump(&sandbox);
         assert_eq!((dump.results()[0].as_str(), dump.texts("lost").len()), (result, 0));
+    }
+}
+
+#[test]
+fn a_limit_on_address_space_leaves_room_for_the_program_and_for_the_heap_of_its_dump() {
+    for gib in [9, 17, 20, 24] {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command(&format!("{FIB} --crash-in Fib.fib --crash-kind heap"));
+        before_exec(&mut command, move || setrlimit(Resource::RLIMIT_AS, gib << 30, gib << 30));
+        Running::start(command.env("MALLOC_ARENA_MAX", "1")).finish().dies_by(SIGABRT);
+        assert_eq!(whole_dump(&sandbox).results(), ["identical"; 2], "{gib} GiB");
     }
 }
 

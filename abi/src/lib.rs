@@ -25,4 +25,5 @@ pub use record::{InterpretedFrame, Record, RecordKind, Registers};
 pub use trap::Trap;
 
 /// Changes whenever anything in this crate, or the root descriptor of `reprise-stack`, is laid out differently.
+/// `stack/src/layout.rs` keeps the cores of earlier versions readable.
 pub const LAYOUT_VERSION: u32 = 1;

@@ -17,6 +17,7 @@ mod attach;
 mod catalog;
 mod cause;
 mod identity;
+mod layout;
 mod memory;
 mod panic;
 pub mod root;

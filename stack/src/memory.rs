@@ -2,6 +2,7 @@
 #![expect(unsafe_code)]
 
 use crate::arch;
+use crate::layout::Layout;
 use reprise_abi::Span;
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -23,6 +24,11 @@ pub struct Found<T> {
 pub trait Memory {
     /// Returns false unless every byte could be read.
     fn read_bytes(&self, address: u64, into: &mut [u8]) -> bool;
+
+    /// That of the build whose memory this is.
+    fn layout(&self) -> Layout {
+        Layout::Current
+    }
 
     fn read<T: FromBytes + IntoBytes>(&self, address: u64) -> Option<T> {
         let mut value = T::new_zeroed();

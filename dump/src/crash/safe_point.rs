@@ -8,9 +8,16 @@ use super::{arena, ending};
 use reprise_stack::arch::SystemCall;
 use reprise_stack::signal::{Delivery, live_memory};
 
-/// The calls that an allocator makes while it holds its lock. None of them waits for anybody.
-const MEMORY_CALLS: [i64; 6] =
-    [libc::SYS_brk, libc::SYS_mmap, libc::SYS_munmap, libc::SYS_mremap, libc::SYS_mprotect, libc::SYS_madvise];
+/// The calls in which a step may wait for ever, and which the kernel begins again after a signal. Others fail then.
+const WAITING_CALLS: [i64; 7] = [
+    libc::SYS_futex,
+    libc::SYS_read,
+    libc::SYS_write,
+    libc::SYS_writev,
+    libc::SYS_recvfrom,
+    libc::SYS_sendto,
+    libc::SYS_openat,
+];
 
 unsafe extern "C" {
     /// The linker puts these at the start of the file that holds this code, and at the end of its code.
@@ -33,7 +40,7 @@ fn is_our_code(pc: u64) -> bool {
 fn is_waiting(delivery: &Delivery) -> bool {
     match delivery.system_call(live_memory()) {
         Some(SystemCall::Interrupted) => true,
-        Some(SystemCall::Next(number)) => !MEMORY_CALLS.contains(&number),
+        Some(SystemCall::Next(number)) => WAITING_CALLS.contains(&number),
         None => false,
     }
 }

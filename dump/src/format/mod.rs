@@ -1,7 +1,9 @@
 //! The dump as a file. `docs/dump-format.md` describes it, and `docs/jitdump.xsd` is its schema.
 
 mod compilation;
+mod escape;
 mod node;
+mod parse;
 
 pub use compilation::{Compilation, Original, options_node, read_request, request_node};
 pub use node::Node;
@@ -39,24 +41,31 @@ pub enum ReadError {
 
 impl Dump {
     pub fn open(path: &Path) -> Result<Dump, ReadError> {
-        let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
-        if file.metadata()?.len() > MOST_BYTES || file.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES
-        {
+        let file = std::fs::File::open(path)?;
+        if file.metadata()?.len() > MOST_BYTES {
+            return Err(ReadError::TooLarge);
+        }
+        // A pipe has no length to ask for.
+        let mut bytes = Vec::new();
+        file.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MOST_BYTES {
             return Err(ReadError::TooLarge);
         }
         Dump::parse(&bytes)
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Dump, ReadError> {
-        let (root, problem) = Node::parse(&reprise_bytecode::decode(bytes));
+        let (root, mut torn) = Node::parse(&reprise_bytecode::decode(bytes));
         let root = root.filter(|root| root.name == "jitDump").ok_or(ReadError::NotADump)?;
-        match root.required("version").map_err(ReadError::Damaged)? {
-            ..=VERSION => {}
-            newer => return Err(ReadError::TooNew(newer)),
+        let version = root.required("version").map_err(ReadError::Damaged)?;
+        if version > VERSION {
+            return Err(ReadError::TooNew(version));
         }
         let defaults =
             compilation::read_options(root.child("defaults"), &Options::default()).map_err(ReadError::Damaged)?;
-        let torn = problem.or_else(|| root.child("end").is_none().then(|| "it has no <end/>".into()));
+        if torn.is_none() && root.child("end").is_none() {
+            torn = Some("it has no <end/>".into());
+        }
         Ok(Dump { root, torn, defaults })
     }
 

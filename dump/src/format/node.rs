@@ -1,7 +1,7 @@
 //! An XML element, to be written or as it was read.
 
-use quick_xml::events::{BytesStart, Event};
-use std::fmt::{self, Display, Write};
+use super::escape::{self, Place};
+use std::fmt::{self, Display};
 use std::str::FromStr;
 
 /// An element holds either text or other elements.
@@ -24,14 +24,17 @@ impl Node {
     }
 
     pub fn with_some(self, name: &str, value: Option<impl Display>) -> Node {
-        value.into_iter().fold(self, |node, value| node.with(name, value))
+        match value {
+            Some(value) => self.with(name, value),
+            None => self,
+        }
     }
 
     /// XML cannot carry most control characters in any form. A name with one also gets `methodHex`, its exact UTF-8.
     pub fn with_method(self, name: Option<&str>) -> Node {
-        let exact =
-            name.filter(|name| name.chars().any(|c| stand_in(c).is_some())).map(|name| hex::encode(name.as_bytes()));
-        self.with_some("method", name).with_some("methodHex", exact)
+        let Some(name) = name else { return self };
+        let node = self.with("method", name);
+        if escape::keeps_exactly(name) { node } else { node.with("methodHex", hex::encode(name)) }
     }
 
     pub fn text(self, text: impl Into<String>) -> Node {
@@ -44,17 +47,27 @@ impl Node {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+        let (_, value) = self.attributes.iter().find(|(other, _)| other == name)?;
+        Some(value)
     }
 
     /// The reverse of [`Node::with_method`].
     pub fn method(&self) -> Option<String> {
-        let exact = self.get("methodHex").and_then(|text| String::from_utf8(hex::decode(text).ok()?).ok());
-        exact.or(self.get("method").map(String::from))
+        if let Some(digits) = self.get("methodHex")
+            && let Ok(bytes) = hex::decode(digits)
+            && let Ok(exact) = String::from_utf8(bytes)
+        {
+            return Some(exact);
+        }
+        self.get("method").map(String::from)
     }
 
     pub fn optional<T: FromStr>(&self, name: &str) -> Result<Option<T>, String> {
-        self.get(name).map(|text| text.parse().map_err(|_| format!("<{}> has a bad `{name}`", self.name))).transpose()
+        let Some(text) = self.get(name) else { return Ok(None) };
+        match text.parse() {
+            Ok(value) => Ok(Some(value)),
+            Err(_) => Err(format!("<{}> has a bad `{name}`", self.name)),
+        }
     }
 
     pub fn required<T: FromStr>(&self, name: &str) -> Result<T, String> {
@@ -77,52 +90,18 @@ impl Node {
         format!("</{}>\n", self.name)
     }
 
+    /// The start tag without its last character.
     fn opening(&self) -> impl Display {
         fmt::from_fn(move |f| {
             write!(f, "<{}", self.name)?;
-            self.attributes.iter().try_for_each(|(name, value)| write!(f, " {name}=\"{}\"", escaped(value, true)))
-        })
-    }
-
-    /// Reads a document as far as it goes. The second result says why it stops early; elements that were not closed by
-    /// then are dropped, but for the root.
-    pub fn parse(text: &str) -> (Option<Node>, Option<String>) {
-        let mut open = Vec::new();
-        match read(&mut quick_xml::Reader::from_str(text), &mut open) {
-            Ok(root) => (Some(root), None),
-            Err(problem) => (open.into_iter().next(), Some(problem.to_string())),
-        }
-    }
-}
-
-/// What is written for a character that XML forbids.
-fn stand_in(c: char) -> Option<char> {
-    match c {
-        '\t' | '\n' | '\r' => None,
-        ..' ' => char::from_u32(0x2400 + c as u32),
-        '\u{fffe}' | '\u{ffff}' => Some(char::REPLACEMENT_CHARACTER),
-        _ => None,
-    }
-}
-
-/// A parser turns literal line ends, and in attributes tabs too, into something else: those become references.
-fn escaped(text: &str, in_attribute: bool) -> impl Display {
-    fmt::from_fn(move |f| {
-        let text = if in_attribute { quick_xml::escape::escape(text) } else { quick_xml::escape::partial_escape(text) };
-        let special = |c: char| c == '\r' || in_attribute && matches!(c, '\t' | '\n') || stand_in(c).is_some();
-        text.split_inclusive(special).try_for_each(|piece| {
-            match piece.chars().next_back().filter(|&last| special(last)) {
-                None => f.write_str(piece),
-                Some(last) => {
-                    f.write_str(&piece[..piece.len() - last.len_utf8()])?;
-                    match stand_in(last) {
-                        Some(picture) => f.write_char(picture),
-                        None => write!(f, "&#{};", last as u32),
-                    }
-                }
+            for (name, value) in &self.attributes {
+                write!(f, " {name}=\"")?;
+                escape::write(f, value, Place::Attribute)?;
+                f.write_str("\"")?;
             }
+            Ok(())
         })
-    })
+    }
 }
 
 impl Display for Node {
@@ -130,54 +109,14 @@ impl Display for Node {
         if self.children.is_empty() && self.text.is_empty() {
             return writeln!(f, "{}/>", self.opening());
         }
-        write!(f, "{}>{}", self.opening(), escaped(&self.text, false))?;
+        write!(f, "{}>", self.opening())?;
+        escape::write_content(f, &self.text)?;
         if !self.children.is_empty() {
             writeln!(f)?;
         }
-        self.children.iter().try_for_each(|child| write!(f, "  {child}"))?;
+        for child in &self.children {
+            write!(f, "  {child}")?;
+        }
         writeln!(f, "</{}>", self.name)
     }
-}
-
-type Failed = Box<dyn std::error::Error>;
-
-fn read(reader: &mut quick_xml::Reader<&[u8]>, open: &mut Vec<Node>) -> Result<Node, Failed> {
-    const DEEPEST: usize = 32;
-    loop {
-        let event = reader.read_event()?;
-        let mut closed = match event {
-            Event::Start(_) if open.len() == DEEPEST => return Err("elements nest too deeply".into()),
-            Event::Start(tag) => {
-                open.push(element(&tag)?);
-                continue;
-            }
-            Event::Empty(tag) => element(&tag)?,
-            Event::End(_) => open.pop().ok_or("an end tag closes nothing")?,
-            Event::Eof => return Err("the file ends early".into()),
-            other => {
-                let mut append = |text: &str| open.last_mut().into_iter().for_each(|node| node.text.push_str(text));
-                match other {
-                    Event::Text(text) => append(&text.xml10_content()),
-                    Event::CData(text) => append(&text.xml10_content()),
-                    Event::GeneralRef(name) => append(&quick_xml::escape::unescape(&format!("&{};", &*name))?),
-                    _ => {}
-                }
-                continue;
-            }
-        };
-        if !closed.children.is_empty() {
-            closed.text.clear();
-        }
-        match open.last_mut() {
-            Some(parent) => parent.children.push(closed),
-            None => return Ok(closed),
-        }
-    }
-}
-
-fn element(tag: &BytesStart) -> Result<Node, Failed> {
-    tag.attributes().with_checks(false).try_fold(Node::new(tag.name().as_ref()), |node, attribute| {
-        let attribute = attribute?;
-        Ok(node.with(attribute.key.as_ref(), attribute.normalized_value(quick_xml::XmlVersion::Implicit1_0)?))
-    })
 }

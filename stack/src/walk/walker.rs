@@ -41,7 +41,7 @@ use crate::identity::Identity;
 use crate::memory::{Found, Live, Memory, Unreadable};
 use reprise_abi::{
     BodyRecord, Helper, Image, InterpretedFrame, Level, MethodRecord, Position, Record, RecordKind, Registers, Scope,
-    Slot, Stop, offset,
+    Slot, Stop,
 };
 use reprise_bytecode::MethodId;
 use zerocopy::{FromBytes, IntoBytes};
@@ -77,8 +77,8 @@ pub fn walk_innermost(
         has_met_body: false,
         has_met_wild_pc: false,
     };
-    let top: u64 = walker.read(context.wrapping_add_signed(offset::TOP.into()))?;
-    let stop: Stop = walker.read(context.wrapping_add_signed(offset::STOP.into()))?;
+    let top: u64 = walker.read(memory.layout().top_of(context))?;
+    let stop: Stop = walker.read(memory.layout().stop_of(context))?;
     let has_trapped = stop.trap != 0;
     walker.follow_chain(top, if has_trapped { stop.at } else { at })?;
     if walker.has_met_wild_pc { Err(Problem::WildPc) } else { Ok(()) }
@@ -168,7 +168,8 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
                     self.interpreted_frame(address, is_replaced)?;
                 }
                 RecordKind::Exit | RecordKind::Deoptimised => {
-                    let shown = self.exit_frame(Slot(record.callee), kind, is_top)?;
+                    let callee = self.memory.layout().slot(record.callee).ok_or(Problem::BadRecord)?;
+                    let shown = self.exit_frame(callee, kind, is_top)?;
                     let fp = address.wrapping_add(native::EXIT_RECORD_BELOW_FP);
                     caller = Some(Caller { shown, ..self.caller_of(fp)? });
                 }

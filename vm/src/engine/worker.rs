@@ -225,6 +225,7 @@ impl<W: Write> Trace for TextTrace<W> {
     }
 
     fn record(&mut self, pass: Pass, text: &dyn Display) {
-        let _ = self.out.write_all(format!("=== {}: {pass} ===\n{text}\n", self.title).as_bytes());
+        let text = format!("=== {}: {pass} ===\n{text}\n", self.title);
+        let _ = reprise_stack::watchdog::excused(|| self.out.write_all(text.as_bytes()));
     }
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_128;
 
 /// How long a server may go on saying that it is working on one request.
@@ -52,13 +52,14 @@ impl Client {
         let reused = idle().pop();
         let stream = reused.map_or_else(|| connect(&self.socket), Ok)?;
         let text = text_of(request);
-        let (digest, deadline) = (xxh3_128(text.as_bytes()), Instant::now() + LONGEST_WAIT);
+        let digest = xxh3_128(text.as_bytes());
+        let mut heartbeats_left = wire::heartbeats_in(LONGEST_WAIT);
         let compiled = match wire::send(&stream, &Question::Compile(Task { request: text, limit })) {
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Compiled::Declined("it is too large".into()),
             Err(error) => return Err(error),
             Ok(()) => loop {
                 match wire::receive(&stream)? {
-                    Answer::Working if Instant::now() < deadline => {}
+                    Answer::Working if heartbeats_left > 0 => heartbeats_left -= 1,
                     Answer::Working => return Err(wire::explain(io::ErrorKind::WouldBlock.into())),
                     Answer::Compiled(answered, compiled) if answered == digest => break compiled,
                     _ => return Err(nonsense("it answers another question")),

@@ -9,7 +9,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// What a worker gets beyond a task's limit, to dump a hang in.
 const DUMP_TIME: Duration = Duration::from_secs(90);
@@ -74,8 +74,10 @@ impl Worker {
 
     fn compile(&self, task: &Task, heartbeat: &dyn Fn()) -> io::Result<Compiled> {
         wire::send(&self.stream, &(task, statistics::values()))?;
-        let deadline = Instant::now() + task.limit + DUMP_TIME;
-        while Instant::now() < deadline && !wire::wait(&self.stream, Some(HEARTBEAT))? {
+        for _ in 0..wire::heartbeats_in(task.limit + DUMP_TIME) {
+            if wire::wait(&self.stream, Some(HEARTBEAT))? {
+                break;
+            }
             heartbeat();
         }
         wire::receive(&self.stream)

@@ -7,7 +7,7 @@
 
 use reprise_dump::{Failure, FailureCause};
 use reprise_jit::Body;
-use reprise_stack::Signal;
+use reprise_stack::{Allowance, Signal};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
@@ -24,6 +24,11 @@ pub const LARGEST_FRAME: usize = 64 << 20;
 pub const PATIENCE: Duration = Duration::from_secs(5);
 /// How often the server says [`Answer::Working`].
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
+
+/// How many heartbeats make up `time`. A limit that is counted in these does not run out while a process is stopped.
+pub fn heartbeats_in(time: Duration) -> u128 {
+    time.as_millis().div_ceil(HEARTBEAT.as_millis())
+}
 
 #[derive(Serialize, Deserialize)]
 pub enum Question {
@@ -79,17 +84,23 @@ pub fn nonsense(problem: impl std::fmt::Display) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("it talks nonsense: {problem}"))
 }
 
-/// A socket on which nothing waits past a deadline, however slowly the other side drips.
-struct Timed<'a>(&'a UnixStream, Instant);
+/// A socket on which nothing waits past a limit, however slowly the other side drips. Time that this process is
+/// stopped does not count.
+struct Timed<'a>(&'a UnixStream, Allowance);
 
 impl Timed<'_> {
     fn within_patience(stream: &UnixStream) -> Timed<'_> {
-        Timed(stream, Instant::now() + PATIENCE)
+        Timed(stream, Allowance::new(PATIENCE))
     }
 
-    fn time<T>(&self, transfer: impl FnOnce(Option<Duration>) -> io::Result<T>) -> io::Result<T> {
-        let left = self.1.checked_duration_since(Instant::now()).filter(|left| !left.is_zero());
-        left.map_or(Err(io::ErrorKind::WouldBlock.into()), |left| transfer(Some(left))).map_err(explain)
+    fn time<T>(&mut self, mut transfer: impl FnMut(&UnixStream, Duration) -> io::Result<T>) -> io::Result<T> {
+        while let Some(wait) = self.1.next_wait() {
+            match transfer(self.0, wait) {
+                Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
+                done => return done.map_err(explain),
+            }
+        }
+        Err(explain(io::ErrorKind::WouldBlock.into()))
     }
 }
 
@@ -105,13 +116,19 @@ pub fn explain(error: io::Error) -> io::Error {
 
 impl Read for Timed<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.time(|left| self.0.set_read_timeout(left).and_then(|()| { self.0 }.read(buffer)))
+        self.time(|mut stream, wait| {
+            stream.set_read_timeout(Some(wait))?;
+            stream.read(buffer)
+        })
     }
 }
 
 impl Write for Timed<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.time(|left| self.0.set_write_timeout(left).and_then(|()| { self.0 }.write(bytes)))
+        self.time(|mut stream, wait| {
+            stream.set_write_timeout(Some(wait))?;
+            stream.write(bytes)
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {

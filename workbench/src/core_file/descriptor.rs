@@ -1,16 +1,17 @@
 //! The root descriptor of another process, read field by field.
 
 use super::Error;
-use reprise_abi::{LAYOUT_VERSION, Level, Registers, Span};
+use reprise_abi::{Level, Registers, Span};
 use reprise_bytecode::MethodId;
 use reprise_dump::root::{self, CAUSE_BYTES, MAGIC, Role, THREADS};
-use reprise_dump::walk::Memory;
+use reprise_dump::walk::{Layout, Memory};
 use reprise_jit::Phase;
 use std::mem::offset_of;
 
 pub struct Root<'a, M> {
     memory: &'a M,
     address: u64,
+    pub layout: Layout,
 }
 
 /// A thread that was attached to a VM. `context` and `image` are what a walk needs, or zero.
@@ -42,12 +43,12 @@ impl<'a, M: Memory> Root<'a, M> {
                 && (memory.read_bytes(root.address, &mut magic) && magic == MAGIC)
                 && root.field(offset_of!(root::Root, address)) == Some(root.address)
         };
-        let root = addresses.find_map(|address| Some(Root { memory, address }).filter(is_root));
+        let root =
+            addresses.find_map(|address| Some(Root { memory, address, layout: Layout::Current }).filter(is_root));
         let root = root.ok_or(Error::Foreign { command: None })?;
-        match root.field(offset_of!(root::Root, layout_version)) {
-            Some(version) if version != u64::from(LAYOUT_VERSION) => Err(Error::Layout(version)),
-            _ => Ok(root),
-        }
+        let Some(version) = root.field(offset_of!(root::Root, layout_version)) else { return Ok(root) };
+        let layout = Layout::of_version(version).ok_or(Error::Layout(version))?;
+        Ok(Root { layout, ..root })
     }
 
     fn field<T: zerocopy::FromBytes + zerocopy::IntoBytes>(&self, offset: usize) -> Option<T> {

@@ -5,8 +5,8 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{LittleEndian as LE, ReadCache};
 use reprise_abi::{Registers, Span};
-use reprise_dump::walk::Memory;
-use std::cell::RefCell;
+use reprise_dump::walk::{Layout, Memory};
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::fs::File;
 use std::mem::offset_of;
@@ -50,6 +50,8 @@ pub struct Core {
     pub bytes: u64,
     /// The size that its headers promise.
     pub whole_bytes: u64,
+    /// Known once the root descriptor has been found.
+    pub layout: Cell<Layout>,
 }
 
 fn field<const N: usize>(note: &[u8], offset: usize) -> Option<[u8; N]> {
@@ -81,7 +83,18 @@ impl Core {
         }
 
         let (segments, pages, mapped, threads) = Default::default();
-        let mut core = Core { file, segments, pages, mapped, threads, pid: None, command: None, bytes, whole_bytes: 0 };
+        let mut core = Core {
+            file,
+            segments,
+            pages,
+            mapped,
+            threads,
+            pid: None,
+            command: None,
+            bytes,
+            whole_bytes: 0,
+            layout: Cell::new(Layout::Current),
+        };
         for segment in header.program_headers(LE, data).map_err(|_| Error::Headers)? {
             let (offset, len) = segment.file_range(LE);
             core.whole_bytes = core.whole_bytes.max(if len == 0 { 0 } else { offset.saturating_add(len) });
@@ -153,6 +166,10 @@ impl Core {
 }
 
 impl Memory for Core {
+    fn layout(&self) -> Layout {
+        self.layout.get()
+    }
+
     fn read_bytes(&self, address: u64, into: &mut [u8]) -> bool {
         let mut done = 0;
         while done < into.len() {

@@ -32,7 +32,9 @@ pub enum Error {
     Truncated(String),
     #[error("no Reprise VM ran in this process{}", command.as_ref().map(|line| format!(" ({line})")).unwrap_or_default())]
     Foreign { command: Option<String> },
-    #[error("this core has layout version {0} and this `vm` reads version {LAYOUT_VERSION}; use the `vm` that made it")]
+    #[error(
+        "this core has layout version {0} and this `vm` reads versions up to {LAYOUT_VERSION}; use the `vm` that made it"
+    )]
     Layout(u64),
 }
 
@@ -46,6 +48,7 @@ pub fn read(path: &Path, most_frames: usize) -> Result<Report, Error> {
         (Error::Foreign { .. }, None) => Error::Foreign { command: core.command.as_deref().map(printable) },
         (other, _) => other,
     })?;
+    core.layout.set(root.layout);
     let attached: Vec<Attachment> = root.threads().collect();
     let mut images: Vec<u64> = Vec::new();
     for thread in attached.iter().filter(|thread| thread.image != 0) {
