@@ -9,5 +9,21 @@
 //! assert_eq!(vm.call("square", &[Value::from(12_i64)])?, [Value::from(144_i64)]);
 //! # Ok::<(), reprise::Error>(())
 //! ```
+//!
+//! All that is public here is promised to keep working, so it is kept small. The crates below make no such promise.
 
-pub use reprise_vm::{Allocator, Builder, Caller, Error, HookSlot, Hooks, Program, Tier, Type, Value, Vm, dump_agents};
+mod dumps;
+mod hooks;
+mod program;
+mod tier;
+mod value;
+mod vm;
+
+pub use dumps::dump_agents;
+pub use hooks::{HookSlot, Hooks};
+pub use program::Program;
+pub use reprise_dump::Allocator;
+pub use reprise_vm::Error;
+pub use tier::Tier;
+pub use value::{Type, Value};
+pub use vm::{Builder, Caller, Vm};

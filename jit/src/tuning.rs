@@ -1,7 +1,7 @@
-//! Every threshold of the VM, each settable with `--option NAME=VALUE`.
+//! The options of a compilation, each settable with `--option NAME=VALUE`.
 //!
-//! [`Options`] shape the code, so they are part of a request and may differ from body to body. [`Tuning`] only decides
-//! when the runtime asks for which compilation. Sizes count bytecode instructions.
+//! [`Options`] shape the code, so they are part of a request and may differ from body to body. Sizes count bytecode
+//! instructions.
 
 use std::fmt::Display;
 
@@ -12,6 +12,8 @@ pub struct Setting {
     pub meaning: &'static str,
 }
 
+/// Declares a struct whose fields can be set and listed by name.
+#[macro_export]
 macro_rules! settings {
     ($(#[$doc:meta])* $table:ident { $(#[doc = $meaning:literal] $name:ident: $ty:ty = $default:expr,)* }) => {
         $(#[$doc])*
@@ -30,14 +32,14 @@ macro_rules! settings {
             /// Returns `Ok(false)` if there is no such setting.
             pub fn set(&mut self, name: &str, value: &str) -> Result<bool, String> {
                 match name.replace('-', "_").as_str() {
-                    $(stringify!($name) => self.$name = parse(name, value, $meaning)?,)*
+                    $(stringify!($name) => self.$name = $crate::tuning::parse(name, value, $meaning)?,)*
                     _ => return Ok(false),
                 }
                 Ok(true)
             }
 
-            pub fn settings(&self) -> Vec<Setting> {
-                vec![$(Setting {
+            pub fn settings(&self) -> Vec<$crate::tuning::Setting> {
+                vec![$($crate::tuning::Setting {
                     name: stringify!($name).replace('_', "-"),
                     value: self.$name.to_string(),
                     meaning: $meaning.trim(),
@@ -47,7 +49,8 @@ macro_rules! settings {
     };
 }
 
-fn parse<T: std::str::FromStr<Err: Display>>(name: &str, value: &str, meaning: &str) -> Result<T, String> {
+#[doc(hidden)]
+pub fn parse<T: std::str::FromStr<Err: Display>>(name: &str, value: &str, meaning: &str) -> Result<T, String> {
     value.parse().map_err(|error| format!("`{value}` is no value for `{name}` ({error}).{meaning}"))
 }
 
@@ -106,50 +109,6 @@ settings! {
         stress: u32 = 0,
         /// Only this many optional transformations are made. The trace numbers them.
         transform_limit: u32 = u32::MAX,
-    }
-}
-
-settings! {
-    /// When the runtime compiles. Heat estimates the instructions that a method has run.
-    Tuning {
-        /// The interpreter reports to the runtime once in this many times that a branch is taken or a method called.
-        tick_period: u32 = 64,
-        /// The heat at which a method is compiled.
-        compile_heat: u32 = 20_000,
-        /// What each instruction of the method adds to `compile-heat`.
-        compile_heat_per_size: u32 = 100,
-        /// A method up to this size gets a profiling body first, if the compiler is idle.
-        profiling_size: u32 = 60,
-        /// A profiling body is only for a method whose heat for each call is below this.
-        profiling_heat: u32 = 300,
-        /// The calls of a profiling body after which the hot body is compiled.
-        hot_calls: u32 = 2_000,
-        /// A loop gets an OSR body first if the method's heat for each call is above this.
-        osr_heat: u32 = 50_000,
-        /// OSR enters an outer loop rather than an inner one, if the outer one has gone round this often.
-        osr_outer_trips: u32 = 4,
-        /// A method that is called again and again gets a body of its own after this many OSR entries.
-        osr_entries: u32 = 4,
-        /// After this many OSR bodies a method's next ones leave no code out, and after twice as many it gets none.
-        osr_limit: u32 = 12,
-        /// The failed guards after which a body is invalid and gets replaced.
-        deopt_limit: u32 = 50,
-        /// After this many invalid bodies, a method is compiled without speculation.
-        recompile_limit: u32 = 4,
-        /// Start-up ends, and the steady state begins, after this many compilations.
-        startup_compilations: u32 = 16,
-        /// Only this many compilations are made. Later ones leave their methods as they are.
-        compile_limit: u32 = u32::MAX,
-        /// Larger methods stay interpreted. Here each argument, result and case counts as an instruction too.
-        compile_size: u32 = 300_000,
-        /// A compilation that takes longer, in milliseconds, is ended as a crash. Zero means no limit.
-        compile_timeout: u32 = 120_000,
-        /// The number of compile threads. Zero means one for each spare core, from 1 to 8.
-        compile_threads: u32 = 0,
-        /// The size of the code cache in KiB, up to 4 GiB. When it is full, nothing more is compiled.
-        code_cache: u32 = 256 << 10,
-        /// The size in KiB of the native stack that programs run on, and of the interpreter's own.
-        stack: u32 = 16 << 10,
     }
 }
 

@@ -1,7 +1,8 @@
 //! `vm options`
 
 use super::Outcome;
-use reprise_jit::tuning::{Options, Tuning};
+use reprise_jit::tuning::Options;
+use reprise_vm::tuning::Tuning;
 use std::io::Write;
 
 pub fn list() -> Outcome {

@@ -3,10 +3,11 @@
 use crate::HookSlot;
 use crate::aot::Folder;
 use crate::injection::Injection;
+use crate::tuning::Tuning;
 use reprise_abi::Level;
 use reprise_bytecode::{Declarations, MethodId, Pattern};
 use reprise_jit::fault::Miscompile;
-use reprise_jit::tuning::{Options, Tuning};
+use reprise_jit::tuning::Options;
 use std::path::PathBuf;
 
 /// Where methods run.
@@ -24,7 +25,6 @@ use std::path::PathBuf;
     strum::VariantArray,
 )]
 #[strum(serialize_all = "lowercase")]
-#[non_exhaustive]
 pub enum Tier {
     /// Interpret first, and compile what gets hot
     #[default]

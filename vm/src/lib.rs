@@ -3,21 +3,20 @@
 //! `runtime` is what the application thread runs. `engine` is what it shares with the compile threads.
 
 pub mod aot;
-pub mod api;
 pub mod config;
 pub mod engine;
 mod error;
 mod hooks;
 pub mod hosts;
 pub mod injection;
+pub mod program;
 pub mod runtime;
 pub mod server;
 mod space;
+pub mod tuning;
 
-pub use api::{Builder, Program, Vm, dump_agents};
 pub use config::Tier;
 pub use error::Error;
 pub use hooks::{HookSlot, Hooks};
 pub use hosts::Caller;
-pub use reprise_bytecode::{Type, Value};
-pub use reprise_dump::Allocator;
+pub use program::Program;

@@ -10,9 +10,10 @@ use reprise_bytecode::Pattern;
 use reprise_dump::agent::split;
 use reprise_dump::format::{Dump, Node, ReadError};
 use reprise_dump::{rerun, say};
-use reprise_jit::tuning::{Options, Tuning};
+use reprise_jit::tuning::Options;
 use reprise_jit::{Detail, Snapshot};
 use reprise_vm::config::CONDITIONS;
+use reprise_vm::tuning::Tuning;
 use std::path::PathBuf;
 use std::time::Duration;
 

@@ -38,7 +38,7 @@ fn tiers(expectations: &Expectations) -> anyhow::Result<Vec<Tier>> {
 impl Test {
     /// There is no verdict for a tier that neither the file nor the command line asks for.
     pub(super) fn run_program(&self, case: &Case) -> anyhow::Result<Vec<Verdict>> {
-        let expectations = Expectations::read(&reprise_bytecode::decode(&reprise_vm::api::read(case.path)?));
+        let expectations = Expectations::read(&reprise_bytecode::decode(&reprise_vm::program::read(case.path)?));
         if !tiers(&expectations)?.contains(&case.tier) {
             return Ok(self.tier.map(|_| Verdict::Skipped("for other tiers".into())).into_iter().collect());
         }
@@ -61,7 +61,7 @@ impl Test {
 
     fn refresh_program(&self, path: &Path) -> anyhow::Result<()> {
         // Strictly, since any other decoding would not write the same bytes back.
-        let whole = String::from_utf8(reprise_vm::api::read(path)?).context("save it as UTF-8 first")?;
+        let whole = String::from_utf8(reprise_vm::program::read(path)?).context("save it as UTF-8 first")?;
         let text = whole.trim_start_matches('\u{feff}');
         let expectations = Expectations::read(text);
         let tiers = tiers(&expectations)?;

@@ -20,7 +20,7 @@ use wast::{QuoteWat, Wast, WastDirective, WastExecute, WastInvoke};
 
 pub fn run(path: &Path, tier: Tier, stress: bool) -> anyhow::Result<()> {
     agent::configure(Settings { owns_process: true, ..Settings::new([]).map_err(anyhow::Error::msg)? })?;
-    let bytes = reprise_vm::api::read(path)?;
+    let bytes = reprise_vm::program::read(path)?;
     let text = reprise_bytecode::decode(&bytes);
     let located = |mut error: wast::Error| {
         error.set_path(path);

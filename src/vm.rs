@@ -1,0 +1,143 @@
+//! A VM, and the builder that sets it up.
+
+use crate::value::{self, Type, Value};
+use crate::{Error, HookSlot, Program, Tier};
+use reprise_bytecode::Signature;
+use reprise_vm::aot;
+use reprise_vm::config::Config;
+use reprise_vm::hosts::{Access, Folder, HostFunction, Hosts};
+use reprise_vm::runtime::Runtime;
+use std::path::Path;
+use std::rc::Rc;
+
+/// What a host function may use of the program that calls it.
+pub struct Caller<'a> {
+    memory: &'a mut [u8],
+}
+
+impl Caller<'_> {
+    /// The program's whole memory.
+    pub fn memory(&mut self) -> &mut [u8] {
+        self.memory
+    }
+}
+
+/// Sets up a [`Vm`].
+#[derive(Default)]
+pub struct Builder {
+    config: Config,
+    hosts: Hosts,
+}
+
+impl Builder {
+    pub fn tier(mut self, tier: Tier) -> Builder {
+        self.config.tier = tier.to_vm();
+        self
+    }
+
+    /// Makes the program wait for each compilation, so that runs repeat exactly.
+    pub fn sync(mut self) -> Builder {
+        self.config.sync = true;
+        self
+    }
+
+    /// Forces OSR and deoptimisation at every chance, as `--stress` does.
+    pub fn stress(mut self) -> Builder {
+        self.config.enable_stress();
+        self
+    }
+
+    /// Sets options as `--option` does, for instance `inline-depth=0,methods=Fib.*`.
+    pub fn option(mut self, spec: &str) -> Result<Builder, Error> {
+        self.config.set(spec).map_err(Error::Usage)?;
+        Ok(self)
+    }
+
+    /// Declares that hooks may be put in `slot`. Without this, code carries no test for them.
+    pub fn hooks(mut self, slot: &HookSlot) -> Builder {
+        self.config.hooks = Some(slot.0.clone());
+        self
+    }
+
+    /// Stores compiled code in `folder` and loads what earlier runs stored there, as `--aot-cache` does.
+    pub fn aot_cache(mut self, folder: impl AsRef<Path>) -> Result<Builder, Error> {
+        self.config.aot_cache = Some(aot::Folder::open(folder.as_ref(), aot::DEFAULT_KIB)?);
+        Ok(self)
+    }
+
+    /// Has the server on `socket` compile, as `--jit-server` does.
+    pub fn jit_server(mut self, socket: impl AsRef<Path>) -> Builder {
+        self.config.jit_server = Some(socket.as_ref().into());
+        self
+    }
+
+    /// Lets a WASI program use the folder `host` under the name `guest`, as `--dir` does.
+    pub fn dir(mut self, host: impl AsRef<Path>, guest: &str) -> Result<Builder, Error> {
+        self.hosts.folders.push(Folder::open(host.as_ref(), guest.as_ref(), Access::ReadWrite)?);
+        Ok(self)
+    }
+
+    /// As [`Builder::dir`], but the program can change nothing in it.
+    pub fn read_only_dir(mut self, host: impl AsRef<Path>, guest: &str) -> Result<Builder, Error> {
+        self.hosts.folders.push(Folder::open(host.as_ref(), guest.as_ref(), Access::ReadOnly)?);
+        Ok(self)
+    }
+
+    /// Adds a host function. In `.bc` text, an `import` without `from` has the module `reprise`.
+    ///
+    /// The function has at least 256 KiB of stack. An error from it ends the call; a panic in it is a crash.
+    pub fn host(
+        mut self,
+        module: &str,
+        name: &str,
+        params: &[Type],
+        results: &[Type],
+        mut function: impl FnMut(&mut Caller, &[Value]) -> Result<Vec<Value>, Error> + 'static,
+    ) -> Builder {
+        let signature = Signature {
+            params: params.iter().map(|ty| ty.to_bytecode()).collect(),
+            results: results.iter().map(|ty| ty.to_bytecode()).collect(),
+        };
+        let converting: HostFunction = Box::new(move |caller, args| {
+            let mut caller = Caller { memory: caller.memory() };
+            let results = function(&mut caller, &value::from_bytecode(args))?;
+            Ok(value::to_bytecode(&results))
+        });
+        self.hosts.add(module, name, signature, converting);
+        self
+    }
+
+    /// Links the program, and runs its start method and a WASI library's `_initialize`, if it has them.
+    pub fn build(self, program: &Program) -> Result<Vm, Error> {
+        let reprise_vm::Program { verified, name } = &program.0;
+        let runtime = Runtime::new(verified.clone(), name, self.config, self.hosts)?;
+        runtime.start(verified.initialiser())?;
+        Ok(Vm { runtime })
+    }
+}
+
+/// One instance of a program, with its own memory and compiled code. It stays on the thread that built it.
+pub struct Vm {
+    runtime: Rc<Runtime>,
+}
+
+impl Vm {
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Calls the method that has this name or is exported by it. The VM can be used again after any error.
+    pub fn call(&mut self, name: &str, args: &[Value]) -> Result<Vec<Value>, Error> {
+        let Some(method) = self.runtime.engine.program.find_method(name) else {
+            return Err(Error::Usage(format!("there is no method `{name}`")));
+        };
+        let results = self.runtime.call(method, &value::to_bytecode(args))?;
+        Ok(value::from_bytecode(&results))
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        self.runtime.announce_stop();
+    }
+}

@@ -1,0 +1,48 @@
+//! Every threshold of the VM, each settable with `--option NAME=VALUE`.
+//!
+//! Thresholds decide when the VM asks for which compilation. What a request compiles to is decided by the compiler's
+//! own options, in `reprise_jit::tuning`. Sizes count bytecode instructions.
+
+reprise_jit::settings! {
+    /// When the runtime compiles. Heat estimates the instructions that a method has run.
+    Tuning {
+        /// The interpreter reports to the runtime once in this many times that a branch is taken or a method called.
+        tick_period: u32 = 64,
+        /// The heat at which a method is compiled.
+        compile_heat: u32 = 20_000,
+        /// What each instruction of the method adds to `compile-heat`.
+        compile_heat_per_size: u32 = 100,
+        /// A method up to this size gets a profiling body first, if the compiler is idle.
+        profiling_size: u32 = 60,
+        /// A profiling body is only for a method whose heat for each call is below this.
+        profiling_heat: u32 = 300,
+        /// The calls of a profiling body after which the hot body is compiled.
+        hot_calls: u32 = 2_000,
+        /// A loop gets an OSR body first if the method's heat for each call is above this.
+        osr_heat: u32 = 50_000,
+        /// OSR enters an outer loop rather than an inner one, if the outer one has gone round this often.
+        osr_outer_trips: u32 = 4,
+        /// A method that is called again and again gets a body of its own after this many OSR entries.
+        osr_entries: u32 = 4,
+        /// After this many OSR bodies a method's next ones leave no code out, and after twice as many it gets none.
+        osr_limit: u32 = 12,
+        /// The failed guards after which a body is invalid and gets replaced.
+        deopt_limit: u32 = 50,
+        /// After this many invalid bodies, a method is compiled without speculation.
+        recompile_limit: u32 = 4,
+        /// Start-up ends, and the steady state begins, after this many compilations.
+        startup_compilations: u32 = 16,
+        /// Only this many compilations are made. Later ones leave their methods as they are.
+        compile_limit: u32 = u32::MAX,
+        /// Larger methods stay interpreted. Here each argument, result and case counts as an instruction too.
+        compile_size: u32 = 300_000,
+        /// A compilation that takes longer, in milliseconds, is ended as a crash. Zero means no limit.
+        compile_timeout: u32 = 120_000,
+        /// The number of compile threads. Zero means one for each spare core, from 1 to 8.
+        compile_threads: u32 = 0,
+        /// The size of the code cache in KiB, up to 4 GiB. When it is full, nothing more is compiled.
+        code_cache: u32 = 256 << 10,
+        /// The size in KiB of the native stack that programs run on, and of the interpreter's own.
+        stack: u32 = 16 << 10,
+    }
+}
