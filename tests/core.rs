@@ -228,17 +228,23 @@ fn a_core_of_layout_1_reads_as_it_did() {
     }
 }
 
+/// `fib.bc` has no linear memory, which is all that a core may lack of what the process has written.
 #[test]
-fn a_core_is_whole_however_malloc_is_tuned() {
-    if !cores_come_here() {
-        return;
-    }
+fn nothing_of_the_heap_is_kept_out_of_cores_however_malloc_is_tuned() {
     let sandbox = Sandbox::new();
-    let running = start(sandbox.command(ENDLESS_FIB).env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=2"));
+    let running = Running::start(sandbox.command(ENDLESS_FIB).env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=2"));
     let_fib_get_hot(&running);
-    running.signal(Signal::SIGXCPU);
-    collect(&sandbox, running);
-    check_fib_is_running(&sandbox);
+    let mappings = std::fs::read_to_string(format!("/proc/{}/smaps", running.child.id())).unwrap();
+    let mut written = None;
+    let mut kept_out = Vec::new();
+    for line in mappings.lines() {
+        if let Some(amount) = line.strip_prefix("Anonymous:") {
+            written = Some(amount.trim());
+        } else if line.starts_with("VmFlags:") && line.contains(" dd") {
+            kept_out.push(written.unwrap());
+        }
+    }
+    assert!(!kept_out.is_empty() && kept_out.iter().all(|&amount| amount == "0 kB"), "{kept_out:?}");
 }
 
 #[test]
