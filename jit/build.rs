@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 fn main() -> std::io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for source in ["src", "../abi/src", "../bytecode/src", "../Cargo.lock"] {
+    for source in ["src", "../abi/src", "../ir/src", "../bytecode/src", "../Cargo.lock"] {
         println!("cargo::rerun-if-changed={source}");
         for entry in walkdir::WalkDir::new(source).sort_by_file_name() {
             let entry = entry?;

@@ -12,5 +12,6 @@ static ALLOCATOR: reprise::Allocator = reprise::Allocator;
 static HOLD_SIGNALS: extern "C" fn() = cli::hold_signals;
 
 fn main() {
+    reprise_jit::claim_logger();
     cli::main()
 }

@@ -266,7 +266,7 @@ fn a_body_that_does_not_fit_its_request_is_not_run() {
             |first, second| [&second[..body_start(second)], &first[body_start(first)..]].concat(),
             "methods are not those",
         ),
-        (|_, second| [&second[..second.len() - 1], &[127]].concat(), "frame states are out of range"),
+        (|_, second| [&second[..second.len() - 2], &[127, 0]].concat(), "frame states are out of range"),
     ];
     for (tamper, why) in tampers {
         let run = against(&sandbox, SHOP, |client| {

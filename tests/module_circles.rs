@@ -10,7 +10,7 @@ use std::path::Path;
 type ModulePath = Vec<String>;
 
 /// The packages' folders in which circles are left. `REPRISE_ALL_CIRCLES=1` lists them.
-const NOT_CHECKED: &[&str] = &["", "abi", "bytecode", "jit", "vm", "workbench"];
+const NOT_CHECKED: &[&str] = &["", "abi", "bytecode", "vm", "workbench"];
 
 #[test]
 fn no_modules_of_a_crate_form_a_circle() {

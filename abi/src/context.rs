@@ -40,6 +40,8 @@ pub struct Stop {
 /// All zeroes is a valid value.
 #[repr(C)]
 pub struct Context {
+    /// How many IR operations the bodies that were compiled with `count-operations` have run.
+    pub operations: u64,
     /// The arguments and results that do not travel in registers, each at its own index.
     pub transfer: [u64; TRANSFER_SLOTS],
     pub tables: [TableView; limits::TABLES],

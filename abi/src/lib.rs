@@ -20,7 +20,7 @@ pub use arch::x86_64;
 pub use cell::{Cell, Helper, Slot};
 pub use context::{Context, Ctx, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
 pub use image::{BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
-pub use profile::{CALLS, ProfileLayout, TARGET_WAYS};
+pub use profile::{CALLS, MISSED, ProfileLayout, SeenTarget, TARGET_WAYS, Targets};
 pub use record::{InterpretedFrame, Record, RecordKind, Registers};
 pub use trap::Trap;
 

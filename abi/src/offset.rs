@@ -23,6 +23,7 @@ fields! {
     FAULT_COUNTDOWN = fault_countdown,
     FAULT_ADDRESS = fault_address,
     STRESS = stress,
+    OPERATIONS = operations,
     HOOKS = hooks,
     STACK_LIMIT = stack_limit,
     MEMORY_BYTES = memory_bytes,

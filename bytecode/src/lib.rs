@@ -8,10 +8,10 @@ mod flow;
 mod hosts;
 mod inst;
 pub mod limits;
-mod liveness;
 pub mod meaning;
 mod names;
 mod ops;
+mod profile;
 mod program;
 pub mod text;
 mod types;
@@ -22,10 +22,10 @@ pub use error::{Error, Location};
 pub use flow::{Block, Flow, shared_registers};
 pub use hosts::{HOST_MODULE, StandardHost};
 pub use inst::{Bci, Call, Callee, Inst, Operand};
-pub use liveness::Liveness;
 pub use meaning::NumericTrap;
 pub use names::{Pattern, demangle, printable, suggestion};
 pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
+pub use profile::{Count, Counted};
 pub use program::{
     Code, Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Program, Table,
 };

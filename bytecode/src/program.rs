@@ -1,5 +1,6 @@
 //! A program: its declarations, its methods' code, and what it starts with.
 
+use crate::profile::Count;
 use crate::verify::{self, Verified};
 use crate::{Bci, Error, GlobalId, Inst, MethodId, Operand, Signature, SignatureId, Space, TableId, Type, Value, wasm};
 use std::sync::{Arc, OnceLock};
@@ -95,6 +96,8 @@ pub struct Code {
     pub reg_names: Vec<String>,
     /// A name for each branch target, in order, or none at all.
     pub labels: Vec<(Bci, String)>,
+    /// The profile that the text states, in order of bci. Hot bodies go by it instead of by what the run has counted.
+    pub profile: Vec<Count>,
 }
 
 impl Code {

@@ -111,6 +111,9 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
     for (inst, &line) in code.insts.iter().zip(&code.lines) {
         verifier.inst(inst).map_err(|message| Invalid { message, line: Some(line) })?;
     }
+    for count in &code.profile {
+        count.check(&code.insts, declared.methods.len()).map_err(String::from)?;
+    }
     if code.insts.last().is_none_or(Inst::falls_through) {
         let message = format!("`{}` runs off its end: it needs a `ret`", declared.method(method).name);
         return Err(Invalid { message, line: code.lines.last().copied() });

@@ -4,7 +4,7 @@ use crate::crash::attempt::attempt;
 use crate::crash::diagnostic::on_diagnostic_thread;
 use crate::failure::Failure;
 use crate::format::{Compilation, Node, Original};
-use reprise_jit::{Body, Detail, Pass, Request, Trace, code_hash};
+use reprise_jit::{Body, Decision, Detail, Profile, Request, Stage, Trace, code_hash};
 use std::fmt;
 use std::time::Duration;
 use strum::IntoEnumIterator;
@@ -18,6 +18,8 @@ pub enum Outcome {
     NotReproduced,
     DifferentFailure,
     Timeout,
+    /// It needed a callee that the request does not have.
+    Incomplete,
 }
 
 pub struct Verdict {
@@ -49,6 +51,7 @@ pub fn rerun(
         }
         (Err(failure), Original::Body { .. }) => Outcome::DifferentFailure.because(failure),
         (Ok(Err(error)), _) => Outcome::DifferentFailure.because(error),
+        (Ok(Ok(body)), _) if !body.unrecorded.is_empty() => incomplete(request, body),
         (Ok(Ok(_)), Original::Crash(_)) => Outcome::NotReproduced.because("it compiled"),
         (Ok(Ok(body)), Original::Body { code, hash, .. }) => compare(&body.code, code, *hash),
     };
@@ -58,30 +61,55 @@ pub fn rerun(
 /// A re-run in a process that is not crashing, and the passes that it showed before it ended.
 pub struct Replayed {
     pub verdict: Verdict,
-    pub passes: Vec<(Pass, String)>,
+    pub passes: Vec<(Stage, String)>,
+    pub profiles: Vec<Profile>,
+    pub decisions: Vec<Decision>,
 }
 
 /// Does [`rerun`] on a diagnostic thread of its own. Any number of threads may call this at once.
 pub fn replay(compilation: &Compilation, detail: Detail, limit: Duration) -> std::io::Result<Replayed> {
-    let mut trace = Recorder { detail, passes: Vec::new() };
+    let mut trace = Recorder { detail, passes: Vec::new(), profiles: Vec::new(), decisions: Vec::new() };
     let Compilation { request, original, .. } = compilation;
     let verdict = on_diagnostic_thread(|| rerun(request, original, &mut trace, limit, || {}))?;
-    Ok(Replayed { verdict, passes: trace.passes })
+    Ok(Replayed { verdict, passes: trace.passes, profiles: trace.profiles, decisions: trace.decisions })
 }
 
 struct Recorder {
     detail: Detail,
-    passes: Vec<(Pass, String)>,
+    passes: Vec<(Stage, String)>,
+    profiles: Vec<Profile>,
+    decisions: Vec<Decision>,
 }
 
 impl Trace for Recorder {
-    fn wants(&self, pass: Pass) -> bool {
+    fn wants(&self, pass: Stage) -> bool {
         self.detail.shows(pass)
     }
 
-    fn record(&mut self, pass: Pass, text: &dyn fmt::Display) {
+    fn record(&mut self, pass: Stage, text: &dyn fmt::Display) {
         self.passes.push((pass, text.to_string()));
     }
+
+    fn record_profiles(&mut self, profiles: &[Profile]) {
+        self.profiles = profiles.to_vec();
+    }
+
+    fn record_decisions(&mut self, decisions: &[Decision]) {
+        self.decisions = decisions.to_vec();
+    }
+}
+
+fn incomplete(request: &Request, body: &Body) -> Verdict {
+    let first = request.referenced_method(body.unrecorded[0].reference()).expect("the request declares its callees");
+    let name = reprise_bytecode::printable(&request.declarations.display_name(first));
+    let callees = match body.unrecorded.len() {
+        1 => name,
+        count => format!("{name} or {} more", count - 1),
+    };
+    Outcome::Incomplete.because(format_args!(
+        "the dump has no code for {callees}, which these options might inline; record with `-O record-depth={}`",
+        request.options.passes.inline_depth
+    ))
 }
 
 fn compare(new: &[u8], installed: &[u8], hash_when_compiled: u128) -> Verdict {

@@ -96,6 +96,11 @@ impl Counter {
     }
 
     #[inline(always)]
+    pub unsafe fn get(self) -> u32 {
+        (*self.0).load(Relaxed)
+    }
+
+    #[inline(always)]
     pub unsafe fn set(self, value: u32) {
         (*self.0).store(value, Relaxed);
     }
@@ -103,7 +108,7 @@ impl Counter {
     /// Returns the new count.
     #[inline(always)]
     pub unsafe fn increment(self) -> u32 {
-        let count = (*self.0).load(Relaxed).wrapping_add(1);
+        let count = self.get().wrapping_add(1);
         self.set(count);
         count
     }

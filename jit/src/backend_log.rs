@@ -1,8 +1,8 @@
 //! Catches what Cranelift's back end tells only to a logger: VCode before register allocation, and the allocator's
-//! own account. A program that embeds the VM and has a logger of its own keeps it, and goes without these two.
+//! own account. A process has only one logger, so these two are shown only if its owner has called [`claim_logger`].
 #![expect(unsafe_code)]
 
-use crate::{Pass, Trace};
+use crate::trace::{Stage, Trace};
 use cranelift_codegen::timing;
 use log::{LevelFilter, Metadata, Record};
 use std::cell::Cell;
@@ -24,10 +24,16 @@ thread_local! {
     static LISTENER: Cell<Option<NonNull<Listener<'static>>>> = const { Cell::new(None) };
 }
 
+/// Makes ours the logger of the process, unless it has one. The `vm` command does this. A library must not: the
+/// program that embeds it may want to set a logger later.
+pub fn claim_logger() {
+    let _ = log::set_logger(&LOGGER);
+}
+
 /// Runs the back end with its log going to `trace`.
 pub(crate) fn listen<T>(trace: &mut dyn Trace, backend: impl FnOnce() -> T) -> T {
-    let ours = || log::set_logger(&LOGGER).is_ok() || std::ptr::addr_eq(log::logger(), &raw const LOGGER);
-    if !trace.wants(Pass::Lower) || !ours() {
+    let logger_is_ours = std::ptr::addr_eq(log::logger(), &raw const LOGGER);
+    if !logger_is_ours || !trace.wants(Stage::Lower) {
         return backend();
     }
     let mut listener = Listener { trace, allocator_log: String::new() };
@@ -69,7 +75,7 @@ fn with_listener(action: impl FnOnce(&mut Listener)) {
 pub(crate) fn pass_started(pass: timing::Pass) {
     with_listener(|listener| match pass {
         timing::Pass::regalloc => lower_level(LevelFilter::Info, 1),
-        timing::Pass::vcode_emit => listener.trace.show(Pass::AllocatorLog, &listener.allocator_log),
+        timing::Pass::vcode_emit => listener.trace.show(Stage::AllocatorLog, &listener.allocator_log),
         _ => {}
     });
 }
@@ -93,7 +99,7 @@ impl log::Log for Logger {
             if record.target() != LOWERING {
                 let _ = writeln!(listener.allocator_log, "{}", record.args());
             } else if let Some(vcode) = record.args().to_string().strip_prefix("vcode from lowering: \n") {
-                listener.trace.show(Pass::Lower, vcode);
+                listener.trace.show(Stage::Lower, vcode);
             }
         });
     }

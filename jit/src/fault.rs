@@ -1,8 +1,8 @@
 //! Fault injection. The faults are real: they reach the dump agent as any other crash does.
 #![expect(unsafe_code)]
 
+use crate::arch::crash;
 use serde::{Deserialize, Serialize};
-use std::arch::asm;
 use std::fmt;
 use std::hint::black_box;
 use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, VariantNames};
@@ -12,9 +12,9 @@ use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, VariantNames};
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum Place {
-    /// half way through turning the method's bytecode into Cranelift IR
+    /// half way through turning the method's IR into Cranelift's
     Ilgen,
-    /// while planning a hot body that is, or inlines, the method
+    /// in the pass `inline`, for a hot body that is, or inlines, the method
     Inline,
     /// in Cranelift's optimiser
     Optimize,
@@ -95,7 +95,9 @@ pub struct Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.place)?;
-        self.instruction.iter().try_for_each(|mnemonic| write!(f, "/{mnemonic}"))?;
+        if let Some(mnemonic) = &self.instruction {
+            write!(f, "/{mnemonic}")?;
+        }
         write!(f, "={}", self.kind)
     }
 }
@@ -105,7 +107,10 @@ impl std::str::FromStr for Fault {
 
     fn from_str(text: &str) -> Result<Fault, strum::ParseError> {
         let (place, kind) = text.split_once('=').ok_or(strum::ParseError::VariantNotFound)?;
-        let (place, instruction) = place.split_once('/').map_or((place, None), |(place, on)| (place, Some(on.into())));
+        let (place, instruction) = match place.split_once('/') {
+            Some((place, mnemonic)) => (place, Some(mnemonic.into())),
+            None => (place, None),
+        };
         Ok(Fault { place: place.parse()?, instruction, kind: kind.parse()? })
     }
 }
@@ -150,10 +155,10 @@ impl Kind {
         // SAFETY: there is none. These are the crashes that were asked for, and none of them returns.
         unsafe {
             match self {
-                Kind::Segv | Kind::Bus => asm!("mov byte ptr [{}], 0", in(reg) self.bad_address()),
-                Kind::Ill => asm!("ud2"),
-                Kind::Fpe => asm!("div {:e}", in(reg) 0, inout("eax") 1 => _, inout("edx") 0 => _),
-                Kind::Trap => asm!("int3"),
+                Kind::Segv | Kind::Bus => crash::store_to(self.bad_address()),
+                Kind::Ill => crash::illegal_instruction(),
+                Kind::Fpe => crash::divide_by_zero(),
+                Kind::Trap => crash::breakpoint(),
                 Kind::Abort => std::process::abort(),
                 Kind::Panic => panic!("injected fault"),
                 Kind::StackOverflow => _ = black_box(recurse(0)),

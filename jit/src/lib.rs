@@ -7,32 +7,44 @@
 //! It reads no clock, live counter, address or hash order, so the same request gives the same bytes on any thread
 //! and in any process, traced or not. This crate knows no running VM.
 //!
-//! `plan` decides what to inline and what to leave to guards, `ilgen` writes Cranelift IR to that plan, `pipeline`
-//! takes the IR through Cranelift's passes, and `body` packs the result.
+//! ```text
+//!   Request --reprise_ir--> Graph --lower--> CLIF --backend--> machine code --body--> Body
+//! ```
+//!
+//! `pipeline` runs those steps. All that is decided about a body is decided by the passes of `reprise_ir`.
 
+mod arch;
+mod backend;
 mod backend_log;
 mod body;
-mod disassembly;
+mod error;
+mod explain;
 pub mod fault;
-mod ilgen;
+mod gather;
+mod locations;
+mod lower;
+mod phase;
 mod pipeline;
-mod plan;
+mod planted;
 mod progress;
 mod request;
 mod snapshot;
-mod target;
 mod trace;
 pub mod tuning;
 
-pub use body::{Body, Exit, ExitReason, FrameState, code_hash};
-pub use disassembly::{AsmLine, disassemble};
-pub use pipeline::{Error, compile, export_clif};
-pub use plan::{Decision, decisions, translates};
-pub use progress::{Phase, Progress, Remains};
+pub use arch::{AsmLine, Target, disassemble};
+pub use backend_log::claim_logger;
+pub use body::{Body, Exit, FrameState, code_hash};
+pub use error::Error;
+pub use explain::{Decision, Profile, SiteCount};
+pub use gather::gather;
+pub use phase::Phase;
+pub use pipeline::{Preview, compile, decisions, export_clif, preview, translates};
+pub use progress::{Progress, Remains};
+pub use reprise_ir::{ExitReason, Oversized, PASSES, settings};
 pub use request::{Marks, Numbering, Request, Unit};
 pub use snapshot::Snapshot;
-pub use target::Target;
-pub use trace::{Detail, NoTrace, Pass, Trace};
+pub use trace::{Detail, NoTrace, Stage, Trace, UNCHANGED};
 
 /// Names this compiler. Two builds with one name make the same code from the same request.
 pub fn build() -> String {

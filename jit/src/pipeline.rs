@@ -1,130 +1,181 @@
-//! The one sequence of passes, traced or not.
+//! The one sequence of steps, traced or not.
 
-use crate::body::{Body, SunkLoads};
-use crate::fault::Kind;
-use crate::ilgen;
-use crate::plan::Plan;
-use crate::progress::{self, Lent, Phase};
-use crate::{Pass, Request, Trace, backend_log, disassemble, target};
-use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::isa::TargetIsa;
-use cranelift_codegen::{CodegenError, Context, timing};
+use crate::arch::{TRIPLE, disassemble};
+use crate::backend;
+use crate::body::{Body, Exit};
+use crate::error::Error;
+use crate::explain::{self, Decision};
+use crate::fault::Place;
+use crate::locations::SunkLoads;
+use crate::lower::Lowering;
+use crate::phase::Phase;
+use crate::planted::{self, Planted};
+use crate::progress::{self, Compiling, Lent};
+use crate::request::Request;
+use crate::trace::{NoTrace, Stage, Trace, UNCHANGED};
+use crate::tuning::OptLevel;
+use cranelift_codegen::ir::Function;
+use reprise_abi::Scope;
+use reprise_bytecode::MethodId;
 use reprise_bytecode::text::CodePrinter;
-use std::fmt::{Write, from_fn};
+use reprise_ir::{Context, Finished, Graph, MethodCopy, Observer, Verdict};
+use std::fmt::{Display, from_fn};
 
-/// Why a method has to stay as it is. A crash is not an error: it goes to the dump agent.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the method has too many blocks and registers")]
-    TooLarge,
-    #[error("this CPU needs a library call for one of the instructions")]
-    NeedsLibrary,
-    #[error("Cranelift refused: {0}")]
-    Backend(String),
+pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> {
+    let _compiling = Compiling::begin(request);
+    let root = request.root();
+    trace.show(Stage::Bytecode, CodePrinter::new(&request.declarations, root.method, &root.code).numbered(0));
+
+    let planted = Planted::new(request);
+    let Optimised { graph, run_egraph, decisions, unrecorded } = optimise(request, planted, trace);
+    show_reasons(request, &graph, &decisions, trace);
+
+    progress::enter(Phase::Ilgen);
+    let isa = backend::isa(request, trace.wants(Stage::AllocatorLog))?;
+    let mut clif = Lent::clif();
+    let exits = lower(request, &graph, &mut clif.func, planted);
+    trace.show(Stage::Ilgen, clif.func.display());
+
+    progress::enter(Phase::Optimize);
+    progress::arm(planted.in_optimiser(&graph, run_egraph));
+    backend::optimise(&mut clif, &*isa, run_egraph, trace)?;
+
+    progress::enter(Phase::Lower);
+    progress::arm(planted.in_code_generator(&graph));
+    let sunk_loads = SunkLoads::mark(&mut clif.func);
+    let mut allocation = Lent::allocation();
+    let code = Lent::code(backend::generate(&clif, &*isa, &mut allocation, trace)?);
+
+    progress::enter(Phase::Install);
+    planted.reach(Place::Install, &graph);
+    let mut body = Body::pack(&code, request.osr, &sunk_loads)?;
+    body.scopes = scopes(request, &graph);
+    body.exits = exits;
+    body.unrecorded = unrecorded;
+    trace.show(Stage::Disassembly, from_fn(|f| lines(&disassemble(&body.code, &body.positions)).fmt(f)));
+    Ok(body)
 }
 
-impl From<CodegenError> for Error {
-    fn from(error: CodegenError) -> Error {
-        match error {
-            CodegenError::Verifier(errors) => panic!("the IR is invalid: {errors}"),
-            other => Error::Backend(other.to_string()),
+/// What our own passes have made of a request.
+struct Optimised {
+    graph: Graph,
+    run_egraph: bool,
+    decisions: Vec<reprise_ir::Decision>,
+    /// By the ids that the running program knows them by.
+    unrecorded: Vec<MethodId>,
+}
+
+fn optimise(request: &Request, planted: Planted, trace: &mut dyn Trace) -> Optimised {
+    let options = &*request.options;
+    let input = request.input();
+    let mut watcher = Watcher { planted, trace, last_listing: String::new() };
+    let mut cx = Context::new(&input, &options.left_out, &mut watcher);
+    let egraph = (options.backend.opt_level != OptLevel::None).then(|| Verdict::yes("opt-level").option("opt-level"));
+    let Finished { mut graph, optimise_further } = reprise_ir::optimise(&mut cx, egraph);
+    planted.after_passes(&mut graph);
+    if options.backend.count_operations {
+        reprise_ir::count_operations(&mut graph);
+    }
+    let unrecorded = cx.unrecorded.iter().map(|&method| request.method_number(method)).collect();
+    Optimised { graph, run_egraph: optimise_further, decisions: cx.decisions, unrecorded }
+}
+
+/// The one observer of the passes. It serves the crash report, the planted faults and the trace.
+struct Watcher<'a> {
+    planted: Planted<'a>,
+    trace: &'a mut dyn Trace,
+    last_listing: String,
+}
+
+impl Observer for Watcher<'_> {
+    fn before(&mut self, pass: &'static str) {
+        progress::enter(Phase::of_pass(pass));
+    }
+
+    fn built(&mut self, graph: &mut Graph, copy: &MethodCopy) {
+        self.planted.built(graph, copy);
+    }
+
+    fn after(&mut self, pass: &'static str, graph: &mut Graph) {
+        self.planted.after(pass, graph);
+        if self.trace.wants(Stage::Ir(pass)) {
+            let listing = graph.to_string();
+            self.trace.show(Stage::Ir(pass), if listing == self.last_listing { UNCHANGED } else { &listing });
+            self.last_listing = listing;
         }
     }
 }
 
-pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> {
-    let _compiling = progress::Scope::begin(request);
-    request.check_size()?;
-    progress::enter(Phase::Inline);
-    let (declared, root) = (&request.declarations, request.root());
-    trace.show(Pass::Bytecode, CodePrinter::new(declared, root.method, &root.code).numbered(0));
-    let plan = Plan::new(request);
-    if !plan.decisions.is_empty() {
-        trace.show(Pass::Profile, plan.profile_listing(request));
-        trace.show(
-            Pass::Plan,
-            from_fn(|f| plan.decisions.iter().try_for_each(|d| writeln!(f, "{}", d.display(declared)))),
-        );
+fn show_reasons(request: &Request, graph: &Graph, decisions: &[reprise_ir::Decision], trace: &mut dyn Trace) {
+    if trace.wants(Stage::Profile) {
+        let profiles = explain::profiles(request, graph);
+        trace.show(Stage::Profile, from_fn(|f| profiles.iter().try_for_each(|profile| profile.fmt(f))));
+        trace.record_profiles(&profiles);
     }
-    if plan.scopes.len() > 1 {
-        trace.show(Pass::Inlined, plan.inlined_listing(request));
+    if trace.wants(Stage::Plan) && !decisions.is_empty() {
+        let decisions = explain::decisions(request, graph, decisions);
+        trace.show(Stage::Plan, lines(&decisions));
+        trace.record_decisions(&decisions);
     }
-
-    progress::enter(Phase::Ilgen);
-    let isa = request.target.isa(&request.options, trace.wants(Pass::AllocatorLog))?;
-    let mut context = Context::new();
-    let _il = Lent::new(|progress| &progress.il, &raw const context.func);
-    let exits = ilgen::generate(request, &plan, &*isa, &mut context.func);
-    trace.show(Pass::Ilgen, context.func.display());
-    let fault = |phase: Phase| fault_in(phase, request, &plan);
-
-    progress::enter(Phase::Optimize);
-    let first_pass = if plan.optimise { timing::Pass::egraph } else { timing::Pass::unreachable_code };
-    progress::arm(fault(Phase::Optimize).map(|kind| (first_pass, kind)));
-    optimise(&mut context, &*isa, plan.optimise, trace)?;
-
-    progress::enter(Phase::Lower);
-    let passes = [
-        (Phase::Lower, timing::Pass::vcode_lower),
-        (Phase::Regalloc, timing::Pass::regalloc),
-        (Phase::Emit, timing::Pass::vcode_emit),
-    ];
-    progress::arm(passes.into_iter().find_map(|(phase, pass)| Some((pass, fault(phase)?))));
-    let sunk_loads = SunkLoads::mark(&mut context.func);
-    let mut allocation = regalloc2::Ctx::default();
-    let _allocation = Lent::new(|progress| &progress.allocation, &raw const allocation);
-    let want_vcode = trace.wants(Pass::Regalloc);
-    let stencil = backend_log::listen(trace, || {
-        isa.compile_function(&context.func, &context.domtree, &mut allocation, want_vcode, &mut ControlPlane::default())
-    });
-    let code = stencil?.apply_params(&context.func.params);
-    trace.show(Pass::Regalloc, code.vcode.as_deref().unwrap_or_default());
-
-    let _code = Lent::new(|progress| &progress.code, &raw const code);
-    progress::enter(Phase::Install);
-    if let Some(kind) = fault(Phase::Install) {
-        kind.strike();
+    if graph.scopes.len() > 1 {
+        trace.show(Stage::Inlined, explain::inlined_listing(graph));
     }
-    let body = Body::pack(&code, request.osr, &sunk_loads, plan.published_scopes(request), exits)?;
-    let listing = |f: &mut std::fmt::Formatter| {
-        disassemble(&body.code, &body.positions).iter().try_for_each(|line| writeln!(f, "{line}"))
+}
+
+fn lower(request: &Request, graph: &Graph, function: &mut Function, planted: Planted) -> Vec<Exit> {
+    let blocks = graph.blocks();
+    let mut lowering = Lowering::new(request, graph, function);
+    for (index, &block) in blocks.iter().enumerate() {
+        lowering.block(block);
+        if index == blocks.len() / 2 {
+            planted.reach(Place::Ilgen, graph);
+        }
+    }
+    lowering.exits
+}
+
+fn scopes(request: &Request, graph: &Graph) -> Vec<Scope> {
+    let publish = |scope: &reprise_ir::Scope| Scope {
+        first_site: scope.first_site,
+        method: request.method_number(scope.method.id()),
+        caller: scope.caller.unwrap_or(0),
     };
-    trace.show(Pass::Disassembly, from_fn(listing));
-    Ok(body)
+    graph.scopes.iter().map(publish).collect()
 }
 
-/// What `Context::optimize` does, step by step.
-fn optimise(context: &mut Context, isa: &dyn TargetIsa, egraph: bool, trace: &mut dyn Trace) -> Result<(), Error> {
-    context.verify_if(isa)?;
-    context.compute_cfg();
-    context.compute_domtree();
-    context.eliminate_unreachable_code(isa)?;
-    trace.show(Pass::UnreachableCode, context.func.display());
-    context.remove_constant_phis(isa)?;
-    context.func.dfg.resolve_all_aliases();
-    trace.show(Pass::ConstantPhis, context.func.display());
-    if egraph {
-        context.egraph_pass(isa, &mut ControlPlane::default())?;
-        trace.show(Pass::Egraph, context.func.display());
-    }
-    Ok(())
+fn lines<I: IntoIterator<Item: Display> + Clone>(items: I) -> impl Display {
+    from_fn(move |f| items.clone().into_iter().try_for_each(|item| writeln!(f, "{item}")))
 }
 
-fn fault_in(phase: Phase, request: &Request, plan: &Plan) -> Option<Kind> {
-    let mut faults = request.root().marks.faults.iter().filter(|fault| fault.place == phase.place());
-    faults.find(|fault| fault.instruction.as_deref().is_none_or(|on| plan.translates(on))).map(|fault| fault.kind)
+/// What our own passes make of a request.
+pub struct Preview {
+    /// It prints as the IR.
+    pub graph: Graph,
+    pub decisions: Vec<Decision>,
 }
 
-/// The request's unoptimised IR as a test file for Cranelift's own tools, with the flags and the target.
+/// Runs our passes, without Cranelift and without the crashes that are planted in the compiler.
+pub fn preview(request: &Request, trace: &mut dyn Trace) -> Preview {
+    let _compiling = Compiling::begin(request);
+    let Optimised { graph, decisions, .. } = optimise(request, Planted::without_crashes(request), trace);
+    Preview { decisions: explain::decisions(request, &graph, &decisions), graph }
+}
+
+/// The decisions that a compilation of `request` makes.
+pub fn decisions(request: &Request) -> Vec<Decision> {
+    preview(request, &mut NoTrace).decisions
+}
+
+/// Whether a compilation of `request` translates such an instruction, which it does not in code that it leaves out.
+pub fn translates(request: &Request, mnemonic: &str) -> bool {
+    planted::holds(&preview(request, &mut NoTrace).graph, mnemonic)
+}
+
+/// The request's CLIF before Cranelift's passes, as a test file for Cranelift's own tools.
 pub fn export_clif(request: &Request) -> Result<String, Error> {
-    let mut request = request.clone();
-    request.units.iter_mut().for_each(|unit| unit.marks.faults.retain(|fault| !fault.place.is_in_compiler()));
-    request.check_size()?;
-    let (isa, mut context) = (request.target.isa(&request.options, false)?, Context::new());
-    ilgen::generate(&request, &Plan::new(&request), &*isa, &mut context.func);
-    let mut file = String::from("test compile\n");
-    for (name, value) in target::flags(&request.options) {
-        let _ = writeln!(file, "set {name}={value}");
-    }
-    Ok(format!("{file}target {} {}\n\n{}", target::TRIPLE, request.target.features(), context.func.display()))
+    backend::isa(request, false)?;
+    let mut function = Function::new();
+    lower(request, &preview(request, &mut NoTrace).graph, &mut function, Planted::without_crashes(request));
+    let flags = backend::flags(&request.options).into_iter().map(|(name, value)| format!("set {name}={value}"));
+    Ok(format!("test compile\n{}target {TRIPLE} {}\n\n{}", lines(flags), request.target.features(), function.display()))
 }

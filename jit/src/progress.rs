@@ -1,67 +1,33 @@
 //! What each thread's compilation has reached, for whoever examines the thread after a crash.
 #![expect(unsafe_code)]
 
-use crate::fault::{Kind, Place};
-use crate::{Request, backend_log};
-use cranelift_codegen::ir::Function;
+use crate::arch::disassemble;
+use crate::fault::Kind;
+use crate::phase::Phase;
+use crate::request::Request;
+use crate::{backend, backend_log};
 use cranelift_codegen::timing::{self, Profiler};
+use cranelift_codegen::{CompiledCode, Context};
 use std::any::Any;
 use std::cell::Cell;
-use std::fmt::{Display, from_fn};
-use std::ptr::null_mut;
+use std::fmt::{self, Display, from_fn};
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicPtr, AtomicU32};
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::FromRepr,
-)]
-#[strum(serialize_all = "lowercase")]
-#[repr(u32)]
-pub enum Phase {
-    Inline = 1,
-    Ilgen,
-    Optimize,
-    Lower,
-    Regalloc,
-    Emit,
-    Install,
-}
-
-impl Phase {
-    pub(crate) fn place(self) -> Place {
-        match self {
-            Phase::Inline => Place::Inline,
-            Phase::Ilgen => Place::Ilgen,
-            Phase::Optimize => Place::Optimize,
-            Phase::Lower => Place::Lower,
-            Phase::Regalloc => Place::Regalloc,
-            Phase::Emit => Place::Emit,
-            Phase::Install => Place::Install,
-        }
-    }
-}
 
 /// A core reader relies on the first three fields.
 #[repr(C)]
 pub struct Progress {
-    /// A [`Phase`], or zero between compilations.
+    /// A [`Phase::code`], or zero between compilations.
     phase: AtomicU32,
     method: AtomicU32,
     level: AtomicU32,
     request: AtomicPtr<Request>,
-    pub(crate) il: AtomicPtr<Function>,
-    pub(crate) allocation: AtomicPtr<regalloc2::Ctx>,
-    pub(crate) code: AtomicPtr<cranelift_codegen::CompiledCode>,
+    clif: AtomicPtr<Context>,
+    allocation: AtomicPtr<regalloc2::Ctx>,
+    code: AtomicPtr<CompiledCode>,
 }
 
 thread_local! {
@@ -71,7 +37,7 @@ thread_local! {
             method: AtomicU32::new(0),
             level: AtomicU32::new(0),
             request: AtomicPtr::new(null_mut()),
-            il: AtomicPtr::new(null_mut()),
+            clif: AtomicPtr::new(null_mut()),
             allocation: AtomicPtr::new(null_mut()),
             code: AtomicPtr::new(null_mut()),
         }
@@ -96,21 +62,24 @@ impl Progress {
     }
 
     pub fn phase(&self) -> Option<Phase> {
-        Phase::from_repr(self.phase.load(SeqCst))
+        Phase::from_code(self.phase.load(SeqCst))
     }
 
     /// What the compilation has made so far.
     ///
     /// # Safety
-    /// The compiling thread must stay stopped while the result is in use. Even so it may have stopped in the middle
-    /// of a change, so any use of the IL must be ready to crash.
+    /// The compiling thread must stay stopped while the result is in use.
+    ///
+    /// The request and the machine code are never written, so they are whole. But the thread may have stopped under
+    /// a `&mut` to the CLIF or the allocation. Rust promises nothing about reading those: as in a debugger, one sees
+    /// whatever has reached memory. So any use of them must be ready to crash, and must only describe them.
     pub unsafe fn remains(&self) -> Option<Remains<'_>> {
-        // SAFETY: `Scope` and `Lent` clear each pointer before its target goes, and the thread is stopped.
+        // SAFETY: `Compiling` and `Lent` clear each pointer before its target goes, and the thread is stopped.
         unsafe {
             Some(Remains {
                 phase: self.phase()?,
                 request: self.request.load(SeqCst).as_ref()?,
-                il: self.il.load(SeqCst).as_ref(),
+                clif: self.clif.load(SeqCst).as_ref(),
                 allocation: self.allocation.load(SeqCst).as_ref(),
                 code: self.code.load(SeqCst).as_ref(),
             })
@@ -121,7 +90,8 @@ impl Progress {
     pub fn reset() {
         PROGRESS.with(|progress| {
             progress.phase.store(0, SeqCst);
-            progress.il.store(null_mut(), SeqCst);
+            progress.request.store(null_mut(), SeqCst);
+            progress.clif.store(null_mut(), SeqCst);
             progress.allocation.store(null_mut(), SeqCst);
             progress.code.store(null_mut(), SeqCst);
         });
@@ -134,82 +104,136 @@ impl Progress {
 pub struct Remains<'a> {
     pub phase: Phase,
     pub request: &'a Request,
-    il: Option<&'a Function>,
+    clif: Option<&'a Context>,
     allocation: Option<&'a regalloc2::Ctx>,
-    code: Option<&'a cranelift_codegen::CompiledCode>,
+    code: Option<&'a CompiledCode>,
 }
 
 impl Remains<'_> {
     pub fn il(&self) -> Option<impl Display> {
-        self.il.map(Function::display)
+        Some(self.clif?.func.display())
     }
 
-    /// What Cranelift's verifier finds in the IL, which is of interest until it has been lowered.
+    /// What Cranelift's verifier finds in the CLIF, which is of interest until it has been lowered.
     pub fn findings(&self) -> Option<String> {
-        let il = self.il.filter(|_| self.phase <= Phase::Lower)?;
-        let isa = self.request.target.isa(&self.request.options, false).ok()?;
-        Some(
-            cranelift_codegen::verify_function(il, &*isa)
-                .map_or_else(|errors| errors.to_string(), |()| "no errors".into()),
-        )
+        if self.phase > Phase::Lower {
+            return None;
+        }
+        let isa = backend::isa(self.request, false).ok()?;
+        match cranelift_codegen::verify_function(&self.clif?.func, &*isa) {
+            Ok(()) => Some("no errors".into()),
+            Err(errors) => Some(errors.to_string()),
+        }
     }
 
     /// The machine code, or else the register allocation. Cranelift keeps its VCode to itself; a re-run shows that.
     pub fn machine_form(&self) -> Option<impl Display> {
-        let allocation = &self.allocation.filter(|_| self.phase >= Phase::Regalloc)?.output;
+        if self.phase < Phase::Regalloc {
+            return None;
+        }
+        let allocation = &self.allocation?.output;
         Some(from_fn(move |f| match self.code {
-            Some(code) => crate::disassemble(code.code_buffer(), &[]).iter().try_for_each(|line| writeln!(f, "{line}")),
+            Some(code) => disassemble(code.code_buffer(), &[]).iter().try_for_each(|line| writeln!(f, "{line}")),
             None if self.phase == Phase::Regalloc => writeln!(f, "no registers were assigned yet"),
-            None => {
-                writeln!(f, "{} spill slots", allocation.num_spillslots)?;
-                (0..allocation.inst_alloc_offsets.len()).try_for_each(|index| {
-                    writeln!(f, "inst{index}: {:?}", allocation.inst_allocs(regalloc2::Inst::new(index)))
-                })?;
-                allocation.edits.iter().try_for_each(|(point, edit)| writeln!(f, "{point:?}: {edit:?}"))
-            }
+            None => write_allocation(f, allocation),
         }))
     }
 }
 
-/// Marks this thread as compiling, until dropped.
-pub(crate) struct Scope<'a>(std::marker::PhantomData<&'a Request>);
+fn write_allocation(f: &mut fmt::Formatter, allocation: &regalloc2::Output) -> fmt::Result {
+    writeln!(f, "{} spill slots", allocation.num_spillslots)?;
+    for index in 0..allocation.inst_alloc_offsets.len() {
+        writeln!(f, "inst{index}: {:?}", allocation.inst_allocs(regalloc2::Inst::new(index)))?;
+    }
+    for (point, edit) in &allocation.edits {
+        writeln!(f, "{point:?}: {edit:?}")?;
+    }
+    Ok(())
+}
 
-impl<'a> Scope<'a> {
-    pub fn begin(request: &'a Request) -> Scope<'a> {
+/// Marks this thread as compiling, until dropped.
+pub(crate) struct Compiling<'a>(PhantomData<&'a Request>);
+
+impl<'a> Compiling<'a> {
+    pub fn begin(request: &'a Request) -> Compiling<'a> {
         Progress::watch_passes();
         PROGRESS.with(|progress| {
             progress.method.store(request.method_number(request.root().method).0, SeqCst);
             progress.level.store(request.level as u32, SeqCst);
             progress.request.store(std::ptr::from_ref(request).cast_mut(), SeqCst);
         });
-        Scope(std::marker::PhantomData)
+        enter(Phase::Build);
+        Compiling(PhantomData)
     }
 }
 
-impl Drop for Scope<'_> {
+impl Drop for Compiling<'_> {
     fn drop(&mut self) {
         Progress::reset();
     }
 }
 
-/// Points a field of the progress at a value, until dropped. The value must stay in place that long.
-pub(crate) struct Lent<T>(fn(&Progress) -> &AtomicPtr<T>);
+/// A box that a field of the progress points at, for as long as it lives.
+///
+/// It holds a raw pointer, and each borrow is made from that. A pointer taken from a local or a `Box` would become
+/// invalid at the next `&mut` to it.
+pub(crate) struct Lent<T> {
+    value: NonNull<T>,
+    field: fn(&Progress) -> &AtomicPtr<T>,
+}
+
+impl Lent<Context> {
+    pub fn clif() -> Lent<Context> {
+        Lent::new(Context::new(), |progress| &progress.clif)
+    }
+}
+
+impl Lent<regalloc2::Ctx> {
+    pub fn allocation() -> Lent<regalloc2::Ctx> {
+        Lent::new(regalloc2::Ctx::default(), |progress| &progress.allocation)
+    }
+}
+
+impl Lent<CompiledCode> {
+    pub fn code(code: CompiledCode) -> Lent<CompiledCode> {
+        Lent::new(code, |progress| &progress.code)
+    }
+}
 
 impl<T> Lent<T> {
-    pub fn new(field: fn(&Progress) -> &AtomicPtr<T>, value: *const T) -> Lent<T> {
-        PROGRESS.with(|progress| field(progress).store(value.cast_mut(), SeqCst));
-        Lent(field)
+    fn new(value: T, field: fn(&Progress) -> &AtomicPtr<T>) -> Lent<T> {
+        let value = NonNull::from(Box::leak(Box::new(value)));
+        PROGRESS.with(|progress| field(progress).store(value.as_ptr(), SeqCst));
+        Lent { value, field }
+    }
+}
+
+impl<T> Deref for Lent<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: this owns the value.
+        unsafe { self.value.as_ref() }
+    }
+}
+
+impl<T> DerefMut for Lent<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: this owns the value, and nothing else reads it while this thread runs.
+        unsafe { self.value.as_mut() }
     }
 }
 
 impl<T> Drop for Lent<T> {
     fn drop(&mut self) {
-        PROGRESS.with(|progress| self.0(progress).store(null_mut(), SeqCst));
+        PROGRESS.with(|progress| (self.field)(progress).store(null_mut(), SeqCst));
+        // SAFETY: it came from a box, and the only other pointer to it is gone.
+        drop(unsafe { Box::from_raw(self.value.as_ptr()) });
     }
 }
 
 pub(crate) fn enter(phase: Phase) {
-    PROGRESS.with(|progress| progress.phase.store(phase as u32, SeqCst));
+    PROGRESS.with(|progress| progress.phase.store(phase.code(), SeqCst));
 }
 
 pub(crate) fn arm(fault: Option<(timing::Pass, Kind)>) {
@@ -228,7 +252,9 @@ impl Profiler for PassWatcher {
             _ => {}
         }
         backend_log::pass_started(pass);
-        if let Some((_, kind)) = ARMED.get().filter(|&(awaited, _)| awaited == pass) {
+        if let Some((awaited, kind)) = ARMED.get()
+            && awaited == pass
+        {
             kind.strike();
         }
         Box::new(())

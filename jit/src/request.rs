@@ -1,18 +1,23 @@
 //! All that can influence a compilation.
 
+use crate::arch::Target;
 use crate::fault::{Fault, Miscompile};
-use crate::{Snapshot, Target, plan};
+use crate::snapshot::Snapshot;
 use reprise_abi::{Level, ProfileLayout};
-use reprise_bytecode::{Bci, Callee, Declarations, GlobalId, Inst, MethodId, SignatureId, Space, TableId, Verified};
+use reprise_bytecode::{Bci, Count, Declarations, GlobalId, MethodId, SignatureId, Space, TableId, Verified, limits};
+use reprise_ir::{Input, Oversized};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct Request {
     pub declarations: Arc<Declarations>,
     pub numbering: Option<Arc<Numbering>>,
-    /// The method to compile, then those that it may inline.
+    /// The method to compile, then those that it may inline. [`crate::gather`] finds those.
     pub units: Vec<Unit>,
+    /// The callees that have no unit because they are too large.
+    pub oversized: Vec<Oversized>,
     pub level: Level,
     /// The loop header that an OSR body starts at.
     pub osr: Option<Bci>,
@@ -53,75 +58,81 @@ pub struct Numbering {
     pub elements: Vec<u32>,
 }
 
+impl Unit {
+    pub(crate) fn for_ir(&self) -> reprise_ir::Unit {
+        let Unit { method, code, profile, marks } = self;
+        reprise_ir::Unit { method: *method, code: code.clone(), profile: profile.clone(), traced: marks.traced }
+    }
+}
+
 impl Request {
     pub fn root(&self) -> &Unit {
         &self.units[0]
     }
 
+    pub fn unit(&self, method: MethodId) -> Option<&Unit> {
+        self.units.iter().find(|unit| unit.method == method)
+    }
+
     /// The name of the method to compile, as people are shown it.
-    pub fn name(&self) -> std::borrow::Cow<'_, str> {
+    pub fn name(&self) -> Cow<'_, str> {
         self.declarations.display_name(self.root().method)
     }
 
-    /// Adds the units that a compilation of this request will ask for. `source` gives a method's present state.
-    pub fn gather(&mut self, source: &dyn Fn(MethodId) -> Option<Unit>) {
-        if self.level == Level::Hot && self.check_size().is_ok() {
-            self.units = plan::units_consulted(self, source);
+    /// The part of it that the passes may know.
+    pub(crate) fn input(&self) -> Input<'_> {
+        Input {
+            declarations: &self.declarations,
+            method_numbers: self.method_numbers(),
+            units: self.units.iter().map(Unit::for_ir).collect(),
+            oversized: &self.oversized,
+            level: self.level,
+            osr: self.osr,
+            hooks: self.hooks,
+            options: &self.options.passes,
         }
+    }
+
+    /// A unit's profile, as a `.bc` file would state it.
+    pub fn counts(&self, unit: &Unit) -> Vec<Count> {
+        ProfileLayout::describe(&unit.code, &unit.profile, |reference| self.referenced_method(reference))
     }
 
     /// The methods that the profiles name as targets of indirect calls.
     pub fn profiled_targets(&self) -> Vec<MethodId> {
-        let mut targets = Vec::new();
-        for unit in self.units.iter().filter(|unit| !unit.profile.is_empty()) {
-            let layout = ProfileLayout::new(&unit.code);
-            for (bci, inst) in (0..).zip(&unit.code.insts) {
-                if matches!(inst, Inst::Call(call) if matches!(call.callee, Callee::Indirect { .. })) {
-                    let references = unit.profile.get(layout.range(bci)).unwrap_or_default().iter().step_by(2);
-                    targets.extend(references.filter_map(|&reference| self.referenced_method(reference)));
-                }
-            }
-        }
-        targets
+        self.units.iter().flat_map(|unit| self.counts(unit)).filter_map(|count| count.target()).collect()
     }
 
     /// Checks what a request that was read from outside could get wrong.
     pub fn check(&self) -> Result<(), &'static str> {
-        let declared = &self.declarations;
         let root = self.units.first().ok_or("it has no method")?;
-        let fits =
-            |unit: &Unit| unit.profile.is_empty() || unit.profile.len() == ProfileLayout::new(&unit.code).counters();
-        let counts =
-            |n: &Numbering| [&n.methods, &n.signatures, &n.globals, &n.tables, &n.data, &n.elements].map(Vec::len);
-        let Declarations { methods, signatures, globals, tables, data, elements, .. } = &**declared;
-        let expected = [methods.len(), signatures.len(), globals.len(), tables.len(), data.len(), elements.len()];
-        let in_range = |n: &Numbering| {
-            use reprise_bytecode::limits::{GLOBALS, METHODS, TABLES};
-            [(&n.methods, METHODS), (&n.globals, GLOBALS), (&n.tables, TABLES)]
-                .iter()
-                .all(|(numbers, limit)| numbers.iter().all(|&number| (number as usize) < *limit))
-        };
-        if !self.units.iter().all(fits) {
-            Err("a profile does not fit its method")
-        } else if self.numbering.as_deref().is_some_and(|n| counts(n) != expected || !in_range(n)) {
-            Err("the numbering does not fit the bytecode")
-        } else if self.osr.is_some_and(|bci| !root.code.insts.iter().any(|inst| inst.targets().contains(&bci))) {
-            Err("the OSR entry is no branch target")
-        } else {
-            Ok(())
+        for unit in &self.units {
+            if !unit.profile.is_empty() && unit.profile.len() != ProfileLayout::new(&unit.code).counters() {
+                return Err("a profile does not fit its method");
+            }
         }
+        if let Some(numbering) = &self.numbering
+            && !numbering.fits(&self.declarations)
+        {
+            return Err("the numbering does not fit the bytecode");
+        }
+        if let Some(header) = self.osr
+            && !root.code.insts.iter().any(|inst| inst.targets().contains(&header))
+        {
+            return Err("the OSR entry is no branch target");
+        }
+        Ok(())
     }
 
-    /// Liveness, here and in Cranelift, takes memory in proportion to blocks times registers.
-    pub(crate) fn check_size(&self) -> Result<(), crate::Error> {
-        const MOST: usize = 1 << 27;
-        let code = &self.root().code;
-        let blocks = code.insts.iter().filter(|inst| inst.ends_block()).count();
-        if blocks * code.regs.len() > MOST { Err(crate::Error::TooLarge) } else { Ok(()) }
+    fn method_numbers(&self) -> Option<&[u32]> {
+        self.numbering.as_ref().map(|numbering| &numbering.methods[..])
     }
 
     fn number(&self, index: u32, list: fn(&Numbering) -> &[u32]) -> u32 {
-        self.numbering.as_deref().map_or(index, |numbering| list(numbering)[index as usize])
+        match &self.numbering {
+            Some(numbering) => list(numbering)[index as usize],
+            None => index,
+        }
     }
 
     /// The id that the running program knows this method by.
@@ -150,11 +161,22 @@ impl Request {
     }
 
     /// The method that the running program refers to by `reference`.
-    pub(crate) fn referenced_method(&self, reference: u32) -> Option<MethodId> {
-        let number = MethodId::from_reference(reference)?;
-        match &self.numbering {
-            Some(numbering) => numbering.methods.iter().position(|&other| other == number.0).map(MethodId::new),
-            None => (number.index() < self.declarations.methods.len()).then_some(number),
-        }
+    pub fn referenced_method(&self, reference: u32) -> Option<MethodId> {
+        reprise_ir::referenced_method(&self.declarations, self.method_numbers(), reference)
+    }
+}
+
+impl Numbering {
+    /// Whether it has a number for each item, and each number has its place in the context.
+    fn fits(&self, declared: &Declarations) -> bool {
+        let fits = |numbers: &[u32], items: usize, limit: usize| {
+            numbers.len() == items && numbers.iter().all(|&number| (number as usize) < limit)
+        };
+        fits(&self.methods, declared.methods.len(), limits::METHODS)
+            && fits(&self.signatures, declared.signatures.len(), usize::MAX)
+            && fits(&self.globals, declared.globals.len(), limits::GLOBALS)
+            && fits(&self.tables, declared.tables.len(), limits::TABLES)
+            && fits(&self.data, declared.data.len(), usize::MAX)
+            && fits(&self.elements, declared.elements.len(), usize::MAX)
     }
 }

@@ -1,18 +1,21 @@
 //! How a compilation shows its work. Tracing never changes the code.
 
-use std::fmt::Display;
+use crate::explain::{Decision, Profile};
+use std::fmt::{self, Display};
 
-/// The things that a compilation can show, in the order that it makes them. `@` and a hexadecimal site link the
+/// The listings that a compilation can show, in the order that it makes them. `@` and a hexadecimal site link the
 /// lines of one to those of another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Pass {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
     Bytecode,
+    /// Our IR after the builder, or after the pass of this name.
+    Ir(&'static str),
     Profile,
     /// Each decision, taken or declined, with its reason.
     Plan,
     /// The bytecode of each inlined copy of a method.
     Inlined,
+    /// CLIF, as it is lowered from our IR and after each of Cranelift's passes.
     Ilgen,
     UnreachableCode,
     ConstantPhis,
@@ -24,6 +27,36 @@ pub enum Pass {
     /// VCode on real registers.
     Regalloc,
     Disassembly,
+}
+
+/// The whole listing of a pass after which the IR reads as it did before.
+pub const UNCHANGED: &str = "; unchanged\n";
+
+impl Stage {
+    /// As in a dump's `<pass name="NAME">`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Stage::Bytecode => "bytecode",
+            Stage::Ir(pass) => pass,
+            Stage::Profile => "profile",
+            Stage::Plan => "plan",
+            Stage::Inlined => "inlined",
+            Stage::Ilgen => "ilgen",
+            Stage::UnreachableCode => "unreachable-code",
+            Stage::ConstantPhis => "constant-phis",
+            Stage::Egraph => "egraph",
+            Stage::Lower => "lower",
+            Stage::AllocatorLog => "allocator-log",
+            Stage::Regalloc => "regalloc",
+            Stage::Disassembly => "disassembly",
+        }
+    }
+}
+
+impl Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
 }
 
 /// How much to show.
@@ -43,26 +76,34 @@ pub enum Detail {
 }
 
 impl Detail {
-    pub fn shows(self, pass: Pass) -> bool {
-        self >= match pass {
-            Pass::Bytecode | Pass::Plan | Pass::Inlined | Pass::Disassembly => Detail::Brief,
-            Pass::AllocatorLog => Detail::Verbose,
-            _ => Detail::Full,
-        }
+    pub fn shows(self, stage: Stage) -> bool {
+        let needed = match stage {
+            Stage::Bytecode | Stage::Plan | Stage::Inlined | Stage::Disassembly => Detail::Brief,
+            Stage::Ir(_) | Stage::Profile | Stage::Lower | Stage::Regalloc => Detail::Full,
+            Stage::Ilgen | Stage::UnreachableCode | Stage::ConstantPhis | Stage::Egraph => Detail::Full,
+            Stage::AllocatorLog => Detail::Verbose,
+        };
+        self >= needed
     }
 }
 
 pub trait Trace {
-    fn wants(&self, pass: Pass) -> bool;
+    fn wants(&self, stage: Stage) -> bool;
 
     /// Called as soon as there is something to show, so a crash loses nothing before it.
-    fn record(&mut self, pass: Pass, text: &dyn Display);
+    fn record(&mut self, stage: Stage, text: &dyn Display);
+
+    /// What [`Stage::Profile`] shows, as data.
+    fn record_profiles(&mut self, _profiles: &[Profile]) {}
+
+    /// What [`Stage::Plan`] shows, as data.
+    fn record_decisions(&mut self, _decisions: &[Decision]) {}
 }
 
 impl dyn Trace + '_ {
-    pub(crate) fn show(&mut self, pass: Pass, text: impl Display) {
-        if self.wants(pass) {
-            self.record(pass, &text);
+    pub(crate) fn show(&mut self, stage: Stage, text: impl Display) {
+        if self.wants(stage) {
+            self.record(stage, &text);
         }
     }
 }
@@ -70,9 +111,9 @@ impl dyn Trace + '_ {
 pub struct NoTrace;
 
 impl Trace for NoTrace {
-    fn wants(&self, _: Pass) -> bool {
+    fn wants(&self, _: Stage) -> bool {
         false
     }
 
-    fn record(&mut self, _: Pass, _: &dyn Display) {}
+    fn record(&mut self, _: Stage, _: &dyn Display) {}
 }

@@ -2,7 +2,7 @@
 
 use super::items::{Names, Parser};
 use super::lexer::{Kind, Line, Token};
-use super::literal;
+use super::{literal, profile};
 use crate::types::Commas;
 use crate::{
     Bci, BinaryOp, Builtin, Call, Callee, Code, Error, Inst, LoadOp, MethodId, Operand, Reg, Space, StoreOp, TableId,
@@ -61,6 +61,10 @@ impl<'a> Body<'_, 'a> {
             self.code.labels.push((here, self.labels.define(first, here)?));
             let _name_and_colon = (line.next(), line.next());
             return if line.at_end() { Ok(()) } else { self.statement(line) };
+        }
+        if first.text == "profile" && second.kind == Kind::Number {
+            line.next();
+            return profile::parse(self.file, &mut self.code, line);
         }
         if first.text == "local" && second.kind != Kind::Punctuation {
             line.next();

@@ -5,6 +5,7 @@ mod items;
 mod lexer;
 mod literal;
 mod printer;
+mod profile;
 mod slice;
 
 pub use items::parse;
@@ -13,4 +14,4 @@ pub use printer::{CodePrinter, print};
 pub use slice::Slice;
 
 /// The version of the format, which a file may state in a `version` line.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

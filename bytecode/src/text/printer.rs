@@ -1,7 +1,7 @@
 //! Prints programs and methods as `.bc` text.
 
-use super::VERSION;
 use super::literal::{Name, Quoted};
+use super::{VERSION, profile};
 use crate::types::{Commas, Results};
 use crate::{
     Bci, Callee, Code, Declarations, Export, GlobalId, Inst, Limits, MethodId, Operand, Program, Reg, SignatureId,
@@ -206,6 +206,7 @@ impl Display for CodePrinter<'_> {
         let distinct = distinct_type(self.declared, self.method);
         writeln!(f, "method {name}({}){}{distinct}", params.join(", "), Results(&signature.results))?;
         locals.chunks(8).try_for_each(|chunk| writeln!(f, "    local {}", chunk.join(", ")))?;
+        profile::print_calls(f, code)?;
 
         let mut is_target = vec![false; code.insts.len()];
         code.insts.iter().flat_map(Inst::targets).for_each(|&target| is_target[target as usize] = true);
@@ -215,6 +216,7 @@ impl Display for CodePrinter<'_> {
             }
             self.first_number.map_or(Ok(()), |first| write!(f, "@{:04x} {bci:4}", first + bci))?;
             writeln!(f, "    {}", self.inst(inst))?;
+            profile::print_counts(f, self.declared, code, bci)?;
         }
         Ok(())
     }

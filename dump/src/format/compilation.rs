@@ -1,13 +1,14 @@
 //! A `<request>`: all that rebuilds a compilation in another process, and what came of it the first time.
 
 use super::node::Node;
+use super::version1;
 use crate::failure::{Failure, FailureCause};
 use reprise_abi::Level;
 use reprise_bytecode::text::{self, Slice};
 use reprise_bytecode::{MethodId, Program};
 use reprise_jit::fault::Fault;
 use reprise_jit::tuning::Options;
-use reprise_jit::{Marks, Numbering, Request, Snapshot, Target, Unit};
+use reprise_jit::{Marks, Numbering, Oversized, Request, Snapshot, Target, Unit};
 use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -160,6 +161,12 @@ pub fn request_node(request: &Request, defaults: &Options) -> Node {
             .with_some("miscompile", marks.miscompile)
             .text(spaced(profile.iter()))
     };
+    let oversized = request.oversized.iter().filter(|callee| slice.methods.contains(&callee.method)).map(|callee| {
+        Node::new("oversized")
+            .with("index", slice.methods.range(..callee.method).count())
+            .with_method(Some(&request.declarations.display_name(callee.method)))
+            .with("leastSize", callee.least_size)
+    });
     Node::new("request")
         .with_method(Some(&request.name()))
         .with("level", request.level)
@@ -168,6 +175,7 @@ pub fn request_node(request: &Request, defaults: &Options) -> Node {
         .with("target", request.target.features())
         .children([options_node("options", &request.options, Some(defaults)).with("snapshot", request.options.id())])
         .children(request.units.iter().map(unit))
+        .children(oversized)
         .children([numbering, Node::new("bytecode").text(slice.to_string())])
 }
 
@@ -193,16 +201,21 @@ pub fn read_request(node: &Node, defaults: &Options) -> Result<(Request, Program
         let marks = Marks { traced: node.required("traced")?, faults, miscompile: node.optional("miscompile")? };
         Ok(Unit { method, code, profile: read_spaced(Some(&node.text), "count")?.into(), marks })
     };
-    let request = Request {
+    let oversized = |node: &Node| {
+        Ok(Oversized { method: MethodId(node.required("index")?), least_size: node.required("leastSize")? })
+    };
+    let mut request = Request {
         declarations: program.declarations().clone(),
         numbering: Some(Arc::new(numbering)),
         units: node.all("unit").map(unit).collect::<Result<Vec<Unit>, String>>()?,
+        oversized: node.all("oversized").map(oversized).collect::<Result<Vec<Oversized>, String>>()?,
         level: node.required("level")?,
         osr: node.optional("osr")?,
         hooks: node.required("hooks")?,
         options: Snapshot::of(&read_options(node.child("options"), defaults)?),
         target: Target::new(&node.required::<String>("target")?),
     };
+    version1::complete(node, &mut request, &program)?;
     request.check()?;
     Ok((request, program))
 }

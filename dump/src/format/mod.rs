@@ -4,15 +4,18 @@ mod compilation;
 mod escape;
 mod node;
 mod parse;
+mod reasons;
+mod version1;
 
 pub use compilation::{Compilation, Original, options_node, read_request, request_node};
 pub use node::Node;
+pub use reasons::{decisions_node, profiles_node};
 
 use reprise_jit::tuning::Options;
 use std::io::Read;
 use std::path::Path;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Larger files are refused.
 pub const MOST_BYTES: u64 = 2 << 30;
@@ -56,10 +59,13 @@ impl Dump {
 
     pub fn parse(bytes: &[u8]) -> Result<Dump, ReadError> {
         let (root, mut torn) = Node::parse(&reprise_bytecode::decode(bytes));
-        let root = root.filter(|root| root.name == "jitDump").ok_or(ReadError::NotADump)?;
+        let mut root = root.filter(|root| root.name == "jitDump").ok_or(ReadError::NotADump)?;
         let version = root.required("version").map_err(ReadError::Damaged)?;
         if version > VERSION {
             return Err(ReadError::TooNew(version));
+        }
+        if version < 2 {
+            version1::prepare(&mut root);
         }
         let defaults =
             compilation::read_options(root.child("defaults"), &Options::default()).map_err(ReadError::Damaged)?;

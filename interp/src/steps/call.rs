@@ -3,7 +3,9 @@
 use super::tick::tick;
 use crate::machine::{Dispatch, Machine, Next, Paused, Step};
 use crate::operands::{Counter, Input, Slot};
-use reprise_abi::{Cell, Ctx, InterpretedFrame, REGISTER_ARGS, Record, RecordKind, TARGET_WAYS, TableView, Trap, arch};
+use reprise_abi::{
+    Cell, Ctx, InterpretedFrame, MISSED, REGISTER_ARGS, Record, RecordKind, TARGET_WAYS, TableView, Trap, arch,
+};
 use reprise_bytecode::meaning::Scalar;
 use reprise_bytecode::{Bci, MethodId, SignatureId};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -65,7 +67,13 @@ impl<A: Input<Value = u32>> Step for CallIndirect<A> {
 #[inline(always)]
 unsafe fn record_target(counters: Counter, reference: u32) {
     let way = counters.plus(2 * (reference % TARGET_WAYS));
-    way.set(reference);
+    if way.get() != reference {
+        std::hint::cold_path();
+        if way.get() != 0 {
+            counters.plus(MISSED).increment();
+        }
+        way.set(reference);
+    }
     way.plus(1).increment();
 }
 

@@ -43,7 +43,7 @@ pub fn blame(trials: &Trials, limits: Limits, suspect: &Compilation, symptom: &S
     let decisions = reprise_jit::decisions(request);
     let last = decisions.iter().find(|decision| decision.number.is_some() && decision.number == limits.transformations);
     let first_evidence = match last {
-        Some(decision) => format!("it goes wrong with transformation {}", decision.display(declared)),
+        Some(decision) => format!("it goes wrong with transformation {}", decision),
         None => "it goes wrong with no optional transformation at all".into(),
     };
     say(format_args!("looking for the method and the step"));
@@ -68,12 +68,12 @@ pub fn blame(trials: &Trials, limits: Limits, suspect: &Compilation, symptom: &S
 impl Inquiry<'_> {
     fn crash(&mut self, failure: &Failure, last: Option<&Decision>) -> Guilty {
         self.evidence.push(format!("the compiler crashes ({failure}); `vm reduce` shrinks the dump to a test"));
-        let inlinee = last.and_then(Decision::inlined).filter(|_| failure.phase == Some(Phase::Inline));
-        (inlinee.unwrap_or(self.request.root().method), failure.phase.map_or(ILGEN, <&str>::from))
+        let inlinee = last.and_then(Decision::inlined).filter(|_| failure.phase == Some(Phase::of_pass("inline")));
+        (inlinee.unwrap_or(self.request.root().method), failure.phase.map_or(ILGEN, Phase::name))
     }
 
     fn wrong_code(&mut self, decisions: &[Decision], last: Option<&Decision>) -> anyhow::Result<Guilty> {
-        let (root, step) = (self.request.root().method, last.map_or(ILGEN, Decision::step));
+        let (root, step) = (self.request.root().method, last.map_or(ILGEN, |decision| decision.action));
         if let Some(part) = self.part_of(step)? {
             return Ok((root, part));
         }
@@ -95,11 +95,14 @@ impl Inquiry<'_> {
     /// Some parts of the compiler are not transformations, but have an option that does without them.
     fn part_of(&mut self, step: &str) -> anyhow::Result<Option<&'static str>> {
         let options = &*self.request.options;
-        let other_allocator =
-            if options.regalloc == Allocator::SinglePass { "regalloc=backtracking" } else { "regalloc=single-pass" };
+        let other_allocator = if options.backend.regalloc == Allocator::SinglePass {
+            "regalloc=backtracking"
+        } else {
+            "regalloc=single-pass"
+        };
         let parts = [
-            (step == "egraph" && options.licm, "licm=false", "licm"),
-            (step == ILGEN && options.stress > 0, "stress=0", "deopt"),
+            (step == "egraph" && options.backend.licm, "licm=false", "licm"),
+            (step == ILGEN && options.passes.stress > 0, "stress=0", "deopt"),
             (true, other_allocator, "regalloc"),
         ];
         for (_, setting, part) in parts.into_iter().filter(|&(applies, ..)| applies) {

@@ -70,7 +70,7 @@ impl Method {
             insts: self.lines.iter().map(|line| line.inst.clone()).collect(),
             lines: vec![0; self.lines.len()],
             reg_names: self.regs.iter().filter_map(|(_, name)| name.clone()).collect(),
-            labels: Vec::new(),
+            ..Code::default()
         }
     }
 

@@ -47,7 +47,7 @@ struct Shown {
 }
 
 impl Rerun {
-    pub fn new(compilation: &Compilation, Replayed { verdict, passes }: Replayed, with_diff: bool) -> Rerun {
+    pub fn new(compilation: &Compilation, Replayed { verdict, passes, .. }: Replayed, with_diff: bool) -> Rerun {
         let request = &compilation.request;
         let old = match &compilation.original {
             Original::Body { code, .. } => Some(code),
@@ -63,7 +63,7 @@ impl Rerun {
             old_size: old.map(Vec::len),
             new_size: verdict.body.as_ref().map(|body| body.code.len()),
             diff: changed.map(|(old, new)| code_diff(old, new, request)).unwrap_or_default(),
-            passes: passes.into_iter().map(|(pass, text)| Shown { name: pass.into(), text }).collect(),
+            passes: passes.into_iter().map(|(pass, text)| Shown { name: pass.name(), text }).collect(),
             detail: verdict.detail,
             title: compilation.to_string(),
             outcome: Some(verdict.outcome),

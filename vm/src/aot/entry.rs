@@ -9,7 +9,7 @@
 
 use reprise_abi::{LAYOUT_VERSION, Level};
 use reprise_bytecode::{Bci, MethodId};
-use reprise_jit::{Body, Marks, Target};
+use reprise_jit::{Body, Marks, Oversized, Target};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -33,6 +33,7 @@ pub struct Entry {
     pub invalidations: u32,
     pub hooks: bool,
     pub units: Vec<StoredUnit>,
+    pub oversized: Vec<Oversized>,
     pub body: Body,
 }
 

@@ -84,7 +84,7 @@ impl Cache {
     /// `None` if the program has no such method, or the method no code.
     pub fn code_digest(&self, program: &Program, method: MethodId) -> Option<u128> {
         let (cell, code) = (self.code_digests.get(method.index())?, program.code(method)?);
-        Some(*cell.get_or_init(|| digest(&(&code.regs, &code.insts))))
+        Some(*cell.get_or_init(|| digest(&(&code.regs, &code.insts, &code.profile))))
     }
 
     pub fn read(&self, name: Name) -> Result<Entry, Unusable> {

@@ -103,7 +103,7 @@ impl Engine {
 
     /// A profiling body has come round.
     pub fn profiling_tick(self: &Arc<Self>, method: &Arc<Method>) {
-        method.add_heat(u64::from(self.config.defaults.profiling_period) * method.size());
+        method.add_heat(u64::from(self.config.defaults.passes.profiling_period) * method.size());
         let bodies = method.bodies();
         let ripe = method.calls().wrapping_sub(bodies.settled.1) >= self.config.tuning.hot_calls;
         if self.tiers_up() && ripe && bodies.current(None).is_some_and(|body| body.level == Level::Profiling) {

@@ -3,7 +3,7 @@
 use super::Engine;
 use super::queue::Job;
 use crate::config::{Occasion, Phase};
-use reprise_abi::Level;
+use reprise_abi::{Level, ProfileLayout};
 use reprise_bytecode::MethodId;
 use reprise_jit::fault::Place;
 use reprise_jit::tuning::Options;
@@ -16,20 +16,19 @@ impl Engine {
     pub(super) fn request(&self, job @ Job { method, osr }: &Job, level: Level, number: u32) -> Request {
         let declarations = self.program.declarations();
         let mut options = self.options(method.id, level, number);
-        options.speculate &= self.may_speculate(job);
+        options.passes.speculate &= self.may_speculate(job);
         let mut request = Request {
             declarations: declarations.clone(),
             numbering: None,
             units: self.unit(method.id, level).into_iter().collect(),
+            oversized: Vec::new(),
             level,
             osr: *osr,
             hooks: self.config.hooks.is_some(),
             options: Snapshot::of(&options),
             target: self.target().clone(),
         };
-        request.gather(&|callee| {
-            self.program.code(callee).filter(|code| options.might_inline(code)).and_then(|_| self.unit(callee, level))
-        });
+        reprise_jit::gather(&mut request, &self.program, 0, &|callee| self.unit(callee, level).expect("it has code"));
         request
     }
 
@@ -56,6 +55,9 @@ impl Engine {
 
     /// What this run has seen of the method, and the runs before it that left code in the AOT cache.
     pub(super) fn profile(&self, method: MethodId) -> Arc<[u32]> {
+        if let Some(stated) = self.program.code(method).and_then(|code| ProfileLayout::stated(code)) {
+            return stated.into();
+        }
         let live = self.methods[method.index()].get().map(|state| state.frozen_profile()).unwrap_or_default();
         self.stored.iter().fold(live, |live, stored| stored.inherit(&self.program, method, live))
     }

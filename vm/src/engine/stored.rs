@@ -108,7 +108,7 @@ impl Engine {
 
     /// Rebuilds the entry's request, unless its code is stale or lacks something that this run needs.
     fn judge(&self, cache: &Cache, entry: Entry) -> Result<Fit, Unusable> {
-        let Entry { tier, level, osr, number, speculate, invalidations, hooks, body, .. } = entry;
+        let Entry { tier, level, osr, number, speculate, invalidations, hooks, body, oversized, .. } = entry;
         let (config, declarations, root) = (&self.config, self.program.declarations(), entry.units[0].method);
         let mut options = self.options(root, level, number);
         if tier != config.tier.to_string() {
@@ -120,7 +120,7 @@ impl Engine {
         } else if config.trace_jit.as_ref().is_some_and(|pattern| pattern.matches(declarations, root)) {
             return Err(Unusable::Watched);
         }
-        options.speculate = speculate;
+        options.passes.speculate = speculate;
 
         let (mut units, mut surplus, mut doomed) = (Vec::new(), hooks && config.hooks.is_none(), false);
         for StoredUnit { method, code, profile, marks } in entry.units {
@@ -146,7 +146,7 @@ impl Engine {
             units.push(Unit { method, code, profile: profile.into(), marks });
         }
         let (declarations, options, target) = (declarations.clone(), Snapshot::of(&options), self.target().clone());
-        let request = Request { declarations, numbering: None, units, level, osr, hooks, options, target };
+        let request = Request { declarations, numbering: None, units, oversized, level, osr, hooks, options, target };
         Ok(Fit { request, body, invalidations, surplus, doomed })
     }
 
@@ -197,9 +197,10 @@ impl Engine {
             osr: request.osr,
             number,
             options: digest(&self.options(root, request.level, number)),
-            speculate: request.options.speculate,
+            speculate: request.options.passes.speculate,
             hooks: request.hooks,
             units: request.units.iter().map(unit).collect::<Option<Vec<StoredUnit>>>()?,
+            oversized: request.oversized.clone(),
             body: body.clone(),
             invalidations: self.method(root)?.bodies().invalidations,
         })

@@ -7,7 +7,7 @@ use crate::server::{Client, Compiled};
 use reprise_abi::Level;
 use reprise_dump::agent::remote;
 use reprise_dump::{Attached, Installed, Provenance, Role, Watchdog, say};
-use reprise_jit::{Body, Detail, NoTrace, Pass, Request, Trace, code_hash};
+use reprise_jit::{Body, Detail, NoTrace, Request, Stage, Trace, code_hash};
 use std::fmt::Display;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -220,11 +220,11 @@ impl<W: Write> TextTrace<W> {
 }
 
 impl<W: Write> Trace for TextTrace<W> {
-    fn wants(&self, pass: Pass) -> bool {
+    fn wants(&self, pass: Stage) -> bool {
         self.detail.shows(pass)
     }
 
-    fn record(&mut self, pass: Pass, text: &dyn Display) {
+    fn record(&mut self, pass: Stage, text: &dyn Display) {
         let text = format!("=== {}: {pass} ===\n{text}\n", self.title);
         let _ = reprise_stack::watchdog::excused(|| self.out.write_all(text.as_bytes()));
     }

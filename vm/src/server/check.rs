@@ -6,7 +6,7 @@ use reprise_bytecode::{Inst, MethodId, Verified};
 use reprise_jit::{Body, Exit, FrameState, Request};
 
 pub fn check_body(request: &Request, body: &Body) -> Result<(), &'static str> {
-    let Body { code, positions, scopes, traps, exits } = body;
+    let Body { code, positions, scopes, traps, exits, unrecorded: _ } = body;
     let code_of = |method: MethodId| request.units.iter().find(|unit| unit.method == method).map(|unit| &*unit.code);
     let is_site = |site: Site| {
         let scope = scopes[..scopes.partition_point(|scope| scope.first_site <= site)].last();

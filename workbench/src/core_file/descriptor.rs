@@ -91,7 +91,7 @@ impl Attachment {
     /// Reads the three words that `reprise_jit::Progress` begins with.
     pub fn progress(&self, memory: &impl Memory) -> Option<Progress> {
         let word = |index| memory.item::<u32>(Span { start: self.progress, len: 3 }, index);
-        let Some(phase) = Phase::from_repr(word(0)?) else { return Some(Progress::Idle) };
+        let Some(phase) = Phase::from_code(word(0)?) else { return Some(Progress::Idle) };
         let method = Some(word(1)?).filter(|&method| method as usize <= reprise_bytecode::limits::METHODS)?;
         Some(Progress::Compiling(phase, MethodId(method), Level::from_repr(word(2)?)?))
     }

@@ -7,7 +7,7 @@ use super::summary::{Brief, Record};
 use reprise_bytecode::text::CodePrinter;
 use reprise_dump::format::{Compilation, Dump, Node, Original};
 use reprise_dump::rerun::replay;
-use reprise_jit::{Detail, Pass, disassemble};
+use reprise_jit::{Detail, Stage, disassemble};
 use serde::Serialize;
 use std::borrow::Cow;
 use std::time::Duration;
@@ -16,15 +16,15 @@ use std::time::Duration;
 const REPLAY_TIME: Duration = Duration::from_secs(10);
 
 /// The passes that are code, in order.
-const STEPS: [(Pass, Language); 8] = [
-    (Pass::Ilgen, Language::Clif),
-    (Pass::UnreachableCode, Language::Clif),
-    (Pass::ConstantPhis, Language::Clif),
-    (Pass::Egraph, Language::Clif),
-    (Pass::Lower, Language::Vcode),
-    (Pass::Regalloc, Language::Vcode),
-    (Pass::Disassembly, Language::Assembly),
-    (Pass::AllocatorLog, Language::Text),
+const STEPS: [(Stage, Language); 8] = [
+    (Stage::Ilgen, Language::Clif),
+    (Stage::UnreachableCode, Language::Clif),
+    (Stage::ConstantPhis, Language::Clif),
+    (Stage::Egraph, Language::Clif),
+    (Stage::Lower, Language::Vcode),
+    (Stage::Regalloc, Language::Vcode),
+    (Stage::Disassembly, Language::Assembly),
+    (Stage::AllocatorLog, Language::Text),
 ];
 
 #[derive(Serialize)]
@@ -52,8 +52,8 @@ struct Setting {
 struct Passes<'a>(Vec<(&'a str, Cow<'a, str>)>);
 
 impl Passes<'_> {
-    fn get(&self, pass: Pass) -> Option<&str> {
-        self.0.iter().find(|(name, _)| *name == <&str>::from(pass)).map(|(_, text)| &**text)
+    fn get(&self, pass: Stage) -> Option<&str> {
+        self.0.iter().find(|(name, _)| *name == pass.name()).map(|(_, text)| &**text)
     }
 }
 
@@ -66,7 +66,7 @@ impl Exhibit {
         let request = compilation.as_ref().map(|compilation| &compilation.request);
 
         let mut listings = vec![bytecode(&passes, compilation.as_ref())];
-        let step = |&(pass, language): &(Pass, _)| Some(Listing::new(pass.into(), language, passes.get(pass)?));
+        let step = |&(pass, language): &(Stage, _)| Some(Listing::new(pass.name(), language, passes.get(pass)?));
         listings.extend(STEPS.iter().filter_map(step));
         if let Some(remains) = record.remains {
             add_remains(remains, &mut listings);
@@ -80,8 +80,8 @@ impl Exhibit {
         }
         Exhibit {
             listings,
-            decisions: plan::decisions(passes.get(Pass::Plan).unwrap_or_default()),
-            profiles: plan::profiles(passes.get(Pass::Profile).unwrap_or_default(), request),
+            decisions: plan::decisions(passes.get(Stage::Plan).unwrap_or_default()),
+            profiles: plan::profiles(passes.get(Stage::Profile).unwrap_or_default(), request),
             options: options(dump, record.request),
             target: record.request.get("target").unwrap_or_default().into(),
             notes,
@@ -100,9 +100,9 @@ fn passes<'a>(
     let brief = Brief::of(record);
     let finished = brief.result.as_ref().is_some_and(|result| result != "timeout");
     let in_detail = match brief.crashed.as_deref() {
-        Some("inline" | "ilgen") => recorded.get(Pass::Bytecode).is_some(),
-        Some(_) => recorded.get(Pass::Ilgen).is_some(),
-        None => recorded.get(Pass::Ilgen).and(recorded.get(Pass::Disassembly)).is_some(),
+        Some("inline" | "ilgen") => recorded.get(Stage::Bytecode).is_some(),
+        Some(_) => recorded.get(Stage::Ilgen).is_some(),
+        None => recorded.get(Stage::Ilgen).and(recorded.get(Stage::Disassembly)).is_some(),
     };
     // A re-run that went another way is evidence, which a replay must not replace.
     if finished && (!brief.faithful || in_detail && nodes().all(|node| node.get("cut").is_none())) {
@@ -116,7 +116,7 @@ fn passes<'a>(
         Some(replayed) if replayed.verdict.outcome.is_faithful() => {
             *room = room.saturating_sub(replayed.passes.iter().map(|(_, text)| text.len()).sum());
             notes.push(format!("The dump lacks some passes, so these are from a replay: {}.", replayed.verdict));
-            return Passes(replayed.passes.into_iter().map(|(pass, text)| (pass.into(), text.into())).collect());
+            return Passes(replayed.passes.into_iter().map(|(pass, text)| (pass.name(), text.into())).collect());
         }
         Some(replayed) => notes.push(format!("The dump lacks some passes, and a replay gave: {}.", replayed.verdict)),
         None => notes.push(format!("Some passes may be missing. Try `vm replay DUMP --request {} --trace`.", brief.id)),
@@ -129,9 +129,9 @@ fn bytecode(passes: &Passes, compilation: Option<&Compilation>) -> Listing {
     let root = compilation.map(|compilation| (&compilation.request.declarations, compilation.request.root()));
     let printed =
         || root.map(|(declared, unit)| CodePrinter::new(declared, unit.method, &unit.code).numbered(0).to_string());
-    let own = passes.get(Pass::Bytecode).map(String::from).or_else(printed).unwrap_or_default();
-    let text = own + passes.get(Pass::Inlined).unwrap_or_default();
-    let mut listing = Listing::new(Pass::Bytecode.into(), Language::Bytecode, &text);
+    let own = passes.get(Stage::Bytecode).map(String::from).or_else(printed).unwrap_or_default();
+    let text = own + passes.get(Stage::Inlined).unwrap_or_default();
+    let mut listing = Listing::new(Stage::Bytecode.name(), Language::Bytecode, &text);
     listing.blocks = root.map(|(_, unit)| graph::of_bytecode(&unit.code, &listing.lines)).unwrap_or_default();
     listing
 }

@@ -161,7 +161,9 @@ fn headline(event: &Node) -> String {
     };
     let cause = event.get("cause").map(|cause| format!(" ({cause})")).unwrap_or_default();
     let place = match (event.get("phase"), event.method()) {
-        (Some(phase), Some(method)) if phase.parse::<reprise_jit::Phase>().is_ok() => {
+        (Some(phase), Some(method))
+            if !["body", "interp", "host", "runtime", "deopt", "trampoline"].contains(&phase) =>
+        {
             format!(", in {phase} while compiling {method}")
         }
         (Some("body"), Some(method)) => format!(", in the compiled code of {method}"),

@@ -1,8 +1,8 @@
 //! Long texts, cut to fit a dump's limit on size.
 
 use crate::agent::file::DumpFile;
-use crate::format::Node;
-use reprise_jit::{Detail, Pass, Trace};
+use crate::format::{Node, decisions_node, profiles_node};
+use reprise_jit::{Decision, Detail, Profile, Stage, Trace};
 use std::fmt::{self, Display, Write};
 
 /// `node` with at most `room` bytes of `text`, and `cut="true"` if there was more.
@@ -33,11 +33,11 @@ pub struct FileTrace<'a> {
 }
 
 impl Trace for FileTrace<'_> {
-    fn wants(&self, pass: Pass) -> bool {
+    fn wants(&self, pass: Stage) -> bool {
         self.detail.shows(pass)
     }
 
-    fn record(&mut self, pass: Pass, text: &dyn Display) {
+    fn record(&mut self, pass: Stage, text: &dyn Display) {
         // No pass takes more than a share of what is left, so that the last ones, with the machine code, appear too.
         let mut node = clipped(Node::new("pass").with("name", pass), text, *self.room / 3);
         *self.room -= node.text.len();
@@ -49,5 +49,34 @@ impl Trace for FileTrace<'_> {
             }
         }
         self.file.write(&node);
+    }
+
+    fn record_profiles(&mut self, profiles: &[Profile]) {
+        self.write_list(profiles_node(profiles));
+    }
+
+    fn record_decisions(&mut self, decisions: &[Decision]) {
+        self.write_list(decisions_node(decisions));
+    }
+}
+
+impl FileTrace<'_> {
+    /// Writes as many of the element's children as fit its share of the room.
+    fn write_list(&mut self, mut list: Node) {
+        let share = *self.room / 3;
+        let mut used = 0;
+        let mut fitting = 0;
+        for child in &list.children {
+            let size = child.to_string().len();
+            if used + size > share {
+                break;
+            }
+            used += size;
+            fitting += 1;
+        }
+        *self.room -= used;
+        let cut = fitting < list.children.len();
+        list.children.truncate(fitting);
+        self.file.write(&list.with_some("cut", cut.then_some(true)));
     }
 }

@@ -1,0 +1,34 @@
+//! What the passes that speculate have in common.
+
+use crate::decision::Verdict;
+use crate::entities::{Block, State};
+use crate::graph::Graph;
+use crate::op::{ExitReason, Op};
+use crate::options::Options;
+use reprise_abi::{Site, TRANSFER_SLOTS};
+
+/// The frame state that a guard may leave by, or else why there can be no guard.
+pub fn state_to_leave_by(graph: &Graph, state: Option<State>, options: &Options) -> Result<State, Verdict> {
+    let (Some(state), true) = (state, options.speculate) else {
+        return Err(Verdict::no("no-speculation").option("speculate"));
+    };
+    let words = graph.state_words(state);
+    if words > TRANSFER_SLOTS {
+        return Err(Verdict::no("state-too-large").fact("state", words));
+    }
+    Ok(state)
+}
+
+/// Makes an empty block the place where a failed guard goes.
+pub fn end_with_deopt(
+    graph: &mut Graph,
+    block: Block,
+    reason: ExitReason,
+    counter: Option<u32>,
+    state: State,
+    site: Site,
+) {
+    let deopt = graph.end(block, Op::Deopt { reason, counter }, &[], site, Vec::new());
+    graph[deopt].state = Some(state);
+    graph[block].cold = true;
+}

@@ -1,0 +1,50 @@
+//! The compiler's own IR, and the passes that decide what a body is like. This crate knows no Cranelift and no machine.
+//!
+//! ```text
+//!  Input --- build ---> Graph --- each of PASSES ---> Graph
+//! ```
+//!
+//! The IR is SSA with block parameters. It reads like `.bc`, and holds what a speculating JIT adds to that: each
+//! instruction's *site* in the bytecode, each block's *frequency*, and the *frame states* that a failed guard hands
+//! to the interpreter.
+//!
+//! Read `op` and `graph` for the data, `build` for how it is made, `pipeline` for what runs when, and then `passes`.
+
+mod build;
+mod context;
+mod count_operations;
+mod decision;
+mod dominators;
+mod entities;
+mod graph;
+mod guard;
+mod input;
+mod method;
+mod op;
+mod options;
+mod order;
+pub mod passes;
+mod pipeline;
+mod print;
+pub mod settings;
+mod tidy;
+mod verify;
+
+pub use build::MethodCopy;
+pub use context::{Context, NoObserver, Observer, Pass, Runs};
+pub use count_operations::count_operations;
+pub use decision::{Decision, Fact, Verdict};
+pub use dominators::Dominators;
+pub use entities::{Block, Inst, State, Table, Value};
+pub use graph::{BlockData, Edge, FrameState, Graph, InstData, Origin, Scope};
+pub use input::{Input, Oversized, Unit, least_size, referenced_method};
+pub use method::Method;
+pub use op::{Effects, ExitReason, Op, Probe};
+pub use options::Options;
+pub use passes::PASSES;
+pub use pipeline::{BUILD, Finished, optimise};
+pub use tidy::tidy;
+pub use verify::verify;
+
+/// A typed number. In this crate a [`Value`] is a name in SSA form, which may stand for one of these.
+pub type Constant = reprise_bytecode::Value;

@@ -1,0 +1,43 @@
+//! The numbers that the builder and the passes go by. Sizes count instructions.
+
+use crate::settings::UpTo;
+
+crate::settings! {
+    /// Each is set with `-O NAME=VALUE`.
+    Options {
+        /// Whether the IR is checked after each pass, ours and Cranelift's.
+        verify: bool = false,
+        /// Only this many optional rewrites are made. The trace numbers them.
+        transform_limit: u32 = u32::MAX,
+        /// A method is compiled frugally if it has more live registers than this for each instruction, over all its edges and calls.
+        frugal_live: u32 = 64,
+        /// A method is compiled frugally if its loops nest deeper than this.
+        frugal_depth: u32 = 128,
+        /// Whether hot bodies may leave code out, behind guards that deoptimise.
+        speculate: bool = true,
+        /// Code that never ran is left out if it is this much larger than the guard's frame state.
+        prune_size: u32 = 4,
+        /// A block is moved out of line if it runs this many times more rarely than the branch that leads to it.
+        cold_ratio: u32 = 200,
+        /// An indirect call is guarded for a target that has this percentage of its calls.
+        guard_share: u32 = 30,
+        /// A callee of this size is inlined wherever it was called.
+        inline_tiny: u32 = 12,
+        /// The size allowed grows by this for each call in 1,000 instructions that the outer method runs.
+        inline_gain: u32 = 20,
+        /// No larger callee is inlined.
+        inline_size: u32 = 150,
+        /// How much one body may inline in all.
+        inline_budget: u32 = 600,
+        /// How deeply inlined calls may nest, up to 32. Zero turns inlining off.
+        inline_depth: UpTo<32> = UpTo(5),
+        /// How often a method may be inlined into itself.
+        inline_recursion: u32 = 2,
+        /// Copies and fills of a constant number of bytes, up to this and to 1,024, become loads and stores.
+        inline_copy: u32 = 128,
+        /// A profiling body reports to the runtime once in this many calls.
+        profiling_period: u32 = 256,
+        /// If not zero, every guard is placed that can be, and one check in this many fails without need.
+        stress: u32 = 0,
+    }
+}

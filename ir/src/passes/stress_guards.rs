@@ -1,0 +1,56 @@
+//! For `--stress`: deoptimises now and then though nothing is wrong, at the head of each loop and of each inlined
+//! method. A frame state with a wrong value then shows at once, and not only when a real guard fails.
+
+use crate::context::{Context, Pass, Runs};
+use crate::decision::Verdict;
+use crate::entities::{Block, State};
+use crate::graph::{Edge, Graph};
+use crate::guard::end_with_deopt;
+use crate::op::{ExitReason, Op, Probe};
+use reprise_abi::{Site, TRANSFER_SLOTS};
+
+pub const PASS: Pass = Pass {
+    name: "stress-guards",
+    summary: "Under `--stress`, adds guards that fail without need, to test the frame states.",
+    runs: Runs::InHotBodies,
+    run,
+};
+
+fn run(graph: &mut Graph, cx: &mut Context) {
+    let period = cx.options.stress;
+    if period == 0 {
+        return;
+    }
+    let predecessors = graph.predecessors();
+    let mut passed = graph.by_block(false);
+    for block in graph.blocks() {
+        let is_loop_header = predecessors[block].iter().any(|&(from, _)| !passed[from]);
+        passed[block] = true;
+        let Some(state) = graph[block].state else { continue };
+        let is_inlined_entry = graph[state].bci == 0 && graph[state].outer.is_some();
+        if !is_loop_header && !is_inlined_entry {
+            continue;
+        }
+        let words = graph.state_words(state);
+        let verdict = if words > TRANSFER_SLOTS {
+            Verdict::no("state-too-large")
+        } else if is_loop_header {
+            Verdict::yes("loop-header")
+        } else {
+            Verdict::yes("inlined-entry")
+        };
+        let site = graph.locate(graph[graph.first(block)].site).0.first_site + graph[state].bci;
+        if cx.decide("stress", site, verdict.option("stress").fact("state", words)) {
+            add_guard(graph, block, state, site, period);
+        }
+    }
+}
+
+fn add_guard(graph: &mut Graph, block: Block, state: State, site: Site, period: u32) {
+    let rest = graph.split_before(graph.first(block));
+    let exit = graph.add_block(Some(0.0));
+    end_with_deopt(graph, exit, ExitReason::Stress, None, state, site);
+    let due = graph.append(block, Op::Probe(Probe::StressDue { period }), &[], site);
+    let edges = vec![Edge::new(exit, &[], Some(0.0)), Edge::new(rest, &[], graph[rest].frequency)];
+    graph.end(block, Op::Branch { when: true }, &[graph.result(due)], site, edges);
+}

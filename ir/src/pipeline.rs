@@ -1,0 +1,77 @@
+//! Builds the IR of a body, and takes it through the passes.
+
+use crate::build::{self, Registers};
+use crate::context::{Context, Pass, Runs};
+use crate::decision::Verdict;
+use crate::graph::Graph;
+use crate::method::Method;
+use crate::passes::PASSES;
+use crate::tidy::tidy;
+use crate::verify::verify;
+use reprise_abi::Level;
+use std::rc::Rc;
+
+/// What the builder is called where a pass's name is expected.
+pub const BUILD: &str = "build";
+
+pub struct Finished {
+    pub graph: Graph,
+    /// Whether the back end is to optimise it further.
+    pub optimise_further: bool,
+}
+
+/// `back_end` is the caller's verdict on running the back end's own optimiser. That is the first numbered rewrite,
+/// so that `vm bisect` tries it apart from all of ours.
+pub fn optimise(cx: &mut Context, back_end: Option<Verdict>) -> Finished {
+    cx.observer.before(BUILD);
+    let input = cx.input;
+    let root = Rc::new(Method::new(input.units[0].clone()));
+    let registers = Registers::choose(&root, input.osr.unwrap_or(0), cx.options);
+
+    let mut optimise_further = false;
+    cx.pass = "egraph";
+    if let Registers::Frugal { objection, .. } = &registers {
+        optimise_further = cx.decide("egraph", 0, objection.clone());
+    } else if let Some(verdict) = back_end {
+        optimise_further = cx.decide("egraph", 0, verdict);
+    }
+
+    cx.pass = BUILD;
+    let mut graph = Graph::new(input.declarations.clone(), input.level, input.osr);
+    let copy = build::body(&mut graph, input, root, &registers);
+    cx.observer.built(&mut graph, &copy);
+    finish_pass(&mut graph, cx);
+
+    let frugal = matches!(registers, Registers::Frugal { .. });
+    for pass in PASSES {
+        if cx.left_out.contains(pass.name) {
+            continue;
+        }
+        cx.pass = pass.name;
+        cx.observer.before(pass.name);
+        if is_for(pass, input.level, frugal) {
+            (pass.run)(&mut graph, cx);
+        }
+        finish_pass(&mut graph, cx);
+    }
+    Finished { graph, optimise_further }
+}
+
+fn is_for(pass: &Pass, level: Level, frugal: bool) -> bool {
+    match pass.runs {
+        Runs::Always => true,
+        Runs::InProfilingBodies => level == Level::Profiling,
+        Runs::InHotBodies => level == Level::Hot && !frugal,
+    }
+}
+
+/// Invalid IR is a bug in the compiler, so it ends as any other does: in a crash and a dump, which has the IR.
+fn finish_pass(graph: &mut Graph, cx: &mut Context) {
+    tidy(graph);
+    cx.observer.after(cx.pass, graph);
+    if cx.options.verify
+        && let Err(problem) = verify(graph)
+    {
+        panic!("the IR is invalid after the pass `{}`: {problem}", cx.pass);
+    }
+}

@@ -1,0 +1,63 @@
+//! Completes a request with the callees that it may inline.
+//!
+//! No pass runs here: a request must be whole before anything that could crash reads it. So this goes only by the
+//! limits that no heuristic may pass, `inline-size` and a depth, and takes every callee within them whose call ran.
+//! A build with another heuristic can then replay the request too.
+
+use crate::request::{Request, Unit};
+use reprise_abi::Level;
+use reprise_bytecode::{Callee, Inst, MethodId, Program};
+use reprise_ir::{Method, Oversized, least_size};
+use std::collections::BTreeSet;
+
+/// `unit_of` gives the present state of a method that has code. Callees are taken to the depth that the options
+/// allow, or to `least_depth` if that is more.
+pub fn gather(request: &mut Request, program: &Program, least_depth: u32, unit_of: &dyn Fn(MethodId) -> Unit) {
+    if request.level != Level::Hot {
+        return;
+    }
+    let snapshot = request.options;
+    let options = &snapshot.passes;
+    let mut seen = BTreeSet::from([request.root().method]);
+    let mut callers = 0..1;
+    for depth in 0..least_depth.max(options.inline_depth.0) {
+        for caller in callers.clone() {
+            let method = Method::new(request.units[caller].for_ir());
+            if depth > 0 && method.size() > options.inline_size {
+                continue;
+            }
+            for callee in callees(request, &method) {
+                let Some(code) = program.code(callee) else { continue };
+                if !seen.insert(callee) {
+                    continue;
+                }
+                let least_size = least_size(code);
+                if least_size > options.inline_size {
+                    request.oversized.push(Oversized { method: callee, least_size });
+                } else {
+                    request.units.push(unit_of(callee));
+                }
+            }
+        }
+        callers = callers.end..request.units.len();
+        if callers.is_empty() {
+            break;
+        }
+    }
+}
+
+/// What the method calls in the blocks that ran, or in all if it has no profile.
+fn callees(request: &Request, method: &Method) -> Vec<MethodId> {
+    let mut callees = Vec::new();
+    for bci in method.used_blocks().flat_map(|block| method.flow.range(block)) {
+        let Inst::Call(call) = &method.unit.code.insts[bci as usize] else { continue };
+        match call.callee {
+            Callee::Direct(callee) => callees.push(callee),
+            Callee::Indirect { .. } => {
+                let seen = method.targets(bci).seen;
+                callees.extend(seen.iter().filter_map(|target| request.referenced_method(target.reference)));
+            }
+        }
+    }
+    callees
+}

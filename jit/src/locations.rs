@@ -1,0 +1,108 @@
+//! How sites and traps travel through Cranelift: as source locations and trap codes.
+
+use cranelift_codegen::ir::{Function, Inst, InstructionData, Opcode, SourceLoc, TrapCode, Value};
+use reprise_abi::{Site, Trap};
+
+/// Set in the source location of an injected fault, whose traps must not pass for the program's.
+pub const INJECTED: u32 = 1 << 31;
+
+/// Means the same as `HEAP_OUT_OF_BOUNDS`, but Cranelift does not know that. See `lower::regions`.
+pub const ALSO_OUT_OF_BOUNDS: TrapCode = TrapCode::unwrap_user(Trap::MemoryOutOfBounds as u8);
+
+/// No trap of the program has this code.
+pub const NO_TRAP: TrapCode = TrapCode::unwrap_user(200);
+
+pub fn code_of(trap: Trap) -> TrapCode {
+    TrapCode::unwrap_user(trap as u8)
+}
+
+pub fn trap_of(code: TrapCode) -> Option<Trap> {
+    match code {
+        TrapCode::HEAP_OUT_OF_BOUNDS => Some(Trap::MemoryOutOfBounds),
+        TrapCode::INTEGER_DIVISION_BY_ZERO => Some(Trap::DivisionByZero),
+        TrapCode::INTEGER_OVERFLOW => Some(Trap::IntegerOverflow),
+        TrapCode::BAD_CONVERSION_TO_INTEGER => Some(Trap::InvalidConversion),
+        _ => Trap::from_repr(code.as_raw().get().into()),
+    }
+}
+
+/// What a source location stands for.
+#[derive(Clone, Copy)]
+pub struct Sites {
+    pub own: Site,
+    /// The site to blame if the machine code faults on memory.
+    pub access: Site,
+}
+
+/// Cranelift may fold a load into a later instruction, and then reports the load's trap at that instruction's source
+/// location. So each instruction that could absorb a load gets a location of its own, which stands for both sites.
+pub struct SunkLoads(Vec<Sites>);
+
+impl SunkLoads {
+    /// Set in a location that is an index into the list.
+    const INDEX: u32 = 1 << 30;
+
+    pub fn mark(function: &mut Function) -> SunkLoads {
+        let mut marks: Vec<(Inst, Sites)> = Vec::new();
+        for block in function.layout.blocks() {
+            // The last load, if nothing with an effect has come since.
+            let mut last_load: Option<(Site, Access)> = None;
+            for inst in function.layout.block_insts(block) {
+                let location = function.srcloc(inst);
+                let access = Access::of(function, inst);
+                // A store to where the load has just been may be one instruction with it, and cannot be first to trap.
+                if let Some((load_site, loaded)) = last_load
+                    && access.is_none_or(|access| access == loaded)
+                {
+                    let own = if location.is_default() { load_site } else { location.bits() };
+                    marks.push((inst, Sites { own, access: load_site }));
+                }
+                let opcode = function.dfg.insts[inst].opcode();
+                if opcode.can_load() {
+                    last_load = access.map(|access| (location.bits(), access));
+                } else if opcode.can_store() || opcode.is_call() || opcode.can_trap() {
+                    last_load = None;
+                }
+            }
+        }
+        marks.retain(|(_, sites)| sites.own & INJECTED == 0);
+        for (index, &(inst, _)) in (0..).zip(&marks) {
+            function.set_srcloc(inst, SourceLoc::new(SunkLoads::INDEX | index));
+        }
+        SunkLoads(marks.into_iter().map(|(_, sites)| sites).collect())
+    }
+
+    pub fn resolve(&self, location: SourceLoc) -> Sites {
+        let bits = location.bits() & !INJECTED;
+        if bits & SunkLoads::INDEX == 0 {
+            Sites { own: bits, access: bits }
+        } else {
+            self.0[(bits & !SunkLoads::INDEX) as usize]
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Access {
+    address: Value,
+    offset: i32,
+    bytes: u32,
+}
+
+impl Access {
+    fn of(function: &Function, inst: Inst) -> Option<Access> {
+        let dfg = &function.dfg;
+        let (opcode, address, offset, value) = match dfg.insts[inst] {
+            InstructionData::Load { opcode, arg, offset, .. } => (opcode, arg, offset, dfg.first_result(inst)),
+            InstructionData::Store { opcode, args: [value, address], offset, .. } => (opcode, address, offset, value),
+            _ => return None,
+        };
+        let bytes = match opcode {
+            Opcode::Uload8 | Opcode::Sload8 | Opcode::Istore8 => 1,
+            Opcode::Uload16 | Opcode::Sload16 | Opcode::Istore16 => 2,
+            Opcode::Uload32 | Opcode::Sload32 | Opcode::Istore32 => 4,
+            _ => dfg.value_type(value).bytes(),
+        };
+        Some(Access { address, offset: offset.into(), bytes })
+    }
+}

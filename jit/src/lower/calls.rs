@@ -1,0 +1,139 @@
+//! Calls, and the two sides of the calling convention that `reprise_abi` describes.
+
+use super::signatures::{clif_type, signature};
+use super::{Lowering, Values};
+use crate::locations::code_of;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
+use reprise_abi::{Cell, Helper, REGISTER_ARGS, Slot, TableView, Trap, offset};
+use reprise_bytecode::{MethodId, SignatureId, TableId, Type};
+use reprise_ir::Graph;
+use std::mem::offset_of;
+
+#[derive(Clone, Copy)]
+struct CellAddress {
+    base: clif::Value,
+    offset: i32,
+}
+
+impl Lowering<'_> {
+    pub(super) fn receive_params(&mut self) {
+        let params = &self.graph[Graph::ENTRY].params;
+        let types: Vec<Type> = params.iter().map(|&param| self.graph.type_of(param)).collect();
+        let received = self.receive(&self.arguments.clone(), &types);
+        for (&param, value) in params.iter().zip(received) {
+            self.values[param] = Some(value);
+        }
+    }
+
+    pub(super) fn call(&mut self, callee: MethodId, args: &[clif::Value]) -> Values {
+        let cell = CellAddress { base: self.ctx, offset: offset::cell(self.request.method_number(callee).into()) };
+        self.call_method(cell, args, &self.request.declarations.signature(callee).results)
+    }
+
+    pub(super) fn table_entry(&mut self, table: TableId, index: clif::Value) -> clif::Value {
+        let limits = self.request.declarations.tables[table.index()].limits;
+        let view = offset::table(self.request.table_number(table));
+        let links = self.regions.links;
+        let length = if limits.max == Some(limits.min) {
+            self.int32(limits.min)
+        } else {
+            self.cursor.ins().load(types::I32, links, self.ctx, view + offset_of!(TableView, len) as i32)
+        };
+        let outside = self.cursor.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
+        self.cursor.ins().trapnz(outside, code_of(Trap::UndefinedElement));
+        let entries = self.cursor.ins().load(types::I64, links, self.ctx, view + offset_of!(TableView, entries) as i32);
+        let entry = self.element(entries, index, size_of::<u32>());
+        self.cursor.ins().load(types::I32, links, entry, 0)
+    }
+
+    /// A reference is the index of its method's cell, counted from the cell of the null reference.
+    pub(super) fn call_reference(
+        &mut self,
+        expected: SignatureId,
+        reference: clif::Value,
+        args: &[clif::Value],
+    ) -> Values {
+        self.cursor.ins().trapz(reference, code_of(Trap::UninitializedElement));
+        let base = self.element(self.ctx, reference, size_of::<Cell>());
+        let cell = CellAddress { base, offset: offset::cell(Slot::NULL) };
+        let found = self.read_cell(cell, types::I32, offset_of!(Cell, signature));
+        let wrong =
+            self.cursor.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(self.request.signature_number(expected)));
+        self.cursor.ins().trapnz(wrong, code_of(Trap::SignatureMismatch));
+        self.call_method(cell, args, &self.request.declarations.signatures[expected.index()].results)
+    }
+
+    fn call_method(&mut self, cell: CellAddress, args: &[clif::Value], results: &[Type]) -> Values {
+        let in_registers = self.hand_over(args, REGISTER_ARGS);
+        let first = self.call_cell(cell, &in_registers, results.first().copied().map(clif_type));
+        self.receive(first.as_slice(), results)
+    }
+
+    pub(super) fn call_helper(
+        &mut self,
+        helper: Helper,
+        args: &[clif::Value],
+        result: Option<clif::Type>,
+    ) -> Option<clif::Value> {
+        self.call_cell(CellAddress { base: self.ctx, offset: offset::cell(helper.into()) }, args, result)
+    }
+
+    fn call_cell(
+        &mut self,
+        cell: CellAddress,
+        args: &[clif::Value],
+        result: Option<clif::Type>,
+    ) -> Option<clif::Value> {
+        let signature = signature(args.iter().map(|&arg| self.type_of(arg)), result);
+        let signature = self.import_signature(signature);
+        let entry = self.read_cell(cell, types::I64, offset_of!(Cell, entry));
+        let mut all_args = Values::from_slice(args);
+        all_args.insert(0, self.ctx);
+        let call = self.cursor.ins().call_indirect(signature, entry, &all_args);
+        self.cursor.func.dfg.inst_results(call).first().copied()
+    }
+
+    fn read_cell(&mut self, cell: CellAddress, ty: clif::Type, field: usize) -> clif::Value {
+        self.cursor.ins().load(ty, self.regions.links, cell.base, cell.offset + field as i32)
+    }
+
+    fn import_signature(&mut self, signature: clif::Signature) -> clif::SigRef {
+        let imported = &self.cursor.func.dfg.signatures;
+        if let Some(&known) = self.signatures.iter().find(|&&known| imported[known] == signature) {
+            return known;
+        }
+        let new = self.cursor.func.import_signature(signature);
+        self.signatures.push(new);
+        new
+    }
+
+    /// Returns the first `registers` values as integers, and puts the others in their transfer slots.
+    pub(super) fn hand_over(&mut self, values: &[clif::Value], registers: usize) -> Values {
+        let mut in_registers = Values::new();
+        for (index, &value) in values.iter().enumerate() {
+            if index < registers {
+                in_registers.push(self.reinterpret(value, self.type_of(value).as_int()));
+            } else {
+                self.write_context(offset::transfer(index), value);
+            }
+        }
+        in_registers
+    }
+
+    /// The reverse of [`Lowering::hand_over`].
+    fn receive(&mut self, in_registers: &[clif::Value], types: &[Type]) -> Values {
+        let mut values = Values::new();
+        for (index, &ty) in types.iter().enumerate() {
+            values.push(match in_registers.get(index) {
+                Some(&value) => self.reinterpret(value, clif_type(ty)),
+                None => self.read_context(clif_type(ty), offset::transfer(index)),
+            });
+        }
+        values
+    }
+
+    fn reinterpret(&mut self, value: clif::Value, ty: clif::Type) -> clif::Value {
+        if self.type_of(value) == ty { value } else { self.cursor.ins().bitcast(ty, MemFlagsData::new(), value) }
+    }
+}

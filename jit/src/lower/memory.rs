@@ -1,0 +1,120 @@
+//! Accesses to the program's memory, which guard pages check, to the context, and to frames.
+
+use super::regions::LastAccess;
+use super::signatures::clif_type;
+use super::{Lowering, Values};
+use crate::locations::ALSO_OUT_OF_BOUNDS;
+use cranelift_codegen::ir::{
+    self as clif, InstBuilder, InstructionData, MemFlagsData, Opcode, StackSlotData, StackSlotKind, types,
+};
+use reprise_abi::{Helper, REGISTER_ARGS, offset};
+use reprise_bytecode::{Builtin, LoadOp, Reg, StoreOp, Type, limits};
+
+impl Lowering<'_> {
+    pub(super) fn read_context(&mut self, ty: clif::Type, offset: i32) -> clif::Value {
+        self.cursor.ins().load(ty, self.regions.state, self.ctx, offset)
+    }
+
+    pub(super) fn write_context(&mut self, offset: i32, value: clif::Value) {
+        self.cursor.ins().store(self.regions.state, value, self.ctx, offset);
+    }
+
+    /// `base + index * size`
+    pub(super) fn element(&mut self, base: clif::Value, index: clif::Value, size: usize) -> clif::Value {
+        assert!(size.is_power_of_two());
+        let index = self.cursor.ins().uextend(types::I64, index);
+        let distance = self.cursor.ins().ishl_imm_u(index, i64::from(size.ilog2()));
+        self.cursor.ins().iadd(base, distance)
+    }
+
+    /// A base and a displacement for `address + offset`. The sum is below 8 GiB, all of which is reserved.
+    fn address(&mut self, address: clif::Value, offset: u32) -> (clif::Value, i32) {
+        let mut base = self.ctx;
+        let mut displacement = i64::from(offset);
+        if let Some(InstructionData::UnaryImm { opcode: Opcode::Iconst, imm }) = self.producer(address) {
+            displacement += imm.bits();
+        } else {
+            let address = self.cursor.ins().uextend(types::I64, address);
+            base = self.cursor.ins().iadd(base, address);
+        }
+        match i32::try_from(displacement) {
+            Ok(displacement) => (base, displacement),
+            Err(_) => (self.cursor.ins().iadd_imm_u(base, displacement), 0),
+        }
+    }
+
+    pub(super) fn load(&mut self, op: LoadOp, address: clif::Value, offset: u32) -> clif::Value {
+        let (base, offset) = self.address(address, offset);
+        self.last_access = LastAccess::Other;
+        let ty = clif_type(op.ty());
+        let flags = self.regions.heap;
+        let ins = self.cursor.ins();
+        match (op.bytes(), op.is_signed()) {
+            (bytes, _) if bytes == ty.bytes() as usize => ins.load(ty, flags, base, offset),
+            (1, true) => ins.sload8(ty, flags, base, offset),
+            (1, false) => ins.uload8(ty, flags, base, offset),
+            (2, true) => ins.sload16(ty, flags, base, offset),
+            (2, false) => ins.uload16(ty, flags, base, offset),
+            (_, true) => ins.sload32(flags, base, offset),
+            (_, false) => ins.uload32(flags, base, offset),
+        }
+    }
+
+    pub(super) fn store(&mut self, op: StoreOp, address: clif::Value, offset: u32, value: clif::Value) {
+        let (base, offset) = self.address(address, offset);
+        let flags = self.flags_for_store();
+        let ins = self.cursor.ins();
+        match op.bytes() {
+            bytes if bytes == clif_type(op.ty()).bytes() as usize => ins.store(flags, value, base, offset),
+            1 => ins.istore8(flags, value, base, offset),
+            2 => ins.istore16(flags, value, base, offset),
+            _ => ins.istore32(flags, value, base, offset),
+        };
+    }
+
+    fn flags_for_store(&mut self) -> MemFlagsData {
+        if self.last_access == LastAccess::StoreWithUsualCode {
+            self.last_access = LastAccess::Other;
+            self.regions.heap.with_trap_code(Some(ALSO_OUT_OF_BOUNDS))
+        } else {
+            self.last_access = LastAccess::StoreWithUsualCode;
+            self.regions.heap
+        }
+    }
+
+    /// The runtime carries these out. The items that one names go in the last two registers.
+    pub(super) fn builtin(&mut self, op: Builtin, items: [u32; 2], mut args: Values) -> Option<clif::Value> {
+        if op == Builtin::MemorySize {
+            let bytes = self.read_context(types::I64, offset::MEMORY_BYTES);
+            let pages = self.cursor.ins().ushr_imm_u(bytes, i64::from(limits::PAGE_BYTES.ilog2()));
+            return Some(self.cursor.ins().ireduce(types::I32, pages));
+        }
+        for (index, &space) in op.names().iter().enumerate() {
+            let item = self.int32(self.request.item_number(space, items[index]));
+            args.resize(REGISTER_ARGS - items.len() + index + 1, item);
+        }
+        self.call_helper(Helper::Builtin(op), &args, op.has_result().then_some(types::I32))
+    }
+
+    pub(super) fn read_interpreted_frame(&mut self, reg: Reg, ty: Type) -> clif::Value {
+        let registers = self.arguments[0];
+        self.cursor.ins().load(clif_type(ty), self.regions.state, registers, 8 * reg.0 as i32)
+    }
+
+    pub(super) fn read_slot(&mut self, reg: Reg, ty: Type) -> clif::Value {
+        let address = self.slot_address(reg, ty);
+        self.cursor.ins().load(clif_type(ty), self.regions.state, address, 0)
+    }
+
+    pub(super) fn write_slot(&mut self, reg: Reg, ty: Type, value: clif::Value) {
+        let address = self.slot_address(reg, ty);
+        self.cursor.ins().store(self.regions.state, value, address, 0);
+    }
+
+    fn slot_address(&mut self, reg: Reg, ty: Type) -> clif::Value {
+        let bytes = clif_type(ty).bytes();
+        let data = StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, bytes.ilog2() as u8);
+        let slot = *self.slots.entry(reg).or_insert_with(|| self.cursor.func.create_sized_stack_slot(data));
+        self.cursor.ins().stack_addr(types::I64, slot, 0)
+    }
+}

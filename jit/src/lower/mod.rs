@@ -1,0 +1,204 @@
+//! From our IR to Cranelift's, block by block. Nothing is decided here: each operation has one translation.
+//!
+//! This is where the machine comes in. An operation on a global, a table or a method becomes an access through the
+//! context pointer, as `reprise_abi` lays it out.
+
+mod branches;
+mod calls;
+mod memory;
+mod numeric;
+mod probes;
+mod regions;
+mod signatures;
+
+use crate::body::Exit;
+use crate::locations::code_of;
+use crate::request::Request;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
+use cranelift_codegen::ir::{self as clif, Function, InstBuilder, SourceLoc, types};
+use regions::{LastAccess, Regions};
+use reprise_abi::{Site, Trap, offset};
+use reprise_bytecode::{Reg, Type};
+use reprise_ir::{Block, Constant, Graph, Inst, Op, Table, Value};
+use signatures::{body_signature, clif_type};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+
+type Values = SmallVec<[clif::Value; 4]>;
+
+pub struct Lowering<'a> {
+    request: &'a Request,
+    graph: &'a Graph,
+    /// Where the next CLIF instruction goes.
+    cursor: FuncCursor<'a>,
+    /// What each of our blocks and values has become.
+    blocks: Table<Block, Option<clif::Block>>,
+    values: Table<Value, Option<clif::Value>>,
+    /// The context pointer, and after it the other words that the body is called with.
+    ctx: clif::Value,
+    arguments: Values,
+    regions: Regions,
+    last_access: LastAccess,
+    last_access_before: Table<Block, LastAccess>,
+    /// The registers of a frugal body.
+    slots: BTreeMap<Reg, clif::StackSlot>,
+    signatures: Vec<clif::SigRef>,
+    /// One for each `Deopt`, which passes its index here to the runtime.
+    pub exits: Vec<Exit>,
+}
+
+impl<'a> Lowering<'a> {
+    /// Gives `function` its signature and its empty blocks.
+    pub fn new(request: &'a Request, graph: &'a Graph, function: &'a mut Function) -> Lowering<'a> {
+        function.signature = body_signature(request);
+        // Locations are stored relative to this. Were it an OSR entry's, the site before would come out as "none".
+        function.params.ensure_base_srcloc(SourceLoc::new(0));
+
+        let mut blocks = graph.by_block(None);
+        let mut values = graph.by_value(None);
+        let mut arguments = Values::new();
+        for block in graph.blocks() {
+            let label = function.dfg.make_block();
+            blocks[block] = Some(label);
+            if block == Graph::ENTRY {
+                for param in &function.stencil.signature.params {
+                    arguments.push(function.stencil.dfg.append_block_param(label, param.value_type));
+                }
+                continue;
+            }
+            for &param in &graph[block].params {
+                values[param] = Some(function.dfg.append_block_param(label, clif_type(graph.type_of(param))));
+            }
+        }
+        Lowering {
+            request,
+            graph,
+            regions: Regions::new(function),
+            cursor: FuncCursor::new(function),
+            blocks,
+            values,
+            ctx: arguments.remove(0),
+            arguments,
+            last_access: LastAccess::Other,
+            last_access_before: graph.by_block(LastAccess::Other),
+            slots: BTreeMap::new(),
+            signatures: Vec::new(),
+            exits: Vec::new(),
+        }
+    }
+
+    /// Blocks must come in the graph's order, so that each value is made before it is used.
+    pub fn block(&mut self, block: Block) {
+        let graph = self.graph;
+        self.begin(self.label(block), graph[block].cold);
+        if block == Graph::ENTRY {
+            self.locate(graph.osr.unwrap_or(0));
+            self.receive_params();
+        }
+        self.last_access = self.last_access_before[block];
+        for inst in graph.insts_in(block) {
+            self.locate(graph[inst].site);
+            let results = self.inst(inst);
+            for (ours, theirs) in graph.results(inst).zip(results) {
+                self.values[ours] = Some(theirs);
+            }
+        }
+        for edge in graph.edges(block) {
+            self.last_access_before[edge.to] = self.last_access;
+        }
+    }
+
+    /// Returns the results.
+    fn inst(&mut self, inst: Inst) -> Values {
+        let args = self.values(&self.graph.args(inst));
+        let mut results = Values::new();
+        match self.graph[inst].op {
+            Op::Unary(op) => results.push(self.unary(op, args[0])),
+            Op::Binary(op) => results.push(self.binary(op, args[0], args[1])),
+            Op::Select(_) => {
+                let condition = self.condition(args[0]);
+                results.push(self.cursor.ins().select(condition, args[1], args[2]));
+            }
+            Op::Load { op, offset } => results.push(self.load(op, args[0], offset)),
+            Op::Store { op, offset } => self.store(op, args[0], offset, args[1]),
+            Op::GlobalGet(global) => {
+                let ty = clif_type(self.graph.type_of(self.graph.result(inst)));
+                results.push(self.read_context(ty, offset::global(self.request.global_number(global))));
+            }
+            Op::GlobalSet(global) => self.write_context(offset::global(self.request.global_number(global)), args[0]),
+            Op::Ref(method) => results.push(self.int32(self.request.method_number(method).reference())),
+            Op::Builtin { op, items } => results.extend(self.builtin(op, items, args)),
+            Op::Call(method) => results = self.call(method, &args),
+            Op::TableEntry(table) => results.push(self.table_entry(table, args[0])),
+            Op::CallRef(signature) => results = self.call_reference(signature, args[0], &args[1..]),
+            Op::OsrGet { reg, ty } => results.push(self.read_interpreted_frame(reg, ty)),
+            Op::SlotGet { reg, ty } => results.push(self.read_slot(reg, ty)),
+            Op::SlotSet { reg, ty } => self.write_slot(reg, ty, args[0]),
+            Op::Probe(probe) => results.extend(self.probe(probe, &args)),
+            Op::Jump => self.jump(inst),
+            Op::Branch { when } => self.branch(inst, when, args[0]),
+            Op::Switch => self.switch(inst, args[0]),
+            Op::Return => self.ret(&args),
+            Op::Deopt { reason, counter } => self.deoptimise(inst, reason, counter),
+            Op::Unreachable => {
+                // The optimiser folds a block that only traps into its branch, which would then get the blame.
+                self.cursor.ins().sequence_point();
+                self.cursor.ins().trap(code_of(Trap::Unreachable));
+            }
+        }
+        results
+    }
+
+    fn locate(&mut self, site: Site) {
+        self.cursor.set_srcloc(SourceLoc::new(site));
+    }
+
+    fn label(&self, block: Block) -> clif::Block {
+        self.blocks[block].expect("a tidy graph has edges only to its own blocks")
+    }
+
+    /// Lays `block` out next, and goes on in it.
+    fn begin(&mut self, block: clif::Block, cold: bool) {
+        self.cursor.func.layout.append_block(block);
+        if cold {
+            self.cursor.func.layout.set_cold(block);
+        }
+        self.cursor.goto_bottom(block);
+    }
+
+    /// A constant is made anew for each use, so that it holds no register in between.
+    fn value(&mut self, value: Value) -> clif::Value {
+        match self.graph.as_constant(value) {
+            Some(constant) => self.constant(constant),
+            None => self.values[value].expect("a value is made before it is used"),
+        }
+    }
+
+    fn values(&mut self, values: &[Value]) -> Values {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn constant(&mut self, constant: Constant) -> clif::Value {
+        let bits = constant.bits();
+        match constant.ty() {
+            Type::I32 | Type::I64 => self.cursor.ins().iconst(clif_type(constant.ty()), bits as i64),
+            Type::F32 => self.cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
+            Type::F64 => self.cursor.ins().f64const(Ieee64::with_bits(bits)),
+        }
+    }
+
+    fn int32(&mut self, value: u32) -> clif::Value {
+        self.cursor.ins().iconst(types::I32, i64::from(value))
+    }
+
+    fn type_of(&self, value: clif::Value) -> clif::Type {
+        self.cursor.func.dfg.value_type(value)
+    }
+
+    /// The CLIF instruction that gives `value`, if one does.
+    fn producer(&self, value: clif::Value) -> Option<clif::InstructionData> {
+        let dfg = &self.cursor.func.dfg;
+        dfg.value_def(value).inst().map(|inst| dfg.insts[inst])
+    }
+}

@@ -1,0 +1,35 @@
+//! What Cranelift is told about each access to memory.
+
+use cranelift_codegen::ir::{AliasRegionData, Function, MemFlagsData};
+
+/// The flags for each kind of memory. The optimiser knows that a store to one leaves the others alone.
+#[derive(Clone, Copy)]
+pub(super) struct Regions {
+    pub heap: MemFlagsData,
+    /// The context, globals, profiles and interpreted frames.
+    pub state: MemFlagsData,
+    /// Tables and cells, which only a call can change.
+    pub links: MemFlagsData,
+}
+
+impl Regions {
+    pub fn new(function: &mut Function) -> Regions {
+        let mut region = |user_id: u32, name: &'static str| {
+            Some(function.dfg.alias_regions.insert(AliasRegionData { user_id, description: name.into() }))
+        };
+        Regions {
+            heap: MemFlagsData::new().with_alias_region(region(0, "heap")),
+            state: MemFlagsData::trusted().with_alias_region(region(1, "state")),
+            links: MemFlagsData::trusted().with_alias_region(region(2, "links")),
+        }
+    }
+}
+
+/// Cranelift removes a store that the next access overwrites, if both have the same trap code. An address that is out
+/// of bounds would then trap at the second store, and the stack trace would blame the wrong line. So stores in a row
+/// take turns with two codes. A store after a load has the load's code, or the two could not be one instruction.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LastAccess {
+    StoreWithUsualCode,
+    Other,
+}
