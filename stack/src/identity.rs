@@ -6,12 +6,21 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::compiler_fence;
 
+/// Where the guest code of a thread can be found, in this process or in another's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Guest {
+    /// The address of its VM's [`reprise_abi::Image`].
+    pub image: u64,
+    /// The [`reprise_abi::Ctx`] that it runs with.
+    pub context: u64,
+}
+
 #[derive(Clone, Copy)]
 pub struct Identity {
     /// Missing on a thread that is not the VM's.
     pub role: Option<Role>,
     /// The address of the context that it runs guest code with, or zero.
-    pub context: u64,
+    pub(crate) context: u64,
     /// The address of its VM's catalog, which is that of the image too, or zero.
     pub catalog: u64,
     /// Missing if there are more threads than slots. Only a core reader notices.
@@ -36,8 +45,9 @@ impl Identity {
         IDENTITY.get()
     }
 
-    pub fn runs_guest_code(self) -> bool {
-        self.context != 0
+    /// `None` unless the thread runs guest code.
+    pub fn guest(self) -> Option<Guest> {
+        if self.context == 0 { None } else { Some(Guest { image: self.catalog, context: self.context }) }
     }
 
     /// Makes this the thread's identity. A signal may come between any two stores, and must never find a context with

@@ -3,7 +3,7 @@
 
 use crate::tracee::Tracee;
 use reprise_abi::{Image, Record, RecordKind, Registers, Span, offset};
-use reprise_dump::walk::{Frame, FrameKind, Memory, Problem, walk, walk_innermost};
+use reprise_stack::walk::{Frame, FrameKind, Guest, Memory, Problem, walk, walk_innermost};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -80,7 +80,7 @@ impl Specimen {
     fn new() -> Specimen {
         let tracee = Tracee::waiting("", b"x");
         let (watched, mut frames) = (Watched(&tracee, RefCell::default()), Vec::new());
-        walk(&watched, tracee.image, tracee.context, Registers::default(), |frame| frames.push(frame)).unwrap();
+        walk(&watched, tracee.guest(), Registers::default(), |frame| frames.push(frame)).unwrap();
         let kinds: Vec<String> = frames.iter().map(|frame| frame.kind.to_string()).collect();
         assert_eq!(kinds, ["host", "interpreted", "interpreted", "inlined", "osr", "interpreted"]);
 
@@ -137,7 +137,7 @@ impl Specimen {
         let mut frames = Vec::with_capacity(256);
         self.reads.set(0);
         let before = ALLOCATIONS.get();
-        let result = walk(self, self.image, self.context, at, |frame| frames.push(frame));
+        let result = walk(self, Guest { image: self.image, context: self.context }, at, |frame| frames.push(frame));
         assert_eq!(ALLOCATIONS.get(), before, "the walk allocates");
         (frames, result)
     }
@@ -162,8 +162,13 @@ fn a_limit_gives_the_innermost_frames() {
     let specimen = Specimen::new();
     for most in 0..=specimen.frames.len() {
         let (Specimen { image, context, .. }, mut frames) = (&specimen, Vec::new());
-        let result =
-            walk_innermost(most, &specimen, *image, *context, Registers::default(), |frame| frames.push(frame));
+        let result = walk_innermost(
+            most,
+            &specimen,
+            Guest { image: *image, context: *context },
+            Registers::default(),
+            |frame| frames.push(frame),
+        );
         assert_eq!(frames, specimen.frames[..most]);
         assert_eq!(result, if most < specimen.frames.len() { Err(Problem::TooDeep) } else { Ok(()) });
     }
@@ -247,9 +252,10 @@ fn a_walk_of_this_process_survives_any_address() {
         context[context.len() - offset::TOP.unsigned_abs() as usize / 8] = wild;
         let (image, context) = (&raw const image as u64, std::hint::black_box(&context).as_ptr_range().end as u64);
         for (image, context) in [(wild, context), (image, wild), (image, context)] {
-            let result = walk(&reprise_stack::signal::live_memory(), image, context, Registers::default(), |frame| {
-                panic!("{frame:?}")
-            });
+            let result =
+                walk(&reprise_stack::signal::live_memory(), Guest { image, context }, Registers::default(), |frame| {
+                    panic!("{frame:?}")
+                });
             assert_eq!(result, Err(Problem::Unreadable));
         }
     }

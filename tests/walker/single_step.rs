@@ -5,7 +5,7 @@
 
 use crate::tracee::{Tracee, source};
 use reprise_abi::{Helper, Image, Registers, Slot, Span, offset};
-use reprise_dump::walk::{Frame, FrameKind, Memory, Symbols, walk};
+use reprise_stack::walk::{Frame, FrameKind, Memory, Symbols, walk};
 use std::collections::{BTreeSet, HashMap};
 
 /// The lines that a stack's frames are at, outermost first.
@@ -159,7 +159,7 @@ fn step_through(flags: &str, optimised: bool) -> BTreeSet<String> {
         }
 
         let mut frames = Vec::new();
-        assert_eq!(walk(&tracee, tracee.image, tracee.context, at, |frame| frames.push(frame)), Ok(()), "at {at:x?}");
+        assert_eq!(walk(&tracee, tracee.guest(), at, |frame| frames.push(frame)), Ok(()), "at {at:x?}");
         checker.check_native(at, &frames);
         if frames != last_frames || seen.is_empty() {
             let lines = frames.iter().rev().filter_map(|frame| checker.line(frame)).collect();

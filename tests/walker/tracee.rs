@@ -6,8 +6,8 @@ use nix::sys::ptrace;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 use reprise_abi::{Registers, Span};
-use reprise_dump::Role;
-use reprise_dump::walk::Memory;
+use reprise_stack::Role;
+use reprise_stack::walk::{Guest, Memory};
 use reprise_workbench::core_file::Root;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
@@ -32,6 +32,10 @@ pub struct Tracee {
 }
 
 impl Tracee {
+    pub fn guest(&self) -> Guest {
+        Guest { image: self.image, context: self.context }
+    }
+
     /// Stops it in its first read or, with `input`, in the read after that has been used up.
     pub fn waiting(flags: &str, input: &[u8]) -> Tracee {
         let sandbox = Sandbox::new();

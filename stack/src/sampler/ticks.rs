@@ -115,11 +115,10 @@ impl Recording {
     }
 
     fn sample(&mut self, at: Registers, weight: u64) {
-        let thread = Identity::current();
         self.stack.clear();
-        if thread.runs_guest_code() {
+        if let Some(guest) = Identity::current().guest() {
             let visit = |frame| self.stack.push(Entry::from(frame));
-            let walked = walk_innermost(MOST_FRAMES, &Live::HANDLED, thread.catalog, thread.context, at, visit);
+            let walked = walk_innermost(MOST_FRAMES, &Live::HANDLED, guest, at, visit);
             if let Err(problem) = walked {
                 self.stack.push(Entry::Unknown(problem));
             }

@@ -13,12 +13,12 @@ const MEMORY: Live = Live::HANDLED;
 
 /// If the fault is the program's own error, arranges for the thread to leave its guest frames and returns true.
 pub fn catch(delivery: &mut Delivery) -> bool {
-    let thread = Identity::current();
-    let ctx = Ctx(thread.context as *mut u8);
-    if !thread.runs_guest_code() || !is_in_compiled_code(ctx) {
+    let Some(guest) = Identity::current().guest() else { return false };
+    let ctx = Ctx(guest.context as *mut u8);
+    if !is_in_compiled_code(ctx) {
         return false;
     }
-    let Some(image) = MEMORY.read(thread.catalog) else { return false };
+    let Some(image) = MEMORY.read(guest.image) else { return false };
     let Some(trap) = trap_of(delivery, &image) else { return false };
     // SAFETY: the context is attached to this thread, which was running its compiled code.
     unsafe { (*ctx.context()).stop = Stop { at: delivery.at(), trap: trap as u64 } };

@@ -7,6 +7,7 @@ mod frame;
 mod symbols;
 mod walker;
 
+pub use crate::identity::Guest;
 pub use crate::layout::Layout;
 pub use crate::memory::{Found, Live, Memory, Unreadable};
 pub use frame::{Frame, FrameKind, InBody, Problem};

@@ -37,7 +37,7 @@
 
 use super::frame::{Frame, FrameKind, InBody, Problem};
 use crate::arch::frame as native;
-use crate::identity::Identity;
+use crate::identity::{Guest, Identity};
 use crate::memory::{Found, Live, Memory, Unreadable};
 use reprise_abi::{
     BodyRecord, Helper, Image, InterpretedFrame, Level, MethodRecord, Position, Record, RecordKind, Registers, Scope,
@@ -46,27 +46,20 @@ use reprise_abi::{
 use reprise_bytecode::MethodId;
 use zerocopy::{FromBytes, IntoBytes};
 
-/// Visits the frames of the thread that runs `context`, innermost first. `image` is the address of its VM's image.
-pub fn walk(
-    memory: &impl Memory,
-    image: u64,
-    context: u64,
-    at: Registers,
-    visit: impl FnMut(Frame),
-) -> Result<(), Problem> {
-    walk_innermost(usize::MAX, memory, image, context, at, visit)
+/// Visits the frames of a thread whose registers are `at`, innermost first.
+pub fn walk(memory: &impl Memory, guest: Guest, at: Registers, visit: impl FnMut(Frame)) -> Result<(), Problem> {
+    walk_innermost(usize::MAX, memory, guest, at, visit)
 }
 
 /// As [`walk`], in a time that is bounded by the `most` frames that it visits.
 pub fn walk_innermost(
     most: usize,
     memory: &impl Memory,
-    image: u64,
-    context: u64,
+    guest: Guest,
     at: Registers,
     visit: impl FnMut(Frame),
 ) -> Result<(), Problem> {
-    let image = memory.read(image).ok_or(Problem::Unreadable)?;
+    let image = memory.read(guest.image).ok_or(Problem::Unreadable)?;
     let mut walker = Walker {
         memory,
         image,
@@ -77,8 +70,8 @@ pub fn walk_innermost(
         has_met_body: false,
         has_met_wild_pc: false,
     };
-    let top: u64 = walker.read(memory.layout().top_of(context))?;
-    let stop: Stop = walker.read(memory.layout().stop_of(context))?;
+    let top: u64 = walker.read(memory.layout().top_of(guest.context))?;
+    let stop: Stop = walker.read(memory.layout().stop_of(guest.context))?;
     let has_trapped = stop.trap != 0;
     walker.follow_chain(top, if has_trapped { stop.at } else { at })?;
     if walker.has_met_wild_pc { Err(Problem::WildPc) } else { Ok(()) }
@@ -86,11 +79,8 @@ pub fn walk_innermost(
 
 /// Walks the current thread, also from a signal handler. Returns `None` if it runs no guest code.
 pub fn walk_current(at: Registers, visit: impl FnMut(Frame)) -> Option<Result<(), Problem>> {
-    let thread = Identity::current();
-    if !thread.runs_guest_code() {
-        return None;
-    }
-    Some(walk(&Live::HANDLED, thread.catalog, thread.context, at, visit))
+    let guest = Identity::current().guest()?;
+    Some(walk(&Live::HANDLED, guest, at, visit))
 }
 
 /// The body whose code holds `pc`.

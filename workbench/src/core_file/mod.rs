@@ -125,7 +125,8 @@ impl Reader<'_> {
         if attached.context != 0 {
             let walked = symbols.ok_or(Problem::Unreadable).and_then(|symbols| {
                 let at = registers::of_guest(self.core, attached.tid, self.crash.as_ref(), &symbols.image);
-                walk(self.core, attached.image, attached.context, at, |frame| {
+                let guest = reprise_stack::walk::Guest { image: attached.image, context: attached.context };
+                walk(self.core, guest, at, |frame| {
                     thread.depth += 1;
                     thread.frames.extend((thread.depth <= self.most_frames).then(|| describe(&symbols, frame)));
                 })

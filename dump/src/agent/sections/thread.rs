@@ -72,11 +72,10 @@ impl<'a> Parked<'a> {
     }
 
     pub fn walk(self, most_bodies: usize) -> WalkedStack {
-        let thread = self.incident.thread;
         let mut stack = WalkedStack::default();
-        if thread.runs_guest_code() {
+        if let Some(guest) = self.incident.thread.guest() {
             let visit = |frame| stack.push(frame, most_bodies);
-            stack.problem = walk(&live_memory(), thread.catalog, thread.context, self.stopped_at(), visit).err();
+            stack.problem = walk(&live_memory(), guest, self.stopped_at(), visit).err();
         }
         stack
     }
