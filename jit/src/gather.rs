@@ -11,7 +11,7 @@ use reprise_ir::{Method, Oversized, least_size};
 use std::collections::BTreeSet;
 
 /// `unit_of` gives the present state of a method that has code. Callees are taken to the depth that the options
-/// allow, or to `least_depth` if that is more.
+/// allow. Up to `least_depth` they are taken whatever the options say, for a replay with others.
 pub fn gather(request: &mut Request, program: &Program, least_depth: u32, unit_of: &dyn Fn(MethodId) -> Unit) {
     if request.level != Level::Hot {
         return;
@@ -23,7 +23,8 @@ pub fn gather(request: &mut Request, program: &Program, least_depth: u32, unit_o
     for depth in 0..least_depth.max(options.inline_depth.0) {
         for caller in callers.clone() {
             let method = Method::new(request.units[caller].for_ir());
-            if depth > 0 && method.size() > options.inline_size {
+            let is_asked_for = depth < least_depth;
+            if depth > 0 && !is_asked_for && method.size() > options.inline_size {
                 continue;
             }
             for callee in callees(request, &method) {
@@ -32,7 +33,7 @@ pub fn gather(request: &mut Request, program: &Program, least_depth: u32, unit_o
                     continue;
                 }
                 let least_size = least_size(code);
-                if least_size > options.inline_size {
+                if least_size > options.inline_size && !is_asked_for {
                     request.oversized.push(Oversized { method: callee, least_size });
                 } else {
                     request.units.push(unit_of(callee));

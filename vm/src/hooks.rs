@@ -1,8 +1,9 @@
-//! Method entry and exit, as an embedding program sees them.
+//! Hooks on method entry and exit. The public API wraps these, to give them values of its own.
 
+use crate::locks::lock;
 use crate::space::Space;
 use reprise_bytecode::Value;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 /// Observes the program's methods, on the thread that runs them. The events are the same in every tier.
 ///
@@ -38,12 +39,14 @@ impl HookSlot {
     }
 
     fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     fn set(&self, hooks: Option<Arc<dyn Hooks>>) {
         let mut contents = self.contents();
-        contents.watchers.retain(|space| space.upgrade().inspect(|space| space.set_hooks(hooks.is_some())).is_some());
+        for space in contents.watchers.iter().filter_map(Weak::upgrade) {
+            space.set_hooks(hooks.is_some());
+        }
         contents.changes += 1;
         let _replaced = std::mem::replace(&mut contents.hooks, hooks);
         // The old hooks may use this slot as they are dropped.

@@ -1,22 +1,29 @@
 //! The VM: it wires the interpreter, the compiler and the dump agent together.
 //!
-//! `runtime` is what the application thread runs. `engine` is what it shares with the compile threads.
+//! Read it from the top: [`runtime`] is what the application thread runs, and it tells [`engine`] what happens. The
+//! engine decides what to compile, and has that done on compile threads, by a JIT [`server`], or not at all if the
+//! [`aot`] cache has the code. [`injection`] is no part of that: it watches from outside, as an [`observer`].
 
 pub mod aot;
 pub mod config;
+mod digest;
 pub mod engine;
+mod entrance;
 mod error;
 mod hooks;
 pub mod hosts;
 pub mod injection;
+mod locks;
+pub mod observer;
 pub mod program;
 pub mod runtime;
 pub mod server;
 mod space;
+mod tier;
 pub mod tuning;
 
-pub use config::Tier;
 pub use error::Error;
 pub use hooks::{HookSlot, Hooks};
 pub use hosts::Caller;
 pub use program::Program;
+pub use tier::Tier;

@@ -1,72 +1,40 @@
-//! The address space of one VM: the context with the program's memory above it, and the two stacks.
+//! The address space of one VM. All of it is reserved at once, and only pages that are touched cost memory.
+//!
+//! ```text
+//!   data     | cells -> ... <- globals | Context | the program's memory -> ... inaccessible up to 8 GiB |
+//!                                                ^ Ctx
+//!
+//!   stacks   | guard | for host functions | <- native stack | value stack -> | slack |
+//! ```
+//!
+//! Compiled code and Rust run on the native stack, and interpreted frames lie on the value stack.
 #![expect(unsafe_code)]
 
 use nix::sys::mman::{MmapAdvise, madvise};
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use region::Protection;
-use reprise_abi::{Cell, Ctx, Slot, Span, TRANSFER_SLOTS, offset};
+use reprise_abi::{Cell, Ctx, Slot, Span, TRANSFER_SLOTS, arch, offset};
 use reprise_bytecode::{Declarations, GlobalId, MethodId};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{fmt, io};
 
 /// An address and an offset of 32 bits each, and the widest access.
 const MEMORY_REACH: u64 = (8 << 30) + (64 << 10);
 const HUGE_PAGE: u64 = 2 << 20;
+const BELOW_CTX: u64 = offset::CELLS.unsigned_abs() as u64;
 const GUARD_BYTES: u64 = 64 << 10;
 /// The native stack that host functions and the runtime can count on, however deep the program is.
 const HOST_STACK_BYTES: u64 = 512 << 10;
 /// A caller writes the arguments of the next frame before that frame is checked against the limit.
 const VALUE_SLACK: u64 = 16 * TRANSFER_SLOTS as u64;
-
-/// Address space that is inaccessible, and left out of core files, until parts of it are opened.
-pub struct Reservation {
-    _mapping: region::Allocation,
-    pub span: Span,
-}
-
-// SAFETY: it only owns a mapping, and lends out no reference into it.
-unsafe impl Send for Reservation {}
-// SAFETY: as above.
-unsafe impl Sync for Reservation {}
-
-impl Reservation {
-    pub fn new(bytes: u64) -> region::Result<Reservation> {
-        let mapping = region::alloc(bytes as usize, Protection::NONE)?;
-        let span = Span { start: mapping.as_ptr::<u8>() as u64, len: mapping.len() as u64 };
-        let reservation = Reservation { _mapping: mapping, span };
-        reservation.advise(span, MmapAdvise::MADV_DONTDUMP);
-        Ok(reservation)
-    }
-
-    /// The whole pages around `part`.
-    fn pages(&self, part: Span) -> Span {
-        assert!(self.span.start <= part.start && part.end() <= self.span.end());
-        let page = region::page::size() as u64;
-        let start = part.start / page * page;
-        Span { start, len: part.end().next_multiple_of(page) - start }
-    }
-
-    /// Advice that the kernel does not take costs speed or a larger core, and nothing else.
-    pub fn advise(&self, part: Span, advice: MmapAdvise) {
-        let Span { start, len } = self.pages(part);
-        // SAFETY: the pages are ours, and no advice that we give changes their contents.
-        let _ = NonNull::new(start as *mut _).map(|start| unsafe { madvise(start, len as usize, advice) });
-    }
-
-    pub fn protect(&self, part: Span, protection: Protection) -> region::Result<()> {
-        let Span { start, len } = self.pages(part);
-        // SAFETY: the pages are ours, and Rust holds no reference into them that the change could break.
-        if len == 0 { Ok(()) } else { unsafe { region::protect(start as *const u8, len as usize, protection) } }
-    }
-
-    fn open(&self, part: Span) -> region::Result<()> {
-        self.advise(part, MmapAdvise::MADV_DODUMP);
-        self.protect(part, Protection::READ_WRITE)
-    }
-}
+/// The outer part of each stack, which is all that most programs use. Only this goes into a core file, which would
+/// otherwise be padded with all the rest, and only this keeps its memory after a runaway recursion.
+const USUAL_STACK_BYTES: u64 = 16 << 20;
 
 pub struct Space {
     data: Reservation,
-    _stacks: Reservation,
+    stacks: Reservation,
     cells: u32,
     pub memory: Span,
     pub guard: Span,
@@ -74,39 +42,60 @@ pub struct Space {
     pub values: Span,
 }
 
+/// A program without a memory has no load or store, so it needs no room for them to reach.
+fn memory_reach(declarations: &Declarations) -> u64 {
+    if declarations.memory.is_some() { MEMORY_REACH } else { 0 }
+}
+
+fn data_bytes(declarations: &Declarations) -> u64 {
+    BELOW_CTX + HUGE_PAGE + memory_reach(declarations)
+}
+
+fn stacks_bytes(stack_bytes: u64) -> u64 {
+    GUARD_BYTES + HOST_STACK_BYTES + 2 * stack_bytes + VALUE_SLACK
+}
+
 impl Space {
-    pub fn new(declarations: &Declarations, stack_bytes: u64) -> region::Result<Space> {
-        let below = u64::from(offset::CELLS.unsigned_abs());
-        let data = Reservation::new(below + HUGE_PAGE + MEMORY_REACH)?;
-        let memory = Span { start: (data.span.start + below).next_multiple_of(HUGE_PAGE), len: MEMORY_REACH };
+    /// Each of the two stacks gets `stack_bytes`.
+    pub fn new(declarations: &Declarations, stack_bytes: u64) -> io::Result<Space> {
+        let data = Reservation::new(data_bytes(declarations))?;
+        let ctx = (data.span.start + BELOW_CTX).next_multiple_of(HUGE_PAGE);
+        let memory = Span { start: ctx, len: memory_reach(declarations) };
         let between =
-            |from: i32, to: i32| Span { start: memory.start.wrapping_add_signed(from.into()), len: (to - from) as u64 };
-        let cells = Slot::from(MethodId::new(declarations.methods.len()));
-        data.open(between(offset::CELLS, offset::cell(cells)))?;
-        data.open(between(offset::global(GlobalId::new(declarations.globals.len())), 0))?;
-        data.advise(memory, MmapAdvise::MADV_HUGEPAGE);
+            |from: i32, to: i32| Span { start: ctx.wrapping_add_signed(from.into()), len: (to - from) as u64 };
+        let end_of_cells = Slot::from(MethodId::new(declarations.methods.len()));
+        let end_of_globals = GlobalId::new(declarations.globals.len());
+        for part in [between(offset::CELLS, offset::cell(end_of_cells)), between(offset::global(end_of_globals), 0)] {
+            advise(part, MmapAdvise::MADV_DODUMP);
+            data.open(part)?;
+        }
+        advise(memory, MmapAdvise::MADV_HUGEPAGE);
 
         let stack_bytes = stack_bytes.next_multiple_of(GUARD_BYTES);
-        let stacks = Reservation::new(GUARD_BYTES + HOST_STACK_BYTES + 2 * stack_bytes + VALUE_SLACK)?;
+        let stacks = Reservation::new(stacks_bytes(stack_bytes))?;
         let guard = Span { start: stacks.span.start, len: GUARD_BYTES };
         let stack = Span { start: guard.end(), len: HOST_STACK_BYTES + stack_bytes };
         let values = Span { start: stack.end(), len: stack_bytes + VALUE_SLACK };
         stacks.open(Span { start: stack.start, len: stack.len + values.len })?;
 
-        let space = Space { data, _stacks: stacks, cells: cells.0, memory, guard, stack, values };
+        let space = Space { data, stacks, cells: end_of_cells.0, memory, guard, stack, values };
+        advise(space.usual_stacks(), MmapAdvise::MADV_DODUMP);
         // SAFETY: the context was opened above, and nothing else has it yet.
         let context = unsafe { &mut *space.ctx().context() };
-        (context.stack_limit, context.value_limit) = (stack.start + HOST_STACK_BYTES, values.end() - VALUE_SLACK);
-        context.exit = reprise_abi::x86_64::exit_code().start;
+        context.stack_limit = stack.start + HOST_STACK_BYTES;
+        context.value_limit = values.end() - VALUE_SLACK;
+        context.exit = arch::exit_code().start;
         Ok(space)
+    }
+
+    /// The slot of each cell that the program has.
+    pub fn slots(declarations: &Declarations) -> impl Iterator<Item = Slot> + use<> {
+        let end = Slot::from(MethodId::new(declarations.methods.len()));
+        (0..end.0).map(Slot)
     }
 
     pub fn ctx(&self) -> Ctx {
         Ctx(self.memory.start as *mut u8)
-    }
-
-    pub fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
-        (0..self.cells).map(Slot)
     }
 
     pub fn cell(&self, slot: Slot) -> &Cell {
@@ -115,12 +104,113 @@ impl Space {
         unsafe { &*self.ctx().cell(slot) }
     }
 
-    pub fn open_memory(&self, from: u64, to: u64) -> region::Result<()> {
-        self.data.protect(Span { start: self.memory.start + from, len: to - from }, Protection::READ_WRITE)
+    /// Makes these bytes of the program's memory accessible.
+    pub fn open_memory(&self, from: u64, to: u64) -> io::Result<()> {
+        self.data.open(Span { start: self.memory.start + from, len: to - from })
     }
 
     pub fn set_hooks(&self, attached: bool) {
         // SAFETY: the context is open, and the field is atomic.
         unsafe { (*self.ctx().context()).hooks.store(attached.into(), Relaxed) };
+    }
+
+    /// The two stacks grow away from each other, so their outer parts are one span.
+    fn usual_stacks(&self) -> Span {
+        let start = self.stack.end() - self.stack.len.min(USUAL_STACK_BYTES);
+        let end = self.values.start + self.values.len.min(USUAL_STACK_BYTES);
+        Span { start, len: end - start }
+    }
+
+    /// Gives back the memory that a very deep recursion has touched.
+    ///
+    /// # Safety
+    /// No frame on either stack is still needed.
+    pub unsafe fn shrink_stacks(&self) {
+        let usual = self.usual_stacks();
+        let below = Span { start: self.stack.start, len: usual.start - self.stack.start };
+        let above = Span { start: usual.end(), len: self.stacks.span.end() - usual.end() };
+        for part in [below, above] {
+            if let Some(start) = NonNull::new(part.start as *mut _) {
+                // SAFETY: the pages are ours, and by this function's contract their contents may go.
+                let _ = unsafe { madvise(start, part.len as usize, MmapAdvise::MADV_DONTNEED) };
+            }
+        }
+    }
+}
+
+/// Address space that is inaccessible until parts of it are opened, and is left out of core files.
+struct Reservation {
+    _mapping: region::Allocation,
+    span: Span,
+}
+
+// SAFETY: it only owns a mapping, and lends out no reference into it.
+unsafe impl Send for Reservation {}
+// SAFETY: as above.
+unsafe impl Sync for Reservation {}
+
+impl Reservation {
+    fn new(bytes: u64) -> io::Result<Reservation> {
+        let mapping = region::alloc(bytes as usize, Protection::NONE).map_err(io::Error::other)?;
+        let span = Span { start: mapping.as_ptr::<u8>() as u64, len: mapping.len() as u64 };
+        advise(span, MmapAdvise::MADV_DONTDUMP);
+        Ok(Reservation { _mapping: mapping, span })
+    }
+
+    fn open(&self, part: Span) -> io::Result<()> {
+        assert!(self.span.start <= part.start && part.end() <= self.span.end());
+        if part.len == 0 {
+            return Ok(());
+        }
+        // SAFETY: the pages are ours, and allowing more breaks no reference into them.
+        let opened = unsafe { region::protect(part.start as *const u8, part.len as usize, Protection::READ_WRITE) };
+        opened.map_err(io::Error::other)
+    }
+}
+
+/// Advises on the whole pages around `part`, about cores or huge pages. Advice that the kernel does not take costs
+/// speed or a larger core, and nothing else.
+pub fn advise(part: Span, advice: MmapAdvise) {
+    assert!(matches!(advice, MmapAdvise::MADV_DODUMP | MmapAdvise::MADV_DONTDUMP | MmapAdvise::MADV_HUGEPAGE));
+    let page = region::page::size() as u64;
+    let start = part.start / page * page;
+    let len = part.end().next_multiple_of(page) - start;
+    if let Some(start) = NonNull::new(start as *mut _) {
+        // SAFETY: none of this advice changes what the pages hold.
+        let _ = unsafe { madvise(start, len as usize, advice) };
+    }
+}
+
+/// The kernel has refused a VM its address space.
+#[derive(Debug, thiserror::Error)]
+pub struct NoRoom {
+    data: u64,
+    stacks: u64,
+    code_cache: u64,
+    cause: io::Error,
+}
+
+impl NoRoom {
+    pub fn new(declarations: &Declarations, stack_bytes: u64, code_cache: u64, cause: io::Error) -> NoRoom {
+        NoRoom { data: data_bytes(declarations), stacks: stacks_bytes(stack_bytes), code_cache, cause }
+    }
+}
+
+impl fmt::Display for NoRoom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        /// For the executable, its heap, its threads and the dump agent.
+        const REST_OF_PROCESS: u64 = 1 << 30;
+        let total = self.data + self.stacks + self.code_cache;
+        let [total_mib, data, stacks, code_cache] =
+            [total, self.data, self.stacks, self.code_cache].map(|bytes| bytes >> 20);
+        write!(f, "cannot reserve the VM's address space of {total_mib} MiB ")?;
+        write!(f, "({data} for the program's data, {stacks} for `-O stack`, {code_cache} for `-O code-cache`): ")?;
+        match getrlimit(Resource::RLIMIT_AS) {
+            Ok((limit, _)) if limit != RLIM_INFINITY => {
+                let enough = (total + REST_OF_PROCESS).next_multiple_of(1 << 20);
+                write!(f, "`ulimit -v` is {}, and `ulimit -v {}` would do", limit >> 10, enough >> 10)
+            }
+            _ => write!(f, "{}", self.cause),
+        }
     }
 }

@@ -36,6 +36,10 @@ reprise_jit::settings! {
         compile_limit: u32 = u32::MAX,
         /// Larger methods stay interpreted. Here each argument, result and case counts as an instruction too.
         compile_size: u32 = 300_000,
+        /// The user is told of a method that the compiler has refused, once it has gained this much more heat.
+        refusal_heat: u32 = 10_000_000,
+        /// A hot request also records the methods up to this many calls away, for replays with other inlining options.
+        record_depth: u32 = 0,
         /// A compilation that takes longer, in milliseconds, is ended as a crash. Zero means no limit.
         compile_timeout: u32 = 120_000,
         /// The number of compile threads. Zero means one for each spare core, from 1 to 8.
@@ -43,6 +47,6 @@ reprise_jit::settings! {
         /// The size of the code cache in KiB, up to 4 GiB. When it is full, nothing more is compiled.
         code_cache: u32 = 256 << 10,
         /// The size in KiB of the native stack that programs run on, and of the interpreter's own.
-        stack: u32 = 16 << 10,
+        stack: u32 = 256 << 10,
     }
 }

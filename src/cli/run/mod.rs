@@ -106,7 +106,7 @@ impl Run {
         let result = runtime.start(initialiser).and_then(|()| runtime.call(entry, &args));
         reprise_dump::sampler::stop();
         let outcome = conclude(result);
-        if matches!(outcome, Ok(status) if status != 0) && runtime.hosts.borrow().missed_a_folder() {
+        if matches!(outcome, Ok(status) if status != 0) && runtime.hosts().missed_a_folder() {
             reprise_dump::say(format_args!(
                 "the program looked for a folder and had none; `--dir .` gives it this one"
             ));

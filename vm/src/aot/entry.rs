@@ -7,8 +7,10 @@
 //! Integers are little-endian, and the two structures are in postcard's encoding. What follows the `Maker` is read
 //! only by the build that wrote it, so it may change without a new version.
 
+use crate::entrance::Entrance;
+use crate::tier::Tier;
 use reprise_abi::{LAYOUT_VERSION, Level};
-use reprise_bytecode::{Bci, MethodId};
+use reprise_bytecode::MethodId;
 use reprise_jit::{Body, Marks, Oversized, Target};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,9 +23,9 @@ const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     /// The `--tier` of the run. A body of a forced tier has no profile behind it, and would never get one.
-    pub tier: String,
+    pub tier: Tier,
     pub level: Level,
-    pub osr: Option<Bci>,
+    pub entrance: Entrance,
     /// The number of the compilation, which rules for options can depend on.
     pub number: u32,
     /// A digest of the options that the rules gave.
@@ -31,6 +33,8 @@ pub struct Entry {
     /// The one option that the engine may have overruled, and how far it has come towards that.
     pub speculate: bool,
     pub invalidations: u32,
+    /// The `record-depth` that its units were gathered with.
+    pub record_depth: u32,
     pub hooks: bool,
     pub units: Vec<StoredUnit>,
     pub oversized: Vec<Oversized>,
@@ -49,7 +53,7 @@ pub struct StoredUnit {
 /// The compilations that were waiting or running when a run ended, and the profiles that they would have had.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Unfinished {
-    pub jobs: Vec<(MethodId, Option<Bci>)>,
+    pub jobs: Vec<(MethodId, Entrance)>,
     pub profiles: Vec<(MethodId, Vec<u32>)>,
 }
 
@@ -67,9 +71,11 @@ pub enum Unusable {
     #[error("it is for another CPU")]
     Cpu,
     #[error("it was compiled for `--tier {0}`")]
-    Tier(String),
+    Tier(Tier),
     #[error("it was compiled with other options")]
     Options,
+    #[error("it was recorded with a lower `record-depth`")]
+    RecordsLess,
     #[error("{0} has changed")]
     Changed(String),
     #[error("it was built without hooks")]
@@ -77,13 +83,13 @@ pub enum Unusable {
     #[error("it was built without tracing of {0}")]
     LacksTracing(String),
     #[error("it was built with other injected faults in {0} than this run has")]
-    Faults(String),
+    OtherMarks(String),
     #[error("this run is to see its compilation")]
     Watched,
 }
 
 /// All that the files of one program have in common, if they are of use.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Maker {
     build: String,
     cpu: String,
@@ -107,16 +113,26 @@ impl Maker {
 
     /// The reverse of [`Maker::seal`].
     pub fn unseal<'a, T: DeserializeOwned>(&self, file: &'a [u8]) -> Result<(T, &'a [u8]), Unusable> {
-        let (version, rest) = file.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or(Unusable::Damaged)?;
-        if u32::from_le_bytes(*version) != VERSION {
-            return Err(Unusable::Version(u32::from_le_bytes(*version)));
+        let rest = file.strip_prefix(MAGIC).ok_or(Unusable::Damaged)?;
+        let (version, rest) = rest.split_first_chunk().ok_or(Unusable::Damaged)?;
+        let version = u32::from_le_bytes(*version);
+        if version != VERSION {
+            return Err(Unusable::Version(version));
         }
-        let whole = rest.split_first_chunk().filter(|(checksum, rest)| **checksum == xxh3_128(rest).to_le_bytes());
-        match whole.and_then(|(_, rest)| postcard::take_from_bytes::<Maker>(rest).ok()) {
-            Some((maker, _)) if maker.build != self.build => Err(Unusable::Build(maker.build)),
-            Some((maker, _)) if maker.cpu != self.cpu => Err(Unusable::Cpu),
-            Some((maker, rest)) if maker == *self => postcard::take_from_bytes(rest).map_err(|_| Unusable::Damaged),
-            _ => Err(Unusable::Damaged),
+        let (checksum, rest) = rest.split_first_chunk().ok_or(Unusable::Damaged)?;
+        if u128::from_le_bytes(*checksum) != xxh3_128(rest) {
+            return Err(Unusable::Damaged);
         }
+        let (maker, rest) = postcard::take_from_bytes::<Maker>(rest).map_err(|_| Unusable::Damaged)?;
+        if maker.build != self.build {
+            return Err(Unusable::Build(maker.build));
+        }
+        if maker.cpu != self.cpu {
+            return Err(Unusable::Cpu);
+        }
+        if maker.program != self.program {
+            return Err(Unusable::Damaged);
+        }
+        postcard::take_from_bytes(rest).map_err(|_| Unusable::Damaged)
     }
 }

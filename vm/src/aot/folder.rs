@@ -3,11 +3,16 @@
 //! Readers take no lock, since a file gets its name only when it is whole. Writers take turns, and keep a running
 //! total of what they have added, so that the folder is searched only when it may be full.
 
+use crate::error::Error;
+use nix::sys::resource::{Resource, getrlimit};
 use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant, SystemTime};
 
 pub const DEFAULT_KIB: u32 = 256 << 10;
 
@@ -17,10 +22,30 @@ const INCOMING: &str = "reprise-aot.incoming";
 /// A larger body is not stored.
 const LARGEST_FILE: u64 = 64 << 20;
 
+/// How long a writer waits for the lock. A stopped process may hold it for ever.
+const PATIENCE: Duration = Duration::from_secs(1);
+
 #[derive(Clone)]
 pub struct Folder {
     path: PathBuf,
     most_bytes: u64,
+    /// Whether the last wait for the lock was in vain. Until the lock is free again, no store waits for it.
+    is_lock_stuck: Arc<AtomicBool>,
+}
+
+/// The folder of one program, which is made by the first write.
+pub(super) struct Shelf {
+    pub path: PathBuf,
+    pub files: Vec<String>,
+}
+
+/// A file that may be removed to make room. The least goes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Removable {
+    shelf_used: SystemTime,
+    written: SystemTime,
+    len: u64,
+    path: PathBuf,
 }
 
 fn check_private(metadata: &Metadata) -> io::Result<()> {
@@ -49,21 +74,24 @@ fn plain_file() -> fs::OpenOptions {
 
 impl Folder {
     /// Makes the folder if it is not there.
-    pub fn open(path: &Path, most_kib: u32) -> Result<Folder, crate::Error> {
-        let opened = make_private_folder(path).and_then(|()| std::path::absolute(path));
-        opened
-            .map(|path| Folder { path, most_bytes: u64::from(most_kib) << 10 })
-            .map_err(|error| crate::Error::Load(format!("cannot use {} as an AOT cache: {error}", path.display())))
+    pub fn open(path: &Path, most_kib: u32) -> Result<Folder, Error> {
+        let unusable = |error| Error::Load(format!("cannot use {} as an AOT cache: {error}", path.display()));
+        make_private_folder(path).map_err(unusable)?;
+        let path = std::path::absolute(path).map_err(unusable)?;
+        Ok(Folder { path, most_bytes: u64::from(most_kib) << 10, is_lock_stuck: Arc::default() })
     }
 
-    /// The folder of one program, which is made by the first write, and the names in it. It counts as just used.
-    pub(super) fn shelf(&self, program: u128) -> io::Result<(PathBuf, Vec<String>)> {
+    /// The shelf of the program with this digest. It counts as just used.
+    pub(super) fn shelf(&self, program: u128) -> io::Result<Shelf> {
         let path = self.path.join(format!("{program:032x}"));
-        let Ok(files) = fs::read_dir(&path) else { return Ok((path, Vec::new())) };
+        let Ok(listing) = fs::read_dir(&path) else {
+            return Ok(Shelf { path, files: Vec::new() });
+        };
         let shelf = File::open(&path)?;
         check_private(&shelf.metadata()?).map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
         let _ = shelf.set_modified(SystemTime::now());
-        Ok((path, files.flatten().filter_map(|file| file.file_name().into_string().ok()).collect()))
+        let files = listing.flatten().filter_map(|file| file.file_name().into_string().ok()).collect();
+        Ok(Shelf { path, files })
     }
 
     /// The open file is checked too, since whoever can write to a folder above can put another in this one's place.
@@ -75,7 +103,8 @@ impl Folder {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         let mut bytes = vec![0; metadata.len() as usize];
-        file.read_exact(&mut bytes).map(|()| bytes)
+        file.read_exact(&mut bytes)?;
+        Ok(bytes)
     }
 
     /// Nothing is synced: a file that a power cut tears fails its checksum.
@@ -84,63 +113,94 @@ impl Folder {
         if len > self.most_bytes.min(LARGEST_FILE) {
             return Err(io::Error::other("it is larger than the cache may be"));
         }
+        // A write past this limit raises SIGXFSZ, and what that signal does is not for a library to decide.
+        let (largest_allowed, _) = getrlimit(Resource::RLIMIT_FSIZE)?;
+        if len > largest_allowed {
+            return Err(io::Error::other("it is larger than `ulimit -f` allows"));
+        }
+
         let ledger = self.lock()?;
-        let total = read_total(&ledger).and_then(|total| total.checked_add(len));
-        // Making more room than is needed keeps the next search far off.
-        let total = match total.filter(|&total| total <= self.most_bytes) {
-            Some(total) => total,
-            None => len + self.shrink_to((self.most_bytes - len).min(self.most_bytes / 4 * 3))?,
-        };
+        let mut total = read_total(&ledger).unwrap_or(u64::MAX);
+        let room = self.most_bytes - len;
+        if total > room {
+            // Making more room than is needed keeps the next search far off.
+            total = self.shrink_to(room.min(self.most_bytes / 4 * 3))?;
+        }
         // The total comes first, so that a kill can only leave it too high.
-        ledger.write_all_at(format!("{total:020}\n").as_bytes(), 0)?;
+        ledger.write_all_at(format!("{:020}\n", total + len).as_bytes(), 0)?;
         let incoming = self.path.join(INCOMING);
         plain_file().write(true).create(true).truncate(true).open(&incoming)?.write_all(bytes)?;
-        path.parent().map_or(Ok(()), make_private_folder)?;
+        if let Some(shelf) = path.parent() {
+            make_private_folder(shelf)?;
+        }
         fs::rename(incoming, path)
     }
 
-    /// Gives up after a while: a stopped process may hold the lock.
+    /// Returns the ledger, which is locked until it is dropped.
     fn lock(&self) -> io::Result<File> {
-        const TRIES: u32 = 1000;
         let ledger = plain_file().read(true).write(true).create(true).open(self.path.join(LEDGER))?;
-        for _ in 0..TRIES {
+        let started = Instant::now();
+        loop {
             match ledger.try_lock() {
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-                other => return Ok(other.map(|()| ledger)?),
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) => {}
             }
+            if self.is_lock_stuck.load(Relaxed) || started.elapsed() > PATIENCE {
+                self.is_lock_stuck.store(true, Relaxed);
+                return Err(io::Error::other("another process keeps the cache locked"));
+            }
+            std::thread::sleep(Duration::from_millis(1));
         }
-        Err(io::Error::other("another process keeps the cache locked"))
+        self.is_lock_stuck.store(false, Relaxed);
+        Ok(ledger)
     }
 
     /// Removes the files of the programs that were run longest ago, oldest first, and returns how many bytes are left.
     /// Only what is named like ours is counted or touched.
     fn shrink_to(&self, most: u64) -> io::Result<u64> {
-        let is_shelf = |entry: &fs::DirEntry| {
-            entry.file_name().to_str().is_some_and(|name| name.len() == 32 && u128::from_str_radix(name, 16).is_ok())
-        };
-        let last_use = |shelf: fs::DirEntry| Some((shelf.path(), shelf.metadata().ok()?.modified().ok()?));
-        let shelves = Vec::from_iter(fs::read_dir(&self.path)?.flatten().filter(is_shelf).filter_map(last_use));
-        let mut files: Vec<((SystemTime, SystemTime), u64, PathBuf)> = Vec::new();
-        for &(ref shelf, used) in &shelves {
-            let ours = fs::read_dir(shelf).into_iter().flatten().flatten().filter_map(|file| {
-                let (path, metadata) = (file.path(), file.metadata().ok()?);
-                (path.extension()? == "aot").then_some(((used, metadata.modified().ok()?), metadata.len(), path))
-            });
-            files.extend(ours);
-        }
-        files.sort();
-        let mut total = files.iter().map(|(_, len, _)| len).sum();
-        for (_, len, path) in files {
-            if total > most && fs::remove_file(path).is_ok() {
-                total -= len;
+        let mut shelves = Vec::new();
+        let mut files = Vec::new();
+        for entry in fs::read_dir(&self.path)?.flatten() {
+            if let Some(used) = last_use_of_shelf(&entry) {
+                let listing = fs::read_dir(entry.path()).into_iter().flatten().flatten();
+                files.extend(listing.filter_map(|file| removable(&file, used)));
+                shelves.push((entry.path(), used));
             }
         }
-        // An empty folder goes. Losing files does not make one count as used.
+        files.sort();
+        let mut total = files.iter().map(|file| file.len).sum();
+        for file in files {
+            if total > most && fs::remove_file(file.path).is_ok() {
+                total -= file.len;
+            }
+        }
+        // An empty shelf goes. Losing files does not make one count as used.
         for (shelf, used) in shelves {
-            let _ = fs::remove_dir(&shelf).or_else(|_| File::open(&shelf)?.set_modified(used));
+            if fs::remove_dir(&shelf).is_err() {
+                let _ = File::open(&shelf).and_then(|shelf| shelf.set_modified(used));
+            }
         }
         Ok(total)
     }
+}
+
+/// `None` unless it is named like a shelf.
+fn last_use_of_shelf(entry: &fs::DirEntry) -> Option<SystemTime> {
+    let name = entry.file_name().into_string().ok()?;
+    if name.len() != 32 || u128::from_str_radix(&name, 16).is_err() {
+        return None;
+    }
+    entry.metadata().ok()?.modified().ok()
+}
+
+fn removable(file: &fs::DirEntry, shelf_used: SystemTime) -> Option<Removable> {
+    let path = file.path();
+    if path.extension()? != "aot" {
+        return None;
+    }
+    let metadata = file.metadata().ok()?;
+    Some(Removable { shelf_used, written: metadata.modified().ok()?, len: metadata.len(), path })
 }
 
 fn read_total(ledger: &File) -> Option<u64> {

@@ -1,208 +1,307 @@
-//! What the application thread shares with the compile threads: methods' profiles, the queue and the code cache.
+//! Tiering. The runtime tells the [`Engine`] what has happened, the engine asks the policy, and compile threads do
+//! what comes of that.
+//!
+//! ```text
+//!   application thread                        | compile threads
+//!                                             |
+//!   runtime --tick, failed guard--> Engine ---+-> Queue --> Compiler
+//!      ^                              |       |               1. Requests freezes a request
+//!      |                            Policy    |               2. reprise_jit::compile, or the JIT server
+//!      |                                      |               3. Installer puts the body in the CodeCache,
+//!      +------ the next call ---- the cell <--+------------------ and its address in the method's cell
+//!                                             |               4. Stored writes it to the AOT cache
+//! ```
 
 mod code_cache;
+mod compiler;
+mod heat;
+mod history;
+mod installer;
 mod method;
 mod policy;
+mod profiles;
 mod queue;
-mod request;
+mod refusal;
+mod requests;
+mod shared;
 mod stats;
 mod stored;
-mod worker;
+mod threads;
+mod trace_jit;
 
-pub use method::Method;
+pub use shared::Shared;
+pub use stats::Stats;
 
 use crate::config::Config;
-use crate::injection::Lock;
-use crate::server::Client;
-use crate::space::Space;
+use crate::entrance::Entrance;
+use crate::observer::{Lock, Locks, Point};
+use crate::space::{NoRoom, Space};
 use code_cache::CodeCache;
-use method::Bodies;
-use queue::{Job, Queue};
-use reprise_abi::{Image, x86_64};
-use reprise_bytecode::{Bci, MethodId, Program};
-use reprise_dump::Catalog;
-use reprise_jit::Target;
-use stats::Stats;
-use std::borrow::Cow;
+use compiler::Compiler;
+use history::History;
+use installer::Installer;
+use method::Method;
+use policy::Tick;
+use queue::Job;
+use reprise_abi::{CALLS, Image, Span, arch};
+use reprise_bytecode::{MethodId, Program};
+use reprise_interp::Prepared;
+use reprise_stack::Catalog;
+use requests::Requests;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, MutexGuard};
 use stored::Stored;
+use threads::CompileThreads;
 
+/// In KiB. The catalog sets room aside for a record for each page.
+const LARGEST_CODE_CACHE: u32 = 4 << 20;
+
+/// The application thread's side of tiering. It also gives access to all that is [`Shared`].
 pub struct Engine {
-    pub config: Config,
-    pub program: Arc<Program>,
-    pub space: Arc<Space>,
-    pub catalog: Arc<Catalog>,
-    pub stats: Stats,
-    methods: Box<[OnceLock<Arc<Method>>]>,
-    queue: Mutex<Queue>,
-    work_came: Condvar,
-    work_done: Condvar,
-    code_cache: Mutex<CodeCache>,
-    /// How many compilations have begun.
-    compilations: AtomicU32,
-    /// Whether nothing more will be compiled.
-    full: AtomicBool,
-    target: OnceLock<Target>,
-    most_threads: OnceLock<usize>,
-    stored: Option<Stored>,
-    server: Option<Client>,
+    shared: Arc<Shared>,
+    compiler: Arc<Compiler>,
+    threads: CompileThreads,
+}
+
+impl std::ops::Deref for Engine {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
 }
 
 /// Why an engine cannot be made.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot reserve the VM's address space: {0}")]
-    Space(#[from] region::Error),
-    #[error("cannot reserve the VM's address space: {0}")]
+    #[error(transparent)]
+    NoRoom(#[from] NoRoom),
+    #[error(transparent)]
     CodeCache(#[from] code_cache::Error),
     #[error("cannot use the AOT cache: {0}")]
     AotCache(std::io::Error),
 }
 
-/// A panic under one of our locks ends the process, or happens in the compiler, which changes nothing that they guard.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Engine {
-    pub fn new(program: Arc<Program>, source: String, config: Config) -> Result<Arc<Engine>, Error> {
-        let space = Arc::new(Space::new(program.declarations(), u64::from(config.tuning.stack) << 10)?);
-        let thunks: Vec<[u8; 8]> = space.slots().map(x86_64::thunk).collect();
+    /// `source` names the program's file.
+    pub fn new(program: Arc<Program>, source: String, config: Config) -> Result<Engine, Error> {
+        let declarations = program.declarations();
+        let stack_bytes = u64::from(config.tuning.stack) << 10;
+        let thunks: Vec<_> = Space::slots(declarations).map(arch::thunk).collect();
         let thunk_bytes = size_of_val(&thunks[..]).next_multiple_of(region::page::size()) as u64;
-        let mut code_cache = CodeCache::new(thunk_bytes + (u64::from(config.tuning.code_cache.min(4 << 20)) << 10))?;
-        let thunks = code_cache.add(thunks.as_flattened())?;
-        space.slots().for_each(|slot| space.cell(slot).entry.store(thunks.start + 8 * u64::from(slot.0), Relaxed));
+        let code_bytes = thunk_bytes + (u64::from(config.tuning.code_cache.min(LARGEST_CODE_CACHE)) << 10);
 
-        let Space { memory, guard, stack, values, .. } = *space;
-        let (enter, exit, exit_returned) = (x86_64::enter_code(), x86_64::exit_code(), x86_64::exit_returned());
-        let image = Image { thunks, enter, exit, exit_returned, stack, guard, values, memory, ..Image::default() };
+        let no_room = |cause| NoRoom::new(declarations, stack_bytes, code_bytes, cause);
+        let space = Arc::new(Space::new(declarations, stack_bytes).map_err(no_room)?);
+        let mut code_cache = CodeCache::new(code_bytes).map_err(no_room)?;
+        if let Some(hooks) = &config.hooks {
+            hooks.watch(&space);
+        }
+
+        // Until a method has a body, its cell leads to a thunk, and so into the runtime.
+        let thunk_code = code_cache.add(thunks.as_flattened())?;
+        for (index, slot) in Space::slots(declarations).enumerate() {
+            let offset = size_of_val(&thunks[..index]) as u64;
+            space.cell(slot).entry.store(thunk_code.start + offset, Relaxed);
+        }
+
+        let image = image(&space, thunk_code);
         let catalog = Catalog::new(program.clone(), source, config.defaults.clone(), image, code_cache.most_bodies());
-        config.hooks.iter().for_each(|hooks| hooks.watch(&space));
-        let engine = Arc::new(Engine {
-            methods: program.declarations().method_ids().map(|_| OnceLock::new()).collect(),
-            stored: Stored::open(&config, &program).map_err(Error::AotCache)?,
-            server: config.jit_server.clone().map(Client::new),
-            config,
-            program,
-            space,
-            catalog,
-            stats: Stats::default(),
-            queue: Mutex::default(),
-            work_came: Condvar::new(),
-            work_done: Condvar::new(),
-            code_cache: Mutex::new(code_cache),
-            compilations: AtomicU32::new(0),
-            full: AtomicBool::new(false),
-            target: OnceLock::new(),
-            most_threads: OnceLock::new(),
-        });
-        let weak = Arc::downgrade(&engine);
-        engine.catalog.refresh.get_or_init(|| Box::new(move |request| weak.upgrade()?.refresh(request)));
-        Ok(engine)
+        let shared = Arc::new(Shared::new(config, program, space, catalog));
+        let requests = Requests::new(shared.clone());
+        let installer = Installer::new(shared.clone(), code_cache);
+        let stored = Stored::open(&shared, &requests).map_err(Error::AotCache)?;
+        let compiler = Arc::new(Compiler::new(shared.clone(), requests, installer, stored));
+        let weak = Arc::downgrade(&compiler);
+        shared.catalog.refresh.get_or_init(|| Box::new(move |request| weak.upgrade()?.refresh(request)));
+        Ok(Engine { shared, threads: CompileThreads::new(compiler.clone()), compiler })
     }
 
-    /// The method's state, made on first use. A host function has none.
-    pub fn method(&self, id: MethodId) -> Option<&Arc<Method>> {
-        let cell = &self.methods[id.index()];
-        cell.get().or_else(|| {
-            let code = self.program.code(id)?;
-            Some(cell.get_or_init(|| {
-                let method = Method::new(id, code.clone());
-                self.space.cell(id.into()).profile.store(method.counters.as_ptr() as u64, Relaxed);
-                self.catalog.publish_lines(id);
-                Arc::new(method)
-            }))
-        })
-    }
-
-    pub fn name(&self, method: MethodId) -> Cow<'_, str> {
-        self.program.declarations().display_name(method)
-    }
-
-    /// Says a line if the user watches the JIT.
-    pub fn log(&self, message: std::fmt::Arguments) {
-        if self.config.verbose {
-            reprise_dump::say(message);
-        }
-    }
-
-    /// Sees to a method that is called and has no body. Returns the one that it now has, if it is to have one at once.
-    pub fn first_call(self: &Arc<Self>, method: &Arc<Method>) -> Option<u64> {
-        self.load_stored(method, false);
-        if self.config.tier.forced_level().is_some() && method.bodies().current(None).is_none() {
-            self.submit(method, method.bodies(), None);
-        }
-        method.bodies().current(None).map(|body| body.address)
-    }
-
-    /// Queues a compilation unless it is queued or not allowed, and waits for it if this run is to.
-    fn submit(self: &Arc<Self>, method: &Arc<Method>, mut bodies: MutexGuard<Bodies>, osr: Option<Bci>) {
-        if bodies.given_up || bodies.entrance(osr).queued {
-            return;
-        }
-        if !self.may_compile(method) {
-            bodies.given_up = true;
-            return;
-        }
-        bodies.osr_compilations += u32::from(osr.is_some() && bodies.current(osr).is_none());
-        bodies.entrance(osr).queued = true;
-        let earned = method.heat() - bodies.settled.0;
-        drop(bodies);
-
-        let mut queue = lock(&self.queue);
-        let all_busy = queue.running + queue.len() >= queue.threads;
-        if all_busy && (queue.threads == 0 || queue.threads < self.most_threads()) && self.start_thread().is_ok() {
-            queue.threads += 1;
-        }
-        if queue.threads > 0 {
-            queue.push(Job { method: method.clone(), osr }, earned);
-            drop(queue);
-            self.work_came.notify_one();
+    /// A method without a body is called. Returns the address of its body, if it is to have one at once.
+    pub(crate) fn first_call(&self, id: MethodId) -> Option<u64> {
+        let method = self.method(id);
+        self.load_stored(method, |entrance| entrance == Entrance::Call);
+        let history = method.history();
+        if self.config.tier.forced_level().is_some() && !history.has_body(Entrance::Call) {
+            self.submit(method, history, Entrance::Call);
         } else {
-            drop(queue);
+            drop(history);
         }
-        if self.config.sync || self.config.tier.forced_level().is_some() {
+        method.history().body(Entrance::Call).map(|body| body.address)
+    }
+
+    /// A method is about to be interpreted for the first time.
+    pub(crate) fn first_interpretation(&self, method: &Arc<Method>) {
+        self.stats.methods_interpreted.add(1);
+        self.load_stored(method, |_| true);
+    }
+
+    /// Lets the interpreter call the method without leaving itself, unless a body has come meanwhile.
+    pub(crate) fn publish_prepared(&self, method: &Method, code: &Prepared) {
+        // The installer writes the cell under the same lock.
+        let history = method.history();
+        if !history.has_body(Entrance::Call) {
+            self.space.cell(method.id.into()).interpreted.store(code.entry(), Relaxed);
+        }
+    }
+
+    /// The interpreter has come round on `counter`. Returns the address of an OSR body to go on in, if there is one.
+    pub(crate) fn interpreter_tick(&self, method: &Arc<Method>, code: &Prepared, counter: u32) -> Option<u64> {
+        let policy = self.policy();
+        let edge = code.edge(counter);
+        let is_back_edge = counter != CALLS && edge.to <= edge.from;
+        let this_loop = Entrance::Loop(edge.to);
+
+        let mut history = method.history();
+        let mut wanted;
+        if is_back_edge && history.has_body(this_loop) {
+            history.osr_entries = history.osr_entries.saturating_add(1);
+            wanted = policy.after_osr_entry(method.facts(&history));
+        } else {
+            method.add_runs(edge.to, u64::from(policy.tick_mask()) + 1);
+            refusal::tell_if_it_matters(self, method, &mut history);
+            let facts = method.facts(&history);
+            wanted = policy.after_tick(facts, if is_back_edge { Tick::Loop(edge.to) } else { Tick::Onward });
+            if let Some(Entrance::Loop(inner)) = wanted {
+                wanted = Some(Entrance::Loop(policy.osr_header(facts, inner, &method.loops_around(edge.from))));
+            }
+        }
+        if let Some(entrance) = wanted {
+            self.submit(method, history, entrance);
+            history = method.history();
+        }
+
+        // A loop that has a body ticks each time round, so that the interpreter leaves it at once.
+        while let Some(header) = history.unwatched_loops.pop() {
+            code.watch_loop(header);
+        }
+        if !is_back_edge {
+            return None;
+        }
+        let body = history.body(this_loop)?;
+        self.stats.osr_entries.add(1);
+        Some(body.address)
+    }
+
+    /// A profiling body has come round.
+    pub(crate) fn profiling_tick(&self, method: &Arc<Method>) {
+        method.add_heat(u64::from(self.config.defaults.passes.profiling_period) * method.size());
+        let mut history = method.history();
+        refusal::tell_if_it_matters(self, method, &mut history);
+        if self.policy().has_ripe_profile(method.facts(&history)) {
+            self.submit(method, history, Entrance::Call);
+        }
+    }
+
+    /// A guard has failed in the body with this number.
+    pub(crate) fn guard_failed(&self, method: &Arc<Method>, entrance: Entrance, number: usize) {
+        method.add_heat(heat::DEOPTIMISATION_HEAT);
+        let mut history = method.history();
+        let Some(body) = history.bodies.get_mut(&entrance) else {
+            return;
+        };
+        let is_replaced = body.number != number;
+        if is_replaced {
+            return;
+        }
+        body.failed_guards = body.failed_guards.saturating_add(1);
+        if self.policy().invalidates(body.failed_guards) {
+            history.invalidations += 1;
+            self.stats.invalidations.add(1);
+            self.log(|| format!("invalid: body {number} of {}, whose guards keep failing", self.name(method.id)));
+            self.submit(method, history, entrance);
+        }
+    }
+
+    /// Queues a compilation unless it is queued or refused, and waits for it if this run is to.
+    fn submit(&self, method: &Arc<Method>, mut history: MutexGuard<History>, entrance: Entrance) {
+        if history.given_up || history.queued.contains(&entrance) {
+            return;
+        }
+        if let Err(refusal) = self.compiler.admit(method) {
+            return refusal::give_up(self, method, &mut history, &refusal);
+        }
+        if entrance != Entrance::Call && !history.has_body(entrance) {
+            history.osr_compilations += 1;
+        }
+        history.queued.insert(entrance);
+        let earned = method.activity().since(history.settled).heat;
+        drop(history);
+
+        self.threads.submit(Job { method: method.clone(), entrance }, earned);
+        if self.config.waits_for_compiler() {
             self.drain();
         }
     }
 
-    fn may_compile(&self, method: &Method) -> bool {
-        self.config.compile_only.as_ref().is_none_or(|only| only.matches(self.program.declarations(), method.id))
-            && !self.full.load(Relaxed)
-            && method.code.weight() <= self.config.tuning.compile_size as usize
+    /// Installs the method's bodies from the AOT cache, for the entrances that are needed by now.
+    fn load_stored(&self, method: &Arc<Method>, is_needed: fn(Entrance) -> bool) {
+        let Some(stored) = &self.compiler.stored else {
+            return;
+        };
+        // `compile-limit` and `compilation=` count on every body being compiled in its turn.
+        if self.config.counts_turns() || self.compiler.admit(method).is_err() {
+            return;
+        }
+        for entrance in stored.entrances(method) {
+            if !is_needed(entrance) {
+                continue;
+            }
+            let is_improvable = stored.load(method, entrance, &self.compiler.installer);
+            if is_improvable && !self.config.waits_for_compiler() {
+                self.submit(method, method.history(), entrance);
+            }
+        }
     }
 
-    fn target(&self) -> &Target {
-        self.target.get_or_init(Target::host)
-    }
-
-    fn most_threads(&self) -> usize {
-        *self.most_threads.get_or_init(|| match self.config.tuning.compile_threads {
-            0 => std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, 8),
-            chosen => chosen as usize,
-        })
+    /// Tells the observer where the application thread is.
+    pub(crate) fn passing(&self, point: Point) {
+        self.observer.passing(point, self);
     }
 
     /// Waits for every queued compilation. If one crashes this never returns, and the process dies.
     pub fn drain(&self) {
-        drop(self.work_done.wait_while(lock(&self.queue), |queue| !queue.is_idle()));
+        self.threads.queue.drain();
     }
 
-    /// Lets the compile threads end.
-    pub fn close(&self) {
-        lock(&self.queue).closed = true;
-        self.work_came.notify_all();
+    /// The run is over.
+    pub(crate) fn wind_up(&self) {
+        if let Some(stored) = &self.compiler.stored {
+            stored.store_unfinished();
+        }
+        trace_jit::explain_silence(self);
     }
+}
 
-    /// Takes a lock and never gives it back, for a fault that is to strike under it.
-    pub fn seize(&self, which: Lock, method: MethodId) {
-        match which {
-            Lock::Queue => std::mem::forget(lock(&self.queue)),
-            Lock::CodeCache => std::mem::forget(lock(&self.code_cache)),
-            Lock::Method => std::mem::forget(self.method(method).map(|method| method.bodies())),
+impl Locks for Engine {
+    fn seize(&self, lock: Lock, method: MethodId) {
+        match lock {
+            Lock::Queue => self.threads.queue.seize(),
+            Lock::CodeCache => self.compiler.installer.seize(),
+            Lock::Method => std::mem::forget(self.known_method(method).map(|method| method.history())),
             Lock::Stderr => std::mem::forget(std::io::stderr().lock()),
         }
+    }
+}
+
+impl Drop for Engine {
+    /// Lets the compile threads end.
+    fn drop(&mut self) {
+        self.threads.queue.close();
+    }
+}
+
+/// The addresses that the stack walker needs. The catalog fills in the rest.
+fn image(space: &Space, thunks: Span) -> Image {
+    Image {
+        thunks,
+        enter: arch::enter_code(),
+        exit: arch::exit_code(),
+        exit_returned: arch::exit_returned(),
+        stack: space.stack,
+        guard: space.guard,
+        values: space.values,
+        memory: space.memory,
+        ..Image::default()
     }
 }

@@ -1,55 +1,121 @@
 //! The compilations that wait. The next is the one whose method has lately run most, for its size.
 
 use super::method::Method;
-use reprise_bytecode::Bci;
-use std::sync::Arc;
+use crate::entrance::Entrance;
+use crate::locks::lock;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-#[derive(Clone)]
+/// What any compilation costs, as a size.
+const OVERHEAD: u64 = 30;
+
+/// One compilation to make.
 pub struct Job {
     pub method: Arc<Method>,
-    pub osr: Option<Bci>,
+    pub entrance: Entrance,
+}
+
+/// A job that a compile thread has taken.
+pub struct Taken {
+    pub job: Job,
+    /// How many others still wait.
+    pub backlog: usize,
 }
 
 struct Waiting {
     job: Job,
-    /// The method's heat when the queue last looked, and what it has gained, with older gains fading.
-    seen: u64,
-    recent: u64,
+    /// The method's heat when the queue last looked.
+    seen_heat: u64,
+    /// What it has gained, with older gains fading.
+    recent_heat: u64,
+}
+
+impl Waiting {
+    fn look_again(&mut self) {
+        let heat = self.job.method.heat();
+        self.recent_heat -= self.recent_heat / 8;
+        self.recent_heat += heat - self.seen_heat;
+        self.seen_heat = heat;
+    }
+
+    fn worth(&self) -> u64 {
+        1024 * self.recent_heat / (self.job.method.size() + OVERHEAD)
+    }
 }
 
 #[derive(Default)]
 pub struct Queue {
+    state: Mutex<State>,
+    work_came: Condvar,
+    work_done: Condvar,
+}
+
+#[derive(Default)]
+struct State {
     waiting: Vec<Waiting>,
     /// The jobs that were taken and are not done.
-    pub running: usize,
-    pub threads: usize,
-    pub closed: bool,
+    running: usize,
+    closed: bool,
+}
+
+impl State {
+    fn take_best(&mut self) -> Option<Taken> {
+        for waiting in &mut self.waiting {
+            waiting.look_again();
+        }
+        let best = (0..self.waiting.len()).max_by_key(|&index| self.waiting[index].worth())?;
+        let job = self.waiting.swap_remove(best).job;
+        self.running += 1;
+        Some(Taken { job, backlog: self.waiting.len() })
+    }
+
+    fn unfinished(&self) -> usize {
+        self.waiting.len() + self.running
+    }
 }
 
 impl Queue {
-    /// `heat` is what the method has gained to deserve it.
-    pub fn push(&mut self, job: Job, heat: u64) {
-        self.waiting.push(Waiting { seen: job.method.heat(), recent: heat, job });
+    /// `earned` is the heat that the method has gained to deserve it.
+    pub fn push(&self, job: Job, earned: u64) {
+        let waiting = Waiting { seen_heat: job.method.heat(), recent_heat: earned, job };
+        lock(&self.state).waiting.push(waiting);
+        self.work_came.notify_one();
     }
 
-    pub fn pop(&mut self) -> Option<Job> {
-        /// What any compilation costs, as a size.
-        const OVERHEAD: u64 = 30;
-        for waiting in &mut self.waiting {
-            let heat = waiting.job.method.heat();
-            (waiting.recent, waiting.seen) = (waiting.recent - waiting.recent / 8 + (heat - waiting.seen), heat);
+    /// Waits for a job. There is none once the queue is closed, or after a crash: then only the dump compiles.
+    pub fn take(&self) -> Option<Taken> {
+        let mut state = lock(&self.state);
+        while !state.closed && !reprise_dump::is_crashing() {
+            if let Some(taken) = state.take_best() {
+                return Some(taken);
+            }
+            state = self.work_came.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
-        let worth = |&(_, waiting): &(usize, &Waiting)| 1024 * waiting.recent / (waiting.job.method.size() + OVERHEAD);
-        let (index, _) = self.waiting.iter().enumerate().max_by_key(worth)?;
-        self.running += 1;
-        Some(self.waiting.swap_remove(index).job)
+        None
     }
 
-    pub fn len(&self) -> usize {
-        self.waiting.len()
+    /// A job that was taken has ended, well or not.
+    pub fn done(&self) {
+        lock(&self.state).running -= 1;
+        self.work_done.notify_all();
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.waiting.is_empty() && self.running == 0
+    /// How many jobs are waiting or running.
+    pub fn unfinished(&self) -> usize {
+        lock(&self.state).unfinished()
+    }
+
+    /// Waits until every job is done.
+    pub fn drain(&self) {
+        drop(self.work_done.wait_while(lock(&self.state), |state| state.unfinished() > 0));
+    }
+
+    pub fn close(&self) {
+        lock(&self.state).closed = true;
+        self.work_came.notify_all();
+    }
+
+    /// Takes the lock and never gives it back.
+    pub fn seize(&self) {
+        std::mem::forget(lock(&self.state));
     }
 }

@@ -41,4 +41,6 @@ pub struct Stats {
     pub osr_entries: Counter,
     pub deoptimisations: Counter,
     pub invalidations: Counter,
+    /// The IR operations that compiled code has executed, under `count-operations=true`.
+    pub executed_operations: Counter,
 }

@@ -1,58 +1,114 @@
 //! Deoptimisation: from a failed guard to the interpreter, with a frame for each method that was inlined there.
 //!
-//! A called body stays on the native stack, out of sight, while the interpreter runs its frames to the end; then it
-//! returns their result. An OSR body is dropped instead, and the frame that it took over runs on. So a loop that
-//! goes in and out of compiled code for ever takes no more stack each time.
+//! The body has put its live values in the transfer slots and called [`deoptimise`] with the number of an *exit*, which
+//! says whose registers they are. In both pictures a body of `f` has inlined `g`, and a guard fails in `g`.
+//!
+//! **A body that was called** stays on the native stack, out of sight, while the interpreter runs the new frames to
+//! their end. Then it returns their result to its caller.
+//!
+//! ```text
+//!   before                                      after
+//!
+//!   native stack        value stack             native stack          value stack
+//!
+//!                                               | interpreter   |
+//!   | deoptimise    |                           | deoptimise    |     | g, at the guard |
+//!   | exit          |                           | exit          |     | f, in its call  |
+//!   | body of f + g |                           | (hidden body) |
+//!   | f's caller    |   | older frames |        | f's caller    |     | older frames    |
+//! ```
+//!
+//! **An OSR body** is dropped, and the frame that it took over is written anew and runs on. So a loop that goes in
+//! and out of compiled code for ever takes no more stack each time.
+//!
+//! ```text
+//!   before                                      after
+//!
+//!   | deoptimise    |
+//!   | exit          |
+//!   | body of f + g |
+//!   | enter         |                                                 | g, at the guard |
+//!   | interpreter   |   | f, taken over |       | interpreter   |     | f, in its call  |
+//!   | ...           |   | f's caller    |       | ...           |     | f's caller      |
+//! ```
+//!
+//! # Safety
+//! As for `natives`.
 #![expect(unsafe_op_in_unsafe_fn)]
 
-use super::natives::{return_address, runtime};
-use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, x86_64};
-use reprise_interp::{FrameWriter, Position};
-use reprise_jit::ExitReason;
-use reprise_jit::fault::Place;
+use super::instance::Instance;
+use super::osr::return_address;
+use crate::engine::Engine;
+use crate::entrance::Entrance;
+use crate::observer::Point;
+use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, arch};
+use reprise_interp::{FrameWriter, Methods, Position};
+use reprise_jit::{Exit, ExitReason};
 use std::sync::atomic::Ordering::Relaxed;
 
-/// `natives` has the safety contract.
 pub unsafe extern "sysv64" fn deoptimise(ctx: Ctx, exit: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
-    let (runtime, anchor) = (runtime(ctx), ctx.top());
-    let engine = &runtime.engine;
-    let number = engine.catalog.body_at(return_address(ctx)).expect("only a body has guards");
-    let installed = engine.catalog.body(number).expect("it was just found");
-    let (exit, osr) = (&installed.body.exits[exit as u32 as usize], installed.request.osr);
-    let method = |id| engine.method(id).expect("a frame's method has code");
-    let innermost = exit.frames.last().expect("an exit has a frame");
+    hand_over(ctx, exit as u32 as usize);
+    reprise_interp::resume(ctx, Instance::of(ctx))
+}
 
-    engine.stats.deoptimisations.add(1);
-    exit.counter
-        .into_iter()
-        .for_each(|counter| _ = method(innermost.method).counters[counter as usize].fetch_add(1, Relaxed));
-    if exit.reason != ExitReason::Stress {
-        if engine.config.verbose {
-            let (name, bci) = (engine.name(innermost.method), innermost.bci);
-            engine.log(format_args!("deopt: body {number} meets an {} in {name} at {bci}", exit.reason));
+/// Gives the body's frames to the interpreter. For an OSR body it does not return.
+///
+/// Out of line, so that its locals take no room in the frames that a deep recursion piles up.
+#[inline(never)]
+unsafe fn hand_over(ctx: Ctx, exit: usize) {
+    let instance = Instance::of(ctx);
+    let catalog = &instance.engine.catalog;
+    let number = catalog.body_at(return_address(ctx)).expect("only a body has guards");
+    let installed = catalog.body(number).expect("it was just found");
+    let exit = &installed.body.exits[exit];
+    let entrance = Entrance::from_osr(installed.request.osr);
+    learn_from(&instance.engine, exit, entrance, number);
+
+    let anchor = ctx.top();
+    match entrance {
+        Entrance::Call => {
+            write_frames(instance, exit, FrameWriter::on_top(ctx));
+            // This tells the stack walker that the body's frames are no longer its own.
+            (&raw mut (*anchor).kind).write_volatile(RecordKind::Deoptimised as u32);
         }
-        engine.guard_failed(method(exit.frames[0].method), osr, number);
+        Entrance::Loop(_) => {
+            let entry = (*anchor).previous as *mut Record;
+            let taken_over = (*entry).previous as *mut InterpretedFrame;
+            let innermost = write_frames(instance, exit, FrameWriter::in_place_of(ctx, taken_over));
+            // On its way out, `enter` makes the record before its own the top one.
+            (*entry).previous = innermost as u64;
+            arch::abandon(entry);
+        }
     }
+}
 
-    // An OSR body is called straight from `enter`, whose record follows the anchor and precedes the frame taken over.
-    let entry = (*anchor).previous as *mut Record;
-    let mut writer = match osr {
-        Some(_) => FrameWriter::in_place_of(ctx, (*entry).previous as *mut InterpretedFrame),
-        None => FrameWriter::on_top(ctx),
-    };
-    let mut values = (0..).map(|index: usize| (*ctx.context()).transfer[index]);
+/// Counts the failure in the profile and against the body with this number, so that a later body knows better.
+fn learn_from(engine: &Engine, exit: &Exit, entrance: Entrance, number: usize) {
+    let outermost = &exit.frames[0];
+    let innermost = &exit.frames[exit.frames.len() - 1];
+    engine.stats.deoptimisations.add(1);
+    if let Some(counter) = exit.counter {
+        engine.method(innermost.method).counters[counter as usize].fetch_add(1, Relaxed);
+    }
+    if exit.reason == ExitReason::Stress {
+        return;
+    }
+    engine.log(|| {
+        let name = engine.name(innermost.method);
+        format!("deopt: body {number} meets an {} in {name} at {}", exit.reason, innermost.bci)
+    });
+    engine.guard_failed(engine.method(outermost.method), entrance, number);
+}
+
+/// Writes the exit's frames, outermost first, and publishes them. Returns the innermost.
+unsafe fn write_frames(instance: &Instance, exit: &Exit, mut writer: FrameWriter) -> *const Record {
+    let mut words = (0..).map(|index| instance.transfer.word(index));
     for (depth, frame) in exit.frames.iter().enumerate() {
-        runtime.reach(Place::Deopt, frame.method);
+        instance.engine.passing(Point::Deoptimising(frame.method));
         let is_innermost = depth + 1 == exit.frames.len();
         let position = if is_innermost { Position::Before(frame.bci) } else { Position::InCall(frame.bci) };
-        let live = frame.live.iter().copied().zip(&mut values);
-        writer.push(runtime.prepared(frame.method), position, live);
+        let live = frame.live.iter().copied().zip(&mut words);
+        writer.push(instance.prepared(frame.method), position, live);
     }
-    let top = writer.publish();
-    if osr.is_some() {
-        (*entry).previous = top as u64;
-        x86_64::abandon(entry);
-    }
-    (&raw mut (*anchor).kind).write_volatile(RecordKind::Deoptimised as u32);
-    reprise_interp::resume(ctx, runtime)
+    writer.publish()
 }

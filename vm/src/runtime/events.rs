@@ -1,108 +1,153 @@
-//! Method entry and exit. Every tier reports through here, so all of them report alike.
+//! Method entry and exit, for `--trace-methods` and for hooks. Every tier reports through here, so all report alike.
 
-use super::Runtime;
+use super::transfer::Transfer;
+use crate::engine::Engine;
+use crate::hooks::{HookSlot, Hooks};
 use reprise_bytecode::{MethodId, Value, printable};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::io::{ErrorKind, Write};
+use std::rc::Rc;
+use std::sync::Arc;
 
 /// Deeper calls are indented no further, so that a trace grows with the calls and not with their square.
 const DEEPEST_INDENT: usize = 64;
 
-#[derive(Default)]
 pub struct Events {
-    /// How many traced methods are active.
-    depth: Cell<usize>,
-    /// How many methods hooks have seen entered and not left. It holds while their slot is as the call found it.
-    hooked: Cell<usize>,
-    slot_changes: Cell<Option<u64>>,
-    /// Whether the reader of the trace has gone.
-    pub(super) trace_closed: Cell<bool>,
-    /// Code may report more than this run asked for, so each event is checked.
+    engine: Rc<Engine>,
+    transfer: Transfer,
+    /// Whether `--trace-methods` names a method. Code may report more than this run asked for, so each event is checked.
     traced: RefCell<HashMap<MethodId, bool>>,
+    /// How many traced methods are active.
+    traced_depth: Cell<usize>,
+    is_trace_closed: Cell<bool>,
+    /// How many methods the hooks have seen entered and not left. It holds while their slot is as the call found it.
+    hooked_depth: Cell<usize>,
+    slot_changes_at_start: Cell<u64>,
 }
 
-fn list(values: &[Value]) -> String {
-    values.iter().map(Value::to_string).collect::<Vec<String>>().join(", ")
+/// How a method has ended.
+#[derive(Clone, Copy)]
+enum Ending {
+    /// Its results are in the transfer slots.
+    Returned,
+    Unwound,
 }
 
-impl Runtime {
-    pub(super) fn has_observers(&self) -> bool {
+impl Events {
+    pub fn new(engine: Rc<Engine>, transfer: Transfer) -> Events {
+        Events {
+            engine,
+            transfer,
+            traced: RefCell::default(),
+            traced_depth: Cell::new(0),
+            is_trace_closed: Cell::new(false),
+            hooked_depth: Cell::new(0),
+            slot_changes_at_start: Cell::new(0),
+        }
+    }
+
+    pub fn are_wanted(&self) -> bool {
         self.engine.config.trace_methods.is_some() || self.engine.config.hooks.is_some()
     }
 
-    fn slot_changes(&self) -> Option<u64> {
-        self.engine.config.hooks.as_ref().map(|slot| slot.changes())
+    /// Whether the reader of the trace has gone.
+    pub fn is_trace_closed(&self) -> bool {
+        self.is_trace_closed.get()
     }
 
-    pub(super) fn begin_events(&self) {
-        self.events.hooked.set(0);
-        self.events.slot_changes.set(self.slot_changes());
+    /// Rust is about to call into the program.
+    pub fn begin_call(&self) {
+        self.hooked_depth.set(0);
+        self.slot_changes_at_start.set(self.slot_changes());
+    }
+
+    /// The arguments are in the transfer slots.
+    pub fn entered(&self, method: MethodId) {
+        if self.is_traced(method) {
+            self.trace_line(&format!("> {}({})", self.engine.name(method), list(&self.args(method))));
+            self.traced_depth.update(|depth| depth + 1);
+        }
+        if let Some(hooks) = self.hooks() {
+            self.hooked_depth.update(|depth| depth + 1);
+            hooks.enter(&self.engine.name(method), &self.args(method));
+        }
+    }
+
+    /// The results are in the transfer slots.
+    pub fn returned(&self, method: MethodId) {
+        if self.is_traced(method) {
+            self.trace_exit(method, Ending::Returned);
+        }
+        self.hook_exit(method, Ending::Returned);
     }
 
     /// Reports the end of `methods`, innermost first, which a trap or an exit has left.
     ///
     /// If the stack ran out as the innermost began, it has not reported its entry, and so must report no exit.
-    pub(super) fn report_unwinding(&self, methods: &[MethodId]) {
+    pub fn unwound(&self, methods: &[MethodId]) {
         let traced: Vec<MethodId> = methods.iter().copied().filter(|&method| self.is_traced(method)).collect();
-        let unreported = traced.len().saturating_sub(self.events.depth.get());
-        traced[unreported..].iter().for_each(|&method| self.trace_exit(method, false));
+        let never_entered = traced.len().saturating_sub(self.traced_depth.get());
+        for &method in &traced[never_entered..] {
+            self.trace_exit(method, Ending::Unwound);
+        }
 
-        let saw_all = self.events.slot_changes.get() == self.slot_changes();
-        let unreported = if saw_all { methods.len().saturating_sub(self.events.hooked.get()) } else { 0 };
-        methods[unreported..].iter().for_each(|&method| self.hook_exit(method, false));
+        let hooks_saw_all = self.slot_changes_at_start.get() == self.slot_changes();
+        let never_entered = if hooks_saw_all { methods.len().saturating_sub(self.hooked_depth.get()) } else { 0 };
+        for &method in &methods[never_entered..] {
+            self.hook_exit(method, Ending::Unwound);
+        }
+    }
+
+    fn trace_exit(&self, method: MethodId, ending: Ending) {
+        self.traced_depth.update(|depth| depth.saturating_sub(1));
+        let name = self.engine.name(method);
+        match self.results(method, ending) {
+            Some(results) if results.is_empty() => self.trace_line(&format!("< {name}")),
+            Some(results) => self.trace_line(&format!("< {name} = {}", list(&results))),
+            None => self.trace_line(&format!("< {name} unwound")),
+        }
+    }
+
+    fn hook_exit(&self, method: MethodId, ending: Ending) {
+        if let Some(hooks) = self.hooks() {
+            self.hooked_depth.update(|depth| depth.saturating_sub(1));
+            hooks.exit(&self.engine.name(method), self.results(method, ending).as_deref());
+        }
+    }
+
+    fn trace_line(&self, text: &str) {
+        let indent = 2 * self.traced_depth.get().min(DEEPEST_INDENT);
+        let line = format!("{:indent$}{}\n", "", printable(text));
+        let written = std::io::stderr().write_all(line.as_bytes());
+        self.is_trace_closed.set(written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe));
+    }
+
+    fn args(&self, method: MethodId) -> Vec<Value> {
+        self.transfer.read(&[], &self.engine.program.declarations().signature(method).params)
+    }
+
+    fn results(&self, method: MethodId, ending: Ending) -> Option<Vec<Value>> {
+        let types = &self.engine.program.declarations().signature(method).results;
+        match ending {
+            Ending::Returned => Some(self.transfer.read(&[], types)),
+            Ending::Unwound => None,
+        }
     }
 
     fn is_traced(&self, method: MethodId) -> bool {
-        *self.events.traced.borrow_mut().entry(method).or_insert_with(|| self.engine.is_traced(method))
+        *self.traced.borrow_mut().entry(method).or_insert_with(|| self.engine.is_traced(method))
     }
 
-    fn trace_line(&self, text: std::fmt::Arguments) {
-        let indent = 2 * self.events.depth.get().min(DEEPEST_INDENT);
-        let line = format!("{:indent$}{}\n", "", printable(&text.to_string()));
-        let written = std::io::stderr().write_all(line.as_bytes());
-        self.events.trace_closed.set(written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe));
+    fn hooks(&self) -> Option<Arc<dyn Hooks>> {
+        self.engine.config.hooks.as_ref()?.current()
     }
 
-    /// The arguments are in the transfer slots.
-    pub(super) fn report_entry(&self, method: MethodId) {
-        let args = || self.values(&[], &self.engine.program.declarations().signature(method).params);
-        if self.is_traced(method) {
-            self.trace_line(format_args!("> {}({})", self.engine.name(method), list(&args())));
-            self.events.depth.update(|depth| depth + 1);
-        }
-        if let Some(hooks) = self.engine.config.hooks.as_ref().and_then(|slot| slot.current()) {
-            self.events.hooked.update(|depth| depth + 1);
-            hooks.enter(&self.engine.name(method), &args());
-        }
+    fn slot_changes(&self) -> u64 {
+        self.engine.config.hooks.as_ref().map_or(0, HookSlot::changes)
     }
+}
 
-    /// The results are in the transfer slots.
-    pub(super) fn report_exit(&self, method: MethodId) {
-        if self.is_traced(method) {
-            self.trace_exit(method, true);
-        }
-        self.hook_exit(method, true);
-    }
-
-    fn results(&self, method: MethodId) -> Vec<Value> {
-        self.values(&[], &self.engine.program.declarations().signature(method).results)
-    }
-
-    fn trace_exit(&self, method: MethodId, returned: bool) {
-        self.events.depth.update(|depth| depth.saturating_sub(1));
-        let name = self.engine.name(method);
-        match returned.then(|| self.results(method)) {
-            Some(results) if results.is_empty() => self.trace_line(format_args!("< {name}")),
-            Some(results) => self.trace_line(format_args!("< {name} = {}", list(&results))),
-            None => self.trace_line(format_args!("< {name} unwound")),
-        }
-    }
-
-    fn hook_exit(&self, method: MethodId, returned: bool) {
-        if let Some(hooks) = self.engine.config.hooks.as_ref().and_then(|slot| slot.current()) {
-            self.events.hooked.update(|depth| depth.saturating_sub(1));
-            hooks.exit(&self.engine.name(method), returned.then(|| self.results(method)).as_deref());
-        }
-    }
+fn list(values: &[Value]) -> String {
+    values.iter().map(Value::to_string).collect::<Vec<String>>().join(", ")
 }

@@ -1,0 +1,138 @@
+//! A correct program runs to its end under the limits that a user sets, or is told which limit is in the way.
+
+mod common;
+
+use common::{Finished, Running, Sandbox, VM};
+use reprise::{Error, Program, Vm};
+use std::process::Command;
+
+/// The smallest frame of native code has 16 bytes, and its usual stack 8 MiB.
+const NATIVE_DEPTH: u32 = (8 << 20) / 16;
+
+/// `even` and `odd` call each other to the given depth. `odd` has a loop for OSR, and a rare arm for a guard.
+const DEEP: &str = "
+method even(n: i32) -> i32
+    br_unless n, done
+    m = sub n, 1
+    n = call odd(m)
+    n = add n, 1
+done:
+    ret n
+method odd(n: i32) -> i32
+    br_unless n, done
+    turns: i32 = 2
+again:
+    turns = sub turns, 1
+    br_if turns, again
+    rare = remu n, 1001
+    br_if rare, usual
+    turns = mul turns, n
+usual:
+    m = sub n, 1
+    n = call even(m)
+    n = add n, 1
+    n = add n, turns
+done:
+    ret n
+method main(n: i32)
+    n = call even(n)
+    call print_i32(n)";
+
+const RUNAWAY: &str = "method main()\ncall main()";
+
+/// Runs `vm` after `ulimit` with these arguments.
+fn under_limit(sandbox: &Sandbox, limit: &str, line: &str) -> Finished {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("ulimit {limit} && exec \"$0\" {line}"), VM]).current_dir(sandbox.path(""));
+    Running::start(&mut shell).finish()
+}
+
+/// Runs one test of this file in a process of its own, and returns whether this is that process.
+fn is_alone(test: &str, limit: &str) -> bool {
+    if std::env::var_os("REPRISE_TEST_ALONE").is_some() {
+        return true;
+    }
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("ulimit {limit} && exec \"$0\" --exact {test}")]);
+    // A pipe, unlike a file, is not subject to `ulimit -f`.
+    let output = shell.arg(std::env::current_exe().unwrap()).env("REPRISE_TEST_ALONE", "1").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+    false
+}
+
+#[test]
+fn the_stack_is_as_deep_as_native_code_s_at_any_mix_of_tiers() {
+    let sandbox = Sandbox::new();
+    sandbox.write("deep.bc", DEEP);
+    let mixes = [
+        "--tier interp",
+        "--tier profiling",
+        "--tier hot",
+        "--sync",
+        "--tier warm --compile-only even",
+        "--stress -O recompile-limit=1000,deopt-limit=1000000000,stress=1",
+        "--stress --compile-only odd -O osr-heat=0,osr-entries=1000000000",
+    ];
+    for flags in mixes {
+        sandbox.vm(&format!("run deep.bc {flags} -- {NATIVE_DEPTH}")).exits(0).prints(&NATIVE_DEPTH.to_string());
+    }
+}
+
+#[test]
+fn a_runaway_recursion_traps_with_a_short_trace_and_its_memory_comes_back() {
+    if !is_alone("a_runaway_recursion_traps_with_a_short_trace_and_its_memory_comes_back", "-c 0") {
+        return;
+    }
+    let resident_mib = || {
+        let status = std::fs::read_to_string("/proc/self/statm").unwrap();
+        let pages: u64 = status.split(' ').nth(1).unwrap().parse().unwrap();
+        pages / 256
+    };
+    let before = resident_mib();
+    let mut vm = Vm::builder().build(&Program::from_text(RUNAWAY).unwrap()).unwrap();
+    assert!(resident_mib() < before + 16);
+    let Err(Error::Trap { message, stack, .. }) = vm.call("main", &[]) else { panic!("it should trap") };
+    assert_eq!((&*message, stack.len()), ("call stack exhausted", 33));
+    assert!(resident_mib() < before + 64);
+}
+
+#[test]
+fn a_program_without_a_memory_needs_no_room_for_one() {
+    under_limit(&Sandbox::new(), "-v 2097152", "run programs/fib.bc --sync -- 25").exits(0).prints("75025");
+}
+
+#[test]
+fn too_little_address_space_is_refused_with_an_amount_that_will_do() {
+    let sandbox = Sandbox::new();
+    let line = "run programs/sort.bc --sync -- 1000";
+    let refused = under_limit(&sandbox, "-v 4194304", line).exits(1).says("`ulimit -v` is 4194304");
+    let advice = refused.stderr.split('`').find_map(|quoted| quoted.strip_prefix("ulimit -v ")).unwrap();
+    under_limit(&sandbox, &format!("-v {advice}"), line).exits(0);
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_only_keeps_bodies_out_of_the_aot_cache() {
+    if !is_alone("a_limit_on_the_size_of_files_only_keeps_bodies_out_of_the_aot_cache", "-f 0") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let program = Program::from_text("method one() -> i32\nret 1").unwrap();
+    let builder = Vm::builder().tier(reprise::Tier::Warm).aot_cache(sandbox.path("cache")).unwrap();
+    assert_eq!(builder.build(&program).unwrap().call("one", &[]).unwrap(), [1.into()]);
+    assert_eq!(sandbox.path("cache").read_dir().unwrap().count(), 0);
+}
+
+/// If each store waited for the lock, this would outlast the sandbox's patience.
+#[test]
+fn a_held_lock_on_the_aot_cache_is_waited_for_once() {
+    const METHODS: usize = 300;
+    let sandbox = Sandbox::new();
+    let methods: String = (0..METHODS).map(|index| format!("method m{index}()\nret\n")).collect();
+    let calls: String = (0..METHODS).map(|index| format!("call m{index}()\n")).collect();
+    sandbox.write("many.bc", format!("{methods}method main()\n{calls}"));
+    sandbox.vm("run programs/hello.bc --tier warm --aot-cache cache").exits(0);
+    let ledger = std::fs::File::open(sandbox.path("cache/reprise-aot.size")).unwrap();
+    ledger.lock().unwrap();
+    let run = sandbox.vm("run many.bc --tier warm --aot-cache cache").exits(0);
+    assert_eq!(run.stderr.matches("keeps the cache locked").count(), 1);
+}

@@ -1,0 +1,67 @@
+//! What has been compiled for a method, and what came of it. This is plain data, for the policy to read.
+
+use crate::entrance::Entrance;
+use reprise_abi::Level;
+use reprise_bytecode::Bci;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// How much a method has run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Activity {
+    pub heat: u64,
+    pub calls: u32,
+}
+
+impl Activity {
+    pub fn since(self, earlier: Activity) -> Activity {
+        Activity { heat: self.heat.saturating_sub(earlier.heat), calls: self.calls.wrapping_sub(earlier.calls) }
+    }
+
+    pub fn heat_per_call(self) -> u64 {
+        self.heat / u64::from(self.calls.max(1))
+    }
+}
+
+#[derive(Default)]
+pub struct History {
+    pub bodies: BTreeMap<Entrance, CurrentBody>,
+    /// The entrances whose compilations are waiting or running.
+    pub queued: BTreeSet<Entrance>,
+    /// The headers of the loops that have got a body since the interpreter last ticked.
+    pub unwatched_loops: Vec<Bci>,
+    /// The activity when the last body came. What was earned before then has been paid for.
+    pub settled: Activity,
+    pub osr_compilations: u32,
+    pub osr_entries: u32,
+    pub invalidations: u32,
+    /// Whether the method is never to be compiled again.
+    pub given_up: bool,
+    /// Why, if that is for the user to hear and has not been said.
+    pub untold_refusal: Option<UntoldRefusal>,
+}
+
+/// The body that an entrance leads to. An invalid body is still correct, and stays in use until its replacement comes.
+#[derive(Clone, Copy)]
+pub struct CurrentBody {
+    /// Its number in the catalog.
+    pub number: usize,
+    pub address: u64,
+    pub level: Level,
+    pub failed_guards: u32,
+}
+
+pub struct UntoldRefusal {
+    pub reason: String,
+    /// The method's heat at the time.
+    pub heat: u64,
+}
+
+impl History {
+    pub fn body(&self, entrance: Entrance) -> Option<CurrentBody> {
+        self.bodies.get(&entrance).copied()
+    }
+
+    pub fn has_body(&self, entrance: Entrance) -> bool {
+        self.bodies.contains_key(&entrance)
+    }
+}

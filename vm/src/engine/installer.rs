@@ -1,0 +1,108 @@
+//! Makes a body the one that runs: into the code cache, into the catalog, and at last into its method's cell.
+
+use super::code_cache::{self, CodeCache};
+use super::history::CurrentBody;
+use super::shared::Shared;
+use crate::entrance::Entrance;
+use crate::locks::lock;
+use reprise_abi::Level;
+use reprise_jit::{Body, Request, code_hash};
+use reprise_stack::{Installed, Provenance};
+use std::sync::atomic::Ordering::Release;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+pub struct Installer {
+    shared: Arc<Shared>,
+    code_cache: Mutex<CodeCache>,
+}
+
+impl Installer {
+    pub fn new(shared: Arc<Shared>, code_cache: CodeCache) -> Installer {
+        Installer { shared, code_cache: Mutex::new(code_cache) }
+    }
+
+    /// Returns the body's number in the catalog.
+    pub fn install(
+        &self,
+        request: Request,
+        mut body: Body,
+        provenance: Provenance,
+    ) -> Result<usize, code_cache::Error> {
+        let shared = &*self.shared;
+        let method = shared.method(request.root().method);
+        let entrance = Entrance::from_osr(request.osr);
+        let level = request.level;
+        let replaced = method.history().body(entrance).map(|current| current.number);
+        let machine_code = std::mem::take(&mut body.code);
+
+        // Both under one lock, so that the catalog is in order of address.
+        let mut code_cache = lock(&self.code_cache);
+        let code = code_cache.add(&machine_code)?;
+        let started = Instant::now();
+        let hash = code_hash(&machine_code);
+        let number = shared.catalog.add(Installed { request, body, code, hash, provenance, replaced });
+        shared.stats.record_nanoseconds.add(started.elapsed().as_nanos() as u64);
+        drop(code_cache);
+
+        let mut history = method.history();
+        history.bodies.insert(entrance, CurrentBody { number, address: code.start, level, failed_guards: 0 });
+        history.settled = method.activity();
+        match entrance {
+            // This is tiering up: from these stores on, every call goes to the new body.
+            Entrance::Call => {
+                let cell = shared.space.cell(method.id.into());
+                cell.entry.store(code.start, Release);
+                cell.interpreted.store(0, Release);
+            }
+            Entrance::Loop(header) if replaced.is_none() => history.unwatched_loops.push(header),
+            Entrance::Loop(_) => {}
+        }
+        drop(history);
+        self.count(self.installed(number));
+        Ok(number)
+    }
+
+    pub fn installed(&self, number: usize) -> &Installed {
+        self.shared.catalog.body(number).expect("bodies are never removed")
+    }
+
+    fn count(&self, Installed { request, body, code, .. }: &Installed) {
+        let stats = &self.shared.stats;
+        match request.level {
+            Level::Warm => stats.warm_bodies.add(1),
+            Level::Profiling => stats.profiling_bodies.add(1),
+            Level::Hot => stats.hot_bodies.add(1),
+        }
+        if request.osr.is_some() {
+            stats.osr_bodies.add(1);
+        }
+        stats.inlined_calls.add(body.scopes.len() as u64 - 1);
+        stats.guards.add(body.exits.len() as u64);
+        stats.code_bytes.add(code.len);
+    }
+
+    /// `hot Fib.fib: body 1 replaces 0, 412 bytes, 2 inlined, 0 guards`
+    pub fn describe(&self, number: usize) -> String {
+        let Installed { request, body, code, provenance, replaced, .. } = self.installed(number);
+        let entrance = Entrance::from_osr(request.osr);
+        let mut line = format!("{} {}{}: body {number}", request.level, request.name(), entrance.suffix());
+        if let Some(old) = replaced {
+            line += &format!(" replaces {old}");
+        }
+        line += &format!(", {} bytes, {} inlined, {} guards", code.len, body.scopes.len() - 1, body.exits.len());
+        let options = request.options.difference(&self.shared.config.defaults);
+        if !options.is_empty() {
+            line += &format!(", {options}");
+        }
+        if *provenance != Provenance::Jit {
+            line += &format!(", from {provenance}");
+        }
+        line
+    }
+
+    /// Takes the code cache's lock and never gives it back.
+    pub fn seize(&self) {
+        std::mem::forget(lock(&self.code_cache));
+    }
+}

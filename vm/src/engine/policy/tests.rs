@@ -1,0 +1,142 @@
+use super::*;
+use crate::engine::history::CurrentBody;
+use std::sync::LazyLock;
+
+static TUNING: LazyLock<Tuning> = LazyLock::new(Tuning::default);
+
+const SIZE: u64 = 20;
+const LOOP: Entrance = Entrance::Loop(7);
+
+fn auto() -> Policy<'static> {
+    Policy { tuning: &TUNING, tier: Tier::Auto, stress: false }
+}
+
+/// The heat at which a method of [`SIZE`] is compiled.
+fn price() -> u64 {
+    u64::from(TUNING.compile_heat) + SIZE * u64::from(TUNING.compile_heat_per_size)
+}
+
+fn facts(history: &History, heat: u64, calls: u32) -> Facts<'_> {
+    Facts { size: SIZE, is_trivial: false, activity: Activity { heat, calls }, history }
+}
+
+fn with_body(entrance: Entrance, level: Level) -> History {
+    let mut history = History::default();
+    history.bodies.insert(entrance, CurrentBody { number: 0, address: 0, level, failed_guards: 0 });
+    history
+}
+
+#[test]
+fn a_method_is_compiled_when_its_heat_pays_for_it() {
+    let fresh = History::default();
+    assert_eq!(auto().after_tick(facts(&fresh, price() - 1, 1000), Tick::Onward), None);
+    assert_eq!(auto().after_tick(facts(&fresh, price(), 1000), Tick::Onward), Some(Entrance::Call));
+    assert_eq!(auto().after_tick(Facts { size: SIZE + 1, ..facts(&fresh, price(), 1000) }, Tick::Onward), None);
+}
+
+#[test]
+fn heat_that_has_bought_a_body_buys_no_other() {
+    let history = History { settled: Activity { heat: price(), calls: 1 }, ..with_body(LOOP, Level::Hot) };
+    assert_eq!(auto().after_tick(facts(&history, 2 * price() - 1, 1), Tick::Loop(9)), None);
+    assert_eq!(auto().after_tick(facts(&history, 2 * price(), 1), Tick::Loop(9)), Some(Entrance::Loop(9)));
+}
+
+#[test]
+fn nothing_is_asked_for_twice_or_in_vain_or_in_a_fixed_tier() {
+    let queued = History { queued: [LOOP].into(), ..History::default() };
+    let given_up = History { given_up: true, ..History::default() };
+    for history in [queued, given_up, with_body(Entrance::Call, Level::Hot)] {
+        assert_eq!(auto().after_tick(facts(&history, price(), 1000), Tick::Onward), None);
+    }
+    for tier in [Tier::Interp, Tier::Warm, Tier::Profiling, Tier::Hot] {
+        let policy = Policy { tier, ..auto() };
+        assert_eq!(policy.after_tick(facts(&History::default(), price(), 1000), Tick::Onward), None);
+        assert_eq!(policy.tick_mask(), u32::MAX);
+    }
+}
+
+#[test]
+fn a_long_call_gets_an_osr_body_at_its_next_back_edge() {
+    let fresh = History::default();
+    let long = u64::from(TUNING.osr_heat) + 1;
+    for method in [facts(&fresh, price(), 1), facts(&fresh, 3 * long, 3)] {
+        assert_eq!(auto().after_tick(method, Tick::Onward), None);
+        assert_eq!(auto().after_tick(method, Tick::Loop(7)), Some(LOOP));
+    }
+    assert_eq!(auto().after_tick(facts(&fresh, 3 * long, 4), Tick::Loop(7)), Some(Entrance::Call));
+}
+
+#[test]
+fn a_huge_method_without_a_loop_is_compiled_for_calls() {
+    let fresh = History::default();
+    let size = 2 * u64::from(TUNING.osr_heat);
+    let method = Facts { size, ..facts(&fresh, 1000 * size, 1000) };
+    assert_eq!(auto().after_tick(method, Tick::Onward), Some(Entrance::Call));
+}
+
+#[test]
+fn osr_bodies_first_stop_speculating_and_then_stop_coming() {
+    let after = |osr_compilations| History { osr_compilations, ..History::default() };
+    assert!(auto().may_speculate(&after(TUNING.osr_limit), LOOP));
+    assert!(!auto().may_speculate(&after(TUNING.osr_limit + 1), LOOP));
+    assert!(auto().may_speculate(&after(TUNING.osr_limit + 1), Entrance::Call));
+    let spent = after(2 * TUNING.osr_limit);
+    assert_eq!(auto().after_tick(facts(&spent, price(), 1), Tick::Loop(7)), Some(Entrance::Call));
+}
+
+#[test]
+fn osr_enters_the_outermost_loop_that_goes_round_often_and_has_no_body() {
+    let often = TUNING.osr_outer_trips;
+    let around = [(5, often), (3, often), (1, often - 1)].map(|(header, trips)| BackEdge { header, trips });
+    assert_eq!(auto().osr_header(facts(&History::default(), 0, 1), 7, &around), 3);
+    assert_eq!(auto().osr_header(facts(&with_body(Entrance::Loop(3), Level::Hot), 0, 1), 7, &around), 5);
+    assert_eq!(auto().osr_header(facts(&History::default(), 0, 2), 7, &around), 7);
+}
+
+#[test]
+fn a_method_that_enters_by_osr_in_call_after_call_gets_a_body_for_calls() {
+    let limit = TUNING.osr_entries;
+    let history = History { osr_entries: limit, ..with_body(LOOP, Level::Hot) };
+    assert_eq!(auto().after_osr_entry(facts(&history, 0, limit)), Some(Entrance::Call));
+    assert_eq!(auto().after_osr_entry(facts(&history, 0, limit - 1)), None);
+}
+
+#[test]
+fn only_a_small_method_with_short_calls_is_profiled_and_only_by_an_idle_compiler() {
+    let fresh = History::default();
+    let small = facts(&fresh, price(), 1000);
+    assert_eq!(auto().level(small, Entrance::Call, 0), Level::Profiling);
+    assert_eq!(auto().level(small, Entrance::Call, 1), Level::Hot);
+    assert_eq!(auto().level(small, LOOP, 0), Level::Hot);
+    assert_eq!(auto().level(Facts { size: 1000, ..small }, Entrance::Call, 0), Level::Hot);
+    assert_eq!(auto().level(facts(&fresh, price(), 2), Entrance::Call, 0), Level::Hot);
+    assert_eq!(auto().level(Facts { is_trivial: true, ..small }, Entrance::Call, 0), Level::Warm);
+    assert_eq!(Policy { tier: Tier::Warm, ..auto() }.level(small, Entrance::Call, 0), Level::Warm);
+}
+
+#[test]
+fn a_profiling_body_gives_way_to_a_hot_one() {
+    let profiling = with_body(Entrance::Call, Level::Profiling);
+    let ripe = facts(&profiling, 0, TUNING.hot_calls);
+    assert!(auto().has_ripe_profile(ripe));
+    assert_eq!(auto().level(ripe, Entrance::Call, 0), Level::Hot);
+    assert!(!auto().has_ripe_profile(facts(&profiling, 0, TUNING.hot_calls - 1)));
+    assert!(!auto().has_ripe_profile(facts(&with_body(Entrance::Call, Level::Hot), 0, TUNING.hot_calls)));
+}
+
+#[test]
+fn a_body_becomes_invalid_once_and_recompilation_ends() {
+    let limit = TUNING.deopt_limit;
+    assert_eq!([limit - 1, limit, limit + 1].map(|failures| auto().invalidates(failures)), [false, true, false]);
+    let after = |invalidations| History { invalidations, ..History::default() };
+    assert!(auto().may_speculate(&after(TUNING.recompile_limit - 1), Entrance::Call));
+    assert!(!auto().may_speculate(&after(TUNING.recompile_limit), Entrance::Call));
+}
+
+#[test]
+fn a_refusal_matters_after_much_more_heat_or_in_a_forced_tier() {
+    let much = u64::from(TUNING.refusal_heat);
+    assert!(!auto().refusal_matters(much - 1));
+    assert!(auto().refusal_matters(much));
+    assert!(Policy { tier: Tier::Warm, ..auto() }.refusal_matters(0));
+}

@@ -1,0 +1,96 @@
+//! The state of a running program that lives in Rust. Guest code reaches it through its context.
+
+use super::events::Events;
+use super::store::Store;
+use super::transfer::{self, Transfer};
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::hosts::{Caller, Linked};
+use crate::observer::Point;
+use reprise_abi::{Ctx, REGISTER_ARGS};
+use reprise_bytecode::MethodId;
+use reprise_interp::{Instrumentation, Prepared};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::io;
+use std::rc::Rc;
+
+/// Guest code calls back into this at any depth, so it is only ever shared, and no borrow of a cell spans such a call.
+pub struct Instance {
+    pub engine: Rc<Engine>,
+    pub ctx: Ctx,
+    pub store: RefCell<Store>,
+    pub transfer: Transfer,
+    pub events: Events,
+    /// Why Rust has ended the call, when the trap is `Trap::Host`.
+    pub halt: Cell<Option<Error>>,
+    pub hosts: RefCell<Linked>,
+    /// By method.
+    prepared: Box<[OnceCell<Box<Prepared>>]>,
+}
+
+impl Instance {
+    pub fn new(engine: Rc<Engine>, hosts: Linked) -> io::Result<Instance> {
+        let transfer = Transfer::new(engine.space.clone());
+        Ok(Instance {
+            ctx: engine.space.ctx(),
+            store: RefCell::new(Store::new(engine.program.clone(), engine.space.clone())?),
+            events: Events::new(engine.clone(), transfer.clone()),
+            transfer,
+            halt: Cell::new(None),
+            prepared: engine.program.declarations().method_ids().map(|_| OnceCell::new()).collect(),
+            hosts: RefCell::new(hosts),
+            engine,
+        })
+    }
+
+    /// # Safety
+    /// The context is that of a live instance, and this thread is the one that runs it.
+    pub unsafe fn of<'a>(ctx: Ctx) -> &'a Instance {
+        // SAFETY: `natives::install` has stored the pointer.
+        unsafe { &*(*ctx.context()).runtime.cast() }
+    }
+
+    pub fn was_interpreted(&self, method: MethodId) -> bool {
+        self.prepared[method.index()].get().is_some()
+    }
+
+    /// Out of line, so that its locals take no room in the frames that a deep recursion piles up.
+    #[inline(never)]
+    fn prepare(&self, id: MethodId) -> Box<Prepared> {
+        let engine = &*self.engine;
+        let method = engine.method(id);
+        engine.first_interpretation(method);
+        let instrumentation = Instrumentation {
+            tick_mask: engine.policy().tick_mask(),
+            events: engine.config.hooks.is_some() || engine.is_traced(id),
+            fault: engine.observer.watches_entry(id),
+        };
+        let params = engine.program.declarations().signature(id).params.len();
+        let prepared = Prepared::new(id, &method.code, params, &method.layout, &method.counters, instrumentation);
+        engine.publish_prepared(method, &prepared);
+        Box::new(prepared)
+    }
+
+    /// Returns the first word of the results. The others are in the transfer slots.
+    pub fn call_host(&self, id: MethodId, in_registers: [u64; REGISTER_ARGS]) -> Result<u64, Error> {
+        self.engine.passing(Point::CallingHost(id));
+        let signature = self.engine.program.declarations().signature(id);
+        let args = self.transfer.read(&in_registers, &signature.params);
+        let mut hosts = self.hosts.borrow_mut();
+        let mut store = self.store.borrow_mut();
+        let function = hosts.function(id);
+        let results = function(&mut Caller::new(store.memory()), &args)?;
+        if !transfer::have_types(&results, &signature.results) {
+            return Err(Error::trap(format!("the host function's results do not fit {signature}")));
+        }
+        let [first, ..] = self.transfer.write(&results);
+        Ok(first)
+    }
+}
+
+impl reprise_interp::Methods for Instance {
+    /// The method's threaded code, made on first use.
+    fn prepared(&self, method: MethodId) -> &Prepared {
+        self.prepared[method.index()].get_or_init(|| self.prepare(method))
+    }
+}

@@ -1,0 +1,51 @@
+//! Values as the calling convention passes them: the first words in registers, and the rest in the context's transfer
+//! slots, each at its own index.
+
+use crate::space::Space;
+use reprise_abi::REGISTER_ARGS;
+use reprise_bytecode::{Type, Value};
+use std::sync::Arc;
+
+/// A VM's transfer slots. Only its application thread may have this.
+#[derive(Clone)]
+pub struct Transfer {
+    space: Arc<Space>,
+}
+
+impl Transfer {
+    pub fn new(space: Arc<Space>) -> Transfer {
+        Transfer { space }
+    }
+
+    pub fn word(&self, index: usize) -> u64 {
+        // SAFETY: the context is live, and only this thread uses the transfer slots.
+        unsafe { (*self.space.ctx().context()).transfer[index] }
+    }
+
+    fn set_word(&self, index: usize, word: u64) {
+        // SAFETY: as for `word`.
+        unsafe { (*self.space.ctx().context()).transfer[index] = word };
+    }
+
+    /// Values of these types, whose first words are `in_registers`.
+    pub fn read(&self, in_registers: &[u64], types: &[Type]) -> Vec<Value> {
+        let mut values = Vec::with_capacity(types.len());
+        for (index, &ty) in types.iter().enumerate() {
+            let word = if index < in_registers.len() { in_registers[index] } else { self.word(index) };
+            values.push(Value::from_bits(ty, word));
+        }
+        values
+    }
+
+    /// Puts every word in its slot, and returns the first ones for the registers.
+    pub fn write(&self, values: &[Value]) -> [u64; REGISTER_ARGS] {
+        for (index, value) in values.iter().enumerate() {
+            self.set_word(index, value.bits());
+        }
+        std::array::from_fn(|index| self.word(index))
+    }
+}
+
+pub fn have_types(values: &[Value], types: &[Type]) -> bool {
+    values.iter().map(|value| value.ty()).eq(types.iter().copied())
+}
