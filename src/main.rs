@@ -9,7 +9,7 @@ static ALLOCATOR: reprise::Allocator = reprise::Allocator;
 #[expect(unsafe_code)]
 #[used]
 #[unsafe(link_section = ".init_array")]
-static HOLD_SIGNALS: extern "C" fn() = cli::hold_signals;
+static HOLD_SIGNALS: extern "C" fn() = reprise_stack::hold_signals;
 
 fn main() {
     reprise_jit::claim_logger();

@@ -200,6 +200,22 @@ fn random_output_is_refused_but_random_diagnostics_are_passed_over() {
 }
 
 #[test]
+fn a_program_that_writes_like_the_vm_is_still_compared() {
+    let run = Sandbox::new().vm("bisect tests/modules/prints-jvm.wat --tier warm --miscompile-in ilgen:digit");
+    blames(run, "digit", "ilgen").prints("standard error is `jvm: 2`, but the interpreter's is `jvm: 1`");
+}
+
+#[test]
+fn a_wrong_file_is_a_symptom_and_the_users_folder_stays_as_it_was() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("data")).unwrap();
+    sandbox.write("data/log", "old");
+    let run = sandbox.vm("bisect tests/modules/appends.wat --dir data --tier warm --miscompile-in ilgen:digit");
+    blames(run, "digit", "ilgen").prints("the file data/log differs").prints("--dir data ");
+    assert_eq!(sandbox.read("data/log"), "old");
+}
+
+#[test]
 fn what_cannot_be_searched_is_explained() {
     let sandbox = Sandbox::new();
     sandbox.vm("bisect").exits(2);

@@ -226,3 +226,18 @@ fn the_perf_map_names_the_code_that_crashed() {
         lines.filter(|line| pc.wrapping_sub(number(line[0])) < number(line[1])).map(|line| line[2]).collect();
     assert_eq!(at_pc, ["Shop.takings_[hot] (OSR at 1)"], "{map}");
 }
+
+#[test]
+fn a_flame_graph_is_well_formed_whatever_a_method_or_a_file_is_called() {
+    let module = r#"(module (func $"a\u{ffff}\01<&]]>\"b" (export "_start") (local i32)
+        (loop (br_if 0 (i32.ne (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const 5000000))))))"#;
+    let sandbox = Sandbox::new();
+    sandbox.write("<&\u{fffe}.wat", module);
+    sandbox.vm("run '<&\u{fffe}.wat' --tier interp --profile p.svg --profile-rate 20000").exits(0);
+    let svg = sandbox.read("p.svg");
+    let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
+    let document = roxmltree::Document::parse_with_options(&svg, options).unwrap();
+    for text in ["a\u{fffd}␁<&]]>\"b_[interp]", "<&\u{fffd}.wat"] {
+        assert!(document.descendants().any(|node| node.text().is_some_and(|found| found.contains(text))), "{text}");
+    }
+}

@@ -38,7 +38,7 @@ fn an_unchanged_build_shows_no_difference_in_a_folder() {
 #[test]
 fn a_changed_option_shows_with_sizes_and_assembly() {
     let (sandbox, requests) = recorded("surprise");
-    let text = sandbox.vm("replay a.xml --diff -O inline-depth=0").exits(1).prints("\n@@ Shop.takings at ").stdout;
+    let text = sandbox.vm("replay a.xml --diff=full -O inline-depth=0").exits(1).prints("\n@@ Shop.takings at ").stdout;
     assert!(text.lines().any(|line| line.starts_with('+') && line.contains("call ")), "{text}");
     assert!(text.lines().any(|line| line.starts_with('-') && line.contains("imul ")), "{text}");
 
@@ -48,6 +48,42 @@ fn a_changed_option_shows_with_sizes_and_assembly() {
     let changed = all.iter().find(|request| request["result"] == "diverged").unwrap();
     assert!(text.contains(&format!("diverged, {} -> {} bytes", changed["oldSize"], changed["newSize"])), "{text}");
     assert!(text.contains(changed["diff"][0].as_str().unwrap()));
+}
+
+#[test]
+fn changes_are_ranked_by_size_and_the_offered_command_shows_the_first_in_full() {
+    let sandbox = Sandbox::new();
+    for sample in ["surprise", "sort", "fib"] {
+        record(&sandbox, sample, &format!("all/{sample}.xml"));
+    }
+    let report = json(&sandbox, "all -O opt-level=none,inline-depth=0", 1);
+    let requests = report["dumps"].as_array().unwrap().iter().flat_map(|dump| dump["requests"].as_array().unwrap());
+    let changed = requests.filter(|request| request["result"] == "diverged");
+    let growth = |request: &Value| request["newSize"].as_i64().unwrap() - request["oldSize"].as_i64().unwrap();
+    let mut expected: Vec<i64> = changed.map(growth).collect();
+    expected.sort_by_key(|growth| -growth.abs());
+
+    let ranking = sandbox.vm("replay all --diff --top 2 -O opt-level=none,inline-depth=0").exits(1);
+    let ranking = ranking.prints(&format!("and {} more", expected.len() - 2));
+    let text = ranking.prints(&format!("{} bodies changed", expected.len())).stdout;
+    let rows = text.lines().filter(|line| line.contains(", request "));
+    let listed: Vec<i64> = rows.map(|row| row.split_whitespace().next().unwrap().parse().unwrap()).collect();
+    assert_eq!(listed, expected[..2], "{text}");
+    assert!(text.lines().count() < 10, "{text}");
+
+    let command = text.lines().find_map(|line| line.strip_prefix("the first in full: vm ")).unwrap();
+    sandbox.vm(command).exits(1).prints("\n@@").prints("replayed 1: 1 diverged");
+}
+
+#[test]
+fn a_callee_that_was_never_recorded_makes_a_replay_incomplete() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("run programs/surprise.bc --sync -O inline-depth=0 --dump events=vmstop,methods=*,file=a.xml").exits(0);
+    sandbox.vm("replay a.xml").exits(0);
+    for style in ["", "--diff", "--diff=full"] {
+        sandbox.vm(&format!("replay a.xml -O inline-depth=5 {style}")).exits(1).prints("incomplete (");
+    }
+    assert!(json(&sandbox, "a.xml -O inline-depth=5", 1)["results"]["incomplete"].as_u64() > Some(0));
 }
 
 #[test]

@@ -121,3 +121,118 @@ fn a_path_without_tests_is_an_error() {
     sandbox.vm("test empty").exits(1).says("there is no .bc file");
     sandbox.vm("test missing.bc").exits(1).says("missing.bc");
 }
+
+#[test]
+fn wrong_code_fails_even_if_the_program_could_end_before_it_is_installed() {
+    let eager = "-O tick-period=1,compile-heat=0,compile-heat-per-size=0";
+    let program = format!(
+        "; flags: --miscompile-in ilgen:one {eager}\n; expect: 1\n\
+         method one() -> i32\n ret 1\n\
+         method main()\n n = call one()\n n = call one()\n n = call one()\n call print_i32(n)\n"
+    );
+    Sandbox::new().write("t.bc", program).vm("test --tier auto t.bc").exits(1).prints("+; expect: 2");
+}
+
+#[test]
+fn options_reach_programs_and_scripts_and_a_file_has_the_last_word() {
+    let sandbox = Sandbox::new();
+    let miscompiled = sandbox.read("programs/surprise.bc") + "\n; flags: --miscompile-in inline:Shop.order\n";
+    sandbox.write("t.bc", &miscompiled).vm("test --tier hot t.bc").exits(1);
+    sandbox.vm("test --tier hot -O inline=false t.bc").exits(0);
+    sandbox
+        .write("t.bc", miscompiled + "; flags: -O inline=true\n")
+        .vm("test --tier hot -O inline=false t.bc")
+        .exits(1);
+
+    let script = r#"(module (func $down (export "down") (param i32)
+          (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1)))))))
+        (assert_return (invoke "down" (i32.const 50000)))"#;
+    sandbox.write("s.wast", script).vm("test --tier interp s.wast").exits(0);
+    sandbox.vm("test --tier interp -O stack=512 s.wast").exits(1).prints("stack");
+    sandbox.vm("test -O colour=red t.bc").exits(2).says("no option `colour`");
+}
+
+#[test]
+fn a_module_must_do_what_it_does_in_the_interpreter() {
+    let sandbox = Sandbox::new();
+    let module = sandbox.read("tests/modules/prints-jvm.wat");
+    let buffer = wast::parser::ParseBuffer::new(&module).unwrap();
+    sandbox.write("m.wasm", wast::parser::parse::<wast::Wat>(&buffer).unwrap().encode().unwrap());
+    sandbox.write("m.wat", &module).vm("test m.wat m.wasm").exits(0).prints("10 passed, 0 failed, 0 skipped");
+
+    let run = sandbox.write("m.wat", format!(";; flags: --miscompile-in ilgen:digit\n{module}")).vm("test m.wat");
+    let run = run.exits(1).prints("FAIL m.wat [warm]").prints("is `jvm: 2`, but the interpreter's is `jvm: 1`");
+    run.prints("2 passed, 3 failed");
+    sandbox.write("m.wat", "(module (func").vm("test m.wat").exits(1).prints("0 passed, 5 failed");
+}
+
+#[test]
+fn a_module_takes_arguments_and_may_state_its_results() {
+    let sandbox = Sandbox::new();
+    let module = r#"(module (func (export "main") (param i32) (result i32) (i32.add (local.get 0) (i32.const 1))))"#;
+    sandbox.write("m.wat", module).vm("test m.wat").exits(1).prints("takes 1 argument");
+    sandbox.vm("test --args 41 m.wat").exits(0);
+    sandbox.write("m.wat", format!(";; args: 41\n;; expect: 0\n{module}")).vm("test m.wat").exits(1);
+    sandbox.vm("test --refresh m.wat").exits(0);
+    assert_eq!(sandbox.read("m.wat"), format!(";; args: 41\n;; expect: 42\n{module}"));
+}
+
+#[test]
+fn each_run_writes_a_copy_of_the_users_folder() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir_all(sandbox.path("cases/data")).unwrap();
+    sandbox.write("cases/data/log", "old").vm("test --dir cases/data tests/modules/appends.wat").exits(0);
+    let module =
+        format!(";; flags: --dir data --miscompile-in ilgen:digit\n{}", sandbox.read("tests/modules/appends.wat"));
+    sandbox.write("cases/m.wat", module).vm("test cases").exits(1).prints("data/log differs").prints("2 passed");
+    assert_eq!(sandbox.read("cases/data/log"), "old");
+}
+
+/// Writes `text` and a newline to a stream, and exits with `status`.
+fn imitator(stream: u32, text: &str, status: u32) -> String {
+    let length = text.len() + 1;
+    let text = text.replace('"', "\\\"");
+    format!(
+        r#"(module
+          (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+          (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+          (memory (export "memory") 1)
+          (data (i32.const 0) "\10\00\00\00\{length:02x}") (data (i32.const 16) "{text}\n")
+          (func $say (export "say") (drop (call $write (i32.const {stream}) (i32.const 0) (i32.const 1) (i32.const 8))))
+          (func (export "_start") (call $say) (call $exit (i32.const {status}))))"#
+    )
+}
+
+#[test]
+fn a_programs_words_are_not_taken_for_the_vms() {
+    let sandbox = Sandbox::new();
+    for (claim, text, status) in [("trap: unreachable", "vm: trap: unreachable", 3), ("error: no", "error: no", 1)] {
+        let module = imitator(2, text, status);
+        sandbox.write("m.wat", format!(";; {claim}\n{module}")).vm("test --tier interp m.wat").exits(1);
+        sandbox.write("m.wat", format!(";; status: {status}\n{module}")).vm("test --tier interp m.wat").exits(0);
+    }
+    let script = imitator(1, "\"Passed\" and then no JSON", 0) + r#"(invoke "say") (assert_trap (invoke "say") "x")"#;
+    sandbox.write("s.wast", script).vm("test --tier interp s.wast").exits(1).prints("0 passed, 1 failed");
+}
+
+#[test]
+fn junit_has_only_what_jenkins_allows_and_keeps_any_text_as_text() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("v1.2")).unwrap();
+    sandbox.write("v1.2/<a&\"\u{1}\u{ffff}>.bc", format!("; expect: ]]>\u{1b}\u{ffff}\n{PRINTS_TWO}"));
+    sandbox.write("v1.2/b.bc", PRINTS_TWO).vm("test --tier warm --junit junit.xml ./v1.2").exits(1);
+    let junit = Xml { name: "junit.xml".into(), text: sandbox.read("junit.xml") };
+    assert_eq!(junit.all("testcase", "classname"), ["v1_2.<a&\"␁\u{fffd}>_bc", "v1_2.b_bc"]);
+    assert!(junit.texts("failure")[0].contains("expect: ]]>␛\u{fffd}"));
+
+    for element in roxmltree::Document::parse(&junit.text).unwrap().descendants().filter(|node| node.is_element()) {
+        let allowed: &[&str] = match element.tag_name().name() {
+            "testsuites" => &["name", "time", "tests", "failures", "errors"],
+            "testsuite" => &["name", "time", "tests", "failures", "errors", "skipped"],
+            "testcase" => &["name", "time", "classname"],
+            "failure" | "skipped" => &["type", "message"],
+            other => panic!("Jenkins knows no <{other}>"),
+        };
+        assert!(element.attributes().all(|attribute| allowed.contains(&attribute.name())), "{element:?}");
+    }
+}

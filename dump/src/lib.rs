@@ -28,4 +28,4 @@ pub use reprise_stack::{
     Attached, Catalog, Installed, Provenance, Role, STACK_BYTES, Watchdog, die_now, hold_signals, release_signals,
     root, sampler, walk,
 };
-pub use say::say;
+pub use say::{say, say_to};

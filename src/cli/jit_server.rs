@@ -1,15 +1,10 @@
 //! `vm jit-server`
 
-use super::{Outcome, usage};
-use anyhow::Context;
-use nix::sys::signal::{SigSet, Signal};
-use reprise_dump::agent::{self, Settings};
-use reprise_dump::{Attached, Role, say};
-use reprise_vm::server::{self, Pool, Service};
-use std::collections::BTreeMap;
+use super::values::seconds;
+use reprise_dump::agent::Settings;
+use reprise_workbench::error::{Exit, usage};
+use reprise_workbench::serve::{self, Server};
 use std::ffi::OsString;
-use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -21,7 +16,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct JitServer {
+pub struct JitServerFlags {
     /// The Unix socket to listen on, which only this user can use
     socket: PathBuf,
     /// Print the statistics of the server that is listening there, as JSON, and start none
@@ -31,8 +26,8 @@ pub struct JitServer {
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u8).range(1..))]
     workers: u8,
     /// A compilation that takes longer is ended as a crash
-    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: u32,
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds())]
+    timeout: Duration,
     /// The size of the cache of bodies that clients share
     #[arg(long, value_name = "KIB", default_value_t = 256 << 10)]
     cache_size: u32,
@@ -47,56 +42,41 @@ pub struct JitServer {
     as_worker: bool,
 }
 
-impl JitServer {
-    pub fn execute(self) -> Outcome {
+impl JitServerFlags {
+    pub fn execute(self) -> Exit {
         if self.stats {
-            return self.print_statistics();
+            return serve::print_statistics(&self.socket);
         }
-        let ending = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
+        let dumps = self.dumps()?;
         if self.as_worker {
-            ending.thread_unblock()?;
-            self.start_agent()?;
-            return Ok(server::worker::run().map(|()| 0)?);
+            return serve::work(dumps);
         }
-        // Before there is another thread, so that every thread leaves them to this one.
-        ending.thread_block()?;
-        self.start_agent()?;
-        let _ours = Attached::new(Role::Application, None);
-        let (limit, cache_bytes) = (Duration::from_secs(self.timeout.into()), (self.cache_size as usize) << 10);
-        let service = Service::new(Pool::new(self.worker_args(), self.workers.into()), limit, cache_bytes);
-        let listener =
-            Service::listen(&self.socket).with_context(|| format!("cannot listen on {}", self.socket.display()))?;
-        let inode = || self.socket.symlink_metadata().map(|metadata| metadata.ino()).ok();
-        let ours = inode();
-        std::thread::Builder::new().name("listener".into()).spawn(move || service.serve(&listener))?;
-        say(format_args!("JIT server listening on {}", self.socket.display()));
-
-        ending.wait()?;
-        if ours.is_some() && inode() == ours {
-            std::fs::remove_file(&self.socket).with_context(|| format!("cannot remove {}", self.socket.display()))?;
-        }
-        Ok(0)
+        let server = Server {
+            worker_words: self.worker_words(),
+            socket: self.socket,
+            workers: self.workers.into(),
+            timeout: self.timeout,
+            cache_bytes: (self.cache_size as usize) << 10,
+            dumps,
+        };
+        server.execute()
     }
 
-    fn start_agent(&self) -> anyhow::Result<()> {
+    fn dumps(&self) -> anyhow::Result<Settings> {
         let specs = self.dump.iter().map(String::as_str);
         let settings = Settings::new(specs).map_err(|problem| usage(format!("--dump: {problem}")))?;
-        let folder = self.dump_dir.clone().unwrap_or_default();
-        agent::configure(Settings { folder, owns_process: true, ..settings }).context("cannot start the dump agent")
+        Ok(Settings { folder: self.dump_dir.clone().unwrap_or_default(), owns_process: true, ..settings })
     }
 
-    fn worker_args(&self) -> Vec<OsString> {
-        let mut args: Vec<OsString> = vec!["jit-server".into(), "--as-worker".into()];
-        args.extend(self.dump.iter().map(|spec| format!("--dump={spec}").into()));
-        args.extend(self.dump_dir.iter().map(|dir| OsString::from_iter(["--dump-dir=".as_ref(), dir.as_os_str()])));
-        args.extend(["--".into(), self.socket.clone().into()]);
-        args
-    }
-
-    fn print_statistics(&self) -> Outcome {
-        let counters = server::statistics(&self.socket)
-            .with_context(|| format!("cannot use the JIT server {}", self.socket.display()))?;
-        writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(&BTreeMap::from_iter(counters))?)?;
-        Ok(0)
+    fn worker_words(&self) -> Vec<OsString> {
+        let mut words: Vec<OsString> = vec!["jit-server".into(), "--as-worker".into()];
+        for spec in &self.dump {
+            words.push(format!("--dump={spec}").into());
+        }
+        if let Some(folder) = &self.dump_dir {
+            words.push(OsString::from_iter(["--dump-dir=".as_ref(), folder.as_os_str()]));
+        }
+        words.extend(["--".into(), self.socket.clone().into()]);
+        words
     }
 }

@@ -1,58 +1,47 @@
-//! The `vm` command, with one file for each subcommand.
+//! The flags of the `vm` command, and nothing else. Each subcommand turns its flags into a value for the workbench.
 
 mod bisect;
-mod check;
-mod child;
-mod core;
-mod folders;
-mod import;
+mod compare;
 mod jit_server;
-mod options;
-mod parallel;
-mod reduce;
 mod replay;
 mod run;
+mod run_line;
+mod signals;
+mod small;
 mod test;
-mod view;
+mod values;
 
-pub use reprise_dump::hold_signals;
-
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser};
+use reprise_workbench::error::{self, Exit};
+use reprise_workbench::inspect;
 use std::io::Write;
-
-/// The exit statuses that are the VM's own.
-mod status {
-    /// A file cannot be used, or a check has failed.
-    pub const FAILED: i32 = 1;
-    pub const USAGE: i32 = 2;
-    pub const TRAP: i32 = 3;
-}
 
 /// Reprise: a small tiered JIT VM that replays its own crashes
 #[derive(Parser)]
 #[command(name = "vm", version, args_override_self = true, max_term_width = 110, after_help = EXAMPLES)]
 enum Command {
     /// Run a program
-    Run(Box<run::Run>),
+    Run(Box<run::RunFlags>),
     /// Verify programs without running them
-    Check(check::Check),
+    Check(small::CheckFlags),
     /// Translate a WebAssembly module to .bc text
-    Import(import::Import),
-    /// Run .bc files against the expectations in their comments, and .wast scripts
-    Test(test::Test),
+    Import(small::ImportFlags),
+    /// Run programs in every tier, against their expectations or the interpreter
+    Test(test::TestFlags),
+    /// Run a program with and without some options: does it behave the same, and is it faster?
+    Compare(Box<compare::CompareFlags>),
     /// Re-run the compilations of a dump, from the file alone
-    Replay(replay::Replay),
+    Replay(replay::ReplayFlags),
     /// Sum up a dump, in the terminal or as one HTML page
-    View(view::View),
-    /// Find the compilation, and the step in it, that makes a program go wrong
-    Bisect(Box<bisect::Bisect>),
+    View(small::ViewFlags),
+    /// Find the compilation, and the pass in it, that makes a program go wrong
+    Bisect(Box<bisect::BisectFlags>),
     /// Shrink the compiler crash of a dump to a small test
-    Reduce(reduce::Reduce),
+    Reduce(small::ReduceFlags),
     /// Show each thread's stack from a core file
-    Core(core::Core),
+    Core(small::CoreFlags),
     /// Compile for other VMs, over a Unix socket
-    JitServer(jit_server::JitServer),
+    JitServer(jit_server::JitServerFlags),
     /// List every option and threshold, with its default
     Options,
     /// Print a completion script for a shell
@@ -66,79 +55,50 @@ Examples:
   vm replay jitdump.*.xml                       compile the same code again from the dump
   vm test programs                              check the samples in every tier";
 
-/// Gives the exit status. An error is said and ends in [`status::FAILED`], or in [`status::USAGE`] for [`usage`].
-type Outcome = anyhow::Result<i32>;
-
-fn usage(message: impl Into<String>) -> anyhow::Error {
-    reprise_vm::Error::Usage(message.into()).into()
-}
-
-/// Reads a flag's value as a variant of `T`. The help lists the variants with their doc comments.
-fn one_of<T>() -> impl TypedValueParser<Value = T>
-where
-    T: strum::VariantArray + strum::EnumMessage + Into<&'static str> + std::str::FromStr<Err = strum::ParseError>,
-    T: Copy + Send + Sync,
-{
-    let choice = |&variant: &T| match variant.get_documentation() {
-        Some(meaning) => PossibleValue::new(variant.into()).help(meaning),
-        None => PossibleValue::new(variant.into()),
-    };
-    PossibleValuesParser::new(T::VARIANTS.iter().map(choice)).try_map(|name| name.parse::<T>())
-}
-
 pub fn main() -> ! {
+    signals::set_dispositions();
     let command = Command::parse();
     // For `run`, a signal that was held waits until there is a dump agent.
     if !matches!(command, Command::Run(_)) {
-        reprise_dump::release_signals();
+        reprise_stack::release_signals();
     }
-    let outcome = match command {
-        Command::Run(run) => run.execute(),
-        Command::Check(check) => check.execute(),
-        Command::Import(import) => import.execute(),
-        Command::Test(test) => test.execute(),
-        Command::Replay(replay) => replay.execute(),
-        Command::View(view) => view.execute(),
-        Command::Bisect(bisect) => bisect.execute(),
-        Command::Reduce(reduce) => reduce.execute(),
-        Command::Core(core) => core.execute(),
-        Command::JitServer(server) => server.execute(),
-        Command::Options => options::list(),
-        Command::Completions { shell } => completions(shell),
-    };
-    exit(outcome.unwrap_or_else(|error| report(&error)))
+    let exit = command.execute();
+    if let Err(problem) = &exit
+        && !error::is_closed_output(problem)
+    {
+        error::print(problem);
+    }
+    reprise_dump::before_exit();
+    match exit {
+        Ok(status) => std::process::exit(status),
+        Err(problem) if error::is_closed_output(&problem) => reprise_stack::die_now(libc::SIGPIPE),
+        Err(problem) => std::process::exit(error::status_for(&problem)),
+    }
 }
 
-fn completions(shell: clap_complete::Shell) -> Outcome {
+impl Command {
+    fn execute(self) -> Exit {
+        match self {
+            Command::Run(flags) => flags.execute(),
+            Command::Check(flags) => flags.execute(),
+            Command::Import(flags) => flags.execute(),
+            Command::Test(flags) => flags.execute(),
+            Command::Compare(flags) => flags.execute(),
+            Command::Replay(flags) => flags.execute(),
+            Command::View(flags) => flags.execute(),
+            Command::Bisect(flags) => flags.execute(),
+            Command::Reduce(flags) => flags.execute(),
+            Command::Core(flags) => flags.execute(),
+            Command::JitServer(flags) => flags.execute(),
+            Command::Options => inspect::list_options(),
+            Command::Completions { shell } => completions(shell),
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Exit {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), "vm", &mut script);
-    Ok(std::io::stdout().write_all(&script).map(|()| 0)?)
-}
-
-/// Says what went wrong, and returns the status for it.
-fn report(error: &anyhow::Error) -> i32 {
-    let closed =
-        error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
-    if closed || error.downcast_ref() == Some(&reprise_vm::Error::OutputClosed) {
-        reprise_dump::before_exit();
-        reprise_dump::die_now(libc::SIGPIPE);
-    }
-    let red = anstyle::AnsiColor::Red.on_default().bold();
-    let _ = writeln!(anstream::stderr(), "{red}error:{red:#} {error:#}");
-    if matches!(error.downcast_ref(), Some(reprise_vm::Error::Usage(_))) { status::USAGE } else { status::FAILED }
-}
-
-/// A line of a unified diff, coloured for `anstream`, which drops the colour where it is not wanted.
-fn diff_line(line: &str) -> String {
-    let style = match line.chars().next() {
-        Some('-') => anstyle::AnsiColor::Red.on_default(),
-        Some('+') => anstyle::AnsiColor::Green.on_default(),
-        _ => anstyle::Style::new(),
-    };
-    format!("{style}{}{style:#}", reprise_bytecode::printable(line))
-}
-
-fn exit(status: i32) -> ! {
-    reprise_dump::before_exit();
-    std::process::exit(status)
+    std::io::stdout().write_all(&script)?;
+    Ok(0)
 }

@@ -1,4 +1,19 @@
-//! The tools that work on programs, dumps and cores. This crate knows no flags.
+//! The tools, one module for each. Each takes a plain value that says what to do, prints what it finds, and returns
+//! an exit status. This crate knows no flags: a tool that starts runs asks for them through [`child::Subject`].
 
+pub mod bisect;
+pub mod child;
+pub mod compare;
 pub mod core_file;
+pub mod error;
+mod files;
+pub mod inspect;
+pub mod parallel;
+pub mod reduce;
+pub mod replay;
+pub mod run;
+pub mod serve;
+mod terminal;
+pub mod test;
 pub mod view;
+mod xml;

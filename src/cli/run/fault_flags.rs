@@ -1,13 +1,17 @@
 //! The flags that inject faults, and those that say how they are dumped.
 
-use crate::cli::usage;
+use crate::cli::values::one_of;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reprise_bytecode::Pattern;
 use reprise_dump::agent::Settings;
 use reprise_jit::fault::{Kind, Miscompile, Place};
 use reprise_vm::injection::{Injection, Lock};
+use reprise_workbench::error::usage;
 use std::path::PathBuf;
 use strum::VariantNames;
+
+/// Makes a flag explain itself instead of running anything.
+pub const LIST: &str = "list";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Faults")]
@@ -23,7 +27,7 @@ pub struct FaultFlags {
     #[arg(long, value_name = "N", requires = "crash_in", value_parser = clap::value_parser!(u64).range(1..))]
     pub crash_after: Vec<u64>,
     /// Hold this lock while crashing in host, interp or deopt
-    #[arg(long, value_name = "LOCK", value_parser = crate::cli::one_of::<Lock>(), requires = "crash_in")]
+    #[arg(long, value_name = "LOCK", value_parser = one_of::<Lock>(), requires = "crash_in")]
     pub crash_holding: Option<Lock>,
     /// Plant wrong code; `list` explains the places
     #[arg(long, value_name = "PLACE:METHOD")]
@@ -46,7 +50,7 @@ pub struct DumpFlags {
 
 impl DumpFlags {
     pub fn settings(&self, faults: &[Injection]) -> anyhow::Result<Settings> {
-        let specs = self.dump.iter().map(String::as_str).filter(|&spec| spec != super::LIST);
+        let specs = self.dump.iter().map(String::as_str).filter(|&spec| spec != LIST);
         Ok(Settings {
             folder: self.dump_dir.clone().unwrap_or_default(),
             survive_compiler_panics: self.survive_compiler_panics,

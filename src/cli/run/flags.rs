@@ -1,20 +1,22 @@
 //! The flags that say how a program runs, and what they mean for the VM.
 
 use super::fault_flags::FaultFlags;
-use crate::cli::usage;
+use crate::cli::values::one_of;
 use reprise_bytecode::Pattern;
 use reprise_jit::fault::{Kind, Place};
 use reprise_vm::Tier;
 use reprise_vm::aot::{self, Folder};
 use reprise_vm::config::Config;
 use reprise_vm::injection::{HANG_TIME, Injection};
-use std::path::PathBuf;
+use reprise_workbench::error::usage;
+use reprise_workbench::run::{Profiling, StatsOutput};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tiers")]
 pub struct TierFlags {
     /// Where methods run
-    #[arg(long, value_parser = crate::cli::one_of::<Tier>(), default_value_t)]
+    #[arg(long, value_parser = one_of::<Tier>(), default_value_t)]
     pub tier: Tier,
     /// Wait for each compilation, so that runs repeat exactly
     #[arg(long)]
@@ -56,12 +58,51 @@ pub struct WatchFlags {
     pub stats: Option<PathBuf>,
 }
 
+impl WatchFlags {
+    pub fn stats_output(&self) -> Option<StatsOutput> {
+        let path = self.stats.clone()?;
+        Some(if path == Path::new("-") { StatsOutput::StandardError } else { StatsOutput::File(path) })
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Profiling")]
+pub struct ProfileFlags {
+    /// Sample the program's stacks: FILE.svg gets a flame graph, and FILE.folded a line for each stack
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// Take this many samples in each second that the program runs
+    #[arg(long, value_name = "HZ", requires = "profile", default_value_t = 1000)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=20_000))]
+    profile_rate: u32,
+    /// Write /tmp/perf-PID.map, from which Linux perf names compiled methods
+    #[arg(long)]
+    perf_map: bool,
+}
+
+impl ProfileFlags {
+    pub fn profiling(self) -> Profiling {
+        Profiling { output: self.profile, rate: self.profile_rate, perf_map: self.perf_map }
+    }
+}
+
+pub fn set_options(config: &mut Config, specs: &[String]) -> anyhow::Result<()> {
+    for spec in specs {
+        config.set(spec).map_err(|problem| usage(format!("--option: {problem}")))?;
+    }
+    Ok(())
+}
+
 pub fn config(tiers: &TierFlags, watch: &WatchFlags, faults: &FaultFlags) -> anyhow::Result<Config> {
     let mut config = Config::default();
-    (config.tier, config.sync, config.compile_only) = (tiers.tier, tiers.sync, Pattern::any_of(&tiers.compile_only));
-    (config.verbose, config.trace_jit, config.trace_methods) =
-        (watch.verbose, Pattern::any_of(&watch.trace_jit), Pattern::any_of(&watch.trace_methods));
-    (config.faults, config.miscompiles) = (faults.injections()?, faults.miscompiles()?);
+    config.tier = tiers.tier;
+    config.sync = tiers.sync;
+    config.compile_only = Pattern::any_of(&tiers.compile_only);
+    config.verbose = watch.verbose;
+    config.trace_jit = Pattern::any_of(&watch.trace_jit);
+    config.trace_methods = Pattern::any_of(&watch.trace_methods);
+    config.faults = faults.injections()?;
+    config.miscompiles = faults.miscompiles()?;
     if tiers.stress {
         config.enable_stress();
     }
@@ -72,12 +113,10 @@ pub fn config(tiers: &TierFlags, watch: &WatchFlags, faults: &FaultFlags) -> any
             config.tuning.compile_timeout = HANG_TIME.as_millis() as u32;
         }
     }
-    tiers
-        .option
-        .iter()
-        .try_for_each(|spec| config.set(spec))
-        .map_err(|problem| usage(format!("--option: {problem}")))?;
-    config.aot_cache = tiers.aot_cache.as_ref().map(|path| Folder::open(path, tiers.aot_cache_size)).transpose()?;
+    set_options(&mut config, &tiers.option)?;
+    if let Some(path) = &tiers.aot_cache {
+        config.aot_cache = Some(Folder::open(path, tiers.aot_cache_size)?);
+    }
     config.jit_server = tiers.jit_server.clone();
     Ok(config)
 }

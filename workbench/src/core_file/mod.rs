@@ -3,10 +3,13 @@
 mod descriptor;
 mod elf;
 mod registers;
-pub mod report;
+mod report;
+mod screen;
 
 pub use descriptor::{Attachment, Root};
 
+use crate::error::Exit;
+use anyhow::Context;
 use descriptor::{Crash, Progress};
 use elf::Core;
 use report::Report;
@@ -14,6 +17,7 @@ use reprise_abi::{LAYOUT_VERSION, Level, Registers};
 use reprise_bytecode::{MethodId, limits, printable};
 use reprise_dump::walk::{Described, Frame, Problem, Symbols, walk};
 use reprise_stack::signal::name as signal_name;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 #[derive(Debug, thiserror::Error)]
@@ -38,8 +42,27 @@ pub enum Error {
     Layout(u64),
 }
 
+pub enum Format {
+    Text,
+    Json,
+}
+
 /// Lists up to `most_frames` of each stack.
-pub fn read(path: &Path, most_frames: usize) -> Result<Report, Error> {
+pub fn print(path: &Path, most_frames: usize, format: Format) -> Exit {
+    let report = read(path, most_frames).with_context(|| path.display().to_string())?;
+    let mut out = BufWriter::new(anstream::stdout().lock());
+    match format {
+        Format::Text => screen::print(&report, &mut out)?,
+        Format::Json => writeln!(out, "{}", serde_json::to_string_pretty(&report)?)?,
+    }
+    out.flush()?;
+    for warning in &report.warnings {
+        reprise_dump::say(format_args!("{warning}"));
+    }
+    Ok(0)
+}
+
+fn read(path: &Path, most_frames: usize) -> Result<Report, Error> {
     let core = Core::open(std::fs::File::open(path)?)?;
     let truncated = (core.bytes < core.whole_bytes)
         .then(|| format!("the core is truncated: it has {} of {} bytes", core.bytes, core.whole_bytes));

@@ -1,6 +1,6 @@
 //! Dumps as people read them.
 //!
-//! [`Summary`] is what happened, and feeds both the terminal and the page. The page adds an `Exhibit` for each
+//! `Summary` is what happened, and feeds both the terminal and the page. The page adds an `Exhibit` for each
 //! compilation, made of `Listing`s. All reading of trace text is done here; the scripts in `page/` only draw.
 
 mod code_diff;
@@ -9,8 +9,39 @@ mod graph;
 mod listing;
 mod page;
 mod plan;
+mod screen;
 mod summary;
 
-pub use code_diff::code_diff;
-pub use page::write_page;
-pub use summary::{Brief, Frame, Stop, Summary};
+pub(crate) use code_diff::code_diff;
+
+use crate::error::Exit;
+use crate::files;
+use anyhow::Context;
+use reprise_dump::format::Dump;
+use reprise_dump::say;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use summary::Summary;
+
+pub fn print_summary(path: &Path) -> Exit {
+    let summary = Summary::of(&open(path)?);
+    let mut out = BufWriter::new(anstream::stdout().lock());
+    screen::write_summary(&mut out, &summary, path)?;
+    out.flush()?;
+    Ok(0)
+}
+
+pub fn save_page(path: &Path, page: &Path) -> Exit {
+    let dump = open(path)?;
+    files::keep_apart(page, path)?;
+    files::write_with(page, |file| page::write_page(&dump, file))?;
+    if let Some(problem) = &dump.torn {
+        say(format_args!("this dump is torn ({problem}); showing what is there"));
+    }
+    say(format_args!("page written to {}", page.display()));
+    Ok(0)
+}
+
+fn open(path: &Path) -> anyhow::Result<Dump> {
+    Dump::open(path).with_context(|| path.display().to_string())
+}

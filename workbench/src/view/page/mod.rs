@@ -2,9 +2,8 @@
 //!
 //! Text from the dump enters the page only as JSON, and the scripts put it into the document only as text nodes.
 
-use super::Summary;
 use super::exhibit::Exhibit;
-use super::summary::records;
+use super::summary::{Summary, records};
 use reprise_dump::format::Dump;
 use serde::Serialize;
 use std::io::{self, Write};

@@ -1,0 +1,117 @@
+//! The commands with only a flag or two.
+
+use super::test::FileLauncher;
+use reprise_workbench::error::Exit;
+use reprise_workbench::reduce::Reduce;
+use reprise_workbench::{core_file, inspect, view};
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vm check programs/*.bc")]
+pub struct CheckFlags {
+    /// .bc, .wasm or .wat files
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+}
+
+impl CheckFlags {
+    pub fn execute(self) -> Exit {
+        inspect::check(&self.files)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vm import lua.wasm -o lua.bc")]
+pub struct ImportFlags {
+    /// A .wasm or .wat module
+    file: PathBuf,
+    /// The .bc file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl ImportFlags {
+    pub fn execute(self) -> Exit {
+        inspect::import(&self.file, self.output.as_deref())
+    }
+}
+
+const VIEW_HELP: &str = "\
+Examples:
+  vm run programs/surprise.bc --crash-in Shop.price --dump file=crash.xml
+  vm view crash.xml                   what crashed and where, on one screen
+  vm view crash.xml -o crash.html     bytecode, IR and assembly side by side";
+
+#[derive(clap::Args)]
+#[command(after_help = VIEW_HELP)]
+pub struct ViewFlags {
+    /// A jitdump
+    dump: PathBuf,
+    /// Write a page with the code of every compilation, pass by pass. It needs no network
+    #[arg(long, short, value_name = "FILE.html")]
+    output: Option<PathBuf>,
+}
+
+impl ViewFlags {
+    pub fn execute(self) -> Exit {
+        match &self.output {
+            Some(page) => view::save_page(&self.dump, page),
+            None => view::print_summary(&self.dump),
+        }
+    }
+}
+
+const REDUCE_HELP: &str = "\
+Beside FILE.bc it writes FILE.clif: the same compilation as a test for Cranelift's own tools.
+
+Example:
+  vm run programs/surprise.bc --sync --crash-in lower/rem:Shop.takings
+  vm reduce jitdump.*.xml -o crash.bc
+  vm test crash.bc";
+
+#[derive(clap::Args)]
+#[command(after_help = REDUCE_HELP)]
+pub struct ReduceFlags {
+    /// The dump of a crash in the compiler
+    dump: PathBuf,
+    /// The test to write
+    #[arg(short, long, value_name = "FILE.bc")]
+    output: PathBuf,
+    /// Stop shrinking after this long, and write what there is
+    #[arg(long, value_name = "SECONDS", default_value_t = 300)]
+    timeout: u32,
+}
+
+impl ReduceFlags {
+    pub fn execute(self) -> Exit {
+        let timeout = Duration::from_secs(self.timeout.into());
+        Reduce { dump: self.dump, output: self.output, timeout, launcher: &FileLauncher::default() }.execute()
+    }
+}
+
+const CORE_HELP: &str = "\
+Examples:
+  ulimit -c unlimited; vm run programs/fib.bc --crash-in Fib.fib; vm core core
+  gcore -o running PID; vm core running.PID        a program that is still running
+  vm core core --json";
+
+#[derive(clap::Args)]
+#[command(after_help = CORE_HELP)]
+pub struct CoreFlags {
+    /// An ELF core file, from the kernel or from gcore
+    core: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// List this many of each stack's innermost frames
+    #[arg(long, value_name = "N", default_value_t = 512)]
+    frames: usize,
+}
+
+impl CoreFlags {
+    pub fn execute(self) -> Exit {
+        let format = if self.json { core_file::Format::Json } else { core_file::Format::Text };
+        core_file::print(&self.core, self.frames, format)
+    }
+}

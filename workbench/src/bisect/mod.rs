@@ -1,0 +1,91 @@
+//! Finds what makes a program go wrong when it is compiled. It learns everything from runs of the program, and knows
+//! nothing of injected faults.
+//!
+//! `trials` judges runs by the interpreter's, `search` finds the `limits` at which the run goes wrong, and `blame` says
+//! what they point to.
+
+mod blame;
+mod limits;
+mod search;
+mod trials;
+
+use crate::child::{Runner, Subject};
+use crate::error::Exit;
+use crate::terminal::{BOLD, counted};
+use anyhow::Context;
+use blame::Culprit;
+use reprise_bytecode::printable;
+use search::Finding;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use trials::Trials;
+
+pub struct Bisect<'a> {
+    pub subject: &'a dyn Subject,
+    /// Whether the subject runs under stress, and so may be much slower than the interpreter.
+    pub stressed: bool,
+    /// After this a run counts as a hang. Without it, that depends on what the interpreter needs.
+    pub timeout: Option<Duration>,
+    /// Where the dump of the guilty body goes.
+    pub dump_folder: PathBuf,
+}
+
+impl Bisect<'_> {
+    pub fn execute(&self) -> Exit {
+        let runner = Runner::new(self.subject)?;
+        let mut trials = Trials::begin(&runner, self.stressed, self.timeout)?;
+        match search::search(&mut trials)? {
+            Finding::Nothing { bodies, background_runs } => acquit(bodies, background_runs)?,
+            Finding::Culprit(culprit) => self.convict(&culprit, runner.has_input())?,
+        }
+        Ok(0)
+    }
+
+    fn convict(&self, culprit: &Culprit, has_input: bool) -> anyhow::Result<()> {
+        let Culprit { symptom, limits, body, evidence, method, step, settings, dump } = culprit;
+        let mut out = anstream::stdout().lock();
+        writeln!(out, "symptom:    {}", printable(symptom))?;
+        writeln!(out, "body:       {body}, from compilation {}", limits.compilations)?;
+        for line in evidence {
+            writeln!(out, "evidence:   {}", printable(line))?;
+        }
+        // The finding is worth more than its dump.
+        match self.keep(&dump.path) {
+            Ok(path) => writeln!(out, "dump:       {} (request {})", path.display(), dump.compilation.id)?,
+            Err(error) => writeln!(out, "dump:       none: {error:#}")?,
+        }
+        out.flush()?;
+
+        let words = self.subject.words(settings);
+        let mut line = b"reproduce:  vm ".to_vec();
+        line.extend(shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))?);
+        if has_input {
+            line.extend(b"    # with the same standard input");
+        }
+        line.push(b'\n');
+        // Past anstream, which would strip bytes from an argument.
+        io::stdout().write_all(&line)?;
+        Ok(writeln!(out, "{BOLD}guilty: {}, in step {step}{BOLD:#}", printable(method))?)
+    }
+
+    /// Copies a dump out of the scratch folder.
+    fn keep(&self, dump: &Path) -> anyhow::Result<PathBuf> {
+        let path = self.dump_folder.join(dump.file_name().unwrap_or_default());
+        let copied = std::fs::create_dir_all(&self.dump_folder).and_then(|()| std::fs::copy(dump, &path));
+        copied.with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+}
+
+fn acquit(bodies: u64, background_runs: u32) -> io::Result<()> {
+    let bodies = counted(bodies as usize, "body", "bodies");
+    writeln!(
+        io::stdout(),
+        "The run was right with `--sync`, and in {background_runs} of {background_runs} tries without.\n\
+         Code that a run does not compile cannot go wrong in it. `--tier warm` and `--tier hot` compile every\n\
+         method that is called, and `--stress` forces OSR and deoptimisation.\n\
+         nothing differs: with {bodies} compiled, the program does what it does in the interpreter"
+    )
+}

@@ -1,0 +1,137 @@
+//! What a run did that every tier must do alike, and the first way in which two runs differ.
+
+use super::folders::Contents;
+use super::process::Ending;
+use std::fmt;
+
+/// How much of a line is shown on either side of the first difference.
+const CONTEXT: usize = 40;
+
+pub struct Behaviour {
+    pub ending: Ending,
+    /// The message alone, since the stack names tiers.
+    pub trap: Option<String>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// What it left in the folders that it may write.
+    pub files: Contents,
+    /// Whether two runs that should agree were seen to differ on standard error, so that it is not compared.
+    pub stderr_varies: bool,
+}
+
+#[derive(Clone)]
+pub enum Symptom {
+    Hang,
+    Stderr(String),
+    Other(String),
+}
+
+impl Behaviour {
+    /// `exited with status 0`
+    pub fn fate(&self) -> String {
+        match &self.trap {
+            Some(message) => format!("trapped ({message})"),
+            None => self.ending.to_string(),
+        }
+    }
+
+    /// How this run departs from `truth`, if it does. `whose` names the truth, as in `the interpreter's`.
+    pub fn departure(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
+        let output = first_difference("the output", &self.stdout, &truth.stdout, whose);
+        // Output that merely stops short is better explained by the way that the run ended.
+        if !truth.stdout.starts_with(&self.stdout) {
+            return output.map(Symptom::Other);
+        }
+        if self.ending == Ending::Stopped {
+            return Some(Symptom::Hang);
+        }
+        if self.ending != truth.ending || self.trap != truth.trap {
+            return Some(Symptom::Other(format!("the run {}, but {whose} {}", self.fate(), truth.fate())));
+        }
+        if let Some(difference) = output.or_else(|| first_different_file(&self.files, &truth.files, whose)) {
+            return Some(Symptom::Other(difference));
+        }
+        if truth.stderr_varies {
+            return None;
+        }
+        first_difference("standard error", &self.stderr, &truth.stderr, whose).map(Symptom::Stderr)
+    }
+
+    /// Checks that a run that was made `again` in the same way did the same. Only standard error may vary, since
+    /// programs report their own timings there.
+    pub fn confirm(&mut self, again: &Behaviour) -> anyhow::Result<()> {
+        match again.departure(self, "the first run's") {
+            None => {}
+            Some(Symptom::Stderr(_)) => self.stderr_varies = true,
+            Some(symptom) => anyhow::bail!("the program is not deterministic: when it is run again, {symptom}"),
+        }
+        Ok(())
+    }
+}
+
+/// Follows a run's output as it grows.
+pub struct Follower<'a> {
+    truth: &'a [u8],
+    agreed: usize,
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(truth: &'a Behaviour) -> Follower<'a> {
+        Follower { truth: &truth.stdout, agreed: 0 }
+    }
+
+    /// Whether the output is wrong, and enough of it is there to show how.
+    pub fn has_strayed(&mut self, output: &[u8]) -> bool {
+        self.agreed += common_length(&output[self.agreed..], &self.truth[self.agreed..]);
+        let wrong = &output[self.agreed..];
+        wrong.len() > CONTEXT || wrong.contains(&b'\n')
+    }
+}
+
+fn common_length(a: &[u8], b: &[u8]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+fn first_difference(stream: &str, seen: &[u8], truth: &[u8], whose: &str) -> Option<String> {
+    if seen == truth {
+        return None;
+    }
+    let at = common_length(seen, truth);
+    let line = 1 + seen[..at].iter().filter(|&&byte| byte == b'\n').count();
+    Some(format!("line {line} of {stream} is {}, but {whose} is {}", excerpt(seen, at), excerpt(truth, at)))
+}
+
+/// The part of its line that is around the byte `at`.
+fn excerpt(text: &[u8], at: usize) -> String {
+    let line_start = text[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
+    let line_end = text[at..].iter().position(|&byte| byte == b'\n').map_or(text.len(), |newline| at + newline);
+    if line_start == text.len() {
+        return "missing".into();
+    }
+    let start = line_start.max(at.saturating_sub(CONTEXT));
+    let end = line_end.min(at + CONTEXT);
+    let before = if start > line_start { "..." } else { "" };
+    let after = if end < line_end { "..." } else { "" };
+    format!("`{before}{}{after}`", String::from_utf8_lossy(&text[start..end]))
+}
+
+fn first_different_file(seen: &Contents, truth: &Contents, whose: &str) -> Option<String> {
+    let path = truth.keys().chain(seen.keys()).find(|&path| seen.get(path) != truth.get(path))?;
+    let name = path.display();
+    Some(if !seen.contains_key(path) {
+        format!("the file {name} is missing, but {whose} is there")
+    } else if !truth.contains_key(path) {
+        format!("the file {name} is there, but {whose} is missing")
+    } else {
+        format!("the file {name} differs from {whose}")
+    })
+}
+
+impl fmt::Display for Symptom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Symptom::Hang => f.write_str("the run does not end"),
+            Symptom::Stderr(text) | Symptom::Other(text) => f.write_str(text),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! How a child `vm` speaks to the tool that started it: through files in a folder. A program can print anything, so
+//! nothing on its own streams is ever taken for the VM's word.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The lines that would otherwise go to standard error.
+const MESSAGES: &str = "messages.txt";
+/// A [`Report`]. A crash leaves none.
+const REPORT: &str = "report.json";
+/// A script's verdicts, one on each line.
+const VERDICTS: &str = "verdicts.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub conclusion: Conclusion,
+    /// The run's statistics, by name.
+    pub stats: BTreeMap<String, serde_json::Value>,
+    /// The processor time of the program's own thread, from its first instruction to its last.
+    pub computing: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Conclusion {
+    /// It returned, or called `exit`.
+    Ended,
+    Trapped {
+        message: String,
+        /// The message with the stack, as a user sees it.
+        trace: String,
+    },
+    /// The VM could not do what it was asked.
+    Refused { message: String, status: i32 },
+}
+
+impl Report {
+    pub fn count(&self, statistic: &str) -> u64 {
+        self.stats.get(statistic).and_then(serde_json::Value::as_u64).unwrap_or(0)
+    }
+
+    pub fn bodies(&self) -> u64 {
+        self.count("warm_bodies") + self.count("profiling_bodies") + self.count("hot_bodies")
+    }
+}
+
+pub struct Channel {
+    pub folder: PathBuf,
+}
+
+/// The child's end.
+impl Channel {
+    /// From here on, what the VM says goes into the channel.
+    pub fn connect(folder: &Path) -> io::Result<Channel> {
+        reprise_dump::say_to(File::create(folder.join(MESSAGES))?.into());
+        Ok(Channel { folder: folder.into() })
+    }
+
+    pub fn send(&self, report: &Report) -> io::Result<()> {
+        std::fs::write(self.folder.join(REPORT), serde_json::to_vec(report)?)
+    }
+
+    pub fn verdicts_file(&self) -> PathBuf {
+        self.folder.join(VERDICTS)
+    }
+}
+
+/// The tool's end.
+impl Channel {
+    pub fn messages(&self) -> String {
+        let bytes = std::fs::read(self.folder.join(MESSAGES)).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into()
+    }
+
+    pub fn report(&self) -> Option<Report> {
+        let json = std::fs::read(self.folder.join(REPORT)).ok()?;
+        serde_json::from_slice(&json).ok()
+    }
+}

@@ -1,0 +1,25 @@
+//! Runs a program in a child `vm`, so that its crash or its hang is only a result. `test`, `bisect`, `compare` and
+//! `reduce` all stand on this.
+//!
+//! ```text
+//!          Subject + Settings
+//! a tool ----------------------> vm run --+-- standard output and error: the program's alone
+//!    ^                                    +-- copies of the folders that it may write
+//!    |         Observation                +-- the channel: what the VM says, and its report
+//!    +------------------------------------+
+//! ```
+
+mod behaviour;
+mod channel;
+mod folders;
+mod process;
+mod runner;
+mod setting;
+
+pub(crate) use behaviour::{Behaviour, Follower, Symptom};
+pub use channel::Channel;
+pub(crate) use channel::{Conclusion, Report};
+pub(crate) use process::{Ending, Times, signal_name};
+pub(crate) use runner::{Observation, Runner};
+pub(crate) use setting::pattern_for;
+pub use setting::{Launcher, Setting, SharedFolder, Subject};

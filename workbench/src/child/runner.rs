@@ -1,0 +1,212 @@
+//! Runs one subject any number of times, each time on the same input and the same files.
+
+use super::behaviour::Behaviour;
+use super::channel::{Channel, Conclusion, Report};
+use super::folders::{self, Original};
+use super::process::{Ending, MOST_OUTPUT, Process, Times};
+use super::setting::{Setting, SharedFolder, Subject};
+use crate::error::{status, usage};
+use anyhow::{Context, anyhow, bail};
+use nix::sys::resource::{Resource, setrlimit};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdin, Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+use tempfile::TempDir;
+
+pub struct Runner<'a> {
+    subject: &'a dyn Subject,
+    scratch: TempDir,
+    /// The file that holds each run's standard input.
+    input: PathBuf,
+    originals: Vec<Original>,
+    /// Whether each run has an empty working folder, instead of ours.
+    isolated: bool,
+}
+
+/// A run that has begun.
+pub struct Running {
+    pub process: Process,
+    copies: Vec<SharedFolder>,
+    /// Holds the channel, the copies and the working folder.
+    folder: TempDir,
+}
+
+/// All that came of a run. Its files last as long as this does.
+pub struct Observation {
+    pub behaviour: Behaviour,
+    /// Missing after a crash, or if the run was stopped.
+    pub report: Option<Report>,
+    pub times: Times,
+    /// Whether it was stopped for printing too much.
+    pub flooded: bool,
+    pub channel: Channel,
+    folder: TempDir,
+}
+
+const WORKING_FOLDER: &str = "work";
+
+impl<'a> Runner<'a> {
+    /// The runs work in our own folder, so the user's relative paths hold. Their input is empty.
+    pub fn new(subject: &'a dyn Subject) -> anyhow::Result<Runner<'a>> {
+        // The runs inherit this, so their crashes leave no core files.
+        setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+        let input = scratch.path().join("input");
+        File::create(&input)?;
+        let mut originals = Vec::new();
+        for folder in subject.writable_folders() {
+            originals.push(Original::survey(folder, scratch.path())?);
+        }
+        Ok(Runner { subject, scratch, input, originals, isolated: false })
+    }
+
+    /// Each run works in an empty folder, and reads `input`.
+    pub fn isolated(subject: &'a dyn Subject, input: &str) -> anyhow::Result<Runner<'a>> {
+        let runner = Runner::new(subject)?;
+        crate::files::write(&runner.input, input)?;
+        Ok(Runner { isolated: true, ..runner })
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    pub fn has_input(&self) -> bool {
+        self.input.metadata().is_ok_and(|file| file.len() > 0)
+    }
+
+    pub fn run(&self, settings: &[Setting], limit: Times) -> anyhow::Result<Observation> {
+        self.start(settings)?.finish(|process| process.exceeds(limit))
+    }
+
+    pub fn start(&self, settings: &[Setting]) -> anyhow::Result<Running> {
+        self.start_on(File::open(&self.input)?.into(), settings)
+    }
+
+    fn start_on(&self, input: Stdio, settings: &[Setting]) -> anyhow::Result<Running> {
+        let folder = tempfile::tempdir_in(self.scratch())?;
+        let mut copies = Vec::new();
+        for (index, original) in self.originals.iter().enumerate() {
+            copies.push(original.copy_to(folder.path().join(format!("copy-{index}")))?);
+        }
+        let mut settings = settings.to_vec();
+        settings.push(Setting::ReportTo(folder.path().into()));
+        settings.extend(copies.iter().cloned().map(Setting::WritableFolder));
+
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(self.subject.words(&settings)).stdin(input);
+        if self.isolated {
+            let working_folder = folder.path().join(WORKING_FOLDER);
+            std::fs::create_dir(&working_folder)?;
+            command.current_dir(working_folder);
+        }
+        let process = Process::start(&mut command).context("cannot start a run")?;
+        Ok(Running { process, copies, folder })
+    }
+
+    /// Makes the run that others are to be judged by. It reads our own standard input, and later runs get what it was
+    /// given. It is an error if the VM refuses the program, or if the run has to be stopped.
+    pub fn first_run(&self, settings: &[Setting], timeout: Option<Duration>) -> anyhow::Result<Observation> {
+        let record = Arc::new(Mutex::new(Some(File::create(&self.input)?)));
+        let mut running = self.start_on(Stdio::piped(), settings)?;
+        let pipe = running.process.take_stdin().expect("it is piped");
+        if io::stdin().is_terminal() {
+            drop(pipe);
+        } else {
+            // Never joined: our input may have no end, and the program need not wait for one.
+            let record = Arc::clone(&record);
+            std::thread::spawn(move || feed(pipe, &record));
+        }
+        let limit = Times::wall(timeout.unwrap_or(Duration::MAX));
+        let observation = running.finish(|process| process.exceeds(limit))?;
+        *record.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        observation.check_whole()?;
+        Ok(observation)
+    }
+}
+
+/// Copies standard input to `pipe` for as long as there is a `record`, which gets each byte first.
+fn feed(mut pipe: ChildStdin, record: &Mutex<Option<File>>) -> io::Result<()> {
+    let mut buffer = vec![0; 1 << 16];
+    loop {
+        let length = io::stdin().read(&mut buffer)?;
+        match record.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
+            Some(record) if length > 0 => record.write_all(&buffer[..length])?,
+            _ => return Ok(()),
+        }
+        pipe.write_all(&buffer[..length])?;
+    }
+}
+
+impl Running {
+    /// Waits for the end, or kills the process once `enough` holds.
+    pub fn finish(self, enough: impl FnMut(&Process) -> bool) -> anyhow::Result<Observation> {
+        let Running { mut process, copies, folder } = self;
+        let ending = process.wait(enough)?;
+        let flooded = process.floods();
+        let times = process.times;
+        let stdout = std::mem::take(&mut process.stdout.bytes);
+        let stderr = std::mem::take(&mut process.stderr.bytes);
+        drop(process);
+
+        let channel = Channel { folder: folder.path().into() };
+        let report = channel.report();
+        let trap = match &report {
+            Some(Report { conclusion: Conclusion::Trapped { message, .. }, .. }) => Some(message.clone()),
+            _ => None,
+        };
+        let files = folders::contents(&copies)?;
+        let behaviour = Behaviour { ending, trap, stdout, stderr, files, stderr_varies: false };
+        Ok(Observation { behaviour, report, times, flooded, channel, folder })
+    }
+}
+
+impl Observation {
+    /// Where an isolated run worked.
+    pub fn working_folder(&self) -> PathBuf {
+        self.folder.path().join(WORKING_FOLDER)
+    }
+
+    /// A statistic of the run, or zero if it left none.
+    pub fn count(&self, statistic: &str) -> u64 {
+        self.report.as_ref().map_or(0, |report| report.count(statistic))
+    }
+
+    /// For people: the program's standard error, then what the VM said.
+    pub fn transcript(&self) -> String {
+        let mut text = String::from_utf8_lossy(&self.behaviour.stderr).into_owned();
+        text += &self.channel.messages();
+        match self.report.as_ref().map(|report| &report.conclusion) {
+            Some(Conclusion::Trapped { trace, .. }) => text += &format!("vm: {trace}\n"),
+            Some(Conclusion::Refused { message, .. }) => text += &format!("error: {message}\n"),
+            Some(Conclusion::Ended) | None => {}
+        }
+        text
+    }
+
+    /// Passes on the error of a VM that would not run the program.
+    pub fn check_accepted(&self) -> anyhow::Result<()> {
+        let Ending::Status(exit_status) = self.behaviour.ending else { return Ok(()) };
+        match self.report.as_ref().map(|report| &report.conclusion) {
+            Some(Conclusion::Ended | Conclusion::Trapped { .. }) => Ok(()),
+            Some(Conclusion::Refused { message, status: status::USAGE }) => Err(usage(message)),
+            Some(Conclusion::Refused { message, .. }) => Err(anyhow!("{message}")),
+            None if exit_status == 0 => Err(usage("with these options `vm run` runs no program")),
+            None => Err(anyhow!("the run {}, and left no report\n{}", self.behaviour.ending, self.transcript())),
+        }
+    }
+
+    /// Checks that the program was run, and that we saw its end.
+    pub fn check_whole(&self) -> anyhow::Result<()> {
+        if self.flooded {
+            bail!("the program prints {} MiB or more, which is too much to compare", MOST_OUTPUT >> 20);
+        }
+        if self.behaviour.ending == Ending::Stopped {
+            bail!("the program did not end within {} s", self.times.wall.as_secs());
+        }
+        self.check_accepted()
+    }
+}

@@ -1,0 +1,64 @@
+//! What a tool asks of a run. The command line, which alone knows the flags, spells it.
+
+use reprise_jit::fault::Kind;
+use reprise_vm::Tier;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+/// One way in which a run is to differ from what the user asked for.
+#[derive(Clone)]
+pub enum Setting {
+    Tier(Tier),
+    /// The program waits for each compilation, so that the run repeats exactly.
+    Sync,
+    /// `NAME=VALUE,...`, on top of the user's options.
+    Options(String),
+    CompileOnly(String),
+    TraceMethods(String),
+    Crash {
+        place: String,
+        kind: Kind,
+    },
+    Miscompile(String),
+    DumpAgent(String),
+    DumpFolder(PathBuf),
+    /// These take the place of the folders that the user lets the program write.
+    WritableFolder(SharedFolder),
+    /// The folder of the run's channel.
+    ReportTo(PathBuf),
+}
+
+/// A folder that a program is given.
+#[derive(Clone)]
+pub struct SharedFolder {
+    pub host: PathBuf,
+    /// What the program calls it.
+    pub guest: OsString,
+}
+
+/// A program with the user's flags and arguments.
+pub trait Subject: Send + Sync {
+    /// The words after `vm` that run it with these settings.
+    fn words(&self, settings: &[Setting]) -> Vec<OsString>;
+
+    fn writable_folders(&self) -> Vec<SharedFolder>;
+}
+
+/// Makes subjects of files. Each gets the flags that the user gave for all of them.
+pub trait Launcher: Sync {
+    /// `flags` and `args` are the words that the file itself states.
+    fn program(&self, file: &Path, flags: &[String], args: &[String]) -> anyhow::Result<Box<dyn Subject>>;
+
+    fn script(&self, file: &Path) -> Box<dyn Subject>;
+
+    /// The flags that a file must state to be run with these settings.
+    fn spell(&self, settings: &[Setting]) -> Vec<String>;
+}
+
+/// A pattern that matches the method of this name, and is safe in any flag and on one line.
+pub fn pattern_for(name: &str) -> String {
+    if name.is_empty() {
+        return "*".into();
+    }
+    name.replace(|c: char| !c.is_alphanumeric() && !"_.$".contains(c), "?")
+}

@@ -1,0 +1,65 @@
+//! What a core shows, as text.
+
+use super::report::{Body, Compilation, Fault, Frame, Report, Thread};
+use crate::terminal::BOLD;
+use reprise_bytecode::printable;
+use std::io::{Result, Write};
+
+pub fn print(report: &Report, out: &mut impl Write) -> Result<()> {
+    if let (Some(pid), Some(command)) = (report.pid, &report.command) {
+        writeln!(out, "{BOLD}process {pid}:{BOLD:#} {}", printable(command))?;
+    }
+    writeln!(out, "{BOLD}fault:{BOLD:#} {}", report.fault.as_ref().map_or("none".into(), fault_line))?;
+    let several = report.threads.iter().any(|thread| thread.vm > Some(0));
+    let of_vm = |vm: Option<usize>| part(vm.filter(|_| several), |vm| format!(" of VM {vm}"));
+    for thread in &report.threads {
+        let (Thread { id, kind, .. }, vm) = (thread, of_vm(thread.vm));
+        let crashed = if thread.crashed { ", crashed" } else { "" };
+        writeln!(out, "\n{BOLD}thread {id} ({kind}{vm}{crashed}){BOLD:#}")?;
+        print_thread(thread, out)?;
+    }
+    for bodies in report.bodies.chunk_by(|a, b| a.vm == b.vm) {
+        writeln!(out, "\n{BOLD}bodies{}{BOLD:#}", of_vm(Some(bodies[0].vm)))?;
+        bodies.iter().try_for_each(|body| writeln!(out, "{}", body_line(body)))?;
+    }
+    Ok(())
+}
+
+/// The text for something that may be missing.
+fn part<T>(value: Option<T>, text: impl Fn(T) -> String) -> String {
+    value.map(|value| printable(&text(value))).unwrap_or_default()
+}
+
+fn fault_line(Fault { signal, thread, pc, address, cause }: &Fault) -> String {
+    let pc = part(pc.as_ref(), |pc| format!(" at pc {pc}"));
+    let address = part(address.as_ref(), |address| format!(", address {address}"));
+    format!("{signal} in thread {thread}{pc}{address}{}", part(cause.as_ref(), |cause| format!(": {cause}")))
+}
+
+fn print_thread(thread: &Thread, out: &mut impl Write) -> Result<()> {
+    if let Some(Compilation { method, level, phase }) = &thread.compiling {
+        writeln!(out, "  compiling {} at level {level}, in {phase}", printable(method))?;
+    }
+    for (index, Frame { kind, method, bci, source, tier, body, offset }) in thread.frames.iter().enumerate() {
+        let source = part(source.as_ref(), |source| format!(" ({source})"));
+        let code = part(body.zip(offset.as_ref()), |(body, offset)| format!(", body {body}+{offset}"));
+        let (tier, bci) = (if tier == kind { "" } else { tier }, part(*bci, |bci| format!(" bci {bci}")));
+        writeln!(out, "{:>5}  {kind:11}  {tier:9}  {}{source}{bci}{code}", format!("#{index}"), printable(method))?;
+    }
+    if thread.depth > thread.frames.len() {
+        writeln!(out, "  ... and {} more; see --frames", thread.depth - thread.frames.len())?;
+    }
+    match &thread.problem {
+        Some(problem) => writeln!(out, "  [unknown: {problem}]"),
+        None if thread.depth > 0 || thread.compiling.is_some() => Ok(()),
+        None if thread.kind == "compile" => writeln!(out, "  idle"),
+        None => writeln!(out, "  no guest frames"),
+    }
+}
+
+fn body_line(Body { number, method, level, osr, aot, inlined, options, address, bytes, .. }: &Body) -> String {
+    let flags = [(*osr, "osr".into()), (*aot, "aot".into()), (*inlined > 0, format!("{inlined} inlined"))];
+    let notes = flags.into_iter().chain([(!options.is_empty(), options.clone())]);
+    let notes: String = notes.map(|(holds, note)| part(holds.then_some(note), |note| format!(", {note}"))).collect();
+    format!("{number:5}  {level:9}  {}: {bytes} bytes at {address}{notes}", printable(method))
+}

@@ -1,0 +1,146 @@
+//! Shrinks a crash of the compiler. A compilation depends on its request alone, so each trial is one call of the compiler, in this process.
+//!
+//! `sketch` is a request that can be edited, `shrink` searches through the edits, and `case` turns what is left into a
+//! program that leads a real VM to the same compilation.
+
+mod case;
+mod shrink;
+mod sketch;
+
+use crate::child::Launcher;
+use crate::error::{Exit, status, usage};
+use crate::files::{self, has_extension};
+use anyhow::{Context, bail};
+use reprise_dump::format::{Compilation, Dump, Node, Original, VERSION, options_node, request_node};
+use reprise_dump::rerun::rerun;
+use reprise_dump::{Failure, say};
+use reprise_jit::tuning::Options;
+use reprise_jit::{NoTrace, Request};
+use sketch::Sketch;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// The limit for a compilation that is not expected to hang.
+const TRIAL_TIME: Duration = Duration::from_secs(60);
+/// One that is has hung after this long, and so much more for each instruction: some twenty times the usual.
+const HANG_TIME: Duration = Duration::from_millis(200);
+const HANG_TIME_PER_INSTRUCTION: Duration = Duration::from_micros(200);
+
+pub struct Reduce<'a> {
+    pub dump: PathBuf,
+    /// The test to write. Other files go beside it.
+    pub output: PathBuf,
+    /// After this the search ends with what it has.
+    pub timeout: Duration,
+    pub launcher: &'a dyn Launcher,
+}
+
+/// What the search leaves.
+struct Reduced {
+    request: Request,
+    failure: Failure,
+    clif: Option<String>,
+}
+
+impl Reduce<'_> {
+    pub fn execute(&self) -> Exit {
+        if !has_extension(&self.output, "bc") {
+            return Err(usage(format!("{}: `vm test` takes only names that end in .bc", self.output.display())));
+        }
+        let (crashed, failure) = self.crashed_compilation().with_context(|| self.dump.display().to_string())?;
+        let reduced = reprise_dump::on_diagnostic_thread(|| self.shrink(&crashed, &failure))??;
+        let case = case::write(&reduced.request, &reduced.failure, self.launcher)?;
+
+        let mut out = std::io::stdout().lock();
+        self.write_beside(self.output.extension().unwrap_or_default().to_str().unwrap_or("bc"), &case.text)?;
+        match &reduced.clif {
+            Some(clif) => writeln!(out, "wrote {}, for Cranelift", self.write_beside("clif", clif)?.display())?,
+            None => writeln!(out, "there is no CLIF: the compiler crashes before it has made any")?,
+        }
+        let (before, after) = (instructions(&crashed.request), instructions(&reduced.request));
+        let summary = format!("{}: {before} instructions down to {after}", self.output.display());
+        if case.is_a_test {
+            writeln!(out, "wrote {summary}, and still {}", reduced.failure)?;
+            return Ok(0);
+        }
+        let dump = self.write_beside("xml", &dump_of(&reduced).to_string())?;
+        writeln!(out, "wrote {}, from which `vm replay` reproduces the crash", dump.display())?;
+        writeln!(out, "wrote {summary}, but it is not a test: {}", case::obstacle(&reduced.request))?;
+        Ok(status::FAILED)
+    }
+
+    fn crashed_compilation(&self) -> anyhow::Result<(Compilation, Failure)> {
+        let dump = Dump::open(&self.dump)?;
+        let Some(node) = dump.requests().find(|request| request.child("crash").is_some()) else {
+            bail!("this dump holds no crash of the compiler; for code that crashes or goes wrong, use `vm bisect`");
+        };
+        let compilation = dump.compilation(node)?;
+        match compilation.original.clone() {
+            Original::Crash(failure) => Ok((compilation, failure)),
+            Original::Body { .. } => bail!("this dump is damaged: request {} both crashed and did not", compilation.id),
+        }
+    }
+
+    /// Runs on the diagnostic thread.
+    fn shrink(&self, crashed: &Compilation, original: &Failure) -> anyhow::Result<Reduced> {
+        // The new failure knows its faulting instruction, which the dump's does not.
+        let failure = match compile(&crashed.request, original, || {}) {
+            Some(failure) if same_way(&failure, original) => failure,
+            Some(other) => {
+                bail!("this build fails in another way on {crashed}: {other}, where the dump has {original}")
+            }
+            None => bail!("this build compiles {crashed} without the dump's {original}, so there is nothing to reduce"),
+        };
+        say(format_args!("reproduced {failure}: {crashed}, {} instructions", instructions(&crashed.request)));
+        let deadline = Instant::now() + self.timeout;
+        let fails = |request: &Request| compile(request, &failure, || {}).is_some_and(|new| same_way(&new, &failure));
+        let request = shrink::shrink(Sketch::new(&crashed.request), fails, deadline).request()?;
+        // As the first part of a re-run, because a bug in ilgen crashes the export too.
+        let mut clif = None;
+        let last = compile(&request, &failure, || clif = reprise_jit::export_clif(&request).ok());
+        Ok(Reduced { request, failure: last.filter(|last| same_way(last, &failure)).unwrap_or(failure), clif })
+    }
+
+    fn write_beside(&self, extension: &str, text: &str) -> anyhow::Result<PathBuf> {
+        let path = self.output.with_extension(extension);
+        files::keep_apart(&path, &self.dump)?;
+        files::write(&path, text)?;
+        Ok(path)
+    }
+}
+
+fn instructions(request: &Request) -> usize {
+    request.units.iter().map(|unit| unit.code.insts.len()).sum()
+}
+
+/// How the compilation fails, if it does.
+fn compile(request: &Request, expected: &Failure, first: impl FnOnce()) -> Option<Failure> {
+    let hang_time = HANG_TIME + HANG_TIME_PER_INSTRUCTION * instructions(request) as u32;
+    let limit = if expected.is_hang() { hang_time } else { TRIAL_TIME };
+    rerun(request, &Original::Crash(expected.clone()), &mut NoTrace, limit, first).failure
+}
+
+/// The numbers in a panic's message, such as those of values and blocks, change as the code shrinks. A hang is ended
+/// by whichever signal its watchdog uses.
+fn same_way(a: &Failure, b: &Failure) -> bool {
+    let blurred = |failure: &Failure| Failure {
+        cause: reprise_dump::FailureCause::Other(
+            failure.cause.to_string().chars().filter(|c| !c.is_ascii_digit()).take(80).collect(),
+        ),
+        ..failure.clone()
+    };
+    blurred(a).is_like(&blurred(b))
+}
+
+/// A dump that holds only the reduced request.
+fn dump_of(Reduced { request, failure, .. }: &Reduced) -> Node {
+    let defaults = Options::default();
+    let crash = Node::new("crash")
+        .with_some("phase", failure.phase)
+        .with("signal", failure.signal)
+        .with("cause", &failure.cause);
+    let request = request_node(request, &defaults).with("id", 1).children([crash]);
+    let children = [options_node("defaults", &defaults, None), request, Node::new("end")];
+    Node::new("jitDump").with("version", VERSION).children(children)
+}

@@ -1,0 +1,210 @@
+//! What a replay prints: text as the results come, or a ranking or one JSON document at the end.
+
+use super::json::{self, Document, DumpEntry};
+use super::ranking::Ranking;
+use super::result::{DAMAGED, OldAndNew, Rerun};
+use crate::terminal::BOLD;
+use anyhow::{anyhow, ensure};
+use reprise_bytecode::printable;
+use reprise_dump::format::{Dump, ReadError};
+use reprise_dump::rerun::Outcome;
+use reprise_dump::say;
+use reprise_jit::Target;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    /// A line for each request.
+    List,
+    /// The `top` largest changes.
+    Ranking {
+        top: usize,
+    },
+    /// Each request that changed, with a diff of its assembly.
+    Diffs,
+    Json {
+        with_diffs: bool,
+    },
+}
+
+impl Style {
+    pub(super) fn has_diffs(self) -> bool {
+        match self {
+            Style::List | Style::Ranking { .. } => false,
+            Style::Diffs => true,
+            Style::Json { with_diffs } => with_diffs,
+        }
+    }
+}
+
+pub struct Report {
+    style: Style,
+    /// Whether each dump's results stand under its path.
+    headed: bool,
+    /// The path that is still to be printed, if anything comes to stand under it.
+    heading: Option<String>,
+    /// The other builds and CPUs that dumps were from. Each is named once.
+    origins_named: BTreeSet<String>,
+    dumps: Vec<DumpEntry>,
+    ranking: Ranking,
+    totals: Totals,
+}
+
+#[derive(Default)]
+struct Totals {
+    outcomes: Vec<Outcome>,
+    damaged_requests: usize,
+    unreadable_files: usize,
+    /// The dumps that are torn before their first request.
+    lost_files: usize,
+    /// Of the requests that compiled both times.
+    bytes: OldAndNew,
+    changed_bodies: usize,
+}
+
+impl Totals {
+    fn passed(&self) -> bool {
+        let all_were_read = self.damaged_requests + self.unreadable_files + self.lost_files == 0;
+        all_were_read && self.outcomes.iter().all(|outcome| outcome.is_faithful())
+    }
+}
+
+impl Report {
+    pub fn new(style: Style, headed: bool) -> Report {
+        Report {
+            style,
+            headed,
+            heading: None,
+            origins_named: BTreeSet::new(),
+            dumps: Vec::new(),
+            ranking: Ranking::default(),
+            totals: Totals::default(),
+        }
+    }
+
+    /// Whether there was nothing to replay, and no error explains why.
+    pub fn is_empty(&self) -> bool {
+        self.totals.outcomes.len() + self.totals.damaged_requests + self.totals.unreadable_files == 0
+    }
+
+    /// The results that follow are of this dump.
+    pub fn begin(&mut self, path: &Path, dump: &Result<Dump, ReadError>) -> anyhow::Result<()> {
+        let path = path.display().to_string();
+        if self.headed {
+            self.heading = Some(printable(&path));
+        }
+        let dump = match dump {
+            Ok(dump) => dump,
+            Err(error) => {
+                crate::error::print(&anyhow!(printable(&format!("{path}: {error}"))));
+                self.totals.unreadable_files += 1;
+                self.dumps.push(DumpEntry { path, error: Some(error.to_string()), ..DumpEntry::default() });
+                return Ok(());
+            }
+        };
+        if let Some(problem) = &dump.torn {
+            self.totals.lost_files += usize::from(dump.requests().next().is_none());
+            say(format_args!("{path} is torn ({problem}); replaying what is there"));
+        }
+        let build = dump.vm("build").map(String::from);
+        let cpu = dump.vm("cpu").map(String::from);
+        self.name_origin(&path, "build", build.as_deref(), &reprise_jit::build())?;
+        self.name_origin(&path, "CPU", cpu.as_deref(), Target::host().features())?;
+        self.dumps.push(DumpEntry { path, build, cpu, torn: dump.torn.clone(), ..DumpEntry::default() });
+        Ok(())
+    }
+
+    fn name_origin(&mut self, path: &str, what: &str, theirs: Option<&str>, ours: &str) -> io::Result<()> {
+        let Some(theirs) = theirs else { return Ok(()) };
+        let is_text = !matches!(self.style, Style::Json { .. });
+        if is_text && theirs != ours && self.origins_named.insert(theirs.into()) {
+            let line = format!("{path} is from another {what}: {theirs} (here: {ours})");
+            writeln!(io::stdout(), "{}", printable(&line))?;
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, rerun: Rerun) -> anyhow::Result<()> {
+        match rerun.outcome {
+            Some(outcome) => self.totals.outcomes.push(outcome),
+            None => self.totals.damaged_requests += 1,
+        }
+        self.totals.bytes.add(rerun.bytes().unwrap_or_default());
+        self.totals.changed_bodies += usize::from(rerun.change.is_some());
+
+        let dump = self.dumps.last_mut().expect("`begin` came first");
+        match self.style {
+            Style::Json { .. } => dump.requests.push(rerun),
+            Style::Ranking { .. } => self.ranking.add(&dump.path, &rerun),
+            Style::Diffs if rerun.is_faithful() => {}
+            Style::Diffs | Style::List => {
+                let mut out = BufWriter::new(anstream::stdout().lock());
+                if let Some(path) = self.heading.take() {
+                    writeln!(out, "{BOLD}{path}{BOLD:#}")?;
+                }
+                rerun.write(&mut out)?;
+                out.flush()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether every compilation did what it did before. `options` are those that the user changed.
+    pub fn finish(mut self, options: &[String]) -> anyhow::Result<bool> {
+        ensure!(!self.dumps.is_empty(), "none of the files is a jitdump");
+        if let Style::Json { .. } = self.style {
+            self.write_json()?;
+        } else if self.totals.unreadable_files < self.dumps.len() {
+            let mut out = BufWriter::new(anstream::stdout().lock());
+            if let Style::Ranking { top } = self.style {
+                std::mem::take(&mut self.ranking).write(&mut out, top, options)?;
+            }
+            self.write_totals(&mut out)?;
+            out.flush()?;
+        }
+        Ok(self.totals.passed())
+    }
+
+    fn write_totals(&self, out: &mut impl Write) -> io::Result<()> {
+        let Totals { outcomes, damaged_requests, unreadable_files, bytes, changed_bodies, .. } = &self.totals;
+        if self.style != Style::List && *changed_bodies > 0 {
+            writeln!(out, "all code: {}", bytes.in_units("bytes"))?;
+        }
+        let mut counts = Vec::new();
+        if !outcomes.is_empty() {
+            counts.push(Outcome::tally(outcomes));
+        }
+        if *damaged_requests > 0 {
+            counts.push(format!("{damaged_requests} {DAMAGED}"));
+        }
+        if counts.is_empty() {
+            counts.push("no compilation is recorded".into());
+        }
+        write!(out, "replayed {}: {}", outcomes.len() + damaged_requests, counts.join(", "))?;
+        if *unreadable_files > 0 {
+            write!(out, "; {unreadable_files} of {} files could not be read", self.dumps.len())?;
+        }
+        writeln!(out)
+    }
+
+    fn write_json(&self) -> io::Result<()> {
+        let mut results = BTreeMap::new();
+        for rerun in self.dumps.iter().flat_map(|dump| &dump.requests) {
+            *results.entry(rerun.result.as_str()).or_default() += 1;
+        }
+        let host = Target::host();
+        let document = Document {
+            version: json::VERSION,
+            build: reprise_jit::build(),
+            cpu: host.features(),
+            passed: self.totals.passed(),
+            results,
+            old_size: self.totals.bytes.old,
+            new_size: self.totals.bytes.new,
+            dumps: &self.dumps,
+        };
+        writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&document)?)
+    }
+}

@@ -1,0 +1,53 @@
+//! Who is told how a run went.
+
+use crate::child::{Channel, Conclusion, Report};
+use crate::error::{Exit, status_for};
+use anyhow::Context;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+pub enum Audience {
+    /// The VM speaks on standard error.
+    User,
+    /// The VM speaks through a channel, and the standard streams are the program's alone.
+    Tool(Channel),
+}
+
+impl Audience {
+    /// The tool that listens in `folder`, if there is one.
+    pub fn new(folder: Option<&Path>) -> anyhow::Result<Audience> {
+        let Some(folder) = folder else { return Ok(Audience::User) };
+        let channel = Channel::connect(folder).with_context(|| format!("cannot report to {}", folder.display()))?;
+        Ok(Audience::Tool(channel))
+    }
+
+    /// A tool finds the trap in its report instead.
+    pub(super) fn show_trap(&self, trace: &str) {
+        if let Audience::User = self {
+            let _ = writeln!(std::io::stderr(), "vm: {trace}");
+        }
+    }
+
+    pub(super) fn report(
+        &self,
+        conclusion: Conclusion,
+        stats: &impl Serialize,
+        computing: Duration,
+    ) -> anyhow::Result<()> {
+        let Audience::Tool(channel) = self else { return Ok(()) };
+        let stats = serde_json::from_value(serde_json::to_value(stats)?)?;
+        channel.send(&Report { conclusion, stats, computing }).context("cannot write the report")
+    }
+
+    /// Tells a tool of an error. For a user it is passed on, to be printed like any other.
+    pub fn refuse(&self, error: anyhow::Error) -> Exit {
+        let Audience::Tool(channel) = self else { return Err(error) };
+        let status = status_for(&error);
+        let conclusion = Conclusion::Refused { message: format!("{error:#}"), status };
+        channel.send(&Report { conclusion, stats: BTreeMap::new(), computing: Duration::ZERO }).context(error)?;
+        Ok(status)
+    }
+}

@@ -1,0 +1,71 @@
+//! What `vm run` tells of injected faults: where they can go, and why one came to nothing.
+
+use crate::error::Exit;
+use reprise_dump::agent::DumpStep;
+use reprise_dump::{Installed, say};
+use reprise_jit::fault::{Kind, Miscompile, Place};
+use reprise_vm::Tier;
+use reprise_vm::engine::Engine;
+use reprise_vm::injection::Injection;
+use std::io::Write;
+use strum::{EnumMessage, IntoEnumIterator, VariantNames};
+
+pub fn list_places() -> Exit {
+    let mut out = std::io::stdout().lock();
+    writeln!(out, "--crash-in PLACE[:METHOD] crashes")?;
+    Place::iter()
+        .try_for_each(|place| writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default()))?;
+    writeln!(out, "\nA place in the compiler may wait for an instruction: lower/div:Fib.fib")?;
+    writeln!(out, "dump/STEP picks another step of the dump: {}", DumpStep::VARIANTS.join(", "))?;
+    writeln!(out, "--crash-kind is one of {}", Kind::VARIANTS.join(", "))?;
+    writeln!(out, "\n--miscompile-in PLACE:METHOD plants wrong code")?;
+    Miscompile::iter()
+        .try_for_each(|place| writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default()))?;
+    Ok(0)
+}
+
+/// At the end of a run, says which faults did not fire.
+pub fn report_misses(engine: &Engine) {
+    for injection in engine.config.faults.iter().filter(|injection| injection.times_reached() < injection.after) {
+        say(format_args!("the fault `--crash-in {}` never fired: {}", injection.spec, cause(injection, engine)));
+    }
+    for (how, methods) in &engine.config.miscompiles {
+        let matches = |method| methods.matches(engine.program.declarations(), method);
+        let holds = |Installed { body, .. }: &Installed| match how {
+            Miscompile::Ilgen => body.scopes.iter().any(|scope| matches(scope.method)),
+            Miscompile::Inline => body.scopes[1..].iter().any(|scope| matches(scope.method)),
+            Miscompile::Guard | Miscompile::Deopt => {
+                body.exits.iter().flat_map(|exit| &exit.frames).any(|frame| matches(frame.method))
+            }
+        };
+        if !engine.catalog.bodies().any(|(_, installed)| holds(installed)) {
+            let lack = match how {
+                Miscompile::Ilgen => "was compiled; try `--tier warm`, or `--sync`",
+                Miscompile::Inline => "was inlined; try `--tier hot`",
+                Miscompile::Guard | Miscompile::Deopt => "was compiled with a guard",
+            };
+            say(format_args!("the fault `--miscompile-in {how}:{methods}` was never planted: no such method {lack}"));
+        }
+    }
+}
+
+fn cause(injection: &Injection, engine: &Engine) -> &'static str {
+    let scopes = || engine.catalog.bodies().flat_map(|(_, installed)| &installed.body.scopes[1..]);
+    let was_inlined = || scopes().any(|scope| injection.methods.matches(engine.program.declarations(), scope.method));
+    match injection.fault.place {
+        _ if injection.after > 1 => "the run did not reach that place often enough",
+        Place::Dump => "no dump got that far; it needs another fault or event to begin one",
+        Place::Host => "no such host function was called",
+        Place::Interp => "no such method was interpreted",
+        _ if engine.config.tier == Tier::Interp => "`--tier interp` compiles nothing",
+        _ if injection.fault.instruction.is_some() => "no such method was compiled with that instruction",
+        Place::Osr => "no loop of such a method was entered by OSR; try `--stress`",
+        Place::Deopt => "no guard failed in such a method; try `--stress`",
+        Place::Inline => "no such method was in a hot body; try `--tier hot`",
+        place if place.is_in_compiler() && was_inlined() => {
+            "such a method was only inlined, and had no compilation of its own; try `--tier warm`"
+        }
+        _ if engine.config.tier != Tier::Auto => "no such method was compiled and run",
+        _ => "no such method was hot enough to be compiled and run; try `--tier warm`",
+    }
+}

@@ -1,0 +1,132 @@
+//! Runs a program as a process of its own: with a dump agent, a profiler and statistics around the VM.
+
+mod audience;
+mod entry;
+mod fault_reports;
+mod heap;
+mod patterns;
+mod perf_map;
+mod profile;
+mod profiler;
+
+pub use audience::Audience;
+pub use fault_reports::list_places;
+pub use profiler::Profiling;
+
+use crate::child::Conclusion;
+use crate::error::{Exit, status};
+use crate::files;
+use anyhow::Context;
+use profiler::Profiler;
+use reprise_bytecode::Value;
+use reprise_dump::agent::{self, Settings};
+use reprise_dump::say;
+use reprise_stack::{Attached, Role, sampler, thread_cpu_time};
+use reprise_vm::config::Config;
+use reprise_vm::hosts::Hosts;
+use reprise_vm::runtime::Runtime;
+use reprise_vm::{Error, Program};
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+pub struct Run {
+    pub file: PathBuf,
+    /// The method to call instead of the program's entry.
+    pub invoke: Option<String>,
+    /// The method's arguments, unless the program asks WASI for them.
+    pub args: Vec<OsString>,
+    pub hosts: Hosts,
+    pub config: Config,
+    pub dumps: Settings,
+    pub profiling: Profiling,
+    pub stats: Option<StatsOutput>,
+}
+
+pub enum StatsOutput {
+    StandardError,
+    File(PathBuf),
+}
+
+/// How a program came to its end.
+struct Ended {
+    status: i32,
+    conclusion: Conclusion,
+}
+
+impl Run {
+    pub fn execute(self, audience: &Audience) -> Exit {
+        heap::keep_freed_memory();
+        heap::share_one_heap();
+        let _ours = Attached::new(Role::Application, None);
+        agent::configure(self.dumps.clone()).context("cannot start the dump agent")?;
+        let profiler = Profiler::prepare(self.profiling)?;
+
+        let program = Program::load(&self.file)?;
+        patterns::check(&self.config, &self.dumps, &program)?;
+        let runtime = Runtime::new(program.verified.clone(), &program.name, self.config, self.hosts)?;
+        let entry = entry::choose(&program, self.invoke.as_deref(), &self.args)?;
+
+        profiler.start(&runtime.engine.catalog)?;
+        let started = thread_cpu_time();
+        let result = runtime.start(entry.initialiser).and_then(|()| runtime.call(entry.method, &entry.args));
+        let computing = thread_cpu_time() - started;
+        sampler::stop();
+
+        // Each of these is done even if one before it has failed.
+        let ended = conclude(result, &runtime, audience);
+        let profiled = profiler.finish();
+        wind_up(&runtime);
+        if let Some(output) = &self.stats {
+            write_stats(&runtime, output)?;
+        }
+        profiled?;
+
+        let Ended { status, conclusion } = ended?;
+        audience.report(conclusion, &runtime.engine.stats, computing)?;
+        // The process is about to end, which frees all of it at once.
+        std::mem::forget((runtime, program));
+        Ok(status)
+    }
+}
+
+/// Prints the results or the trap.
+fn conclude(result: Result<Vec<Value>, Error>, runtime: &Runtime, audience: &Audience) -> anyhow::Result<Ended> {
+    let ended = match result {
+        Ok(results) => {
+            for result in results {
+                writeln!(io::stdout(), "{result}")?;
+            }
+            Ended { status: 0, conclusion: Conclusion::Ended }
+        }
+        Err(Error::Exit(status)) => Ended { status, conclusion: Conclusion::Ended },
+        Err(ref trap @ Error::Trap { ref message, .. }) => {
+            let trace = trap.to_string();
+            audience.show_trap(&trace);
+            Ended { status: status::TRAP, conclusion: Conclusion::Trapped { message: message.clone(), trace } }
+        }
+        Err(other) => return Err(other.into()),
+    };
+    if ended.status != 0 && runtime.hosts().missed_a_folder() {
+        say(format_args!("the program looked for a folder and had none; `--dir .` gives it this one"));
+    }
+    Ok(ended)
+}
+
+fn wind_up(runtime: &Runtime) {
+    let engine = &runtime.engine;
+    // A fault that waits in a queued compilation is to strike, however short the program was.
+    if engine.config.faults.iter().any(|injection| injection.fault.place.is_in_compiler()) {
+        engine.drain();
+    }
+    runtime.announce_stop();
+    fault_reports::report_misses(engine);
+}
+
+fn write_stats(runtime: &Runtime, output: &StatsOutput) -> anyhow::Result<()> {
+    let json = serde_json::to_string_pretty(&runtime.engine.stats)? + "\n";
+    match output {
+        StatsOutput::StandardError => io::stderr().write_all(json.as_bytes()).context("cannot write the statistics"),
+        StatsOutput::File(path) => files::write(path, &json),
+    }
+}

@@ -1,0 +1,34 @@
+//! The file in which Linux perf looks up code that belongs to no executable.
+
+use anyhow::Context;
+use reprise_abi::Span;
+use reprise_bytecode::printable;
+use reprise_stack::{Catalog, Installed};
+use std::fs::File;
+use std::io::Write;
+
+/// Writes each body's line as it is installed, so that the map is whole however the process ends.
+pub fn keep(catalog: &Catalog) -> anyhow::Result<()> {
+    // perf looks nowhere else. Others may write there too, so a file that is in the way is never opened.
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    let _ = std::fs::remove_file(&path);
+    let begun = File::create_new(&path).and_then(|mut file| {
+        write_line(&mut file, catalog.symbols().image.thunks, "vm.trampoline")?;
+        Ok(file)
+    });
+    let mut file = Some(begun.with_context(|| format!("cannot write {path}"))?);
+    catalog.observe(move |Installed { request, code, .. }| {
+        let entry = request.osr.map(|bci| format!(" (OSR at {bci})")).unwrap_or_default();
+        let name = format!("{}_[{}]{entry}", printable(&request.name()), request.level);
+        if let Some(Err(error)) = file.as_mut().map(|file| write_line(file, *code, &name)) {
+            reprise_dump::say(format_args!("cannot write {path}: {error}"));
+            file = None;
+        }
+    });
+    Ok(())
+}
+
+/// In one write, since perf may be reading.
+fn write_line(file: &mut File, code: Span, name: &str) -> std::io::Result<()> {
+    file.write_all(format!("{:x} {:x} {name}\n", code.start, code.len).as_bytes())
+}

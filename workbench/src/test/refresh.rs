@@ -1,0 +1,81 @@
+//! Rewrites a file's expectations to what its program does.
+
+use super::expectations::{Key, Line};
+use super::program::ProgramTest;
+use crate::child::Launcher;
+use crate::files::has_extension;
+use anyhow::{Context, ensure};
+use reprise_vm::Tier;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+/// It believes the interpreter, unless `tier` or the file's own tiers rule that out.
+pub fn refresh(path: &Path, launcher: &dyn Launcher, tier: Option<Tier>, timeout: Duration) -> anyhow::Result<()> {
+    let is_module = has_extension(path, "wat");
+    if !is_module && !has_extension(path, "bc") {
+        return Ok(());
+    }
+    let refresh = || {
+        let test = ProgramTest::read(path, launcher, &[], timeout)?;
+        // A module without expectations is judged by the interpreter, and needs none.
+        if is_module && !test.expectations.has_results() {
+            return Ok(());
+        }
+        match new_results(&test, tier)? {
+            Some(results) => rewrite(path, &results, if is_module { ";" } else { "" }),
+            None => Ok(()),
+        }
+    };
+    refresh().with_context(|| format!("cannot refresh {}", path.display()))
+}
+
+/// There are none if the file's expectations hold.
+fn new_results(test: &ProgramTest, tier: Option<Tier>) -> anyhow::Result<Option<Vec<Line>>> {
+    let tier = match tier {
+        Some(tier) if test.tiers.contains(&tier) => tier,
+        _ => test.tiers[0],
+    };
+    let mut results = test.results(tier)?;
+    if test.expectations.has_results() && test.expectations.compare(&results).is_none() {
+        return Ok(None);
+    }
+    if let Some(error) = results.iter().find(|line| line.key == Key::Error) {
+        let is_wanted = test.expectations.has(Key::Error);
+        ensure!(is_wanted, "it does not run: {} (to expect that, add a line `; error:`)", error.value);
+    }
+    if results.is_empty() {
+        results.push(Line::new(Key::Status, "0"));
+    }
+    Ok(Some(results))
+}
+
+/// Each result is written after `prefix`. The file is replaced in one step, so that an error loses nothing.
+fn rewrite(path: &Path, results: &[Line], prefix: &str) -> anyhow::Result<()> {
+    // Strictly, since any other decoding would not write the same bytes back.
+    let whole = String::from_utf8(reprise_vm::program::read(path)?).context("save it as UTF-8 first")?;
+    let text = whole.trim_start_matches('\u{feff}');
+    let byte_order_mark = &whole[..whole.len() - text.len()];
+    let results: Vec<String> = results.iter().map(|line| format!("{prefix}{line}")).collect();
+
+    let path = path.canonicalize()?;
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
+    write!(file, "{byte_order_mark}{}", with_results(text, &results))?;
+    file.as_file().set_permissions(path.metadata()?.permissions())?;
+    file.persist(&path)?;
+    Ok(writeln!(std::io::stdout(), "refreshed {}", path.display())?)
+}
+
+/// `text` with `results` where its first expected result was, or else after its opening comment.
+fn with_results(text: &str, results: &[String]) -> String {
+    let ending = ["\r\n", "\n", "\r"].into_iter().find(|&ending| text.contains(ending)).unwrap_or("\n");
+    let separator = if ending == "\r" { '\r' } else { '\n' };
+    let is_result = |line: &str| Line::parse(line).is_some_and(|line| line.is_result());
+
+    let mut lines: Vec<String> = text.split_inclusive(separator).map(String::from).collect();
+    let opening_comment = lines.iter().take_while(|line| line.starts_with(';') && line.ends_with(ending)).count();
+    let place = lines.iter().position(|line| is_result(line)).unwrap_or(opening_comment);
+    lines.retain(|line| !is_result(line));
+    lines.splice(place..place, results.iter().map(|line| format!("{line}{ending}")));
+    lines.concat()
+}
