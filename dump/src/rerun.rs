@@ -25,8 +25,9 @@ pub enum Outcome {
 pub struct Verdict {
     pub outcome: Outcome,
     pub detail: Option<String>,
-    /// What the re-run made, or how it failed.
+    /// What the re-run made, if it came to an end.
     pub body: Option<Body>,
+    /// How it crashed or hung, if it did.
     pub failure: Option<Failure>,
 }
 
@@ -43,19 +44,40 @@ pub fn rerun(
         first();
         reprise_jit::compile(request, trace)
     });
-    let verdict = match (&result, original) {
-        (Err(failure), _) if failure.is_hang() => Outcome::Timeout.because(failure),
-        (Err(failure), Original::Crash(first)) if failure.is_like(first) => Outcome::CrashReproduced.because(failure),
-        (Err(failure), Original::Crash(first)) => {
+    match result {
+        Err(failure) => {
+            let verdict = judge_failure(&failure, original);
+            Verdict { failure: Some(failure), ..verdict }
+        }
+        Ok(Err(refusal)) => Outcome::DifferentFailure.because(refusal),
+        Ok(Ok(body)) => {
+            let verdict = judge_body(request, &body, original);
+            Verdict { body: Some(body), ..verdict }
+        }
+    }
+}
+
+fn judge_failure(failure: &Failure, original: &Original) -> Verdict {
+    if failure.is_hang() {
+        return Outcome::Timeout.because(failure);
+    }
+    match original {
+        Original::Crash(first) if failure.is_like(first) => Outcome::CrashReproduced.because(failure),
+        Original::Crash(first) => {
             Outcome::DifferentFailure.because(format_args!("{failure}, where the original was {first}"))
         }
-        (Err(failure), Original::Body { .. }) => Outcome::DifferentFailure.because(failure),
-        (Ok(Err(error)), _) => Outcome::DifferentFailure.because(error),
-        (Ok(Ok(body)), _) if !body.unrecorded.is_empty() => incomplete(request, body),
-        (Ok(Ok(_)), Original::Crash(_)) => Outcome::NotReproduced.because("it compiled"),
-        (Ok(Ok(body)), Original::Body { code, hash, .. }) => compare(&body.code, code, *hash),
-    };
-    Verdict { failure: result.as_ref().err().cloned(), body: result.ok().and_then(Result::ok), ..verdict }
+        Original::Body { .. } => Outcome::DifferentFailure.because(failure),
+    }
+}
+
+fn judge_body(request: &Request, body: &Body, original: &Original) -> Verdict {
+    if !body.unrecorded.is_empty() {
+        return incomplete(request, body);
+    }
+    match original {
+        Original::Crash(_) => Outcome::NotReproduced.because("it compiled"),
+        Original::Body { code, hash, .. } => compare(&body.code, code, *hash),
+    }
 }
 
 /// A re-run in a process that is not crashing, and the passes that it showed before it ended.
@@ -139,13 +161,14 @@ impl Outcome {
 
     /// `12 identical, 1 diverged`
     pub fn tally(outcomes: &[Outcome]) -> String {
-        let counts =
-            Outcome::iter().map(|outcome| (outcomes.iter().filter(|&&other| other == outcome).count(), outcome));
-        counts
-            .filter(|&(count, _)| count > 0)
-            .map(|(count, outcome)| format!("{count} {outcome}"))
-            .collect::<Vec<String>>()
-            .join(", ")
+        let mut parts = Vec::new();
+        for outcome in Outcome::iter() {
+            let count = outcomes.iter().filter(|&&other| other == outcome).count();
+            if count > 0 {
+                parts.push(format!("{count} {outcome}"));
+            }
+        }
+        parts.join(", ")
     }
 }
 
@@ -159,6 +182,9 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.outcome)?;
-        self.detail.iter().try_for_each(|detail| write!(f, " ({detail})"))
+        if let Some(detail) = &self.detail {
+            write!(f, " ({detail})")?;
+        }
+        Ok(())
     }
 }

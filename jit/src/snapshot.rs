@@ -20,6 +20,11 @@ pub struct Snapshot(u32);
 impl Snapshot {
     pub fn of(options: &Options) -> Snapshot {
         let _only_one = ADDING.lock();
+        Snapshot::without_lock(options)
+    }
+
+    /// For the dump agent. If another thread adds the same options meanwhile, they get two snapshots.
+    pub fn without_lock(options: &Options) -> Snapshot {
         if let Some((index, _)) = SETS.iter().find(|(_, set)| set.options == *options) {
             return Snapshot(index as u32);
         }

@@ -3,13 +3,17 @@
 mod compilation;
 mod escape;
 mod node;
+mod options;
 mod parse;
 mod reasons;
+mod request;
 mod version1;
 
-pub use compilation::{Compilation, Original, options_node, read_request, request_node};
+pub use compilation::{Compilation, Original};
 pub use node::Node;
+pub use options::options_node;
 pub use reasons::{decisions_node, profiles_node};
+pub use request::{read_request, request_node};
 
 use reprise_jit::tuning::Options;
 use std::io::Read;
@@ -68,7 +72,7 @@ impl Dump {
             version1::prepare(&mut root);
         }
         let defaults =
-            compilation::read_options(root.child("defaults"), &Options::default()).map_err(ReadError::Damaged)?;
+            options::read_options(root.child("defaults"), &Options::default()).map_err(ReadError::Damaged)?;
         if torn.is_none() && root.child("end").is_none() {
             torn = Some("it has no <end/>".into());
         }

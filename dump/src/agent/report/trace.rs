@@ -5,21 +5,32 @@ use crate::format::{Node, decisions_node, profiles_node};
 use reprise_jit::{Decision, Detail, Profile, Stage, Trace};
 use std::fmt::{self, Display, Write};
 
-/// `node` with at most `room` bytes of `text`, and `cut="true"` if there was more.
-pub fn clipped(node: Node, text: &dyn Display, room: usize) -> Node {
-    struct Clip(String, usize);
+/// No pass takes more than this part of the room that is left, so that the last ones, with the machine code, appear too.
+const SHARES: usize = 3;
+/// With less room than this, no more passes are shown.
+const LEAST_ROOM: usize = 1024;
 
-    impl Write for Clip {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            let fits = text.floor_char_boundary(self.1 - self.0.len());
-            self.0.push_str(&text[..fits]);
-            if fits == text.len() { Ok(()) } else { Err(fmt::Error) }
-        }
+/// A text that stops whoever prints it once it is full.
+struct Clip {
+    text: String,
+    room: usize,
+}
+
+impl Write for Clip {
+    fn write_str(&mut self, more: &str) -> fmt::Result {
+        let fits = more.floor_char_boundary(self.room - self.text.len());
+        self.text.push_str(&more[..fits]);
+        if fits == more.len() { Ok(()) } else { Err(fmt::Error) }
     }
+}
 
-    let mut clip = Clip(String::new(), room);
-    let cut = write!(clip, "{text}").is_err();
-    node.with_some("cut", cut.then_some(true)).text(clip.0)
+/// `node` with at most `room` bytes of `text`, and `cut="true"` if there was more.
+pub fn clipped(mut node: Node, text: &dyn Display, room: usize) -> Node {
+    let mut clip = Clip { text: String::new(), room };
+    if write!(clip, "{text}").is_err() {
+        node = node.with("cut", true);
+    }
+    node.text(clip.text)
 }
 
 /// Writes each pass to the file as it comes.
@@ -38,13 +49,12 @@ impl Trace for FileTrace<'_> {
     }
 
     fn record(&mut self, pass: Stage, text: &dyn Display) {
-        // No pass takes more than a share of what is left, so that the last ones, with the machine code, appear too.
-        let mut node = clipped(Node::new("pass").with("name", pass), text, *self.room / 3);
+        let mut node = clipped(Node::new("pass").with("name", pass), text, *self.room / SHARES);
         *self.room -= node.text.len();
         if node.get("cut").is_some() {
             let _ =
                 writeln!(node.text, "\n[cut for size: `vm replay DUMP --request {} --trace` shows all of it]", self.id);
-            if *self.room < 1024 {
+            if *self.room < LEAST_ROOM {
                 self.detail = Detail::None;
             }
         }
@@ -63,7 +73,7 @@ impl Trace for FileTrace<'_> {
 impl FileTrace<'_> {
     /// Writes as many of the element's children as fit its share of the room.
     fn write_list(&mut self, mut list: Node) {
-        let share = *self.room / 3;
+        let share = *self.room / SHARES;
         let mut used = 0;
         let mut fitting = 0;
         for child in &list.children {
@@ -75,8 +85,10 @@ impl FileTrace<'_> {
             fitting += 1;
         }
         *self.room -= used;
-        let cut = fitting < list.children.len();
-        list.children.truncate(fitting);
-        self.file.write(&list.with_some("cut", cut.then_some(true)));
+        if fitting < list.children.len() {
+            list.children.truncate(fitting);
+            list = list.with("cut", true);
+        }
+        self.file.write(&list);
     }
 }

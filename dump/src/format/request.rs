@@ -1,0 +1,139 @@
+//! A `<request>`: all that rebuilds a compilation in another process.
+//!
+//! Its bytecode is a slice of the program, in which the methods, globals and so on are numbered afresh. Compiled code
+//! holds the numbers of the whole program, so `<numbering>` lists those.
+
+use super::node::Node;
+use super::options::{options_node, read_options};
+use super::version1;
+use reprise_bytecode::text::{self, Slice};
+use reprise_bytecode::{MethodId, Program};
+use reprise_jit::tuning::Options;
+use reprise_jit::{Marks, Numbering, Oversized, Request, Snapshot, Target, Unit};
+use std::fmt::Display;
+use std::str::FromStr;
+use std::sync::Arc;
+
+/// A request as an element that stands on its own, given `defaults`.
+pub fn request_node(request: &Request, defaults: &Options) -> Node {
+    let code = request.units.iter().map(|unit| (unit.method, &**unit.code)).collect();
+    let slice = Slice::new(&request.declarations, code, &request.profiled_targets());
+    let mut node = Node::new("request")
+        .with_method(Some(&request.name()))
+        .with("level", request.level)
+        .with_some("osr", request.osr)
+        .with("hooks", request.hooks)
+        .with("target", request.target.features());
+    let options = options_node("options", &request.options, Some(defaults));
+    node.children.push(options.with("snapshot", request.options.id()));
+    for unit in &request.units {
+        let mut child = method_node("unit", unit.method, request, &slice).with("traced", unit.marks.traced);
+        if !unit.marks.faults.is_empty() {
+            child = child.with("faults", spaced(&unit.marks.faults));
+        }
+        node.children.push(child.with_some("miscompile", unit.marks.miscompile).text(spaced(unit.profile.iter())));
+    }
+    for callee in &request.oversized {
+        if slice.methods.contains(&callee.method) {
+            let child = method_node("oversized", callee.method, request, &slice);
+            node.children.push(child.with("leastSize", callee.least_size));
+        }
+    }
+    node.children.push(numbering_node(&slice, request.numbering.as_deref()));
+    node.children.push(Node::new("bytecode").text(slice.to_string()));
+    node
+}
+
+/// An element that names one of the slice's methods.
+fn method_node(name: &str, method: MethodId, request: &Request, slice: &Slice) -> Node {
+    let index = slice.methods.range(..method).count();
+    Node::new(name).with("index", index).with_method(Some(&request.declarations.display_name(method)))
+}
+
+/// `outer` is the numbering of a request that was itself read from a slice.
+fn numbering_node(slice: &Slice, outer: Option<&Numbering>) -> Node {
+    Node::new("numbering")
+        .with("methods", numbers(slice.methods.iter().map(|id| id.0), outer.map(|outer| &outer.methods)))
+        .with("signatures", numbers(slice.signatures.iter().map(|id| id.0), outer.map(|outer| &outer.signatures)))
+        .with("globals", numbers(slice.globals.iter().map(|id| id.0), outer.map(|outer| &outer.globals)))
+        .with("tables", numbers(slice.tables.iter().map(|id| id.0), outer.map(|outer| &outer.tables)))
+        .with("data", numbers(slice.data.iter().copied(), outer.map(|outer| &outer.data)))
+        .with("elements", numbers(slice.elements.iter().copied(), outer.map(|outer| &outer.elements)))
+}
+
+/// The numbers that items have in the whole program.
+fn numbers(indices: impl Iterator<Item = u32>, outer: Option<&Vec<u32>>) -> String {
+    match outer {
+        Some(outer) => spaced(indices.map(|index| outer[index as usize])),
+        None => spaced(indices),
+    }
+}
+
+/// The reverse of [`request_node`]. The program is the slice, which the request's ids refer to.
+pub fn read_request(node: &Node, defaults: &Options) -> Result<(Request, Program), String> {
+    let bytecode = node.child("bytecode").ok_or("it has no <bytecode>")?;
+    let program = text::parse(&bytecode.text).map_err(|error| format!("its bytecode is invalid: {error}"))?;
+    let numbering = read_numbering(node.child("numbering").ok_or("it has no <numbering>")?)?;
+    let mut units = Vec::new();
+    for unit in node.all("unit") {
+        units.push(read_unit(unit, &program)?);
+    }
+    let mut oversized = Vec::new();
+    for callee in node.all("oversized") {
+        let method = MethodId(callee.required("index")?);
+        oversized.push(Oversized { method, least_size: callee.required("leastSize")? });
+    }
+    let mut request = Request {
+        declarations: program.declarations().clone(),
+        numbering: Some(Arc::new(numbering)),
+        units,
+        oversized,
+        level: node.required("level")?,
+        osr: node.optional("osr")?,
+        hooks: node.required("hooks")?,
+        options: Snapshot::of(&read_options(node.child("options"), defaults)?),
+        target: Target::new(&node.required::<String>("target")?),
+    };
+    version1::complete(node, &mut request, &program)?;
+    request.check()?;
+    Ok((request, program))
+}
+
+fn read_numbering(node: &Node) -> Result<Numbering, String> {
+    let list = |name: &str| read_spaced(node.get(name), "index");
+    Ok(Numbering {
+        methods: list("methods")?,
+        signatures: list("signatures")?,
+        globals: list("globals")?,
+        tables: list("tables")?,
+        data: list("data")?,
+        elements: list("elements")?,
+    })
+}
+
+fn read_unit(node: &Node, program: &Program) -> Result<Unit, String> {
+    const NO_CODE: &str = "a unit has no code";
+    let method = MethodId(node.required("index")?);
+    if method.index() >= program.declarations().methods.len() {
+        return Err(NO_CODE.into());
+    }
+    let code = program.code(method).ok_or(NO_CODE)?.clone();
+    let marks = Marks {
+        traced: node.required("traced")?,
+        faults: read_spaced(node.get("faults"), "fault")?,
+        miscompile: node.optional("miscompile")?,
+    };
+    let profile = read_spaced(Some(&node.text), "count")?;
+    Ok(Unit { method, code, profile: profile.into(), marks })
+}
+
+fn spaced<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let words: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    words.join(" ")
+}
+
+/// `what` is what an error calls an item.
+fn read_spaced<T: FromStr>(text: Option<&str>, what: &str) -> Result<Vec<T>, String> {
+    let words = text.unwrap_or_default().split_whitespace();
+    words.map(|word| word.parse().map_err(|_| format!("`{word}` is no {what}"))).collect()
+}
