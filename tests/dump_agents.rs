@@ -260,3 +260,15 @@ fn methods_that_have_no_body_of_their_own_are_accounted_for() {
     let (compiled, _) = run("Shop.takings");
     assert!(!compiled.stderr.contains("inlined"), "{}", compiled.stderr);
 }
+
+#[test]
+fn a_live_replay_that_cannot_be_made_says_so() {
+    let sandbox = Sandbox::new();
+    let faults = "--crash-in Fib.fib --crash-in dump/request --crash-after 1 --crash-after 2";
+    let run = sandbox.vm(&format!("run programs/fib.bc 20 --tier warm {faults} --dump replay=live,frames=0"));
+    run.dies_by(libc::SIGSEGV).says("cannot replay Fib.fib (warm) live (SIGSEGV); using its frozen request");
+    let dump = whole_dump(&sandbox);
+    assert_eq!(dump.all("lost", "item"), ["live request"]);
+    assert_eq!(dump.all("recompilation", "replay"), [""]);
+    assert_eq!(dump.results(), ["identical"]);
+}

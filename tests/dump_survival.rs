@@ -157,6 +157,18 @@ fn the_crashed_thread_may_hold_any_lock() {
 }
 
 #[test]
+fn a_live_replay_needs_no_lock_either() {
+    for lock in ["queue", "code-cache", "method"] {
+        let sandbox = Sandbox::new();
+        let fault = format!("--crash-in deopt --crash-holding {lock}");
+        sandbox.vm(&format!("run programs/surprise.bc {fault} --dump methods=*,replay=live")).dies_by(SIGSEGV);
+        let dump = whole_dump(&sandbox);
+        let replays = dump.all("recompilation", "replay");
+        assert!(replays.len() > 1 && replays.iter().all(|replay| replay == "live"), "{lock}: {replays:?}");
+    }
+}
+
+#[test]
 fn the_crashed_thread_may_hold_the_only_lock_of_malloc() {
     for (place, result) in [("host", "identical"), ("Fib.fib", "identical"), ("regalloc", "crash-reproduced")] {
         let sandbox = Sandbox::new();

@@ -68,7 +68,7 @@ impl Requests {
         let method = self.shared.known_method(old.root().method)?;
         let mut options = self.options(method.id, old.level, number);
         options.passes.speculate &= old.options.passes.speculate;
-        let options = if options == *old.options { old.options } else { Snapshot::of(&options) };
+        let options = Snapshot::without_lock(&options);
         let of_this_run = Requests { profiles: Arc::default(), ..self.clone() };
         Some(of_this_run.assemble(method, Entrance::from_osr(old.osr), old.level, options))
     }

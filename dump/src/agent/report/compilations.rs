@@ -3,7 +3,6 @@
 use super::trace::{FileTrace, clipped};
 use super::writer::{Writer, lost, sabotage};
 use crate::agent::sections::Parked;
-use crate::crash::attempt::attempt;
 use crate::format::{Compilation, Node, Original};
 use crate::rerun::{Outcome, Verdict, rerun};
 use crate::settings::DumpStep;
@@ -139,7 +138,7 @@ impl Compilations {
 
 /// The request as the VM would make it now. If that cannot be had, both the dump and the user are told.
 fn live_request(writer: &mut Writer, catalog: Option<&Catalog>, compilation: &Compilation) -> Option<Request> {
-    let refreshed = attempt(writer.agent.step_time, || {
+    let refreshed = writer.step(DumpStep::Request, None, || {
         let refresh = catalog?.refresh.get()?;
         refresh(&compilation.request)
     });
