@@ -9,8 +9,16 @@ use std::path::Path;
 /// Such as `["agent", "report"]`. That of a crate's root is empty.
 type ModulePath = Vec<String>;
 
-/// The packages' folders in which circles are left. `REPRISE_ALL_CIRCLES=1` lists them.
-const NOT_CHECKED: &[&str] = &["", "abi", "bytecode", "vm", "workbench"];
+/// The folders whose modules still form circles. `REPRISE_ALL_CIRCLES=1` lists those too.
+const NOT_CHECKED: &[&str] = &[
+    "abi/src",
+    "bytecode/src",
+    "vm/src/hosts",
+    "workbench/src/core_file",
+    "workbench/src/reduce",
+    "workbench/src/test",
+    "workbench/src/view",
+];
 
 #[test]
 fn no_modules_of_a_crate_form_a_circle() {
@@ -19,14 +27,19 @@ fn no_modules_of_a_crate_form_a_circle() {
     crates.extend(project.read_dir().unwrap().map(|entry| entry.unwrap().path()));
     crates.retain(|folder| folder.join("src/lib.rs").exists());
     assert!(crates.len() > 5, "{crates:?}");
-    if std::env::var_os("REPRISE_ALL_CIRCLES").is_none() {
-        crates.retain(|folder| NOT_CHECKED.iter().all(|name| *folder != project.join(name)));
-    }
+    let not_checked = if std::env::var_os("REPRISE_ALL_CIRCLES").is_some() { &[] } else { NOT_CHECKED };
     let mut found = Vec::new();
     for folder in crates {
         let mut sources = BTreeMap::new();
         read_sources(&folder.join("src"), &[], &mut sources);
-        found.extend(circles(&sources).into_iter().map(|circle| format!("{}: {circle}", folder.display())));
+        for circle in circles(&sources) {
+            // The modules of a circle are all in one folder.
+            let (_, inner) = circle[0].split_last().unwrap();
+            let place = folder.join("src").join(inner.join("/"));
+            if not_checked.iter().all(|skipped| !place.starts_with(project.join(skipped))) {
+                found.push(format!("{}: {}", folder.display(), describe(&circle)));
+            }
+        }
     }
     assert!(found.is_empty(), "\n{}", found.join("\n"));
 }
@@ -35,7 +48,8 @@ fn no_modules_of_a_crate_form_a_circle() {
 fn each_way_to_name_a_module_is_seen() {
     let circles_of = |files: &[(&str, &str)]| {
         let path = |name: &str| name.split_terminator('/').map(String::from).collect();
-        circles(&files.iter().map(|&(name, text)| (path(name), text.to_owned())).collect())
+        let sources = files.iter().map(|&(name, text)| (path(name), text.to_owned())).collect();
+        circles(&sources).iter().map(|circle| describe(circle)).collect::<Vec<String>>()
     };
     let root = ("", "mod a; mod b; pub use a::{A, Other as Renamed};");
     let a = ("a", "use crate::b::B;");
@@ -66,7 +80,7 @@ fn read_sources(folder: &Path, module: &[String], sources: &mut BTreeMap<ModuleP
 }
 
 /// The shortest circle through each module that is on one and on none of those before.
-fn circles(sources: &BTreeMap<ModulePath, String>) -> Vec<String> {
+fn circles(sources: &BTreeMap<ModulePath, String>) -> Vec<Vec<ModulePath>> {
     let files: Files = sources.iter().map(|(module, text)| (module.clone(), File::read(text))).collect();
     let mut edges: BTreeMap<ModulePath, BTreeSet<ModulePath>> = BTreeMap::new();
     for (from, file) in &files {
@@ -85,8 +99,8 @@ fn circles(sources: &BTreeMap<ModulePath, String>) -> Vec<String> {
         if !seen.contains(start)
             && let Some(circle) = shortest_circle(&edges, start)
         {
-            found.push(circle.iter().map(name_of).collect::<Vec<String>>().join(" -> "));
-            seen.extend(circle);
+            seen.extend(circle.clone());
+            found.push(circle);
         }
     }
     found
@@ -97,6 +111,10 @@ fn circles(sources: &BTreeMap<ModulePath, String>) -> Vec<String> {
 fn node(module: &ModulePath, shared: usize) -> ModulePath {
     let child = module.get(shared).cloned().unwrap_or_default();
     [&module[..shared], &[child]].concat()
+}
+
+fn describe(circle: &[ModulePath]) -> String {
+    circle.iter().map(name_of).collect::<Vec<String>>().join(" -> ")
 }
 
 fn name_of(node: &ModulePath) -> String {

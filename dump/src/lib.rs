@@ -24,8 +24,5 @@ pub use crash::diagnostic::on_diagnostic_thread;
 pub use crash::ending::{before_exit, is_crashing};
 pub use crash::handover::raise;
 pub use failure::{Failure, FailureCause};
-pub use reprise_stack::{
-    Attached, Catalog, Installed, Provenance, Role, STACK_BYTES, Watchdog, die_now, hold_signals, release_signals,
-    root, sampler, walk,
-};
+pub use reprise_stack::{root, walk};
 pub use say::{say, say_to};

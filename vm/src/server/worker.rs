@@ -3,11 +3,12 @@
 
 use super::statistics::{self, Values};
 use super::wire::{self, Compiled, Crash, Task};
+use reprise_dump::Failure;
 use reprise_dump::agent::remote;
 use reprise_dump::format::{Node, read_request};
-use reprise_dump::{Attached, Failure, Role, Watchdog};
 use reprise_jit::NoTrace;
 use reprise_jit::tuning::Options;
+use reprise_stack::{Attached, Role, Watchdog};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -19,7 +20,7 @@ pub fn run() -> io::Result<()> {
     let stream = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let server = SERVER.get_or_init(|| stream);
     remote::register(remote::Server { statistics: statistics::named, crashed });
-    let builder = std::thread::Builder::new().name("compile".into()).stack_size(reprise_dump::STACK_BYTES);
+    let builder = std::thread::Builder::new().name("compile".into()).stack_size(reprise_stack::STACK_BYTES);
     let ended = builder.spawn(|| work(server))?.join().expect("a panic on a compile thread ends the process");
     ended.or_else(|error| if error.kind() == io::ErrorKind::UnexpectedEof { Ok(()) } else { Err(error) })
 }

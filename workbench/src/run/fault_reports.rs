@@ -2,8 +2,9 @@
 
 use crate::error::Exit;
 use reprise_dump::agent::DumpStep;
-use reprise_dump::{Installed, say};
+use reprise_dump::say;
 use reprise_jit::fault::{Kind, Miscompile, Place};
+use reprise_stack::Installed;
 use reprise_vm::Tier;
 use reprise_vm::engine::Engine;
 use reprise_vm::injection::Injection;
