@@ -1,7 +1,8 @@
 //! How loading or running a program can end other than well.
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use reprise_bytecode::{Location, printable};
+use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -13,7 +14,7 @@ pub enum Error {
     #[error("{0}")]
     Usage(String),
     /// The program's own error. The stack has a line for each frame, innermost first.
-    #[error("trap: {message}{}", stack.iter().map(|frame| format!("\n    {frame}")).collect::<String>())]
+    #[error("trap: {message}{}", indented(stack))]
     #[non_exhaustive]
     Trap { message: String, stack: Vec<String> },
     /// The program called `exit`.
@@ -34,19 +35,40 @@ impl Error {
     pub(crate) fn load(file: &str, text: &str, error: &reprise_bytecode::Error) -> Error {
         const LONGEST_MESSAGE: usize = 400;
         let message = printable(&error.message[..error.message.floor_char_boundary(LONGEST_MESSAGE)]);
-        let span = match &error.location {
-            Location::Nowhere => return Error::Load(format!("{file}: {message}")),
-            Location::Binary(offset) => return Error::Load(format!("{file}: {message} (at offset {offset:#x})")),
-            Location::Text(span) => text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end),
-        };
-        let start = text[..span.start].rfind(['\n', '\r']).map_or(0, |end| end + 1);
-        let end = text[span.start..].find(['\n', '\r']).map_or(text.len(), |end| span.start + end);
+        Error::Load(match &error.location {
+            Location::Nowhere => format!("{file}: {message}"),
+            Location::Binary(offset) => format!("{file}: {message} (at offset {offset:#x})"),
+            Location::Text(span) => {
+                let span = text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end);
+                let Excerpt { line, column, picture } = Excerpt::new(text, span);
+                format!("{file}:{line}:{column}: {message}\n{picture}")
+            }
+        })
+    }
+}
+
+fn indented(stack: &[String]) -> String {
+    stack.iter().map(|frame| format!("\n    {frame}")).collect()
+}
+
+/// The line of a text in which a span begins, with the span marked.
+struct Excerpt {
+    line: usize,
+    column: usize,
+    picture: String,
+}
+
+impl Excerpt {
+    fn new(text: &str, span: Range<usize>) -> Excerpt {
+        const LINE_ENDS: [char; 2] = ['\n', '\r'];
+        let start = text[..span.start].rfind(LINE_ENDS).map_or(0, |end| end + 1);
+        let end = text[span.start..].find(LINE_ENDS).map_or(text.len(), |end| span.start + end);
         let before = &text[..start];
-        let line = 1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
+        let line = 1 + before.matches(LINE_ENDS).count() - before.matches("\r\n").count();
         let column = 1 + text[start..span.start].chars().count();
         let marked = AnnotationKind::Primary.span(span.start - start..span.end.min(end) - start);
         let snippet = Snippet::source(&text[start..end]).line_start(line).annotation(marked);
-        let excerpt = Renderer::plain().render(&[annotate_snippets::Group::with_level(Level::ERROR).element(snippet)]);
-        Error::Load(format!("{file}:{line}:{column}: {message}\n{excerpt}"))
+        let picture = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+        Excerpt { line, column, picture }
     }
 }

@@ -1,54 +1,94 @@
 //! Checks a body from a server against its request. The walker and the deoptimiser index with its tables unchecked.
 //! The machine code itself cannot be checked short of compiling it again, which a dump's re-run does.
 
-use reprise_abi::{ProfileLayout, Site, TRANSFER_SLOTS};
+use reprise_abi::{ProfileLayout, Scope, Site, TRANSFER_SLOTS};
 use reprise_bytecode::{Inst, MethodId, Verified};
 use reprise_jit::{Body, Exit, FrameState, Request};
+use std::collections::HashMap;
 
 pub fn check_body(request: &Request, body: &Body) -> Result<(), &'static str> {
-    let Body { code, positions, scopes, traps, exits, unrecorded: _ } = body;
-    let code_of = |method: MethodId| request.units.iter().find(|unit| unit.method == method).map(|unit| &*unit.code);
-    let is_site = |site: Site| {
-        let scope = scopes[..scopes.partition_point(|scope| scope.first_site <= site)].last();
-        scope.is_some_and(|scope| {
-            code_of(scope.method).is_some_and(|code| ((site - scope.first_site) as usize) < code.insts.len())
-        })
-    };
-    let scopes_fit = scopes.first().is_some_and(|root| root.method == request.root().method && root.first_site == 0)
-        && scopes.is_sorted_by(|a, b| a.first_site < b.first_site)
-        && scopes[1..].iter().all(|it| code_of(it.method).is_some() && it.caller < it.first_site && is_site(it.caller));
-    let positions_fit = || {
-        positions.is_sorted_by_key(|position| position.offset)
-            && positions.iter().all(|position| position.offset as usize <= code.len() && is_site(position.site))
-    };
-    let traps_fit = || {
-        traps.is_sorted_by_key(|site| site.offset)
-            && traps.iter().all(|site| (site.offset as usize) < code.len() && site.trap().is_some())
-    };
-    let counters: Vec<usize> = request.units.iter().map(|unit| ProfileLayout::new(&unit.code).counters()).collect();
-    let exit_fits = |Exit { frames, counter, .. }: &Exit| {
-        let Some((innermost, callers)) = frames.split_last() else { return false };
-        let unit = request.units.iter().position(|unit| unit.method == innermost.method);
-        frames[0].method == request.root().method
-            && callers.iter().all(|frame| matches!(stops_at(frame, code_of(frame.method)), Some(Inst::Call(_))))
-            && stops_at(innermost, code_of(innermost.method)).is_some()
-            && frames.iter().map(|frame| frame.live.len()).sum::<usize>() <= TRANSFER_SLOTS
-            && counter.zip(unit).is_none_or(|(counter, unit)| (counter as usize) < counters[unit])
-    };
+    // Every field is named, so that a new table cannot go unchecked.
+    let Body { code, positions, scopes: _, traps, exits, unrecorded: _ } = body;
+    let checker = Checker::new(request, body);
     if code.is_empty() {
-        Err("a body has no code")
-    } else if !scopes_fit {
-        Err("a body's methods are not those of the request")
-    } else if !positions_fit() || !traps_fit() {
-        Err("a body's positions or traps are out of range")
-    } else if !exits.iter().all(exit_fits) {
-        Err("a body's frame states are out of range")
-    } else {
-        Ok(())
+        return Err("a body has no code");
     }
+    if !checker.scopes_fit() {
+        return Err("a body's methods are not those of the request");
+    }
+    let positions_fit = positions.is_sorted_by_key(|position| position.offset)
+        && positions.iter().all(|position| position.offset as usize <= code.len() && checker.is_site(position.site));
+    let traps_fit = traps.is_sorted_by_key(|site| site.offset)
+        && traps.iter().all(|site| (site.offset as usize) < code.len() && site.trap().is_some());
+    if !positions_fit || !traps_fit {
+        return Err("a body's positions or traps are out of range");
+    }
+    if !exits.iter().all(|exit| checker.exit_fits(exit)) {
+        return Err("a body's frame states are out of range");
+    }
+    Ok(())
 }
 
-/// The instruction that a frame is at, if it and the frame's registers exist.
-fn stops_at<'a>(frame: &FrameState, code: Option<&'a Verified>) -> Option<&'a Inst> {
-    code.filter(|code| frame.live.iter().all(|reg| reg.index() < code.regs.len()))?.insts.get(frame.bci as usize)
+struct Checker<'a> {
+    root: MethodId,
+    methods: HashMap<MethodId, Requested<'a>>,
+    scopes: &'a [Scope],
+}
+
+/// A method of the request.
+struct Requested<'a> {
+    code: &'a Verified,
+    counters: usize,
+}
+
+impl<'a> Checker<'a> {
+    fn new(request: &'a Request, body: &'a Body) -> Checker<'a> {
+        let mut methods = HashMap::new();
+        for unit in &request.units {
+            let counters = ProfileLayout::new(&unit.code).counters();
+            methods.insert(unit.method, Requested { code: &unit.code, counters });
+        }
+        Checker { root: request.root().method, methods, scopes: &body.scopes }
+    }
+
+    fn scopes_fit(&self) -> bool {
+        let Some((root, inlined)) = self.scopes.split_first() else {
+            return false;
+        };
+        let is_called_from_outer = |scope: &Scope| scope.caller < scope.first_site && self.is_site(scope.caller);
+        root.method == self.root
+            && root.first_site == 0
+            && self.scopes.is_sorted_by(|earlier, later| earlier.first_site < later.first_site)
+            && inlined.iter().all(|scope| self.methods.contains_key(&scope.method) && is_called_from_outer(scope))
+    }
+
+    fn is_site(&self, site: Site) -> bool {
+        let begun = self.scopes.partition_point(|scope| scope.first_site <= site);
+        let Some(scope) = self.scopes[..begun].last() else {
+            return false;
+        };
+        let bci = (site - scope.first_site) as usize;
+        self.methods.get(&scope.method).is_some_and(|method| bci < method.code.insts.len())
+    }
+
+    fn exit_fits(&self, Exit { frames, counter, .. }: &Exit) -> bool {
+        let Some((innermost, callers)) = frames.split_last() else {
+            return false;
+        };
+        let words: usize = frames.iter().map(|frame| frame.live.len()).sum();
+        frames[0].method == self.root
+            && words <= TRANSFER_SLOTS
+            && callers.iter().all(|frame| matches!(self.instruction_of(frame), Some(Inst::Call(_))))
+            && self.instruction_of(innermost).is_some()
+            && counter.is_none_or(|counter| (counter as usize) < self.methods[&innermost.method].counters)
+    }
+
+    /// The instruction that a frame is at, if it and the frame's registers exist.
+    fn instruction_of(&self, frame: &FrameState) -> Option<&Inst> {
+        let code = self.methods.get(&frame.method)?.code;
+        if frame.live.iter().any(|reg| reg.index() >= code.regs.len()) {
+            return None;
+        }
+        code.insts.get(frame.bci as usize)
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::check::check_body;
 use super::wire::{self, Answer, Compiled, Question, Task, nonsense};
+use crate::locks::lock;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, UnixAddr};
 use reprise_jit::Request;
 use reprise_jit::tuning::Options;
@@ -9,9 +10,9 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -35,49 +36,58 @@ impl Client {
         if self.given_up.load(Relaxed) {
             return None;
         }
-        let result = self.ask(request, limit);
-        if let Err(error) = &result
-            && !self.given_up.swap(true, Relaxed)
-        {
-            reprise_dump::say(format_args!(
-                "cannot use the JIT server {}: {error}; compiling here",
-                self.socket.display()
-            ));
+        match self.ask(request, limit) {
+            Ok(compiled) => Some(compiled),
+            Err(error) => {
+                let was_said = self.given_up.swap(true, Relaxed);
+                if !was_said {
+                    let socket = self.socket.display();
+                    reprise_dump::say(format_args!("cannot use the JIT server {socket}: {error}; compiling here"));
+                }
+                None
+            }
         }
-        result.ok()
     }
 
     fn ask(&self, request: &Request, limit: Duration) -> io::Result<Compiled> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let reused = idle().pop();
-        let stream = reused.map_or_else(|| connect(&self.socket), Ok)?;
+        let reused = lock(&self.idle).pop();
+        let stream = match reused {
+            Some(stream) => stream,
+            None => connect(&self.socket)?,
+        };
         let text = text_of(request);
         let digest = xxh3_128(text.as_bytes());
-        let mut heartbeats_left = wire::heartbeats_in(LONGEST_WAIT);
         let compiled = match wire::send(&stream, &Question::Compile(Task { request: text, limit })) {
+            Ok(()) => await_answer(&stream, digest)?,
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Compiled::Declined("it is too large".into()),
             Err(error) => return Err(error),
-            Ok(()) => loop {
-                match wire::receive(&stream)? {
-                    Answer::Working if heartbeats_left > 0 => heartbeats_left -= 1,
-                    Answer::Working => return Err(wire::explain(io::ErrorKind::WouldBlock.into())),
-                    Answer::Compiled(answered, compiled) if answered == digest => break compiled,
-                    _ => return Err(nonsense("it answers another question")),
-                }
-            },
         };
         if let Compiled::Body(body) = &compiled {
             check_body(request, body).map_err(nonsense)?;
         }
-        idle().push(stream);
+        lock(&self.idle).push(stream);
         Ok(compiled)
     }
+}
+
+/// Waits for the answer to the request with this digest.
+fn await_answer(stream: &UnixStream, digest: u128) -> io::Result<Compiled> {
+    for _ in 0..=wire::heartbeats_in(LONGEST_WAIT) {
+        match wire::receive(stream)? {
+            Answer::Working => {}
+            Answer::Compiled(answered, compiled) if answered == digest => return Ok(compiled),
+            Answer::Compiled(..) | Answer::Statistics(_) => return Err(nonsense("it answers another question")),
+        }
+    }
+    Err(wire::too_slow())
 }
 
 /// Equal requests have equal texts in every process, so that the server's cache knows them.
 fn text_of(request: &Request) -> String {
     let mut node = reprise_dump::format::request_node(request, &Options::default());
-    node.children.iter_mut().for_each(|child| child.attributes.retain(|(name, _)| name != "snapshot"));
+    for child in &mut node.children {
+        child.attributes.retain(|(name, _)| name != "snapshot");
+    }
     node.to_string()
 }
 
@@ -88,7 +98,8 @@ fn connect(socket: &Path) -> io::Result<UnixStream> {
     stream.set_write_timeout(Some(wire::PATIENCE))?;
     nix::sys::socket::connect(stream.as_raw_fd(), &UnixAddr::new(socket)?)
         .map_err(|errno| wire::explain(errno.into()))?;
-    wire::shake_hands(&stream).map(|()| stream)
+    wire::shake_hands(&stream)?;
+    Ok(stream)
 }
 
 /// Asks a server for its counters.
@@ -97,6 +108,6 @@ pub fn statistics(socket: &Path) -> io::Result<Vec<(String, u64)>> {
     wire::send(&stream, &Question::Statistics)?;
     match wire::receive(&stream)? {
         Answer::Statistics(counters) => Ok(counters),
-        _ => Err(nonsense("it answers another question")),
+        Answer::Working | Answer::Compiled(..) => Err(nonsense("it answers another question")),
     }
 }

@@ -9,6 +9,7 @@
 //! A request travels as the `<request>` of a dump. The service never reads it: it looks the text up in its cache, or
 //! hands it to a worker. So whatever a compilation does to its process, no other client's work is in that process.
 
+mod body_cache;
 mod check;
 mod client;
 mod pool;

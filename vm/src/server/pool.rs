@@ -2,13 +2,14 @@
 
 use super::statistics::{self, Counter};
 use super::wire::{self, Compiled, HEARTBEAT, Task};
+use crate::locks::lock;
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 /// What a worker gets beyond a task's limit, to dump a hang in.
@@ -17,9 +18,16 @@ const DUMP_TIME: Duration = Duration::from_secs(90);
 pub struct Pool {
     /// What makes `vm` a worker.
     args: Vec<OsString>,
-    /// A place for each worker that may run and has no task. Those that are running come last.
-    free: Mutex<Vec<Option<Worker>>>,
-    freed: Condvar,
+    most_workers: usize,
+    state: Mutex<State>,
+    task_ended: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    idle: Vec<Worker>,
+    /// How many tasks have their turn.
+    busy: usize,
 }
 
 struct Worker {
@@ -29,37 +37,52 @@ struct Worker {
 
 impl Pool {
     pub fn new(args: Vec<OsString>, most_workers: usize) -> Pool {
-        Pool { args, free: Mutex::new((0..most_workers).map(|_| None).collect()), freed: Condvar::new() }
-    }
-
-    fn free(&self) -> MutexGuard<'_, Vec<Option<Worker>>> {
-        self.free.lock().unwrap_or_else(PoisonError::into_inner)
+        Pool { args, most_workers, state: Mutex::default(), task_ended: Condvar::new() }
     }
 
     /// Calls `heartbeat` now and then while it waits.
     pub(super) fn compile(&self, task: &Task, heartbeat: &dyn Fn()) -> Compiled {
-        let mut place = loop {
-            let waited = self.freed.wait_timeout_while(self.free(), HEARTBEAT, |free| free.is_empty());
-            let place = waited.unwrap_or_else(PoisonError::into_inner).0.pop();
-            match place {
-                Some(place) => break place,
-                None => heartbeat(),
-            }
-        };
-        let mut attempt = || {
-            let worker = place.take().map_or_else(|| Worker::start(&self.args), Ok)?;
-            let compiled = worker.compile(task, heartbeat)?;
-            place = Some(worker).filter(|_| !matches!(compiled, Compiled::Crashed(_)));
-            io::Result::Ok(compiled)
-        };
+        let idle = self.await_turn(heartbeat);
+        let mut outcome = self.attempt(idle, task, heartbeat);
         // A worker that dies without a word was killed, perhaps long ago, which says nothing about this task.
-        let result =
-            attempt().or_else(|error| if error.kind() == io::ErrorKind::TimedOut { Err(error) } else { attempt() });
-        let mut free = self.free();
-        let index = if place.is_some() { free.len() } else { 0 };
-        free.insert(index, place);
-        self.freed.notify_one();
-        result.unwrap_or_else(|error| Compiled::Declined(format!("the worker was lost: {error}")))
+        if outcome.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::TimedOut) {
+            outcome = self.attempt(None, task, heartbeat);
+        }
+        let (compiled, survivor) = match outcome {
+            Ok((crashed @ Compiled::Crashed(_), _)) => (crashed, None),
+            Ok((compiled, worker)) => (compiled, Some(worker)),
+            Err(error) => (Compiled::Declined(format!("the worker was lost: {error}")), None),
+        };
+        let mut state = lock(&self.state);
+        state.idle.extend(survivor);
+        state.busy -= 1;
+        self.task_ended.notify_one();
+        compiled
+    }
+
+    /// Waits until one more worker may be busy. Returns one that is running already, if there is one.
+    fn await_turn(&self, heartbeat: &dyn Fn()) -> Option<Worker> {
+        let is_full = |state: &mut State| state.busy >= self.most_workers;
+        loop {
+            let waited = self.task_ended.wait_timeout_while(lock(&self.state), HEARTBEAT, is_full);
+            let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            if !is_full(&mut state) {
+                state.busy += 1;
+                return state.idle.pop();
+            }
+            drop(state);
+            heartbeat();
+        }
+    }
+
+    /// Gives the task to `idle`, or else to a new worker.
+    fn attempt(&self, idle: Option<Worker>, task: &Task, heartbeat: &dyn Fn()) -> io::Result<(Compiled, Worker)> {
+        let worker = match idle {
+            Some(worker) => worker,
+            None => Worker::start(&self.args)?,
+        };
+        let compiled = worker.compile(task, heartbeat)?;
+        Ok((compiled, worker))
     }
 }
 

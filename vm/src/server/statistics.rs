@@ -41,7 +41,9 @@ pub fn values() -> Values {
 
 /// A worker gets the server's values with each task, for its dump to show.
 pub fn adopt(values: Values) {
-    COUNTERS.iter().zip(values).for_each(|(counter, value)| counter.store(value, Relaxed));
+    for (counter, value) in COUNTERS.iter().zip(values) {
+        counter.store(value, Relaxed);
+    }
 }
 
 pub fn named() -> Vec<(&'static str, u64)> {

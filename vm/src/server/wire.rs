@@ -84,31 +84,38 @@ pub fn nonsense(problem: impl std::fmt::Display) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("it talks nonsense: {problem}"))
 }
 
+pub fn too_slow() -> io::Error {
+    io::Error::new(io::ErrorKind::TimedOut, "it is too slow")
+}
+
 /// A socket on which nothing waits past a limit, however slowly the other side drips. Time that this process is
 /// stopped does not count.
-struct Timed<'a>(&'a UnixStream, Allowance);
+struct Timed<'a> {
+    stream: &'a UnixStream,
+    allowance: Allowance,
+}
 
 impl Timed<'_> {
     fn within_patience(stream: &UnixStream) -> Timed<'_> {
-        Timed(stream, Allowance::new(PATIENCE))
+        Timed { stream, allowance: Allowance::new(PATIENCE) }
     }
 
     fn time<T>(&mut self, mut transfer: impl FnMut(&UnixStream, Duration) -> io::Result<T>) -> io::Result<T> {
-        while let Some(wait) = self.1.next_wait() {
-            match transfer(self.0, wait) {
+        while let Some(wait) = self.allowance.next_wait() {
+            match transfer(self.stream, wait) {
                 Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
                 done => return done.map_err(explain),
             }
         }
-        Err(explain(io::ErrorKind::WouldBlock.into()))
+        Err(too_slow())
     }
 }
 
 /// Says what a socket's error means here.
 pub fn explain(error: io::Error) -> io::Error {
-    use io::ErrorKind::{BrokenPipe, ConnectionReset, TimedOut, UnexpectedEof, WouldBlock};
+    use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof, WouldBlock};
     match error.kind() {
-        WouldBlock => io::Error::new(TimedOut, "it is too slow"),
+        WouldBlock => too_slow(),
         BrokenPipe | ConnectionReset | UnexpectedEof => io::Error::new(UnexpectedEof, "it has hung up"),
         _ => error,
     }
@@ -142,14 +149,16 @@ pub fn shake_hands(stream: &UnixStream) -> io::Result<()> {
     if peer.uid() != nix::unistd::geteuid().as_raw() {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is another user's"));
     }
-    let (ours, mut theirs) = (format!("{GREETING}{PROTOCOL} {}\n", reprise_jit::build()), Vec::new());
+    let ours = format!("{GREETING}{PROTOCOL} {}\n", reprise_jit::build());
+    let mut theirs = Vec::new();
     let mut stream = Timed::within_patience(stream);
     stream.write_all(ours.as_bytes())?;
     while theirs.last() != Some(&b'\n') {
         let mut byte = [0];
         stream.read_exact(&mut byte).map_err(explain)?;
         theirs.extend(byte);
-        if theirs.len() > LONGEST_GREETING || theirs.iter().zip(GREETING.as_bytes()).any(|(a, b)| a != b) {
+        let begins_well = theirs.iter().zip(GREETING.as_bytes()).all(|(got, wanted)| got == wanted);
+        if !begins_well || theirs.len() > LONGEST_GREETING {
             return Err(nonsense("that is no greeting"));
         }
     }
@@ -178,13 +187,16 @@ pub fn wait(stream: &UnixStream, limit: Option<Duration>) -> io::Result<bool> {
 
 /// Memory is taken as the bytes come, not on the word of the length.
 pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> io::Result<T> {
-    let (mut stream, mut len, mut checksum) = (Timed::within_patience(stream), [0; 4], [0; 16]);
+    let mut stream = Timed::within_patience(stream);
+    let mut len = [0; 4];
     stream.read_exact(&mut len).map_err(explain)?;
-    let (len, mut bytes) = (u32::from_le_bytes(len) as usize, Vec::new());
+    let len = u32::from_le_bytes(len) as usize;
     if len > LARGEST_FRAME {
         return Err(nonsense(format_args!("a message of {len} bytes is over the limit")));
     }
+    let mut checksum = [0; 16];
     stream.read_exact(&mut checksum).map_err(explain)?;
+    let mut bytes = Vec::new();
     if stream.take(len as u64).read_to_end(&mut bytes)? < len {
         return Err(explain(io::ErrorKind::UnexpectedEof.into()));
     }

@@ -14,6 +14,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::OnceLock;
 
+/// It is static so that [`crashed`] can reach it from the diagnostic thread.
 static SERVER: OnceLock<UnixStream> = OnceLock::new();
 
 pub fn run() -> io::Result<()> {
@@ -22,7 +23,10 @@ pub fn run() -> io::Result<()> {
     remote::register(remote::Server { statistics: statistics::named, crashed });
     let builder = std::thread::Builder::new().name("compile".into()).stack_size(reprise_stack::STACK_BYTES);
     let ended = builder.spawn(|| work(server))?.join().expect("a panic on a compile thread ends the process");
-    ended.or_else(|error| if error.kind() == io::ErrorKind::UnexpectedEof { Ok(()) } else { Err(error) })
+    match ended {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(()),
+        other => other,
+    }
 }
 
 fn work(server: &UnixStream) -> io::Result<()> {
@@ -33,7 +37,10 @@ fn work(server: &UnixStream) -> io::Result<()> {
         let (Task { request, limit }, values): (Task, Values) = wire::receive(server)?;
         statistics::adopt(values);
         watchdog.arm(limit);
-        let compiled = compile(&request).map_or_else(Compiled::Declined, Compiled::Body);
+        let compiled = match compile(&request) {
+            Ok(body) => Compiled::Body(body),
+            Err(why) => Compiled::Declined(why),
+        };
         watchdog.disarm();
         wire::send(server, &compiled)?;
     }
@@ -50,7 +57,9 @@ fn compile(text: &str) -> Result<reprise_jit::Body, String> {
 
 /// The last words of a worker whose compilation has crashed.
 fn crashed(failure: Failure) {
-    if let Some((server, crash)) = SERVER.get().zip(Crash::of(failure)) {
+    if let Some(server) = SERVER.get()
+        && let Some(crash) = Crash::of(failure)
+    {
         let _ = wire::send(server, &Compiled::Crashed(crash));
     }
 }
