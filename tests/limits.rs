@@ -38,6 +38,16 @@ method main(n: i32)
     n = call even(n)
     call print_i32(n)";
 
+const MIXES: [&str; 7] = [
+    "--tier interp",
+    "--tier profiling",
+    "--tier hot",
+    "--sync",
+    "--tier warm --compile-only even",
+    "--stress -O recompile-limit=1000,deopt-limit=1000000000,stress=1",
+    "--stress --compile-only odd -O osr-heat=0,osr-entries=1000000000",
+];
+
 const RUNAWAY: &str = "method main()\ncall main()";
 
 /// Runs `vm` after `ulimit` with these arguments.
@@ -64,16 +74,7 @@ fn is_alone(test: &str, limit: &str) -> bool {
 fn the_stack_is_as_deep_as_native_code_s_at_any_mix_of_tiers() {
     let sandbox = Sandbox::new();
     sandbox.write("deep.bc", DEEP);
-    let mixes = [
-        "--tier interp",
-        "--tier profiling",
-        "--tier hot",
-        "--sync",
-        "--tier warm --compile-only even",
-        "--stress -O recompile-limit=1000,deopt-limit=1000000000,stress=1",
-        "--stress --compile-only odd -O osr-heat=0,osr-entries=1000000000",
-    ];
-    for flags in mixes {
+    for flags in MIXES {
         sandbox.vm(&format!("run deep.bc {flags} -- {NATIVE_DEPTH}")).exits(0).prints(&NATIVE_DEPTH.to_string());
     }
 }
@@ -94,6 +95,18 @@ fn a_runaway_recursion_traps_with_a_short_trace_and_its_memory_comes_back() {
     let Err(Error::Trap { message, stack, .. }) = vm.call("main", &[]) else { panic!("it should trap") };
     assert_eq!((&*message, stack.len()), ("call stack exhausted", 33));
     assert!(resident_mib() < before + 64);
+}
+
+#[test]
+fn the_trace_of_a_runaway_recursion_has_the_outermost_frames_at_any_mix_of_tiers() {
+    let sandbox = Sandbox::new();
+    sandbox.write("deep.bc", DEEP);
+    let even_and_odd = "    at even (deep.bc:5)\n    at odd (deep.bc:20)\n".repeat(15);
+    let expected = format!("the outermost\n{even_and_odd}    at even (deep.bc:5)\n    at main (deep.bc:26)\n");
+    for flags in MIXES {
+        let run = sandbox.vm(&format!("run deep.bc {flags} -O stack=1024 -- -1")).exits(3);
+        assert!(run.stderr.ends_with(&expected), "{flags}\n{}", run.stderr);
+    }
 }
 
 #[test]

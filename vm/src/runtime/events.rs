@@ -48,7 +48,7 @@ impl Events {
     }
 
     pub fn are_wanted(&self) -> bool {
-        self.engine.config.trace_methods.is_some() || self.engine.config.hooks.is_some()
+        self.engine.config.trace_methods.is_some() || self.hooks().is_some()
     }
 
     /// Whether the reader of the trace has gone.

@@ -8,7 +8,7 @@
 //! | `store` | The memory, the tables and the segments |
 //! | `transfer` | Values on their way between Rust and guest code |
 //! | `events` | Method entry and exit, for `--trace-methods` and hooks |
-//! | `trap_trace` | The error that a trap becomes |
+//! | `trap_trace`, `runaway` | The error that a trap becomes |
 #![expect(unsafe_code)]
 
 mod deopt;
@@ -16,6 +16,7 @@ mod events;
 mod instance;
 mod natives;
 mod osr;
+mod runaway;
 mod store;
 mod transfer;
 mod trap_trace;

@@ -1,69 +1,73 @@
 //! Turns guest frames that a trap has left behind into an error, which reads the same in every tier.
 
 use super::instance::Instance;
+use super::runaway;
 use crate::error::Error;
 use reprise_abi::{Registers, Trap};
+use reprise_bytecode::MethodId;
 use reprise_dump::agent::Event;
 use reprise_stack::walk::{Frame, FrameKind, walk_current};
-use std::collections::VecDeque;
 
 const FRAMES_SHOWN: usize = 32;
 
-/// The frames of a stack that are shown, innermost first.
-struct Excerpt {
-    /// How deep a stack can grow depends on the tier, so of one that is exhausted only the outer end is shown.
-    keeps_outermost: bool,
-    frames: VecDeque<Frame>,
-    left_out: usize,
-}
-
-impl Excerpt {
-    fn add(&mut self, frame: Frame) {
-        if self.frames.len() == FRAMES_SHOWN {
-            self.left_out += 1;
-            if !self.keeps_outermost {
-                return;
-            }
-            self.frames.pop_front();
-        }
-        self.frames.push_back(frame);
-    }
-}
-
-/// The thread must still be attached to the instance's context.
-pub fn error_for(instance: &Instance, trap: Trap) -> Error {
+/// # Safety
+/// The trap has just ended the instance's call, and the thread is still attached to its context.
+pub unsafe fn error_for(instance: &Instance, trap: Trap) -> Error {
     let error = instance.halt.take().unwrap_or_else(|| Error::trap(trap.to_string()));
-    let mut excerpt = Excerpt { keeps_outermost: trap == Trap::StackExhausted, frames: VecDeque::new(), left_out: 0 };
-    let are_events_wanted = instance.events.are_wanted();
-    let mut unwound = Vec::new();
-    walk_current(Registers::default(), |frame| {
-        let Some(method) = frame.callee.method() else {
-            return;
-        };
-        if frame.kind == FrameKind::Trampoline {
-            return;
-        }
-        // A host function has no bci, and gives no events.
-        if are_events_wanted && frame.bci.is_some() {
-            unwound.push(method);
-        }
-        excerpt.add(frame);
-    });
-    instance.events.unwound(&unwound);
-
+    if instance.events.are_wanted() {
+        instance.events.unwound(&active_methods());
+    }
     let Error::Trap { message, .. } = error else {
         return error;
     };
     reprise_dump::raise(Event::Trap, &message);
+
     let symbols = instance.engine.catalog.symbols();
-    let mut stack: Vec<String> =
-        excerpt.frames.iter().map(|&frame| format!("at {}", symbols.describe(frame))).collect();
-    if excerpt.left_out > 0 {
-        if excerpt.keeps_outermost {
-            stack.insert(0, "... many more frames, of which these are the outermost".into());
-        } else {
-            stack.push(format!("... and {} more", excerpt.left_out));
+    let line = |frame: Frame| format!("at {}", symbols.describe(frame));
+    let mut stack = Vec::new();
+    if trap == Trap::StackExhausted {
+        // How deep a stack can grow depends on the tier, so only its outer end is shown.
+        // SAFETY: by this function's contract.
+        unsafe { runaway::shorten_stack(instance.ctx) };
+        let mut frames = Vec::new();
+        for_each_frame(|frame| frames.push(frame));
+        let left_out = frames.len().saturating_sub(FRAMES_SHOWN);
+        if left_out > 0 {
+            stack.push("... many more frames, of which these are the outermost".into());
+        }
+        stack.extend(frames[left_out..].iter().copied().map(line));
+    } else {
+        let mut left_out = 0;
+        for_each_frame(|frame| {
+            if stack.len() < FRAMES_SHOWN {
+                stack.push(line(frame));
+            } else {
+                left_out += 1;
+            }
+        });
+        if left_out > 0 {
+            stack.push(format!("... and {left_out} more"));
         }
     }
     Error::Trap { message, stack }
+}
+
+/// Visits the frames of methods and host functions, innermost first.
+fn for_each_frame(mut visit: impl FnMut(Frame)) {
+    walk_current(Registers::default(), |frame| {
+        if frame.callee.method().is_some() && frame.kind != FrameKind::Trampoline {
+            visit(frame);
+        }
+    });
+}
+
+/// Innermost first. A host function has no bci, and gives no events.
+fn active_methods() -> Vec<MethodId> {
+    let mut methods = Vec::new();
+    for_each_frame(|frame| {
+        if frame.bci.is_some() {
+            methods.extend(frame.callee.method());
+        }
+    });
+    methods
 }
