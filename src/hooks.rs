@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub trait Hooks: Send + Sync {
     fn enter(&self, method: &str, args: &[Value]);
 
-    /// There are no `results` if a trap or an exit ends the method.
+    /// There are no `results` if a trap, an exception or an exit ends the method, or if it makes a tail call.
     fn exit(&self, method: &str, results: Option<&[Value]>);
 }
 

@@ -20,11 +20,33 @@ pub enum Helper {
     InterpFault,
     /// `(kind)`: carries out an injected fault that no single machine instruction makes.
     Strike,
+    /// `(method)`: it ends in a tail call.
+    MethodReplaced,
+    /// `(tag)`, with the payload in `transfer`. It does not return.
+    Throw,
+    /// `(reference)`: throws a caught exception again.
+    ThrowRef,
+    /// `(tag or ANY_TAG, whether to give a reference) -> payload.., reference`. If the exception in flight has another
+    /// tag, it is thrown on from this call.
+    Catch,
 }
 
+/// For [`Helper::Catch`].
+pub const ANY_TAG: u32 = u32::MAX;
+
 impl Helper {
-    const OTHERS: [Helper; 6] =
-        [Helper::Tick, Helper::Deopt, Helper::MethodEnter, Helper::MethodExit, Helper::InterpFault, Helper::Strike];
+    const OTHERS: [Helper; 10] = [
+        Helper::Tick,
+        Helper::Deopt,
+        Helper::MethodEnter,
+        Helper::MethodExit,
+        Helper::InterpFault,
+        Helper::Strike,
+        Helper::MethodReplaced,
+        Helper::Throw,
+        Helper::ThrowRef,
+        Helper::Catch,
+    ];
 
     pub fn all() -> impl Iterator<Item = Helper> {
         let builtins = Builtin::ALL.iter().copied().map(Helper::Builtin);
@@ -37,8 +59,10 @@ impl Helper {
             Helper::Tick => "vm.tick",
             Helper::Deopt => "vm.deopt",
             Helper::MethodEnter => "vm.method_enter",
-            Helper::MethodExit => "vm.method_exit",
+            Helper::MethodExit | Helper::MethodReplaced => "vm.method_exit",
             Helper::InterpFault | Helper::Strike => "vm.fault",
+            Helper::Throw | Helper::ThrowRef => "vm.throw",
+            Helper::Catch => "vm.catch",
         }
     }
 }

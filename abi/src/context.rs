@@ -30,6 +30,7 @@ pub struct TableView {
 }
 
 /// Why and where guest code was left. While `trap` is not zero, a walk starts here and not at the thread's registers.
+/// `at` also holds the frame that [`arch::land`] is on its way to.
 #[derive(Clone, Copy, Debug, Default, zerocopy::FromBytes, zerocopy::IntoBytes)]
 #[repr(C)]
 pub struct Stop {
@@ -49,6 +50,9 @@ pub struct Context {
     pub natives: [Option<Native>; Slot::NULL.0 as usize + 2],
     /// The runtime that owns this context.
     pub runtime: *const (),
+    /// If not zero, the entry of a callee that is to take the place of the method which has just ended. All its
+    /// arguments are in the transfer slots.
+    pub tail_call: u64,
     pub stop: Stop,
     /// The stack pointer to go back to on a trap.
     pub host_stack: u64,
@@ -113,6 +117,18 @@ impl Ctx {
         // SAFETY: by this function's contract.
         unsafe { (&raw mut (*self.context()).top).write_volatile(record as u64) };
         compiler_fence(Ordering::SeqCst);
+    }
+
+    /// Asks `exit` to jump to `entry` when the native that is running returns. Other arguments stay where they are.
+    ///
+    /// # Safety
+    /// See [`Ctx::top`].
+    pub unsafe fn leave_tail_call(self, entry: u64, args: [u64; REGISTER_ARGS]) {
+        // SAFETY: by this function's contract.
+        unsafe {
+            (&raw mut (*self.context()).transfer).cast::<[u64; REGISTER_ARGS]>().write(args);
+            (*self.context()).tail_call = entry;
+        }
     }
 
     /// Leaves all guest frames at once. They stay intact, to be walked.

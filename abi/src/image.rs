@@ -77,6 +77,9 @@ pub struct Image {
     pub source: Span,
     /// Nonzero if [`MethodRecord::lines`] are byte offsets.
     pub lines_are_offsets: u64,
+    /// The trampolines that make a tail call for `exit`, and that go to a landing pad.
+    pub exit_by_jump: Span,
+    pub land: Span,
 }
 
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]

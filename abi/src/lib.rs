@@ -6,6 +6,12 @@
 //! and one native shape, [`Native`]: the context and five 64-bit words in, one word out. Floats travel as their bits.
 //! Arguments and results that do not fit go through [`Context::transfer`], each at its own index. So no signature
 //! needs an adapter, and compiled code, which reaches everything through the context, needs no relocation.
+//!
+//! A tail call from one body to another is a jump through the callee's cell. Rust code cannot jump, so it leaves the
+//! call in [`Context::tail_call`] and returns.
+//!
+//! To throw is to call a helper, which walks the records and frames until it finds a handler. A body lists a *landing
+//! pad* for each call that has one, by the call's return address. Code without handlers pays nothing.
 
 pub mod arch;
 mod cell;
@@ -17,7 +23,7 @@ mod record;
 mod trap;
 
 pub use arch::x86_64;
-pub use cell::{Cell, Helper, Slot};
+pub use cell::{ANY_TAG, Cell, Helper, Slot};
 pub use context::{Context, Ctx, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
 pub use image::{BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
 pub use profile::{CALLS, MISSED, ProfileLayout, SeenTarget, TARGET_WAYS, Targets};
@@ -26,4 +32,4 @@ pub use trap::Trap;
 
 /// Changes whenever anything in this crate, or the root descriptor of `reprise-stack`, is laid out differently.
 /// `stack/src/layout.rs` keeps the cores of earlier versions readable.
-pub const LAYOUT_VERSION: u32 = 1;
+pub const LAYOUT_VERSION: u32 = 2;

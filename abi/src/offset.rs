@@ -18,6 +18,7 @@ fields! {
     TRANSFER = transfer,
     TABLES = tables,
     NATIVES = natives,
+    TAIL_CALL = tail_call,
     STOP = stop,
     HOST_STACK = host_stack,
     FAULT_COUNTDOWN = fault_countdown,

@@ -5,6 +5,8 @@
 //!
 //!   call_indirect:  reference, count | reference, count | reference, count | reference, count | missed
 //! ```
+//!
+//! An instruction with a handler is a branch too. Its first counters are: it threw, and it did not.
 
 use reprise_bytecode::{Bci, Callee, Count, Counted, Inst, MethodId, Verified};
 use std::cmp::Reverse;
@@ -31,11 +33,10 @@ impl ProfileLayout {
         let mut next = CALLS + 1;
         for inst in &code.insts {
             first.push(next);
-            next += match inst {
-                Inst::BrIf { .. } => 2,
-                _ if is_indirect_call(inst) => MISSED + 1,
-                _ => inst.targets().len() as u32,
-            };
+            next += edge_counters(inst);
+            if is_indirect_call(inst) {
+                next += MISSED + 1;
+            }
         }
         first.push(next);
         ProfileLayout { first }
@@ -43,6 +44,12 @@ impl ProfileLayout {
 
     pub fn first(&self, bci: Bci) -> u32 {
         self.first[bci as usize]
+    }
+
+    /// The counters of the targets of the indirect call at `bci`, which are its last.
+    pub fn targets(&self, bci: Bci) -> Range<usize> {
+        let end = self.range(bci).end;
+        end - (MISSED as usize + 1)..end
     }
 
     pub fn range(&self, bci: Bci) -> Range<usize> {
@@ -67,10 +74,10 @@ impl ProfileLayout {
                 Counted::Taken => own[0] = times,
                 Counted::NotTaken => own[1] = times,
                 Counted::Case(index) => own[index as usize] = times,
-                Counted::Missed => own[MISSED as usize] = times,
+                Counted::Missed => counters[layout.targets(bci)][MISSED as usize] = times,
                 // Nothing counts on from a stated profile, so any free way will do.
                 Counted::Target(method) => {
-                    let (ways, _) = own.as_chunks_mut::<2>();
+                    let (ways, _) = counters[layout.targets(bci)].as_chunks_mut::<2>();
                     if let Some(way) = ways.iter_mut().find(|way| way[0] == 0 || way[0] == method.reference()) {
                         *way = [method.reference(), times];
                     }
@@ -92,7 +99,7 @@ impl ProfileLayout {
             let own = &counters[layout.range(bci)];
             let mut note = |of: Counted, times: u32| counts.push(Count { bci, of, times });
             if is_indirect_call(inst) {
-                let Targets { seen, mut missed } = Targets::new(own);
+                let Targets { seen, mut missed } = Targets::new(&counters[layout.targets(bci)]);
                 for target in seen {
                     match method_of(target.reference) {
                         Some(method) => note(Counted::Target(method), target.count),
@@ -100,9 +107,10 @@ impl ProfileLayout {
                     }
                 }
                 note(Counted::Missed, missed);
-            } else if let Inst::BrTable { .. } = inst {
+            }
+            if let Inst::BrTable { .. } = inst {
                 (0..).zip(own).for_each(|(index, &times)| note(Counted::Case(index), times));
-            } else if let Inst::Br { .. } | Inst::BrIf { .. } = inst {
+            } else if !inst.targets().is_empty() {
                 [Counted::Taken, Counted::NotTaken].into_iter().zip(own).for_each(|(of, &times)| note(of, times));
             }
         }
@@ -121,6 +129,12 @@ impl ProfileLayout {
         }
         old.is_empty().then_some(new)
     }
+}
+
+/// One for each target, and one for the next instruction if there is a choice.
+fn edge_counters(inst: &Inst) -> u32 {
+    let targets = inst.targets().len() as u32;
+    if targets > 0 && inst.falls_through() { targets + 1 } else { targets }
 }
 
 fn is_indirect_call(inst: &Inst) -> bool {

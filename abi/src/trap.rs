@@ -32,6 +32,12 @@ pub enum Trap {
     /// A host function ended the call. The runtime knows why.
     #[strum(to_string = "stopped by a host function")]
     Host,
+    #[strum(to_string = "uncaught exception")]
+    UncaughtException,
+    #[strum(to_string = "null exception reference")]
+    NullException,
+    #[strum(to_string = "not a reference to an exception")]
+    BadException,
 }
 
 impl From<NumericTrap> for Trap {

@@ -1,6 +1,8 @@
 //! The shapes of instructions, and what each reads, writes and branches to.
 
-use crate::{BinaryOp, Builtin, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, UnaryOp, Value};
+use crate::{
+    BinaryOp, Builtin, Catch, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, Throw, UnaryOp, Value,
+};
 
 /// A bytecode index: the place of an instruction in its method.
 pub type Bci = u32;
@@ -28,6 +30,8 @@ pub enum Inst {
     /// `items` index the spaces that `op.names()` lists.
     Builtin { op: Builtin, items: [u32; 2], dst: Option<Reg>, args: Box<[Operand]> },
     Call(Box<Call>),
+    Throw(Box<Throw>),
+    Catch(Box<Catch>),
     Br { target: Bci },
     /// Branches if `(cond != 0) == when`.
     BrIf { cond: Operand, when: bool, target: Bci },
@@ -42,6 +46,31 @@ pub struct Call {
     pub callee: Callee,
     pub args: Vec<Operand>,
     pub dsts: Vec<Reg>,
+    pub kind: CallKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CallKind {
+    Plain,
+    /// An exception that comes out of the callee goes to this handler.
+    Handled(Bci),
+    /// The callee takes the method's place on the stack, and returns in its stead. There are no `dsts`.
+    Tail,
+}
+
+impl Call {
+    pub fn is_tail(&self) -> bool {
+        self.kind == CallKind::Tail
+    }
+
+    fn mnemonic(&self) -> &'static str {
+        match (self.callee, self.is_tail()) {
+            (Callee::Direct(_), false) => "call",
+            (Callee::Direct(_), true) => "return_call",
+            (Callee::Indirect { .. }, false) => "call_indirect",
+            (Callee::Indirect { .. }, true) => "return_call_indirect",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,7 +102,8 @@ impl Inst {
                 }
                 call.args.iter().copied().for_each(visit);
             }
-            Inst::GlobalGet { .. } | Inst::Ref { .. } | Inst::Br { .. } | Inst::Unreachable => {}
+            Inst::Throw(throw) => throw.args.iter().copied().for_each(visit),
+            Inst::Catch(_) | Inst::GlobalGet { .. } | Inst::Ref { .. } | Inst::Br { .. } | Inst::Unreachable => {}
         }
     }
 
@@ -86,7 +116,7 @@ impl Inst {
         });
     }
 
-    /// The registers that it writes, after it has read all its operands.
+    /// The registers that it writes, after it has read all its operands. On the way to a handler it writes none.
     #[inline]
     pub fn defs(&self) -> &[Reg] {
         match self {
@@ -99,7 +129,9 @@ impl Inst {
             | Inst::Ref { dst, .. } => std::slice::from_ref(dst),
             Inst::Builtin { dst, .. } => dst.as_slice(),
             Inst::Call(call) => &call.dsts,
-            Inst::Store { .. }
+            Inst::Catch(catch) => &catch.dsts,
+            Inst::Throw(_)
+            | Inst::Store { .. }
             | Inst::GlobalSet { .. }
             | Inst::Br { .. }
             | Inst::BrIf { .. }
@@ -125,11 +157,41 @@ impl Inst {
         }
     }
 
+    /// Where an exception that comes out of it goes, if that is within the method.
+    #[inline]
+    pub fn handler(&self) -> Option<Bci> {
+        match self {
+            Inst::Call(_) | Inst::Throw(_) | Inst::Catch(_) => self.targets().first().copied(),
+            _ => None,
+        }
+    }
+
+    /// For a call that is no tail call, a `throw` or a `catch`.
+    pub(crate) fn set_handler(&mut self, handler: Bci) {
+        match self {
+            Inst::Call(call) => call.kind = CallKind::Handled(handler),
+            Inst::Throw(throw) => throw.handler = Some(handler),
+            Inst::Catch(catch) => catch.handler = Some(handler),
+            other => unreachable!("`{}` cannot throw", other.mnemonic()),
+        }
+    }
+
+    pub fn is_tail_call(&self) -> bool {
+        matches!(self, Inst::Call(call) if call.is_tail())
+    }
+
+    /// Where it may branch to, or its handler.
     #[inline]
     pub fn targets(&self) -> &[Bci] {
         match self {
             Inst::Br { target } | Inst::BrIf { target, .. } => std::slice::from_ref(target),
             Inst::BrTable { targets, .. } => targets,
+            Inst::Call(call) => match &call.kind {
+                CallKind::Handled(handler) => std::slice::from_ref(handler),
+                CallKind::Plain | CallKind::Tail => &[],
+            },
+            Inst::Throw(throw) => throw.handler.as_slice(),
+            Inst::Catch(catch) => catch.handler.as_slice(),
             _ => &[],
         }
     }
@@ -138,6 +200,12 @@ impl Inst {
         match self {
             Inst::Br { target } | Inst::BrIf { target, .. } => std::slice::from_mut(target),
             Inst::BrTable { targets, .. } => targets,
+            Inst::Call(call) => match &mut call.kind {
+                CallKind::Handled(handler) => std::slice::from_mut(handler),
+                CallKind::Plain | CallKind::Tail => &mut [],
+            },
+            Inst::Throw(throw) => throw.handler.as_mut_slice(),
+            Inst::Catch(catch) => catch.handler.as_mut_slice(),
             _ => &mut [],
         }
     }
@@ -145,12 +213,16 @@ impl Inst {
     /// Whether control may go on to the next instruction.
     #[inline]
     pub fn falls_through(&self) -> bool {
-        !matches!(self, Inst::Br { .. } | Inst::BrTable { .. } | Inst::Ret { .. } | Inst::Unreachable)
+        match self {
+            Inst::Br { .. } | Inst::BrTable { .. } | Inst::Ret { .. } | Inst::Throw(_) | Inst::Unreachable => false,
+            Inst::Call(call) => !call.is_tail(),
+            _ => true,
+        }
     }
 
     #[inline]
     pub fn ends_block(&self) -> bool {
-        !self.falls_through() || matches!(self, Inst::BrIf { .. })
+        !self.falls_through() || !self.targets().is_empty()
     }
 
     /// One, and one more for each item of its lists. What it becomes in any tier is in proportion to this.
@@ -158,6 +230,8 @@ impl Inst {
     pub fn weight(&self) -> usize {
         1 + match self {
             Inst::Call(call) => call.args.len() + call.dsts.len(),
+            Inst::Throw(throw) => throw.args.len(),
+            Inst::Catch(catch) => catch.dsts.len(),
             Inst::Ret { values } => values.len(),
             Inst::BrTable { targets, .. } => targets.len(),
             _ => 0,
@@ -176,8 +250,10 @@ impl Inst {
             Inst::GlobalSet { .. } => "global.set",
             Inst::Ref { .. } => "ref",
             Inst::Builtin { op, .. } => op.mnemonic(),
-            Inst::Call(call) if matches!(call.callee, Callee::Direct(_)) => "call",
-            Inst::Call(_) => "call_indirect",
+            Inst::Call(call) => call.mnemonic(),
+            Inst::Throw(throw) if throw.tag.is_some() => "throw",
+            Inst::Throw(_) => "throw_ref",
+            Inst::Catch(catch) => catch.mnemonic(),
             Inst::Br { .. } => "br",
             Inst::BrIf { when: true, .. } => "br_if",
             Inst::BrIf { when: false, .. } => "br_unless",
@@ -191,6 +267,8 @@ impl Inst {
     pub fn mnemonics() -> impl Iterator<Item = &'static str> {
         "move select global.get global.set ref call call_indirect br br_if br_unless br_table ret unreachable"
             .split(' ')
+            .chain(["return_call", "return_call_indirect"])
+            .chain(["throw", "throw_ref", "catch", "catch_ref", "catch_all", "catch_all_ref"])
             .chain(UnaryOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(BinaryOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(LoadOp::ALL.iter().map(|op| op.mnemonic()))

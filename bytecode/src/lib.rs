@@ -5,6 +5,7 @@
 
 mod error;
 mod flow;
+mod handlers;
 mod hosts;
 mod inst;
 pub mod limits;
@@ -20,16 +21,17 @@ pub mod wasm;
 
 pub use error::{Error, Location};
 pub use flow::{Block, Flow, shared_registers};
+pub use handlers::{Catch, Throw};
 pub use hosts::{HOST_MODULE, StandardHost};
-pub use inst::{Bci, Call, Callee, Inst, Operand};
+pub use inst::{Bci, Call, CallKind, Callee, Inst, Operand};
 pub use meaning::NumericTrap;
 pub use names::{Pattern, demangle, printable, suggestion};
 pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
 pub use profile::{Count, Counted};
 pub use program::{
-    Code, Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Program, Table,
+    Code, Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Program, Table, Tag,
 };
-pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, TableId, Type, Value};
+pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, TableId, TagId, Type, Value};
 pub use verify::Verified;
 
 /// The formats that a program is read from.

@@ -16,7 +16,7 @@ pub struct Count {
 pub enum Counted {
     /// The method was called.
     Calls,
-    /// A `br`, `br_if` or `br_unless` went to its label.
+    /// A `br`, `br_if` or `br_unless` went to its label, or an exception went to a handler.
     Taken,
     NotTaken,
     /// A `br_table` went to the label with this index.
@@ -39,15 +39,18 @@ impl Count {
     pub(crate) fn check(&self, insts: &[Inst], methods: usize) -> Result<(), &'static str> {
         let inst = insts.get(self.bci as usize);
         let is_indirect = matches!(inst, Some(Inst::Call(call)) if matches!(call.callee, Callee::Indirect { .. }));
+        let has_handler = inst.is_some_and(|inst| inst.handler().is_some());
+        let may_go_on = has_handler && inst.is_some_and(Inst::falls_through);
         let (fits, problem) = match self.of {
             Counted::Calls => (true, ""),
             Counted::Taken => (
-                matches!(inst, Some(Inst::Br { .. } | Inst::BrIf { .. })),
-                "`taken` must follow a `br`, a `br_if` or a `br_unless`",
+                has_handler || matches!(inst, Some(Inst::Br { .. } | Inst::BrIf { .. })),
+                "`taken` must follow a `br`, a `br_if` or a `br_unless`, or an instruction with a handler",
             ),
-            Counted::NotTaken => {
-                (matches!(inst, Some(Inst::BrIf { .. })), "`not_taken` must follow a `br_if` or a `br_unless`")
-            }
+            Counted::NotTaken => (
+                may_go_on || matches!(inst, Some(Inst::BrIf { .. })),
+                "`not_taken` must follow a `br_if` or a `br_unless`, or a call or a `catch` with a handler",
+            ),
             Counted::Case(index) => (
                 matches!(inst, Some(Inst::BrTable { targets, .. }) if (index as usize) < targets.len()),
                 "`case` must follow a `br_table`, and give the index of one of its labels, from 0",

@@ -2,7 +2,10 @@
 
 use crate::profile::Count;
 use crate::verify::{self, Verified};
-use crate::{Bci, Error, GlobalId, Inst, MethodId, Operand, Signature, SignatureId, Space, TableId, Type, Value, wasm};
+use crate::{
+    Bci, Callee, Error, GlobalId, Inst, MethodId, Operand, Signature, SignatureId, Space, TableId, TagId, Type, Value,
+    wasm,
+};
 use std::sync::{Arc, OnceLock};
 
 /// What instructions can refer to. It is all that a compilation knows of the methods that it does not inline.
@@ -14,6 +17,7 @@ pub struct Declarations {
     pub methods: Vec<Method>,
     pub globals: Vec<Global>,
     pub tables: Vec<Table>,
+    pub tags: Vec<Tag>,
     /// In pages of 64 KiB.
     pub memory: Option<Limits>,
     /// The names of the data segments.
@@ -49,6 +53,14 @@ pub struct Table {
     pub limits: Limits,
     /// An opaque table holds any `i32` and cannot be called through. Any other holds references to methods.
     pub opaque: bool,
+}
+
+/// A kind of exception.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tag {
+    pub name: String,
+    /// The types of the values that such an exception carries.
+    pub payload: Vec<Type>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -218,9 +230,36 @@ impl Declarations {
         &self.signatures[self.method(method).signature.index()]
     }
 
+    pub fn signature_of_callee(&self, callee: Callee) -> &Signature {
+        match callee {
+            Callee::Direct(method) => self.signature(method),
+            Callee::Indirect { signature, .. } => &self.signatures[signature.index()],
+        }
+    }
+
     /// The method's name as people are shown it.
     pub fn display_name(&self, method: MethodId) -> std::borrow::Cow<'_, str> {
         crate::demangle(&self.method(method).name)
+    }
+
+    /// The operands of a [`crate::Throw`].
+    pub fn thrown_types(&self, tag: Option<TagId>) -> &[Type] {
+        match tag {
+            Some(tag) => &self.tags[tag.index()].payload,
+            None => &[Type::I32],
+        }
+    }
+
+    /// The results of a [`crate::Catch`].
+    pub fn caught_types(&self, tag: Option<TagId>, gives_reference: bool) -> Vec<Type> {
+        let mut types = Vec::new();
+        if let Some(tag) = tag {
+            types.extend(&self.tags[tag.index()].payload);
+        }
+        if gives_reference {
+            types.push(Type::I32);
+        }
+        types
     }
 
     pub fn item_name(&self, space: Space, index: u32) -> Option<&str> {

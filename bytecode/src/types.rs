@@ -130,6 +130,8 @@ indices! {
     MethodId,
     GlobalId,
     TableId,
+    /// A kind of exception.
+    TagId,
     /// An indirect call compares these. Equal signatures have equal ids, unless one is declared `distinct`.
     SignatureId,
 }

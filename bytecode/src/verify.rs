@@ -5,7 +5,7 @@ use crate::limits::{self, check};
 use crate::types::Commas;
 use crate::{
     Bci, Builtin, Callee, Code, Declarations, Export, Inst, Limits, MethodId, Operand, Parts, Reg, Signature, TableId,
-    Type,
+    TagId, Type, handlers,
 };
 
 /// Code in which every index is in range, every operand has the right type, and control cannot run off the end.
@@ -67,6 +67,8 @@ pub(crate) fn parts(parts: &Parts) -> Result<(), Invalid> {
     let declared = &*parts.declarations;
     check("methods", declared.methods.len(), limits::METHODS)?;
     check("globals", declared.globals.len(), limits::GLOBALS)?;
+    check("tags", declared.tags.len(), limits::TAGS)?;
+    declared.tags.iter().try_for_each(|tag| check("values in a payload", tag.payload.len(), limits::ARITY))?;
     check("tables", declared.tables.len(), limits::TABLES)?;
     declared.memory.map_or(Ok(()), |memory| size("pages of memory", memory, limits::MEMORY_PAGES))?;
     declared.tables.iter().try_for_each(|table| size("table entries", table.limits, limits::TABLE_ENTRIES))?;
@@ -113,6 +115,9 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
     }
     for count in &code.profile {
         count.check(&code.insts, declared.methods.len()).map_err(String::from)?;
+    }
+    if let Err((bci, problem)) = handlers::check(&code.insts) {
+        return Err(Invalid { message: problem.to_owned(), line: Some(code.lines[bci]) });
     }
     if code.insts.last().is_none_or(Inst::falls_through) {
         let message = format!("`{}` runs off its end: it needs a `ret`", declared.method(method).name);
@@ -178,7 +183,21 @@ impl Verifier<'_> {
                     }
                 };
                 let signature = item(&declared.signatures, signature.index(), "signature")?;
-                self.reads_all(&call.args, &signature.params).and(self.writes_all(&call.dsts, &signature.results))
+                self.reads_all(&call.args, &signature.params)?;
+                if call.is_tail() {
+                    require(signature.results == self.results, "a tail call must give this method's results")?;
+                    return self.writes_all(&call.dsts, &[]);
+                }
+                self.writes_all(&call.dsts, &signature.results)
+            }
+            Inst::Throw(ref throw) => {
+                self.tag(throw.tag)?;
+                self.reads_all(&throw.args, declared.thrown_types(throw.tag))
+            }
+            Inst::Catch(ref catch) => {
+                self.tag(catch.tag)?;
+                require(catch.tag.is_some() || catch.handler.is_none(), "`catch_all` passes nothing on")?;
+                self.writes_all(&catch.dsts, &declared.caught_types(catch.tag, catch.gives_reference))
             }
             Inst::BrIf { cond, .. } => self.reads(cond, Type::I32),
             Inst::BrTable { index, ref targets } => {
@@ -191,6 +210,13 @@ impl Verifier<'_> {
 
     fn target(&self, target: Bci) -> Checked {
         require((target as usize) < self.code.insts.len(), "this branches past the last instruction")
+    }
+
+    fn tag(&self, tag: Option<TagId>) -> Checked {
+        if let Some(tag) = tag {
+            item(&self.declared.tags, tag.index(), "tag")?;
+        }
+        Ok(())
     }
 
     fn memory(&self) -> Checked {

@@ -104,3 +104,13 @@ impl FrameWriter {
         self.previous
     }
 }
+
+/// Drops the frames above `frame`, and has it go on at `handler` when its interpreter runs again.
+///
+/// # Safety
+/// `ctx` is live and run by this thread, `frame` is on its chain, and `handler` is that of the frame's instruction.
+pub unsafe fn unwind_to(ctx: Ctx, frame: *mut InterpretedFrame, handler: Bci) {
+    ctx.publish(frame.cast());
+    (*frame).bci = handler;
+    (*frame).resume = AT_ITS_BCI;
+}

@@ -33,6 +33,6 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
-pub use frames::{FrameWriter, Position};
+pub use frames::{FrameWriter, Position, unwind_to};
 pub use prepared::{Edge, Instrumentation, Prepared};
 pub use run::{Methods, call, resume};

@@ -16,7 +16,7 @@ pub trait Methods {
     fn prepared(&self, method: MethodId) -> &Prepared;
 }
 
-/// Interprets a method, with arguments and results as in the calling convention.
+/// Interprets a method, with arguments and results as in the calling convention. It may leave a tail call.
 ///
 /// # Safety
 /// `ctx` is live and run by this thread, under [`arch::run`], and `methods` are its methods. No Rust frame since
@@ -48,9 +48,14 @@ unsafe fn run(mut machine: Machine, methods: &impl Methods) -> u64 {
     let value_top = (*ctx.context()).value_top;
     loop {
         machine.stack_floor = arch::stack_pointer() - STACK_ALLOWANCE;
-        let Paused { acc } = Dispatch::go(machine);
+        let Paused { mut acc } = Dispatch::go(machine);
         if (*ctx.context()).stop.trap != 0 {
             leave_after_trap(ctx, methods);
+        }
+        if (*ctx.context()).tail_call != 0
+            && let Some(caller) = frame_on_top(ctx)
+        {
+            acc = make_tail_call(ctx, caller);
         }
         let Some(frame) = frame_on_top(ctx) else {
             (*ctx.context()).value_top = value_top;
@@ -58,6 +63,14 @@ unsafe fn run(mut machine: Machine, methods: &impl Methods) -> u64 {
         };
         machine = machine_for(ctx, frame, acc, methods);
     }
+}
+
+/// Makes the call that a dropped frame has left in the context. It returns to `caller`, as that frame would have.
+unsafe fn make_tail_call(ctx: Ctx, caller: *mut InterpretedFrame) -> u64 {
+    let context = ctx.context();
+    let entry = (&raw mut (*context).tail_call).replace(0);
+    (*context).value_top = caller as u64 + u64::from((*caller).size);
+    arch::enter(ctx, (&raw const (*context).transfer).cast(), entry, RecordKind::Entry).result
 }
 
 #[inline]

@@ -164,6 +164,19 @@ impl Graph {
         &self.blocks[block].edges
     }
 
+    /// The edge that an exception takes, if one comes out of this instruction and is handled in this body.
+    pub fn handler(&self, inst: Inst) -> Option<&Edge> {
+        let next = self.insts[inst].next?;
+        if self.insts[next].op == Op::IfThrew { self.edges(self.block_of(inst)).first() } else { None }
+    }
+
+    /// Where an indirect call looks up its callee. That is the call's own site, unless it is a tail call of an inlined
+    /// method: that method is on the stack for the look-up, and gone for the call.
+    pub fn lookup_site(&self, call: Inst) -> Site {
+        let lookup = self.producer(self.args(call)[0]).filter(|&inst| matches!(self[inst].op, Op::TableEntry(_)));
+        self[lookup.unwrap_or(call)].site
+    }
+
     /// For each block, the ways into it: a block, and the index of its edge.
     pub fn predecessors(&self) -> Table<Block, SmallVec<[(Block, usize); 2]>> {
         let mut predecessors = self.by_block(SmallVec::new());
@@ -418,8 +431,11 @@ impl Graph {
     }
 
     /// Removes a call, and moves what follows it to a new block whose parameters stand for the call's results.
-    /// The old block is left to be ended.
+    /// The old block is left to be ended. The call's handler, if it had one, is left to what takes its place.
     pub fn split_after_call(&mut self, call: Inst) -> Block {
+        if self.handler(call).is_some() {
+            self.keep_only_edge(self.block_of(call), 1);
+        }
         let rest = self.split_before(self.next(call));
         for result in self.results(call) {
             let param = self.add_param(rest, self.type_of(result));
@@ -428,6 +444,14 @@ impl Graph {
         }
         self.remove(call);
         rest
+    }
+
+    /// Ends the block after `inst`, so that an exception which comes out of it takes `handler`.
+    pub fn add_handler(&mut self, inst: Inst, handler: Edge) {
+        let block = self.block_of(inst);
+        let rest = self.split_before(self.next(inst));
+        let onward = Edge::new(rest, &[], self.blocks[rest].frequency);
+        self.end(block, Op::IfThrew, &[], self.insts[inst].site, vec![handler, onward]);
     }
 
     /// Puts the instructions and edges of `next`, which has no parameters, in place of the jump that ends `block`.

@@ -71,7 +71,7 @@ impl Method {
 
     /// Where the `call_indirect` at `bci` went.
     pub fn targets(&self, bci: Bci) -> Targets {
-        Targets::new(self.unit.profile.get(self.layout.range(bci)).unwrap_or_default())
+        Targets::new(self.unit.profile.get(self.layout.targets(bci)).unwrap_or_default())
     }
 
     pub fn last_inst(&self, block: Block) -> &Inst {

@@ -1,7 +1,8 @@
 //! What an instruction can do. Arithmetic, loads and stores are the rows of the bytecode's instruction table.
 
 use reprise_bytecode::{
-    BinaryOp, Builtin, Declarations, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, Type, UnaryOp,
+    BinaryOp, Builtin, Declarations, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, TagId, Type,
+    UnaryOp,
 };
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
@@ -34,6 +35,10 @@ pub enum Op {
     TableEntry(TableId),
     /// `(reference, arguments..)`: the second half. It traps unless the method has this signature.
     CallRef(SignatureId),
+    /// `(payload..)`, or without a tag `(reference)`: throws, and so never goes on to the next instruction.
+    Throw(Option<TagId>),
+    /// `()`: takes the exception that is in flight, as the bytecode's `catch` does. It throws on one with another tag.
+    Catch { tag: Option<TagId>, gives_reference: bool },
     /// `()`: a register of the interpreted frame that an OSR body takes over.
     OsrGet { reg: Reg, ty: Type },
     /// `()`: a register that a frugal body keeps in its stack frame.
@@ -50,8 +55,15 @@ pub enum Op {
     Branch { when: bool },
     /// `(index)`: to the edge with that index, or to the last edge if there is none.
     Switch,
+    /// `()`: to the first edge if the instruction just before it threw, else to the second. That instruction's results
+    /// exist only on the second. It makes no code: the runtime jumps to the first edge when it unwinds.
+    IfThrew,
     /// `(results..)`
     Return,
+    /// `(arguments..)`: the callee takes this body's place on the stack.
+    TailCall(MethodId),
+    /// `(reference, arguments..)`: likewise, in place of a `CallRef`.
+    TailCallRef(SignatureId),
     /// `()`: leaves the body, and lets the interpreter go on from the instruction's frame state. A *guard* is a branch
     /// to a block that does this. The interpreter will not pass `counter` of the innermost profile, though control has.
     Deopt { reason: ExitReason, counter: Option<u32> },
@@ -67,6 +79,8 @@ pub enum Probe {
     Enter { method: MethodId, traced: bool },
     /// `(results..)`: likewise for an exit.
     Exit { method: MethodId, traced: bool },
+    /// `()`: likewise for an exit by a tail call.
+    Replaced { method: MethodId, traced: bool },
     /// `()`: counts a call in the profile, and tells the runtime once in `period` calls.
     CountCall { period: u32 },
     /// `(index)`: adds one to the profile's counter `first + index`.
@@ -88,6 +102,8 @@ pub enum ExitReason {
     UnseenCase,
     UnseenTarget,
     Stress,
+    /// No guard has failed: an OSR body cannot drop the frame that it took over, so the interpreter makes this call.
+    TailCall,
 }
 
 /// What an instruction does beside giving its results.
@@ -118,13 +134,21 @@ impl Op {
             Op::Load { .. } | Op::TableEntry(_) => Effects { reads: true, writes: false, may_trap: true },
             Op::Store { .. } => Effects { reads: false, writes: true, may_trap: true },
             Op::Builtin { .. } | Op::Call(_) | Op::CallRef(_) | Op::Probe(_) => Effects::ANY,
-            Op::Jump | Op::Branch { .. } | Op::Switch => Effects { writes: true, ..Effects::NONE },
+            Op::Throw(_) | Op::Catch { .. } | Op::TailCall(_) | Op::TailCallRef(_) => Effects::ANY,
+            Op::Jump | Op::Branch { .. } | Op::Switch | Op::IfThrew => Effects { writes: true, ..Effects::NONE },
             Op::Return | Op::Deopt { .. } | Op::Unreachable => Effects::ANY,
         }
     }
 
     pub fn ends_block(self) -> bool {
-        matches!(self, Op::Jump | Op::Branch { .. } | Op::Switch | Op::Return | Op::Deopt { .. } | Op::Unreachable)
+        let branches = matches!(self, Op::Jump | Op::Branch { .. } | Op::Switch | Op::IfThrew);
+        let leaves = matches!(self, Op::Return | Op::TailCall(_) | Op::TailCallRef(_) | Op::Deopt { .. });
+        branches || leaves || self == Op::Unreachable
+    }
+
+    /// Whether an exception can come out of it. Unless [`Op::IfThrew`] follows, that leaves the body.
+    pub fn may_throw(self) -> bool {
+        matches!(self, Op::Call(_) | Op::CallRef(_) | Op::Throw(_) | Op::Catch { tag: Some(_), .. })
     }
 
     /// The types of its arguments, in a body of the method `root`.
@@ -137,12 +161,13 @@ impl Op {
             Op::GlobalSet(global) => smallvec![declared.globals[global.index()].initial.ty()],
             Op::Builtin { op, .. } => smallvec![Type::I32; op.operands()],
             Op::SlotSet { ty, .. } => smallvec![ty],
-            Op::CallRef(signature) => {
+            Op::Throw(tag) => Types::from_slice(declared.thrown_types(tag)),
+            Op::CallRef(signature) | Op::TailCallRef(signature) => {
                 let mut types = Types::from_slice(&declared.signatures[signature.index()].params);
                 types.insert(0, Type::I32);
                 types
             }
-            Op::Call(method) | Op::Probe(Probe::Enter { method, .. }) => {
+            Op::Call(method) | Op::TailCall(method) | Op::Probe(Probe::Enter { method, .. }) => {
                 Types::from_slice(&declared.signature(method).params)
             }
             Op::Probe(Probe::Exit { method, .. }) => Types::from_slice(&declared.signature(method).results),
@@ -152,7 +177,8 @@ impl Op {
             Op::Probe(Probe::CountCall { .. } | Probe::CountOperations(_)) => Types::new(),
             Op::Probe(Probe::StressDue { .. } | Probe::Crash(_)) => Types::new(),
             Op::GlobalGet(_) | Op::Ref(_) | Op::OsrGet { .. } | Op::SlotGet { .. } => Types::new(),
-            Op::Jump | Op::Deopt { .. } | Op::Unreachable => Types::new(),
+            Op::Catch { .. } | Op::Probe(Probe::Replaced { .. }) => Types::new(),
+            Op::Jump | Op::IfThrew | Op::Deopt { .. } | Op::Unreachable => Types::new(),
         }
     }
 
@@ -167,6 +193,8 @@ impl Op {
             Op::Builtin { op, .. } if op.has_result() => smallvec![Type::I32],
             Op::Call(method) => Types::from_slice(&declared.signature(method).results),
             Op::CallRef(signature) => Types::from_slice(&declared.signatures[signature.index()].results),
+            Op::Catch { tag, gives_reference } => declared.caught_types(tag, gives_reference).into(),
+            Op::Throw(_) | Op::IfThrew | Op::TailCall(_) | Op::TailCallRef(_) => Types::new(),
             Op::Builtin { .. } | Op::Store { .. } | Op::GlobalSet(_) | Op::SlotSet { .. } | Op::Probe(_) => {
                 Types::new()
             }

@@ -101,11 +101,18 @@ fn words(graph: &Graph, inst: Inst) -> (&'static str, Vec<String>) {
         Op::Call(callee) => ("call", vec![format!("{}({})", method(graph, callee), args.join(", "))]),
         Op::TableEntry(table) => ("table.entry", named(&declared.tables[table.index()].name)),
         Op::CallRef(_) => ("call_ref", args),
+        Op::Throw(Some(tag)) => ("throw", named(&declared.tags[tag.index()].name)),
+        Op::Throw(None) => ("throw_ref", args),
+        Op::Catch { tag: Some(tag), gives_reference } => {
+            (if gives_reference { "catch_ref" } else { "catch" }, named(&declared.tags[tag.index()].name))
+        }
+        Op::Catch { tag: None, gives_reference } => (if gives_reference { "catch_all_ref" } else { "catch_all" }, args),
         Op::OsrGet { reg, .. } => ("osr.get", named(&register(graph, root, reg))),
         Op::SlotGet { reg, .. } => ("slot.get", named(&register(graph, root, reg))),
         Op::SlotSet { reg, .. } => ("slot.set", named(&register(graph, root, reg))),
         Op::Probe(Probe::Enter { method: entered, .. }) => ("report.enter", named(&method(graph, entered))),
         Op::Probe(Probe::Exit { method: left, .. }) => ("report.exit", named(&method(graph, left))),
+        Op::Probe(Probe::Replaced { method: left, .. }) => ("report.tail_call", named(&method(graph, left))),
         Op::Probe(Probe::CountCall { period }) => ("count.call", named(&period.to_string())),
         Op::Probe(Probe::CountEdge { first }) => ("count.edge", named(&first.to_string())),
         Op::Probe(Probe::CountTarget { first }) => ("count.target", named(&first.to_string())),
@@ -116,7 +123,10 @@ fn words(graph: &Graph, inst: Inst) -> (&'static str, Vec<String>) {
         Op::Branch { when: true } => ("br_if", with_edges()),
         Op::Branch { when: false } => ("br_unless", with_edges()),
         Op::Switch => ("br_table", with_edges()),
+        Op::IfThrew => ("br_if_threw", with_edges()),
         Op::Return => ("ret", args),
+        Op::TailCall(callee) => ("return_call", vec![format!("{}({})", method(graph, callee), args.join(", "))]),
+        Op::TailCallRef(_) => ("return_call_ref", args),
         Op::Deopt { reason, .. } => {
             let frames = graph[inst].state.map(|each| state(graph, each)).unwrap_or_default();
             ("deopt", vec![format!("{reason} [{frames}]")])

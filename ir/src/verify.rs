@@ -76,12 +76,15 @@ impl Verifier<'_> {
         let edges = graph.edges(block);
         let count_fits = match graph[graph.last(block)].op {
             Op::Jump => edges.len() == 1,
-            Op::Branch { .. } => edges.len() == 2,
+            Op::Branch { .. } | Op::IfThrew => edges.len() == 2,
             Op::Switch => !edges.is_empty(),
             _ => edges.is_empty(),
         };
         if !count_fits {
             return Err(format!("its last instruction cannot have {} edges", edges.len()));
+        }
+        if graph[graph.last(block)].op == Op::IfThrew {
+            self.handler(block)?;
         }
         for edge in edges {
             if edge.to == Graph::ENTRY {
@@ -89,6 +92,18 @@ impl Verifier<'_> {
             }
             let types: Vec<Type> = graph[edge.to].params.iter().map(|&param| graph.type_of(param)).collect();
             self.uses(&edge.args, &types, block).map_err(|problem| format!("the edge to {}: {problem}", edge.to))?;
+        }
+        Ok(())
+    }
+
+    fn handler(&self, block: Block) -> Checked {
+        let graph = self.graph;
+        let thrower = graph.insts_in(block).find(|&inst| graph[inst].op.may_throw() && graph.handler(inst).is_some());
+        let Some(thrower) = thrower else {
+            return Err("`br_if_threw` does not come straight after an instruction that can throw".into());
+        };
+        if graph.edges(block)[0].args.iter().any(|&arg| graph.producer(arg) == Some(thrower)) {
+            return Err("the edge to the handler uses a result of the instruction that threw".into());
         }
         Ok(())
     }

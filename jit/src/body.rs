@@ -2,8 +2,8 @@
 
 use crate::error::Error;
 use crate::locations::{INJECTED, SunkLoads, trap_of};
-use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::TrapCode;
+use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler};
 use reprise_abi::{Position, Scope, Site, TrapSite};
 use reprise_bytecode::{Bci, MethodId, Reg};
 use reprise_ir::ExitReason;
@@ -17,9 +17,18 @@ pub struct Body {
     pub scopes: Vec<Scope>,
     pub traps: Vec<TrapSite>,
     pub exits: Vec<Exit>,
+    /// In order of return address.
+    pub landing_pads: Vec<LandingPad>,
     /// The callees that might have been inlined if the request had them. There are none unless a replay has changed
     /// its options.
     pub unrecorded: Vec<MethodId>,
+}
+
+/// An exception that comes out of the call which returns to `return_offset` goes on at `offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LandingPad {
+    pub return_offset: u32,
+    pub offset: u32,
 }
 
 /// What a failed guard hands to the interpreter. The values of the registers are in the transfer slots, in order.
@@ -44,6 +53,28 @@ pub fn code_hash(code: &[u8]) -> u128 {
 }
 
 impl Body {
+    /// The offset of the landing pad for the call that returns to `return_offset`, if it has one.
+    pub fn landing_pad(&self, return_offset: u32) -> Option<u32> {
+        let index = self.landing_pads.binary_search_by_key(&return_offset, |pad| pad.return_offset).ok()?;
+        Some(self.landing_pads[index].offset)
+    }
+
+    /// The methods that are active at an offset, each with its instruction, innermost first.
+    pub fn methods_at(&self, offset: u32) -> Vec<(MethodId, Bci)> {
+        let before = &self.positions[..self.positions.partition_point(|position| position.offset <= offset)];
+        let mut site = before.last().map_or(0, |position| position.site);
+        let mut methods = Vec::new();
+        loop {
+            let index = self.scopes.partition_point(|scope| scope.first_site <= site) - 1;
+            let scope = self.scopes[index];
+            methods.push((scope.method, site - scope.first_site));
+            if index == 0 {
+                return methods;
+            }
+            site = scope.caller;
+        }
+    }
+
     /// Takes the code, and makes the tables that say where each byte comes from and which instructions may trap.
     pub(crate) fn pack(code: &CompiledCode, osr: Option<Bci>, sunk: &SunkLoads) -> Result<Body, Error> {
         if !code.buffer.relocs().is_empty() {
@@ -78,6 +109,11 @@ impl Body {
             }
         }
         body.positions.shrink_to_fit();
+        for call in code.buffer.call_sites() {
+            if let [FinalizedMachExceptionHandler::Default(offset)] = *call.exception_handlers {
+                body.landing_pads.push(LandingPad { return_offset: call.ret_addr, offset });
+            }
+        }
         Ok(body)
     }
 

@@ -4,7 +4,9 @@ use crate::arch::Target;
 use crate::fault::{Fault, Miscompile};
 use crate::snapshot::Snapshot;
 use reprise_abi::{Level, ProfileLayout};
-use reprise_bytecode::{Bci, Count, Declarations, GlobalId, MethodId, SignatureId, Space, TableId, Verified, limits};
+use reprise_bytecode::{
+    Bci, Count, Declarations, GlobalId, MethodId, SignatureId, Space, TableId, TagId, Verified, limits,
+};
 use reprise_ir::{Input, Oversized};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -54,6 +56,7 @@ pub struct Numbering {
     pub signatures: Vec<u32>,
     pub globals: Vec<u32>,
     pub tables: Vec<u32>,
+    pub tags: Vec<u32>,
     pub data: Vec<u32>,
     pub elements: Vec<u32>,
 }
@@ -152,6 +155,10 @@ impl Request {
         TableId(self.item_number(Space::Table, table.0))
     }
 
+    pub(crate) fn tag_number(&self, tag: TagId) -> u32 {
+        self.number(tag.0, |numbering| &numbering.tags)
+    }
+
     pub(crate) fn item_number(&self, space: Space, index: u32) -> u32 {
         match space {
             Space::Table => self.number(index, |numbering| &numbering.tables),
@@ -176,6 +183,7 @@ impl Numbering {
             && fits(&self.signatures, declared.signatures.len(), usize::MAX)
             && fits(&self.globals, declared.globals.len(), limits::GLOBALS)
             && fits(&self.tables, declared.tables.len(), limits::TABLES)
+            && fits(&self.tags, declared.tags.len(), limits::TAGS)
             && fits(&self.data, declared.data.len(), usize::MAX)
             && fits(&self.elements, declared.elements.len(), usize::MAX)
     }

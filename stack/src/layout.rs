@@ -1,6 +1,6 @@
 //! What differs between the builds whose stacks can be walked. Only a core file can be of another build.
 
-use reprise_abi::{Helper, LAYOUT_VERSION, Slot, offset};
+use reprise_abi::{Helper, Image, LAYOUT_VERSION, Slot, Span, offset};
 use reprise_bytecode::MethodId;
 
 /// The helpers of layout 1, in the order of their slots. The null reference and the methods follow them.
@@ -58,6 +58,15 @@ impl Layout {
             Layout::Current => offset::STOP,
         };
         context.wrapping_add_signed(offset.into())
+    }
+
+    /// An image of that layout, which has been read as one of this build's.
+    pub(crate) fn image(self, read: Image) -> Image {
+        match self {
+            // Its image ends before these.
+            Layout::First => Image { exit_by_jump: Span::default(), land: Span::default(), ..read },
+            Layout::Current => read,
+        }
     }
 
     /// This build's slot for what had the slot `number` in that layout.

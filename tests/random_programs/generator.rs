@@ -11,32 +11,42 @@ const REGISTERS: u64 = 4;
 
 /// Every simple statement is a seed, from which its operation and operands are drawn.
 #[derive(Clone, Debug)]
-enum Statement {
+pub enum Statement {
     Simple(u64),
     Call(u64),
     Return(u64),
+    TailCall(u64),
+    Throw(u64),
+    Try(u64, Vec<Statement>, Vec<Statement>),
     If(u64, Vec<Statement>, Vec<Statement>),
     Switch(u64, Vec<Vec<Statement>>),
     Loop(u8, Vec<Statement>),
 }
 
 #[derive(Clone, Debug)]
-struct Method {
-    params: Vec<Type>,
-    results: Vec<Type>,
+pub struct Method {
+    pub params: Vec<Type>,
+    pub results: Vec<Type>,
     body: Vec<Statement>,
 }
 
 #[derive(Clone)]
-pub struct Program(Vec<Method>);
+pub struct Program(pub Vec<Method>);
 
 pub fn program() -> impl Strategy<Value = Program> {
     let seed = || any::<u64>().no_shrink();
-    let leaf = prop_oneof![30 => seed().prop_map(Statement::Simple), 4 => seed().prop_map(Statement::Call), 1 => seed().prop_map(Statement::Return)];
+    let leaf = prop_oneof![
+        30 => seed().prop_map(Statement::Simple),
+        6 => seed().prop_map(Statement::Call),
+        1 => seed().prop_map(Statement::Return),
+        2 => seed().prop_map(Statement::TailCall),
+        3 => seed().prop_map(Statement::Throw),
+    ];
     let statement = leaf.prop_recursive(2, 12, 4, move |inner| {
         let block = move || vec(inner.clone(), 0..5);
         prop_oneof![
             3 => (seed(), block(), block()).prop_map(|(seed, yes, no)| Statement::If(seed, yes, no)),
+            3 => (seed(), block(), block()).prop_map(|(seed, body, recovery)| Statement::Try(seed, body, recovery)),
             1 => (seed(), vec(block(), 1..5)).prop_map(|(seed, cases)| Statement::Switch(seed, cases)),
             1 => (1..5_u8, block()).prop_map(|(trips, body)| Statement::Loop(trips, body)),
         ]
@@ -47,7 +57,7 @@ pub fn program() -> impl Strategy<Value = Program> {
     vec(method, 1..6).prop_map(Program)
 }
 
-fn commas(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub fn commas(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<String>>().join(", ")
 }
 
@@ -58,14 +68,16 @@ impl Method {
     }
 }
 
-struct Writer<'a> {
-    text: String,
-    program: &'a Program,
+pub struct Writer<'a> {
+    pub text: String,
+    pub program: &'a Program,
     /// The methods that may be called.
-    callees: std::ops::Range<usize>,
-    results: &'a [Type],
+    pub callees: std::ops::Range<usize>,
+    pub results: &'a [Type],
+    /// The label that exceptions go to.
+    pub handler: Option<String>,
     labels: usize,
-    rng: fastrand::Rng,
+    pub rng: fastrand::Rng,
 }
 
 macro_rules! emit {
@@ -75,12 +87,14 @@ macro_rules! emit {
     }};
 }
 
+pub(crate) use emit;
+
 impl Writer<'_> {
     fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.rng.usize(..items.len())]
     }
 
-    fn reg(&mut self, ty: Type) -> String {
+    pub fn reg(&mut self, ty: Type) -> String {
         format!("{ty}_{}", self.rng.u64(..REGISTERS))
     }
 
@@ -94,11 +108,11 @@ impl Writer<'_> {
         self.pick(constants).into()
     }
 
-    fn operands(&mut self, types: &[Type]) -> String {
+    pub fn operands(&mut self, types: &[Type]) -> String {
         commas(types.iter().map(|&ty| self.operand(ty)))
     }
 
-    fn label(&mut self) -> String {
+    pub fn label(&mut self) -> String {
         self.labels += 1;
         format!("l{}", self.labels)
     }
@@ -161,20 +175,21 @@ impl Writer<'_> {
     }
 
     /// Each method has a twin with its signature, and late rounds may call that instead.
-    fn call(&mut self, callee: usize) {
+    pub fn call(&mut self, callee: usize) {
         let Method { params, results, .. } = &self.program.0[callee];
         let (dsts, args) = (commas(results.iter().map(|&ty| self.reg(ty))), self.operands(params));
         let assignment = if results.is_empty() { String::new() } else { format!("{dsts} = ") };
+        let handler = self.to_handler("catch");
         if self.rng.bool() {
-            emit!(self, "{assignment}call m{callee}({args})");
+            emit!(self, "{assignment}call m{callee}({args}){handler}");
         } else {
             self.condition();
-            emit!(self, "{assignment}call_indirect t{callee}[c]({args}) as T{callee}");
+            emit!(self, "{assignment}call_indirect t{callee}[c]({args}) as T{callee}{handler}");
         }
     }
 
     /// Leaves 0 or 1 in `c`: either often, or 1 only in the last rounds, which breaks what was speculated.
-    fn condition(&mut self) {
+    pub fn condition(&mut self) {
         if self.rng.bool() {
             emit!(self, "c = and {}, 1", self.reg(Type::I32));
         } else {
@@ -182,7 +197,7 @@ impl Writer<'_> {
         }
     }
 
-    fn block(&mut self, statements: &[Statement]) {
+    pub fn block(&mut self, statements: &[Statement]) {
         for statement in statements {
             let (again, end) = (self.label(), self.label());
             match statement {
@@ -199,6 +214,18 @@ impl Writer<'_> {
                 Statement::Return(seed) => {
                     self.rng.seed(*seed);
                     emit!(self, "ret {}", self.operands(self.results));
+                }
+                Statement::TailCall(seed) => {
+                    self.rng.seed(*seed);
+                    self.tail_call();
+                }
+                Statement::Throw(seed) => {
+                    self.rng.seed(*seed);
+                    self.throw();
+                }
+                Statement::Try(seed, body, recovery) => {
+                    self.rng.seed(*seed);
+                    self.try_catch(body, recovery);
                 }
                 Statement::If(seed, yes, no) => {
                     self.rng.seed(*seed);
@@ -267,8 +294,8 @@ method mix(a: i32, b: i64, x: f32, y: f64)
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (text, rng) = (PRELUDE.into(), fastrand::Rng::with_seed(0));
-        let mut w = Writer { text, program: self, callees: 0..0, results: &[], labels: 0, rng };
+        let (text, rng) = (crate::leaving::tags() + PRELUDE, fastrand::Rng::with_seed(0));
+        let mut w = Writer { text, program: self, callees: 0..0, results: &[], handler: None, labels: 0, rng };
         for (index, method) in self.0.iter().enumerate() {
             (w.callees, w.results) = (index + 1..self.0.len(), &method.results);
             emit!(w, "type T{index}{}\ntable t{index} = m{index}, twin{index}", method.signature());
@@ -288,7 +315,7 @@ impl fmt::Display for Program {
         emit!(w, "method main()\n    local round: i32");
         w.locals();
         emit!(w, "again: global.set round, round");
-        (0..self.0.len()).for_each(|callee| w.call(callee));
+        (0..self.0.len()).for_each(|callee| w.call_from_main(callee));
         w.observe(0..REGISTERS);
         emit!(w, "p = shl round, 3\n    i64_1 = load.i64 [p]\n    i64_0 = global.get hash\n    call print_i64(i64_0)");
         emit!(w, "round = add round, 1\n    c = lt round, 45\n    br_if c, again");

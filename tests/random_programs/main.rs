@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod generator;
+mod leaving;
 
 use common::Sandbox;
 use proptest::prelude::*;

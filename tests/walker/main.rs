@@ -3,5 +3,6 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod damage;
+mod leaving;
 mod single_step;
 mod tracee;

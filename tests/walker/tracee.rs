@@ -38,12 +38,16 @@ impl Tracee {
 
     /// Stops it in its first read or, with `input`, in the read after that has been used up.
     pub fn waiting(flags: &str, input: &[u8]) -> Tracee {
+        Tracee::running(&source(), &format!("{TIERS} {flags}"), input)
+    }
+
+    /// Likewise for another program, with only these flags.
+    pub fn running(source: &str, flags: &str, input: &[u8]) -> Tracee {
         let sandbox = Sandbox::new();
-        sandbox.write("marks.bc", source());
+        sandbox.write("marks.bc", source);
         let (reader, mut writer) = std::io::pipe().unwrap();
         writer.write_all(input).unwrap();
-        let running =
-            Running::start(sandbox.command(&format!("run marks.bc {TIERS} {flags}")).stdin(Stdio::from(reader)));
+        let running = Running::start(sandbox.command(&format!("run marks.bc {flags}")).stdin(Stdio::from(reader)));
         let pid = Pid::from_raw(running.child.id() as i32);
         let proc = |name: &str| std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap();
         eventually("a read of standard input", || proc("syscall").starts_with("0 0x0 ").then_some(()));

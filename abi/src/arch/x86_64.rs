@@ -1,7 +1,7 @@
 //! The only ways between Rust and guest code. Their instructions, with pictures of their frames, are in `x86_64.s`.
 #![expect(unsafe_code)]
 
-use crate::{Cell, Ctx, REGISTER_ARGS, Record, RecordKind, Slot, Span, Stop, Trap, offset};
+use crate::{Cell, Ctx, REGISTER_ARGS, Record, RecordKind, Registers, Slot, Span, Stop, Trap, offset};
 use std::mem::offset_of;
 
 std::arch::global_asm!(
@@ -11,10 +11,15 @@ std::arch::global_asm!(
     host_stack = const offset::HOST_STACK,
     natives = const offset::NATIVES,
     stop_trap = const offset::STOP + offset_of!(Stop, trap) as i32,
+    stop_sp = const offset::STOP + offset_of!(Stop, at.sp) as i32,
+    stop_fp = const offset::STOP + offset_of!(Stop, at.fp) as i32,
+    tail_call = const offset::TAIL_CALL,
+    transfer = const offset::TRANSFER,
     cell_size = const size_of::<Cell>(),
     cell_native = const offset::CELLS + offset_of!(Cell, native) as i32,
     entry_kind = const RecordKind::Entry as u32,
     exit_kind = const RecordKind::Exit as u32,
+    deoptimised_kind = const RecordKind::Deoptimised as u32,
     exhausted = const Trap::StackExhausted as u32,
 );
 
@@ -46,6 +51,11 @@ unsafe extern "sysv64" {
     #[link_name = "reprise_abandon"]
     pub fn abandon(entry: *const Record) -> !;
 
+    /// Goes on at `pad` in the compiled frame that the context's `stop.at` describes, dropping every frame since.
+    /// That frame runs under `entry`.
+    #[link_name = "reprise_land"]
+    pub fn land(ctx: Ctx, entry: *const Record, pad: u64) -> !;
+
     /// Returns from [`run`].
     #[link_name = "reprise_unwind"]
     pub fn unwind(ctx: Ctx) -> !;
@@ -54,6 +64,9 @@ unsafe extern "sysv64" {
     fn reprise_exit();
     fn reprise_exit_returned();
     fn reprise_exit_end();
+    fn reprise_exit_by_jump();
+    fn reprise_exit_by_jump_end();
+    fn reprise_land_end();
 }
 
 fn between(start: *const (), end: *const ()) -> Span {
@@ -70,6 +83,34 @@ pub fn exit_code() -> Span {
 
 pub fn exit_returned() -> u64 {
     reprise_exit_returned as *const () as u64
+}
+
+/// The two instructions with which `exit` ends in a tail call: it drops its frame, and jumps.
+pub fn exit_by_jump_code() -> Span {
+    between(reprise_exit_by_jump as *const (), reprise_exit_by_jump_end as *const ())
+}
+
+pub fn land_code() -> Span {
+    between(land as *const (), reprise_land_end as *const ())
+}
+
+/// The registers with which a frame's caller would go on, if the frame returned.
+///
+/// # Safety
+/// `fp` is the frame pointer of a complete frame of a body or a trampoline.
+pub unsafe fn caller_of(fp: u64) -> Registers {
+    // SAFETY: by this function's contract.
+    let [saved_fp, return_address] = unsafe { (fp as *const [u64; 2]).read() };
+    Registers { pc: return_address, sp: fp + 16, fp: saved_fp }
+}
+
+/// [`caller_of`] the frame that holds an exit record.
+///
+/// # Safety
+/// `record` is such a record, on the chain.
+pub unsafe fn caller_of_exit(record: *const Record) -> Registers {
+    // SAFETY: `exit` pushes its record right after the frame pointer.
+    unsafe { caller_of(record.add(1) as u64) }
 }
 
 /// The entry of a cell that has no body: `mov eax, slot; jmp [rdi + EXIT]`. It has no frame.
@@ -98,4 +139,23 @@ pub fn stack_is_below(floor: u64) -> bool {
     // SAFETY: it only compares registers.
     unsafe { std::arch::asm!("cmp rsp, {}", "jb {}", in(reg) floor, label { return true }, options(nomem, nostack)) };
     false
+}
+
+/// The registers that a call preserves, but for the stack and frame pointers.
+#[inline(always)]
+pub fn preserved_registers() -> [u64; 5] {
+    let mut saved = [0; 5];
+    // SAFETY: it writes only `saved`.
+    unsafe {
+        std::arch::asm!(
+            "mov [rax], rbx",
+            "mov [rax + 8], r12",
+            "mov [rax + 16], r13",
+            "mov [rax + 24], r14",
+            "mov [rax + 32], r15",
+            in("rax") &raw mut saved,
+            options(nostack, preserves_flags),
+        );
+    }
+    saved
 }

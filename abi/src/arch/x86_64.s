@@ -62,6 +62,14 @@ reprise_label reprise_abandon
     mov edx, 1
     jmp .Lreprise_leave_enter
 
+# land(ctx, record: rsi, pad: rdx): goes on at a landing pad, in the frame that the context's `stop` describes.
+reprise_label reprise_land
+    mov [rdi + {top}], rsi
+    mov rbp, [rdi + {stop_fp}]
+    mov rsp, [rdi + {stop_sp}]
+    jmp rdx
+reprise_label reprise_land_end
+
 # exit: from guest code into Rust. A thunk has put the cell's slot in eax. The arguments pass through untouched.
 #
 #            | return address |
@@ -90,9 +98,26 @@ reprise_label reprise_exit_returned
     mov rdi, [rsp]
     mov rcx, [rsp + 16]
     mov [rdi + {top}], rcx              # unlinks the record
+    cmp qword ptr [rdi + {tail_call}], 0
+    je .Lreprise_return
+    cmp dword ptr [rbp - 8], {deoptimised_kind}
+    je .Lreprise_return                 # the body that called has a frame to drop first, and makes the tail call itself
+    mov r11, [rdi + {tail_call}]
+    mov qword ptr [rdi + {tail_call}], 0
+    mov rsi, [rdi + {transfer}]
+    mov rdx, [rdi + {transfer} + 8]
+    mov rcx, [rdi + {transfer} + 16]
+    mov r8, [rdi + {transfer} + 24]
+    mov r9, [rdi + {transfer} + 32]
+    jmp reprise_exit_by_jump
+.Lreprise_return:
     leave
     ret
 reprise_label reprise_exit_end
+reprise_label reprise_exit_by_jump
+    leave
+    jmp r11
+reprise_label reprise_exit_by_jump_end
 .Lreprise_exhausted:
     mov qword ptr [rdi + {stop_trap}], {exhausted}
     jmp reprise_unwind

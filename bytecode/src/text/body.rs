@@ -5,8 +5,8 @@ use super::lexer::{Kind, Line, Token};
 use super::{literal, profile};
 use crate::types::Commas;
 use crate::{
-    Bci, BinaryOp, Builtin, Call, Callee, Code, Error, Inst, LoadOp, MethodId, Operand, Reg, Space, StoreOp, TableId,
-    Type, UnaryOp, suggestion,
+    Bci, BinaryOp, Builtin, Call, CallKind, Callee, Code, Error, Inst, LoadOp, MethodId, Operand, Reg, Space, StoreOp,
+    TableId, Type, UnaryOp, suggestion,
 };
 
 pub(super) fn parse<'a>(
@@ -38,8 +38,8 @@ pub(super) fn parse<'a>(
     Ok(code)
 }
 
-struct Body<'p, 'a> {
-    file: &'p mut Parser<'a>,
+pub(super) struct Body<'p, 'a> {
+    pub file: &'p mut Parser<'a>,
     results: Vec<Type>,
     code: Code,
     regs: Names<'a, Reg>,
@@ -49,7 +49,7 @@ struct Body<'p, 'a> {
 }
 
 /// A name on the left of `=`, with the type written after it.
-type Destination<'a> = (Token<'a>, Option<Type>);
+pub(super) type Destination<'a> = (Token<'a>, Option<Type>);
 
 impl<'a> Body<'_, 'a> {
     fn line(&mut self, mut line: Line<'a>) -> Result<(), Error> {
@@ -91,7 +91,8 @@ impl<'a> Body<'_, 'a> {
     fn inst(&mut self, line: &mut Line<'a>, dsts: &[Destination<'a>]) -> Result<Inst, Error> {
         let word = line.next();
         let hint = dsts.first().and_then(|&(name, ty)| ty.or(self.type_of(name)));
-        let is_value = self.regs.get(word).is_some() || word.text != Builtin::MemorySize.mnemonic();
+        let takes_no_operand = [Builtin::MemorySize.mnemonic(), "catch_all", "catch_all_ref"].contains(&word.text);
+        let is_value = self.regs.get(word).is_some() || !takes_no_operand;
         if !dsts.is_empty() && line.at_end() && is_value {
             let ty = self.infer(&[word], hint)?;
             return Ok(Inst::Move { src: self.operand(word, ty)?, dst: self.assign_one(word, dsts, ty)? });
@@ -114,7 +115,9 @@ impl<'a> Body<'_, 'a> {
                 }
             }
             "ref" => Inst::Ref { method: self.file.method(line.next())?, dst: self.assign_one(word, dsts, Type::I32)? },
-            "call" | "call_indirect" => self.call(word, line, dsts)?,
+            "call" | "call_indirect" | "return_call" | "return_call_indirect" => self.call(word, line, dsts)?,
+            "throw" | "throw_ref" => self.throw(word, line)?,
+            "catch" | "catch_ref" | "catch_all" | "catch_all_ref" => self.catch(word, line, dsts)?,
             "br" => Inst::Br { target: self.label(line.next())? },
             "br_if" | "br_unless" => {
                 let [cond, label] = operands(word, line)?;
@@ -212,11 +215,11 @@ impl<'a> Body<'_, 'a> {
         Ok(Inst::Builtin { op, items, dst, args })
     }
 
-    /// `call NAME(ARGS)` or `call_indirect TABLE[INDEX](ARGS) as TYPE`
+    /// `call NAME(ARGS)` or `call_indirect TABLE[INDEX](ARGS) as TYPE`, and then perhaps `catch LABEL`; or a tail call.
     fn call(&mut self, word: Token, line: &mut Line<'a>, dsts: &[Destination<'a>]) -> Result<Inst, Error> {
         let name = line.next();
         let (callee, signature, args);
-        if word.text == "call" {
+        if !word.text.ends_with("_indirect") {
             let method = self.file.method(name)?;
             args = line.parenthesised(|line| Ok(line.next()))?;
             (callee, signature) = (Callee::Direct(method), self.file.declared.method(method).signature);
@@ -232,7 +235,12 @@ impl<'a> Body<'_, 'a> {
         }
         let signature = self.file.declared.signatures[signature.index()].clone();
         let args = self.operands(name, &args, &signature.params)?;
-        Ok(Inst::Call(Box::new(Call { callee, args, dsts: self.assign(name, dsts, &signature.results)? })))
+        if word.text.starts_with("return_") {
+            return Ok(Inst::Call(Box::new(Call { callee, args, dsts: Vec::new(), kind: CallKind::Tail })));
+        }
+        let kind = self.handler("catch", line)?.map_or(CallKind::Plain, CallKind::Handled);
+        let dsts = self.assign(name, dsts, &signature.results)?;
+        Ok(Inst::Call(Box::new(Call { callee, args, dsts, kind })))
     }
 
     /// `[BASE]` or `[BASE + OFFSET]`
@@ -243,7 +251,7 @@ impl<'a> Body<'_, 'a> {
         line.expect("]").map(|()| (base, offset))
     }
 
-    fn label(&mut self, token: Token<'a>) -> Result<Bci, Error> {
+    pub(super) fn label(&mut self, token: Token<'a>) -> Result<Bci, Error> {
         token.name()?;
         self.label_uses.push(token);
         Ok(self.label_uses.len() as Bci - 1)
@@ -263,7 +271,7 @@ impl<'a> Body<'_, 'a> {
         })
     }
 
-    fn operand(&self, token: Token, ty: Type) -> Result<Operand, Error> {
+    pub(super) fn operand(&self, token: Token, ty: Type) -> Result<Operand, Error> {
         match self.regs.get(token).map(|reg| (reg, self.code.regs[reg.index()])) {
             Some((reg, found)) if found == ty => Ok(Operand::Reg(reg)),
             Some((_, found)) => {
@@ -276,7 +284,7 @@ impl<'a> Body<'_, 'a> {
         }
     }
 
-    fn operands(&self, owner: Token, tokens: &[Token], types: &[Type]) -> Result<Vec<Operand>, Error> {
+    pub(super) fn operands(&self, owner: Token, tokens: &[Token], types: &[Type]) -> Result<Vec<Operand>, Error> {
         if tokens.len() != types.len() {
             return Err(owner.error(format!(
                 "`{}` takes ({}), but is given {}",
@@ -302,7 +310,7 @@ impl<'a> Body<'_, 'a> {
         Ok(reg)
     }
 
-    fn assign(&mut self, owner: Token, dsts: &[Destination<'a>], types: &[Type]) -> Result<Vec<Reg>, Error> {
+    pub(super) fn assign(&mut self, owner: Token, dsts: &[Destination<'a>], types: &[Type]) -> Result<Vec<Reg>, Error> {
         if dsts.len() != types.len() {
             let (name, types, count) = (owner.text, Commas(types), dsts.len());
             return Err(owner.error(format!("`{name}` gives ({types}), but is assigned to {count} register(s)")));
@@ -335,6 +343,7 @@ fn advice(word: Token, next: Token) -> String {
         }
         "jmp" | "jump" | "goto" => "br",
         "mod" => "rem",
+        "try" => return "; a call names its handler, as in `call f(x) catch failed`".into(),
         other => other,
     };
     suggestion(meant, Inst::mnemonics())

@@ -4,8 +4,8 @@ use super::lexer::{self, Kind, Line, Token};
 use super::{VERSION, body, literal};
 use crate::{
     Data, Declarations, Element, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits, Location, Method,
-    MethodId, Parts, Program, Signature, SignatureId, StandardHost, Table, TableId, Type, Value, limits, suggestion,
-    verify,
+    MethodId, Parts, Program, Signature, SignatureId, StandardHost, Table, TableId, Tag, TagId, Type, Value, limits,
+    suggestion, verify,
 };
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -55,6 +55,7 @@ enum Keyword {
     Global,
     Table,
     Elem,
+    Tag,
     Import,
     Method,
     Export,
@@ -112,6 +113,7 @@ pub(super) struct Parser<'a> {
     pub types: Names<'a, SignatureId>,
     pub globals: Names<'a, GlobalId>,
     pub tables: Names<'a, u32>,
+    pub tags: Names<'a, TagId>,
     pub data: Names<'a, u32>,
     pub elements: Names<'a, u32>,
 }
@@ -172,6 +174,15 @@ impl<'a> Parser<'a> {
                 }
                 let limits = self.size(&mut line, "table entries", limits::TABLE_ENTRIES)?;
                 self.declared.tables.push(Table { name, limits, opaque: line.eat("opaque") });
+            }
+            Keyword::Tag => {
+                within("tags", self.declared.tags.len(), limits::TAGS)?;
+                let name = self.tags.define(line.next(), TagId::new(self.declared.tags.len()))?;
+                let Signature { params: payload, results } = signature(&mut line)?;
+                if !results.is_empty() {
+                    return Err(first.error("a tag has no results"));
+                }
+                self.declared.tags.push(Tag { name, payload });
             }
             Keyword::Elem => return self.element_name(line.next()).map(|()| Some(named)),
             Keyword::Import | Keyword::Method => {

@@ -5,7 +5,7 @@ use super::{VERSION, profile};
 use crate::types::{Commas, Results};
 use crate::{
     Bci, Callee, Code, Declarations, Export, GlobalId, Inst, Limits, MethodId, Operand, Program, Reg, SignatureId,
-    TableId,
+    TableId, TagId,
 };
 use std::fmt::{self, Display, Formatter, from_fn};
 
@@ -19,6 +19,7 @@ pub fn print(program: &Program) -> impl Display {
         memory(f, declared)?;
         (0..declared.globals.len()).try_for_each(|id| global(f, declared, GlobalId::new(id)))?;
         (0..declared.tables.len()).try_for_each(|id| table(f, declared, TableId::new(id)))?;
+        (0..declared.tags.len()).try_for_each(|id| tag(f, declared, TagId::new(id)))?;
         for (name, data) in declared.data.iter().zip(&parts.data) {
             write!(f, "data {}", Name(name))?;
             data.at.map_or(Ok(()), |at| write!(f, " at {at}"))?;
@@ -74,6 +75,11 @@ pub(super) fn global(f: &mut Formatter, declared: &Declarations, id: GlobalId) -
 pub(super) fn table(f: &mut Formatter, declared: &Declarations, id: TableId) -> fmt::Result {
     let table = &declared.tables[id.index()];
     writeln!(f, "table {} {}{}", Name(&table.name), size(table.limits), if table.opaque { " opaque" } else { "" })
+}
+
+pub(super) fn tag(f: &mut Formatter, declared: &Declarations, id: TagId) -> fmt::Result {
+    let tag = &declared.tags[id.index()];
+    writeln!(f, "tag {}({})", Name(&tag.name), Commas(&tag.payload))
 }
 
 pub(super) fn import(f: &mut Formatter, declared: &Declarations, id: MethodId) -> fmt::Result {
@@ -148,13 +154,19 @@ impl<'a> CodePrinter<'a> {
             if !matches!(inst, Inst::Move { .. }) {
                 f.write_str(inst.mnemonic())?;
             }
-            self.after_mnemonic(f, inst)
+            self.after_mnemonic(f, inst)?;
+            if let Some(handler) = inst.handler() {
+                let keyword = if matches!(inst, Inst::Catch(_)) { "else" } else { "catch" };
+                write!(f, " {keyword} {}", self.label(handler))?;
+            }
+            Ok(())
         })
     }
 
     fn after_mnemonic(self, f: &mut Formatter, inst: &'a Inst) -> fmt::Result {
         let declared = self.declared;
         let global = |id: GlobalId| Name(&declared.globals[id.index()].name);
+        let tag = |id: TagId| Name(&declared.tags[id.index()].name);
         match *inst {
             Inst::Move { src, .. } => self.operand(src).fmt(f),
             // Without a register among the operands, only a suffix can give their type.
@@ -184,6 +196,14 @@ impl<'a> CodePrinter<'a> {
                     let (table, index) = (Name(&declared.tables[table.index()].name), self.operand(index));
                     write!(f, " {table}[{index}]({}) as sig{}", self.operands(&call.args), signature.0)
                 }
+            },
+            Inst::Throw(ref throw) => match throw.tag {
+                Some(id) => write!(f, " {}({})", tag(id), self.operands(&throw.args)),
+                None => write!(f, " {}", self.operands(&throw.args)),
+            },
+            Inst::Catch(ref catch) => match catch.tag {
+                Some(id) => write!(f, " {}", tag(id)),
+                None => Ok(()),
             },
             Inst::Br { target } => write!(f, " {}", self.label(target)),
             Inst::BrIf { cond, target, .. } => write!(f, " {}, {}", self.operand(cond), self.label(target)),

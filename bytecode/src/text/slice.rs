@@ -2,7 +2,7 @@
 
 use super::literal::Name;
 use super::{CodePrinter, VERSION, printer};
-use crate::{Callee, Code, Declarations, GlobalId, Inst, MethodId, SignatureId, Space, TableId};
+use crate::{Callee, Code, Declarations, GlobalId, Inst, MethodId, SignatureId, Space, TableId, TagId};
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
@@ -17,6 +17,7 @@ pub struct Slice<'a> {
     pub signatures: BTreeSet<SignatureId>,
     pub globals: BTreeSet<GlobalId>,
     pub tables: BTreeSet<TableId>,
+    pub tags: BTreeSet<TagId>,
     pub data: BTreeSet<u32>,
     pub elements: BTreeSet<u32>,
 }
@@ -25,8 +26,9 @@ impl<'a> Slice<'a> {
     /// `also` are methods to declare even if no instruction names them.
     pub fn new(declared: &'a Declarations, code: Vec<(MethodId, &'a Code)>, also: &[MethodId]) -> Slice<'a> {
         let methods = code.iter().map(|&(method, _)| method).chain(also.iter().copied()).collect();
-        let (signatures, globals, tables, data, elements) = Default::default();
-        let mut slice = Slice { declared, code: code.clone(), methods, signatures, globals, tables, data, elements };
+        let (signatures, globals, tables, tags, data, elements) = Default::default();
+        let mut slice =
+            Slice { declared, code: code.clone(), methods, signatures, globals, tables, tags, data, elements };
         code.iter().flat_map(|(_, code)| &code.insts).for_each(|inst| slice.include(inst));
         slice.methods.extend(code.iter().flat_map(|(_, code)| &code.profile).filter_map(|count| count.target()));
         slice.signatures.extend(slice.methods.iter().map(|&method| declared.method(method).signature));
@@ -44,6 +46,8 @@ impl<'a> Slice<'a> {
                     self.signatures.insert(signature);
                 }
             },
+            Inst::Throw(ref throw) => self.tags.extend(throw.tag),
+            Inst::Catch(ref catch) => self.tags.extend(catch.tag),
             Inst::Builtin { op, items, .. } => {
                 for (space, item) in op.names().iter().zip(items) {
                     match space {
@@ -66,6 +70,7 @@ impl Display for Slice<'_> {
         printer::memory(f, declared)?;
         self.globals.iter().try_for_each(|&id| printer::global(f, declared, id))?;
         self.tables.iter().try_for_each(|&id| printer::table(f, declared, id))?;
+        self.tags.iter().try_for_each(|&id| printer::tag(f, declared, id))?;
         self.data.iter().try_for_each(|&id| writeln!(f, "data {}", Name(&declared.data[id as usize])))?;
         self.elements.iter().try_for_each(|&id| writeln!(f, "elem {} =", Name(&declared.elements[id as usize])))?;
         self.methods.iter().try_for_each(|&id| match self.code.iter().find(|(method, _)| *method == id) {

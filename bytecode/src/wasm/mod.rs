@@ -12,7 +12,9 @@ mod wat;
 pub use scope::UNSUPPORTED;
 pub use wat::import_text;
 
-use crate::{Code, Declarations, Error, Limits, Location, MethodId, Origin, Program, SignatureId, Type, Value, limits};
+use crate::{
+    Code, Declarations, Error, Limits, Location, MethodId, Origin, Program, SignatureId, TagId, Type, Value, limits,
+};
 use std::ops::Range;
 use wasmparser::{BinaryReader, FunctionBody, ValType};
 
@@ -36,6 +38,8 @@ pub(crate) struct Module {
     bytes: Vec<u8>,
     /// The signature of each entry in the type section.
     types: Vec<SignatureId>,
+    /// The tag for each index. Two imports of the same name are one tag.
+    tags: Vec<TagId>,
     imports: usize,
     bodies: Vec<Range<usize>>,
     /// For a module that was text: the line of each operator of each body.
@@ -85,7 +89,7 @@ impl Module {
         let range = self.bodies[index].clone();
         let reader = BinaryReader::new_features(&self.bytes[range.clone()], range.start as u64, scope::FEATURES);
         let lines = self.lines.get(index).map(Vec::as_slice);
-        translate::translate(declared, &self.types, method, FunctionBody::new(reader), lines)
+        translate::translate(declared, &self.types, &self.tags, method, FunctionBody::new(reader), lines)
             .expect("a validated body can be read")
     }
 }

@@ -1,21 +1,29 @@
-//! Gives each method and global a name of its own.
+//! Gives each method, global and tag a name of its own.
 
-use crate::Declarations;
+use crate::{Declarations, TagId};
 use std::collections::HashSet;
 use wasmparser::{Name, NameMap, NameSectionReader};
 
 /// A name from the name section replaces the one that an import or an export gave.
-pub(super) fn assign(declared: &mut Declarations, section: Option<NameSectionReader>) {
+pub(super) fn assign(declared: &mut Declarations, tags: &[TagId], section: Option<NameSectionReader>) {
     // The specification lets no error in a custom section make a module invalid.
     for names in section.into_iter().flatten().map_while(Result::ok) {
         match names {
             Name::Function(map) => rename(&mut declared.methods, map, |method| &mut method.name),
             Name::Global(map) => rename(&mut declared.globals, map, |global| &mut global.name),
+            Name::Tag(map) => {
+                for naming in map.into_iter().map_while(Result::ok) {
+                    if let Some(tag) = tags.get(naming.index as usize) {
+                        declared.tags[tag.index()].name = naming.name.to_owned();
+                    }
+                }
+            }
             _ => {}
         }
     }
     make_unique(declared.methods.iter_mut().map(|method| &mut method.name), "func");
     make_unique(declared.globals.iter_mut().map(|global| &mut global.name), "global");
+    make_unique(declared.tags.iter_mut().map(|tag| &mut tag.name), "tag");
 }
 
 fn rename<T>(items: &mut [T], names: NameMap, name_of: fn(&mut T) -> &mut String) {

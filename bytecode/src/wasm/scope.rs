@@ -3,7 +3,12 @@
 use crate::Error;
 use wasmparser::WasmFeatures as Features;
 
-pub(super) const FEATURES: Features = Features::WASM2.difference(Features::SIMD).union(Features::EXTENDED_CONST);
+pub(super) const FEATURES: Features = Features::WASM2
+    .difference(Features::SIMD)
+    .union(Features::EXTENDED_CONST)
+    .union(Features::TAIL_CALL)
+    .union(Features::EXCEPTIONS)
+    .union(Features::LEGACY_EXCEPTIONS);
 
 /// How the refusal of a module that is outside our scope begins. The feature's name follows, and advice in brackets.
 pub const UNSUPPORTED: &str = "unsupported WebAssembly feature: ";
@@ -46,12 +51,6 @@ const OUT_OF_SCOPE: &[Feature] = &[
     },
     Feature { name: "custom page sizes", advice: "link it without --page-size", flags: Features::CUSTOM_PAGE_SIZES },
     Feature { name: "SIMD", advice: "build it without -msimd128", flags: Features::SIMD.union(Features::RELAXED_SIMD) },
-    Feature { name: "tail calls", advice: "build it without -mtail-call", flags: Features::TAIL_CALL },
-    Feature {
-        name: "exceptions",
-        advice: "build it with -fno-exceptions",
-        flags: Features::EXCEPTIONS.union(Features::LEGACY_EXCEPTIONS),
-    },
     Feature { name: "wide arithmetic", advice: "build it with -mno-wide-arithmetic", flags: Features::WIDE_ARITHMETIC },
 ];
 

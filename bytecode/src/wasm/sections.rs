@@ -3,13 +3,13 @@
 use super::{Module, Supplied, Supplier, constant, names, scope, value_type};
 use crate::{
     Data, Declarations, Element, Error, Export, Global, GlobalId, Import, Limits, Method, MethodId, Parts, Signature,
-    SignatureId, Table, TableId, Value,
+    SignatureId, Table, TableId, Tag, TagId, Value,
 };
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use wasmparser::{
     ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncType, KnownCustom, MemoryType, Payload, RefType,
-    TableType, TypeRef, ValType,
+    TableType, TagType, TypeRef, ValType,
 };
 
 pub(super) fn read(bytes: &[u8], supplier: Supplier) -> Result<(Parts, Module), Error> {
@@ -28,7 +28,7 @@ pub(super) fn read(bytes: &[u8], supplier: Supplier) -> Result<(Parts, Module), 
         }
     }
     let Reader { mut declared, parts, module, .. } = reader;
-    names::assign(&mut declared, name_section);
+    names::assign(&mut declared, &module.tags, name_section);
     Ok((Parts { declarations: Arc::new(declared), ..parts }, module))
 }
 
@@ -40,6 +40,8 @@ struct Reader {
     /// References are `i32`s to us, yet `call_indirect` must tell `(i32)` from `(funcref)`: those get two ids.
     signature_ids: HashMap<FuncType, SignatureId>,
     signatures: HashSet<Signature>,
+    /// By their two names.
+    imported_tags: HashMap<(String, String), (TagId, SignatureId)>,
 }
 
 impl Reader {
@@ -70,6 +72,11 @@ impl Reader {
             Payload::MemorySection(memories) => {
                 for ty in memories {
                     self.declared.memory = Some(memory(ty?)?);
+                }
+            }
+            Payload::TagSection(tags) => {
+                for ty in tags {
+                    self.add_tag(ty?, "");
                 }
             }
             Payload::GlobalSection(globals) => {
@@ -160,9 +167,30 @@ impl Reader {
                 };
                 self.declared.globals.push(Global { name: name.into(), initial });
             }
-            TypeRef::Tag(_) => unreachable!("validation refuses exceptions"),
+            TypeRef::Tag(ty) => {
+                let Supplied::Fresh = supplier(module, name)? else { return Err(incompatible()) };
+                let signature = self.module.types[ty.func_type_idx as usize];
+                let names = (module.to_owned(), name.to_owned());
+                match self.imported_tags.get(&names) {
+                    Some(&(tag, earlier)) if earlier == signature => self.module.tags.push(tag),
+                    Some(_) => return Err(incompatible()),
+                    None => {
+                        let tag = self.add_tag(ty, name);
+                        self.imported_tags.insert(names, (tag, signature));
+                    }
+                }
+            }
         }
         Ok(())
+    }
+
+    fn add_tag(&mut self, ty: TagType, name: &str) -> TagId {
+        let tag = TagId::new(self.declared.tags.len());
+        let signature = self.module.types[ty.func_type_idx as usize];
+        let payload = self.declared.signatures[signature.index()].params.clone();
+        self.declared.tags.push(Tag { name: name.to_owned(), payload });
+        self.module.tags.push(tag);
+        tag
     }
 
     fn export(&mut self, wasmparser::Export { name, kind, index }: wasmparser::Export) {

@@ -57,6 +57,7 @@ fn numbering_node(slice: &Slice, outer: Option<&Numbering>) -> Node {
         .with("signatures", numbers(slice.signatures.iter().map(|id| id.0), outer.map(|outer| &outer.signatures)))
         .with("globals", numbers(slice.globals.iter().map(|id| id.0), outer.map(|outer| &outer.globals)))
         .with("tables", numbers(slice.tables.iter().map(|id| id.0), outer.map(|outer| &outer.tables)))
+        .with("tags", numbers(slice.tags.iter().map(|id| id.0), outer.map(|outer| &outer.tags)))
         .with("data", numbers(slice.data.iter().copied(), outer.map(|outer| &outer.data)))
         .with("elements", numbers(slice.elements.iter().copied(), outer.map(|outer| &outer.elements)))
 }
@@ -106,6 +107,7 @@ fn read_numbering(node: &Node) -> Result<Numbering, String> {
         signatures: list("signatures")?,
         globals: list("globals")?,
         tables: list("tables")?,
+        tags: list("tags")?,
         data: list("data")?,
         elements: list("elements")?,
     })

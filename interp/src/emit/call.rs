@@ -5,9 +5,9 @@ use super::{Emitter, constant};
 use crate::frames::slot_offset;
 use crate::operands::Slot;
 use crate::prepared::{Accumulated, ReturnPoint};
-use crate::steps::{Call, CallIndirect, CallSite, Enter, Return};
+use crate::steps::{Call, CallIndirect, CallSite, Enter, Return, TailCall, TailCallIndirect};
 use reprise_abi::{CALLS, Helper, REGISTER_ARGS, offset};
-use reprise_bytecode::{Builtin, Callee, Operand, Reg, Type, meaning, shared_registers};
+use reprise_bytecode::{Builtin, CallKind, Callee, Operand, Reg, Type, meaning, shared_registers};
 
 impl Emitter<'_> {
     pub(super) fn prologue(&mut self, params: usize) {
@@ -49,21 +49,39 @@ impl Emitter<'_> {
     }
 
     pub(super) fn call(&mut self, call: &reprise_bytecode::Call) {
+        if call.is_tail() && self.instrumentation.events {
+            self.report(Helper::MethodReplaced, &[]);
+        }
         let site = self.pass_arguments(&call.args);
-        match call.callee {
+        self.call_step(call.callee, site, call.is_tail());
+        self.after_call();
+        self.return_points.push(ReturnPoint { bci: self.bci, offset: self.code.end() });
+        self.take_results(&call.dsts);
+        if let CallKind::Handled(_) = call.kind {
+            self.count_no_exception();
+        }
+    }
+
+    fn call_step(&mut self, callee: Callee, site: CallSite, is_tail: bool) {
+        match callee {
             Callee::Direct(method) => {
-                self.code.push(Call { cell: offset::cell(method.into()), site });
+                let call = Call { cell: offset::cell(method.into()), site };
+                if is_tail {
+                    self.code.push(TailCall(call))
+                } else {
+                    self.code.push(call)
+                };
             }
             Callee::Indirect { table, index, signature } => {
                 let index = self.source(index);
                 let table = offset::table(table);
-                let counters = self.first_counter();
-                specialise!(index: u32 => self.code.push(CallIndirect { index, table, signature, counters, site }));
+                let counters = self.counter(self.layout.targets(self.bci).start as u32);
+                specialise!(index: u32 => {
+                    let call = CallIndirect { index, table, signature, counters, site };
+                    if is_tail { self.code.push(TailCallIndirect(call)) } else { self.code.push(call) };
+                });
             }
         }
-        self.after_call();
-        self.return_points.push(ReturnPoint { bci: self.bci, offset: self.code.end() });
-        self.take_results(&call.dsts);
     }
 
     /// The items that a builtin names are its last two arguments in registers.
@@ -78,13 +96,18 @@ impl Emitter<'_> {
 
     /// Reports the method's entry with its arguments, or its exit with its results.
     fn report(&mut self, event: Helper, values: &[Operand]) {
-        for (index, &value) in values.iter().enumerate() {
-            self.set(offset::transfer(index), value);
-        }
+        self.transfer(values);
         self.call_helper(event, &[constant(self.method.0)]);
     }
 
-    fn call_helper(&mut self, helper: Helper, args: &[Operand]) {
+    /// Puts each value in its transfer slot.
+    pub(super) fn transfer(&mut self, values: &[Operand]) {
+        for (index, &value) in values.iter().enumerate() {
+            self.set(offset::transfer(index), value);
+        }
+    }
+
+    pub(super) fn call_helper(&mut self, helper: Helper, args: &[Operand]) {
         let site = self.pass_arguments(args);
         self.code.push(Call { cell: offset::cell(helper.into()), site });
         self.after_call();
@@ -107,7 +130,7 @@ impl Emitter<'_> {
         self.stack_was_checked();
     }
 
-    fn take_results(&mut self, dsts: &[Reg]) {
+    pub(super) fn take_results(&mut self, dsts: &[Reg]) {
         let Some(&first) = dsts.first() else { return };
         // The first result is in `acc` whatever its type, so an `f64` has to change accumulators.
         match self.bytecode.regs[first.index()] {

@@ -3,6 +3,7 @@
 mod branch;
 mod call;
 mod compute;
+mod exceptions;
 mod source;
 
 use crate::code::Code;
@@ -107,6 +108,8 @@ impl Emitter<'_> {
             Inst::GlobalSet { global, value } => self.set(offset::global(global), value),
             Inst::Builtin { op, items, dst, ref args } => self.builtin(op, items, dst, args),
             Inst::Call(ref call) => self.call(call),
+            Inst::Throw(ref throw) => self.throw(throw),
+            Inst::Catch(ref catch) => self.catch(catch),
             Inst::Br { target } => self.jump(target),
             Inst::BrIf { cond, when, target } => self.branch(cond, when, target),
             Inst::BrTable { index, ref targets } => self.switch(index, targets),

@@ -78,6 +78,20 @@ impl<A: Input<Value = u32>> Step for Switch<A> {
     }
 }
 
+/// Counts that an instruction with a handler has not gone there.
+#[repr(C)]
+pub struct Count {
+    pub counter: Counter,
+}
+
+impl Step for Count {
+    #[inline(always)]
+    unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
+        self.counter.increment();
+        N::go(machine.past(self))
+    }
+}
+
 /// Bounds the native stack in a long stretch of code that has no branch, call or return to do so.
 #[repr(C)]
 pub struct Checkpoint;

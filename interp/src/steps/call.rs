@@ -47,19 +47,29 @@ pub struct CallIndirect<A> {
 impl<A: Input<Value = u32>> Step for CallIndirect<A> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
-        let index = self.index.read(&machine);
+        match self.find_callee(&machine) {
+            Ok(cell) => self.site.call(machine.past(self), cell),
+            Err(trap) => machine.trap(trap),
+        }
+    }
+}
+
+impl<A: Input<Value = u32>> CallIndirect<A> {
+    #[inline(always)]
+    pub(super) unsafe fn find_callee(&self, machine: &Machine) -> Result<*const Cell, Trap> {
+        let index = self.index.read(machine);
         let table = machine.ctx.at::<TableView>(self.table).read();
         if u64::from(index) >= table.len {
-            return machine.trap(Trap::UndefinedElement);
+            return Err(Trap::UndefinedElement);
         }
         let reference = table.entries.add(index as usize).read();
         let cell = machine.ctx.cell(reprise_abi::Slot::NULL).add(reference as usize);
         if (*cell).signature != self.signature.0 {
             let trap = if reference == 0 { Trap::UninitializedElement } else { Trap::SignatureMismatch };
-            return machine.trap(trap);
+            return Err(trap);
         }
         record_target(self.counters, reference);
-        self.site.call(machine.past(self), cell)
+        Ok(cell)
     }
 }
 
@@ -112,7 +122,12 @@ unsafe fn call_native(
     }
     (*ctx.context()).value_top = callee as u64;
     let entry = (*cell).entry.load(Acquire);
-    let acc = arch::enter(ctx, args.cast(), entry, RecordKind::Entry).result;
+    let entered = arch::enter(ctx, args.cast(), entry, RecordKind::Entry);
+    if entered.was_abandoned() {
+        // An exception has come, and the frame that is on top now goes on at its handler.
+        return Paused { acc: 0 };
+    }
+    let acc = entered.result;
     Machine { ip, frame, ctx, acc, float_acc: 0.0, stack_floor }.go_in_bounded_stack::<Dispatch>()
 }
 

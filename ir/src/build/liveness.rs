@@ -70,6 +70,12 @@ impl Liveness {
                     live.remove(place);
                 }
             }
+            if let Some(handler) = inst.handler() {
+                // The handler sees the registers as they were before.
+                live.extend(&self.at_start[method.flow.block_of(handler)]);
+                live.sort_unstable();
+                live.dedup();
+            }
             if needs_state(inst) {
                 budget.spend(live.len())?;
                 self.across.insert(bci, live.clone());
@@ -113,10 +119,19 @@ fn live_at_starts(method: &Method, order: &[Block], budget: &mut Budget) -> Opti
             }
             at_start[block].push(reg);
             budget.spend(predecessors[block].len())?;
-            work.extend(predecessors[block].iter().filter(|&&from| writes[from] != Some(reg)));
+            for &from in &predecessors[block] {
+                if writes[from] != Some(reg) && !is_written_on_the_way(method, from, block, reg) {
+                    work.push(from);
+                }
+            }
         }
     }
     Some(at_start)
+}
+
+/// An instruction with a handler writes its results only on the way to the next block.
+fn is_written_on_the_way(method: &Method, from: Block, to: Block, reg: Reg) -> bool {
+    to == from + 1 && method.last_inst(from).defs().contains(&reg)
 }
 
 /// In order, for the registers that some block reads before it writes them. The others are dead between blocks.
@@ -135,6 +150,9 @@ fn mentions(method: &Method, order: &[Block]) -> Vec<Mention> {
                     mentions.push(Mention { reg, is_read: true, block });
                 }
             });
+            if inst.handler().is_some() {
+                continue;
+            }
             for &reg in inst.defs() {
                 if last_written_in[reg.index()] != block {
                     last_written_in[reg.index()] = block;

@@ -14,6 +14,7 @@
 //! A loop's header is reached before the ways back to it are known, so it gets a parameter for every live register.
 //! [`crate::tidy`] removes those that the loop turns out not to change.
 
+mod leaving;
 mod liveness;
 mod registers;
 
@@ -73,6 +74,7 @@ pub fn callee(
     let mut builder = Builder::new(graph, input, &method, registers);
     builder.with_states = caller.state.is_some();
     builder.outer = caller.state;
+    builder.caller = Some(caller.site);
     builder.translate(None)
 }
 
@@ -87,6 +89,10 @@ struct Builder<'a> {
     /// Frame states cost time, so they are made only where a guard could come to use them.
     with_states: bool,
     outer: Option<State>,
+    /// The call that this copy is inlined at.
+    caller: Option<Site>,
+    /// All that have been begun.
+    blocks: Vec<Block>,
     /// By block of the bytecode: its block in the IR, and the edges that lead there so far.
     labels: Vec<Block>,
     ways_in: Vec<SmallVec<[(Block, usize); 2]>>,
@@ -113,6 +119,8 @@ impl<'a> Builder<'a> {
             reports: method.unit.traced || input.hooks,
             with_states: false,
             outer: None,
+            caller: None,
+            blocks: vec![entry],
             labels,
             ways_in: vec![SmallVec::new(); method.flow.blocks().len()],
             values: vec![None; method.unit.code.regs.len()],
@@ -123,7 +131,7 @@ impl<'a> Builder<'a> {
 
     fn translate(mut self, osr: Option<Bci>) -> MethodCopy {
         let method = self.method;
-        let mut copy = MethodCopy { scope: self.graph.scopes.len() - 1, entry: self.block, blocks: vec![self.block] };
+        let entry = self.block;
         self.bci = osr.unwrap_or(0);
         let first = method.flow.block_of(self.bci);
         if osr.is_some() {
@@ -137,7 +145,7 @@ impl<'a> Builder<'a> {
         let order = registers::block_order(method, self.bci);
         for (&block, loop_end) in order.iter().zip(registers::loop_ends(method, &order)) {
             self.begin(block, loop_end.is_some());
-            copy.blocks.push(self.block);
+            self.blocks.push(self.block);
             for bci in method.flow.range(block) {
                 self.bci = bci;
                 self.inst(&method.unit.code.insts[bci as usize]);
@@ -146,7 +154,7 @@ impl<'a> Builder<'a> {
                 self.end(Op::Jump, &[]);
             }
         }
-        copy
+        MethodCopy { scope: self.graph.scopes.len() - 1, entry, blocks: self.blocks }
     }
 
     /// Parameters get their arguments, and all other registers start at zero.
@@ -218,7 +226,19 @@ impl<'a> Builder<'a> {
             Bytecode::GlobalSet { global, .. } => self.emit_to(results, Op::GlobalSet(global), &args),
             Bytecode::Ref { method, .. } => self.emit_to(results, Op::Ref(method), &args),
             Bytecode::Builtin { op, items, .. } => self.emit_to(results, Op::Builtin { op, items }, &args),
-            Bytecode::Call(ref call) => self.call(call, args),
+            Bytecode::Call(ref call) if call.is_tail() => self.tail_call(call, args),
+            Bytecode::Call(ref call) => {
+                let call = self.call(call, args);
+                self.finish_throwing(inst, call);
+            }
+            Bytecode::Throw(ref throw) => {
+                let throw = self.emit(Op::Throw(throw.tag), &args);
+                self.finish_throwing(inst, throw);
+            }
+            Bytecode::Catch(ref catch) => {
+                let catch = self.emit(Op::Catch { tag: catch.tag, gives_reference: catch.gives_reference }, &args);
+                self.finish_throwing(inst, catch);
+            }
             Bytecode::Br { .. } => self.end(Op::Jump, &args),
             Bytecode::BrIf { when, .. } => self.end(Op::Branch { when }, &args),
             Bytecode::BrTable { .. } => {
@@ -238,7 +258,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The first argument of an indirect call is its index in the table.
-    fn call(&mut self, call: &Call, mut args: Values) {
+    fn call(&mut self, call: &Call, mut args: Values) -> Inst {
         let op = match call.callee {
             Callee::Direct(method) => Op::Call(method),
             Callee::Indirect { table, signature, .. } => {
@@ -252,7 +272,7 @@ impl<'a> Builder<'a> {
         if let Registers::InValues(liveness) = self.registers {
             self.graph[inst].state = self.state(liveness.across(self.bci));
         }
-        self.assign_results(&call.dsts, inst);
+        inst
     }
 
     /// Ends the block, with an edge for each way on from it.

@@ -5,7 +5,7 @@
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
 use crate::entities::{Inst, Value};
-use crate::graph::Graph;
+use crate::graph::{Edge, Graph};
 use crate::op::{Op, Probe};
 use reprise_bytecode::BinaryOp;
 
@@ -28,7 +28,8 @@ fn run(graph: &mut Graph, cx: &mut Context) {
     }
     for inst in graph.insts() {
         match graph[inst].op {
-            Op::CallRef(_) => count_target(graph, inst),
+            Op::CallRef(_) | Op::TailCallRef(_) => count_target(graph, inst),
+            Op::IfThrew => count_on_each_edge(graph, inst),
             Op::Jump | Op::Branch { .. } | Op::Switch => count_edge(graph, inst),
             _ => {}
         }
@@ -37,7 +38,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
 
 fn count_target(graph: &mut Graph, call: Inst) {
     let (scope, bci) = graph.locate(graph[call].site);
-    let first = scope.method.layout.first(bci);
+    let first = scope.method.layout.targets(bci).start as u32;
     let reference = graph.args(call)[0];
     graph.insert_before(call, Op::Probe(Probe::CountTarget { first }), &[reference]);
 }
@@ -47,6 +48,20 @@ fn count_edge(graph: &mut Graph, end: Inst) {
     let Some(first) = graph.edges(graph.block_of(end))[0].counter else { return };
     let index = index_of_edge_taken(graph, end);
     graph.insert_before(end, Op::Probe(Probe::CountEdge { first }), &[index]);
+}
+
+/// No value says whether an instruction threw, so each edge gets a block that counts it.
+fn count_on_each_edge(graph: &mut Graph, end: Inst) {
+    let block = graph.block_of(end);
+    let site = graph[end].site;
+    let zero = graph.constant(0_i32);
+    for (index, edge) in graph.edges(block).to_vec().into_iter().enumerate() {
+        let Some(first) = edge.counter else { continue };
+        let counting = graph.add_block(edge.frequency);
+        graph.append(counting, Op::Probe(Probe::CountEdge { first }), &[zero], site);
+        graph.end_with_jump(counting, edge.to, &edge.args, site);
+        graph.edges_mut(block)[index] = Edge::new(counting, &[], edge.frequency);
+    }
 }
 
 fn index_of_edge_taken(graph: &mut Graph, end: Inst) -> Value {

@@ -43,7 +43,7 @@ pub(super) fn guard_all(graph: &mut Graph, cx: &mut Context, insts: &[Inst]) -> 
         if frequency == 0.0 {
             continue;
         }
-        let (scope, bci) = graph.locate(graph[call].site);
+        let (scope, bci) = graph.locate(graph.lookup_site(call));
         let targets = scope.method.targets(bci);
         let guesses = choose_guesses(graph, cx, call, &targets);
         if !guesses.is_empty() {
@@ -95,6 +95,7 @@ fn rewrite(graph: &mut Graph, call: Inst, frequency: f64, guesses: &[Guess], exi
     let site = graph[call].site;
     let args = graph.args(call);
     let (reference, arguments) = (args[0], &args[1..]);
+    let handler = graph.handler(call).cloned();
     let done = graph.split_after_call(call);
 
     let mut direct_calls = Vec::new();
@@ -111,6 +112,7 @@ fn rewrite(graph: &mut Graph, call: Inst, frequency: f64, guesses: &[Guess], exi
         direct_calls.push(call_and_go_on(graph, hit, Op::Call(guess.method), arguments, call, done));
         block = miss;
     }
+    let mut calls = direct_calls.clone();
     match exit {
         Some(state) => {
             graph[block].frequency = Some(0.0);
@@ -121,7 +123,12 @@ fn rewrite(graph: &mut Graph, call: Inst, frequency: f64, guesses: &[Guess], exi
             if share_left == 0.0 {
                 graph[block].frequency = None;
             }
-            call_and_go_on(graph, block, graph[call].op, &args, call, done);
+            calls.push(call_and_go_on(graph, block, graph[call].op, &args, call, done));
+        }
+    }
+    if let Some(handler) = handler {
+        for call in calls {
+            graph.add_handler(call, handler.clone());
         }
     }
     direct_calls

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! The frame states in the copy have the call's state as their outer frame. So a guard that fails there rebuilds the
-//! caller's frame too.
+//! caller's frame too. If the call had a handler, all in the copy that can throw and has none of its own gets it.
 
 use super::guard_targets;
 use crate::build::{self, Caller, Registers};
@@ -54,6 +54,8 @@ struct Candidate {
     site: Reverse<Site>,
     call: Inst,
     callee: MethodId,
+    /// The compiled method and those that were inlined on the way here, also those that a tail call has ended.
+    callers: Vec<MethodId>,
 }
 
 struct Inliner {
@@ -71,7 +73,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
         budget: cx.options.inline_budget,
         methods: FxHashMap::default(),
     };
-    inliner.consider(graph, &graph.insts());
+    inliner.consider(graph, &graph.insts(), &[graph.root().id()]);
     while let Some(candidate) = inliner.candidates.pop() {
         let verdict = inliner.judge(graph, cx, &candidate).callee(candidate.callee);
         if cx.decide("inline", graph[candidate.call].site, verdict) {
@@ -82,20 +84,21 @@ fn run(graph: &mut Graph, cx: &mut Context) {
 
 impl Inliner {
     /// A call that never ran is no candidate. Most such calls are about to be pruned.
-    fn consider(&mut self, graph: &Graph, insts: &[Inst]) {
+    fn consider(&mut self, graph: &Graph, insts: &[Inst], callers: &[MethodId]) {
         for &call in insts {
             let Op::Call(callee) = graph[call].op else { continue };
             let frequency = graph[graph.block_of(call)].frequency;
             if frequency != Some(0.0) {
                 let calls = frequency.unwrap_or(0.0) as u64;
-                self.candidates.push(Candidate { calls, site: Reverse(graph[call].site), call, callee });
+                let site = Reverse(graph[call].site);
+                self.candidates.push(Candidate { calls, site, call, callee, callers: callers.to_vec() });
             }
         }
     }
 
     fn judge(&mut self, graph: &Graph, cx: &mut Context, candidate: &Candidate) -> Verdict {
         let options = cx.options;
-        let callers = graph.methods_at(graph[candidate.call].site);
+        let callers = &candidate.callers;
         let copies = callers.iter().filter(|&&caller| caller == candidate.callee).count();
         if graph.declarations.method(candidate.callee).import.is_some() {
             return Verdict::no("host-function");
@@ -141,7 +144,8 @@ impl Inliner {
         Ok(vacancy.insert(Rc::new(Method::new(unit.clone()))))
     }
 
-    fn inline(&mut self, graph: &mut Graph, cx: &mut Context, &Candidate { call, callee, .. }: &Candidate) {
+    fn inline(&mut self, graph: &mut Graph, cx: &mut Context, candidate: &Candidate) {
+        let Candidate { call, callee, .. } = *candidate;
         let method = self.methods[&callee].clone();
         self.budget -= method.size();
         let block = graph.block_of(call);
@@ -151,6 +155,7 @@ impl Inliner {
         let copy = build::callee(graph, cx.input, method, &registers, caller);
         cx.observer.built(graph, &copy);
 
+        let handler = graph.handler(call).cloned();
         let after = graph.split_after_call(call);
         graph.end_with_jump(block, copy.entry, &graph.args(call), site);
         for &inner in &copy.blocks {
@@ -160,10 +165,20 @@ impl Inliner {
             }
         }
 
-        // The copy's own calls are candidates too, and so are the usual targets of its indirect calls.
         let insts: Vec<Inst> = copy.blocks.iter().flat_map(|&inner| graph.insts_in(inner)).collect();
+        if let Some(handler) = handler {
+            // Splitting a block moves what comes after. From the end backwards, nothing is moved twice.
+            for &inst in insts.iter().rev() {
+                if graph[inst].op.may_throw() && graph.handler(inst).is_none() {
+                    graph.add_handler(inst, handler.clone());
+                }
+            }
+        }
+
+        // The copy's own calls are candidates too, and so are the usual targets of its indirect calls.
+        let callers = [&candidate.callers[..], &[callee]].concat();
         let guarded = cx.on_behalf_of(&guard_targets::PASS, |cx| guard_targets::guard_all(graph, cx, &insts));
-        self.consider(graph, &insts);
-        self.consider(graph, &guarded.unwrap_or_default());
+        self.consider(graph, &insts, &callers);
+        self.consider(graph, &guarded.unwrap_or_default(), &callers);
     }
 }

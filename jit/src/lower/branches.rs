@@ -12,12 +12,12 @@ impl<'a> Lowering<'a> {
         self.graph.edges(self.graph.block_of(end))
     }
 
-    fn edge_args(&mut self, edge: &Edge) -> Vec<BlockArg> {
+    pub(super) fn edge_args(&mut self, edge: &Edge) -> Vec<BlockArg> {
         edge.args.iter().map(|&arg| self.value(arg).into()).collect()
     }
 
-    pub(super) fn jump(&mut self, end: Inst) {
-        let edge = &self.edges(end)[0];
+    pub(super) fn jump(&mut self, end: Inst, edge: usize) {
+        let edge = &self.edges(end)[edge];
         let args = self.edge_args(edge);
         let to = self.label(edge.to);
         self.cursor.ins().jump(to, &args);
@@ -94,6 +94,6 @@ impl<'a> Lowering<'a> {
         let result = self.call_helper(Helper::Deopt, &[index], result_type);
         // By now the inlined methods have returned.
         self.locate(outermost_site);
-        self.cursor.ins().return_(result.as_slice());
+        self.return_from_interpreter(result);
     }
 }

@@ -7,11 +7,11 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
 use reprise_abi::{Cell, Helper, REGISTER_ARGS, Slot, TableView, Trap, offset};
 use reprise_bytecode::{MethodId, SignatureId, TableId, Type};
-use reprise_ir::Graph;
+use reprise_ir::{Graph, Inst};
 use std::mem::offset_of;
 
 #[derive(Clone, Copy)]
-struct CellAddress {
+pub(super) struct CellAddress {
     base: clif::Value,
     offset: i32,
 }
@@ -26,9 +26,8 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn call(&mut self, callee: MethodId, args: &[clif::Value]) -> Values {
-        let cell = CellAddress { base: self.ctx, offset: offset::cell(self.request.method_number(callee).into()) };
-        self.call_method(cell, args, &self.request.declarations.signature(callee).results)
+    pub(super) fn method_cell(&self, callee: MethodId) -> CellAddress {
+        CellAddress { base: self.ctx, offset: offset::cell(self.request.method_number(callee).into()) }
     }
 
     pub(super) fn table_entry(&mut self, table: TableId, index: clif::Value) -> clif::Value {
@@ -48,12 +47,8 @@ impl Lowering<'_> {
     }
 
     /// A reference is the index of its method's cell, counted from the cell of the null reference.
-    pub(super) fn call_reference(
-        &mut self,
-        expected: SignatureId,
-        reference: clif::Value,
-        args: &[clif::Value],
-    ) -> Values {
+    pub(super) fn referenced_cell(&mut self, call: Inst, expected: SignatureId, reference: clif::Value) -> CellAddress {
+        self.locate(self.graph.lookup_site(call));
         self.cursor.ins().trapz(reference, code_of(Trap::UninitializedElement));
         let base = self.element(self.ctx, reference, size_of::<Cell>());
         let cell = CellAddress { base, offset: offset::cell(Slot::NULL) };
@@ -61,13 +56,57 @@ impl Lowering<'_> {
         let wrong =
             self.cursor.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(self.request.signature_number(expected)));
         self.cursor.ins().trapnz(wrong, code_of(Trap::SignatureMismatch));
-        self.call_method(cell, args, &self.request.declarations.signatures[expected.index()].results)
+        self.locate(self.graph[call].site);
+        cell
     }
 
-    fn call_method(&mut self, cell: CellAddress, args: &[clif::Value], results: &[Type]) -> Values {
+    pub(super) fn call(&mut self, cell: CellAddress, args: &[clif::Value], results: &[Type]) -> Values {
         let in_registers = self.hand_over(args, REGISTER_ARGS);
         let first = self.call_cell(cell, &in_registers, results.first().copied().map(clif_type));
         self.receive(first.as_slice(), results)
+    }
+
+    pub(super) fn tail_call(&mut self, cell: CellAddress, args: &[clif::Value]) {
+        let in_registers = self.hand_over(args, REGISTER_ARGS);
+        let entry = self.read_cell(cell, types::I64, offset_of!(Cell, entry));
+        self.jump_to(entry, in_registers);
+    }
+
+    /// Drops this body's frame, and jumps to an entry.
+    fn jump_to(&mut self, entry: clif::Value, mut args: Values) {
+        let result = self.cursor.func.signature.returns.first().map(|result| result.value_type);
+        let signature = signature(args.iter().map(|&arg| self.type_of(arg)), result);
+        let signature = self.import_signature(signature);
+        args.insert(0, self.ctx);
+        self.cursor.ins().return_call_indirect(signature, entry, &args);
+    }
+
+    /// Ends a body whose method the interpreter has run to its end. If that was a tail call to native code, the
+    /// interpreter has left it in the context, since this frame must go first.
+    pub(super) fn return_from_interpreter(&mut self, result: Option<clif::Value>) {
+        if !self.may_be_left_a_tail_call {
+            self.cursor.ins().return_(result.as_slice());
+            return;
+        }
+        let is_first = self.left_tail_call.is_none();
+        let makes_call = *self.left_tail_call.get_or_insert_with(|| self.cursor.func.dfg.make_block());
+        let returns = self.cursor.func.dfg.make_block();
+        let entry = self.read_context(types::I64, offset::TAIL_CALL);
+        self.cursor.ins().brif(entry, makes_call, &[], returns, &[]);
+        self.begin(returns, true);
+        self.cursor.ins().return_(result.as_slice());
+        if is_first {
+            self.begin(makes_call, true);
+            self.make_left_tail_call();
+        }
+    }
+
+    fn make_left_tail_call(&mut self) {
+        let entry = self.read_context(types::I64, offset::TAIL_CALL);
+        let none = self.cursor.ins().iconst(types::I64, 0);
+        self.write_context(offset::TAIL_CALL, none);
+        let args = self.receive(&[], &[Type::I64; REGISTER_ARGS]);
+        self.jump_to(entry, args);
     }
 
     pub(super) fn call_helper(
@@ -90,6 +129,9 @@ impl Lowering<'_> {
         let entry = self.read_cell(cell, types::I64, offset_of!(Cell, entry));
         let mut all_args = Values::from_slice(args);
         all_args.insert(0, self.ctx);
+        if let Some(handler) = self.handler {
+            return self.call_with_handler(signature, entry, &all_args, handler);
+        }
         let call = self.cursor.ins().call_indirect(signature, entry, &all_args);
         self.cursor.func.dfg.inst_results(call).first().copied()
     }
@@ -122,7 +164,7 @@ impl Lowering<'_> {
     }
 
     /// The reverse of [`Lowering::hand_over`].
-    fn receive(&mut self, in_registers: &[clif::Value], types: &[Type]) -> Values {
+    pub(super) fn receive(&mut self, in_registers: &[clif::Value], types: &[Type]) -> Values {
         let mut values = Values::new();
         for (index, &ty) in types.iter().enumerate() {
             values.push(match in_registers.get(index) {

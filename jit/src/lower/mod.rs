@@ -5,6 +5,7 @@
 
 mod branches;
 mod calls;
+mod exceptions;
 mod memory;
 mod numeric;
 mod probes;
@@ -20,7 +21,7 @@ use cranelift_codegen::ir::{self as clif, Function, InstBuilder, SourceLoc, type
 use regions::{LastAccess, Regions};
 use reprise_abi::{Site, Trap, offset};
 use reprise_bytecode::{Reg, Type};
-use reprise_ir::{Block, Constant, Graph, Inst, Op, Table, Value};
+use reprise_ir::{Block, Constant, Edge, Graph, Inst, Op, Table, Value};
 use signatures::{body_signature, clif_type};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
@@ -44,6 +45,11 @@ pub struct Lowering<'a> {
     /// The registers of a frugal body.
     slots: BTreeMap<Reg, clif::StackSlot>,
     signatures: Vec<clif::SigRef>,
+    /// Where an exception goes that comes out of the instruction in hand.
+    handler: Option<&'a Edge>,
+    /// Whether the interpreter may leave this body a tail call after a deoptimisation, and the block that makes it.
+    may_be_left_a_tail_call: bool,
+    left_tail_call: Option<clif::Block>,
     /// One for each `Deopt`, which passes its index here to the runtime.
     pub exits: Vec<Exit>,
 }
@@ -71,6 +77,7 @@ impl<'a> Lowering<'a> {
                 values[param] = Some(function.dfg.append_block_param(label, clif_type(graph.type_of(param))));
             }
         }
+        let has_tail_calls = request.root().code.insts.iter().any(|inst| inst.is_tail_call());
         Lowering {
             request,
             graph,
@@ -84,6 +91,9 @@ impl<'a> Lowering<'a> {
             last_access_before: graph.by_block(LastAccess::Other),
             slots: BTreeMap::new(),
             signatures: Vec::new(),
+            handler: None,
+            may_be_left_a_tail_call: request.osr.is_none() && has_tail_calls,
+            left_tail_call: None,
             exits: Vec::new(),
         }
     }
@@ -99,6 +109,7 @@ impl<'a> Lowering<'a> {
         self.last_access = self.last_access_before[block];
         for inst in graph.insts_in(block) {
             self.locate(graph[inst].site);
+            self.handler = graph.handler(inst);
             let results = self.inst(inst);
             for (ours, theirs) in graph.results(inst).zip(results) {
                 self.values[ours] = Some(theirs);
@@ -129,17 +140,32 @@ impl<'a> Lowering<'a> {
             Op::GlobalSet(global) => self.write_context(offset::global(self.request.global_number(global)), args[0]),
             Op::Ref(method) => results.push(self.int32(self.request.method_number(method).reference())),
             Op::Builtin { op, items } => results.extend(self.builtin(op, items, args)),
-            Op::Call(method) => results = self.call(method, &args),
+            Op::Call(method) => {
+                let cell = self.method_cell(method);
+                results = self.call(cell, &args, &self.request.declarations.signature(method).results);
+            }
             Op::TableEntry(table) => results.push(self.table_entry(table, args[0])),
-            Op::CallRef(signature) => results = self.call_reference(signature, args[0], &args[1..]),
+            Op::CallRef(signature) => {
+                let cell = self.referenced_cell(inst, signature, args[0]);
+                results = self.call(cell, &args[1..], &self.request.declarations.signatures[signature.index()].results);
+            }
+            Op::Throw(tag) => self.throw(tag, &args),
+            Op::Catch { tag, gives_reference } => results = self.catch(tag, gives_reference),
             Op::OsrGet { reg, ty } => results.push(self.read_interpreted_frame(reg, ty)),
             Op::SlotGet { reg, ty } => results.push(self.read_slot(reg, ty)),
             Op::SlotSet { reg, ty } => self.write_slot(reg, ty, args[0]),
             Op::Probe(probe) => results.extend(self.probe(probe, &args)),
-            Op::Jump => self.jump(inst),
+            Op::Jump => self.jump(inst, 0),
+            // The instruction before has taken care of the first edge.
+            Op::IfThrew => self.jump(inst, 1),
             Op::Branch { when } => self.branch(inst, when, args[0]),
             Op::Switch => self.switch(inst, args[0]),
             Op::Return => self.ret(&args),
+            Op::TailCall(method) => self.tail_call(self.method_cell(method), &args),
+            Op::TailCallRef(signature) => {
+                let cell = self.referenced_cell(inst, signature, args[0]);
+                self.tail_call(cell, &args[1..]);
+            }
             Op::Deopt { reason, counter } => self.deoptimise(inst, reason, counter),
             Op::Unreachable => {
                 // The optimiser folds a block that only traps into its branch, which would then get the blame.

@@ -17,6 +17,7 @@ impl Lowering<'_> {
         match probe {
             Probe::Enter { method, traced } => self.report(Helper::MethodEnter, method, traced, args),
             Probe::Exit { method, traced } => self.report(Helper::MethodExit, method, traced, args),
+            Probe::Replaced { method, traced } => self.report(Helper::MethodReplaced, method, traced, args),
             Probe::CountCall { period } => self.count_call(period),
             Probe::CountEdge { first } => {
                 let counters = self.counters();

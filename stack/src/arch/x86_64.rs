@@ -39,6 +39,9 @@ pub(crate) mod frame {
     pub const EXIT_RECORD_BELOW_FP: u64 = Record::SIZE;
     /// The whole of a `ret`.
     pub const RETURN: u8 = reprise_abi::arch::RET;
+    /// `pop rbp; jmp r10`, with which a body ends in a tail call. At the jump, as at a `ret`, its frame is gone.
+    pub const TAIL_CALL: [u8; 4] = [0x5d, 0x41, 0xff, 0xe2];
+    pub const JUMP_IN_TAIL_CALL: u64 = 1;
 
     /// How far above the stack pointer the return address is, at an offset in the prologue. `None` past the prologue.
     pub fn return_address_in_prologue(offset: u64) -> Option<u64> {

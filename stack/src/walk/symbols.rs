@@ -25,7 +25,7 @@ pub struct Described {
 
 impl<'a, M: Memory> Symbols<'a, M> {
     pub fn new(memory: &'a M, image: u64) -> Option<Symbols<'a, M>> {
-        Some(Symbols { memory, image: memory.read(image)? })
+        Some(Symbols { memory, image: memory.layout().image(memory.read(image)?) })
     }
 
     pub fn text(&self, span: Span) -> Option<String> {

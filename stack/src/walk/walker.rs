@@ -59,7 +59,7 @@ pub fn walk_innermost(
     at: Registers,
     visit: impl FnMut(Frame),
 ) -> Result<(), Problem> {
-    let image = memory.read(guest.image).ok_or(Problem::Unreadable)?;
+    let image = memory.layout().image(memory.read(guest.image).ok_or(Problem::Unreadable)?);
     let mut walker = Walker {
         memory,
         image,
@@ -69,9 +69,11 @@ pub fn walk_innermost(
         value_ceiling: u64::MAX,
         has_met_body: false,
         has_met_wild_pc: false,
+        landing: Registers::default(),
     };
     let top: u64 = walker.read(memory.layout().top_of(guest.context))?;
     let stop: Stop = walker.read(memory.layout().stop_of(guest.context))?;
+    walker.landing = stop.at;
     let has_trapped = stop.trap != 0;
     walker.follow_chain(top, if has_trapped { stop.at } else { at })?;
     if walker.has_met_wild_pc { Err(Problem::WildPc) } else { Ok(()) }
@@ -117,6 +119,8 @@ struct Walker<'a, M, V> {
     /// Whether there was a body between the last entry record and the record before it.
     has_met_body: bool,
     has_met_wild_pc: bool,
+    /// The frame that an exception is on its way to, if the thread is in `land`.
+    landing: Registers,
 }
 
 /// A native frame that has called another.
@@ -248,6 +252,13 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
         } else if self.image.exit.contains(at.pc) {
             self.show_native(FrameKind::Trampoline, Slot::NULL)?;
             self.caller_of_exit(at)?
+        } else if self.image.exit_by_jump.contains(at.pc) {
+            self.show_native(FrameKind::Trampoline, Slot::NULL)?;
+            let has_frame = at.pc == self.image.exit_by_jump.start;
+            if has_frame { self.caller_of(at.fp)? } else { self.caller_at(at, at.pc)? }
+        } else if self.image.land.contains(at.pc) {
+            self.show_native(FrameKind::Trampoline, Slot::NULL)?;
+            Caller { return_address: self.landing.pc, fp: self.landing.fp, shown: Shown::All }
         } else {
             self.has_met_wild_pc = true;
             self.caller_of_wild_pc(at)?
@@ -355,7 +366,8 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
             // A core file leaves out the code of the executable, so the trampoline's one return is known by its place.
             return Ok(self.image.exit.end().wrapping_sub(pc) == size_of_val(&native::RETURN) as u64);
         }
-        Ok(native::RETURN == self.read::<u8>(pc)?)
+        let is_tail_call = self.memory.read(pc.wrapping_sub(native::JUMP_IN_TAIL_CALL)) == Some(native::TAIL_CALL);
+        Ok(is_tail_call || native::RETURN == self.read::<u8>(pc)?)
     }
 
     /// Checks a method's number that was read from memory.

@@ -4,7 +4,7 @@ use super::entry::{Entry, Maker, Unfinished, Unusable};
 use super::folder::{Folder, Shelf};
 use crate::digest::digest;
 use crate::entrance::Entrance;
-use reprise_bytecode::{Declarations, Global, Import, Method, MethodId, Program, Table};
+use reprise_bytecode::{Declarations, Global, Import, Method, MethodId, Program, Table, Tag};
 use reprise_jit::Target;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -113,12 +113,13 @@ impl Cache {
 
 /// Each pattern names every field, so that a new one cannot be left out.
 fn digest_of_declarations(declared: &Declarations) -> u128 {
-    let Declarations { signatures, distinct, methods, globals, tables, memory, data, elements } = declared;
+    let Declarations { signatures, distinct, methods, globals, tables, tags, memory, data, elements } = declared;
     let methods = methods.iter().map(|Method { name, signature, import }| {
         (name, signature, import.as_ref().map(|Import { module, field }| (module, field)))
     });
     let globals = globals.iter().map(|Global { name, initial }| (name, initial));
     let tables = tables.iter().map(|Table { name, limits, opaque }| (name, limits, opaque));
-    let items = (Vec::from_iter(methods), Vec::from_iter(globals), Vec::from_iter(tables));
+    let tags = tags.iter().map(|Tag { name, payload }| (name, payload));
+    let items = (Vec::from_iter(methods), Vec::from_iter(globals), Vec::from_iter(tables), Vec::from_iter(tags));
     digest(&(signatures, distinct, items, memory, data, elements))
 }

@@ -298,6 +298,8 @@ fn image(space: &Space, thunks: Span) -> Image {
         enter: arch::enter_code(),
         exit: arch::exit_code(),
         exit_returned: arch::exit_returned(),
+        exit_by_jump: arch::exit_by_jump_code(),
+        land: arch::land_code(),
         stack: space.stack,
         guard: space.guard,
         values: space.values,

@@ -4,7 +4,7 @@
 //! says whose registers they are. In both pictures a body of `f` has inlined `g`, and a guard fails in `g`.
 //!
 //! **A body that was called** stays on the native stack, out of sight, while the interpreter runs the new frames to
-//! their end. Then it returns their result to its caller.
+//! their end. Then it returns their result to its caller, or makes the tail call that they have left.
 //!
 //! ```text
 //!   before                                      after
@@ -86,6 +86,9 @@ unsafe fn hand_over(ctx: Ctx, exit: usize) {
 fn learn_from(engine: &Engine, exit: &Exit, entrance: Entrance, number: usize) {
     let outermost = &exit.frames[0];
     let innermost = &exit.frames[exit.frames.len() - 1];
+    if exit.reason == ExitReason::TailCall {
+        return;
+    }
     engine.stats.deoptimisations.add(1);
     if let Some(counter) = exit.counter {
         engine.method(innermost.method).counters[counter as usize].fetch_add(1, Relaxed);

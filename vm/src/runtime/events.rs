@@ -27,10 +27,12 @@ pub struct Events {
 }
 
 /// How a method has ended.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Ending {
     /// Its results are in the transfer slots.
     Returned,
+    /// The callee of a tail call has taken its place.
+    Replaced,
     Unwound,
 }
 
@@ -76,13 +78,22 @@ impl Events {
 
     /// The results are in the transfer slots.
     pub fn returned(&self, method: MethodId) {
-        if self.is_traced(method) {
-            self.trace_exit(method, Ending::Returned);
-        }
-        self.hook_exit(method, Ending::Returned);
+        self.ended(method, Ending::Returned);
     }
 
-    /// Reports the end of `methods`, innermost first, which a trap or an exit has left.
+    /// It is about to make a tail call.
+    pub fn replaced(&self, method: MethodId) {
+        self.ended(method, Ending::Replaced);
+    }
+
+    fn ended(&self, method: MethodId, ending: Ending) {
+        if self.is_traced(method) {
+            self.trace_exit(method, ending);
+        }
+        self.hook_exit(method, ending);
+    }
+
+    /// Reports the end of `methods`, innermost first, which a trap, an exception or an exit has left.
     ///
     /// If the stack ran out as the innermost began, it has not reported its entry, and so must report no exit.
     pub fn unwound(&self, methods: &[MethodId]) {
@@ -105,6 +116,7 @@ impl Events {
         match self.results(method, ending) {
             Some(results) if results.is_empty() => self.trace_line(&format!("< {name}")),
             Some(results) => self.trace_line(&format!("< {name} = {}", list(&results))),
+            None if ending == Ending::Replaced => self.trace_line(&format!("< {name} makes a tail call")),
             None => self.trace_line(&format!("< {name} unwound")),
         }
     }
@@ -131,7 +143,7 @@ impl Events {
         let types = &self.engine.program.declarations().signature(method).results;
         match ending {
             Ending::Returned => Some(self.transfer.read(&[], types)),
-            Ending::Unwound => None,
+            Ending::Replaced | Ending::Unwound => None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! The state of a running program that lives in Rust. Guest code reaches it through its context.
 
+use super::caught::{Caught, Exception};
 use super::events::Events;
 use super::store::Store;
 use super::transfer::{self, Transfer};
@@ -21,9 +22,12 @@ pub struct Instance {
     pub store: RefCell<Store>,
     pub transfer: Transfer,
     pub events: Events,
-    /// Why Rust has ended the call, when the trap is `Trap::Host`.
+    /// Why Rust has ended the call, when it has more to say than the trap.
     pub halt: Cell<Option<Error>>,
     pub hosts: RefCell<Linked>,
+    /// The exception that is on its way to a `catch`.
+    pub in_flight: Cell<Option<Exception>>,
+    pub caught: RefCell<Caught>,
     /// By method.
     prepared: Box<[OnceCell<Box<Prepared>>]>,
 }
@@ -37,6 +41,8 @@ impl Instance {
             events: Events::new(engine.clone(), transfer.clone()),
             transfer,
             halt: Cell::new(None),
+            in_flight: Cell::new(None),
+            caught: RefCell::default(),
             prepared: engine.program.declarations().method_ids().map(|_| OnceCell::new()).collect(),
             hosts: RefCell::new(hosts),
             engine,

@@ -5,14 +5,17 @@
 //! | `instance` | The program's state, which guest code reaches through its context |
 //! | `natives` | The Rust functions that guest code calls |
 //! | `osr`, `deopt` | From the interpreter into compiled code in mid-method, and back |
+//! | `exceptions`, `unwind`, `caught` | Throwing and catching, the way to a handler, and references to exceptions |
 //! | `store` | The memory, the tables and the segments |
 //! | `transfer` | Values on their way between Rust and guest code |
 //! | `events` | Method entry and exit, for `--trace-methods` and hooks |
 //! | `trap_trace`, `runaway` | The error that a trap becomes |
 #![expect(unsafe_code)]
 
+mod caught;
 mod deopt;
 mod events;
+mod exceptions;
 mod instance;
 mod natives;
 mod osr;
@@ -20,6 +23,7 @@ mod runaway;
 mod store;
 mod transfer;
 mod trap_trace;
+mod unwind;
 
 use crate::config::Config;
 use crate::engine::Engine;

@@ -6,11 +6,11 @@
 #![expect(unsafe_op_in_unsafe_fn)]
 
 use super::instance::Instance;
-use super::{deopt, osr};
+use super::{deopt, exceptions, osr};
 use crate::error::Error;
 use crate::observer::Point;
 use crate::space::Space;
-use reprise_abi::{Ctx, Helper, Native, RecordKind, Slot, Trap, arch};
+use reprise_abi::{Ctx, Helper, Native, Slot, Trap};
 use reprise_bytecode::{Builtin, MethodId};
 
 /// The natives that follow the helpers'.
@@ -29,6 +29,10 @@ fn native_of(helper: Helper) -> Native {
         Helper::Deopt => deopt::deoptimise,
         Helper::MethodEnter => method_enter,
         Helper::MethodExit => method_exit,
+        Helper::MethodReplaced => method_replaced,
+        Helper::Throw => exceptions::throw,
+        Helper::ThrowRef => exceptions::throw_ref,
+        Helper::Catch => exceptions::catch,
         Helper::InterpFault => observed_entry,
         Helper::Strike => call_observer,
     }
@@ -77,7 +81,8 @@ unsafe extern "sysv64" fn interpret(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e:
     if !instance.was_interpreted(id)
         && let Some(body) = instance.engine.first_call(id)
     {
-        return arch::enter(ctx, &args, body, RecordKind::Entry).result;
+        ctx.leave_tail_call(body, args);
+        return 0;
     }
     reprise_interp::call(ctx, instance, id, args)
 }
@@ -133,6 +138,11 @@ unsafe extern "sysv64" fn method_enter(ctx: Ctx, method: u64, _: u64, _: u64, _:
 
 unsafe extern "sysv64" fn method_exit(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     Instance::of(ctx).events.returned(MethodId(method as u32));
+    0
+}
+
+unsafe extern "sysv64" fn method_replaced(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+    Instance::of(ctx).events.replaced(MethodId(method as u32));
     0
 }
 

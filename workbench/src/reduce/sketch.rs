@@ -255,6 +255,8 @@ fn for_each_reg(inst: &mut Inst, mut visit: impl FnMut(&mut Reg)) {
             let index = if let Callee::Indirect { index, .. } = &mut call.callee { Some(index) } else { None };
             (call.dsts.iter_mut().collect(), call.args.iter_mut().chain(index).collect())
         }
+        Inst::Throw(throw) => (vec![], throw.args.iter_mut().collect()),
+        Inst::Catch(catch) => (catch.dsts.iter_mut().collect(), vec![]),
         Inst::Ret { values } => (vec![], values.iter_mut().collect()),
         Inst::Br { .. } | Inst::Unreachable => return,
     };

@@ -4,8 +4,9 @@ use super::script_values::{argument, expected_text, matches, seen_text};
 use super::verdict::{Transfers, Verdict};
 use crate::child::Channel;
 use crate::error::Exit;
+use reprise_abi::Trap;
 use reprise_bytecode::wasm::{self, Supplied, UNSUPPORTED};
-use reprise_bytecode::{Export, Limits, Location, Program, Signature, Type, Value};
+use reprise_bytecode::{Export, Limits, Location, MethodId, Program, Signature, Type, Value};
 use reprise_dump::agent::{self, Settings};
 use reprise_vm::Error;
 use reprise_vm::config::Config;
@@ -119,7 +120,9 @@ impl<'a> Script<'a> {
                 Err(Stop::Unlinkable(_)) => Ok(()),
                 other => other.and(Err(Stop::Wrong(format!("the module links, but should not: {message}")))),
             },
-            WastDirective::AssertException { .. } => Err(Stop::Unsupported("exceptions".into())),
+            WastDirective::AssertException { exec, .. } => {
+                traps(self.execute(exec), &Trap::UncaughtException.to_string())
+            }
             WastDirective::Thread(_) | WastDirective::Wait { .. } => Err(Stop::Unsupported("threads".into())),
             _ => Err(Stop::Unsupported("script commands from after WebAssembly 2.0".into())),
         }
@@ -225,6 +228,7 @@ fn is_refused(mut module: QuoteWat, message: &str) -> Result<(), Stop> {
 fn stopped(error: Error) -> Stop {
     match error {
         Error::Trap { message, .. } => Stop::Trap(message),
+        Error::Usage(message) if message == EXCEPTION_ACROSS => Stop::Unsupported("linking modules".into()),
         other => Stop::Wrong(other.to_string()),
     }
 }
@@ -252,9 +256,20 @@ fn hosts(sources: &[(&str, Instance)]) -> Result<Hosts, Stop> {
         for (name, export) in &source.engine.program.parts().exports {
             if let (Export::Method(method), callee) = (*export, Rc::clone(&source)) {
                 let signature = source.engine.program.declarations().signature(method).clone();
-                hosts.add(module, name, signature, Box::new(move |_, args| callee.call(method, args)));
+                hosts.add(module, name, signature, Box::new(move |_, args| call_across(&callee, method, args)));
             }
         }
     }
     Ok(hosts)
+}
+
+const EXCEPTION_ACROSS: &str = "an exception cannot pass from one VM to another";
+
+fn call_across(callee: &Runtime, method: MethodId, args: &[Value]) -> Result<Vec<Value>, Error> {
+    match callee.call(method, args) {
+        Err(Error::Trap { message, .. }) if message.starts_with(&Trap::UncaughtException.to_string()) => {
+            Err(Error::Usage(EXCEPTION_ACROSS.into()))
+        }
+        outcome => outcome,
+    }
 }

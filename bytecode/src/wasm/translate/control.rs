@@ -1,12 +1,13 @@
 //! Turns structured control flow into labels and branches.
 
 use super::Translator;
+use super::exceptions::Handlers;
 use crate::wasm::value_type;
 use crate::{Bci, Inst, Operand, Reg, Type, UnaryOp};
 use wasmparser::BlockType;
 
 /// Until the function ends, branch targets are indices into `Translator::labels`.
-type Label = u32;
+pub(super) type Label = u32;
 
 /// An open `block`, `loop` or `if`, or the function itself.
 pub(super) struct Frame {
@@ -19,6 +20,7 @@ pub(super) struct Frame {
     height: usize,
     /// For an `if` before its `else`: where a false condition goes, and the parameters.
     otherwise: Option<(Label, Vec<Operand>)>,
+    pub(super) handlers: Handlers,
 }
 
 impl<'a> Translator<'a> {
@@ -36,12 +38,12 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn new_label(&mut self) -> Label {
+    pub(super) fn new_label(&mut self) -> Label {
         self.labels.push(0);
         self.labels.len() as Label - 1
     }
 
-    fn bind(&mut self, label: Label) {
+    pub(super) fn bind(&mut self, label: Label) {
         self.labels[label as usize] = self.code.insts.len() as Bci;
         self.fresh = false;
     }
@@ -51,7 +53,15 @@ impl<'a> Translator<'a> {
         self.settle();
         let (label, height) = (self.new_label(), self.stack.len() - params);
         let carried = carries.iter().map(|&ty| self.new_reg(ty)).collect();
-        self.frames.push(Frame { label, carried, is_loop, branched_to: false, height, otherwise: None });
+        self.frames.push(Frame {
+            label,
+            carried,
+            is_loop,
+            branched_to: false,
+            height,
+            otherwise: None,
+            handlers: Handlers::None,
+        });
     }
 
     pub(super) fn open_loop(&mut self, params: &[Type]) {
@@ -82,11 +92,18 @@ impl<'a> Translator<'a> {
         self.skipping = None;
     }
 
-    pub(super) fn otherwise(&mut self) {
+    /// Ends an arm with a branch to the end of its frame. What follows cannot be reached until it gets a label.
+    pub(super) fn leave_for_label(&mut self) {
         if self.skipping.is_none() {
             self.branch(0);
         }
         self.leave_arm();
+        self.skipping = Some(0);
+    }
+
+    pub(super) fn otherwise(&mut self) {
+        self.leave_for_label();
+        self.skipping = None;
         let (label, params) = self.frame(0).otherwise.take().expect("validation pairs `else` with `if`");
         self.bind(label);
         params.into_iter().for_each(|param| self.push(param));
@@ -96,6 +113,7 @@ impl<'a> Translator<'a> {
         if self.frames.len() == 1 {
             return self.end_function();
         }
+        self.finish_handlers();
         let frame = self.frame(0);
         match frame.otherwise {
             Some((label, _)) if frame.carried.is_empty() => {
@@ -132,16 +150,21 @@ impl<'a> Translator<'a> {
         carried.into_iter().for_each(|reg| self.push(Operand::Reg(reg)));
     }
 
-    fn frame(&mut self, depth: u32) -> &mut Frame {
+    pub(super) fn frame(&mut self, depth: u32) -> &mut Frame {
         let index = self.frames.len() - 1 - depth as usize;
         &mut self.frames[index]
     }
 
-    /// Moves the top of the stack to a frame's carried registers, and returns the label to branch to.
-    fn carry(&mut self, depth: u32) -> Label {
+    /// For a branch to a frame: its label, and the registers that carry values there.
+    pub(super) fn branch_target(&mut self, depth: u32) -> (Label, Vec<Reg>) {
         let frame = self.frame(depth);
         frame.branched_to = true;
-        let (label, carried) = (frame.label, frame.carried.clone());
+        (frame.label, frame.carried.clone())
+    }
+
+    /// Moves the top of the stack to a frame's carried registers, and returns the label to branch to.
+    fn carry(&mut self, depth: u32) -> Label {
+        let (label, carried) = self.branch_target(depth);
         let first = self.stack.len() - carried.len();
         for (height, dst) in (first..).zip(carried) {
             self.emit(Inst::Move { dst, src: self.stack[height] });

@@ -1,19 +1,22 @@
 //! Translates the stack code of one validated function to register code, in one pass and without recursion.
 
 mod control;
+mod exceptions;
 mod stack;
 
 use super::value_type;
 use crate::{
-    Bci, BinaryOp, Builtin, Call, Callee, Code, Declarations, GlobalId, Inst, LoadOp, MethodId, Operand, Reg,
-    Signature, SignatureId, StoreOp, TableId, Type, UnaryOp, Value, limits,
+    Bci, BinaryOp, Builtin, Call, CallKind, Callee, Code, Declarations, GlobalId, Inst, LoadOp, MethodId, Operand, Reg,
+    SignatureId, StoreOp, TableId, TagId, Type, UnaryOp, Value, limits,
 };
 use control::Frame;
+use exceptions::{Handlers, OpenTry};
 use wasmparser::{FunctionBody, Operator};
 
 pub(super) fn translate(
     declared: &Declarations,
     types: &[SignatureId],
+    tags: &[TagId],
     method: MethodId,
     body: FunctionBody,
     lines: Option<&[u32]>,
@@ -26,7 +29,7 @@ pub(super) fn translate(
         let (count, ty) = locals?;
         code.regs.extend(std::iter::repeat_n(value_type(ty), count as usize));
     }
-    let mut translator = Translator::new(declared, types, code, &signature.results);
+    let mut translator = Translator::new(declared, types, tags, code, &signature.results);
     let mut operators = body.get_operators_reader()?;
     let mut lines = lines.unwrap_or_default().iter();
     // Code that is over a limit is left unfinished, for the verifier to refuse.
@@ -61,12 +64,15 @@ macro_rules! visit_each {
 struct Translator<'a> {
     declared: &'a Declarations,
     types: &'a [SignatureId],
+    tags: &'a [TagId],
     results: &'a [Type],
     code: Code,
     weight: usize,
     line: u32,
     stack: Vec<Operand>,
     frames: Vec<Frame>,
+    /// Outermost first.
+    tries: Vec<OpenTry>,
     labels: Vec<Bci>,
     /// The temporary of each stack height and type.
     temporaries: Vec<[Option<Reg>; 4]>,
@@ -81,19 +87,27 @@ struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    fn new(declared: &'a Declarations, types: &'a [SignatureId], code: Code, results: &'a [Type]) -> Translator<'a> {
+    fn new(
+        declared: &'a Declarations,
+        types: &'a [SignatureId],
+        tags: &'a [TagId],
+        code: Code,
+        results: &'a [Type],
+    ) -> Translator<'a> {
         let pending = vec![0; code.regs.len()];
         let (stack, frames, labels, temporaries) = Default::default();
         let (line, settled, fresh, skipping) = (0, 0, false, None);
         let mut translator = Translator {
             declared,
             types,
+            tags,
             results,
             code,
             weight: 0,
             line,
             stack,
             frames,
+            tries: Vec::new(),
             labels,
             temporaries,
             pending,
@@ -126,7 +140,11 @@ impl<'a> Translator<'a> {
         if let Some(depth) = &mut self.skipping {
             match operator {
                 Operator::Block { .. } | Operator::Loop { .. } | Operator::If { .. } => *depth += 1,
-                Operator::End if *depth > 0 => *depth -= 1,
+                Operator::TryTable { .. } | Operator::Try { .. } => *depth += 1,
+                Operator::End | Operator::Delegate { .. } if *depth > 0 => *depth -= 1,
+                Operator::Delegate { relative_depth } => self.delegate(*relative_depth),
+                Operator::Catch { tag_index } if *depth == 0 => self.clause(Some(*tag_index)),
+                Operator::CatchAll if *depth == 0 => self.clause(None),
                 Operator::End => self.end(),
                 Operator::Else if *depth == 0 => self.otherwise(),
                 _ => {}
@@ -154,15 +172,25 @@ impl<'a> Translator<'a> {
             Operator::RefFunc { function_index } => {
                 self.produce(Type::I32, |dst| Inst::Ref { dst, method: MethodId(function_index) });
             }
-            Operator::Call { function_index } => {
-                let method = MethodId(function_index);
-                self.call(Callee::Direct(method), self.declared.signature(method));
-            }
+            Operator::Call { function_index } => self.call(Callee::Direct(MethodId(function_index))),
+            Operator::ReturnCall { function_index } => self.tail_call(Callee::Direct(MethodId(function_index))),
             Operator::CallIndirect { type_index, table_index } => {
-                let (signature, index) = (self.types[type_index as usize], self.pop());
-                let callee = Callee::Indirect { table: TableId(table_index), index, signature };
-                self.call(callee, &self.declared.signatures[signature.index()]);
+                let callee = self.pop_indirect_callee(type_index, table_index);
+                self.call(callee);
             }
+            Operator::ReturnCallIndirect { type_index, table_index } => {
+                let callee = self.pop_indirect_callee(type_index, table_index);
+                self.tail_call(callee);
+            }
+
+            Operator::TryTable { ref try_table } => self.open_try_table(try_table),
+            Operator::Throw { tag_index } => self.throw(tag_index),
+            Operator::ThrowRef => self.throw_ref(),
+            Operator::Try { blockty } => self.open_try(blockty, Handlers::Body),
+            Operator::Catch { tag_index } => self.clause(Some(tag_index)),
+            Operator::CatchAll => self.clause(None),
+            Operator::Delegate { relative_depth } => self.delegate(relative_depth),
+            Operator::Rethrow { relative_depth } => self.rethrow(relative_depth),
 
             Operator::Block { blockty } => {
                 let (params, results) = self.block_type(blockty);
@@ -260,12 +288,23 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn call(&mut self, callee: Callee, signature: &Signature) {
+    fn pop_indirect_callee(&mut self, type_index: u32, table_index: u32) -> Callee {
+        Callee::Indirect { table: TableId(table_index), index: self.pop(), signature: self.types[type_index as usize] }
+    }
+
+    fn call(&mut self, callee: Callee) {
+        let signature = self.declared.signature_of_callee(callee);
         let args = self.pop_many(signature.params.len());
         let dsts: Vec<Reg> = signature.results.iter().map(|&ty| self.push_temporary(ty)).collect();
         let fresh = dsts.len() == 1;
-        self.emit(Inst::Call(Box::new(Call { callee, args, dsts })));
+        self.emit_throwing(Inst::Call(Box::new(Call { callee, args, dsts, kind: CallKind::Plain })));
         self.fresh = fresh;
+    }
+
+    fn tail_call(&mut self, callee: Callee) {
+        let args = self.pop_many(self.declared.signature_of_callee(callee).params.len());
+        self.emit(Inst::Call(Box::new(Call { callee, args, dsts: Vec::new(), kind: CallKind::Tail })));
+        self.skipping = Some(0);
     }
 
     fn set_local(&mut self, local: Reg) {

@@ -1,0 +1,96 @@
+//! Where an exception goes within one method.
+//!
+//! An instruction that can throw may name a *handler*, which is a `catch` further down. A `catch` takes the
+//! exceptions that have its tag, and passes the others on to a handler of its own, or else out of the method.
+//!
+//! ```text
+//!         n = call parse(text) catch bad_digit    --.
+//!         ret n                                     |
+//!     bad_digit:                                 <--'
+//!         place = catch BadDigit else other       --.   every other tag
+//!         ret place                                 |
+//!     other:                                     <--'
+//!         catch_all
+//!         ret -1
+//! ```
+
+use crate::{Bci, Inst, Operand, Reg, TagId, Verified};
+
+/// `throw` or `throw_ref`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Throw {
+    /// `None` throws a caught exception again.
+    pub tag: Option<TagId>,
+    /// The payload that the tag declares, or else the reference to that exception.
+    pub args: Vec<Operand>,
+    pub handler: Option<Bci>,
+}
+
+/// `catch`, `catch_ref`, `catch_all` or `catch_all_ref`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Catch {
+    /// `None` takes every exception, and gives no payload.
+    pub tag: Option<TagId>,
+    /// Whether a reference to the exception, which is an `i32`, follows the payload.
+    pub gives_reference: bool,
+    pub dsts: Vec<Reg>,
+    /// Where exceptions with other tags go.
+    pub handler: Option<Bci>,
+}
+
+impl Catch {
+    pub fn takes(&self, thrown: TagId) -> bool {
+        self.tag.is_none_or(|tag| tag == thrown)
+    }
+
+    pub fn mnemonic(&self) -> &'static str {
+        match (self.tag, self.gives_reference) {
+            (Some(_), false) => "catch",
+            (Some(_), true) => "catch_ref",
+            (None, false) => "catch_all",
+            (None, true) => "catch_all_ref",
+        }
+    }
+}
+
+impl Verified {
+    /// Whether the method catches an exception with this tag, if it comes out of the instruction at `bci`.
+    pub fn catches(&self, bci: Bci, tag: TagId) -> bool {
+        let mut next = self.insts[bci as usize].handler();
+        while let Some(handler) = next {
+            let Inst::Catch(catch) = &self.insts[handler as usize] else { unreachable!("a handler is a `catch`") };
+            if catch.takes(tag) {
+                return true;
+            }
+            next = catch.handler;
+        }
+        false
+    }
+}
+
+/// Checks that a `catch` runs just when an exception is in flight, and that handlers form no circle.
+/// All targets are in range. An error comes with the instruction at fault.
+pub(crate) fn check(insts: &[Inst]) -> Result<(), (usize, &'static str)> {
+    let is_catch = |bci: usize| matches!(insts.get(bci), Some(Inst::Catch(_)));
+    if is_catch(0) {
+        return Err((0, "a method cannot begin with a `catch`"));
+    }
+    for (bci, inst) in insts.iter().enumerate() {
+        if inst.falls_through() && is_catch(bci + 1) {
+            return Err((bci + 1, "only an exception may lead to a `catch`, but the instruction above runs into it"));
+        }
+        let Some(handler) = inst.handler() else {
+            if inst.targets().iter().any(|&target| is_catch(target as usize)) {
+                return Err((bci, "only an exception may lead to a `catch`, but this branches to one"));
+            }
+            continue;
+        };
+        if handler as usize <= bci {
+            return Err((bci, "a handler must stand below the instructions that name it"));
+        }
+        if !is_catch(handler as usize) {
+            return Err((bci, "a handler must begin with `catch`, `catch_ref`, `catch_all` or `catch_all_ref`"));
+        }
+    }
+    Ok(())
+}

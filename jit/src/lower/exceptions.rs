@@ -1,0 +1,58 @@
+//! Exceptions. The runtime throws and catches them; a body only has to say where each call's handler is.
+
+use super::{Lowering, Values, clif_type};
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::{self as clif, BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder};
+use reprise_abi::{ANY_TAG, Helper};
+use reprise_bytecode::TagId;
+use reprise_ir::Edge;
+
+impl Lowering<'_> {
+    pub(super) fn throw(&mut self, tag: Option<TagId>, args: &[clif::Value]) {
+        let Some(tag) = tag else {
+            self.call_helper(Helper::ThrowRef, args, None);
+            return;
+        };
+        self.hand_over(args, 0);
+        let tag = self.int32(self.request.tag_number(tag));
+        self.call_helper(Helper::Throw, &[tag], None);
+    }
+
+    pub(super) fn catch(&mut self, tag: Option<TagId>, gives_reference: bool) -> Values {
+        let types = self.request.declarations.caught_types(tag, gives_reference);
+        let tag = self.int32(tag.map_or(ANY_TAG, |tag| self.request.tag_number(tag)));
+        let gives_reference = self.int32(gives_reference.into());
+        let first = self.call_helper(Helper::Catch, &[tag, gives_reference], types.first().copied().map(clif_type));
+        self.receive(first.as_slice(), &types)
+    }
+
+    /// Cranelift's call with a handler ends a block. So this goes on in a new one, whose parameter is the result.
+    pub(super) fn call_with_handler(
+        &mut self,
+        signature: clif::SigRef,
+        entry: clif::Value,
+        args: &[clif::Value],
+        handler: &Edge,
+    ) -> Option<clif::Value> {
+        let was_cold = self.cursor.current_block().is_some_and(|block| self.cursor.func.layout.is_cold(block));
+        let dfg = &mut self.cursor.func.dfg;
+        let onward = dfg.make_block();
+        let pad = dfg.make_block();
+        let result_type = dfg.signatures[signature].returns.first().map(|result| result.value_type);
+        let result = result_type.map(|ty| dfg.append_block_param(onward, ty));
+        let returned = result.map(|_| BlockArg::TryCallRet(0));
+        let to_onward = dfg.block_call(onward, returned.as_slice());
+        let to_pad = ExceptionTableItem::Default(dfg.block_call(pad, &[]));
+        let table = dfg.exception_tables.push(ExceptionTableData::new(signature, to_onward, [to_pad]));
+        self.cursor.ins().try_call_indirect(entry, args, table);
+
+        // The moves on the way to the handler still belong to the call, for a walk of the stack.
+        self.begin(pad, true);
+        let handler_args = self.edge_args(handler);
+        let handler = self.label(handler.to);
+        self.cursor.ins().jump(handler, &handler_args);
+
+        self.begin(onward, was_cold);
+        result
+    }
+}

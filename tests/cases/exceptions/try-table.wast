@@ -1,0 +1,72 @@
+;; The shapes of try_table that the translator treats differently.
+(module
+  (tag $small (param i32))
+  (tag $large (param i64 f64))
+  (tag $other)
+  (global $kept (mut exnref) (ref.null exn))
+
+  (func $raise (param $which i32) (result i32)
+    (if (i32.eq (local.get $which) (i32.const 1)) (then (throw $small (i32.const 10))))
+    (if (i32.eq (local.get $which) (i32.const 2)) (then (throw $large (i64.const 20) (f64.const 0.5))))
+    (if (i32.eq (local.get $which) (i32.const 3)) (then (throw $other)))
+    (local.get $which))
+
+  ;; The inner try passes on what it does not catch, and a value waits on the stack below both.
+  (func (export "nested") (param $which i32) (result i32)
+    (local.get $which)
+    (block $small (result i32)
+      (block $large (result i64 f64)
+        (try_table (result i32) (catch $large $large)
+          (try_table (result i32) (catch $small $small)
+            (local.set $which (call $raise (local.get $which)))
+            (i32.const 100)))
+        (br $small))
+      (drop)
+      (i32.wrap_i64))
+    (i32.add))
+
+  (func (export "to-the-function") (param i32) (result i32)
+    (try_table (result i32) (catch $small 0) (call $raise (local.get 0))))
+
+  (func (export "to-a-loop") (result i32)
+    (local $sum i32)
+    (i32.const 0)
+    (loop $again (param i32)
+      (local.set $sum (i32.add (local.get $sum)))
+      (try_table (catch $small $again)
+        (drop (call $raise (i32.lt_u (local.get $sum) (i32.const 50))))))
+    (local.get $sum))
+
+  (func (export "nothing-throws") (result i32)
+    (block $never (try_table (catch_all $never) (return (i32.const 1))))
+    (i32.const 2))
+
+  (func (export "tail-call-leaves") (result i32)
+    (block $never (try_table (catch_all $never) (return_call $raise (i32.const 3))))
+    (i32.const 2))
+
+  (func (export "keep") (param i32)
+    (global.set $kept
+      (block $caught (result exnref)
+        (try_table (catch_all_ref $caught) (drop (call $raise (local.get 0))))
+        (ref.null exn))))
+
+  (func (export "throw-kept") (result i32)
+    (try_table (catch $small 0) (throw_ref (global.get $kept)))
+    (unreachable)))
+
+(assert_return (invoke "nested" (i32.const 0)) (i32.const 100))
+(assert_return (invoke "nested" (i32.const 1)) (i32.const 11))
+(assert_return (invoke "nested" (i32.const 2)) (i32.const 22))
+(assert_exception (invoke "nested" (i32.const 3)))
+(assert_return (invoke "to-the-function" (i32.const 1)) (i32.const 10))
+(assert_return (invoke "to-the-function" (i32.const 7)) (i32.const 7))
+(assert_return (invoke "to-a-loop") (i32.const 50))
+(assert_return (invoke "nothing-throws") (i32.const 1))
+(assert_exception (invoke "tail-call-leaves"))
+(assert_trap (invoke "throw-kept") "null exception reference")
+(invoke "keep" (i32.const 1))
+(assert_return (invoke "throw-kept") (i32.const 10))
+(assert_return (invoke "throw-kept") (i32.const 10))
+(invoke "keep" (i32.const 2))
+(assert_exception (invoke "throw-kept"))

@@ -1,0 +1,62 @@
+//! The helpers that throw and catch, which every tier calls. `natives` has their safety contract.
+#![expect(unsafe_op_in_unsafe_fn)]
+
+use super::caught::Exception;
+use super::instance::Instance;
+use crate::error::Error;
+use reprise_abi::{ANY_TAG, Ctx, Trap};
+use reprise_bytecode::{TagId, Value, printable};
+
+pub unsafe extern "sysv64" fn throw(ctx: Ctx, tag: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+    let instance = Instance::of(ctx);
+    let tag = TagId(tag as u32);
+    let payload = instance.transfer.read(&[], &instance.engine.program.declarations().tags[tag.index()].payload);
+    instance.throw(Exception { tag, payload })
+}
+
+pub unsafe extern "sysv64" fn throw_ref(ctx: Ctx, reference: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+    let instance = Instance::of(ctx);
+    let reference = reference as u32;
+    if reference == 0 {
+        ctx.raise(Trap::NullException);
+    }
+    let Some(exception) = instance.caught.borrow().get(reference) else {
+        ctx.raise(Trap::BadException);
+    };
+    instance.throw(exception)
+}
+
+pub unsafe extern "sysv64" fn catch(ctx: Ctx, tag: u64, gives_reference: u64, _: u64, _: u64, _: u64) -> u64 {
+    let instance = Instance::of(ctx);
+    let exception = instance.in_flight.take().expect("the verifier lets only an exception lead to a `catch`");
+    let takes_all = tag as u32 == ANY_TAG;
+    if !takes_all && exception.tag != TagId(tag as u32) {
+        instance.in_flight.set(Some(exception));
+        instance.unwind_to(instance.next_handler());
+    }
+
+    let mut results = if takes_all { Vec::new() } else { exception.payload.clone() };
+    if gives_reference as u32 != 0 {
+        let reference = instance.caught.borrow_mut().keep(exception, &instance.engine);
+        results.push(Value::from(reference as i32));
+    }
+    let [first, ..] = instance.transfer.write(&results);
+    first
+}
+
+impl Instance {
+    unsafe fn throw(&self, exception: Exception) -> ! {
+        let Some(catcher) = self.find_catcher(exception.tag) else {
+            self.halt.set(Some(self.uncaught(exception)));
+            self.ctx.raise(Trap::UncaughtException);
+        };
+        self.in_flight.set(Some(exception));
+        self.unwind_to(catcher)
+    }
+
+    fn uncaught(&self, exception: Exception) -> Error {
+        let tag = printable(&self.engine.program.declarations().tags[exception.tag.index()].name);
+        let payload: Vec<String> = exception.payload.iter().map(Value::to_string).collect();
+        Error::trap(format!("{} {tag}({})", Trap::UncaughtException, payload.join(", ")))
+    }
+}

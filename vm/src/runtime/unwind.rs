@@ -1,0 +1,202 @@
+//! Takes an exception from where it is thrown to a handler, across frames of every tier.
+//!
+//! First it searches, and changes nothing, so that the trace of an exception which nothing catches is whole. Then it
+//! drops all frames above the one that it found, at once. Here `g` throws:
+//!
+//! ```text
+//!        the native stack              the value stack     if this frame catches
+//!
+//!      | `exit`     Exit record  |
+//!      | the interpreter         |     | main |            it gets its handler's bci, and `abandon`
+//!      | `enter`    Entry record |                         returns from this `enter` to the interpreter
+//!      | f, compiled             |                         `land` jumps to the landing pad of its call
+//!      | `exit`     Exit record  |
+//!      | the interpreter         |     | g    |
+//!      | `enter`    Entry record |
+//!      | `exit`     Exit record  | <- top
+//!      | `throw` (Rust)          |
+//! ```
+//!
+//! The dropped frames do not restore the registers that they saved, and need not: `enter` has saved them all, and so
+//! has a body with a landing pad, since it takes a call with a handler to overwrite every register.
+//!
+//! This follows the same links as the stack walker, but trusts them, and stops as soon as it can.
+#![expect(unsafe_op_in_unsafe_fn)]
+
+use super::instance::Instance;
+use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, Registers, arch};
+use reprise_bytecode::{Bci, MethodId, TagId, Verified};
+use reprise_stack::Installed;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A frame that an exception may come to.
+#[derive(Clone, Copy)]
+pub(super) enum GuestFrame {
+    Interpreted {
+        frame: *mut InterpretedFrame,
+        /// The record with which the interpreter that runs this frame has called out.
+        entry: *mut Record,
+    },
+    Compiled {
+        /// As they would be when its call returns.
+        registers: Registers,
+        /// The record that it runs under.
+        entry: *mut Record,
+        /// Where the value stack ended when it made the call.
+        value_top: u64,
+    },
+}
+
+/// The frames below the helper that is running, innermost first.
+struct GuestFrames {
+    /// The next record.
+    record: *mut Record,
+    /// The next native frame, between an exit record and the entry record that follows it.
+    native: Option<Registers>,
+    last_entry: *mut Record,
+    value_top: u64,
+    /// Whether the next frame has handed its method to another tier.
+    is_replaced: bool,
+}
+
+impl GuestFrames {
+    unsafe fn new(ctx: Ctx) -> GuestFrames {
+        let value_top = (*ctx.context()).value_top;
+        GuestFrames { record: ctx.top(), native: None, last_entry: std::ptr::null_mut(), value_top, is_replaced: false }
+    }
+
+    unsafe fn next(&mut self) -> Option<GuestFrame> {
+        while !self.record.is_null() {
+            let frame = match self.native {
+                Some(registers) => self.pass_native_frame(registers),
+                None => self.pass_record(),
+            };
+            if frame.is_some() && !std::mem::take(&mut self.is_replaced) {
+                return frame;
+            }
+        }
+        None
+    }
+
+    unsafe fn pass_native_frame(&mut self, registers: Registers) -> Option<GuestFrame> {
+        if arch::enter_code().contains(registers.pc) {
+            self.native = None;
+            return None;
+        }
+        self.native = Some(arch::caller_of(registers.fp));
+        Some(GuestFrame::Compiled { registers, entry: self.record, value_top: self.value_top })
+    }
+
+    unsafe fn pass_record(&mut self) -> Option<GuestFrame> {
+        let record = self.record;
+        self.record = (*record).previous as *mut Record;
+        let kind = RecordKind::from_repr((*record).kind).expect("the chain holds only records");
+        match kind {
+            RecordKind::Interpreted => {
+                self.value_top = record as u64;
+                return Some(GuestFrame::Interpreted { frame: record.cast(), entry: self.last_entry });
+            }
+            RecordKind::Entry | RecordKind::OsrEntry => self.last_entry = record,
+            RecordKind::Exit | RecordKind::Deoptimised => self.native = Some(arch::caller_of_exit(record)),
+        }
+        self.is_replaced = matches!(kind, RecordKind::OsrEntry | RecordKind::Deoptimised);
+        None
+    }
+}
+
+/// For each function here: a helper is running, with its exit record on top.
+impl Instance {
+    /// The innermost frame that catches the tag. If there is one, the methods that end on the way there are reported.
+    pub(super) unsafe fn find_catcher(&self, tag: TagId) -> Option<GuestFrame> {
+        let is_observed = self.events.are_wanted();
+        let mut unwound = Vec::new();
+        let mut frames = GuestFrames::new(self.ctx);
+        while let Some(frame) = frames.next() {
+            if !is_observed && !self.has_handler(frame) {
+                continue;
+            }
+            for (method, bci) in self.methods_in(frame) {
+                if self.bytecode(method).catches(bci, tag) {
+                    self.events.unwound(&unwound);
+                    return Some(frame);
+                }
+                if is_observed {
+                    unwound.push(method);
+                }
+            }
+        }
+        None
+    }
+
+    /// Where an exception goes that a `catch` has turned down. The search has made sure that it is caught in the end.
+    pub(super) unsafe fn next_handler(&self) -> GuestFrame {
+        let mut frames = GuestFrames::new(self.ctx);
+        loop {
+            let frame = frames.next().expect("some frame catches the exception");
+            if self.has_handler(frame) {
+                return frame;
+            }
+        }
+    }
+
+    /// Drops all frames above this one, which has a handler, and goes on there. No Rust frame since the helper began
+    /// may have anything to drop.
+    pub(super) unsafe fn unwind_to(&self, frame: GuestFrame) -> ! {
+        match frame {
+            GuestFrame::Interpreted { frame, entry } => {
+                let method = self.engine.method(MethodId((*frame).record.callee));
+                let bci = (*frame).bci;
+                let handler = method.code.insts[bci as usize].handler().expect("the frame has a handler");
+                method.counters[method.layout.first(bci) as usize].fetch_add(1, Relaxed);
+                reprise_interp::unwind_to(self.ctx, frame, handler);
+                (*entry).previous = frame as u64;
+                arch::abandon(entry)
+            }
+            GuestFrame::Compiled { registers, entry, value_top } => {
+                let pad = self.landing_pad(registers.pc).expect("the frame has a handler");
+                (*self.ctx.context()).value_top = value_top;
+                (*self.ctx.context()).stop.at = registers;
+                arch::land(self.ctx, entry, pad)
+            }
+        }
+    }
+
+    unsafe fn has_handler(&self, frame: GuestFrame) -> bool {
+        match frame {
+            GuestFrame::Interpreted { frame, .. } => {
+                let code = self.bytecode(MethodId((*frame).record.callee));
+                code.insts[(*frame).bci as usize].handler().is_some()
+            }
+            GuestFrame::Compiled { registers, .. } => self.landing_pad(registers.pc).is_some(),
+        }
+    }
+
+    /// Each method of the frame with the instruction that it is in, innermost first.
+    unsafe fn methods_in(&self, frame: GuestFrame) -> Vec<(MethodId, Bci)> {
+        match frame {
+            GuestFrame::Interpreted { frame, .. } => vec![(MethodId((*frame).record.callee), (*frame).bci)],
+            GuestFrame::Compiled { registers, .. } => {
+                let (installed, offset) = self.body_returned_to(registers.pc);
+                installed.body.methods_at(offset - 1)
+            }
+        }
+    }
+
+    fn landing_pad(&self, return_address: u64) -> Option<u64> {
+        let (installed, offset) = self.body_returned_to(return_address);
+        let pad = installed.body.landing_pad(offset)?;
+        Some(installed.code.start + u64::from(pad))
+    }
+
+    /// The body, and the offset of the address in its code.
+    fn body_returned_to(&self, return_address: u64) -> (&Installed, u32) {
+        let catalog = &self.engine.catalog;
+        let number = catalog.body_at(return_address - 1).expect("a compiled frame has a body");
+        let installed = catalog.body(number).expect("it was just found");
+        (installed, (return_address - installed.code.start) as u32)
+    }
+
+    fn bytecode(&self, method: MethodId) -> &Verified {
+        self.engine.program.code(method).expect("a frame's method has code")
+    }
+}
