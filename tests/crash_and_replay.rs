@@ -171,5 +171,4 @@ fn a_fault_that_waits_for_an_instruction_passes_over_a_body_that_prunes_it() {
     let sandbox = Sandbox::new();
     let run = sandbox.vm("run programs/surprise.bc --sync --verbose --crash-in lower/div:Shop.takings");
     run.says("#2 hot Shop.takings").says("crash-reproduced (SIGSEGV in lower)");
-    sandbox.vm("run programs/surprise.bc --tier hot --crash-in lower:Shop.price").exits(0).says("only inlined");
 }

@@ -9,17 +9,17 @@ reprise_jit::settings! {
         /// The interpreter reports to the runtime once in this many times that a branch is taken or a method called.
         tick_period: u32 = 64,
         /// The heat at which a method is compiled.
-        compile_heat: u32 = 20_000,
+        compile_heat: u32 = 30_000,
         /// What each instruction of the method adds to `compile-heat`.
-        compile_heat_per_size: u32 = 100,
+        compile_heat_per_size: u32 = 150,
         /// A method up to this size gets a profiling body first, if the compiler is idle.
         profiling_size: u32 = 60,
         /// A profiling body is only for a method whose heat for each call is below this.
-        profiling_heat: u32 = 300,
+        profiling_heat: u32 = 450,
         /// The calls of a profiling body after which the hot body is compiled.
         hot_calls: u32 = 2_000,
         /// A loop gets an OSR body first if the method's heat for each call is above this.
-        osr_heat: u32 = 50_000,
+        osr_heat: u32 = 75_000,
         /// OSR enters an outer loop rather than an inner one, if the outer one has gone round this often.
         osr_outer_trips: u32 = 4,
         /// A method that is called again and again gets a body of its own after this many OSR entries.

@@ -51,8 +51,6 @@ pub fn report_misses(engine: &Engine) {
 }
 
 fn cause(injection: &Injection, engine: &Engine) -> &'static str {
-    let scopes = || engine.catalog.bodies().flat_map(|(_, installed)| &installed.body.scopes[1..]);
-    let was_inlined = || scopes().any(|scope| injection.methods.matches(engine.program.declarations(), scope.method));
     match injection.fault.place {
         _ if injection.after > 1 => "the run did not reach that place often enough",
         Place::Dump => "no dump got that far; it needs another fault or event to begin one",
@@ -63,9 +61,6 @@ fn cause(injection: &Injection, engine: &Engine) -> &'static str {
         Place::Osr => "no loop of such a method was entered by OSR; try `--stress`",
         Place::Deopt => "no guard failed in such a method; try `--stress`",
         Place::Inline => "no such method was in a hot body; try `--tier hot`",
-        place if place.is_in_compiler() && was_inlined() => {
-            "such a method was only inlined, and had no compilation of its own; try `--tier warm`"
-        }
         _ if engine.config.tier != Tier::Auto => "no such method was compiled and run",
         _ => "no such method was hot enough to be compiled and run; try `--tier warm`",
     }
