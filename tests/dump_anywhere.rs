@@ -44,12 +44,15 @@ impl Debugged {
             .unwrap();
         vm.child.stdin.as_ref().unwrap().write_all(b"aaaaaaaa").unwrap();
         let maps = std::fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
-        let code = |is_it: fn(&str) -> bool| {
-            let line = maps.lines().find(|line| line.contains(" r-xp ") && is_it(line.trim_end())).unwrap();
-            let mut bounds = line.split([' ', '-']).map(|bound| u64::from_str_radix(bound, 16).unwrap());
-            bounds.next().unwrap()..bounds.next().unwrap()
+        // From the first to the last mapping of code whose line ends like this. The code cache has several.
+        let code = |ending: &str| {
+            let lines = maps.lines().filter(|line| line.contains(" r-xp ") && line.trim_end().ends_with(ending));
+            let bounds = lines.flat_map(|line| line.split([' ', '-']).take(2));
+            let bounds: Vec<u64> = bounds.map(|bound| u64::from_str_radix(bound, 16).unwrap()).collect();
+            bounds[0]..bounds[bounds.len() - 1]
         };
-        let (code_cache, executable) = (code(|line| line.ends_with(" 0")), code(|line| line.ends_with("/vm")));
+        let code_cache = code(" 0");
+        let executable = code("/vm");
         Debugged { sandbox, vm, pid, code_cache, executable }
     }
 
