@@ -1,11 +1,13 @@
 //! Host functions: what a program can ask of the world outside it.
 
+mod caller;
 mod folder;
 mod input;
 mod standard;
 pub(crate) mod streams;
 mod wasi;
 
+pub use caller::{Caller, HostFunction};
 pub use folder::{Access, Folder};
 
 use crate::Error;
@@ -16,31 +18,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use wasi::Wasi;
 
-pub type HostFunction = Box<dyn FnMut(&mut Caller, &[Value]) -> Result<Vec<Value>, Error>>;
-
 /// A program may import one function under several names.
 type SharedFunction = Rc<RefCell<HostFunction>>;
-
-/// What a host function may use of the program that calls it.
-pub struct Caller<'a> {
-    memory: &'a mut [u8],
-}
-
-impl<'a> Caller<'a> {
-    pub(crate) fn new(memory: &'a mut [u8]) -> Caller<'a> {
-        Caller { memory }
-    }
-
-    /// The program's whole memory.
-    pub fn memory(&mut self) -> &mut [u8] {
-        self.memory
-    }
-
-    /// `len` bytes from `address`, if all are in bounds.
-    pub(crate) fn bytes(&mut self, address: u32, len: u64) -> Option<&mut [u8]> {
-        self.memory.get_mut(address as usize..)?.get_mut(..len as usize)
-    }
-}
 
 /// What stands in for an imported function that we lack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]

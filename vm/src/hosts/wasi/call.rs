@@ -1,6 +1,7 @@
 //! One call in progress: its arguments, which are taken in order, and the memory that they point into.
 
 use super::errno::{Code, Outcome};
+use cap_primitives::fs::FollowSymlinks;
 use reprise_bytecode::Value;
 use std::ffi::OsStr;
 use std::ops::Range;
@@ -38,6 +39,11 @@ impl<'a> Call<'a> {
 
     pub fn int(&mut self) -> u32 {
         self.long() as u32
+    }
+
+    /// Takes the flag that says whether a symlink at the end of a path is followed.
+    pub fn follow(&mut self) -> FollowSymlinks {
+        if self.int() & 1 != 0 { FollowSymlinks::Yes } else { FollowSymlinks::No }
     }
 
     pub fn place(&self, address: u32, len: usize) -> Outcome<Place> {

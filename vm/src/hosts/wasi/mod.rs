@@ -8,38 +8,19 @@ mod paths;
 mod poll;
 mod process;
 mod rights;
+mod state;
 mod status;
+mod strings;
 mod transfer;
 
-use super::{Folder, HostFunction};
+pub use state::Wasi;
+
+use super::HostFunction;
 use call::{Call, Version};
-use descriptors::Descriptors;
 use errno::{Code, Failure, Outcome};
-use process::Strings;
 use reprise_bytecode::{Signature, Type};
 use std::cell::RefCell;
 use std::rc::Rc;
-
-/// What WASI remembers of one program.
-pub struct Wasi {
-    args: Strings,
-    environment: Strings,
-    descriptors: Descriptors,
-    has_folders: bool,
-    pub missed_a_folder: bool,
-}
-
-impl Wasi {
-    pub fn new(args: &[Vec<u8>], environment: &[Vec<u8>], folders: Vec<Folder>) -> Wasi {
-        Wasi {
-            args: Strings::new(args),
-            environment: Strings::new(environment),
-            has_folders: !folders.is_empty(),
-            missed_a_folder: false,
-            descriptors: Descriptors::new(folders),
-        }
-    }
-}
 
 type Body = fn(&mut Wasi, &mut Call) -> Outcome;
 

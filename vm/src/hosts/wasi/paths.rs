@@ -20,14 +20,9 @@ const DIRECTORY: u32 = 2;
 const EXCLUSIVE: u32 = 4;
 const TRUNCATE: u32 = 8;
 
-/// Whether a symlink at the end of a path is followed.
-pub fn follow(lookup_flags: u32) -> FollowSymlinks {
-    if lookup_flags & 1 != 0 { FollowSymlinks::Yes } else { FollowSymlinks::No }
-}
-
 pub fn open(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let parent = wasi.descriptors.get(call.int())?;
-    let follow = follow(call.int());
+    let follow = call.follow();
     let path = call.path()?;
     let how = call.int();
     let wanted = call.long();
@@ -103,7 +98,7 @@ pub fn rename(wasi: &mut Wasi, call: &mut Call) -> Outcome {
 
 pub fn hard_link(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let old_folder = wasi.descriptors.get(call.int())?.folder(rights::LINK_SOURCE)?;
-    let follow = follow(call.int());
+    let follow = call.follow();
     let mut old_path = call.path()?;
     let new_folder = wasi.descriptors.get(call.int())?.folder(rights::LINK_TARGET)?;
     let new_path = call.path()?;

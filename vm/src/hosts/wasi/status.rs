@@ -4,7 +4,7 @@ use super::call::{Call, Version};
 use super::descriptors::{Descriptor, Target, flag};
 use super::errno::{Code, Outcome};
 use super::process::nanoseconds;
-use super::{Wasi, paths, rights};
+use super::{Wasi, rights};
 use cap_primitives::fs::{FollowSymlinks, Metadata, MetadataExt, SystemTimeSpec};
 use rustix::fs::{FileType, OFlags, Timespec};
 use std::fs::FileTimes;
@@ -127,7 +127,7 @@ pub fn of_file(wasi: &mut Wasi, call: &mut Call) -> Outcome {
 
 pub fn of_path(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let folder = wasi.descriptors.get(call.int())?.folder(rights::PATH_STATUS)?;
-    let follow = paths::follow(call.int());
+    let follow = call.follow();
     let path = call.path()?;
     FileStatus::of(&cap_primitives::fs::stat(folder, &path, follow)?).put(call)
 }
@@ -174,7 +174,7 @@ pub fn set_times_of_file(wasi: &mut Wasi, call: &mut Call) -> Outcome {
 
 pub fn set_times_of_path(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let folder = wasi.descriptors.get(call.int())?.folder(rights::PATH_SET_TIMES)?;
-    let set_times = match paths::follow(call.int()) {
+    let set_times = match call.follow() {
         FollowSymlinks::Yes => cap_primitives::fs::set_times,
         FollowSymlinks::No => cap_primitives::fs::set_times_nofollow,
     };
