@@ -1,6 +1,7 @@
 //! The types and values that pass between a Rust program and the VM.
 //!
 //! The bytecode has types of its own, which may grow. These four do not, so a `match` on them needs no wildcard.
+//! A `v128` passes as two `i64`s, the low half first.
 
 use reprise_bytecode as bytecode;
 use std::fmt;
@@ -69,6 +70,7 @@ pub(crate) fn from_bytecode(values: &[bytecode::Value]) -> Vec<Value> {
             bytecode::Type::I64 => converted.push(Value::from_bits(Type::I64, value.bits())),
             bytecode::Type::F32 => converted.push(Value::from_bits(Type::F32, value.bits())),
             bytecode::Type::F64 => converted.push(Value::from_bits(Type::F64, value.bits())),
+            bytecode::Type::V128 => unreachable!("the runtime passes a vector as two `i64`s"),
         }
     }
     converted

@@ -86,7 +86,7 @@ fn wrong_usage_has_status_2() {
     sandbox.vm("run programs/fib.bc --tier cold").exits(2).says("interp");
     sandbox.vm("run").exits(2).says("name a program");
     let fib = sandbox.read("programs/fib.bc");
-    sandbox.write("fib.bc", &fib).vm("import fib.bc -o ./fib.bc").exits(2).says("is the input");
+    sandbox.write("fib.bc", &fib).vm("import fib.bc -o ./fib.bc").exits(2).says("would overwrite the input");
     assert_eq!(sandbox.read("fib.bc"), fib);
 }
 

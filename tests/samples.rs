@@ -30,7 +30,18 @@ fn all_of_them_pass_under_stress() {
 #[test]
 #[ignore = "needs the WebAssembly test suite, in the folder that WASM_SPEC names"]
 fn the_webassembly_suite_passes_in_every_tier_and_under_stress() {
-    let suite = std::path::absolute(std::env::var_os("WASM_SPEC").expect("WASM_SPEC is not set")).unwrap();
+    passes_the_suite_in("WASM_SPEC");
+}
+
+#[test]
+#[ignore = "needs the WebAssembly 3.0 test suite, in the folder that WASM_3 names"]
+fn the_webassembly_3_suite_passes_in_every_tier_and_under_stress() {
+    passes_the_suite_in("WASM_3");
+}
+
+fn passes_the_suite_in(variable: &str) {
+    let suite =
+        std::path::absolute(std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set"))).unwrap();
     let sandbox = Sandbox::new();
     std::os::unix::fs::symlink(suite, sandbox.path("suite")).unwrap();
     sandbox.vm("test --stress --tier auto suite").exits(0).was_stressed();

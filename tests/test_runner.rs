@@ -93,12 +93,16 @@ fn a_script_counts_its_assertions() {
         (assert_trap (invoke "half" (f32.const 0)) "unreachable")
         (assert_invalid (module (func)) "type mismatch")
         (assert_unlinkable (module) "unknown import")
-        (assert_invalid (module (func (param v128))) "type mismatch")
-        (module (func (export "wide") (result v128) (v128.const i64x2 0 0)))
-        (assert_return (invoke "wide") (v128.const i64x2 0 0))"#;
+        (module (func (export "wide") (result v128) (v128.const f32x4 1 2 3 nan)))
+        (assert_return (invoke "wide") (either (v128.const i64x2 0 0) (v128.const f32x4 1 2 3 nan:canonical)))
+        (assert_return (invoke "wide") (v128.const f32x4 1 2 nan:arithmetic nan))
+        (assert_return (invoke "wide") (either (v128.const i8x16 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 -1) (i32.const 0)))
+        (module (memory i64 1) (func (export "far")))
+        (assert_return (invoke "far"))"#;
     let run = Sandbox::new().write("s.wast", script).vm("test --tier hot s.wast").exits(1);
     let run = run.prints("line 3: expected (f32.const nan:arithmetic), seen (f32.const 1.5)");
-    run.prints("feature: SIMD").prints("1 passed, 5 failed, 2 skipped");
+    let run = run.prints("line 10: expected (v128.const f32x4 1.0 2.0 nan:arithmetic nan), seen");
+    run.prints("feature: 64-bit memories").prints("2 passed, 7 failed, 1 skipped");
     Sandbox::new().write("s.wast", "(module").vm("test --tier hot s.wast").exits(1).prints("s.wast:1:8");
 }
 

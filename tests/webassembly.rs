@@ -39,9 +39,6 @@ fn text_binary_and_imported_forms_run_alike_and_keep_their_names() {
 #[test]
 fn what_is_out_of_scope_is_refused_by_one_name_and_with_advice() {
     let cases = [
-        ("(func (param v128))", "SIMD (build it without"),
-        ("(tag)", "exceptions (build it with"),
-        ("(func return_call 0)", "tail calls (build it without"),
         ("(memory 1 1 shared)", "threads (build it without -pthread"),
         ("(type (struct))", "GC (build it for"),
         ("(type $f (func)) (func (param (ref $f)))", "typed references (build it for"),

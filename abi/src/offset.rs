@@ -37,9 +37,10 @@ pub const fn cell(slot: Slot) -> i32 {
     CELLS + slot.0 as i32 * size_of::<Cell>() as i32
 }
 
+/// Each has two words, which a vector needs.
 #[inline]
 pub const fn global(global: GlobalId) -> i32 {
-    CONTEXT - 8 * (global.0 as i32 + 1)
+    CONTEXT - 16 * (global.0 as i32 + 1)
 }
 
 #[inline]

@@ -38,6 +38,10 @@ pub enum Trap {
     NullException,
     #[strum(to_string = "not a reference to an exception")]
     BadException,
+    #[strum(to_string = "unaligned atomic")]
+    UnalignedAtomic,
+    #[strum(to_string = "expected shared memory")]
+    UnsharedMemory,
 }
 
 impl From<NumericTrap> for Trap {

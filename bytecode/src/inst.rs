@@ -1,7 +1,8 @@
 //! The shapes of instructions, and what each reads, writes and branches to.
 
 use crate::{
-    BinaryOp, Builtin, Catch, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, Throw, UnaryOp, Value,
+    BinaryOp, Builtin, Catch, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, Throw, UnaryOp, V128,
+    Value, VectorOp,
 };
 
 /// A bytecode index: the place of an instruction in its method.
@@ -19,6 +20,8 @@ pub enum Inst {
     Move { dst: Reg, src: Operand },
     Unary { op: UnaryOp, dst: Reg, a: Operand },
     Binary { op: BinaryOp, dst: Reg, a: Operand, b: Operand },
+    /// `args` are the inputs, and then the constants of the immediate.
+    Vector { op: VectorOp, dst: Reg, args: Box<[Operand]> },
     /// `dst = if operands[0] != 0 { operands[1] } else { operands[2] }`
     Select { dst: Reg, operands: Box<[Operand; 3]> },
     Load { op: LoadOp, dst: Reg, address: Operand, offset: u32 },
@@ -95,7 +98,9 @@ impl Inst {
                 visit(*b);
             }
             Inst::Select { operands, .. } => operands.iter().copied().for_each(visit),
-            Inst::Builtin { args: list, .. } | Inst::Ret { values: list } => list.iter().copied().for_each(visit),
+            Inst::Vector { args: list, .. } | Inst::Builtin { args: list, .. } | Inst::Ret { values: list } => {
+                list.iter().copied().for_each(visit)
+            }
             Inst::Call(call) => {
                 if let Callee::Indirect { index, .. } = call.callee {
                     visit(index);
@@ -123,6 +128,7 @@ impl Inst {
             Inst::Move { dst, .. }
             | Inst::Unary { dst, .. }
             | Inst::Binary { dst, .. }
+            | Inst::Vector { dst, .. }
             | Inst::Select { dst, .. }
             | Inst::Load { dst, .. }
             | Inst::GlobalGet { dst, .. }
@@ -147,6 +153,7 @@ impl Inst {
             Inst::Move { dst, .. }
             | Inst::Unary { dst, .. }
             | Inst::Binary { dst, .. }
+            | Inst::Vector { dst, .. }
             | Inst::Select { dst, .. }
             | Inst::Load { dst, .. }
             | Inst::GlobalGet { dst, .. }
@@ -243,6 +250,7 @@ impl Inst {
             Inst::Move { .. } => "move",
             Inst::Unary { op, .. } => op.mnemonic(),
             Inst::Binary { op, .. } => op.mnemonic(),
+            Inst::Vector { op, .. } => op.mnemonic(),
             Inst::Select { .. } => "select",
             Inst::Load { op, .. } => op.mnemonic(),
             Inst::Store { op, .. } => op.mnemonic(),
@@ -271,8 +279,24 @@ impl Inst {
             .chain(["throw", "throw_ref", "catch", "catch_ref", "catch_all", "catch_all_ref"])
             .chain(UnaryOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(BinaryOp::ALL.iter().map(|op| op.mnemonic()))
+            .chain(VectorOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(LoadOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(StoreOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(Builtin::ALL.iter().map(|op| op.mnemonic()))
     }
 }
+
+impl V128 {
+    /// The operands that follow a vector instruction's inputs, as one vector. `None` unless they are constants.
+    pub fn of_immediate(operands: &[Operand]) -> Option<V128> {
+        let mut words = [0; 2];
+        for (word, operand) in words.iter_mut().zip(operands) {
+            let Operand::Const(value) = operand else { return None };
+            *word = value.bits();
+        }
+        Some(V128::from_words(words))
+    }
+}
+
+// Every instruction of every method pays for these.
+const _: () = assert!(size_of::<Operand>() == 16 && size_of::<Inst>() == 40);

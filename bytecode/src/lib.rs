@@ -16,6 +16,7 @@ mod profile;
 mod program;
 pub mod text;
 mod types;
+mod vector;
 mod verify;
 pub mod wasm;
 
@@ -31,7 +32,8 @@ pub use profile::{Count, Counted};
 pub use program::{
     Code, Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Program, Table, Tag,
 };
-pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, TableId, TagId, Type, Value};
+pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, TableId, TagId, Type, Value, word_types};
+pub use vector::{Immediate, Shape, V128, VectorMeaning, VectorOp};
 pub use verify::Verified;
 
 /// The formats that a program is read from.

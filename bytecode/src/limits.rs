@@ -8,7 +8,7 @@ pub const TABLES: usize = 100;
 pub const TABLE_ENTRIES: usize = 10_000_000;
 pub const MEMORY_PAGES: usize = 65_536;
 pub const PAGE_BYTES: usize = 65_536;
-/// Parameters of one method, and results likewise.
+/// Parameters of one method, and results likewise. A `v128` counts as two.
 pub const ARITY: usize = 1_000;
 pub const REGISTERS: usize = 16_000_000;
 /// Of one method. It keeps the interpreter's code for it within the reach of a 32-bit distance.

@@ -1,5 +1,6 @@
 //! The instruction table. A new operation takes a row here, a line in `meaning` and an arm in the JIT's
-//! `ilgen`; the text format, the verifier and the WebAssembly importer follow from the row.
+//! `ilgen`; the text format, the verifier and the WebAssembly importer follow from the row. Vectors have their rows in
+//! `vector/table.rs`.
 
 use crate::Type;
 
@@ -93,6 +94,7 @@ macro_rules! with_instruction_table {
                 I32Load16S "load.i32.s16" i16 -> I32;       I64Load16S "load.i64.s16" i16 -> I64;
                 I32Load16U "load.i32.u16" u16 -> I32;       I64Load16U "load.i64.u16" u16 -> I64;
                 I64Load32S "load.i64.s32" i32 -> I64;       I64Load32U "load.i64.u32" u32 -> I64;
+                V128Load "load.v128" u128 -> V128;
             }
             // name, mnemonic, in the register -> in memory
             store {
@@ -100,7 +102,7 @@ macro_rules! with_instruction_table {
                 F32Store "store.f32" F32 -> u32;            F64Store "store.f64" F64 -> u64;
                 I32Store8 "store.i32.8" I32 -> u8;          I64Store8 "store.i64.8" I64 -> u8;
                 I32Store16 "store.i32.16" I32 -> u16;       I64Store16 "store.i64.16" I64 -> u16;
-                I64Store32 "store.i64.32" I64 -> u32;
+                I64Store32 "store.i64.32" I64 -> u32;       V128Store "store.v128" V128 -> u128;
             }
             // name, mnemonic, what it names, how many `i32` operands -> how many `i32` results
             builtin {
@@ -118,6 +120,8 @@ macro_rules! with_instruction_table {
                 TableCopy "table.copy" [Table Table] 3 -> 0;        // to, from, count
                 TableInit "table.init" [Table Element] 3 -> 0;      // to, from, count
                 ElemDrop "elem.drop" [Element] 0 -> 0;
+                TrapUnaligned "trap.unaligned" [] 0 -> 0;           // these two end an atomic access that must fail
+                TrapUnshared "trap.unshared" [] 0 -> 0;
             }
         }
     };
@@ -155,6 +159,8 @@ macro_rules! operations {
         }
     };
 }
+
+pub(crate) use operations;
 
 macro_rules! define_operations {
     (

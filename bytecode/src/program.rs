@@ -3,8 +3,8 @@
 use crate::profile::Count;
 use crate::verify::{self, Verified};
 use crate::{
-    Bci, Callee, Error, GlobalId, Inst, MethodId, Operand, Signature, SignatureId, Space, TableId, TagId, Type, Value,
-    wasm,
+    Bci, Callee, Error, GlobalId, Inst, MethodId, Operand, Signature, SignatureId, Space, TableId, TagId, Type, V128,
+    Value, wasm,
 };
 use std::sync::{Arc, OnceLock};
 
@@ -45,6 +45,15 @@ pub struct Import {
 pub struct Global {
     pub name: String,
     pub initial: Value,
+    /// The first value of a `v128`, of which `initial` has only the type.
+    pub initial_vector: V128,
+}
+
+impl Global {
+    /// Its first value as the context holds it. Every global has room for a vector.
+    pub fn initial_words(&self) -> [u64; 2] {
+        if self.initial.ty() == Type::V128 { self.initial_vector.words() } else { [self.initial.bits(), 0] }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

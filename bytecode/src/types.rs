@@ -10,9 +10,29 @@ pub enum Type {
     I64,
     F32,
     F64,
+    V128,
 }
 
-/// A typed value. Floats compare by their bits.
+impl Type {
+    /// The types of the 64-bit words that hold such a value in a frame or a call, the low one first.
+    #[inline]
+    pub fn words(self) -> &'static [Type] {
+        match self {
+            Type::I32 => &[Type::I32],
+            Type::I64 => &[Type::I64],
+            Type::F32 => &[Type::F32],
+            Type::F64 => &[Type::F64],
+            Type::V128 => &[Type::I64, Type::I64],
+        }
+    }
+}
+
+/// The same for a list. It is what the runtime, host functions and hooks see of a signature.
+pub fn word_types(types: &[Type]) -> impl Iterator<Item = Type> {
+    types.iter().flat_map(|ty| ty.words()).copied()
+}
+
+/// A typed value. Floats compare by their bits. The only `v128` among these is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value {
     ty: Type,
@@ -25,6 +45,7 @@ impl Value {
         match ty {
             Type::I32 | Type::F32 => Value { ty, bits: bits & u64::from(u32::MAX) },
             Type::I64 | Type::F64 => Value { ty, bits },
+            Type::V128 => Value { ty, bits: 0 },
         }
     }
 
@@ -72,6 +93,11 @@ pub struct Signature {
 impl Signature {
     pub fn new(params: &[Type], results: &[Type]) -> Signature {
         Signature { params: params.to_vec(), results: results.to_vec() }
+    }
+
+    /// With two `i64`s for each `v128`.
+    pub fn in_words(&self) -> Signature {
+        Signature { params: word_types(&self.params).collect(), results: word_types(&self.results).collect() }
     }
 }
 

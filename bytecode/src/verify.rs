@@ -5,7 +5,7 @@ use crate::limits::{self, check};
 use crate::types::Commas;
 use crate::{
     Bci, Builtin, Callee, Code, Declarations, Export, Inst, Limits, MethodId, Operand, Parts, Reg, Signature, TableId,
-    TagId, Type, handlers,
+    TagId, Type, V128, VectorOp, handlers, word_types,
 };
 
 /// Code in which every index is in range, every operand has the right type, and control cannot run off the end.
@@ -13,12 +13,25 @@ use crate::{
 pub struct Verified {
     code: Code,
     weight: usize,
+    /// The registers of type `v128`, in order.
+    vectors: Box<[Reg]>,
 }
 
 impl Verified {
     /// The sum of [`Inst::weight`].
     pub fn weight(&self) -> usize {
         self.weight
+    }
+
+    /// Which word of an interpreted frame a register starts at. Each vector before it takes two.
+    #[inline]
+    pub fn word_of(&self, reg: Reg) -> usize {
+        reg.index() + self.vectors.partition_point(|&vector| vector < reg)
+    }
+
+    pub fn words_of(&self, reg: Reg) -> std::ops::Range<usize> {
+        let first = self.word_of(reg);
+        first..first + self.regs[reg.index()].words().len()
     }
 }
 
@@ -59,8 +72,8 @@ pub(crate) fn size(what: &str, size: Limits, limit: usize) -> Checked {
 }
 
 pub(crate) fn signature(signature: &Signature) -> Checked {
-    check("parameters", signature.params.len(), limits::ARITY)?;
-    check("results", signature.results.len(), limits::ARITY)
+    check("parameters", word_types(&signature.params).count(), limits::ARITY)?;
+    check("results", word_types(&signature.results).count(), limits::ARITY)
 }
 
 pub(crate) fn parts(parts: &Parts) -> Result<(), Invalid> {
@@ -68,7 +81,10 @@ pub(crate) fn parts(parts: &Parts) -> Result<(), Invalid> {
     check("methods", declared.methods.len(), limits::METHODS)?;
     check("globals", declared.globals.len(), limits::GLOBALS)?;
     check("tags", declared.tags.len(), limits::TAGS)?;
-    declared.tags.iter().try_for_each(|tag| check("values in a payload", tag.payload.len(), limits::ARITY))?;
+    declared
+        .tags
+        .iter()
+        .try_for_each(|tag| check("values in a payload", word_types(&tag.payload).count(), limits::ARITY))?;
     check("tables", declared.tables.len(), limits::TABLES)?;
     declared.memory.map_or(Ok(()), |memory| size("pages of memory", memory, limits::MEMORY_PAGES))?;
     declared.tables.iter().try_for_each(|table| size("table entries", table.limits, limits::TABLE_ENTRIES))?;
@@ -123,7 +139,8 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
         let message = format!("`{}` runs off its end: it needs a `ret`", declared.method(method).name);
         return Err(Invalid { message, line: code.lines.last().copied() });
     }
-    Ok(Verified { code, weight })
+    let vectors = (0..code.regs.len()).filter(|&reg| code.regs[reg] == Type::V128).map(Reg::new).collect();
+    Ok(Verified { code, weight, vectors })
 }
 
 struct Verifier<'a> {
@@ -142,6 +159,7 @@ impl Verifier<'_> {
             Inst::Binary { op, dst, a, b } => {
                 self.reads(a, op.operand()).and(self.reads(b, op.operand())).and(self.writes(dst, op.result()))
             }
+            Inst::Vector { op, dst, ref args } => self.vector(op, args).and(self.writes(dst, op.result().ty())),
             Inst::Select { dst, ref operands } => {
                 let ty = self.type_of(dst)?;
                 self.reads_all(&operands[..], &[Type::I32, ty, ty])
@@ -206,6 +224,12 @@ impl Verifier<'_> {
             Inst::Ret { ref values } => self.reads_all(values, self.results),
             Inst::Br { .. } | Inst::Unreachable => Ok(()),
         }
+    }
+
+    fn vector(&self, op: VectorOp, args: &[Operand]) -> Checked {
+        self.reads_all(args, &op.operand_types().collect::<Vec<Type>>())?;
+        let immediate = V128::of_immediate(&args[op.inputs().len()..]).ok_or("a lane must be named by a constant")?;
+        require(op.accepts(immediate), "there is no such lane")
     }
 
     fn target(&self, target: Bci) -> Checked {

@@ -2,6 +2,7 @@
 //!
 //! They lie on the *value stack*, which grows upwards and is apart from the native stack. A caller writes the
 //! arguments straight into the slots of the frame above its own, where they are the callee's first registers.
+//! A register has one slot, and a `v128` has two.
 //!
 //! ```text
 //!             | r0: argument |
@@ -20,19 +21,19 @@
 
 use crate::prepared::Prepared;
 use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, Trap};
-use reprise_bytecode::{Bci, Reg};
+use reprise_bytecode::Bci;
 
 /// The `resume` of a frame that goes on with the instruction at its `bci`.
 pub(crate) const AT_ITS_BCI: u64 = 0;
 
-/// The offset of a register in its frame.
+/// The offset of a word of the registers in its frame.
 #[inline]
-pub(crate) fn slot_offset(reg: Reg) -> u32 {
-    size_of::<InterpretedFrame>() as u32 + size_of::<u64>() as u32 * reg.0
+pub(crate) fn slot_offset(word: usize) -> u32 {
+    (size_of::<InterpretedFrame>() + size_of::<u64>() * word) as u32
 }
 
-pub(crate) fn frame_size(registers: usize) -> u32 {
-    slot_offset(Reg::new(registers + 1))
+pub(crate) fn frame_size(words: usize) -> u32 {
+    slot_offset(words + 1)
 }
 
 /// Where in its method a frame is.
@@ -72,8 +73,9 @@ impl FrameWriter {
     /// Traps if the stack is full.
     ///
     /// # Safety
-    /// `code` belongs to the context and outlives the run, and `values` has every register that is live at `position`.
-    pub unsafe fn push(&mut self, code: &Prepared, position: Position, values: impl Iterator<Item = (Reg, u64)>) {
+    /// `code` belongs to the context and outlives the run, and `values` has every word that is live at `position`,
+    /// after its index in the frame.
+    pub unsafe fn push(&mut self, code: &Prepared, position: Position, values: impl Iterator<Item = (usize, u64)>) {
         let frame = self.next;
         let end = frame.byte_add(code.frame_size as usize);
         if end as u64 > (*self.ctx.context()).value_limit {
@@ -87,8 +89,8 @@ impl FrameWriter {
             Position::Before(bci) => InterpretedFrame { record, bci, size, resume: AT_ITS_BCI },
             Position::InCall(bci) => InterpretedFrame { record, bci, size, resume: code.return_point(bci) as u64 },
         });
-        for (reg, word) in values {
-            frame.byte_add(slot_offset(reg) as usize).cast::<u64>().write(word);
+        for (index, word) in values {
+            frame.byte_add(slot_offset(index) as usize).cast::<u64>().write(word);
         }
 
         self.previous = frame.cast();

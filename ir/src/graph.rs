@@ -17,7 +17,7 @@ use crate::method::Method;
 use crate::op::Op;
 use crate::order::reverse_postorder;
 use reprise_abi::{Level, Site};
-use reprise_bytecode::{Bci, Declarations, MethodId, Reg, Type};
+use reprise_bytecode::{Bci, Declarations, MethodId, Operand, Reg, Type, V128, VectorOp};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
@@ -239,7 +239,15 @@ impl Graph {
 
     /// How many 64-bit words a deoptimisation to this state hands over.
     pub fn state_words(&self, state: State) -> usize {
-        self.frames(state).map(|frame| frame.live.len()).sum()
+        let values = self.frames(state).flat_map(|frame| &frame.live);
+        values.map(|&(_, value)| self.type_of(value).words().len()).sum()
+    }
+
+    /// The immediate of a vector instruction, unless a pass has put something else in place of its constants.
+    pub fn immediate(&self, inst: Inst, op: VectorOp) -> Option<V128> {
+        let args = self.args(inst);
+        let constants = args.get(op.inputs().len()..)?.iter().map(|&arg| self.as_constant(arg).map(Operand::Const));
+        V128::of_immediate(&constants.collect::<Option<Vec<Operand>>>()?)
     }
 
     pub fn root(&self) -> &Rc<Method> {

@@ -2,7 +2,7 @@
 
 use reprise_bytecode::{
     BinaryOp, Builtin, Declarations, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, TagId, Type,
-    UnaryOp,
+    UnaryOp, VectorOp,
 };
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
@@ -15,6 +15,8 @@ pub enum Op {
     Unary(UnaryOp),
     /// `(a, b)`
     Binary(BinaryOp),
+    /// `(inputs.., immediate..)`, of which the immediate is constants.
+    Vector(VectorOp),
     /// `(condition, a, b)`: `a` if the condition is not zero, else `b`.
     Select(Type),
     /// `(address)`
@@ -128,7 +130,7 @@ impl Op {
         match self {
             Op::Unary(op) => Effects { may_trap: op.can_trap(), ..Effects::NONE },
             Op::Binary(op) => Effects { may_trap: op.can_trap(), ..Effects::NONE },
-            Op::Select(_) | Op::Ref(_) => Effects::NONE,
+            Op::Vector(_) | Op::Select(_) | Op::Ref(_) => Effects::NONE,
             Op::GlobalGet(_) | Op::OsrGet { .. } | Op::SlotGet { .. } => Effects { reads: true, ..Effects::NONE },
             Op::GlobalSet(_) | Op::SlotSet { .. } => Effects { writes: true, ..Effects::NONE },
             Op::Load { .. } | Op::TableEntry(_) => Effects { reads: true, writes: false, may_trap: true },
@@ -156,6 +158,7 @@ impl Op {
         match self {
             Op::Unary(op) => smallvec![op.operand()],
             Op::Binary(op) => smallvec![op.operand(), op.operand()],
+            Op::Vector(op) => op.operand_types().collect(),
             Op::Select(ty) => smallvec![Type::I32, ty, ty],
             Op::Store { op, .. } => smallvec![Type::I32, op.ty()],
             Op::GlobalSet(global) => smallvec![declared.globals[global.index()].initial.ty()],
@@ -186,6 +189,7 @@ impl Op {
         match self {
             Op::Unary(op) => smallvec![op.result()],
             Op::Binary(op) => smallvec![op.result()],
+            Op::Vector(op) => smallvec![op.result().ty()],
             Op::Load { op, .. } => smallvec![op.ty()],
             Op::Select(ty) | Op::OsrGet { ty, .. } | Op::SlotGet { ty, .. } => smallvec![ty],
             Op::GlobalGet(global) => smallvec![declared.globals[global.index()].initial.ty()],

@@ -13,7 +13,7 @@
 use crate::entities::{Block, Inst, State, Value};
 use crate::graph::{Edge, FrameState, Graph};
 use crate::op::{Op, Probe};
-use reprise_bytecode::{MethodId, Reg, printable};
+use reprise_bytecode::{Immediate, MethodId, Reg, VectorOp, printable};
 use std::fmt::{self, Display, Formatter, from_fn};
 
 impl Display for Graph {
@@ -88,6 +88,7 @@ fn words(graph: &Graph, inst: Inst) -> (&'static str, Vec<String>) {
     match graph[inst].op {
         Op::Unary(op) => (op.mnemonic(), args),
         Op::Binary(op) => (op.mnemonic(), args),
+        Op::Vector(op) => (op.mnemonic(), vector_operands(graph, inst, op, args)),
         Op::Select(_) => ("select", args),
         Op::Load { op, offset } => (op.mnemonic(), addressed(offset)),
         Op::Store { op, offset } => (op.mnemonic(), addressed(offset)),
@@ -133,6 +134,17 @@ fn words(graph: &Graph, inst: Inst) -> (&'static str, Vec<String>) {
         }
         Op::Unreachable => ("unreachable", args),
     }
+}
+
+/// The two halves of a literal are shown as one vector.
+fn vector_operands(graph: &Graph, inst: Inst, op: VectorOp, mut operands: Vec<String>) -> Vec<String> {
+    if op.immediate() == Immediate::Literal
+        && let Some(literal) = graph.immediate(inst, op)
+    {
+        operands.truncate(op.inputs().len());
+        operands.push(op.show_literal(literal));
+    }
+    operands
 }
 
 fn edge(graph: &Graph, edge: &Edge) -> String {

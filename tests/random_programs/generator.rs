@@ -2,10 +2,10 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use reprise_bytecode::{BinaryOp, LoadOp, StoreOp, Type, UnaryOp};
+use reprise_bytecode::{BinaryOp, Immediate, LoadOp, Shape, StoreOp, Type, UnaryOp, V128, VectorOp};
 use std::fmt::{self, Write};
 
-const TYPES: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
+const TYPES: [Type; 5] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::V128];
 /// Each method has this many registers of each type.
 const REGISTERS: u64 = 4;
 
@@ -104,6 +104,7 @@ impl Writer<'_> {
             Type::I32 => &["0", "1", "-1", "7", "32", "255", "0x7fffffff", "0x80000000", "-1640531527"],
             Type::I64 => &["0", "1", "-1", "63", "0xffffffff", "0x8000000000000000", "6364136223846793005"],
             Type::F32 | Type::F64 => &["0.0", "-0.0", "1.0", "-2.5", "0.1", "4294967296.0", "1e30", "inf"],
+            Type::V128 => &["0"],
         };
         self.pick(constants).into()
     }
@@ -135,7 +136,8 @@ impl Writer<'_> {
 
     fn simple(&mut self) {
         let (ty, may_trap) = (self.pick(&TYPES), self.rng.u8(..12) == 0);
-        match self.rng.u8(..20) {
+        match self.rng.u8(..26) {
+            20.. => self.vector(),
             0..8 => {
                 let op = self.pick(BinaryOp::ALL);
                 let (name, ty) = (op.mnemonic(), op.operand());
@@ -172,6 +174,27 @@ impl Writer<'_> {
                 emit!(self, "memory.{} p, {}, {}", self.pick(&["copy", "fill"]), self.rng.u8(..), self.rng.u8(..70));
             }
         }
+    }
+
+    fn vector(&mut self) {
+        let op = if self.rng.u8(..6) == 0 { VectorOp::V128Const } else { self.pick(VectorOp::ALL) };
+        let mut operands: Vec<String> = op.inputs().iter().map(|input| self.operand(input.ty())).collect();
+        match op.immediate() {
+            Immediate::None => {}
+            Immediate::Lane => operands.push(self.rng.usize(..op.inputs()[0].lanes()).to_string()),
+            Immediate::Literal => {
+                let most = if op == VectorOp::I8x16Shuffle { 31 } else { 255 };
+                operands.push(V128([(); 16].map(|()| self.rng.u8(..=most))).to_string());
+            }
+        }
+        let expression = format!("{} {}", op.mnemonic(), commas(operands));
+        let shape = match op.result() {
+            Shape::F32x4 => "f32x4",
+            Shape::F64x2 => "f64x2",
+            other => return self.assign(other.ty(), expression),
+        };
+        let dst = self.reg(Type::V128);
+        emit!(self, "{dst} = {expression}\n    nans = ne.{shape} {dst}, {dst}\n    {dst} = or.v128 {dst}, nans");
     }
 
     /// Each method has a twin with its signature, and late rounds may call that instead.
@@ -265,7 +288,7 @@ impl Writer<'_> {
     /// Mixes registers into the hash that `main` prints.
     fn observe(&mut self, registers: std::ops::Range<u64>) {
         for index in registers {
-            emit!(self, "call mix(i32_{index}, i64_{index}, f32_{index}, f64_{index})");
+            emit!(self, "call mix(i32_{index}, i64_{index}, f32_{index}, f64_{index}, v128_{index})");
         }
     }
 }
@@ -278,7 +301,8 @@ global g_i32: i32 = 77
 global g_i64: i64 = -5
 global g_f32: f32 = 0.25
 global g_f64: f64 = 3e9
-method mix(a: i32, b: i64, x: f32, y: f64)
+global g_v128: v128 = f32x4(1.5, -2, 1e9, 0.1)
+method mix(a: i32, b: i64, x: f32, y: f64, v: v128)
     h = global.get hash
     c = to_bits x
     c = xor c, a
@@ -289,6 +313,11 @@ method mix(a: i32, b: i64, x: f32, y: f64)
     h = xor h, w
     h = rotl h, 23
     h = add h, b
+    w = extract.i64x2 v, 0
+    h = xor h, w
+    h = rotl h, 7
+    w = extract.i64x2 v, 1
+    h = add h, w
     global.set hash, h
 ";
 
@@ -306,6 +335,7 @@ impl fmt::Display for Program {
                     w,
                     "i32_0 = global.get round\n    i64_0 = global.get hash\n    i32_1 = to_i32 i64_0\n    f64_0 = to_f64 i32_1"
                 );
+                emit!(w, "v128_0 = splat.i64x2 i64_0\n    v128_1 = global.get g_v128");
                 method.params.iter().enumerate().for_each(|(index, &ty)| emit!(w, "{} = p{index}", w.reg(ty)));
                 w.block(body);
                 w.observe(0..REGISTERS - 1);

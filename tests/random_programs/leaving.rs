@@ -1,11 +1,11 @@
 //! The statements that leave a method other than by `ret`: exceptions with their handlers, and tail calls.
 
 use crate::generator::{Statement, Writer, commas, emit};
-use reprise_bytecode::Type::{self, F32, F64, I32, I64};
+use reprise_bytecode::Type::{self, F32, F64, I32, I64, V128};
 use std::fmt::Write;
 
 /// The last payload is longer than there are registers for arguments.
-const PAYLOADS: [&[Type]; 3] = [&[], &[I32], &[F64, I64, I32, F32, I64, I32, F64]];
+const PAYLOADS: [&[Type]; 4] = [&[], &[I32], &[V128, I32], &[F64, I64, I32, F32, V128, I64, I32, F64]];
 
 pub fn tags() -> String {
     let declarations = PAYLOADS.iter().enumerate().map(|(tag, types)| format!("tag E{tag}({})\n", commas(*types)));

@@ -2,11 +2,11 @@
 
 use super::items::{Names, Parser};
 use super::lexer::{Kind, Line, Token};
-use super::{literal, profile};
+use super::{literal, profile, vector};
 use crate::types::Commas;
 use crate::{
-    Bci, BinaryOp, Builtin, Call, CallKind, Callee, Code, Error, Inst, LoadOp, MethodId, Operand, Reg, Space, StoreOp,
-    TableId, Type, UnaryOp, suggestion,
+    Bci, BinaryOp, Builtin, Call, CallKind, Callee, Code, Error, Immediate, Inst, LoadOp, MethodId, Operand, Reg,
+    Space, StoreOp, TableId, Type, UnaryOp, VectorOp, suggestion,
 };
 
 pub(super) fn parse<'a>(
@@ -89,6 +89,9 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn inst(&mut self, line: &mut Line<'a>, dsts: &[Destination<'a>]) -> Result<Inst, Error> {
+        if vector::begins(*line) {
+            return self.vector(VectorOp::V128Const, line.peek(), line, dsts);
+        }
         let word = line.next();
         let hint = dsts.first().and_then(|&(name, ty)| ty.or(self.type_of(name)));
         let takes_no_operand = [Builtin::MemorySize.mnemonic(), "catch_all", "catch_all_ref"].contains(&word.text);
@@ -164,9 +167,15 @@ impl<'a> Body<'_, 'a> {
         if let Some(&op) = Builtin::ALL.iter().find(|op| op.mnemonic() == word.text) {
             return self.builtin(op, word, line, dsts);
         }
+        if let Some(&op) = VectorOp::ALL.iter().find(|op| op.mnemonic() == word.text) {
+            return self.vector(op, word, line, dsts);
+        }
         let suffixed = word.text.split_once('.').and_then(|(stem, suffix)| Some((stem, Some(suffix.parse().ok()?))));
         let (stem, written): (&str, Option<Type>) = suffixed.unwrap_or((word.text, None));
-        let unsuited = |ty: Type| word.error(format!("`{stem}` does not apply to {ty}"));
+        let unsuited = |ty: Type| match VectorOp::ALL.iter().find(|op| op.mnemonic().split('.').next() == Some(stem)) {
+            Some(op) if ty == Type::V128 => word.error(format!("a vector needs its shape, as in `{}`", op.mnemonic())),
+            _ => word.error(format!("`{stem}` does not apply to {ty}")),
+        };
         let is_float = |ty: Type| matches!(ty, Type::F32 | Type::F64);
         let mut unary = UnaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
         let mut binary = BinaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
@@ -190,6 +199,28 @@ impl<'a> Body<'_, 'a> {
         } else {
             Err(word.unexpected("an instruction"))
         }
+    }
+
+    /// The inputs, and then any lane or literal.
+    fn vector(
+        &mut self,
+        op: VectorOp,
+        word: Token,
+        line: &mut Line<'a>,
+        dsts: &[Destination<'a>],
+    ) -> Result<Inst, Error> {
+        let mut args = Vec::new();
+        for ty in op.operand_types() {
+            if !args.is_empty() {
+                line.expect(",")?;
+            }
+            if op.immediate() == Immediate::Literal && args.len() == op.inputs().len() {
+                args.extend(self.file.vector(line)?.halves().map(Operand::Const));
+                break;
+            }
+            args.push(self.operand(line.next(), ty)?);
+        }
+        Ok(Inst::Vector { op, args: args.into(), dst: self.assign_one(word, dsts, op.result().ty())? })
     }
 
     fn builtin(

@@ -1,11 +1,11 @@
 //! Parses a file's top-level items. Names are collected first, so an item may be used above its declaration.
 
 use super::lexer::{self, Kind, Line, Token};
-use super::{VERSION, body, literal};
+use super::{VERSION, body, literal, vector};
 use crate::{
     Data, Declarations, Element, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits, Location, Method,
-    MethodId, Parts, Program, Signature, SignatureId, StandardHost, Table, TableId, Tag, TagId, Type, Value, limits,
-    suggestion, verify,
+    MethodId, Parts, Program, Signature, SignatureId, StandardHost, Table, TableId, Tag, TagId, Type, V128, Value,
+    limits, suggestion, verify,
 };
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -156,8 +156,15 @@ impl<'a> Parser<'a> {
                 let name = self.globals.define(line.next(), GlobalId::new(self.declared.globals.len()))?;
                 line.expect(":")?;
                 let ty = line.ty()?;
-                let initial = if line.eat("=") { self.value(line.next(), ty)? } else { Value::from_bits(ty, 0) };
-                self.declared.globals.push(Global { name, initial });
+                let mut global = Global { name, initial: Value::from_bits(ty, 0), initial_vector: V128::default() };
+                if line.eat("=") {
+                    if ty == Type::V128 && vector::begins(line) {
+                        global.initial_vector = self.vector(&mut line)?;
+                    } else {
+                        global.initial = self.value(line.next(), ty)?;
+                    }
+                }
+                self.declared.globals.push(global);
             }
             Keyword::Table => {
                 within("tables", self.declared.tables.len(), limits::TABLES)?;
@@ -351,6 +358,10 @@ impl<'a> Parser<'a> {
 
     pub fn value(&self, token: Token, ty: Type) -> Result<Value, Error> {
         literal::parse_value(&self.literal(token)?, ty).map_err(|message| token.error(message))
+    }
+
+    pub fn vector(&self, line: &mut Line) -> Result<V128, Error> {
+        vector::read(line, |token| Ok(self.literal(token)?.into_owned()))
     }
 
     /// A size, an address or an offset.

@@ -125,7 +125,7 @@ impl<'a> Line<'a> {
 
     pub fn ty(&mut self) -> Result<Type, Error> {
         let token = self.next();
-        token.text.parse().map_err(|_| token.unexpected("a type (i32, i64, f32 or f64)"))
+        token.text.parse().map_err(|_| token.unexpected("a type (i32, i64, f32, f64 or v128)"))
     }
 
     /// One or more items with commas between them.

@@ -24,6 +24,8 @@ pub fn parse_value(text: &str, ty: Type) -> Result<Value, String> {
     let sign = u64::from(negative) << (width - 1);
     let bits = match ty {
         _ if digits.starts_with(['-', '+']) => None,
+        Type::V128 if plain == "0" => Some(0),
+        Type::V128 => return Err(format!("`{text}` is no v128: make one with `splat` or as `i32x4(1, 2, 3, 4)`")),
         Type::I32 | Type::I64 => {
             let magnitude =
                 digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
@@ -60,7 +62,7 @@ impl fmt::Display for Value {
         let payload = bits & payload_mask;
         match self.ty() {
             Type::I32 => write!(f, "{}", bits as i32),
-            Type::I64 => write!(f, "{}", bits as i64),
+            Type::I64 | Type::V128 => write!(f, "{}", bits as i64),
             _ if bits & exponent == exponent && payload != 0 => {
                 f.write_str(if bits == exponent | payload { "nan" } else { "-nan" })?;
                 if payload == payload_mask / 2 + 1 { Ok(()) } else { write!(f, ".{payload:#x}") }

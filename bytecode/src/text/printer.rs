@@ -4,8 +4,8 @@ use super::literal::{Name, Quoted};
 use super::{VERSION, profile};
 use crate::types::{Commas, Results};
 use crate::{
-    Bci, Callee, Code, Declarations, Export, GlobalId, Inst, Limits, MethodId, Operand, Program, Reg, SignatureId,
-    TableId, TagId,
+    Bci, Callee, Code, Declarations, Export, GlobalId, Immediate, Inst, Limits, MethodId, Operand, Program, Reg,
+    SignatureId, TableId, TagId, Type, V128, VectorOp,
 };
 use std::fmt::{self, Display, Formatter, from_fn};
 
@@ -69,7 +69,9 @@ pub(super) fn memory(f: &mut Formatter, declared: &Declarations) -> fmt::Result 
 
 pub(super) fn global(f: &mut Formatter, declared: &Declarations, id: GlobalId) -> fmt::Result {
     let global = &declared.globals[id.index()];
-    writeln!(f, "global {}: {} = {}", Name(&global.name), global.initial.ty(), global.initial)
+    let ty = global.initial.ty();
+    let initial: &dyn Display = if ty == Type::V128 { &global.initial_vector } else { &global.initial };
+    writeln!(f, "global {}: {ty} = {initial}", Name(&global.name))
 }
 
 pub(super) fn table(f: &mut Formatter, declared: &Declarations, id: TableId) -> fmt::Result {
@@ -151,7 +153,7 @@ impl<'a> CodePrinter<'a> {
             if !inst.defs().is_empty() {
                 write!(f, "{} = ", Commas(inst.defs().iter().map(|&dst| self.reg(dst))))?;
             }
-            if !matches!(inst, Inst::Move { .. }) {
+            if !matches!(inst, Inst::Move { .. } | Inst::Vector { op: VectorOp::V128Const, .. }) {
                 f.write_str(inst.mnemonic())?;
             }
             self.after_mnemonic(f, inst)?;
@@ -161,6 +163,15 @@ impl<'a> CodePrinter<'a> {
             }
             Ok(())
         })
+    }
+
+    fn vector_operands(self, f: &mut Formatter, op: VectorOp, args: &'a [Operand]) -> fmt::Result {
+        if op.immediate() != Immediate::Literal {
+            return write!(f, " {}", self.operands(args));
+        }
+        let (inputs, immediate) = args.split_at(op.inputs().len());
+        let literal = op.show_literal(V128::of_immediate(immediate).unwrap_or_default());
+        if inputs.is_empty() { literal.fmt(f) } else { write!(f, " {}, {literal}", self.operands(inputs)) }
     }
 
     fn after_mnemonic(self, f: &mut Formatter, inst: &'a Inst) -> fmt::Result {
@@ -174,6 +185,7 @@ impl<'a> CodePrinter<'a> {
             Inst::Binary { a: Operand::Const(a), b: Operand::Const(b), .. } => write!(f, ".{} {a}, {b}", a.ty()),
             Inst::Unary { a, .. } => write!(f, " {}", self.operand(a)),
             Inst::Binary { a, b, .. } => write!(f, " {}, {}", self.operand(a), self.operand(b)),
+            Inst::Vector { op, ref args, .. } => self.vector_operands(f, op, args),
             Inst::Select { ref operands, .. } => write!(f, " {}", self.operands(&operands[..])),
             Inst::Load { address, offset, .. } => write!(f, " {}", self.address(address, offset)),
             Inst::Store { address, offset, value, .. } => {

@@ -1,7 +1,18 @@
 //! Constant expressions: the first values of globals, and the places and entries of segments.
 
-use crate::{Error, Global, MethodId, Value};
+use crate::{Error, Global, MethodId, Type, V128, Value};
 use wasmparser::{ConstExpr, Operator};
+
+/// A global, still without a name, that starts with the expression's value.
+pub(super) fn global(expression: &ConstExpr, globals: &[Global]) -> Result<Global, Error> {
+    // Nothing computes with vectors here, so the first operator of a vector's expression is its only one.
+    let initial_vector = match expression.get_operators_reader().read()? {
+        Operator::V128Const { value } => V128(*value.bytes()),
+        Operator::GlobalGet { global_index } => globals[global_index as usize].initial_vector,
+        _ => V128::default(),
+    };
+    Ok(Global { name: String::new(), initial: evaluate(expression, globals)?, initial_vector })
+}
 
 /// `globals` are those that are declared so far.
 pub(super) fn evaluate(expression: &ConstExpr, globals: &[Global]) -> Result<Value, Error> {
@@ -11,6 +22,7 @@ pub(super) fn evaluate(expression: &ConstExpr, globals: &[Global]) -> Result<Val
             Operator::End => break,
             Operator::GlobalGet { global_index } => globals[global_index as usize].initial,
             Operator::RefFunc { function_index } => Value::from(MethodId(function_index).reference() as i32),
+            Operator::V128Const { .. } => Value::from_bits(Type::V128, 0),
             Operator::I32Add | Operator::I64Add => combine(&mut stack, u64::wrapping_add),
             Operator::I32Sub | Operator::I64Sub => combine(&mut stack, u64::wrapping_sub),
             Operator::I32Mul | Operator::I64Mul => combine(&mut stack, u64::wrapping_mul),

@@ -100,7 +100,7 @@ fn value_type(ty: ValType) -> Type {
         ValType::I64 => Type::I64,
         ValType::F32 => Type::F32,
         ValType::F64 => Type::F64,
-        ValType::V128 => unreachable!("validation refuses SIMD"),
+        ValType::V128 => Type::V128,
     }
 }
 

@@ -3,8 +3,10 @@
 use crate::Error;
 use wasmparser::WasmFeatures as Features;
 
+/// `THREADS` is here for its atomic instructions. A shared memory is refused when it is declared.
 pub(super) const FEATURES: Features = Features::WASM2
-    .difference(Features::SIMD)
+    .union(Features::RELAXED_SIMD)
+    .union(Features::THREADS)
     .union(Features::EXTENDED_CONST)
     .union(Features::TAIL_CALL)
     .union(Features::EXCEPTIONS)
@@ -50,7 +52,6 @@ const OUT_OF_SCOPE: &[Feature] = &[
         flags: Features::MULTI_MEMORY,
     },
     Feature { name: "custom page sizes", advice: "link it without --page-size", flags: Features::CUSTOM_PAGE_SIZES },
-    Feature { name: "SIMD", advice: "build it without -msimd128", flags: Features::SIMD.union(Features::RELAXED_SIMD) },
     Feature { name: "wide arithmetic", advice: "build it with -mno-wide-arithmetic", flags: Features::WIDE_ARITHMETIC },
 ];
 

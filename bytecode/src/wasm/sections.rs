@@ -3,7 +3,7 @@
 use super::{Module, Supplied, Supplier, constant, names, scope, value_type};
 use crate::{
     Data, Declarations, Element, Error, Export, Global, GlobalId, Import, Limits, Method, MethodId, Parts, Signature,
-    SignatureId, Table, TableId, Tag, TagId, Value,
+    SignatureId, Table, TableId, Tag, TagId, V128, Value,
 };
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -81,8 +81,7 @@ impl Reader {
             }
             Payload::GlobalSection(globals) => {
                 for global in globals {
-                    let initial = constant::evaluate(&global?.init_expr, &self.declared.globals)?;
-                    self.declared.globals.push(Global { name: String::new(), initial });
+                    self.declared.globals.push(constant::global(&global?.init_expr, &self.declared.globals)?);
                 }
             }
             Payload::ExportSection(exports) => {
@@ -165,7 +164,7 @@ impl Reader {
                     Supplied::Constant(value) if is_constant_number && value.ty() == ty => value,
                     _ => return Err(incompatible()),
                 };
-                self.declared.globals.push(Global { name: name.into(), initial });
+                self.declared.globals.push(Global { name: name.into(), initial, initial_vector: V128::default() });
             }
             TypeRef::Tag(ty) => {
                 let Supplied::Fresh = supplier(module, name)? else { return Err(incompatible()) };

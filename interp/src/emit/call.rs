@@ -1,6 +1,7 @@
 //! Emits calls, and the beginning and the ends of a method.
 
 use super::source::{Source, specialise, with_carrier};
+use super::vector::HIGH;
 use super::{Emitter, constant};
 use crate::frames::slot_offset;
 use crate::operands::Slot;
@@ -15,10 +16,12 @@ impl Emitter<'_> {
         let shared = shared_registers(self.bytecode, self.flow);
         let first_to_clear = shared.ones().find(|&reg| reg >= params).unwrap_or(self.bytecode.regs.len());
         let end_to_clear = shared.maximum().map_or(0, |last| last + 1);
+        let first_to_clear = self.bytecode.word_of(Reg::new(first_to_clear));
+        let end_to_clear = self.bytecode.word_of(Reg::new(end_to_clear));
         self.code.push(Enter {
             frame_size: self.frame_size,
             method: self.method,
-            first_to_clear: Slot::at(slot_offset(Reg::new(first_to_clear))),
+            first_to_clear: Slot::at(slot_offset(first_to_clear)),
             pairs_to_clear: end_to_clear.saturating_sub(first_to_clear).div_ceil(2) as u32,
             calls: self.counter(CALLS),
             tick_mask: self.instrumentation.tick_mask,
@@ -38,8 +41,11 @@ impl Emitter<'_> {
         if self.instrumentation.events {
             self.report(Helper::MethodExit, values);
         }
-        for (index, &value) in values.iter().enumerate().skip(1) {
-            self.set(offset::transfer(index), value);
+        if let Some((&first, others)) = values.split_first() {
+            if let Some(high) = self.high_word(first) {
+                self.set_step::<u64>(offset::transfer(1), high);
+            }
+            self.transfer_from(self.words(first), others);
         }
         // Without a result, whatever is in the accumulator will do.
         let ty = values.first().map_or(Type::I32, |&first| self.bytecode.type_of(first));
@@ -96,15 +102,20 @@ impl Emitter<'_> {
 
     /// Reports the method's entry with its arguments, or its exit with its results.
     fn report(&mut self, event: Helper, values: &[Operand]) {
-        self.transfer(values);
+        self.transfer_from(0, values);
         self.call_helper(event, &[constant(self.method.0)]);
     }
 
-    /// Puts each value in its transfer slot.
-    pub(super) fn transfer(&mut self, values: &[Operand]) {
-        for (index, &value) in values.iter().enumerate() {
-            self.set(offset::transfer(index), value);
+    /// Puts the values in the transfer slots, from the one with the index `word` on.
+    pub(super) fn transfer_from(&mut self, mut word: usize, values: &[Operand]) {
+        for &value in values {
+            self.set(offset::transfer(word), value);
+            word += self.words(value);
         }
+    }
+
+    fn words(&self, value: Operand) -> usize {
+        self.bytecode.type_of(value).words().len()
     }
 
     pub(super) fn call_helper(&mut self, helper: Helper, args: &[Operand]) {
@@ -114,15 +125,17 @@ impl Emitter<'_> {
     }
 
     fn pass_arguments(&mut self, args: &[Operand]) -> CallSite {
-        for (index, &arg) in args.iter().enumerate() {
-            self.pass_argument(index, arg);
+        let mut word = 0;
+        for &arg in args {
+            self.pass_argument(word, arg);
+            word += self.words(arg);
         }
-        CallSite { bci: self.bci, argument_words: args.len() as u32, frame_size: self.frame_size }
+        CallSite { bci: self.bci, argument_words: word as u32, frame_size: self.frame_size }
     }
 
     /// Moves an argument to the callee's frame, which lies just above this one.
-    fn pass_argument(&mut self, index: usize, arg: Operand) {
-        self.copy(self.frame_size + slot_offset(Reg::new(index)), arg);
+    fn pass_argument(&mut self, word: usize, arg: Operand) {
+        self.copy(self.frame_size + slot_offset(word), arg);
     }
 
     fn after_call(&mut self) {
@@ -134,12 +147,18 @@ impl Emitter<'_> {
         let Some(&first) = dsts.first() else { return };
         // The first result is in `acc` whatever its type, so an `f64` has to change accumulators.
         match self.bytecode.regs[first.index()] {
-            Type::I32 | Type::F32 => self.move_step::<u32>(slot_offset(first), Source::Acc),
-            Type::I64 => self.move_step::<u64>(slot_offset(first), Source::Acc),
+            Type::I32 | Type::F32 => self.move_step::<u32>(self.slot(first), Source::Acc),
+            Type::I64 => self.move_step::<u64>(self.slot(first), Source::Acc),
             Type::F64 => self.unary_step(meaning::F64ReinterpretI64, first, Source::Acc),
+            Type::V128 => {
+                self.move_step::<u64>(self.slot(first), Source::Acc);
+                self.get_step::<u64>(self.slot(first) + HIGH, offset::transfer(1));
+            }
         }
-        for (index, &dst) in dsts.iter().enumerate().skip(1) {
-            self.get(dst, offset::transfer(index));
+        let mut word = self.words(Operand::Reg(first));
+        for &dst in &dsts[1..] {
+            self.get(dst, offset::transfer(word));
+            word += self.words(Operand::Reg(dst));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use super::source::{Source, carrier, specialise, with_carrier};
-use crate::frames::slot_offset;
+use super::vector::HIGH;
 use crate::operands::Slot;
 use crate::steps::{Binary, Get, InMemory, Load, Move, Select, Set, Store, Unary};
 use reprise_bytecode::meaning::{self, Scalar};
@@ -22,7 +22,7 @@ impl Emitter<'_> {
     }
 
     fn binary_step<O: meaning::Binary>(&mut self, op: O, dst: Reg, a: Source, b: Source) {
-        let dst = self.destination(slot_offset(dst));
+        let dst = self.destination(self.slot(dst));
         specialise!(a: O::In, b: O::In => self.code.push(Binary { op, a, b, dst }));
     }
 
@@ -31,31 +31,49 @@ impl Emitter<'_> {
     }
 
     pub(super) fn unary_step<O: meaning::Unary>(&mut self, op: O, dst: Reg, a: Source) {
-        let dst = self.destination(slot_offset(dst));
+        let dst = self.destination(self.slot(dst));
         specialise!(a: O::In => self.code.push(Unary { op, a, dst }));
     }
 
     pub(super) fn select(&mut self, dst: Reg, [condition, a, b]: [Operand; 3]) {
-        let condition = self.source(condition);
-        let a = self.source(a);
-        let b = self.source(b);
         with_carrier!(T = self.bytecode.regs[dst.index()] => {
-            let dst = self.destination(slot_offset(dst));
-            specialise!(condition: u32, a: T, b: T => self.code.push(Select { condition, a, b, dst }));
+            self.select_step::<T>(self.slot(dst), condition, self.source(a), self.source(b));
         });
+        if let (Some(a), Some(b)) = (self.high_word(a), self.high_word(b)) {
+            self.select_step::<u64>(self.slot(dst) + HIGH, condition, a, b);
+        }
     }
 
-    fn load_step<M: InMemory, T: Scalar>(&mut self, dst: Reg, address: Operand, offset: u32) {
+    fn select_step<T: Scalar>(&mut self, dst: u32, condition: Operand, a: Source, b: Source) {
+        let condition = self.source(condition);
+        let dst = self.destination(dst);
+        specialise!(condition: u32, a: T, b: T => self.code.push(Select { condition, a, b, dst }));
+    }
+
+    pub(super) fn load(&mut self, op: LoadOp, dst: Reg, address: Operand, offset: u32) {
+        self.load_row(op, self.slot(dst), address, offset);
+        if self.is_vector(dst) {
+            self.load_step::<u64, u64>(self.slot(dst) + HIGH, address, offset.saturating_add(HIGH));
+        }
+    }
+
+    fn load_step<M: InMemory, T: Scalar>(&mut self, dst: u32, address: Operand, offset: u32) {
         let in_memory = PhantomData::<M>;
         let address = self.source(address);
-        let dst: Slot<T> = self.destination(slot_offset(dst));
+        let dst: Slot<T> = self.destination(dst);
         specialise!(address: u32 => self.code.push(Load { in_memory, address, offset, dst }));
     }
 
-    fn store_step<M: InMemory, T: Scalar>(&mut self, address: Operand, offset: u32, value: Operand) {
+    pub(super) fn store(&mut self, op: StoreOp, address: Operand, offset: u32, value: Operand) {
+        self.store_row(op, address, offset, self.source(value));
+        if let Some(high) = self.high_word(value) {
+            self.store_step::<u64, u64>(address, offset.saturating_add(HIGH), high);
+        }
+    }
+
+    fn store_step<M: InMemory, T: Scalar>(&mut self, address: Operand, offset: u32, value: Source) {
         let in_memory = PhantomData::<M>;
         let address = self.source(address);
-        let value = self.source(value);
         specialise!(address: u32, value: T => self.code.push(Store { in_memory, address, offset, value }));
     }
 
@@ -64,6 +82,9 @@ impl Emitter<'_> {
         self.checkpoint_if_due();
         let src = self.source(operand);
         with_carrier!(T = self.bytecode.type_of(operand) => self.move_step::<T>(dst, src));
+        if let Some(high) = self.high_word(operand) {
+            self.move_step::<u64>(dst + HIGH, high);
+        }
     }
 
     pub(super) fn move_step<T: Scalar>(&mut self, dst: u32, src: Source) {
@@ -74,19 +95,28 @@ impl Emitter<'_> {
     /// Reads the context at `offset`.
     pub(super) fn get(&mut self, dst: Reg, offset: i32) {
         self.checkpoint_if_due();
-        with_carrier!(T = self.bytecode.regs[dst.index()] => {
-            let dst: Slot<T> = self.destination(slot_offset(dst));
-            self.code.push(Get { offset, dst });
-        });
+        with_carrier!(T = self.bytecode.regs[dst.index()] => self.get_step::<T>(self.slot(dst), offset));
+        if self.is_vector(dst) {
+            self.get_step::<u64>(self.slot(dst) + HIGH, offset + HIGH as i32);
+        }
+    }
+
+    pub(super) fn get_step<T: Scalar>(&mut self, dst: u32, offset: i32) {
+        let dst: Slot<T> = self.destination(dst);
+        self.code.push(Get { offset, dst });
     }
 
     /// Writes the context at `offset`.
     pub(super) fn set(&mut self, offset: i32, operand: Operand) {
         self.checkpoint_if_due();
-        let value = self.source(operand);
-        with_carrier!(T = self.bytecode.type_of(operand) => {
-            specialise!(value: T => self.code.push(Set { offset, value }));
-        });
+        with_carrier!(T = self.bytecode.type_of(operand) => self.set_step::<T>(offset, self.source(operand)));
+        if let Some(high) = self.high_word(operand) {
+            self.set_step::<u64>(offset + HIGH as i32, high);
+        }
+    }
+
+    pub(super) fn set_step<T: Scalar>(&mut self, offset: i32, value: Source) {
+        specialise!(value: T => self.code.push(Set { offset, value }));
     }
 }
 
@@ -124,13 +154,13 @@ macro_rules! rows {
                 }
             }
 
-            pub(super) fn load(&mut self, op: LoadOp, dst: Reg, address: Operand, offset: u32) {
+            fn load_row(&mut self, op: LoadOp, dst: u32, address: Operand, offset: u32) {
                 match op {
                     $(LoadOp::$load => self.load_step::<$loaded, carrier!($load_type)>(dst, address, offset),)*
                 }
             }
 
-            pub(super) fn store(&mut self, op: StoreOp, address: Operand, offset: u32, value: Operand) {
+            fn store_row(&mut self, op: StoreOp, address: Operand, offset: u32, value: Source) {
                 match op {
                     $(StoreOp::$store => self.store_step::<$stored, carrier!($store_type)>(address, offset, value),)*
                 }

@@ -13,7 +13,7 @@ impl Emitter<'_> {
         let Some(tag) = throw.tag else {
             return self.call_helper(Helper::ThrowRef, &throw.args);
         };
-        self.transfer(&throw.args);
+        self.transfer_from(0, &throw.args);
         self.call_helper(Helper::Throw, &[constant(tag.0)]);
     }
 

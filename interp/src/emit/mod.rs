@@ -5,6 +5,7 @@ mod call;
 mod compute;
 mod exceptions;
 mod source;
+mod vector;
 
 use crate::code::Code;
 use crate::frames::{frame_size, slot_offset};
@@ -13,7 +14,7 @@ use crate::prepared::{Accumulated, Edge, Instrumentation, Prepared, ReturnPoint,
 use crate::steps::{Checkpoint, Unreachable};
 use reprise_abi::{ProfileLayout, offset};
 use reprise_bytecode::meaning::Scalar;
-use reprise_bytecode::{Bci, Flow, Inst, MethodId, Operand, Type, Value, Verified};
+use reprise_bytecode::{Bci, Flow, Inst, MethodId, Operand, Reg, Type, Value, Verified};
 use source::Source;
 use std::sync::atomic::AtomicU32;
 
@@ -39,7 +40,7 @@ impl Prepared {
             layout,
             counters,
             instrumentation,
-            frame_size: frame_size(bytecode.regs.len()),
+            frame_size: frame_size(bytecode.word_of(Reg::new(bytecode.regs.len()))),
             code: Code::with_room_for(bytecode.insts.len()),
             starts: Vec::with_capacity(bytecode.insts.len()),
             return_points: Vec::new(),
@@ -53,7 +54,8 @@ impl Prepared {
 
         let Emitter { frame_size, mut code, starts, return_points, edges, .. } = emitter;
         code.finish();
-        let prepared = Prepared { method, parameter_words: params, frame_size, code, starts, return_points, edges };
+        let parameter_words = bytecode.word_of(Reg::new(params));
+        let prepared = Prepared { method, parameter_words, frame_size, code, starts, return_points, edges };
         prepared.link_branches();
         prepared
     }
@@ -97,10 +99,11 @@ impl Emitter<'_> {
 
     fn instruction(&mut self, inst: &Inst) {
         match *inst {
-            Inst::Move { dst, src } => self.copy(slot_offset(dst), src),
-            Inst::Ref { dst, method } => self.copy(slot_offset(dst), constant(method.reference())),
+            Inst::Move { dst, src } => self.copy(self.slot(dst), src),
+            Inst::Ref { dst, method } => self.copy(self.slot(dst), constant(method.reference())),
             Inst::Unary { op, dst, a } => self.unary(op, dst, a),
             Inst::Binary { op, dst, a, b } => self.binary(op, dst, a, b),
+            Inst::Vector { op, dst, ref args } => self.vector(op, dst, args),
             Inst::Select { dst, ref operands } => self.select(dst, **operands),
             Inst::Load { op, dst, address, offset } => self.load(op, dst, address, offset),
             Inst::Store { op, address, offset, value } => self.store(op, address, offset, value),
@@ -120,11 +123,16 @@ impl Emitter<'_> {
         }
     }
 
+    /// The offset of a register in the frame.
+    fn slot(&self, reg: Reg) -> u32 {
+        slot_offset(self.bytecode.word_of(reg))
+    }
+
     /// Where the next step will find an operand.
     fn source(&self, operand: Operand) -> Source {
         let slot = match operand {
             Operand::Const(value) => return Source::Imm(value.bits()),
-            Operand::Reg(reg) => slot_offset(reg),
+            Operand::Reg(reg) => self.slot(reg),
         };
         let is_accumulated = slot == self.accumulated.acc || slot == self.accumulated.float_acc;
         if is_accumulated { Source::Acc } else { Source::Slot(slot) }

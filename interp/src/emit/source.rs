@@ -35,12 +35,14 @@ macro_rules! specialise {
 }
 
 /// The Rust type that carries a value when only its bits matter. An `f64` has its own, to stay in `float_acc`.
+/// Of a vector it carries the low word.
 #[rustfmt::skip]
 macro_rules! carrier {
     (I32) => { u32 };
     (F32) => { u32 };
     (I64) => { u64 };
     (F64) => { f64 };
+    (V128) => { u64 };
 }
 
 /// `with_carrier!(T = ty => expression)` evaluates the expression with `T` as the [`carrier`] of the type `ty`.
@@ -51,7 +53,7 @@ macro_rules! with_carrier {
                 type $carrier = u32;
                 $expression
             }
-            reprise_bytecode::Type::I64 => {
+            reprise_bytecode::Type::I64 | reprise_bytecode::Type::V128 => {
                 type $carrier = u64;
                 $expression
             }

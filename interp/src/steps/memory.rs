@@ -28,7 +28,8 @@ macro_rules! in_memory {
     )*};
 }
 
-in_memory!(u8, i8, u16, i16, u32, i32, u64);
+// A `u128` is for the low word of a vector. That step checks the bounds of both, so no store is done by half.
+in_memory!(u8, i8, u16, i16, u32, i32, u64, u128);
 
 /// The place of an `M` in the memory, if all of it is in bounds. Compiled code leaves that check to guard pages;
 /// here a fault would come from Rust code, which no trap table covers.

@@ -9,9 +9,11 @@ mod compute;
 mod memory;
 mod tail_call;
 mod tick;
+mod vector;
 
 pub use branch::{Branch, Checkpoint, Count, Jump, Switch, Target, Unreachable};
 pub use call::{Call, CallIndirect, CallSite, Enter, Return};
 pub use compute::{Binary, Move, Select, Unary};
 pub use memory::{Get, InMemory, Load, Set, Store};
 pub use tail_call::{TailCall, TailCallIndirect};
+pub use vector::{Vector, VectorInput};

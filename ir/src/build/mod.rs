@@ -219,6 +219,7 @@ impl<'a> Builder<'a> {
             Bytecode::Move { dst, .. } => self.assign(dst, args[0]),
             Bytecode::Unary { op, .. } => self.emit_to(results, Op::Unary(op), &args),
             Bytecode::Binary { op, .. } => self.emit_to(results, Op::Binary(op), &args),
+            Bytecode::Vector { op, .. } => self.emit_to(results, Op::Vector(op), &args),
             Bytecode::Select { .. } => self.emit_to(results, Op::Select(self.graph.type_of(args[1])), &args),
             Bytecode::Load { op, offset, .. } => self.emit_to(results, Op::Load { op, offset }, &args),
             Bytecode::Store { op, offset, .. } => self.emit_to(results, Op::Store { op, offset }, &args),

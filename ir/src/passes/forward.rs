@@ -114,6 +114,7 @@ fn load_that_reads_back(store: StoreOp) -> Option<LoadOp> {
         StoreOp::I64Store => Some(LoadOp::I64Load),
         StoreOp::F32Store => Some(LoadOp::F32Load),
         StoreOp::F64Store => Some(LoadOp::F64Load),
+        StoreOp::V128Store => Some(LoadOp::V128Load),
         _ => None,
     }
 }

@@ -17,7 +17,7 @@ use crate::decision::Verdict;
 use crate::entities::{Inst, Value};
 use crate::graph::Graph;
 use crate::op::Op;
-use reprise_bytecode::{Builtin, LoadOp, StoreOp};
+use reprise_bytecode::{Builtin, LoadOp, StoreOp, VectorOp};
 
 pub const PASS: Pass = Pass {
     name: "short-copies",
@@ -30,7 +30,8 @@ pub const PASS: Pass = Pass {
 const LONGEST: u32 = 1024;
 
 /// The widest first.
-const PIECES: [(LoadOp, StoreOp); 4] = [
+const PIECES: [(LoadOp, StoreOp); 5] = [
+    (LoadOp::V128Load, StoreOp::V128Store),
     (LoadOp::I64Load, StoreOp::I64Store),
     (LoadOp::I32Load, StoreOp::I32Store),
     (LoadOp::I32Load16U, StoreOp::I32Store16),
@@ -80,6 +81,11 @@ fn expand(graph: &mut Graph, inst: Inst, to: Value, source: Source, length: u32)
             Source::Address(from) => {
                 let loaded = graph.insert_before(inst, Op::Load { op: load, offset }, &[from]);
                 graph.result(loaded)
+            }
+            Source::Byte(byte) if store == StoreOp::V128Store => {
+                let byte = graph.constant(i32::from(byte));
+                let bytes = graph.insert_before(inst, Op::Vector(VectorOp::I8x16Splat), &[byte]);
+                graph.result(bytes)
             }
             Source::Byte(byte) => graph.constant(Constant::from_bits(store.ty(), u64::from_le_bytes([byte; 8]))),
         };

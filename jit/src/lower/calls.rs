@@ -1,12 +1,12 @@
 //! Calls, and the two sides of the calling convention that `reprise_abi` describes.
 
-use super::signatures::{clif_type, signature};
+use super::signatures::{VECTOR, clif_type, first_word, signature};
 use super::{Lowering, Values};
 use crate::locations::code_of;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
 use reprise_abi::{Cell, Helper, REGISTER_ARGS, Slot, TableView, Trap, offset};
-use reprise_bytecode::{MethodId, SignatureId, TableId, Type};
+use reprise_bytecode::{MethodId, SignatureId, TableId, Type, word_types};
 use reprise_ir::{Graph, Inst};
 use std::mem::offset_of;
 
@@ -62,7 +62,7 @@ impl Lowering<'_> {
 
     pub(super) fn call(&mut self, cell: CellAddress, args: &[clif::Value], results: &[Type]) -> Values {
         let in_registers = self.hand_over(args, REGISTER_ARGS);
-        let first = self.call_cell(cell, &in_registers, results.first().copied().map(clif_type));
+        let first = self.call_cell(cell, &in_registers, first_word(results));
         self.receive(first.as_slice(), results)
     }
 
@@ -150,10 +150,18 @@ impl Lowering<'_> {
         new
     }
 
-    /// Returns the first `registers` values as integers, and puts the others in their transfer slots.
+    /// Returns the first `registers` words of the values as integers, and puts the others in their transfer slots.
     pub(super) fn hand_over(&mut self, values: &[clif::Value], registers: usize) -> Values {
+        let mut words = Values::new();
+        for &value in values {
+            if self.type_of(value) == VECTOR {
+                words.extend(self.split(value));
+            } else {
+                words.push(value);
+            }
+        }
         let mut in_registers = Values::new();
-        for (index, &value) in values.iter().enumerate() {
+        for (index, value) in words.into_iter().enumerate() {
             if index < registers {
                 in_registers.push(self.reinterpret(value, self.type_of(value).as_int()));
             } else {
@@ -165,12 +173,18 @@ impl Lowering<'_> {
 
     /// The reverse of [`Lowering::hand_over`].
     pub(super) fn receive(&mut self, in_registers: &[clif::Value], types: &[Type]) -> Values {
-        let mut values = Values::new();
-        for (index, &ty) in types.iter().enumerate() {
-            values.push(match in_registers.get(index) {
+        let mut words = Values::new();
+        for (index, ty) in word_types(types).enumerate() {
+            words.push(match in_registers.get(index) {
                 Some(&value) => self.reinterpret(value, clif_type(ty)),
                 None => self.read_context(clif_type(ty), offset::transfer(index)),
             });
+        }
+        let mut values = Values::new();
+        let mut next = 0;
+        for &ty in types {
+            values.push(if ty == Type::V128 { self.join(words[next], words[next + 1]) } else { words[next] });
+            next += ty.words().len();
         }
         values
     }

@@ -1,6 +1,7 @@
 //! Exceptions. The runtime throws and catches them; a body only has to say where each call's handler is.
 
-use super::{Lowering, Values, clif_type};
+use super::signatures::first_word;
+use super::{Lowering, Values};
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::{self as clif, BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder};
 use reprise_abi::{ANY_TAG, Helper};
@@ -22,7 +23,7 @@ impl Lowering<'_> {
         let types = self.request.declarations.caught_types(tag, gives_reference);
         let tag = self.int32(tag.map_or(ANY_TAG, |tag| self.request.tag_number(tag)));
         let gives_reference = self.int32(gives_reference.into());
-        let first = self.call_helper(Helper::Catch, &[tag, gives_reference], types.first().copied().map(clif_type));
+        let first = self.call_helper(Helper::Catch, &[tag, gives_reference], first_word(&types));
         self.receive(first.as_slice(), &types)
     }
 

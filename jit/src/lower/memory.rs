@@ -12,11 +12,12 @@ use reprise_bytecode::{Builtin, LoadOp, Reg, StoreOp, Type, limits};
 
 impl Lowering<'_> {
     pub(super) fn read_context(&mut self, ty: clif::Type, offset: i32) -> clif::Value {
-        self.cursor.ins().load(ty, self.regions.state, self.ctx, offset)
+        self.cursor.ins().load(ty, self.regions.state_for(ty), self.ctx, offset)
     }
 
     pub(super) fn write_context(&mut self, offset: i32, value: clif::Value) {
-        self.cursor.ins().store(self.regions.state, value, self.ctx, offset);
+        let flags = self.regions.state_for(self.type_of(value));
+        self.cursor.ins().store(flags, value, self.ctx, offset);
     }
 
     /// `base + index * size`
@@ -98,17 +99,19 @@ impl Lowering<'_> {
 
     pub(super) fn read_interpreted_frame(&mut self, reg: Reg, ty: Type) -> clif::Value {
         let registers = self.arguments[0];
-        self.cursor.ins().load(clif_type(ty), self.regions.state, registers, 8 * reg.0 as i32)
+        let ty = clif_type(ty);
+        let offset = size_of::<u64>() * self.request.root().code.word_of(reg);
+        self.cursor.ins().load(ty, self.regions.state_for(ty), registers, offset as i32)
     }
 
     pub(super) fn read_slot(&mut self, reg: Reg, ty: Type) -> clif::Value {
         let address = self.slot_address(reg, ty);
-        self.cursor.ins().load(clif_type(ty), self.regions.state, address, 0)
+        self.cursor.ins().load(clif_type(ty), self.regions.state_for(clif_type(ty)), address, 0)
     }
 
     pub(super) fn write_slot(&mut self, reg: Reg, ty: Type, value: clif::Value) {
         let address = self.slot_address(reg, ty);
-        self.cursor.ins().store(self.regions.state, value, address, 0);
+        self.cursor.ins().store(self.regions.state_for(clif_type(ty)), value, address, 0);
     }
 
     fn slot_address(&mut self, reg: Reg, ty: Type) -> clif::Value {

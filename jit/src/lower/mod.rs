@@ -11,6 +11,7 @@ mod numeric;
 mod probes;
 mod regions;
 mod signatures;
+mod vector;
 
 use crate::body::Exit;
 use crate::locations::code_of;
@@ -20,7 +21,7 @@ use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Function, InstBuilder, SourceLoc, types};
 use regions::{LastAccess, Regions};
 use reprise_abi::{Site, Trap, offset};
-use reprise_bytecode::{Reg, Type};
+use reprise_bytecode::{Reg, Type, V128};
 use reprise_ir::{Block, Constant, Edge, Graph, Inst, Op, Table, Value};
 use signatures::{body_signature, clif_type};
 use smallvec::SmallVec;
@@ -127,6 +128,7 @@ impl<'a> Lowering<'a> {
         match self.graph[inst].op {
             Op::Unary(op) => results.push(self.unary(op, args[0])),
             Op::Binary(op) => results.push(self.binary(op, args[0], args[1])),
+            Op::Vector(op) => results.push(self.vector(inst, op, &args)),
             Op::Select(_) => {
                 let condition = self.condition(args[0]);
                 results.push(self.cursor.ins().select(condition, args[1], args[2]));
@@ -211,6 +213,7 @@ impl<'a> Lowering<'a> {
             Type::I32 | Type::I64 => self.cursor.ins().iconst(clif_type(constant.ty()), bits as i64),
             Type::F32 => self.cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
             Type::F64 => self.cursor.ins().f64const(Ieee64::with_bits(bits)),
+            Type::V128 => self.vector_constant(V128::default()),
         }
     }
 

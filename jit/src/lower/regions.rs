@@ -1,6 +1,6 @@
 //! What Cranelift is told about each access to memory.
 
-use cranelift_codegen::ir::{AliasRegionData, Function, MemFlagsData};
+use cranelift_codegen::ir::{AliasRegionData, Function, MemFlagsData, Type};
 
 /// The flags for each kind of memory. The optimiser knows that a store to one leaves the others alone.
 #[derive(Clone, Copy)]
@@ -8,6 +8,8 @@ pub(super) struct Regions {
     pub heap: MemFlagsData,
     /// The context, globals, profiles and interpreted frames.
     pub state: MemFlagsData,
+    /// The same memory, for a vector, which is aligned only as a word is.
+    unaligned_state: MemFlagsData,
     /// Tables and cells, which only a call can change.
     pub links: MemFlagsData,
 }
@@ -17,11 +19,19 @@ impl Regions {
         let mut region = |user_id: u32, name: &'static str| {
             Some(function.dfg.alias_regions.insert(AliasRegionData { user_id, description: name.into() }))
         };
+        let heap = region(0, "heap");
+        let state = region(1, "state");
+        let links = region(2, "links");
         Regions {
-            heap: MemFlagsData::new().with_alias_region(region(0, "heap")),
-            state: MemFlagsData::trusted().with_alias_region(region(1, "state")),
-            links: MemFlagsData::trusted().with_alias_region(region(2, "links")),
+            heap: MemFlagsData::new().with_alias_region(heap),
+            state: MemFlagsData::trusted().with_alias_region(state),
+            unaligned_state: MemFlagsData::new().with_notrap().with_alias_region(state),
+            links: MemFlagsData::trusted().with_alias_region(links),
         }
+    }
+
+    pub fn state_for(&self, ty: Type) -> MemFlagsData {
+        if ty.is_vector() { self.unaligned_state } else { self.state }
     }
 }
 

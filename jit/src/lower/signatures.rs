@@ -4,7 +4,10 @@ use crate::request::Request;
 use cranelift_codegen::ir::{self as clif, AbiParam, types};
 use cranelift_codegen::isa::CallConv;
 use reprise_abi::REGISTER_ARGS;
-use reprise_bytecode::Type;
+use reprise_bytecode::{Shape, Type, word_types};
+
+/// Cranelift has a type for each shape. Between operations, every `v128` has this one.
+pub const VECTOR: clif::Type = types::I8X16;
 
 pub fn clif_type(ty: Type) -> clif::Type {
     match ty {
@@ -12,7 +15,25 @@ pub fn clif_type(ty: Type) -> clif::Type {
         Type::I64 => types::I64,
         Type::F32 => types::F32,
         Type::F64 => types::F64,
+        Type::V128 => VECTOR,
     }
+}
+
+pub fn clif_shape(shape: Shape) -> clif::Type {
+    match shape {
+        Shape::I8x16 => types::I8X16,
+        Shape::I16x8 => types::I16X8,
+        Shape::I32x4 => types::I32X4,
+        Shape::I64x2 => types::I64X2,
+        Shape::F32x4 => types::F32X4,
+        Shape::F64x2 => types::F64X2,
+        Shape::V128 | Shape::I32 | Shape::I64 | Shape::F32 | Shape::F64 => clif_type(shape.ty()),
+    }
+}
+
+/// The type of the word that comes back in a register.
+pub fn first_word(results: &[Type]) -> Option<clif::Type> {
+    word_types(results).next().map(clif_type)
 }
 
 /// The context pointer, and then the values that travel in registers, each as an integer of its size.
@@ -29,5 +50,5 @@ pub fn signature(params: impl Iterator<Item = clif::Type>, result: Option<clif::
 pub fn body_signature(request: &Request) -> clif::Signature {
     let declared = request.declarations.signature(request.root().method);
     let params: &[Type] = if request.osr.is_some() { &[Type::I64] } else { &declared.params };
-    signature(params.iter().copied().map(clif_type), declared.results.first().copied().map(clif_type))
+    signature(word_types(params).map(clif_type), first_word(&declared.results))
 }

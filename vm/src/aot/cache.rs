@@ -117,7 +117,7 @@ fn digest_of_declarations(declared: &Declarations) -> u128 {
     let methods = methods.iter().map(|Method { name, signature, import }| {
         (name, signature, import.as_ref().map(|Import { module, field }| (module, field)))
     });
-    let globals = globals.iter().map(|Global { name, initial }| (name, initial));
+    let globals = globals.iter().map(|Global { name, initial, initial_vector }| (name, initial, initial_vector));
     let tables = tables.iter().map(|Table { name, limits, opaque }| (name, limits, opaque));
     let tags = tags.iter().map(|Tag { name, payload }| (name, payload));
     let items = (Vec::from_iter(methods), Vec::from_iter(globals), Vec::from_iter(tables), Vec::from_iter(tags));

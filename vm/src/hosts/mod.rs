@@ -12,7 +12,7 @@ pub use folder::{Access, Folder};
 
 use crate::Error;
 use input::Input;
-use reprise_bytecode::{Declarations, HOST_MODULE, Import, MethodId, Signature, Value, printable};
+use reprise_bytecode::{Declarations, HOST_MODULE, Import, MethodId, Signature, Value, printable, word_types};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -67,7 +67,7 @@ impl Hosts {
     fn resolve(&self, import: &Import, wanted: &Signature, linked: &Linked) -> Result<HostFunction, String> {
         let name = printable(&format!("`{}.{}`", import.module, import.field));
         if let Some((signature, function)) = self.find(import, linked) {
-            if signature != *wanted {
+            if signature.in_words() != wanted.in_words() {
                 return Err(format!("incompatible import type: {name} is {signature}, not {wanted}"));
             }
             return Ok(function);
@@ -75,7 +75,7 @@ impl Hosts {
         match self.stand_in {
             Some(StandIn::Trap) => Ok(Box::new(move |_, _| Err(Error::trap(format!("unknown import {name}"))))),
             Some(StandIn::Zero) => {
-                let zeros: Vec<Value> = wanted.results.iter().map(|&ty| Value::from_bits(ty, 0)).collect();
+                let zeros: Vec<Value> = word_types(&wanted.results).map(|ty| Value::from_bits(ty, 0)).collect();
                 Ok(Box::new(move |_, _| Ok(zeros.clone())))
             }
             None => Err(format!(

@@ -104,7 +104,7 @@ unsafe fn roots(engine: &Engine) -> Vec<Span> {
     let declared = engine.program.declarations();
     let between = |start: u64, end: u64| Span { start, len: end - start };
 
-    let below_globals = ctx.at::<u64>(offset::global(GlobalId::new(declared.globals.len())));
+    let below_globals = ctx.at::<[u64; 2]>(offset::global(GlobalId::new(declared.globals.len())));
     let mut roots = vec![
         between(arch::stack_pointer(), space.stack.end()),
         between(space.values.start, (*ctx.context()).value_top),

@@ -110,7 +110,8 @@ unsafe fn write_frames(instance: &Instance, exit: &Exit, mut writer: FrameWriter
         instance.engine.passing(Point::Deoptimising(frame.method));
         let is_innermost = depth + 1 == exit.frames.len();
         let position = if is_innermost { Position::Before(frame.bci) } else { Position::InCall(frame.bci) };
-        let live = frame.live.iter().copied().zip(&mut words);
+        let code = instance.engine.program.code(frame.method).expect("a frame's method has code");
+        let live = frame.live.iter().flat_map(|&reg| code.words_of(reg)).zip(&mut words);
         writer.push(instance.prepared(frame.method), position, live);
     }
     writer.publish()

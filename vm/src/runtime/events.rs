@@ -3,7 +3,7 @@
 use super::transfer::Transfer;
 use crate::engine::Engine;
 use crate::hooks::{HookSlot, Hooks};
-use reprise_bytecode::{MethodId, Value, printable};
+use reprise_bytecode::{MethodId, Type, Value, printable, text};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::io::{ErrorKind, Write};
@@ -67,7 +67,8 @@ impl Events {
     /// The arguments are in the transfer slots.
     pub fn entered(&self, method: MethodId) {
         if self.is_traced(method) {
-            self.trace_line(&format!("> {}({})", self.engine.name(method), list(&self.args(method))));
+            let args = list(&self.engine.program.declarations().signature(method).params, &self.args(method));
+            self.trace_line(&format!("> {}({args})", self.engine.name(method)));
             self.traced_depth.update(|depth| depth + 1);
         }
         if let Some(hooks) = self.hooks() {
@@ -113,9 +114,10 @@ impl Events {
     fn trace_exit(&self, method: MethodId, ending: Ending) {
         self.traced_depth.update(|depth| depth.saturating_sub(1));
         let name = self.engine.name(method);
+        let types = &self.engine.program.declarations().signature(method).results;
         match self.results(method, ending) {
             Some(results) if results.is_empty() => self.trace_line(&format!("< {name}")),
-            Some(results) => self.trace_line(&format!("< {name} = {}", list(&results))),
+            Some(results) => self.trace_line(&format!("< {name} = {}", list(types, &results))),
             None if ending == Ending::Replaced => self.trace_line(&format!("< {name} makes a tail call")),
             None => self.trace_line(&format!("< {name} unwound")),
         }
@@ -160,6 +162,6 @@ impl Events {
     }
 }
 
-fn list(values: &[Value]) -> String {
-    values.iter().map(Value::to_string).collect::<Vec<String>>().join(", ")
+fn list(types: &[Type], words: &[Value]) -> String {
+    text::show_values(types, words).join(", ")
 }

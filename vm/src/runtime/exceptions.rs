@@ -5,7 +5,7 @@ use super::caught::Exception;
 use super::instance::Instance;
 use crate::error::Error;
 use reprise_abi::{ANY_TAG, Ctx, Trap};
-use reprise_bytecode::{TagId, Value, printable};
+use reprise_bytecode::{TagId, Value, printable, text};
 
 pub unsafe extern "sysv64" fn throw(ctx: Ctx, tag: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     let instance = Instance::of(ctx);
@@ -55,8 +55,8 @@ impl Instance {
     }
 
     fn uncaught(&self, exception: Exception) -> Error {
-        let tag = printable(&self.engine.program.declarations().tags[exception.tag.index()].name);
-        let payload: Vec<String> = exception.payload.iter().map(Value::to_string).collect();
-        Error::trap(format!("{} {tag}({})", Trap::UncaughtException, payload.join(", ")))
+        let tag = &self.engine.program.declarations().tags[exception.tag.index()];
+        let payload = text::show_values(&tag.payload, &exception.payload);
+        Error::trap(format!("{} {}({})", Trap::UncaughtException, printable(&tag.name), payload.join(", ")))
     }
 }

@@ -61,7 +61,7 @@ impl Runtime {
         unsafe {
             natives::install(&instance);
             for (index, global) in declarations.globals.iter().enumerate() {
-                ctx.at::<u64>(offset::global(GlobalId::new(index))).write(global.initial.bits());
+                ctx.at::<[u64; 2]>(offset::global(GlobalId::new(index))).write(global.initial_words());
             }
         }
         engine.observer.context_made(ctx);
@@ -126,10 +126,11 @@ impl Runtime {
         self.instance.hosts.borrow()
     }
 
-    pub fn global(&self, global: GlobalId) -> Value {
+    /// One value, or the two halves of a vector.
+    pub fn global(&self, global: GlobalId) -> Vec<Value> {
         let ty = self.engine.program.declarations().globals[global.index()].initial.ty();
         // SAFETY: the program has this global.
-        let bits = unsafe { self.instance.ctx.at::<u64>(offset::global(global)).read() };
-        Value::from_bits(ty, bits)
+        let words = unsafe { self.instance.ctx.at::<[u64; 2]>(offset::global(global)).read() };
+        self.instance.transfer.read(&words, &[ty])
     }
 }

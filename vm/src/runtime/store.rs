@@ -97,6 +97,8 @@ impl Store {
             Builtin::TableCopy => self.copy_table(item, other, stretch)?,
             Builtin::TableInit => self.init_table(item, other, stretch)?,
             Builtin::ElemDrop => self.element_dropped[item] = true,
+            Builtin::TrapUnaligned => return Err(Trap::UnalignedAtomic),
+            Builtin::TrapUnshared => return Err(Trap::UnsharedMemory),
         }
         Ok(result)
     }

@@ -1,9 +1,9 @@
 //! Values as the calling convention passes them: the first words in registers, and the rest in the context's transfer
-//! slots, each at its own index.
+//! slots, each at its own index. A `v128` is two words, and here it is two `Value`s of type `i64`.
 
 use crate::space::Space;
 use reprise_abi::REGISTER_ARGS;
-use reprise_bytecode::{Type, Value};
+use reprise_bytecode::{Type, Value, word_types};
 use std::sync::Arc;
 
 /// A VM's transfer slots. Only its application thread may have this.
@@ -30,7 +30,7 @@ impl Transfer {
     /// Values of these types, whose first words are `in_registers`.
     pub fn read(&self, in_registers: &[u64], types: &[Type]) -> Vec<Value> {
         let mut values = Vec::with_capacity(types.len());
-        for (index, &ty) in types.iter().enumerate() {
+        for (index, ty) in word_types(types).enumerate() {
             let word = if index < in_registers.len() { in_registers[index] } else { self.word(index) };
             values.push(Value::from_bits(ty, word));
         }
@@ -47,5 +47,5 @@ impl Transfer {
 }
 
 pub fn have_types(values: &[Value], types: &[Type]) -> bool {
-    values.iter().map(|value| value.ty()).eq(types.iter().copied())
+    values.iter().map(|value| value.ty()).eq(word_types(types))
 }

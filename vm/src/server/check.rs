@@ -80,12 +80,17 @@ impl<'a> Checker<'a> {
         let Some((innermost, callers)) = frames.split_last() else {
             return false;
         };
-        let words: usize = frames.iter().map(|frame| frame.live.len()).sum();
         frames[0].method == self.root
-            && words <= TRANSFER_SLOTS
             && callers.iter().all(|frame| matches!(self.instruction_of(frame), Some(Inst::Call(_))))
             && self.instruction_of(innermost).is_some()
+            && frames.iter().map(|frame| self.words_of(frame)).sum::<usize>() <= TRANSFER_SLOTS
             && counter.is_none_or(|counter| (counter as usize) < self.methods[&innermost.method].counters)
+    }
+
+    /// For a frame that has an instruction.
+    fn words_of(&self, frame: &FrameState) -> usize {
+        let code = self.methods[&frame.method].code;
+        frame.live.iter().map(|&reg| code.words_of(reg).len()).sum()
     }
 
     /// The instruction that a frame is at, if it and the frame's registers exist.

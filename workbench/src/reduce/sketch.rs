@@ -244,6 +244,7 @@ fn for_each_reg(inst: &mut Inst, mut visit: impl FnMut(&mut Reg)) {
             (vec![dst], vec![a])
         }
         Inst::Binary { dst, a, b, .. } => (vec![dst], vec![a, b]),
+        Inst::Vector { dst, args, .. } => (vec![dst], args.iter_mut().collect()),
         Inst::Select { dst, operands } => (vec![dst], operands.iter_mut().collect()),
         Inst::Store { address, value, .. } => (vec![], vec![address, value]),
         Inst::GlobalGet { dst, .. } | Inst::Ref { dst, .. } => (vec![dst], vec![]),

@@ -41,7 +41,7 @@ pub fn choose(program: &Program, invoke: Option<&str>, args: &[OsString]) -> any
     }
     let mut args = Vec::new();
     for (word, &ty) in words.iter().zip(&signature.params) {
-        args.push(text::parse_value(word, ty).map_err(usage)?);
+        args.extend(text::parse_argument(word, ty).map_err(usage)?);
     }
     Ok(Entry { initialiser, method, args })
 }

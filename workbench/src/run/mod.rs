@@ -18,7 +18,7 @@ use crate::error::{Exit, status};
 use crate::files;
 use anyhow::Context;
 use profiler::Profiler;
-use reprise_bytecode::Value;
+use reprise_bytecode::text;
 use reprise_dump::agent::{self, Settings};
 use reprise_dump::say;
 use reprise_stack::{Attached, Role, sampler, thread_cpu_time};
@@ -74,7 +74,8 @@ impl Run {
         sampler::stop();
 
         // Each of these is done even if one before it has failed.
-        let ended = conclude(result, &runtime, audience);
+        let types = &program.verified.declarations().signature(entry.method).results;
+        let ended = conclude(result.map(|words| text::show_values(types, &words)), &runtime, audience);
         let profiled = profiler.finish();
         wind_up(&runtime);
         if let Some(output) = &self.stats {
@@ -91,7 +92,7 @@ impl Run {
 }
 
 /// Prints the results or the trap.
-fn conclude(result: Result<Vec<Value>, Error>, runtime: &Runtime, audience: &Audience) -> anyhow::Result<Ended> {
+fn conclude(result: Result<Vec<String>, Error>, runtime: &Runtime, audience: &Audience) -> anyhow::Result<Ended> {
     let ended = match result {
         Ok(results) => {
             for result in results {

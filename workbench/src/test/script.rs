@@ -1,6 +1,6 @@
 //! Runs a `.wast` script in this process, and sends the test runner a verdict for each assertion.
 
-use super::script_values::{argument, expected_text, matches, seen_text};
+use super::script_values::{Stop, arguments, check, seen_text};
 use super::verdict::{Transfers, Verdict};
 use crate::child::Channel;
 use crate::error::Exit;
@@ -58,21 +58,6 @@ pub fn run(path: &Path, mut config: Config, channel: &Path) -> Exit {
     Ok(0)
 }
 
-/// Why a module or a call gave no results.
-#[derive(Clone, thiserror::Error, Debug)]
-pub(super) enum Stop {
-    #[error("{UNSUPPORTED}{0}")]
-    Unsupported(String),
-    #[error("the module is refused: {0}")]
-    Invalid(String),
-    #[error("the module does not link: {0}")]
-    Unlinkable(String),
-    #[error("trap: {0}")]
-    Trap(String),
-    #[error("{0}")]
-    Wrong(String),
-}
-
 type Instance = Result<Rc<Runtime>, Stop>;
 
 #[derive(Default)]
@@ -103,15 +88,7 @@ impl<'a> Script<'a> {
                 Ok(())
             }
             WastDirective::Invoke(call) => self.invoke(&call).map(drop),
-            WastDirective::AssertReturn { exec, results: expected, .. } => {
-                let results = self.execute(exec)?;
-                let agree = expected.iter().zip(&results).map(|(expected, &result)| matches(expected, result));
-                if agree.collect::<Result<Vec<bool>, Stop>>()?.contains(&false) || expected.len() != results.len() {
-                    let (expected, seen) = (expected_text(&expected), seen_text(&results));
-                    return Err(Stop::Wrong(format!("expected {expected}, seen {seen}")));
-                }
-                Ok(())
-            }
+            WastDirective::AssertReturn { exec, results, .. } => check(&results, &self.execute(exec)?),
             WastDirective::AssertTrap { exec, message, .. } => traps(self.execute(exec), message),
             WastDirective::AssertExhaustion { call, message, .. } => traps(self.invoke(&call), message),
             WastDirective::AssertInvalid { module, message, .. }
@@ -185,7 +162,7 @@ impl<'a> Script<'a> {
             WastExecute::Get { module, global, .. } => {
                 let runtime = self.instance(module)?;
                 match runtime.engine.program.export(global) {
-                    Some(Export::Global(global)) => Ok(vec![runtime.global(global)]),
+                    Some(Export::Global(global)) => Ok(runtime.global(global)),
                     _ => Err(Stop::Wrong(format!("no global is exported as `{global}`"))),
                 }
             }
@@ -197,7 +174,7 @@ impl<'a> Script<'a> {
         let Some(Export::Method(method)) = runtime.engine.program.export(call.name) else {
             return Err(Stop::Wrong(format!("no function is exported as `{}`", call.name)));
         };
-        let args = call.args.iter().map(argument).collect::<Result<Vec<Value>, Stop>>()?;
+        let args = arguments(&call.args)?;
         let stats = &runtime.engine.stats;
         let entries_before = stats.osr_entries.get();
         let deoptimisations_before = stats.deoptimisations.get();
@@ -219,8 +196,6 @@ fn import(bytes: Vec<u8>) -> Result<Program, Stop> {
 fn is_refused(mut module: QuoteWat, message: &str) -> Result<(), Stop> {
     match module.encode().map(import) {
         Ok(Ok(_)) => Err(Stop::Wrong(format!("the module loads, but should not: {message}"))),
-        // It is part of WebAssembly 2.0, so the module may well be valid.
-        Ok(Err(Stop::Unsupported(feature))) if feature == "SIMD" => Err(Stop::Unsupported(feature)),
         _ => Ok(()),
     }
 }

@@ -28,7 +28,7 @@ impl<'a> Translator<'a> {
         match ty {
             BlockType::Empty => (&[], &[]),
             BlockType::Type(ty) => {
-                static ALL: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
+                static ALL: [Type; 5] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::V128];
                 (&[], std::slice::from_ref(&ALL[value_type(ty) as usize]))
             }
             BlockType::FuncType(index) => {

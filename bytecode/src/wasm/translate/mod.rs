@@ -1,8 +1,10 @@
 //! Translates the stack code of one validated function to register code, in one pass and without recursion.
 
+mod atomic;
 mod control;
 mod exceptions;
 mod stack;
+mod vector;
 
 use super::value_type;
 use crate::{
@@ -75,7 +77,7 @@ struct Translator<'a> {
     tries: Vec<OpenTry>,
     labels: Vec<Bci>,
     /// The temporary of each stack height and type.
-    temporaries: Vec<[Option<Reg>; 4]>,
+    temporaries: Vec<[Option<Reg>; 5]>,
     /// How many stack entries stand for each local.
     pending: Vec<u32>,
     /// No entry below this height stands for a local.
@@ -154,7 +156,7 @@ impl<'a> Translator<'a> {
 
     fn operator(&mut self, operator: &Operator) {
         match *operator {
-            Operator::Nop => {}
+            Operator::Nop | Operator::AtomicFence { .. } => {}
             Operator::Drop => drop(self.pop()),
             Operator::GlobalGet { global_index } => {
                 let ty = self.declared.globals[global_index as usize].initial.ty();
@@ -252,6 +254,7 @@ impl<'a> Translator<'a> {
                     $(Operator::$binary => self.binary(BinaryOp::$binary),)*
                     $(Operator::$load { memarg } => self.load(LoadOp::$load, memarg.offset as u32),)*
                     $(Operator::$store { memarg } => self.store(StoreOp::$store, memarg.offset as u32),)*
+                    _ if self.atomic(operator) => {}
                     _ => self.push(Operand::Const(constant(operator).expect("validation refuses other operators"))),
                 }
             };
@@ -321,6 +324,10 @@ impl<'a> Translator<'a> {
 
 impl<'a> wasmparser::VisitOperator<'a> for Translator<'_> {
     type Output = ();
+
+    fn simd_visitor(&mut self) -> Option<&mut dyn wasmparser::VisitSimdOperator<'a, Output = ()>> {
+        Some(self)
+    }
 
     wasmparser::for_each_visit_operator!(visit_each);
 }

@@ -57,9 +57,9 @@ impl Translator<'_> {
     }
 
     #[inline]
-    fn temporary(&mut self, height: usize, ty: Type) -> Reg {
+    pub(super) fn temporary(&mut self, height: usize, ty: Type) -> Reg {
         if self.temporaries.len() <= height {
-            self.temporaries.resize(height + 1, [None; 4]);
+            self.temporaries.resize(height + 1, [None; 5]);
         }
         let reg = self.temporaries[height][ty as usize].unwrap_or_else(|| self.new_reg(ty));
         *self.temporaries[height][ty as usize].insert(reg)

@@ -50,7 +50,7 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
             _ => {
                 let before_constants = &code[offset..layout.constants];
                 let instruction = Decoder::with_ip(64, before_constants, offset as u64, DecoderOptions::NONE).decode();
-                layout.observe(&instruction);
+                layout.observe(&instruction, code);
                 formatter.format(&instruction, &mut text);
                 instruction.len().max(1)
             }
@@ -73,11 +73,13 @@ struct DataFinder {
 }
 
 impl DataFinder {
-    fn observe(&mut self, instruction: &Instruction) {
+    fn observe(&mut self, instruction: &Instruction, code: &[u8]) {
         let target = instruction.ip_rel_memory_address() as usize;
         match instruction.mnemonic() {
             _ if instruction.is_ip_rel_memory_operand() && target < instruction.next_ip() as usize => {}
-            Mnemonic::Lea if instruction.is_ip_rel_memory_operand() => self.table = target..target,
+            Mnemonic::Lea if instruction.is_ip_rel_memory_operand() && leads_to_a_jump(instruction, code) => {
+                self.table = target..target;
+            }
             _ if instruction.is_ip_rel_memory_operand() => self.constants = self.constants.min(target),
             Mnemonic::Mov if instruction.op1_kind() == OpKind::Immediate32 => {
                 self.immediate = instruction.immediate32() as usize
@@ -90,4 +92,11 @@ impl DataFinder {
             _ => {}
         }
     }
+}
+
+/// A jump table's address is taken just before the jump. Any other is of constants, such as a vector shift's masks.
+fn leads_to_a_jump(lea: &Instruction, code: &[u8]) -> bool {
+    let after = lea.next_ip();
+    let mut next = Decoder::with_ip(64, &code[after as usize..], after, DecoderOptions::NONE).into_iter().take(3);
+    next.any(|jump| jump.mnemonic() == Mnemonic::Jmp && jump.next_ip() == lea.ip_rel_memory_address())
 }

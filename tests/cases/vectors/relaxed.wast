@@ -1,0 +1,37 @@
+;; Where relaxed SIMD allows several results, every tier gives the same one.
+(module
+  (func (export "madd") (param v128 v128 v128) (result v128 v128)
+    (f32x4.relaxed_madd (local.get 0) (local.get 1) (local.get 2))
+    (f32x4.relaxed_nmadd (local.get 0) (local.get 1) (f32x4.neg (local.get 2))))
+  (func (export "min and max") (param v128 v128) (result v128 v128)
+    (f32x4.relaxed_min (local.get 0) (local.get 1)) (f32x4.relaxed_max (local.get 0) (local.get 1)))
+  (func (export "wide min and max") (param v128 v128) (result v128 v128)
+    (f64x2.relaxed_min (local.get 0) (local.get 1)) (f64x2.relaxed_max (local.get 0) (local.get 1)))
+  (func (export "trunc") (param v128) (result v128 v128)
+    (i32x4.relaxed_trunc_f32x4_s (local.get 0)) (i32x4.relaxed_trunc_f32x4_u (local.get 0)))
+  (func (export "wide trunc") (param v128) (result v128 v128)
+    (i32x4.relaxed_trunc_f64x2_s_zero (local.get 0)) (i32x4.relaxed_trunc_f64x2_u_zero (local.get 0)))
+  (func (export "select") (param v128) (result v128)
+    (i32x4.relaxed_laneselect (v128.const i32x4 -1 -1 -1 -1) (v128.const i32x4 0 0 0 0) (local.get 0)))
+  (func (export "dot") (param v128 v128) (result v128 v128)
+    (i16x8.relaxed_dot_i8x16_i7x16_s (local.get 0) (local.get 1))
+    (i32x4.relaxed_dot_i8x16_i7x16_add_s (local.get 0) (local.get 1) (v128.const i32x4 1 2 3 4))))
+
+;; Fused, the first would be finite and the second 2^-24.
+(assert_return
+  (invoke "madd" (v128.const f32x4 0x1p127 0x1.001p0 2 0) (v128.const f32x4 2 0x1.001p0 3 0)
+                 (v128.const f32x4 -0x1p127 -0x1.002p0 1 0))
+  (v128.const f32x4 inf 0 7 0) (v128.const f32x4 -inf 0 -7 -0))
+(assert_return (invoke "min and max" (v128.const f32x4 nan 1 0 -0) (v128.const f32x4 1 nan -0 0))
+  (v128.const f32x4 nan:canonical nan:canonical -0 -0) (v128.const f32x4 nan:canonical nan:canonical 0 0))
+(assert_return (invoke "wide min and max" (v128.const f64x2 1 0) (v128.const f64x2 nan -0))
+  (v128.const f64x2 nan:canonical -0) (v128.const f64x2 nan:canonical 0))
+(assert_return (invoke "trunc" (v128.const f32x4 nan 1e20 -1e20 -1.5))
+  (v128.const i32x4 0 0x7fffffff 0x80000000 -1) (v128.const i32x4 0 -1 0 0))
+(assert_return (invoke "wide trunc" (v128.const f64x2 nan 3e9))
+  (v128.const i32x4 0 0x7fffffff 0 0) (v128.const i32x4 0 3000000000 0 0))
+(assert_return (invoke "select" (v128.const i32x4 1 0x80000000 0xff00 -1)) (v128.const i32x4 1 0x80000000 0xff00 -1))
+(assert_return
+  (invoke "dot" (v128.const i8x16 -128 -128 -128 -128 1 2 3 4 0 0 0 0 0 0 0 -5)
+                (v128.const i8x16 -128 -128 -127 -127 5 6 -7 8 0 0 0 0 0 0 0 6))
+  (v128.const i16x8 32767 32512 17 11 0 0 0 -30) (v128.const i32x4 65280 30 3 -26))
