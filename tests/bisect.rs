@@ -99,11 +99,17 @@ fn it_names_the_method_and_the_step_for_each_kind_of_miscompile() {
         ("surprise.bc", "inline:Shop.order", "inline"),
         ("surprise.bc", "guard:Shop.price", "prune"),
         ("surprise.bc", "deopt:Shop.price", "prune"),
-        ("sort.bc 2000", "guard:Sort.partition", "guard"),
+        ("sort.bc 2000", "guard:Sort.partition", "guard-targets"),
     ] {
         let run = Sandbox::new().vm(&format!("bisect programs/{program} --miscompile-in {planted}"));
         blames(run, planted.split_once(':').unwrap().1, step);
     }
+}
+
+#[test]
+fn a_verdict_on_a_pass_is_checked_by_leaving_the_pass_out() {
+    let run = Sandbox::new().vm("bisect programs/surprise.bc --miscompile-in guard:Shop.price");
+    blames(run, "Shop.price", "prune").prints("#4 prune in Shop.price").prints("whole run is right with prune=false");
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn other_behaviour_fails_and_the_interpreter_tells_which_side_is_wrong() {
     let sandbox = Sandbox::new();
     let line = "compare programs/surprise.bc --tier hot --miscompile-in inline:Shop.order";
     let broken = sandbox.vm(&format!("{line} --base inline=false -O inline=true")).exits(1);
-    broken.prints("behaviour: differs").prints("line 1 of the output").prints("agrees with the baseline");
+    broken.prints("behaviour: differs").prints("the run trapped").prints("agrees with the baseline");
     sandbox.vm(&format!("{line} -O inline=false")).exits(1).prints("The baseline differs from the interpreter");
 
     let line = "compare programs/fib.bc --crash-in lower:Fib.fib --tier warm --base compile-limit=0 -O compile-limit=9";

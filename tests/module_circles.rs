@@ -10,8 +10,7 @@ use std::path::Path;
 type ModulePath = Vec<String>;
 
 /// The folders whose modules still form circles. `REPRISE_ALL_CIRCLES=1` lists those too.
-const NOT_CHECKED: &[&str] =
-    &["abi/src", "bytecode/src", "workbench/src/core_file", "workbench/src/reduce", "workbench/src/view"];
+const NOT_CHECKED: &[&str] = &["abi/src", "bytecode/src"];
 
 #[test]
 fn no_modules_of_a_crate_form_a_circle() {

@@ -122,11 +122,24 @@ fn a_request_that_is_still_for_osr_makes_a_case_that_enters_by_osr() {
 }
 
 #[test]
-fn a_request_that_still_needs_its_profile_is_written_as_a_dump() {
+fn a_request_that_still_needs_its_profile_makes_a_case_that_states_it() {
     let sandbox = Sandbox::new();
-    let run = reduce(sandbox.write("p.bc", THROUGH_A_TABLE), "p.bc --crash-in 'lower/rem:odd*'", "--timeout 0");
-    run.exits(1).prints("it is not a test").prints("the recorded profile");
-    sandbox.vm("check case.bc").exits(0);
+    reduce(sandbox.write("p.bc", THROUGH_A_TABLE), "p.bc --crash-in 'lower/rem:odd*'", "--timeout 0").exits(0);
+    assert!(passing_case(&sandbox).contains(&"call_indirect"));
+
+    let case = sandbox.read("case.bc");
+    let without_profile: String =
+        case.split_inclusive('\n').filter(|line| !line.trim().starts_with("profile ")).collect();
+    assert_ne!(without_profile, case);
+    sandbox.write("case.bc", without_profile).vm("test case.bc").exits(1).prints("-; signal: SIGSEGV");
+}
+
+#[test]
+fn a_request_that_no_run_can_make_is_written_as_a_dump() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.wat", r#"(module (import "host" "f" (func $f)) (func $main (export "_start") (call $f)))"#);
+    let run = reduce(&sandbox, "p.wat --unknown-imports zero --tier warm --crash-in lower:main", "--timeout 0");
+    run.exits(1).prints("it is not a test");
     sandbox.vm("replay case.xml").exits(0).prints("crash-reproduced");
 }
 

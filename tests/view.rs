@@ -69,7 +69,8 @@ fn a_compiler_crash_shows_the_passes_before_it() {
 
 #[test]
 fn edits_lead_from_each_pass_to_the_next() {
-    let exhibit = data(&dumped(Sandbox::new(), IN_INLINED_CODE), "exhibit-0");
+    let mut exhibit = data(&dumped(Sandbox::new(), IN_INLINED_CODE), "exhibit-0");
+    exhibit["listings"].as_array_mut().unwrap().retain(|listing| listing["unchanged"] == false);
     let mut changed = Vec::new();
     for pair in exhibit["listings"].as_array().unwrap().windows(2).filter(|pair| pair[1]["edits"].is_array()) {
         let edits: Vec<[usize; 3]> = serde_json::from_value(pair[1]["edits"].clone()).unwrap();
@@ -77,7 +78,55 @@ fn edits_lead_from_each_pass_to_the_next() {
         assert_eq!([kept + removed, kept + added], [0, 1].map(|side| pair[side]["lines"].as_array().unwrap().len()));
         changed.extend((removed + added > 0).then(|| pair[1]["name"].as_str().unwrap()));
     }
-    assert_eq!(changed, ["constant-phis", "egraph", "regalloc"]);
+    assert!(["inline", "merge-blocks", "egraph", "regalloc"].iter().all(|pass| changed.contains(pass)), "{changed:?}");
+    assert!(!changed.contains(&"counters"));
+}
+
+#[test]
+fn our_ir_is_shown_after_each_pass_with_its_graph() {
+    let sandbox = dumped(Sandbox::new(), IN_INLINED_CODE);
+    let passes = reprise_jit::PASSES.iter().map(|pass| pass.name);
+    let expected: Vec<&str> = ["bytecode", "build"].into_iter().chain(passes).chain(["ilgen"]).collect();
+    assert_eq!(listings(&sandbox)[..expected.len()], expected);
+
+    let built = &data(&sandbox, "exhibit-0")["listings"][1];
+    let blocks = built["blocks"].as_array().unwrap();
+    let leads_back = |index: usize| {
+        blocks[index]["successors"].as_array().unwrap().iter().any(|to| to.as_u64() <= Some(index as u64))
+    };
+    assert_eq!((0..blocks.len()).filter(|&index| leads_back(index)).count(), 1, "there is one loop in {built}");
+}
+
+#[test]
+fn decisions_and_profiles_come_from_the_data_and_not_from_the_listings() {
+    let sandbox = dumped(Sandbox::new(), IN_INLINED_CODE);
+    let before = data(&sandbox, "exhibit-0");
+    let inlined = before["decisions"].as_array().unwrap().iter().find(|decision| decision["pass"] == "inline").unwrap();
+    assert_eq!(inlined["subject"], "Shop.order in Shop.takings at 3");
+    assert_eq!(inlined["option"], "inline-tiny=12");
+    assert!(inlined["facts"].to_string().contains("size"), "{inlined}");
+
+    let reworded = sandbox.read("a.xml").replace(" in Shop.", " within Shop.").replace(" calls\n", " visits\n");
+    sandbox.write("a.xml", reworded).vm("view a.xml -o a.html").exits(0);
+    let after = data(&sandbox, "exhibit-0");
+    assert_eq!([&after["decisions"], &after["profiles"]], [&before["decisions"], &before["profiles"]]);
+}
+
+#[test]
+fn a_dump_of_version_1_shows_its_own_decisions_and_profiles() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("view tests/formats/jitdump-1-deopt-crash.xml -o a.html").exits(0);
+    let decisions = data(&sandbox, "exhibit-0")["decisions"].take();
+    let inlined = json!({
+        "site": 10, "number": 3, "pass": "inline", "action": "inline", "subject": "Shop.price in Shop.order at 1",
+        "reason": "tiny", "option": "inline-tiny", "facts": [],
+    });
+    assert_eq!(decisions.as_array().unwrap().len(), 5);
+    assert_eq!(decisions[3], inlined);
+
+    sandbox.vm("view tests/formats/jitdump-1-indirect-call.xml -o a.html").exits(0);
+    let profiles = data(&sandbox, "exhibit-0")["profiles"].to_string();
+    assert!(profiles.contains("[\"to Far.step\",") && profiles.contains("[\"taken\","), "{profiles}");
 }
 
 #[test]
@@ -90,7 +139,7 @@ fn the_profile_names_the_targets_of_indirect_calls() {
         Some((decision["subject"].as_str()?.split(' ').next()?.to_owned(), exhibit["profiles"].to_string()))
     };
     let (target, profiles) = exhibits.iter().find_map(guards).unwrap();
-    assert!(profiles.contains(&format!("[\"{target}\",")), "no {target} in {profiles}");
+    assert!(profiles.contains(&format!("[\"to {target}\",")), "no {target} in {profiles}");
 }
 
 #[test]
@@ -130,7 +179,7 @@ fn a_dump_cut_anywhere_can_be_viewed() {
 fn wrong_files_are_refused_and_kept() {
     let sandbox = dumped(Sandbox::new(), IN_INLINED_CODE);
     sandbox.vm("view programs/fib.bc -o a.html").exits(1).says("not a jitdump");
-    sandbox.vm("view a.xml -o ./a.xml").exits(2).says("would overwrite the dump");
+    sandbox.vm("view a.xml -o ./a.xml").exits(2).says("would overwrite the input");
     sandbox.vm("view a.xml -o no/a.html").exits(1).says("no/a.html");
     assert!(sandbox.read("a.xml").starts_with("<?xml") && sandbox.read("a.html").starts_with("<!doctype"));
 }
@@ -185,18 +234,22 @@ fn the_page_marks_the_fault_and_links_the_panes() {
         dispatchEvent(new KeyboardEvent('keydown', { key: 'ArrowRight' }));
         route();
         const step = [texts('.pane h3')[1].startsWith('egraph'), inPanes('.removed')[0] > 0, inPanes('.added')[1] > 0];
+        visit('#1/passes/counters');
+        step.push(inPanes('.row').every(Boolean), all('.added').length === 0);
+        visit('#1/passes/inline');
+        step.push(texts('.row.added code').some(text => text.includes('= mul quantity')));
         visit('#1/graph/bytecode');
         const graph = ['.block', '.edge', '.edge.back'].map(selector => all(selector).length);
         visit('#1/decisions');
-        const inlined = texts('tr').some(row => row.includes('inlineShop.price in Shop.order'));
+        const inlined = texts('tr').some(row => row.includes('inlineShop.price in Shop.order') && row.includes('inline-tiny'));
         return { faults: [faults[0], faults.at(-1)], marked, hovered, step, graph, inlined,
-                 chosen: ['srem', 'idiv'].map(word => chosen.includes(word)) };";
+                 chosen: ['= rem number', 'idiv'].map(word => chosen.includes(word)) };";
     let expected = json!({
         "faults": ["price = mul quantity, unit", "mov [rax], rax"],
         "marked": [true, true, true],
         "chosen": [true, true],
         "hovered": [true, true, true],
-        "step": [true, true, true],
+        "step": [true, true, true, true, true, true],
         "graph": [3, 3, 1],
         "inlined": true,
     });

@@ -20,9 +20,9 @@ mod say;
 mod settings;
 
 pub use crash::arena::Allocator;
+pub use crash::attempt::attempt;
 pub use crash::diagnostic::on_diagnostic_thread;
 pub use crash::ending::{before_exit, is_crashing};
 pub use crash::handover::raise;
 pub use failure::{Failure, FailureCause};
-pub use reprise_stack::{root, walk};
 pub use say::{say, say_to};

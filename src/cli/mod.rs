@@ -3,6 +3,7 @@
 mod bisect;
 mod compare;
 mod jit_server;
+mod opt;
 mod replay;
 mod run;
 mod run_line;
@@ -42,6 +43,11 @@ enum Command {
     Core(small::CoreFlags),
     /// Compile for other VMs, over a Unix socket
     JitServer(jit_server::JitServerFlags),
+    /// Print the IR of a program's methods after the passes, without running it
+    Opt(opt::OptFlags),
+    /// List the compiler's passes in order, each with the bodies that it is for
+    #[command(after_help = "`-O NAME=false` leaves a pass out, and `vm opt FILE --after NAME` shows the IR after it.")]
+    Passes,
     /// List every option and threshold, with its default
     Options,
     /// Print a completion script for a shell
@@ -90,6 +96,8 @@ impl Command {
             Command::Reduce(flags) => flags.execute(),
             Command::Core(flags) => flags.execute(),
             Command::JitServer(flags) => flags.execute(),
+            Command::Opt(flags) => flags.execute(),
+            Command::Passes => inspect::list_passes(),
             Command::Options => inspect::list_options(),
             Command::Completions { shell } => completions(shell),
         }

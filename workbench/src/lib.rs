@@ -9,6 +9,7 @@ pub mod error;
 mod files;
 pub mod inspect;
 pub mod parallel;
+mod patterns;
 pub mod reduce;
 pub mod replay;
 pub mod run;

@@ -73,6 +73,9 @@ impl Dump {
         }
         let defaults =
             options::read_options(root.child("defaults"), &Options::default()).map_err(ReadError::Damaged)?;
+        if version < 2 {
+            version1::add_reasons(&mut root, |node| Some(Compilation::from_node(node, &defaults).ok()?.request));
+        }
         if torn.is_none() && root.child("end").is_none() {
             torn = Some("it has no <end/>".into());
         }

@@ -63,17 +63,15 @@ impl DumpFlags {
 
 impl FaultFlags {
     pub fn injections(&self) -> anyhow::Result<Vec<Injection>> {
-        fn nth<T: Copy>(values: &[T], index: usize) -> Option<T> {
-            values.get(index).or(values.last()).copied()
-        }
-        let injection = |(index, spec): (usize, &String)| {
+        let mut injections = Vec::new();
+        for (index, spec) in self.crash_in.iter().enumerate() {
             let mut injection =
                 Injection::parse(spec).map_err(|problem| usage(format!("--crash-in {spec}: {problem}")))?;
-            injection.fault.kind = nth(&self.crash_kind, index).unwrap_or_default();
-            (injection.after, injection.holding) = (nth(&self.crash_after, index).unwrap_or(1), self.crash_holding);
-            Ok(injection)
-        };
-        let injections = self.crash_in.iter().enumerate().map(injection).collect::<anyhow::Result<Vec<Injection>>>()?;
+            injection.fault.kind = nth_or_last(&self.crash_kind, index).unwrap_or_default();
+            injection.after = nth_or_last(&self.crash_after, index).unwrap_or(1);
+            injection.holding = self.crash_holding;
+            injections.push(injection);
+        }
         self.check(&injections).map_err(usage)?;
         Ok(injections)
     }
@@ -95,14 +93,23 @@ impl FaultFlags {
     }
 
     pub fn miscompiles(&self) -> anyhow::Result<Vec<(Miscompile, Pattern)>> {
-        let read = |spec: &str| {
-            spec.split_once(':').and_then(|(place, methods)| Some((place.parse().ok()?, methods.parse().ok()?)))
-        };
-        let refusal = |spec: &str| {
-            usage(format!(
-                "--miscompile-in {spec}: expected PLACE:METHOD, with ilgen, inline, guard or deopt as the place"
-            ))
-        };
-        self.miscompile_in.iter().map(|spec| read(spec).ok_or_else(|| refusal(spec))).collect()
+        let mut miscompiles = Vec::new();
+        for spec in &self.miscompile_in {
+            let Some(miscompile) = parse_miscompile(spec) else {
+                let expected = "PLACE:METHOD, with ilgen, inline, guard or deopt as the place";
+                return Err(usage(format!("--miscompile-in {spec}: expected {expected}")));
+            };
+            miscompiles.push(miscompile);
+        }
+        Ok(miscompiles)
     }
+}
+
+fn nth_or_last<T: Copy>(values: &[T], index: usize) -> Option<T> {
+    values.get(index).or(values.last()).copied()
+}
+
+fn parse_miscompile(spec: &str) -> Option<(Miscompile, Pattern)> {
+    let (place, methods) = spec.split_once(':')?;
+    Some((place.parse().ok()?, methods.parse().ok()?))
 }

@@ -107,7 +107,7 @@ impl Config {
     }
 
     /// The options of the compilation with this number, counting from 1. Later rules win.
-    pub(crate) fn options(&self, declarations: &Declarations, method: MethodId, level: Level, number: u32) -> Options {
+    pub fn options(&self, declarations: &Declarations, method: MethodId, level: Level, number: u32) -> Options {
         let phase = if number <= self.tuning.startup_compilations { Phase::Startup } else { Phase::Steady };
         let occasion = Occasion { declarations, method, level, phase, number };
         let mut options = self.defaults.clone();

@@ -1,19 +1,31 @@
 //! Names the method and the step that are to blame, given the limits at which a run goes wrong.
 //!
-//! A transformation may be wrong itself, or only let something else show: inlining brings a method's wrong code into
-//! the body, and a guard its callers' wrong frames. A few more runs tell those apart.
+//! The last rewrite may be wrong itself, or only let something else show. So its pass is blamed last, when these have
+//! been cleared:
+//!
+//! | Suspect | Is guilty if |
+//! | --- | --- |
+//! | A step of the compiler that crashes | Its phase is in the dump, or the verifier finds that it broke the IR. |
+//! | A pass that rewrites without asking | The run is right without that pass, although it made no numbered rewrite. |
+//! | Cranelift's optimiser or allocator | The same IR gives right code without the one, or with another. |
+//! | The builder, or the lowering | The method is wrong with no rewrite at all. |
+//! | The inliner's frame states | Any guard goes wrong in inlined code, and none does elsewhere. |
 
 use super::limits::Limits;
+use super::rewrites;
 use super::trials::{Dumped, Trial, Trials};
 use crate::child::{Setting, Symptom, pattern_for};
 use reprise_bytecode::MethodId;
 use reprise_dump::format::{Compilation, Original};
-use reprise_dump::{Failure, say};
+use reprise_dump::say;
+use reprise_ir::passes::{guard_targets, inline, prune, stress_guards};
+use reprise_ir::{BUILD, PASSES};
 use reprise_jit::tuning::Allocator;
-use reprise_jit::{Decision, Phase, Request};
+use reprise_jit::{Decision, Phase, Request, Stage};
+use reprise_vm::Tier;
 
-/// What is left when every optional step is off.
-const ILGEN: &str = "ilgen";
+/// Adds guards that fail without need, wherever one can stand.
+const STRESS: &str = "stress=3,transform-limit=4294967295";
 
 pub struct Culprit {
     pub symptom: String,
@@ -21,148 +33,244 @@ pub struct Culprit {
     pub body: String,
     pub evidence: Vec<String>,
     pub method: String,
-    pub step: String,
-    /// The flags with which the run goes wrong, though it would not with one transformation or compilation less.
+    pub step: &'static str,
+    /// With these the run goes wrong, though it would not with one rewrite or compilation less.
     pub settings: Vec<Setting>,
     pub dump: Dumped,
+}
+
+struct Guilty {
+    method: MethodId,
+    step: &'static str,
 }
 
 struct Inquiry<'a> {
     trials: &'a Trials<'a>,
     limits: Limits,
     request: &'a Request,
+    /// The rewrites within the limits. The run is right without the last.
+    rewrites: Vec<Decision>,
     evidence: Vec<String>,
 }
 
-type Guilty = (MethodId, &'static str);
-
 pub fn blame(trials: &Trials, limits: Limits, suspect: &Compilation, symptom: &Symptom) -> anyhow::Result<Culprit> {
-    let (request, declared) = (&suspect.request, &*suspect.request.declarations);
-    let decisions = reprise_jit::decisions(request);
-    let last = decisions.iter().find(|decision| decision.number.is_some() && decision.number == limits.rewrites);
-    let first_evidence = match last {
-        Some(decision) => format!("it goes wrong with transformation {}", decision),
-        None => "it goes wrong with no optional transformation at all".into(),
-    };
     say(format_args!("looking for the method and the step"));
-    let mut inquiry = Inquiry { trials, limits, request, evidence: vec![first_evidence] };
-    let dump = trials.dump(&limits.settings(), &format!("methods={}", pattern_for(&request.name())))?;
-    let (method, step) = match &dump.compilation.original {
-        Original::Crash(failure) => inquiry.crash(failure, last),
-        Original::Body { .. } => inquiry.wrong_code(&decisions, last)?,
+    let dump = trials.dump(&limits.settings(), &format!("methods={}", pattern_for(&suspect.request.name())))?;
+    let Compilation { request, original, .. } = &dump.compilation;
+    let mut inquiry = Inquiry { trials, limits, request, rewrites: rewrites::made(request)?, evidence: Vec::new() };
+    inquiry.evidence.push(match inquiry.rewrites.last() {
+        Some(last) if last.option == "transform-limit" => {
+            let Decision { site, action, method_name, bci, .. } = last;
+            let number = inquiry.rewrites.len();
+            format!("it goes wrong with rewrite @{site:04x} #{number} {action} in {method_name} at {bci}")
+        }
+        Some(last) => format!("it goes wrong with rewrite {last}"),
+        None => "it goes wrong with no optional rewrite at all".into(),
+    });
+    let Guilty { method, step } = match inquiry.failing_step(original)? {
+        Some(guilty) => guilty,
+        None => inquiry.wrong_code()?,
     };
+    inquiry.try_leaving_out(step)?;
     Ok(Culprit {
         symptom: symptom.to_string(),
         limits,
         body: suspect.to_string(),
+        method: inquiry.name(method),
         evidence: inquiry.evidence,
-        method: declared.display_name(method).into(),
-        step: step.into(),
+        step,
         settings: [trials.added.clone(), limits.settings()].concat(),
         dump,
     })
 }
 
 impl Inquiry<'_> {
-    fn crash(&mut self, failure: &Failure, last: Option<&Decision>) -> Guilty {
-        self.evidence.push(format!("the compiler crashes ({failure}); `vm reduce` shrinks the dump to a test"));
-        let inlinee = last.and_then(Decision::inlined).filter(|_| failure.phase == Some(Phase::of_pass("inline")));
-        (inlinee.unwrap_or(self.request.root().method), failure.phase.map_or(ILGEN, Phase::name))
+    fn name(&self, method: MethodId) -> String {
+        self.request.declarations.display_name(method).into()
     }
 
-    fn wrong_code(&mut self, decisions: &[Decision], last: Option<&Decision>) -> anyhow::Result<Guilty> {
-        let (root, step) = (self.request.root().method, last.map_or(ILGEN, |decision| decision.action));
-        if let Some(part) = self.part_of(step)? {
-            return Ok((root, part));
+    fn root(&self) -> MethodId {
+        self.request.root().method
+    }
+
+    /// The method that the last rewrite worked on.
+    fn last_method(&self) -> MethodId {
+        match self.rewrites.last() {
+            Some(last) => last.inlined().unwrap_or(last.method),
+            None => self.root(),
         }
-        let Some(last) = last else { return Ok(self.in_ilgen(root)) };
-        match last.inlined() {
-            Some(inlinee) => self.inlinee(inlinee),
-            None if step.starts_with("prune") => {
-                Ok((self.frame(&inlining_chain(self.request, decisions, last))?, step))
+    }
+
+    /// The run at the limits, with these options for the suspect body.
+    fn with_options(&self, options: &str) -> anyhow::Result<Trial> {
+        self.trials.announced(options, &self.limits.settings_with(options))
+    }
+
+    /// Notes it as evidence if the options make the run right.
+    fn is_cured_by(&mut self, options: &str) -> anyhow::Result<bool> {
+        let cured = !self.with_options(options)?.is_wrong();
+        if cured {
+            self.evidence.push(format!("it is right again with {options}"));
+        }
+        Ok(cured)
+    }
+
+    /// A run in which no other method is compiled.
+    fn alone(&self, method: MethodId, more: &[Setting]) -> anyhow::Result<Trial> {
+        let name = self.name(method);
+        let only = [Setting::Sync, Setting::CompileOnly(pattern_for(&name))];
+        self.trials.announced(&format!("{name} alone"), &[&only, more].concat())
+    }
+
+    /// The step that crashes or breaks the IR, if one does. Broken IR may crash only a later step, so that comes first.
+    fn failing_step(&mut self, original: &Original) -> anyhow::Result<Option<Guilty>> {
+        let failure = match (rewrites::verify(self.request)?, original) {
+            (Some(failure), _) => {
+                self.evidence.push(format!("with verify=true the compiler fails: {failure}"));
+                failure
             }
-            None => Ok((last.method, step)),
-        }
-    }
-
-    fn in_ilgen(&mut self, method: MethodId) -> Guilty {
-        self.evidence.push("that leaves ilgen, or else Cranelift's lower and emit, which no run can do without".into());
-        (method, ILGEN)
-    }
-
-    /// Some parts of the compiler are not transformations, but have an option that does without them.
-    fn part_of(&mut self, step: &str) -> anyhow::Result<Option<&'static str>> {
-        let options = &*self.request.options;
-        let other_allocator = if options.backend.regalloc == Allocator::SinglePass {
-            "regalloc=backtracking"
-        } else {
-            "regalloc=single-pass"
+            (None, Original::Crash(failure)) => failure.clone(),
+            (None, Original::Body { .. }) => return Ok(None),
         };
-        let parts = [
-            (step == "egraph" && options.backend.licm, "licm=false", "licm"),
-            (step == ILGEN && options.passes.stress > 0, "stress=0", "deopt"),
-            (true, other_allocator, "regalloc"),
-        ];
-        for (_, setting, part) in parts.into_iter().filter(|&(applies, ..)| applies) {
-            let flags = self.limits.settings_with(setting);
-            if self.trials.announced(setting, &flags)?.symptom.is_none() {
-                self.evidence.push(format!("it is right again with {setting}"));
-                return Ok(Some(part));
+        if let Original::Crash(crash) = original {
+            self.evidence.push(format!("the compiler crashes ({crash}); `vm reduce` shrinks the dump to a test"));
+        }
+        let step = failure.phase.unwrap_or(Phase::Ilgen).name();
+        let made_last_rewrite = self.rewrites.last().is_some_and(|last| last.pass == step);
+        let method = if made_last_rewrite { self.last_method() } else { self.root() };
+        Ok(Some(Guilty { method, step }))
+    }
+
+    fn wrong_code(&mut self) -> anyhow::Result<Guilty> {
+        if let Some(step) = self.pass_that_does_not_ask()? {
+            return Ok(Guilty { method: self.last_method(), step });
+        }
+        if let Some(step) = self.part_of_cranelift()? {
+            return Ok(Guilty { method: self.root(), step });
+        }
+        let Some(last) = self.rewrites.last().cloned() else {
+            let step = if self.is_cured_by("frugal-live=0")? { BUILD } else { self.lowering() };
+            return Ok(Guilty { method: self.root(), step });
+        };
+        if let Some(inlinee) = last.inlined() {
+            return self.inlinee(inlinee);
+        }
+        if adds_a_way_out(&last) {
+            return self.guard(&last);
+        }
+        Ok(Guilty { method: last.method, step: last.pass })
+    }
+
+    /// Leaving out a pass that made no numbered rewrite keeps the numbers, and should keep the code too.
+    fn pass_that_does_not_ask(&mut self) -> anyhow::Result<Option<&'static str>> {
+        let mut idle: Vec<&str> = PASSES.iter().map(|pass| pass.name).collect();
+        idle.retain(|&name| self.rewrites.iter().all(|rewrite| rewrite.pass != name));
+        let without_each: Vec<String> = idle.iter().map(|name| format!("{name}=false")).collect();
+        let without_all = self.limits.settings_with(&without_each.join(","));
+        if idle.is_empty() || self.trials.announced("without the idle passes", &without_all)?.is_wrong() {
+            return Ok(None);
+        }
+        for (name, without) in idle.into_iter().zip(without_each) {
+            if self.is_cured_by(&without)? {
+                self.evidence.push(format!("so {name} changes the IR without asking `decide`"));
+                return Ok(Some(name));
             }
         }
         Ok(None)
     }
 
-    /// A run in which no other method is compiled.
-    fn alone(&self, method: MethodId, flags: &[Setting]) -> anyhow::Result<Trial> {
-        let name = self.request.declarations.display_name(method);
-        let only = [Setting::Sync, Setting::CompileOnly(pattern_for(&name))];
-        self.trials.announced(&format!("{name} alone"), &[&only, flags].concat())
-    }
-
-    fn inlinee(&mut self, method: MethodId) -> anyhow::Result<Guilty> {
-        let name = self.request.declarations.display_name(method);
-        let plainly = [Setting::Tier(reprise_vm::Tier::Warm), Setting::Options("transform-limit=0".into())];
-        if self.alone(method, &plainly)?.symptom.is_none() {
-            self.evidence.push(format!("{name} is right in a body of its own"));
-            return Ok((method, "inline"));
+    fn part_of_cranelift(&mut self) -> anyhow::Result<Option<&'static str>> {
+        let options = self.request.options.backend.clone();
+        let egraph = Stage::Egraph.name();
+        if self.rewrites.first().is_some_and(|first| first.pass == egraph) {
+            // The optimiser counts as the first rewrite, so without it the others keep their place under a lower limit.
+            let ours = self.rewrites.len() - 1;
+            if self.is_cured_by(&format!("opt-level=none,transform-limit={ours}"))? {
+                let only_hoisting = options.licm && self.is_cured_by("licm=false")?;
+                return Ok(Some(if only_hoisting { "licm" } else { egraph }));
+            }
         }
-        self.evidence.push(format!("{name} is wrong in a body of its own too, with no optional transformation"));
-        Ok(self.in_ilgen(method))
+        let other_allocator = match options.regalloc {
+            Allocator::Backtracking => Allocator::SinglePass,
+            Allocator::SinglePass => Allocator::Backtracking,
+        };
+        if self.is_cured_by(&format!("regalloc={other_allocator}"))? {
+            return Ok(Some(Phase::Regalloc.name()));
+        }
+        Ok(None)
     }
 
-    /// A guard rebuilds a frame for each method of `chain`. One is cleared if it deoptimises without harm when it
-    /// alone is compiled.
-    fn frame(&mut self, chain: &[MethodId]) -> anyhow::Result<MethodId> {
-        let root = self.request.root().method;
-        for &method in chain.iter().filter(|&&method| method != root) {
-            let trial = self.alone(method, &[])?;
-            if trial.symptom.is_some() || trial.report.is_none_or(|report| report.count("deoptimisations") == 0) {
+    fn lowering(&mut self) -> &'static str {
+        let suspects = "the builder, the lowering to CLIF, and Cranelift's lower and emit";
+        self.evidence.push(format!("no pass is to blame; that leaves what no body can do without: {suspects}"));
+        Phase::Ilgen.name()
+    }
+
+    /// Inlining may only have brought a method's wrong code into the body.
+    fn inlinee(&mut self, method: MethodId) -> anyhow::Result<Guilty> {
+        let name = self.name(method);
+        let plainly = [Setting::Tier(Tier::Warm), Setting::Options("transform-limit=0".into())];
+        if self.alone(method, &plainly)?.is_wrong() {
+            self.evidence.push(format!("{name} is wrong in a body of its own too, with no optional rewrite"));
+            return Ok(Guilty { method, step: self.lowering() });
+        }
+        self.evidence.push(format!("{name} is right in a body of its own"));
+        Ok(Guilty { method, step: inline::PASS.name })
+    }
+
+    /// A guard rebuilds a frame for its own method, and one for each method that this is inlined into.
+    fn guard(&mut self, guard: &Decision) -> anyhow::Result<Guilty> {
+        let method = self.wrong_frame(guard)?;
+        let is_inlined = !guard.callers.is_empty();
+        let without_inlining = Setting::Options(format!("{STRESS},inline=false"));
+        if is_inlined
+            && self.with_options(&format!("{STRESS},prune=false"))?.is_wrong()
+            && deoptimises_rightly(&self.alone(method, &[without_inlining])?)
+        {
+            self.evidence.push("other guards go wrong too, but only in inlined code".into());
+            return Ok(Guilty { method, step: inline::PASS.name });
+        }
+        Ok(Guilty { method, step: guard.pass })
+    }
+
+    /// A method is cleared if it deoptimises without harm when it alone is compiled.
+    fn wrong_frame(&mut self, guard: &Decision) -> anyhow::Result<MethodId> {
+        let mut methods = vec![guard.method];
+        methods.extend(&guard.callers);
+        methods.retain(|&method| method != self.root());
+        for method in methods {
+            if !deoptimises_rightly(&self.alone(method, &[])?) {
                 return Ok(method);
             }
-            let name = self.request.declarations.display_name(method);
+            let name = self.name(method);
             self.evidence
                 .push(format!("{name} deoptimises rightly in a body of its own, so a caller's frame is wrong"));
         }
-        Ok(root)
+        Ok(self.root())
+    }
+
+    /// If the guilty step is one of our passes, checks the verdict on the user's own run, with no limits.
+    fn try_leaving_out(&mut self, step: &str) -> anyhow::Result<()> {
+        if PASSES.iter().all(|pass| pass.name != step) {
+            return Ok(());
+        }
+        let without = format!("{step}=false");
+        let settings = [Setting::Sync, Setting::Options(without.clone())];
+        if self.trials.announced(&format!("the whole run with {without}"), &settings)?.is_wrong() {
+            self.evidence.push(format!("the whole run is still wrong with {without}, so the fault is not there alone"));
+        } else {
+            self.evidence.push(format!("the whole run is right with {without}"));
+        }
+        Ok(())
     }
 }
 
-/// The method that `decision` is in, then those that it is inlined into.
-fn inlining_chain(request: &Request, decisions: &[Decision], decision: &Decision) -> Vec<MethodId> {
-    let size = |method| request.units.iter().find(|unit| unit.method == method).map_or(0, |unit| unit.code.insts.len());
-    // Each inlined copy takes the next free sites.
-    let mut next_site = size(request.root().method);
-    let copies: Vec<(usize, &Decision)> = decisions
-        .iter()
-        .filter_map(|call| {
-            let first_site = next_site;
-            next_site += size(call.inlined()?);
-            Some((first_site, call))
-        })
-        .collect();
-    let caller = |inner: &&Decision| {
-        copies.iter().find(|(first_site, _)| *first_site == (inner.site - inner.bci) as usize).map(|&(_, call)| call)
-    };
-    std::iter::successors(Some(decision), caller).map(|decision| decision.method).collect()
+/// Whether the rewrite adds a deoptimisation, whose frame states others have made.
+fn adds_a_way_out(rewrite: &Decision) -> bool {
+    let prunes_targets = rewrite.pass == guard_targets::PASS.name && rewrite.callee.is_none();
+    prunes_targets || rewrite.pass == prune::PASS.name || rewrite.pass == stress_guards::PASS.name
+}
+
+fn deoptimises_rightly(trial: &Trial) -> bool {
+    !trial.is_wrong() && trial.report.as_ref().is_some_and(|report| report.count("deoptimisations") > 0)
 }

@@ -1,11 +1,12 @@
-//! Finds what makes a program go wrong when it is compiled. It learns everything from runs of the program, and knows
-//! nothing of injected faults.
+//! Finds what makes a program go wrong when it is compiled. It judges by runs of the program, and is never told
+//! of an injected fault.
 //!
 //! `trials` judges runs by the interpreter's, `search` finds the `limits` at which the run goes wrong, and `blame` says
 //! what they point to.
 
 mod blame;
 mod limits;
+mod rewrites;
 mod search;
 mod trials;
 

@@ -6,6 +6,7 @@
 
 use super::blame::{Culprit, blame};
 use super::limits::Limits;
+use super::rewrites;
 use super::trials::{INTERPRETER, Trials};
 use crate::child::{Setting, Symptom, pattern_for};
 use anyhow::bail;
@@ -106,13 +107,8 @@ fn boundary(mut right: u32, mut wrong: u32, is_wrong: impl Fn(u32) -> anyhow::Re
     Ok(wrong)
 }
 
-/// A run that hangs or crashes does not say how many compilations it made, so the limit grows until it is wrong.
-fn first_wrong_compilation(trials: &Trials) -> anyhow::Result<Limits> {
-    say(format_args!("looking for the compilation"));
-    let is_wrong = |limit| {
-        let trial = trials.announced(&format!("compile-limit={limit}"), &Limits::whole(limit).settings())?;
-        Ok(trial.is_wrong())
-    };
+/// The same, when all that is known is that zero is right: the limit grows until it is wrong.
+fn boundary_above_zero(is_wrong: impl Fn(u32) -> anyhow::Result<bool>) -> anyhow::Result<u32> {
     let mut right = 0;
     let mut limit: u32 = 4;
     while !is_wrong(limit)? {
@@ -120,7 +116,17 @@ fn first_wrong_compilation(trials: &Trials) -> anyhow::Result<Limits> {
         right = limit;
         limit = higher;
     }
-    Ok(Limits::whole(boundary(right, limit, is_wrong)?))
+    boundary(right, limit, is_wrong)
+}
+
+/// A run that hangs or crashes does not say how many compilations it made.
+fn first_wrong_compilation(trials: &Trials) -> anyhow::Result<Limits> {
+    say(format_args!("looking for the compilation"));
+    let is_wrong = |limit| {
+        let trial = trials.announced(&format!("compile-limit={limit}"), &Limits::whole(limit).settings())?;
+        Ok(trial.is_wrong())
+    };
+    Ok(Limits::whole(boundary_above_zero(is_wrong)?))
 }
 
 fn first_wrong_rewrite(trials: &Trials, limits: Limits, suspect: &Compilation) -> anyhow::Result<Limits> {
@@ -129,10 +135,13 @@ fn first_wrong_rewrite(trials: &Trials, limits: Limits, suspect: &Compilation) -
         let trial = trials.announced(&format!("transform-limit={limit}"), &limits.with_rewrites(limit).settings())?;
         Ok(trial.is_wrong())
     };
-    let made = reprise_jit::decisions(&suspect.request).iter().filter_map(|decision| decision.number).max();
-    let first_wrong = match made {
-        Some(made) if !is_wrong(0)? => boundary(0, made, is_wrong)?,
-        _ => 0,
+    let count = rewrites::count(&suspect.request)?;
+    if count == Some(0) || is_wrong(0)? {
+        return Ok(limits.with_rewrites(0));
+    }
+    let first_wrong = match count {
+        Some(count) => boundary(0, count, is_wrong)?,
+        None => boundary_above_zero(is_wrong)?,
     };
     Ok(limits.with_rewrites(first_wrong))
 }

@@ -1,11 +1,12 @@
 //! The root descriptor of another process, read field by field.
 
-use super::Error;
+use super::elf::until_zero;
+use super::error::Error;
 use reprise_abi::{Level, Registers, Span};
 use reprise_bytecode::MethodId;
-use reprise_dump::root::{self, CAUSE_BYTES, MAGIC, Role, THREADS};
-use reprise_dump::walk::{Layout, Memory};
 use reprise_jit::Phase;
+use reprise_stack::root::{self, CAUSE_BYTES, MAGIC, Role, THREADS};
+use reprise_stack::walk::{Layout, Memory};
 use std::mem::offset_of;
 
 pub struct Root<'a, M> {
@@ -35,20 +36,18 @@ pub struct Crash {
 impl<'a, M: Memory> Root<'a, M> {
     /// Looks through the `places` for it.
     pub fn find(memory: &'a M, places: impl Iterator<Item = Span>) -> Result<Root<'a, M>, Error> {
-        let first_word = MAGIC.first_chunk().copied().map(u64::from_le_bytes);
-        let mut addresses = places.flat_map(|place| (place.start..place.end()).step_by(align_of::<root::Root>()));
-        let is_root = |root: &Root<M>| {
-            let mut magic = [0; MAGIC.len()];
-            memory.read(root.address) == first_word
-                && (memory.read_bytes(root.address, &mut magic) && magic == MAGIC)
-                && root.field(offset_of!(root::Root, address)) == Some(root.address)
-        };
-        let root =
-            addresses.find_map(|address| Some(Root { memory, address, layout: Layout::Current }).filter(is_root));
-        let root = root.ok_or(Error::Foreign { command: None })?;
+        let addresses = places.flat_map(|place| (place.start..place.end()).step_by(align_of::<root::Root>()));
+        let mut candidates = addresses.map(|address| Root { memory, address, layout: Layout::Current });
+        let root = candidates.find(Root::is_genuine).ok_or(Error::Foreign { command: None })?;
         let Some(version) = root.field(offset_of!(root::Root, layout_version)) else { return Ok(root) };
         let layout = Layout::of_version(version).ok_or(Error::Layout(version))?;
         Ok(Root { layout, ..root })
+    }
+
+    /// The descriptor holds its own address, which a stray copy of its magic bytes does not.
+    fn is_genuine(&self) -> bool {
+        self.field(offset_of!(root::Root, magic)) == Some(MAGIC)
+            && self.field(offset_of!(root::Root, address)) == Some(self.address)
     }
 
     fn field<T: zerocopy::FromBytes + zerocopy::IntoBytes>(&self, offset: usize) -> Option<T> {
@@ -76,7 +75,7 @@ impl<'a, M: Memory> Root<'a, M> {
             signal: self.field::<u32>(offset_of!(root::Root, fault.signal))? as i32,
             address: self.field(offset_of!(root::Root, fault.address))?,
             at: self.field(offset_of!(root::Root, fault.registers))?,
-            cause: super::until_zero(&cause),
+            cause: until_zero(&cause),
         })
     }
 }
@@ -92,7 +91,10 @@ impl Attachment {
     pub fn progress(&self, memory: &impl Memory) -> Option<Progress> {
         let word = |index| memory.item::<u32>(Span { start: self.progress, len: 3 }, index);
         let Some(phase) = Phase::from_code(word(0)?) else { return Some(Progress::Idle) };
-        let method = Some(word(1)?).filter(|&method| method as usize <= reprise_bytecode::limits::METHODS)?;
+        let method = word(1)?;
+        if method as usize > reprise_bytecode::limits::METHODS {
+            return None;
+        }
         Some(Progress::Compiling(phase, MethodId(method), Level::from_repr(word(2)?)?))
     }
 }

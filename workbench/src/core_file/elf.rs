@@ -1,11 +1,11 @@
 //! An ELF core as an address space and a list of threads. It reads only the pages that are asked for.
 
-use super::Error;
+use super::error::Error;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{LittleEndian as LE, ReadCache};
 use reprise_abi::{Registers, Span};
-use reprise_dump::walk::{Layout, Memory};
+use reprise_stack::walk::{Layout, Memory};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::fs::File;
@@ -58,15 +58,24 @@ fn field<const N: usize>(note: &[u8], offset: usize) -> Option<[u8; N]> {
     note.get(offset..)?.first_chunk().copied()
 }
 
+/// A C string.
+pub fn until_zero(bytes: &[u8]) -> String {
+    let length = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
+    String::from_utf8_lossy(&bytes[..length]).into()
+}
+
 fn word(note: &[u8], offset: usize) -> Option<u64> {
     field(note, offset).map(u64::from_le_bytes)
 }
 
 impl Core {
     pub fn open(file: File) -> Result<Core, Error> {
-        let (mut magic, bytes) = ([0; 4], file.metadata()?.len());
-        match file.read_at(&mut magic, 0).map(|_| magic)? {
+        let bytes = file.metadata()?.len();
+        let mut magic = [0; 4];
+        file.read_at(&mut magic, 0)?;
+        match magic {
             elf::ELFMAG => {}
+            // zstd, gzip, xz and LZ4.
             [0x28, 0xb5, 0x2f, 0xfd] | [0x1f, 0x8b, ..] | [0xfd, b'7', b'z', b'X'] | [0x04, 0x22, 0x4d, 0x18] => {
                 return Err(Error::Compressed);
             }
@@ -97,13 +106,20 @@ impl Core {
         };
         for segment in header.program_headers(LE, data).map_err(|_| Error::Headers)? {
             let (offset, len) = segment.file_range(LE);
-            core.whole_bytes = core.whole_bytes.max(if len == 0 { 0 } else { offset.saturating_add(len) });
+            if len > 0 {
+                core.whole_bytes = core.whole_bytes.max(offset.saturating_add(len));
+            }
             let memory = Span { start: segment.p_vaddr(LE), len: len.min(bytes.saturating_sub(offset)) };
             if segment.p_type(LE) == elf::PT_LOAD && memory.len > 0 {
                 core.segments.push(Segment { memory, offset, writable: segment.p_flags(LE).contains(elf::PF_W) });
             }
-            let notes = segment.notes(LE, data).ok().flatten().into_iter().flatten().map_while(Result::ok);
-            notes.filter(|note| note.name() == b"CORE").for_each(|note| _ = core.note(note.n_type(LE), note.desc()));
+            // A truncated core keeps the notes before the cut.
+            let Ok(Some(mut notes)) = segment.notes(LE, data) else { continue };
+            while let Ok(Some(note)) = notes.next() {
+                if note.name() == b"CORE" {
+                    core.note(note.n_type(LE), note.desc());
+                }
+            }
         }
         core.segments.sort_by_key(|segment| segment.memory.start);
         Ok(core)
@@ -115,7 +131,8 @@ impl Core {
         match kind {
             elf::NT_PRSTATUS => {
                 let register = |offset: usize| word(note, STATUS_REGISTERS + offset);
-                let (pc, sp) = (register(offset_of!(Saved, rip))?, register(offset_of!(Saved, rsp))?);
+                let pc = register(offset_of!(Saved, rip))?;
+                let sp = register(offset_of!(Saved, rsp))?;
                 self.threads.push(NativeThread {
                     tid: u32::from_le_bytes(field(note, STATUS_TID)?),
                     signal: i16::from_le_bytes(field(note, STATUS_SIGNAL)?).into(),
@@ -124,12 +141,13 @@ impl Core {
             }
             elf::NT_PRPSINFO => {
                 self.pid = field(note, INFO_PID).map(u32::from_le_bytes);
-                self.command = Some(super::until_zero(note.get(INFO_COMMAND..)?).trim_end().into());
+                self.command = Some(until_zero(note.get(INFO_COMMAND..)?).trim_end().into());
             }
             // A count and a page size, then a start, an end and an offset for each mapping.
             elf::NT_FILE => {
                 for mapping in note.get(16..)?.chunks_exact(24).take(word(note, 0)? as usize) {
-                    let (start, end) = (word(mapping, 0)?, word(mapping, 8)?);
+                    let start = word(mapping, 0)?;
+                    let end = word(mapping, 8)?;
                     self.mapped.push(Span { start, len: end.wrapping_sub(start) });
                 }
             }
@@ -149,7 +167,9 @@ impl Core {
         let below = self.segments.partition_point(|segment| segment.memory.start <= address);
         let segment = self.segments[..below].last().filter(|segment| segment.memory.contains(address))?;
         let within = address - segment.memory.start;
-        let (first, skipped) = ((segment.offset + within) / PAGE * PAGE, (segment.offset + within) % PAGE);
+        let offset = segment.offset + within;
+        let skipped = offset % PAGE;
+        let first = offset - skipped;
         let mut pages = self.pages.borrow_mut();
         if !pages.contains_key(&first) {
             let mut page = vec![0; PAGE.min(self.bytes - first) as usize];

@@ -4,7 +4,7 @@ use super::descriptor::Crash;
 use super::elf::Core;
 use libc::ucontext_t;
 use reprise_abi::{Image, Registers, Span};
-use reprise_dump::walk::Memory;
+use reprise_stack::walk::Memory;
 use std::mem::offset_of;
 
 const BREAKPOINT: u8 = 0xcc;

@@ -13,14 +13,17 @@ pub fn print(report: &Report, out: &mut impl Write) -> Result<()> {
     let several = report.threads.iter().any(|thread| thread.vm > Some(0));
     let of_vm = |vm: Option<usize>| part(vm.filter(|_| several), |vm| format!(" of VM {vm}"));
     for thread in &report.threads {
-        let (Thread { id, kind, .. }, vm) = (thread, of_vm(thread.vm));
+        let Thread { id, kind, .. } = thread;
+        let vm = of_vm(thread.vm);
         let crashed = if thread.crashed { ", crashed" } else { "" };
         writeln!(out, "\n{BOLD}thread {id} ({kind}{vm}{crashed}){BOLD:#}")?;
         print_thread(thread, out)?;
     }
     for bodies in report.bodies.chunk_by(|a, b| a.vm == b.vm) {
         writeln!(out, "\n{BOLD}bodies{}{BOLD:#}", of_vm(Some(bodies[0].vm)))?;
-        bodies.iter().try_for_each(|body| writeln!(out, "{}", body_line(body)))?;
+        for body in bodies {
+            writeln!(out, "{}", body_line(body))?;
+        }
     }
     Ok(())
 }
@@ -43,7 +46,8 @@ fn print_thread(thread: &Thread, out: &mut impl Write) -> Result<()> {
     for (index, Frame { kind, method, bci, source, tier, body, offset }) in thread.frames.iter().enumerate() {
         let source = part(source.as_ref(), |source| format!(" ({source})"));
         let code = part(body.zip(offset.as_ref()), |(body, offset)| format!(", body {body}+{offset}"));
-        let (tier, bci) = (if tier == kind { "" } else { tier }, part(*bci, |bci| format!(" bci {bci}")));
+        let tier = if tier == kind { "" } else { tier };
+        let bci = part(*bci, |bci| format!(" bci {bci}"));
         writeln!(out, "{:>5}  {kind:11}  {tier:9}  {}{source}{bci}{code}", format!("#{index}"), printable(method))?;
     }
     if thread.depth > thread.frames.len() {
@@ -58,8 +62,18 @@ fn print_thread(thread: &Thread, out: &mut impl Write) -> Result<()> {
 }
 
 fn body_line(Body { number, method, level, osr, aot, inlined, options, address, bytes, .. }: &Body) -> String {
-    let flags = [(*osr, "osr".into()), (*aot, "aot".into()), (*inlined > 0, format!("{inlined} inlined"))];
-    let notes = flags.into_iter().chain([(!options.is_empty(), options.clone())]);
-    let notes: String = notes.map(|(holds, note)| part(holds.then_some(note), |note| format!(", {note}"))).collect();
+    let mut notes = String::new();
+    if *osr {
+        notes += ", osr";
+    }
+    if *aot {
+        notes += ", aot";
+    }
+    if *inlined > 0 {
+        notes += &format!(", {inlined} inlined");
+    }
+    if !options.is_empty() {
+        notes += &format!(", {}", printable(options));
+    }
     format!("{number:5}  {level:9}  {}: {bytes} bytes at {address}{notes}", printable(method))
 }

@@ -3,6 +3,7 @@
 use crate::error::Exit;
 use crate::terminal::BOLD;
 use reprise_dump::agent::Settings;
+use reprise_ir::{PASSES, Runs};
 use reprise_jit::tuning::{Options, Setting};
 use reprise_vm::tuning::Tuning;
 use std::io::{self, Write};
@@ -24,6 +25,21 @@ fn write_table(out: &mut impl Write, heading: &str, settings: &[Setting]) -> io:
         writeln!(out, "  {default:28} {}", setting.meaning)?;
     }
     writeln!(out)
+}
+
+/// A line for each, in the order in which they run.
+pub fn list_passes() -> Exit {
+    let mut out = anstream::stdout().lock();
+    let width = PASSES.iter().map(|pass| pass.name.len()).max().unwrap_or(0);
+    for pass in PASSES {
+        let bodies = match pass.runs {
+            Runs::Always => "all",
+            Runs::InProfilingBodies => "profiling",
+            Runs::InHotBodies => "hot",
+        };
+        writeln!(out, "{BOLD}{:width$}{BOLD:#}  {bodies:9}  {}", pass.name, pass.summary)?;
+    }
+    Ok(0)
 }
 
 pub fn list_dump_agents(settings: &Settings) -> Exit {

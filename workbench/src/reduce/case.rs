@@ -1,12 +1,13 @@
 //! Turns a request into a `vm test` case: a program, and the flags with which a VM makes that request for it.
 //!
 //! The method is the program's entry and a forced tier compiles it on its first call, so none of its code has to run.
-//! Each case is tried in a real VM before it is called a test.
+//! The text states the request's profiles. Each case is tried in a real VM before it is called a test.
 
-use super::same_way;
 use super::sketch::Sketch;
-use crate::child::{Ending, Launcher, Runner, Setting, Times, pattern_for, signal_name};
-use reprise_bytecode::{Export, Inst, Parts, Program, printable, text};
+use super::trial::same_way;
+use crate::child::{Ending, Launcher, Observation, Runner, Setting, Times, pattern_for, signal_name};
+use reprise_abi::Level;
+use reprise_bytecode::{Bci, Code, Export, Inst, Program, printable, text};
 use reprise_dump::Failure;
 use reprise_dump::format::{Dump, Original, read_request, request_node};
 use reprise_jit::tuning::Options;
@@ -17,8 +18,8 @@ use std::time::Duration;
 /// The reduced code may loop for ever if the VM does not crash on it.
 const RUN_TIME: Duration = Duration::from_secs(20);
 
-/// The first branch backwards is compiled for OSR at once, and code that has not run is kept.
-const EAGER_OSR: &str = "tick-period=1,compile-heat=0,compile-heat-per-size=0,osr-outer-trips=0,speculate=false";
+/// The first branch backwards is compiled for OSR at once.
+const EAGER_OSR: &str = "tick-period=1,compile-heat=0,compile-heat-per-size=0,osr-outer-trips=0";
 
 pub struct Case {
     pub text: String,
@@ -34,17 +35,20 @@ struct Plan {
 
 pub fn write(request: &Request, failure: &Failure, launcher: &dyn Launcher) -> anyhow::Result<Case> {
     let flags = launcher.spell(&settings(request, failure));
-    let called = Plan { program: program(request)?, tier: request.level.to_string().parse()?, flags: flags.clone() };
-    let entered = match request.osr {
-        Some(_) => Some(Plan {
-            program: program(&looping_at_once(request)?)?,
-            tier: Tier::Auto,
-            flags: [flags, launcher.spell(&[Setting::Sync, Setting::Options(EAGER_OSR.into())])].concat(),
-        }),
-        None => None,
+    let tier = match request.level {
+        Level::Warm => Tier::Warm,
+        Level::Profiling => Tier::Profiling,
+        Level::Hot => Tier::Hot,
     };
+    let mut plans = Vec::new();
+    if let Some(header) = request.osr {
+        plans.push(entering_by_osr(request, header, &flags, launcher)?);
+    }
+    let plain_program = program(request)?;
+    plans.push(Plan { program: plain_program.clone(), tier, flags });
+
     let title = printable(&format!("; The compiler fails on {} with {failure}.", request.name()));
-    for plan in entered.iter().chain([&called]) {
+    for plan in plans {
         if let Some(results) = plan.results(failure, launcher)? {
             let advice =
                 "; This test passes while it does. After the fix, `vm test --refresh` records what happens then.";
@@ -52,23 +56,26 @@ pub fn write(request: &Request, failure: &Failure, launcher: &dyn Launcher) -> a
             return Ok(Case { text, is_a_test: true });
         }
     }
-    let text = format!("{title}\n; This is not a test, as {}.\n\n{}", obstacle(request), called.program);
+    let text = format!("{title}\n; This is not a test, as {}.\n\n{plain_program}", obstacle(request));
     Ok(Case { text, is_a_test: false })
 }
 
 /// Why no run of the program meets the crash.
 pub fn obstacle(request: &Request) -> String {
-    let needs = [
-        (request.units.iter().any(|unit| !unit.profile.is_empty()), "the recorded profile"),
-        (request.osr.is_some(), "an OSR entry"),
-        (request.hooks, "an embedder's hooks"),
-        (request.target != Target::host(), "another CPU"),
-    ];
-    let needs: Vec<&str> = needs.into_iter().filter_map(|(needed, what)| needed.then_some(what)).collect();
-    match needs.is_empty() {
-        true => "a VM that runs the program does not crash in the same way".into(),
-        false => format!("the crash needs what a run of the program does not bring about: {}", needs.join(", ")),
+    let mut needs = Vec::new();
+    if request.osr.is_some() {
+        needs.push("an OSR entry");
     }
+    if request.hooks {
+        needs.push("an embedder's hooks");
+    }
+    if request.target != Target::host() {
+        needs.push("another CPU");
+    }
+    if needs.is_empty() {
+        return "a VM that runs the program does not crash in the same way".into();
+    }
+    format!("the crash needs what a run of the program does not bring about: {}", needs.join(", "))
 }
 
 /// The request's own options and marks.
@@ -102,28 +109,55 @@ fn settings(request: &Request, failure: &Failure) -> Vec<Setting> {
 }
 
 /// The method begins by branching back to its OSR entry. An OSR body holds none of that detour.
-fn looping_at_once(request: &Request) -> anyhow::Result<Request> {
+///
+/// ```text
+///         br detour
+///         ...
+/// header: ...
+/// detour: br header
+/// ```
+fn entering_by_osr(request: &Request, header: Bci, flags: &[String], launcher: &dyn Launcher) -> anyhow::Result<Plan> {
     let mut sketch = Sketch::new(request);
-    let (header, lines) = (sketch.setting.osr.take().unwrap_or(0) + 1, &mut sketch.methods[0].lines);
-    lines.iter_mut().flat_map(|line| line.inst.targets_mut()).for_each(|target| *target += 1);
-    lines.insert(0, Inst::Br { target: lines.len() as u32 + 1 }.into());
-    lines.push(Inst::Br { target: header }.into());
-    sketch.request()
+    sketch.setting.osr = None;
+    let lines = &mut sketch.methods[0].lines;
+    for target in lines.iter_mut().flat_map(|line| line.inst.targets_mut()) {
+        *target += 1;
+    }
+    let detour = lines.len() as Bci + 1;
+    lines.insert(0, Inst::Br { target: detour }.into());
+    lines.push(Inst::Br { target: header + 1 }.into());
+
+    let mut settings = vec![Setting::Options(EAGER_OSR.into())];
+    if request.root().profile.is_empty() {
+        // The VM then has a profile of its own, in which nothing but the detour has run.
+        settings.push(Setting::Options("speculate=false".into()));
+    }
+    let flags = [flags, &launcher.spell(&settings)].concat();
+    Ok(Plan { program: program(&sketch.request()?)?, tier: Tier::Auto, flags })
 }
 
-/// The request's methods and only the items that they refer to, with the method to compile as the entry.
+/// The request's methods with their profiles, and only the items that they refer to. The method to compile is the entry.
 fn program(request: &Request) -> anyhow::Result<String> {
+    // A request is cut down to those items as it is written to a dump.
     let defaults = Options::default();
     let (request, slice) = read_request(&request_node(request, &defaults), &defaults).map_err(anyhow::Error::msg)?;
-    let (root, declared) = (request.root().method, slice.declarations());
-    let entry = if slice.find_method("_start").is_some() { "_start" } else { "main" };
-    let parts = Parts {
-        exports: Vec::from_iter((slice.entry() != Some(root)).then(|| (entry.into(), Export::Method(root)))),
-        default_args: vec!["0".into(); declared.signature(root).params.len()],
-        ..slice.parts().clone()
-    };
-    let code = declared.method_ids().map(|id| slice.code(id).map(|code| (***code).clone())).collect();
-    let text = text::print(&Program::new(parts, code)?).to_string();
+    let root = request.root().method;
+    let declared = slice.declarations();
+
+    let mut parts = slice.parts().clone();
+    parts.exports.clear();
+    if slice.entry() != Some(root) {
+        let entry = if slice.find_method("_start").is_some() { "_start" } else { "main" };
+        parts.exports.push((entry.into(), Export::Method(root)));
+    }
+    parts.default_args = vec!["0".into(); declared.signature(root).params.len()];
+
+    let mut methods = Vec::new();
+    for method in declared.method_ids() {
+        let profile = request.unit(method).map(|unit| request.counts(unit)).unwrap_or_default();
+        methods.push(slice.code(method).map(|code| Code { profile, ..Code::clone(code) }));
+    }
+    let text = text::print(&Program::new(parts, methods)?).to_string();
     let names_types = text.contains(" as sig");
     Ok(text.split_inclusive('\n').filter(|line| names_types || !line.starts_with("type ")).collect())
 }
@@ -144,16 +178,18 @@ impl Plan {
         let runner = Runner::isolated(&*subject, "")?;
         let settings = [Setting::Tier(self.tier), Setting::Sync, Setting::DumpAgent("file=case.xml".into())];
         let seen = runner.run(&settings, Times::wall(RUN_TIME))?;
-        let results = || {
-            let Ending::Signal(signal) = seen.behaviour.ending else { return None };
-            let dump = Dump::open(&seen.working_folder().join("case.xml")).ok()?;
-            let request = dump.requests().next()?;
-            let Original::Crash(failure) = dump.compilation(request).ok()?.original else { return None };
-            let (signal, phase) = (signal_name(signal), failure.phase?);
-            let result = dump.recompilation(request)?.child("result")?.get("is")?;
-            (same_way(&failure, expected) && seen.behaviour.stdout.is_empty())
-                .then(|| format!("; signal: {signal}\n; phase: {phase}\n; dump: {result}\n"))
-        };
-        Ok(results())
+        Ok(crash_results(&seen, expected))
     }
+}
+
+fn crash_results(seen: &Observation, expected: &Failure) -> Option<String> {
+    let Ending::Signal(signal) = seen.behaviour.ending else { return None };
+    let dump = Dump::open(&seen.working_folder().join("case.xml")).ok()?;
+    let request = dump.requests().next()?;
+    let Original::Crash(failure) = dump.compilation(request).ok()?.original else { return None };
+    if !same_way(&failure, expected) || !seen.behaviour.stdout.is_empty() {
+        return None;
+    }
+    let result = dump.recompilation(request)?.child("result")?.get("is")?;
+    Some(format!("; signal: {}\n; phase: {}\n; dump: {result}\n", signal_name(signal), failure.phase?))
 }

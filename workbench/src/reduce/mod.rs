@@ -1,4 +1,5 @@
-//! Shrinks a crash of the compiler. A compilation depends on its request alone, so each trial is one call of the compiler, in this process.
+//! Shrinks a crash of the compiler. A compilation depends on its request alone, so each `trial` is one call of the
+//! compiler, in this process.
 //!
 //! `sketch` is a request that can be edited, `shrink` searches through the edits, and `case` turns what is left into a
 //! program that leads a real VM to the same compilation.
@@ -6,26 +7,21 @@
 mod case;
 mod shrink;
 mod sketch;
+mod trial;
 
 use crate::child::Launcher;
 use crate::error::{Exit, status, usage};
 use crate::files::{self, has_extension};
 use anyhow::{Context, bail};
 use reprise_dump::format::{Compilation, Dump, Node, Original, VERSION, options_node, request_node};
-use reprise_dump::rerun::rerun;
 use reprise_dump::{Failure, say};
+use reprise_jit::Request;
 use reprise_jit::tuning::Options;
-use reprise_jit::{NoTrace, Request};
 use sketch::Sketch;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-
-/// The limit for a compilation that is not expected to hang.
-const TRIAL_TIME: Duration = Duration::from_secs(60);
-/// One that is has hung after this long, and so much more for each instruction: some twenty times the usual.
-const HANG_TIME: Duration = Duration::from_millis(200);
-const HANG_TIME_PER_INSTRUCTION: Duration = Duration::from_micros(200);
+use trial::{compile, instructions, same_way};
 
 pub struct Reduce<'a> {
     pub dump: PathBuf,
@@ -52,13 +48,15 @@ impl Reduce<'_> {
         let reduced = reprise_dump::on_diagnostic_thread(|| self.shrink(&crashed, &failure))??;
         let case = case::write(&reduced.request, &reduced.failure, self.launcher)?;
 
+        files::keep_apart(&self.output, &self.dump)?;
+        files::write(&self.output, &case.text)?;
         let mut out = std::io::stdout().lock();
-        self.write_beside(self.output.extension().unwrap_or_default().to_str().unwrap_or("bc"), &case.text)?;
         match &reduced.clif {
             Some(clif) => writeln!(out, "wrote {}, for Cranelift", self.write_beside("clif", clif)?.display())?,
             None => writeln!(out, "there is no CLIF: the compiler crashes before it has made any")?,
         }
-        let (before, after) = (instructions(&crashed.request), instructions(&reduced.request));
+        let before = instructions(&crashed.request);
+        let after = instructions(&reduced.request);
         let summary = format!("{}: {before} instructions down to {after}", self.output.display());
         if case.is_a_test {
             writeln!(out, "wrote {summary}, and still {}", reduced.failure)?;
@@ -85,7 +83,7 @@ impl Reduce<'_> {
     /// Runs on the diagnostic thread.
     fn shrink(&self, crashed: &Compilation, original: &Failure) -> anyhow::Result<Reduced> {
         // The new failure knows its faulting instruction, which the dump's does not.
-        let failure = match compile(&crashed.request, original, || {}) {
+        let failure = match compile(&crashed.request, original) {
             Some(failure) if same_way(&failure, original) => failure,
             Some(other) => {
                 bail!("this build fails in another way on {crashed}: {other}, where the dump has {original}")
@@ -94,12 +92,15 @@ impl Reduce<'_> {
         };
         say(format_args!("reproduced {failure}: {crashed}, {} instructions", instructions(&crashed.request)));
         let deadline = Instant::now() + self.timeout;
-        let fails = |request: &Request| compile(request, &failure, || {}).is_some_and(|new| same_way(&new, &failure));
+        let fails = |request: &Request| compile(request, &failure).is_some_and(|new| same_way(&new, &failure));
         let request = shrink::shrink(Sketch::new(&crashed.request), fails, deadline).request()?;
-        // As the first part of a re-run, because a bug in ilgen crashes the export too.
-        let mut clif = None;
-        let last = compile(&request, &failure, || clif = reprise_jit::export_clif(&request).ok());
-        Ok(Reduced { request, failure: last.filter(|last| same_way(last, &failure)).unwrap_or(failure), clif })
+        let clif = trial::export_clif(&request, &failure);
+        // A panic's message should have the numbers of the reduced code.
+        let failure = match compile(&request, &failure) {
+            Some(last) if same_way(&last, &failure) => last,
+            _ => failure,
+        };
+        Ok(Reduced { request, failure, clif })
     }
 
     fn write_beside(&self, extension: &str, text: &str) -> anyhow::Result<PathBuf> {
@@ -108,29 +109,6 @@ impl Reduce<'_> {
         files::write(&path, text)?;
         Ok(path)
     }
-}
-
-fn instructions(request: &Request) -> usize {
-    request.units.iter().map(|unit| unit.code.insts.len()).sum()
-}
-
-/// How the compilation fails, if it does.
-fn compile(request: &Request, expected: &Failure, first: impl FnOnce()) -> Option<Failure> {
-    let hang_time = HANG_TIME + HANG_TIME_PER_INSTRUCTION * instructions(request) as u32;
-    let limit = if expected.is_hang() { hang_time } else { TRIAL_TIME };
-    rerun(request, &Original::Crash(expected.clone()), &mut NoTrace, limit, first).failure
-}
-
-/// The numbers in a panic's message, such as those of values and blocks, change as the code shrinks. A hang is ended
-/// by whichever signal its watchdog uses.
-fn same_way(a: &Failure, b: &Failure) -> bool {
-    let blurred = |failure: &Failure| Failure {
-        cause: reprise_dump::FailureCause::Other(
-            failure.cause.to_string().chars().filter(|c| !c.is_ascii_digit()).take(80).collect(),
-        ),
-        ..failure.clone()
-    };
-    blurred(a).is_like(&blurred(b))
 }
 
 /// A dump that holds only the reduced request.

@@ -55,7 +55,10 @@ impl<F: Fn(&Request) -> bool> Search<F> {
         }
         let mut candidate = self.best.clone();
         edit(&mut candidate);
-        let Some(request) = (candidate != self.best).then(|| candidate.request().ok()).flatten() else { return false };
+        if candidate == self.best {
+            return false;
+        }
+        let Ok(request) = candidate.request() else { return false };
         self.trials += 1;
         if !(self.fails)(&request) {
             return false;
@@ -68,10 +71,13 @@ impl<F: Fn(&Request) -> bool> Search<F> {
         true
     }
 
-    /// Takes away what a program cannot ask a VM for, or only with flags.
+    /// Takes away all that is not the code itself.
     fn simplify_setting(&mut self) {
         self.attempt(|sketch| sketch.setting.osr = None);
         self.attempt(forget_profiles);
+        for method in 0..self.best.methods.len() {
+            self.attempt(|sketch| sketch.methods[method].forget_profile());
+        }
         self.attempt(|sketch| {
             forget_profiles(sketch);
             sketch.setting.level = Level::Warm;
@@ -82,7 +88,11 @@ impl<F: Fn(&Request) -> bool> Search<F> {
         if self.best.methods.iter().all(|method| method.calls.is_none()) {
             self.attempt(|sketch| sketch.setting.numbering = None);
         }
-        self.attempt(|sketch| sketch.declarations().methods.iter_mut().for_each(|method| method.import = None));
+        self.attempt(|sketch| {
+            for method in &mut sketch.declarations().methods {
+                method.import = None;
+            }
+        });
         if !self.attempt(|sketch| sketch.declarations().memory = None)
             && self.best.setting.declarations.memory.is_some()
         {
@@ -147,38 +157,57 @@ impl<F: Fn(&Request) -> bool> Search<F> {
     }
 
     fn delete_runs(&mut self, method: usize) {
-        let length = Some(self.length(method)).filter(|&length| length <= SMALL).unwrap_or(0);
-        for run in (0..length).flat_map(|start| (start + 2..=length).rev().map(move |end| start..end)) {
-            if run.end <= self.length(method) {
-                self.attempt_and_sweep(method, |sketch| sketch.delete(method, run));
+        let length = self.length(method);
+        if length > SMALL {
+            return;
+        }
+        for start in 0..length {
+            for end in (start + 2..=length).rev() {
+                if end <= self.length(method) {
+                    self.attempt_and_sweep(method, |sketch| sketch.delete(method, start..end));
+                }
             }
         }
     }
 
     fn simplify_instructions(&mut self, method: usize) {
         for index in (0..self.length(method)).rev() {
-            let Some(line) = self.best.methods[method].lines.get(index).cloned() else { continue };
-            if let Inst::Move { dst, src: Operand::Reg(src) } = line.inst
-                && self.attempt_and_sweep(method, |sketch| {
-                    sketch.methods[method].replace_reg(dst, src);
-                    sketch.delete(method, index..index + 1);
-                })
-            {
-                continue;
+            // A sweep may have taken more than the instruction.
+            if index < self.length(method) {
+                self.simplify_instruction(method, index);
             }
-            let replaced = simpler(&self.best, &line)
-                .into_iter()
-                .any(|simpler| self.attempt_and_sweep(method, |sketch| sketch.methods[method].lines[index] = simpler));
-            // Deleting an instruction leaves a zero in its register, and the optimiser folds away what uses that.
-            // A parameter stays unknown.
-            if let (false, 0, &[dst]) = (replaced, method, line.inst.defs()) {
-                let mut params: Vec<usize> = (0..self.best.signature(method).params.len()).collect();
-                params.extend(Some(dst.index()).filter(|&reg| reg >= params.len()));
-                self.attempt_and_sweep(method, |sketch| {
-                    sketch.delete(method, index..index + 1);
-                    sketch.set_params(method, &params);
-                });
+        }
+    }
+
+    fn simplify_instruction(&mut self, method: usize, index: usize) {
+        let line = self.best.methods[method].lines[index].clone();
+        if let Inst::Move { dst, src: Operand::Reg(src) } = line.inst {
+            let merge_registers = |sketch: &mut Sketch| {
+                sketch.methods[method].replace_reg(dst, src);
+                sketch.delete(method, index..index + 1);
+            };
+            if self.attempt_and_sweep(method, merge_registers) {
+                return;
             }
+        }
+        for replacement in simpler(&self.best, &line) {
+            if self.attempt_and_sweep(method, |sketch| sketch.methods[method].lines[index] = replacement) {
+                return;
+            }
+        }
+        // Deleting an instruction leaves a zero in its register, and the optimiser folds away what uses that.
+        // A parameter of the compiled method stays unknown.
+        if method == 0
+            && let &[dst] = line.inst.defs()
+        {
+            let mut params: Vec<usize> = (0..self.best.signature(method).params.len()).collect();
+            if dst.index() >= params.len() {
+                params.push(dst.index());
+            }
+            self.attempt_and_sweep(method, |sketch| {
+                sketch.delete(method, index..index + 1);
+                sketch.set_params(method, &params);
+            });
         }
     }
 
@@ -197,8 +226,7 @@ impl<F: Fn(&Request) -> bool> Search<F> {
 
 fn forget_profiles(sketch: &mut Sketch) {
     for method in &mut sketch.methods {
-        method.calls = None;
-        method.lines.iter_mut().for_each(|line| line.counters.clear());
+        method.forget_profile();
     }
 }
 
@@ -210,7 +238,8 @@ fn simpler(sketch: &Sketch, line: &Line) -> Vec<Line> {
         Inst::BrIf { target, .. } => vec![jump(target, line.counters.first())],
         Inst::BrTable { ref targets, .. } if targets.len() == 1 => vec![jump(targets[0], line.counters.first())],
         Inst::BrTable { index, ref targets } => {
-            let (length, half) = (targets.len(), targets.len() / 2);
+            let length = targets.len();
+            let half = length / 2;
             let cases = |range: std::ops::Range<usize>| Line {
                 inst: Inst::BrTable { index, targets: targets[range.clone()].into() },
                 counters: line.counters.get(range).unwrap_or_default().into(),

@@ -42,9 +42,16 @@ impl From<Inst> for Line {
 
 impl PartialEq for Sketch {
     fn eq(&self, other: &Sketch) -> bool {
-        let (a, b) = (&self.setting, &other.setting);
-        (a.level, a.osr, a.hooks, a.options, &a.target) == (b.level, b.osr, b.hooks, b.options, &b.target)
-            && (&a.numbering, &a.declarations, &self.methods) == (&b.numbering, &b.declarations, &other.methods)
+        let ours = &self.setting;
+        let theirs = &other.setting;
+        self.methods == other.methods
+            && ours.level == theirs.level
+            && ours.osr == theirs.osr
+            && ours.hooks == theirs.hooks
+            && ours.options == theirs.options
+            && ours.target == theirs.target
+            && ours.numbering == theirs.numbering
+            && ours.declarations == theirs.declarations
     }
 }
 
@@ -75,13 +82,24 @@ impl Method {
     }
 
     fn unit(&self, program: &Program) -> Option<Unit> {
-        let (code, mut profile) = (program.code(self.id)?.clone(), Vec::from_iter(self.calls));
-        let layout = ProfileLayout::new(&code);
-        for (bci, line) in (0..).zip(&self.lines).filter(|_| self.calls.is_some()) {
-            profile.extend(&line.counters);
-            profile.resize(layout.range(bci).end, 0);
+        let code = program.code(self.id)?.clone();
+        let mut profile = Vec::new();
+        if let Some(calls) = self.calls {
+            let layout = ProfileLayout::new(&code);
+            profile.push(calls);
+            for (bci, line) in (0..).zip(&self.lines) {
+                profile.extend(&line.counters);
+                profile.resize(layout.range(bci).end, 0);
+            }
         }
         Some(Unit { method: self.id, code, profile: profile.into(), marks: self.marks.clone() })
+    }
+
+    pub fn forget_profile(&mut self) {
+        self.calls = None;
+        for line in &mut self.lines {
+            line.counters.clear();
+        }
     }
 
     /// Whether each register is read or written.
@@ -89,7 +107,9 @@ impl Method {
         let mut used = vec![false; self.regs.len()];
         for Line { inst, .. } in &self.lines {
             inst.for_each_use(|reg| used[reg.index()] = true);
-            inst.defs().iter().for_each(|reg| used[reg.index()] = true);
+            for reg in inst.defs() {
+                used[reg.index()] = true;
+            }
         }
         used
     }
@@ -103,9 +123,13 @@ impl Method {
     /// Keeps the registers of `order`, which must hold all that are used.
     fn renumber(&mut self, order: &[usize]) {
         let mut numbers = vec![Reg(0); self.regs.len()];
-        order.iter().enumerate().for_each(|(new, &old)| numbers[old] = Reg::new(new));
+        for (new, &old) in order.iter().enumerate() {
+            numbers[old] = Reg::new(new);
+        }
         self.regs = order.iter().map(|&old| self.regs[old].clone()).collect();
-        self.lines.iter_mut().for_each(|line| for_each_reg(&mut line.inst, |reg| *reg = numbers[reg.index()]));
+        for line in &mut self.lines {
+            for_each_reg(&mut line.inst, |reg| *reg = numbers[reg.index()]);
+        }
     }
 }
 
@@ -149,13 +173,18 @@ impl Sketch {
     /// A branch to a deleted instruction goes to the next one that is left.
     fn retain(&mut self, method: usize, keep: impl Fn(usize) -> bool) {
         let returns_nothing = self.signature(method).results.is_empty();
-        let (mut lines, mut places) = (Vec::new(), Vec::new());
+        let mut lines = Vec::new();
+        // The new place of each old instruction.
+        let mut places = Vec::new();
         for (index, line) in std::mem::take(&mut self.methods[method].lines).into_iter().enumerate() {
             places.push(lines.len() as Bci);
-            lines.extend(keep(index).then_some(line));
+            if keep(index) {
+                lines.push(line);
+            }
         }
-        let (end, mut runs_off) = (lines.len() as Bci, lines.last().is_none_or(|line| line.inst.falls_through()));
-        let osr = self.setting.osr.iter_mut().filter(|_| method == 0);
+        let end = lines.len() as Bci;
+        let mut runs_off = lines.last().is_none_or(|line| line.inst.falls_through());
+        let osr = if method == 0 { self.setting.osr.as_mut() } else { None };
         for target in lines.iter_mut().flat_map(|line| line.inst.targets_mut()).chain(osr) {
             *target = places[*target as usize];
             runs_off |= *target == end;
@@ -174,15 +203,22 @@ impl Sketch {
     pub fn sweep(&mut self, method: usize) {
         let lines = &self.methods[method].lines;
         let mut reached = vec![false; lines.len()];
-        let mut work = vec![self.setting.osr.filter(|_| method == 0).unwrap_or(0)];
+        let entry = if method == 0 { self.setting.osr.unwrap_or(0) } else { 0 };
+        let mut work = vec![entry];
         while let Some(bci) = work.pop() {
-            if !std::mem::replace(&mut reached[bci as usize], true) {
-                let inst = &lines[bci as usize].inst;
-                work.extend(inst.targets().iter().copied().chain(inst.falls_through().then_some(bci + 1)));
+            if reached[bci as usize] {
+                continue;
+            }
+            reached[bci as usize] = true;
+            let inst = &lines[bci as usize].inst;
+            work.extend(inst.targets());
+            if inst.falls_through() {
+                work.push(bci + 1);
             }
         }
         self.retain(method, |index| reached[index]);
-        let (used, params) = (self.methods[method].used_regs(), self.signature(method).params.len());
+        let used = self.methods[method].used_regs();
+        let params = self.signature(method).params.len();
         let order: Vec<usize> = (0..used.len()).filter(|&reg| reg < params || used[reg]).collect();
         self.methods[method].renumber(&order);
     }
@@ -209,7 +245,9 @@ impl Sketch {
                 *values = Box::new([]);
             }
         }
-        self.calls_to(id).for_each(|call| call.dsts.clear());
+        for call in self.calls_to(id) {
+            call.dsts.clear();
+        }
         self.set_signature(id, Signature::new(&self.signature(method).params, &[]));
     }
 

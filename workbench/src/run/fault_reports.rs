@@ -1,10 +1,11 @@
-//! What `vm run` tells of injected faults: where they can go, and why one came to nothing.
+//! What a run tells of injected faults: where they can go, and why one came to nothing.
 
 use crate::error::Exit;
+use reprise_bytecode::Pattern;
 use reprise_dump::agent::DumpStep;
 use reprise_dump::say;
+use reprise_jit::Body;
 use reprise_jit::fault::{Kind, Miscompile, Place};
-use reprise_stack::Installed;
 use reprise_vm::Tier;
 use reprise_vm::engine::Engine;
 use reprise_vm::injection::Injection;
@@ -14,14 +15,16 @@ use strum::{EnumMessage, IntoEnumIterator, VariantNames};
 pub fn list_places() -> Exit {
     let mut out = std::io::stdout().lock();
     writeln!(out, "--crash-in PLACE[:METHOD] crashes")?;
-    Place::iter()
-        .try_for_each(|place| writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default()))?;
+    for place in Place::iter() {
+        writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default())?;
+    }
     writeln!(out, "\nA place in the compiler may wait for an instruction: lower/div:Fib.fib")?;
     writeln!(out, "dump/STEP picks another step of the dump: {}", DumpStep::VARIANTS.join(", "))?;
     writeln!(out, "--crash-kind is one of {}", Kind::VARIANTS.join(", "))?;
     writeln!(out, "\n--miscompile-in PLACE:METHOD plants wrong code")?;
-    Miscompile::iter()
-        .try_for_each(|place| writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default()))?;
+    for place in Miscompile::iter() {
+        writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default())?;
+    }
     Ok(0)
 }
 
@@ -31,21 +34,25 @@ pub fn report_misses(engine: &Engine) {
         say(format_args!("the fault `--crash-in {}` never fired: {}", injection.spec, cause(injection, engine)));
     }
     for (how, methods) in &engine.config.miscompiles {
-        let matches = |method| methods.matches(engine.program.declarations(), method);
-        let holds = |Installed { body, .. }: &Installed| match how {
-            Miscompile::Ilgen => body.scopes.iter().any(|scope| matches(scope.method)),
-            Miscompile::Inline => body.scopes[1..].iter().any(|scope| matches(scope.method)),
-            Miscompile::Guard | Miscompile::Deopt => {
-                body.exits.iter().flat_map(|exit| &exit.frames).any(|frame| matches(frame.method))
-            }
-        };
-        if !engine.catalog.bodies().any(|(_, installed)| holds(installed)) {
+        if !engine.catalog.bodies().any(|(_, installed)| could_hold(&installed.body, *how, methods, engine)) {
             let lack = match how {
                 Miscompile::Ilgen => "was compiled; try `--tier warm`, or `--sync`",
                 Miscompile::Inline => "was inlined; try `--tier hot`",
                 Miscompile::Guard | Miscompile::Deopt => "was compiled with a guard",
             };
             say(format_args!("the fault `--miscompile-in {how}:{methods}` was never planted: no such method {lack}"));
+        }
+    }
+}
+
+/// Whether the body has the part of such a method that this miscompile spoils.
+fn could_hold(body: &Body, how: Miscompile, methods: &Pattern, engine: &Engine) -> bool {
+    let matches = |method| methods.matches(engine.program.declarations(), method);
+    match how {
+        Miscompile::Ilgen => body.scopes.iter().any(|scope| matches(scope.method)),
+        Miscompile::Inline => body.scopes[1..].iter().any(|scope| matches(scope.method)),
+        Miscompile::Guard | Miscompile::Deopt => {
+            body.exits.iter().flat_map(|exit| &exit.frames).any(|frame| matches(frame.method))
         }
     }
 }

@@ -4,7 +4,6 @@ mod audience;
 mod entry;
 mod fault_reports;
 mod heap;
-mod patterns;
 mod perf_map;
 mod profile;
 mod profiler;
@@ -63,7 +62,7 @@ impl Run {
         let profiler = Profiler::prepare(self.profiling)?;
 
         let program = Program::load(&self.file)?;
-        patterns::check(&self.config, &self.dumps, &program)?;
+        check_patterns(&self.config, &self.dumps, &program)?;
         let runtime = Runtime::new(program.verified.clone(), &program.name, self.config, self.hosts)?;
         let entry = entry::choose(&program, self.invoke.as_deref(), &self.args)?;
 
@@ -89,6 +88,16 @@ impl Run {
         std::mem::forget((runtime, program));
         Ok(status)
     }
+}
+
+fn check_patterns(config: &Config, dumps: &Settings, program: &Program) -> anyhow::Result<()> {
+    let mut patterns = config.patterns();
+    for agent in &dumps.agents {
+        if let Some(methods) = &agent.methods {
+            patterns.push(("--dump", methods));
+        }
+    }
+    crate::patterns::check(&patterns, program)
 }
 
 /// Prints the results or the trap.

@@ -12,17 +12,16 @@ pub fn keep(catalog: &Catalog) -> anyhow::Result<()> {
     // perf looks nowhere else. Others may write there too, so a file that is in the way is never opened.
     let path = format!("/tmp/perf-{}.map", std::process::id());
     let _ = std::fs::remove_file(&path);
-    let begun = File::create_new(&path).and_then(|mut file| {
-        write_line(&mut file, catalog.symbols().image.thunks, "vm.trampoline")?;
-        Ok(file)
-    });
-    let mut file = Some(begun.with_context(|| format!("cannot write {path}"))?);
+    let mut file = File::create_new(&path).with_context(|| format!("cannot write {path}"))?;
+    let trampolines = catalog.symbols().image.thunks;
+    write_line(&mut file, trampolines, "vm.trampoline").with_context(|| format!("cannot write {path}"))?;
+    let mut has_failed = false;
     catalog.observe(move |Installed { request, code, .. }| {
         let entry = request.osr.map(|bci| format!(" (OSR at {bci})")).unwrap_or_default();
         let name = format!("{}_[{}]{entry}", printable(&request.name()), request.level);
-        if let Some(Err(error)) = file.as_mut().map(|file| write_line(file, *code, &name)) {
+        if !has_failed && let Err(error) = write_line(&mut file, *code, &name) {
             reprise_dump::say(format_args!("cannot write {path}: {error}"));
-            file = None;
+            has_failed = true;
         }
     });
     Ok(())

@@ -11,23 +11,20 @@ const CONTEXT: usize = 2;
 /// The lines of a unified diff from `old` to the body that `request` now compiles to. Each instruction follows its
 /// offset, and each hunk names the bytecode that it comes from.
 pub fn code_diff(old: &[u8], new: &Body, request: &Request) -> Vec<String> {
-    let (before, after) = (disassemble(old, &[]), disassemble(&new.code, &new.positions));
-    let hunks_by = |key: fn(&str) -> &str| {
-        let [before, after] =
-            [&before, &after].map(|lines| lines.iter().map(|line| key(&line.text)).collect::<Vec<_>>());
-        group_diff_ops(capture_diff_slices(Algorithm::Myers, &before, &after), CONTEXT)
-    };
-    let mut hunks = hunks_by(without_address);
-    if hunks.is_empty() {
-        hunks = hunks_by(|text| text);
+    let before = disassemble(old, &[]);
+    let after = disassemble(&new.code, &new.positions);
+    let mut found = hunks(&before, &after, without_address);
+    if found.is_empty() {
+        found = hunks(&before, &after, |text| text);
     }
     let mut lines = Vec::new();
-    for hunk in hunks {
+    for hunk in found {
         let first_change = hunk.iter().find(|op| !matches!(op, DiffOp::Equal { .. }));
         let site = first_change.and_then(|op| after[op.new_range().start..].iter().find_map(|line| line.site));
-        lines.push(
-            site.and_then(|site| origin(site, new, request)).map_or("@@".into(), |origin| format!("@@ {origin}")),
-        );
+        lines.push(match site.and_then(|site| origin(site, new, request)) {
+            Some(origin) => format!("@@ {origin}"),
+            None => "@@".into(),
+        });
         let mut add = |tag: ChangeTag, part: &[AsmLine]| {
             lines.extend(part.iter().map(|line| format!("{tag}{:6x}  {}", line.offset, line.text)));
         };
@@ -43,6 +40,13 @@ pub fn code_diff(old: &[u8], new: &Body, request: &Request) -> Vec<String> {
     lines
 }
 
+/// Two instructions count as equal if `compared` gives the same part of each.
+fn hunks(before: &[AsmLine], after: &[AsmLine], compared: fn(&str) -> &str) -> Vec<Vec<DiffOp>> {
+    let before: Vec<&str> = before.iter().map(|line| compared(&line.text)).collect();
+    let after: Vec<&str> = after.iter().map(|line| compared(&line.text)).collect();
+    group_diff_ops(capture_diff_slices(Algorithm::Myers, &before, &after), CONTEXT)
+}
+
 /// An instruction up to the place in the code that it refers to. One added byte moves every later place, and that
 /// would bury the change among the branches that merely follow it.
 pub(super) fn without_address(instruction: &str) -> &str {
@@ -55,7 +59,8 @@ pub(super) fn without_address(instruction: &str) -> &str {
 fn origin(site: Site, body: &Body, request: &Request) -> Option<String> {
     let scope = body.scopes.iter().rfind(|scope| scope.first_site <= site)?;
     let unit = request.units.iter().find(|unit| request.method_number(unit.method) == scope.method)?;
-    let (declared, bci) = (&request.declarations, site - scope.first_site);
+    let declared = &request.declarations;
+    let bci = site - scope.first_site;
     let inst = CodePrinter::new(declared, unit.method, &unit.code).inst(unit.code.insts.get(bci as usize)?);
     Some(format!("{} at {bci}: {inst}", declared.display_name(unit.method)))
 }

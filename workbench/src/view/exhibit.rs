@@ -1,22 +1,18 @@
 //! All that the page shows of one compilation.
 
 use super::graph;
-use super::listing::{Language, Listing};
-use super::plan::{self, Decision, Profile};
-use super::summary::{Brief, Record};
+use super::line::{Language, Line};
+use super::listing::Listing;
+use super::reasons::{Decision, Profile};
+use super::summary::Record;
+use super::work::Work;
 use reprise_bytecode::text::CodePrinter;
 use reprise_dump::format::{Compilation, Dump, Node, Original};
-use reprise_dump::rerun::replay;
-use reprise_jit::{Detail, Stage, disassemble};
+use reprise_jit::{PASSES, Stage, UNCHANGED, disassemble};
 use serde::Serialize;
-use std::borrow::Cow;
-use std::time::Duration;
 
-/// The time that the viewer gives a compilation of its own.
-const REPLAY_TIME: Duration = Duration::from_secs(10);
-
-/// The passes that are code, in order.
-const STEPS: [(Stage, Language); 8] = [
+/// The listings that follow our own IR, in the order in which they are shown.
+const BACK_END: [(Stage, Language); 8] = [
     (Stage::Ilgen, Language::Clif),
     (Stage::UnreachableCode, Language::Clif),
     (Stage::ConstantPhis, Language::Clif),
@@ -26,6 +22,9 @@ const STEPS: [(Stage, Language); 8] = [
     (Stage::Disassembly, Language::Assembly),
     (Stage::AllocatorLog, Language::Text),
 ];
+
+/// Any other name is that of one of our passes, which this build need not have.
+const NOT_IR: [Stage; 4] = [Stage::Bytecode, Stage::Profile, Stage::Plan, Stage::Inlined];
 
 #[derive(Serialize)]
 pub struct Exhibit {
@@ -48,40 +47,33 @@ struct Setting {
     meaning: &'static str,
 }
 
-/// The text of each pass, by name.
-struct Passes<'a>(Vec<(&'a str, Cow<'a, str>)>);
-
-impl Passes<'_> {
-    fn get(&self, pass: Stage) -> Option<&str> {
-        self.0.iter().find(|(name, _)| *name == pass.name()).map(|(_, text)| &**text)
-    }
-}
-
 impl Exhibit {
     /// Passes that the dump lacks are made by a replay, until they have used up `room` bytes.
     pub fn new(dump: &Dump, record: &Record, room: &mut usize) -> Exhibit {
         let mut notes = Vec::new();
         let compilation = dump.compilation(record.request).inspect_err(|error| notes.push(error.to_string())).ok();
-        let passes = passes(record, compilation.as_ref(), room, &mut notes);
-        let request = compilation.as_ref().map(|compilation| &compilation.request);
+        let work = Work::find(record, compilation.as_ref(), room);
 
-        let mut listings = vec![bytecode(&passes, compilation.as_ref())];
-        let step = |&(pass, language): &(Stage, _)| Some(Listing::new(pass.name(), language, passes.get(pass)?));
-        listings.extend(STEPS.iter().filter_map(step));
+        let mut listings = vec![bytecode(&work, compilation.as_ref())];
+        add_our_passes(&work, &mut listings);
+        for (stage, language) in BACK_END {
+            if let Some(text) = work.text(stage) {
+                listings.push(Listing::new(stage.name(), language, text));
+            }
+        }
         if let Some(remains) = record.remains {
             add_remains(remains, &mut listings);
         }
-        if let Some(Original::Body { code, .. }) = compilation.as_ref().map(|compilation| &compilation.original) {
+        if let Some(Compilation { original: Original::Body { code, .. }, .. }) = &compilation {
             add_installed(code, &mut listings);
         }
-        for index in 1..listings.len() {
-            let (before, after) = listings.split_at_mut(index);
-            after[0].compare_with(&before[index - 1]);
-        }
+        compare_neighbours(&mut listings);
+
+        notes.extend(work.note);
         Exhibit {
             listings,
-            decisions: plan::decisions(passes.get(Stage::Plan).unwrap_or_default()),
-            profiles: plan::profiles(passes.get(Stage::Profile).unwrap_or_default(), request),
+            decisions: work.decisions,
+            profiles: work.profiles,
             options: options(dump, record.request),
             target: record.request.get("target").unwrap_or_default().into(),
             notes,
@@ -89,61 +81,48 @@ impl Exhibit {
     }
 }
 
-fn passes<'a>(
-    record: &Record<'a>,
-    compilation: Option<&Compilation>,
-    room: &mut usize,
-    notes: &mut Vec<String>,
-) -> Passes<'a> {
-    let nodes = || record.recompilation.into_iter().flat_map(|node| node.all("pass"));
-    let recorded = Passes(nodes().filter_map(|node| Some((node.get("name")?, node.text.as_str().into()))).collect());
-    let brief = Brief::of(record);
-    let finished = brief.result.as_ref().is_some_and(|result| result != "timeout");
-    let in_detail = match brief.crashed.as_deref() {
-        Some("inline" | "ilgen") => recorded.get(Stage::Bytecode).is_some(),
-        Some(_) => recorded.get(Stage::Ilgen).is_some(),
-        None => recorded.get(Stage::Ilgen).and(recorded.get(Stage::Disassembly)).is_some(),
-    };
-    // A re-run that went another way is evidence, which a replay must not replace.
-    if finished && (!brief.faithful || in_detail && nodes().all(|node| node.get("cut").is_none())) {
-        return recorded;
-    }
-    let hangs = |compilation: &&Compilation| matches!(&compilation.original, Original::Crash(how) if how.is_hang());
-    let replayed = compilation
-        .filter(|compilation| *room > 0 && !hangs(compilation))
-        .and_then(|compilation| replay(compilation, Detail::Full, REPLAY_TIME).ok());
-    match replayed {
-        Some(replayed) if replayed.verdict.outcome.is_faithful() => {
-            *room = room.saturating_sub(replayed.passes.iter().map(|(_, text)| text.len()).sum());
-            notes.push(format!("The dump lacks some passes, so these are from a replay: {}.", replayed.verdict));
-            return Passes(replayed.passes.into_iter().map(|(pass, text)| (pass.name(), text.into())).collect());
-        }
-        Some(replayed) => notes.push(format!("The dump lacks some passes, and a replay gave: {}.", replayed.verdict)),
-        None => notes.push(format!("Some passes may be missing. Try `vm replay DUMP --request {} --trace`.", brief.id)),
-    }
-    recorded
-}
-
 /// The method, then each inlined copy of another.
-fn bytecode(passes: &Passes, compilation: Option<&Compilation>) -> Listing {
-    let root = compilation.map(|compilation| (&compilation.request.declarations, compilation.request.root()));
-    let printed =
-        || root.map(|(declared, unit)| CodePrinter::new(declared, unit.method, &unit.code).numbered(0).to_string());
-    let own = passes.get(Stage::Bytecode).map(String::from).or_else(printed).unwrap_or_default();
-    let text = own + passes.get(Stage::Inlined).unwrap_or_default();
+fn bytecode(work: &Work, compilation: Option<&Compilation>) -> Listing {
+    let request = compilation.map(|compilation| &compilation.request);
+    let mut text = match (work.text(Stage::Bytecode), request) {
+        (Some(recorded), _) => recorded.to_owned(),
+        (None, Some(request)) => {
+            let root = request.root();
+            CodePrinter::new(&request.declarations, root.method, &root.code).numbered(0).to_string()
+        }
+        (None, None) => String::new(),
+    };
+    text += work.text(Stage::Inlined).unwrap_or_default();
     let mut listing = Listing::new(Stage::Bytecode.name(), Language::Bytecode, &text);
-    listing.blocks = root.map(|(_, unit)| graph::of_bytecode(&unit.code, &listing.lines)).unwrap_or_default();
+    if let Some(request) = request {
+        listing.blocks = graph::of_bytecode(&request.root().code, &listing.lines);
+    }
     listing
 }
 
-/// The crashed thread's own IR goes after the re-run's, so that any difference between the two shows.
+fn add_our_passes(work: &Work, listings: &mut Vec<Listing>) {
+    for (name, text) in &work.passes {
+        let mut others = NOT_IR.into_iter().chain(BACK_END.map(|(stage, _)| stage));
+        if others.any(|stage| stage.name() == *name) {
+            continue;
+        }
+        let mut listing =
+            if text == UNCHANGED { Listing::unchanged(name) } else { Listing::new(name, Language::Ir, text) };
+        listing.meaning = PASSES.iter().find(|pass| pass.name == *name).map(|pass| pass.summary);
+        listings.push(listing);
+    }
+}
+
+/// The crashed thread's own CLIF goes after the re-run's, so that any difference between the two shows.
 fn add_remains(remains: &Node, listings: &mut Vec<Listing>) {
     if let Some(clif) = remains.child("clif") {
-        let place = listings.iter().rposition(|listing| listing.language == Language::Clif).unwrap_or(0) + 1;
-        listings.insert(place, Listing::new("crashed-ir", Language::Clif, &clif.text));
+        let last_ir = listings.iter().rposition(|listing| matches!(listing.language, Language::Ir | Language::Clif));
+        listings.insert(last_ir.unwrap_or(0) + 1, Listing::new("crashed-ir", Language::Clif, &clif.text));
     }
     for (element, name) in [("verifier", "verifier"), ("machine", "crashed-machine")] {
-        listings.extend(remains.child(element).map(|node| Listing::new(name, Language::Text, &node.text)));
+        if let Some(node) = remains.child(element) {
+            listings.push(Listing::new(name, Language::Text, &node.text));
+        }
     }
 }
 
@@ -151,30 +130,42 @@ fn add_remains(remains: &Node, listings: &mut Vec<Listing>) {
 fn add_installed(code: &[u8], listings: &mut Vec<Listing>) {
     let text: String = disassemble(code, &[]).iter().map(|line| format!("{line}\n")).collect();
     let installed = Listing::new("installed", Language::Assembly, &text);
-    let recompiled = listings.iter().position(|listing| listing.language == Language::Assembly);
-    let same = |other: &Listing| {
-        let [ours, theirs] = [&installed, other].map(|listing| listing.lines.iter().map(|line| (line.1, &line.2)));
-        ours.eq(theirs)
-    };
-    if !recompiled.is_some_and(|index| same(&listings[index])) {
-        listings.insert(recompiled.map_or(listings.len(), |index| index + 1), installed);
+    match listings.iter().position(|listing| listing.language == Language::Assembly) {
+        Some(recompiled) if is_same_code(&listings[recompiled].lines, &installed.lines) => {}
+        Some(recompiled) => listings.insert(recompiled + 1, installed),
+        None => listings.push(installed),
+    }
+}
+
+/// Installed code has no sites, so those do not count.
+fn is_same_code(a: &[Line], b: &[Line]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.number == b.number && a.text == b.text)
+}
+
+fn compare_neighbours(listings: &mut [Listing]) {
+    let mut changed = listings.iter_mut().filter(|listing| !listing.unchanged);
+    let Some(mut before) = changed.next() else { return };
+    for listing in changed {
+        listing.compare_with(before);
+        before = listing;
     }
 }
 
 /// The options as the dump names them, whether this build knows them or not.
 fn options(dump: &Dump, request: &Node) -> Vec<Setting> {
-    fn listed(parent: Option<&Node>) -> impl Iterator<Item = (&str, &str)> {
-        parent
-            .into_iter()
-            .flat_map(|node| node.all("option"))
-            .filter_map(|node| node.get("name").zip(node.get("value")))
-    }
     let known = dump.defaults.settings();
-    let setting = |(name, default): (&str, &str)| Setting {
-        name: name.into(),
-        value: listed(request.child("options")).find(|&(own, _)| own == name).map_or(default, |own| own.1).into(),
-        default: default.into(),
-        meaning: known.iter().find(|setting| setting.name == name).map_or("", |setting| setting.meaning),
-    };
-    listed(dump.root.child("defaults")).map(setting).collect()
+    let own = listed_options(request.child("options"));
+    let mut settings = Vec::new();
+    for (name, default) in listed_options(dump.root.child("defaults")) {
+        let value = own.iter().find(|&&(own_name, _)| own_name == name).map_or(default, |&(_, value)| value);
+        let meaning = known.iter().find(|setting| setting.name == name).map_or("", |setting| setting.meaning);
+        settings.push(Setting { name: name.into(), value: value.into(), default: default.into(), meaning });
+    }
+    settings
+}
+
+/// Each name, with its value.
+fn listed_options(parent: Option<&Node>) -> Vec<(&str, &str)> {
+    let Some(parent) = parent else { return Vec::new() };
+    parent.all("option").filter_map(|node| Some((node.get("name")?, node.get("value")?))).collect()
 }

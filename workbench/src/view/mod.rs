@@ -1,16 +1,18 @@
 //! Dumps as people read them.
 //!
 //! `Summary` is what happened, and feeds both the terminal and the page. The page adds an `Exhibit` for each
-//! compilation, made of `Listing`s. All reading of trace text is done here; the scripts in `page/` only draw.
+//! compilation, made of `Listing`s. The scripts in `page/` only draw.
 
 mod code_diff;
 mod exhibit;
 mod graph;
+mod line;
 mod listing;
 mod page;
-mod plan;
+mod reasons;
 mod screen;
 mod summary;
+mod work;
 
 pub(crate) use code_diff::code_diff;
 

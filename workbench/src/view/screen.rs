@@ -32,7 +32,9 @@ pub fn write_summary(out: &mut impl Write, summary: &Summary, path: &Path) -> io
     }
     let others = summary.stops.iter().skip(1).map(|stop| format!("also {}", stop.headline));
     let warnings: Vec<String> = summary.warnings.iter().cloned().chain(others).collect();
-    warnings.iter().take(WARNINGS_SHOWN).try_for_each(|text| writeln!(out, "{YELLOW}{}{YELLOW:#}", shown(text)))?;
+    for warning in warnings.iter().take(WARNINGS_SHOWN) {
+        writeln!(out, "{YELLOW}{}{YELLOW:#}", shown(warning))?;
+    }
     write_rest(out, warnings.len().saturating_sub(WARNINGS_SHOWN))?;
     if let Some(stop) = first {
         write_stack(out, stop)?;
@@ -89,7 +91,9 @@ fn write_code(out: &mut impl Write, stop: &Stop) -> io::Result<()> {
 fn write_compilations(out: &mut impl Write, all: &[Brief]) -> io::Result<()> {
     const NO_RESULT: &str = "not re-run";
     let mut counts = BTreeMap::<&str, usize>::new();
-    all.iter().for_each(|brief| *counts.entry(brief.result.as_deref().unwrap_or(NO_RESULT)).or_default() += 1);
+    for brief in all {
+        *counts.entry(brief.result.as_deref().unwrap_or(NO_RESULT)).or_default() += 1;
+    }
     let counts: Vec<String> = counts.iter().map(|(result, count)| format!("{count} {}", shown(result))).collect();
     writeln!(out, "\n{BOLD}Compilations{BOLD:#}: {}", if all.is_empty() { "none".into() } else { counts.join(", ") })?;
 
@@ -99,10 +103,12 @@ fn write_compilations(out: &mut impl Write, all: &[Brief]) -> io::Result<()> {
         let size = brief.size.map(|size| format!("{size} bytes"));
         let fate = brief.crashed.as_ref().map(|phase| format!("crashed in {phase}")).or(size).unwrap_or_default();
         let what = shown(&format!("{}: {} ({}), {fate}", brief.id, brief.method, brief.kind));
-        let (style, result) =
-            (if brief.faithful { GREEN } else { BOLD_RED }, brief.result.as_deref().unwrap_or(NO_RESULT));
+        let style = if brief.faithful { GREEN } else { BOLD_RED };
+        let result = brief.result.as_deref().unwrap_or(NO_RESULT);
         write!(out, "  {what}: {style}{}{style:#}", shown(result))?;
-        brief.detail.iter().try_for_each(|detail| write!(out, " ({})", shown(detail)))?;
+        if let Some(detail) = &brief.detail {
+            write!(out, " ({})", shown(detail))?;
+        }
         writeln!(out, "{}", if brief.live { ", with live options and profiles" } else { "" })?;
     }
     write_rest(out, all.len().saturating_sub(COMPILATIONS_SHOWN))?;

@@ -81,6 +81,13 @@ pub(super) struct Record<'a> {
     pub remains: Option<&'a Node>,
 }
 
+impl Record<'_> {
+    /// Such a compiler had no IR of its own.
+    pub fn is_version_1(&self) -> bool {
+        self.request.get("version") == Some("1")
+    }
+}
+
 pub(super) fn records(dump: &Dump) -> Vec<Record<'_>> {
     let reruns: HashMap<_, _> = dump.root.all("recompilation").map(|node| (node.get("request"), node)).collect();
     let mut records: Vec<Record> = Vec::new();
@@ -106,7 +113,8 @@ fn hexadecimal(node: &Node, attribute: &str) -> Option<u32> {
 
 impl Summary {
     pub fn of(dump: &Dump) -> Summary {
-        let (root, vm) = (&dump.root, dump.root.child("vm"));
+        let root = &dump.root;
+        let vm = root.child("vm");
         let mut warnings: Vec<String> =
             dump.torn.iter().map(|problem| format!("this dump is torn: {problem}")).collect();
         add_losses(root, &mut warnings);
@@ -127,13 +135,16 @@ fn add_losses(node: &Node, warnings: &mut Vec<String>) {
         ("stack", _, Some(problem)) => warnings.push(format!("the stack walk stopped early: {problem}")),
         _ => {}
     }
-    node.children.iter().for_each(|child| add_losses(child, warnings));
+    for child in &node.children {
+        add_losses(child, warnings);
+    }
 }
 
 impl Stop {
     fn of(parent: &Node) -> Option<Stop> {
         const IN_HEADLINE: [&str; 7] = ["kind", "signal", "cause", "threadKind", "phase", "method", "methodHex"];
-        let (event, stack) = (parent.child("event")?, parent.child("stack"));
+        let event = parent.child("event")?;
+        let stack = parent.child("stack");
         let frames: Vec<Frame> = stack.iter().flat_map(|stack| &stack.children).map(Frame::of).collect();
         let registers = parent.child("registers").into_iter().flat_map(|node| node.all("register"));
         let lines = |name| parent.all(name).flat_map(|node| node.text.lines().map(String::from)).collect();
@@ -192,27 +203,46 @@ impl Frame {
 
 impl Brief {
     pub(super) fn of(&Record { request, recompilation, .. }: &Record) -> Brief {
-        let (body, result) = (request.child("body"), recompilation.and_then(|node| node.child("result")));
-        let flag = |name: &str, shown: &str| (body?.get(name)? == "true").then(|| shown.to_owned());
-        let osr = request.get("osr").map(|bci| format!("OSR at {bci}"));
-        let kind = [text(Some(request), "level"), osr, flag("aot", "AOT"), flag("remote", "from the JIT server")];
-        let planted = |unit: &Node| {
-            let crashes = unit.get("faults").map(|faults| format!("crash {faults}"));
-            let what = crashes.into_iter().chain(unit.get("miscompile").map(|how| format!("miscompile {how}")));
-            what.map(|what| format!("{what} in {}", unit.method().unwrap_or_default())).collect::<Vec<String>>()
-        };
+        let body = request.child("body");
+        let result = recompilation.and_then(|node| node.child("result"));
         Brief {
             id: text(Some(request), "id").unwrap_or_default(),
             method: request.method().unwrap_or_default(),
-            kind: kind.into_iter().flatten().collect::<Vec<String>>().join(", "),
+            kind: kind_of(request),
             body: body.and_then(|body| body.required("number").ok()),
             size: body.and_then(|body| body.required("size").ok()),
             crashed: request.child("crash").map(|crash| crash.get("phase").unwrap_or("the compiler").into()),
-            injected: request.all("unit").flat_map(planted).collect(),
+            injected: request.all("unit").flat_map(injected_into).collect(),
             result: text(result, "is"),
             detail: text(result, "detail"),
             faithful: result.is_some_and(|result| result.required("is").is_ok_and(Outcome::is_faithful)),
             live: recompilation.is_some_and(|node| node.get("replay") == Some("live")),
         }
     }
+}
+
+/// `hot, OSR at 3, AOT`
+fn kind_of(request: &Node) -> String {
+    let mut kind = text(Some(request), "level").unwrap_or_default();
+    if let Some(bci) = request.get("osr") {
+        kind += &format!(", OSR at {bci}");
+    }
+    for (flag, words) in [("aot", ", AOT"), ("remote", ", from the JIT server")] {
+        if request.child("body").is_some_and(|body| body.get(flag) == Some("true")) {
+            kind += words;
+        }
+    }
+    kind
+}
+
+fn injected_into(unit: &Node) -> Vec<String> {
+    let method = unit.method().unwrap_or_default();
+    let mut injected = Vec::new();
+    if let Some(faults) = unit.get("faults") {
+        injected.push(format!("crash {faults} in {method}"));
+    }
+    if let Some(how) = unit.get("miscompile") {
+        injected.push(format!("miscompile {how} in {method}"));
+    }
+    injected
 }

@@ -11,6 +11,7 @@ const TOKEN_KINDS = ['comment', 'label', 'opcode', 'number'];
 const NUMBER = /((?<![\w.])-?(?:0x[\da-f_.p+-]+|\d[\d_.]*)\b)/.source;
 const TOKENS = Object.fromEntries(Object.entries({
   bytecode: /(^;.*|^ +local .*)|(^\S+:$|\bL\d+\b|^method .*)|((?<=^  (?:[^=]+ = )?)[a-z][\w.]*(?= (?!=))|^  [a-z_]+$)/,
+  ir: /(;.*)|(^method .*|(?<![\w.])b\d+(?![\w.]))|((?<=^  (?:[^=[]+ = )?)[a-z][\w.]*(?= (?!=))|^  [a-z_]+$)/,
   clif: /(;.*|^  v\d+ -> v\d+|notrap|aligned|region\d+)|(\bblock\d+)|((?<=^  (?:v[\dv, ]+ = )?)(?!v\d)[a-z][\w.]*)/,
   vcode: /(^ +\(.*|Inst \d+:)|(^[Bb]lock ?\d+|\blabel\d+)|((?<=^  (?:Inst \d+: )?)[a-z]\w*)/,
   assembly: /(^\..*)|((?<=^j\w+ )0x\w+)|(^[a-z]\w*)/,

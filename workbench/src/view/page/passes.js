@@ -1,7 +1,8 @@
 // The stepper: each pass beside the one before it, with what it changed.
 
 const PASS_MEANINGS = new Map(Object.entries({
-  'ilgen': 'Translates the bytecode, with the inlined methods and the guards, to Cranelift IR in SSA form.',
+  'build': 'Translates the bytecode to our IR, in SSA form.',
+  'ilgen': 'Lowers the method, with all that is inlined in it, to CLIF. The steps from here on are Cranelift’s.',
   'unreachable-code': 'Removes the blocks that control cannot reach.',
   'constant-phis': 'Removes block parameters that always get the same value, and resolves aliases.',
   'egraph': 'Rewrites expressions, shares equal ones, and hoists invariant ones out of loops.',
@@ -9,9 +10,9 @@ const PASS_MEANINGS = new Map(Object.entries({
   'regalloc': 'Assigns real registers. Renaming is not marked, so what stands out is the moves, spills and frame code.',
   'disassembly': 'Encodes the instructions. This is the finished code, decoded again.',
   'allocator-log': 'The register allocator’s own account of its work.',
-  'crashed-ir': 'The IR as the crashed thread left it. The other steps are from the re-run.',
+  'crashed-ir': 'The CLIF as the crashed thread left it. The other steps are from the re-run.',
   'crashed-machine': 'What the back end had made when the thread crashed.',
-  'verifier': 'What Cranelift’s verifier finds in the IR of the crashed thread.',
+  'verifier': 'What Cranelift’s verifier finds in the CLIF of the crashed thread.',
   'installed': 'The code that really ran.',
 }));
 
@@ -81,7 +82,7 @@ function passesTab(subject, chosen) {
   return [
     html('div', { class: 'steps' },
       arrow('←', 'ArrowLeft', index > 1 && before), arrow('→', 'ArrowRight', listings[index + 1]), steps),
-    toolbar(html('span', { class: 'grow' }, PASS_MEANINGS.get(after.name)), buttons),
+    toolbar(html('span', { class: 'grow' }, after.meaning ?? PASS_MEANINGS.get(after.name)), buttons),
     html('div', { class: 'panes' }, panes.map(pane => pane.element)),
   ];
 }

@@ -1,26 +1,27 @@
 // A compilation, and its tabs but for the stepper and the graph. A tab is a function that returns its elements.
 
+/** A reason that is not here speaks for itself. */
 const REASONS = new Map(Object.entries({
-  'opt-level': 'the option opt-level asks for it',
+  'opt-level': 'the option asks for it',
   'never-ran': 'the profile never saw it run',
-  'rarely-ran': 'it ran rarely (cold-ratio)',
-  'common-target': 'this target gets many of the calls (guard-share)',
+  'common-target': 'this target gets many of the calls',
   'no-other-target': 'no other target was seen',
-  'tiny': 'the callee is tiny (inline-tiny)',
-  'hot-site': 'the call runs often enough for the callee’s size (inline-gain)',
-  'over-limit': 'transform-limit is used up',
-  'no-speculation': 'speculation is off (speculate)',
-  'smaller-than-guard': 'a guard would cost more than the code (prune-size)',
+  'tiny': 'the callee is tiny',
+  'hot-site': 'the call runs often enough for the callee’s size',
+  'over-limit': 'the limit on rewrites is used up',
+  'smaller-than-guard': 'a guard would cost more than the code',
   'state-too-large': 'too many values are live for a guard',
-  'rare-target': 'this target gets few of the calls (guard-share)',
-  'other-targets-seen': 'other targets were seen too',
+  'rare-target': 'this target gets few of the calls',
+  'targets-missed': 'the call had targets that the profile could not hold',
   'host-function': 'a host function has no bytecode',
-  'too-large': 'the callee is too large (inline-size)',
-  'too-rare': 'the call is too rare for the callee’s size (inline-gain)',
-  'too-deep': 'calls nest too deeply (inline-depth)',
-  'too-recursive': 'the callee is already inlined here (inline-recursion)',
-  'over-budget': 'the body has inlined enough (inline-budget)',
+  'not-recorded': 'the request does not hold the callee',
+  'too-rare': 'the call is too rare for the callee’s size',
+  'too-recursive': 'the callee is already inlined here',
+  'over-budget': 'the body has inlined enough',
 }));
+
+/** Their rewrites say little about any one line of the bytecode. */
+const UNREMARKED_PASSES = new Set(['egraph', 'counters', 'dead-code', 'merge-blocks']);
 
 const describeWays = ways => ways.map(([way, times]) => `${way}: ${count(times)}`).join(' · ');
 
@@ -28,12 +29,17 @@ const describeWays = ways => ways.map(([way, times]) => `${way}: ${count(times)}
 class Subject {
   constructor(summary, index) {
     Object.assign(this, readData(`exhibit-${index}`), { index, brief: summary.compilations[index], link: new Link() });
+    this.listings.forEach((listing, index) => {
+      if (!listing.unchanged) return;
+      const { lines, blocks } = this.listings[index - 1];
+      Object.assign(listing, { lines, blocks, edits: [[lines.length, 0, 0]] });
+    });
     this.bytecode = new Map(this.listings[0].lines.map(([site, bci, text]) => [site, { bci, text: text.trim() }]));
     this.ran = this.listings.findLast(listing => listing.language === 'assembly');
     this.remarks = new Map();
     const remark = (site, text, tone) => this.remarks.set(site, [...this.notesAt(site), [text, tone]]);
-    for (const { site, number, action } of this.decisions) {
-      if (number !== null && action !== 'egraph') remark(site, `#${number} ${action}`, 'accent');
+    for (const { site, number, pass, action } of this.decisions) {
+      if (number !== null && !UNREMARKED_PASSES.has(pass)) remark(site, `#${number} ${action}`, 'accent');
     }
     this.profiles.forEach(({ sites }) => sites.forEach(([site, ways]) => remark(site, describeWays(ways))));
 
@@ -81,9 +87,10 @@ class Subject {
 function codeTab(subject, site) {
   if (site) subject.link.chosen = parseInt(site, 16);
   const panes = [new Pane(subject, 'Bytecode', subject.listings[0])];
-  const irs = subject.listings.filter(listing => listing.language === 'clif');
+  const irs = subject.listings.filter(listing => ['ir', 'clif'].includes(listing.language) && !listing.unchanged);
   if (irs.length) {
-    const shown = irs.findLast(listing => listing.name !== 'crashed-ir') ?? irs[0];
+    const shown = irs.findLast(listing => listing.language === 'ir')
+      ?? irs.findLast(listing => listing.name !== 'crashed-ir') ?? irs[0];
     const choose = index => {
       panes[1].show(irs[index]);
       if (subject.link.chosen !== null) panes[1].reveal(subject.link.chosen);
@@ -106,16 +113,18 @@ function codeTab(subject, site) {
 
 function decisionsTab(subject) {
   if (!subject.decisions.length) return [empty('The dump records no decision for this compilation.')];
-  const rows = subject.decisions.map(({ site, number, action, subject: what, reason }) =>
+  const rows = subject.decisions.map(({ site, number, pass, action, subject: what, reason, option, facts }) =>
     tableRow({ class: number === null && 'declined' },
       number === null ? chip('declined') : chip(`#${number}`, 'accent'),
-      html('b', {}, action), what, subject.siteLink(site),
-      [html('code', {}, reason), ' ', html('span', { class: 'dim' }, REASONS.get(reason))]));
+      pass, html('b', {}, action), what, subject.siteLink(site),
+      [html('code', {}, reason), ' ', html('span', { class: 'dim' }, REASONS.get(reason))],
+      facts.map(([name, value]) => `${name} ${count(value)}`).join(', '), html('code', {}, option)));
   const made = subject.decisions.filter(decision => decision.number !== null).length;
   const tally = `${count(made)} made, ${count(rows.length - made)} declined. -O transform-limit=N keeps the first N.`;
   return [
     toolbar(html('span', { class: 'grow' }, tally), filterBox('filter, as in “inline”', rows)),
-    html('div', { class: 'document' }, table(['', 'Action', 'Where', 'Site', 'Reason'], rows)),
+    html('div', { class: 'document' },
+      table(['', 'Pass', 'Action', 'Where', 'Site', 'Reason', 'Rests on', 'Option'], rows)),
   ];
 }
 

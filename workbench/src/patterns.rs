@@ -1,20 +1,13 @@
 //! A pattern that matches no method is a mistake, and would otherwise pass in silence.
 
 use crate::error::usage;
-use reprise_bytecode::{Declarations, suggestion};
-use reprise_dump::agent::Settings;
+use reprise_bytecode::{Declarations, Pattern, suggestion};
 use reprise_vm::Program;
-use reprise_vm::config::Config;
 
-pub fn check(config: &Config, dumps: &Settings, program: &Program) -> anyhow::Result<()> {
-    let mut patterns = config.patterns();
-    for agent in &dumps.agents {
-        if let Some(methods) = &agent.methods {
-            patterns.push(("--dump", methods));
-        }
-    }
+/// Each pattern comes after the name of what gave it.
+pub fn check(patterns: &[(&str, &Pattern)], program: &Program) -> anyhow::Result<()> {
     let declarations = program.verified.declarations();
-    for (origin, pattern) in patterns {
+    for &(origin, pattern) in patterns {
         if !pattern.matches_any(declarations) {
             let hint = hint(origin, &pattern.to_string(), declarations);
             return Err(usage(format!("{origin}: no method of {} matches `{pattern}`{hint}", program.name)));

@@ -1,0 +1,197 @@
+//! Makes the report of a core: the fault, each thread with its stack, and each VM's bodies.
+
+use super::descriptor::{Attachment, Crash, Progress, Root};
+use super::elf::Core;
+use super::error::Error;
+use super::registers;
+use super::report::{self, Report};
+use reprise_abi::{Level, Registers};
+use reprise_bytecode::{MethodId, limits, printable};
+use reprise_stack::signal::name as signal_name;
+use reprise_stack::walk::{Described, Frame, Guest, Problem, Symbols, walk};
+use std::path::Path;
+
+/// Lists up to `most_frames` of each stack.
+pub fn read(path: &Path, most_frames: usize) -> Result<Report, Error> {
+    let core = Core::open(std::fs::File::open(path)?)?;
+    let mut warnings = Vec::new();
+    if core.bytes < core.whole_bytes {
+        warnings.push(format!("the core is truncated: it has {} of {} bytes", core.bytes, core.whole_bytes));
+    }
+    let root = match Root::find(&core, core.statics()) {
+        Err(Error::Foreign { .. }) => {
+            return Err(match warnings.pop() {
+                Some(truncated) => Error::Truncated(truncated),
+                None => Error::Foreign { command: core.command.as_deref().map(printable) },
+            });
+        }
+        found => found?,
+    };
+    core.layout.set(root.layout);
+
+    let attached: Vec<Attachment> = root.threads().collect();
+    let mut images = Vec::new();
+    for thread in &attached {
+        if thread.image != 0 && !images.contains(&thread.image) {
+            images.push(thread.image);
+        }
+    }
+    let reader = Reader { core: &core, crash: root.crash(), images, most_frames };
+    let mut bodies = Vec::new();
+    for vm in 0..reader.images.len() {
+        bodies.extend(reader.bodies(vm, &mut warnings));
+    }
+    Ok(Report {
+        version: report::VERSION,
+        pid: core.pid,
+        command: core.command.clone(),
+        warnings,
+        fault: reader.fault(),
+        threads: reader.threads(&attached),
+        bodies,
+    })
+}
+
+fn hex(number: impl Into<u64>) -> String {
+    format!("{:#x}", number.into())
+}
+
+struct Reader<'a> {
+    core: &'a Core,
+    crash: Option<Crash>,
+    /// One for each VM.
+    images: Vec<u64>,
+    most_frames: usize,
+}
+
+impl Reader<'_> {
+    /// The crash as the VM first saw it. The kernel knows only the signal by which the process then ended itself.
+    fn fault(&self) -> Option<report::Fault> {
+        let Some(Crash { tid, signal, address, at, cause }) = &self.crash else { return self.fault_by_kernel() };
+        let bad_access = [libc::SIGSEGV, libc::SIGBUS].contains(signal) && (*address != 0 || cause.is_empty());
+        Some(report::Fault {
+            signal: signal_name(*signal).into(),
+            thread: *tid,
+            pc: (*at != Registers::default()).then(|| hex(at.pc)),
+            address: bad_access.then(|| hex(*address)),
+            cause: (!cause.is_empty()).then(|| cause.clone()),
+        })
+    }
+
+    fn fault_by_kernel(&self) -> Option<report::Fault> {
+        let first = self.core.threads.first()?;
+        // A debugger reports the signal with which it stopped the process.
+        if first.signal == 0 || first.signal == libc::SIGSTOP {
+            return None;
+        }
+        let signal = signal_name(first.signal).into();
+        Some(report::Fault { signal, thread: first.tid, pc: Some(hex(first.at.pc)), address: None, cause: None })
+    }
+
+    /// The one that crashed comes first.
+    fn threads(&self, attached: &[Attachment]) -> Vec<report::Thread> {
+        let mut threads: Vec<report::Thread> = attached.iter().map(|thread| self.thread(thread)).collect();
+        for native in &self.core.threads {
+            if attached.iter().all(|thread| thread.tid != native.tid) {
+                threads.push(self.bare_thread(native.tid, "other".into()));
+            }
+        }
+        threads.sort_by_key(|thread| (!thread.crashed, thread.kind.clone(), thread.id));
+        threads
+    }
+
+    fn bare_thread(&self, id: u32, kind: String) -> report::Thread {
+        let crashed = self.fault().is_some_and(|fault| fault.thread == id);
+        report::Thread { id, kind, crashed, ..report::Thread::default() }
+    }
+
+    fn thread(&self, attached: &Attachment) -> report::Thread {
+        let mut thread = self.bare_thread(attached.tid, attached.role.to_string());
+        thread.vm = self.images.iter().position(|&image| image == attached.image);
+        let symbols = match (thread.vm, &self.images[..]) {
+            (Some(vm), _) => Symbols::new(self.core, self.images[vm]),
+            // The diagnostic thread works for any VM, so its method has a name only if there is just one.
+            (None, &[only]) => Symbols::new(self.core, only),
+            (None, _) => None,
+        };
+        let mut problem = None;
+        match attached.progress(self.core) {
+            Some(Progress::Compiling(phase, method, level)) => {
+                let method = symbols.as_ref().map_or("?".into(), |symbols| symbols.name(method.into()));
+                thread.compiling =
+                    Some(report::Compilation { method, level: level.to_string(), phase: phase.to_string() });
+            }
+            Some(Progress::Idle) => {}
+            None => problem = Some(Problem::Unreadable),
+        }
+        if attached.context != 0 {
+            problem = match &symbols {
+                Some(symbols) => self.add_frames(attached, symbols, &mut thread).err(),
+                None => Some(Problem::Unreadable),
+            };
+        }
+        thread.problem = problem.map(|problem| problem.to_string());
+        thread
+    }
+
+    fn add_frames(
+        &self,
+        attached: &Attachment,
+        symbols: &Symbols<Core>,
+        thread: &mut report::Thread,
+    ) -> Result<(), Problem> {
+        let at = registers::of_guest(self.core, attached.tid, self.crash.as_ref(), &symbols.image);
+        let guest = Guest { image: attached.image, context: attached.context };
+        walk(self.core, guest, at, |frame| {
+            thread.depth += 1;
+            if thread.depth <= self.most_frames {
+                thread.frames.push(describe_frame(symbols, frame));
+            }
+        })
+    }
+
+    fn bodies(&self, vm: usize, warnings: &mut Vec<String>) -> Vec<report::Body> {
+        let Some(symbols) = Symbols::new(self.core, self.images[vm]) else {
+            warnings.push("a VM's list of methods and bodies is not in the core".into());
+            return Vec::new();
+        };
+        let bodies: Vec<report::Body> = (0..).map_while(|number| describe_body(&symbols, vm, number)).collect();
+        let listed = symbols.image.bodies.len;
+        if (bodies.len() as u64) < listed {
+            warnings.push(format!("only {} of {listed} bodies can be read", bodies.len()));
+        }
+        bodies
+    }
+}
+
+fn describe_body(symbols: &Symbols<Core>, vm: usize, number: u32) -> Option<report::Body> {
+    let body = symbols.body(number)?;
+    if body.code.len == 0 || body.method >= limits::METHODS as u32 {
+        return None;
+    }
+    Some(report::Body {
+        vm,
+        number,
+        method: symbols.name(MethodId(body.method).into()),
+        level: Level::from_repr(body.level)?.to_string(),
+        osr: body.is_osr != 0,
+        aot: body.is_aot != 0,
+        inlined: body.scopes.len.saturating_sub(1),
+        options: symbols.text(body.options).unwrap_or("?".into()),
+        address: hex(body.code.start),
+        bytes: body.code.len,
+    })
+}
+
+fn describe_frame(symbols: &Symbols<Core>, frame: Frame) -> report::Frame {
+    let Described { name, source, .. } = symbols.describe(frame);
+    report::Frame {
+        kind: frame.kind.to_string(),
+        method: name,
+        bci: frame.bci,
+        source,
+        tier: frame.tier(),
+        body: frame.code.map(|code| code.body),
+        offset: frame.code.map(|code| hex(code.offset)),
+    }
+}

@@ -1,0 +1,87 @@
+//! What the compiler decided, and the counts that it decided by. Both are read from the dump and not worked out
+//! again, since it may be from another build.
+
+use reprise_abi::Site;
+use reprise_dump::format::Node;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Decision {
+    site: Site,
+    /// Its number among the rewrites, if it was made.
+    number: Option<u32>,
+    pass: String,
+    action: String,
+    /// `Fib.fib in Fib.fib at 3`
+    subject: String,
+    reason: String,
+    /// The option behind it, as in `inline-tiny=12`.
+    option: String,
+    /// The counts and sizes that it rested on, by name.
+    facts: Vec<(String, u64)>,
+}
+
+/// The profile of the compiled method, or of one inlined copy of a method.
+#[derive(Serialize)]
+pub struct Profile {
+    method: String,
+    calls: u64,
+    sites: Vec<(Site, Ways)>,
+}
+
+/// Where control went from one site, and how often.
+type Ways = Vec<(String, u64)>;
+
+/// Reads a `<decisions>` element.
+pub fn decisions(parent: &Node) -> Vec<Decision> {
+    parent.all("decision").filter_map(decision).collect()
+}
+
+fn decision(node: &Node) -> Option<Decision> {
+    let place = format!("in {} at {}", node.method()?, node.get("bci")?);
+    let subject = match node.get("callee") {
+        Some(callee) => format!("{callee} {place}"),
+        None => place,
+    };
+    let option = node.get("option").unwrap_or_default();
+    let option = match node.get("value") {
+        Some(value) => format!("{option}={value}"),
+        None => option.into(),
+    };
+    Some(Decision {
+        site: site(node)?,
+        number: node.required("number").ok(),
+        pass: node.get("pass")?.into(),
+        action: node.get("action")?.into(),
+        subject,
+        reason: node.get("reason")?.into(),
+        option,
+        facts: node.all("fact").filter_map(|fact| named_number(fact, "name", "value")).collect(),
+    })
+}
+
+/// Reads a `<profiles>` element.
+pub fn profiles(parent: &Node) -> Vec<Profile> {
+    parent.all("profile").map(profile).collect()
+}
+
+fn profile(node: &Node) -> Profile {
+    let mut sites: Vec<(Site, Ways)> = Vec::new();
+    for count in node.all("count") {
+        let Some(site) = site(count) else { continue };
+        let Some(way) = named_number(count, "way", "times") else { continue };
+        match sites.last_mut() {
+            Some((latest, ways)) if *latest == site => ways.push(way),
+            _ => sites.push((site, vec![way])),
+        }
+    }
+    Profile { method: node.method().unwrap_or_default(), calls: node.required("calls").unwrap_or(0), sites }
+}
+
+fn site(node: &Node) -> Option<Site> {
+    Site::from_str_radix(node.get("site")?, 16).ok()
+}
+
+fn named_number(node: &Node, name: &str, number: &str) -> Option<(String, u64)> {
+    Some((node.get(name)?.into(), node.required(number).ok()?))
+}

@@ -1,0 +1,97 @@
+//! What a compilation showed of its work: from the dump if that has it all, and otherwise from a replay.
+
+use super::reasons::{self, Decision, Profile};
+use super::summary::{Brief, Record};
+use reprise_dump::format::{Compilation, Node, Original, decisions_node, profiles_node};
+use reprise_dump::rerun::{Replayed, replay};
+use reprise_ir::BUILD;
+use reprise_jit::{Detail, Phase, Stage};
+use std::borrow::Cow;
+use std::time::Duration;
+
+/// The time that the viewer gives a compilation of its own.
+const REPLAY_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Work<'a> {
+    /// The name and the text of each pass, in order.
+    pub passes: Vec<(&'a str, Cow<'a, str>)>,
+    pub decisions: Vec<Decision>,
+    pub profiles: Vec<Profile>,
+    /// What a reader must know about where this comes from.
+    pub note: Option<String>,
+}
+
+impl<'a> Work<'a> {
+    /// A replay takes the size of its passes from `room`, and there is none once that is used up.
+    pub fn find(record: &Record<'a>, compilation: Option<&Compilation>, room: &mut usize) -> Work<'a> {
+        let recorded = record.recompilation.map(Work::recorded).unwrap_or_default();
+        let brief = Brief::of(record);
+        let has_finished = brief.result.as_ref().is_some_and(|result| result != "timeout");
+        // A re-run that went another way is evidence, which a replay must not replace.
+        if has_finished && (!brief.faithful || recorded.is_whole(record, &brief)) {
+            return recorded;
+        }
+        let replayed = match compilation {
+            Some(compilation) if *room > 0 && !hangs(compilation) => {
+                replay(compilation, Detail::Full, REPLAY_TIME).ok()
+            }
+            _ => None,
+        };
+        let note = match replayed {
+            Some(replayed) if replayed.verdict.outcome.is_faithful() => {
+                *room = room.saturating_sub(replayed.passes.iter().map(|(_, text)| text.len()).sum());
+                return Work::replayed(replayed);
+            }
+            Some(replayed) => format!("The dump lacks some passes, and a replay gave: {}.", replayed.verdict),
+            None => format!("Some passes may be missing. Try `vm replay DUMP --request {} --trace`.", brief.id),
+        };
+        Work { note: Some(note), ..recorded }
+    }
+
+    fn recorded(recompilation: &'a Node) -> Work<'a> {
+        let mut passes = Vec::new();
+        for pass in recompilation.all("pass") {
+            passes.push((pass.get("name").unwrap_or("?"), pass.text.as_str().into()));
+        }
+        Work {
+            passes,
+            decisions: recompilation.child("decisions").map(reasons::decisions).unwrap_or_default(),
+            profiles: recompilation.child("profiles").map(reasons::profiles).unwrap_or_default(),
+            note: None,
+        }
+    }
+
+    fn replayed(Replayed { verdict, passes, profiles, decisions }: Replayed) -> Work<'a> {
+        Work {
+            passes: passes.into_iter().map(|(stage, text)| (stage.name(), text.into())).collect(),
+            decisions: reasons::decisions(&decisions_node(&decisions)),
+            profiles: reasons::profiles(&profiles_node(&profiles)),
+            note: Some(format!("The dump lacks some passes, so these are from a replay: {verdict}.")),
+        }
+    }
+
+    pub fn text(&self, stage: Stage) -> Option<&str> {
+        let (_, text) = self.passes.iter().find(|(name, _)| *name == stage.name())?;
+        Some(text)
+    }
+
+    /// Whether it has every pass that the compilation came to, at full length.
+    fn is_whole(&self, record: &Record, brief: &Brief) -> bool {
+        let has = |stage| self.text(stage).is_some();
+        let crashed_in = brief.crashed.as_ref().and_then(|phase| phase.parse::<Phase>().ok());
+        let has_every_pass = match crashed_in {
+            None => has(Stage::Ilgen) && has(Stage::Disassembly),
+            Some(phase) if phase > Phase::Ilgen => has(Stage::Ilgen),
+            // There was no IR of ours to show.
+            Some(phase) if phase == Phase::Build || record.is_version_1() => has(Stage::Bytecode),
+            Some(_) => has(Stage::Ir(BUILD)),
+        };
+        let mut nodes = record.recompilation.iter().flat_map(|node| &node.children);
+        has_every_pass && nodes.all(|node| node.get("cut").is_none())
+    }
+}
+
+fn hangs(compilation: &Compilation) -> bool {
+    matches!(&compilation.original, Original::Crash(failure) if failure.is_hang())
+}
