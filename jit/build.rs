@@ -1,16 +1,15 @@
-//! Hashes the sources that decide what code comes out, to name the build.
+//! Hashes a crate's sources, to name the build. Each crate that decides what code comes out links to this file, and
+//! hashes only itself: a packaged crate has no neighbours to read.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 fn main() -> std::io::Result<()> {
+    println!("cargo::rerun-if-changed=src");
     let mut hasher = DefaultHasher::new();
-    for source in ["src", "../abi/src", "../ir/src", "../bytecode/src", "../Cargo.lock"] {
-        println!("cargo::rerun-if-changed={source}");
-        for entry in walkdir::WalkDir::new(source).sort_by_file_name() {
-            let entry = entry?;
-            if entry.file_type().is_file() {
-                std::fs::read(entry.path())?.hash(&mut hasher);
-            }
+    for entry in walkdir::WalkDir::new("src").sort_by_file_name() {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            std::fs::read(entry.path())?.hash(&mut hasher);
         }
     }
     println!("cargo::rustc-env=REPRISE_SOURCE_HASH={:016x}", hasher.finish());

@@ -61,3 +61,6 @@ impl Format {
 pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
+
+/// Of this crate's sources. It is part of the name of the compiler's build.
+pub const SOURCE_HASH: &str = env!("REPRISE_SOURCE_HASH");

@@ -48,3 +48,6 @@ pub use verify::verify;
 
 /// A typed number. In this crate a [`Value`] is a name in SSA form, which may stand for one of these.
 pub type Constant = reprise_bytecode::Value;
+
+/// Of this crate's sources. It is part of the name of the compiler's build.
+pub const SOURCE_HASH: &str = env!("REPRISE_SOURCE_HASH");

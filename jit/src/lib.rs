@@ -48,5 +48,8 @@ pub use trace::{Detail, NoTrace, Stage, Trace, UNCHANGED};
 
 /// Names this compiler. Two builds with one name make the same code from the same request.
 pub fn build() -> String {
-    format!("{}+{} cranelift-{}", env!("CARGO_PKG_VERSION"), env!("REPRISE_SOURCE_HASH"), cranelift_codegen::VERSION)
+    let hashes =
+        [reprise_bytecode::SOURCE_HASH, reprise_abi::SOURCE_HASH, reprise_ir::SOURCE_HASH, env!("REPRISE_SOURCE_HASH")];
+    let sources = xxhash_rust::xxh3::xxh3_64(hashes.concat().as_bytes());
+    format!("{}+{sources:016x} cranelift-{}", env!("CARGO_PKG_VERSION"), cranelift_codegen::VERSION)
 }
