@@ -17,7 +17,7 @@ use super::trials::{Dumped, Trial, Trials};
 use crate::child::{Setting, Symptom, pattern_for};
 use reprise_bytecode::MethodId;
 use reprise_dump::format::{Compilation, Original};
-use reprise_dump::say;
+use reprise_dump::{Failure, say};
 use reprise_ir::passes::{guard_targets, inline, prune, stress_guards};
 use reprise_ir::{BUILD, PASSES};
 use reprise_jit::tuning::Allocator;
@@ -124,17 +124,21 @@ impl Inquiry<'_> {
 
     /// The step that crashes or breaks the IR, if one does. Broken IR may crash only a later step, so that comes first.
     fn failing_step(&mut self, original: &Original) -> anyhow::Result<Option<Guilty>> {
-        let failure = match (rewrites::verify(self.request)?, original) {
-            (Some(failure), _) => {
-                self.evidence.push(format!("with verify=true the compiler fails: {failure}"));
-                failure
-            }
-            (None, Original::Crash(failure)) => failure.clone(),
-            (None, Original::Body { .. }) => return Ok(None),
+        let crash = match original {
+            Original::Crash(failure) => Some(failure.clone()),
+            Original::Body { .. } => None,
         };
-        if let Original::Crash(crash) = original {
+        let hangs = crash.as_ref().is_some_and(Failure::is_hang);
+        let when_verified = if hangs { None } else { rewrites::verify(self.request)? };
+        if let Some(crash) = &crash {
             self.evidence.push(format!("the compiler crashes ({crash}); `vm reduce` shrinks the dump to a test"));
         }
+        if let Some(failure) = &when_verified
+            && crash.as_ref().is_none_or(|crash| !crash.is_like(failure))
+        {
+            self.evidence.push(format!("with verify=true the compiler fails: {failure}"));
+        }
+        let Some(failure) = when_verified.or(crash) else { return Ok(None) };
         let step = failure.phase.unwrap_or(Phase::Ilgen).name();
         let made_last_rewrite = self.rewrites.last().is_some_and(|last| last.pass == step);
         let method = if made_last_rewrite { self.last_method() } else { self.root() };

@@ -8,7 +8,7 @@ use std::io;
 use std::time::Duration;
 
 /// Our own passes take a small part of this on the largest methods.
-const PASSES_TIME: Duration = Duration::from_secs(20);
+const PASSES_TIME: Duration = Duration::from_secs(10);
 
 /// What the passes decide for `request` when its options are changed, or how they fail.
 fn decide(request: &Request, change: impl FnOnce(&mut Options)) -> io::Result<Result<Vec<Decision>, Failure>> {
@@ -46,7 +46,8 @@ pub fn made(request: &Request) -> io::Result<Vec<Decision>> {
     Ok(made)
 }
 
-/// How the passes fail when the IR is verified after each, if they do.
+/// How the passes fail when the IR is verified after each, if they do. Running out of time proves nothing here.
 pub fn verify(request: &Request) -> io::Result<Option<Failure>> {
-    Ok(decide(request, |options| options.passes.verify = true)?.err())
+    let failure = decide(request, |options| options.passes.verify = true)?.err();
+    Ok(failure.filter(|failure| !failure.is_hang()))
 }

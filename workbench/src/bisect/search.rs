@@ -10,7 +10,7 @@ use super::rewrites;
 use super::trials::{INTERPRETER, Trials};
 use crate::child::{Setting, Symptom, pattern_for};
 use anyhow::bail;
-use reprise_dump::format::Compilation;
+use reprise_dump::format::{Compilation, Original};
 use reprise_dump::say;
 use std::time::{Duration, Instant};
 
@@ -135,7 +135,10 @@ fn first_wrong_rewrite(trials: &Trials, limits: Limits, suspect: &Compilation) -
         let trial = trials.announced(&format!("transform-limit={limit}"), &limits.with_rewrites(limit).settings())?;
         Ok(trial.is_wrong())
     };
-    let count = rewrites::count(&suspect.request)?;
+    let count = match &suspect.original {
+        Original::Crash(failure) if failure.is_hang() => None,
+        Original::Crash(_) | Original::Body { .. } => rewrites::count(&suspect.request)?,
+    };
     if count == Some(0) || is_wrong(0)? {
         return Ok(limits.with_rewrites(0));
     }
