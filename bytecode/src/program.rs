@@ -4,8 +4,9 @@ use crate::profile::Count;
 use crate::verify::{self, Verified};
 use crate::{
     Bci, Callee, Error, GlobalId, Inst, MethodId, Operand, Signature, SignatureId, Space, TableId, TagId, Type, V128,
-    Value, wasm,
+    Value,
 };
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock};
 
 /// What instructions can refer to. It is all that a compilation knows of the methods that it does not inline.
@@ -144,12 +145,20 @@ pub struct Parts {
     pub origin: Origin,
 }
 
+/// Code that is translated only when it is needed.
+pub(crate) trait LazyCode: Send + Sync + RefUnwindSafe + UnwindSafe {
+    /// The methods whose translation might pass a limit. Any other is sure to be valid.
+    fn large_methods(&self, declared: &Declarations) -> Vec<MethodId>;
+
+    fn translate(&self, declared: &Declarations, method: MethodId) -> Code;
+}
+
 /// A verified program.
 pub struct Program {
     parts: Parts,
     code: Vec<OnceLock<Arc<Verified>>>,
     /// Where code that is not there yet comes from.
-    module: Option<wasm::Module>,
+    module: Option<Box<dyn LazyCode>>,
 }
 
 impl Program {
@@ -165,7 +174,7 @@ impl Program {
         Ok(Program { parts, code: code.into_iter().map(cell).collect(), module: None })
     }
 
-    pub(crate) fn lazy(parts: Parts, module: wasm::Module) -> Result<Program, Error> {
+    pub(crate) fn lazy(parts: Parts, module: Box<dyn LazyCode>) -> Result<Program, Error> {
         verify::parts(&parts).map_err(|invalid| Error::new(invalid.message))?;
         let declared = &parts.declarations;
         let mut code = vec![OnceLock::new(); declared.methods.len()];

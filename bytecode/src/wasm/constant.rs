@@ -26,11 +26,23 @@ pub(super) fn evaluate(expression: &ConstExpr, globals: &[Global]) -> Result<Val
             Operator::I32Add | Operator::I64Add => combine(&mut stack, u64::wrapping_add),
             Operator::I32Sub | Operator::I64Sub => combine(&mut stack, u64::wrapping_sub),
             Operator::I32Mul | Operator::I64Mul => combine(&mut stack, u64::wrapping_mul),
-            other => super::translate::constant(&other).expect("validation refuses other operators"),
+            other => literal(&other),
         };
         stack.push(value);
     }
     Ok(pop(&mut stack))
+}
+
+/// The value of an operator that only pushes a constant.
+pub(super) fn literal(operator: &Operator) -> Value {
+    match *operator {
+        Operator::I32Const { value } => value.into(),
+        Operator::I64Const { value } => value.into(),
+        Operator::F32Const { value } => Value::from_bits(Type::F32, value.bits().into()),
+        Operator::F64Const { value } => Value::from_bits(Type::F64, value.bits()),
+        Operator::RefNull { .. } => 0_i32.into(),
+        _ => unreachable!("validation refuses other operators"),
+    }
 }
 
 fn combine(stack: &mut Vec<Value>, operation: fn(u64, u64) -> u64) -> Value {

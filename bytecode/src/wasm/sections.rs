@@ -1,6 +1,9 @@
 //! Turns the sections of a validated module into declarations.
 
-use super::{Module, Supplied, Supplier, constant, names, scope, value_type};
+use super::convert::value_type;
+use super::module::Module;
+use super::supplied::{Supplied, Supplier};
+use super::{constant, names, scope};
 use crate::{
     Data, Declarations, Element, Error, Export, Global, GlobalId, Import, Limits, Method, MethodId, Parts, Signature,
     SignatureId, Table, TableId, Tag, TagId, V128, Value,

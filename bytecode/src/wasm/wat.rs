@@ -1,5 +1,7 @@
 //! Imports the WebAssembly text format, keeping its line numbers for stack traces.
 
+use super::supplied::ALL_FRESH;
+use super::{binary, scope};
 use crate::{Error, Location, Program};
 use wast::core::{FuncKind, ModuleField, ModuleKind};
 use wast::parser::{self, ParseBuffer};
@@ -12,16 +14,16 @@ pub fn import_text(text: &str) -> Result<Program, Error> {
     let mut buffer = ParseBuffer::new_with_lexer(lexer).map_err(located)?;
     buffer.track_instr_spans(true);
     let wast::Wat::Module(mut module) = parser::parse(&buffer).map_err(located)? else {
-        return Err(super::scope::COMPONENTS.refusal());
+        return Err(scope::COMPONENTS.refusal());
     };
     let bytes = module.encode().map_err(located)?;
-    let ModuleKind::Text(fields) = &module.kind else { return super::import(bytes) };
+    let ModuleKind::Text(fields) = &module.kind else { return binary::import(bytes) };
 
     let bodies: Vec<Vec<Span>> = fields.iter().filter_map(operator_spans).collect();
     let newlines: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let line = |span: &Span| newlines.partition_point(|&newline| newline < span.offset()) as u32 + 1;
     let lines = bodies.iter().map(|spans| spans.iter().map(line).collect()).collect();
-    super::read(bytes.clone(), Some(lines), super::ALL_FRESH).map_err(|error| {
+    binary::read(bytes.clone(), Some(lines), ALL_FRESH).map_err(|error| {
         let Location::Binary(offset) = error.location else { return error };
         let span = operator_at(&bytes, offset).and_then(|(body, operator)| bodies.get(body)?.get(operator));
         let at = span.unwrap_or(&module.span).offset();

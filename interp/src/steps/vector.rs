@@ -15,8 +15,8 @@ pub struct VectorInput {
 
 impl VectorInput {
     #[inline(always)]
-    unsafe fn read(&self, machine: &Machine) -> &V128 {
-        if self.slot == 0 { &self.constant } else { &*machine.frame.byte_add(self.slot as usize).cast() }
+    unsafe fn read(&self, frame: *const u8) -> &V128 {
+        if self.slot == 0 { &self.constant } else { &*frame.add(self.slot as usize).cast() }
     }
 }
 
@@ -31,10 +31,17 @@ pub struct Vector<const WORDS: usize> {
 impl<const WORDS: usize> Step for Vector<WORDS> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
-        let [a, b, c] = &self.inputs;
-        let result = (self.meaning)(a.read(&machine), b.read(&machine), c.read(&machine));
-        let dst = machine.frame.byte_add(self.dst as usize).cast::<u8>();
-        dst.copy_from_nonoverlapping(result.0.as_ptr(), WORDS * size_of::<u64>());
+        self.apply(machine.frame.cast());
         N::go(machine.past(self))
+    }
+}
+
+impl<const WORDS: usize> Vector<WORDS> {
+    /// Kept out of the handler, which could not end in a jump if it lent out a variable of its own.
+    #[inline(never)]
+    unsafe fn apply(&self, frame: *mut u8) {
+        let [a, b, c] = &self.inputs;
+        let result = (self.meaning)(a.read(frame), b.read(frame), c.read(frame));
+        frame.add(self.dst as usize).copy_from_nonoverlapping(result.0.as_ptr(), WORDS * size_of::<u64>());
     }
 }

@@ -1,6 +1,6 @@
 //! Atomic operators. With one thread they are ordinary loads and stores, but for a trap if the address is not aligned.
 
-use super::Translator;
+use super::state::Translator;
 use crate::{BinaryOp, Builtin, Inst, LoadOp, Operand, Reg, StoreOp, Type, Value};
 use wasmparser::{MemArg, Operator};
 

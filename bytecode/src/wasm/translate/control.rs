@@ -1,27 +1,9 @@
 //! Turns structured control flow into labels and branches.
 
-use super::Translator;
-use super::exceptions::Handlers;
-use crate::wasm::value_type;
+use super::state::{Frame, Handlers, Label, Translator};
+use crate::wasm::convert::value_type;
 use crate::{Bci, Inst, Operand, Reg, Type, UnaryOp};
 use wasmparser::BlockType;
-
-/// Until the function ends, branch targets are indices into `Translator::labels`.
-pub(super) type Label = u32;
-
-/// An open `block`, `loop` or `if`, or the function itself.
-pub(super) struct Frame {
-    /// Where a branch to this frame goes, and the registers that carry its values there.
-    label: Label,
-    carried: Vec<Reg>,
-    is_loop: bool,
-    branched_to: bool,
-    /// The height of the stack below the frame's parameters.
-    height: usize,
-    /// For an `if` before its `else`: where a false condition goes, and the parameters.
-    otherwise: Option<(Label, Vec<Operand>)>,
-    pub(super) handlers: Handlers,
-}
 
 impl<'a> Translator<'a> {
     pub(super) fn block_type(&self, ty: BlockType) -> (&'a [Type], &'a [Type]) {
@@ -51,7 +33,8 @@ impl<'a> Translator<'a> {
     pub(super) fn open(&mut self, params: usize, carries: &[Type], is_loop: bool) {
         // A local may be written on one path through the frame and not on another.
         self.settle();
-        let (label, height) = (self.new_label(), self.stack.len() - params);
+        let label = self.new_label();
+        let height = self.stack.len() - params;
         let carried = carries.iter().map(|&ty| self.new_reg(ty)).collect();
         self.frames.push(Frame {
             label,
@@ -76,7 +59,8 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn open_if(&mut self, ty: BlockType) {
-        let ((params, results), (cond, when)) = (self.block_type(ty), self.pop_condition());
+        let (params, results) = self.block_type(ty);
+        let (cond, when) = self.pop_condition();
         self.open(params.len(), results, false);
         let target = self.new_label();
         self.emit(Inst::BrIf { cond, when: !when, target });
@@ -106,7 +90,9 @@ impl<'a> Translator<'a> {
         self.skipping = None;
         let (label, params) = self.frame(0).otherwise.take().expect("validation pairs `else` with `if`");
         self.bind(label);
-        params.into_iter().for_each(|param| self.push(param));
+        for param in params {
+            self.push(param);
+        }
     }
 
     pub(super) fn end(&mut self) {
@@ -145,9 +131,11 @@ impl<'a> Translator<'a> {
     /// Continues where the branches to the innermost frame meet.
     fn join(&mut self) {
         self.leave_arm();
-        let (label, carried) = (self.frame(0).label, std::mem::take(&mut self.frame(0).carried));
+        let label = self.frame(0).label;
         self.bind(label);
-        carried.into_iter().for_each(|reg| self.push(Operand::Reg(reg)));
+        for reg in std::mem::take(&mut self.frame(0).carried) {
+            self.push(Operand::Reg(reg));
+        }
     }
 
     pub(super) fn frame(&mut self, depth: u32) -> &mut Frame {
@@ -179,9 +167,10 @@ impl<'a> Translator<'a> {
 
     /// The condition on top of the stack and the value that makes it true. An `eqz` is folded into the branch.
     fn pop_condition(&mut self) -> (Operand, bool) {
-        let (fresh, cond) = (self.fresh, self.pop());
+        let was_just_made = self.fresh;
+        let cond = self.pop();
         match self.code.insts.last() {
-            Some(&Inst::Unary { op: UnaryOp::I32Eqz, a, .. }) if fresh => {
+            Some(&Inst::Unary { op: UnaryOp::I32Eqz, a, .. }) if was_just_made => {
                 self.code.insts.pop();
                 self.code.lines.pop();
                 self.weight -= 1;
@@ -201,8 +190,12 @@ impl<'a> Translator<'a> {
     pub(super) fn branch_table(&mut self, depths: &[u32]) {
         let index = self.pop();
         let mut labels = std::collections::BTreeMap::new();
-        let targets = depths.iter().map(|&depth| *labels.entry(depth).or_insert_with(|| self.carry(depth))).collect();
-        self.emit(Inst::BrTable { index, targets });
+        let mut targets = Vec::with_capacity(depths.len());
+        for &depth in depths {
+            // The values are carried once for each frame, however many cases lead there.
+            targets.push(*labels.entry(depth).or_insert_with(|| self.carry(depth)));
+        }
+        self.emit(Inst::BrTable { index, targets: targets.into() });
     }
 
     pub(super) fn ret(&mut self) {

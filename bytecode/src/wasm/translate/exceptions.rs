@@ -3,31 +3,9 @@
 //! The `catch` instructions of a `try` follow its body. So an instruction that can throw is emitted without a handler,
 //! and waits in a list until there is one. What a `try` does not catch moves to the list of the `try` around it.
 
-use super::Translator;
+use super::state::{Handlers, OpenTry, Translator, Waiting};
 use crate::{Catch, Inst, Operand, Reg, TagId, Throw, Type};
 use wasmparser::{BlockType, TryTable};
-
-/// The places of instructions that have no handler yet.
-pub(super) type Waiting = Vec<usize>;
-
-/// A `try` whose body is being translated.
-pub(super) struct OpenTry {
-    /// Its index among the frames.
-    frame: usize,
-    waiting: Waiting,
-}
-
-/// What a frame keeps for its handlers.
-pub(super) enum Handlers {
-    /// It is no `try`.
-    None,
-    /// A `try_table`, whose clauses are emitted at its end.
-    Table(Vec<wasmparser::Catch>),
-    /// An older `try`, in its body.
-    Body,
-    /// An older `try`, in a clause. `catch` is where that begins, unless no exception can come there.
-    Clause { catch: Option<usize>, waiting: Waiting },
-}
 
 impl Translator<'_> {
     /// Emits an instruction that can throw.

@@ -1,7 +1,7 @@
 //! The simulated operand stack. An entry is a constant, a local that has not been written since it was pushed, or a
 //! temporary. So `local.get` and `i32.const` cost no instruction, and `local.set` rarely does.
 
-use super::Translator;
+use super::state::Translator;
 use crate::{Inst, Operand, Reg, Type};
 
 impl Translator<'_> {
@@ -61,8 +61,12 @@ impl Translator<'_> {
         if self.temporaries.len() <= height {
             self.temporaries.resize(height + 1, [None; 5]);
         }
-        let reg = self.temporaries[height][ty as usize].unwrap_or_else(|| self.new_reg(ty));
-        *self.temporaries[height][ty as usize].insert(reg)
+        if let Some(reg) = self.temporaries[height][ty as usize] {
+            return reg;
+        }
+        let reg = self.new_reg(ty);
+        self.temporaries[height][ty as usize] = Some(reg);
+        reg
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! SIMD. Most operators have a row of the same name. One that loads or stores less than a whole vector becomes an
 //! ordinary load or store and a row, and a relaxed one becomes the strict row whose result it is allowed to give.
 
-use super::Translator;
+use super::state::Translator;
 use crate::vector::with_vector_table;
 use crate::{Inst, LoadOp, Operand, StoreOp, Type, V128, Value, VectorOp};
 use wasmparser::{MemArg, Operator};

@@ -1,0 +1,46 @@
+//! What is kept of a validated module, to translate its methods from.
+
+use super::scope::FEATURES;
+use super::translate::{Indices, translate};
+use crate::program::LazyCode;
+use crate::{Code, Declarations, MethodId, SignatureId, TagId, limits};
+use std::ops::Range;
+use wasmparser::{BinaryReader, FunctionBody};
+
+#[derive(Default)]
+pub(super) struct Module {
+    pub bytes: Vec<u8>,
+    /// The signature of each entry in the type section.
+    pub types: Vec<SignatureId>,
+    /// The tag for each index. Two imports of the same name are one tag.
+    pub tags: Vec<TagId>,
+    /// How many functions it imports. They come before those that have bodies.
+    pub imports: usize,
+    pub bodies: Vec<Range<usize>>,
+    /// For a module that was text: the line of each operator of each body.
+    pub lines: Vec<Vec<u32>>,
+}
+
+impl LazyCode for Module {
+    /// An operator moves at most two signatures' worth of values.
+    fn large_methods(&self, declared: &Declarations) -> Vec<MethodId> {
+        let arities = declared.signatures.iter().map(|signature| signature.params.len() + signature.results.len());
+        let most_weight_per_byte = 2 * arities.max().unwrap_or(0) + 4;
+        let mut large = Vec::new();
+        for (index, body) in self.bodies.iter().enumerate() {
+            if body.len() * most_weight_per_byte > limits::WEIGHT / 2 {
+                large.push(MethodId::new(self.imports + index));
+            }
+        }
+        large
+    }
+
+    fn translate(&self, declared: &Declarations, method: MethodId) -> Code {
+        let index = method.index() - self.imports;
+        let range = self.bodies[index].clone();
+        let reader = BinaryReader::new_features(&self.bytes[range.clone()], range.start as u64, FEATURES);
+        let indices = Indices { declared, types: &self.types, tags: &self.tags };
+        let lines = self.lines.get(index).map_or(&[][..], Vec::as_slice);
+        translate(indices, method, FunctionBody::new(reader), lines).expect("a validated body can be read")
+    }
+}

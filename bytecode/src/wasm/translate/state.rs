@@ -1,0 +1,103 @@
+//! What the translator knows between two operators.
+
+use crate::{Bci, Code, Declarations, Operand, Reg, SignatureId, TagId, Type};
+
+/// What the indices in a function's operators stand for.
+#[derive(Clone, Copy)]
+pub struct Indices<'a> {
+    pub declared: &'a Declarations,
+    pub types: &'a [SignatureId],
+    pub tags: &'a [TagId],
+}
+
+pub struct Translator<'a> {
+    pub declared: &'a Declarations,
+    pub types: &'a [SignatureId],
+    pub tags: &'a [TagId],
+    /// Of the method.
+    pub results: &'a [Type],
+    pub code: Code,
+    /// The sum of the weights of the instructions so far.
+    pub weight: usize,
+    /// Where the present operator stands in its file.
+    pub line: u32,
+    pub stack: Vec<Operand>,
+    pub frames: Vec<Frame>,
+    /// Outermost first.
+    pub tries: Vec<OpenTry>,
+    /// By [`Label`].
+    pub labels: Vec<Bci>,
+    /// The temporary of each stack height and type.
+    pub temporaries: Vec<[Option<Reg>; 5]>,
+    /// How many stack entries stand for each local.
+    pub pending: Vec<u32>,
+    /// No entry below this height stands for a local.
+    pub settled: usize,
+    /// Whether the last instruction made the top of the stack, and no label follows it.
+    pub fresh: bool,
+    /// In unreachable code, how many frames were opened since it began.
+    pub skipping: Option<usize>,
+}
+
+impl<'a> Translator<'a> {
+    /// `code` has the parameters and the locals as its registers.
+    pub fn new(Indices { declared, types, tags }: Indices<'a>, results: &'a [Type], code: Code) -> Translator<'a> {
+        Translator {
+            declared,
+            types,
+            tags,
+            results,
+            pending: vec![0; code.regs.len()],
+            code,
+            weight: 0,
+            line: 0,
+            stack: Vec::new(),
+            frames: Vec::new(),
+            tries: Vec::new(),
+            labels: Vec::new(),
+            temporaries: Vec::new(),
+            settled: 0,
+            fresh: false,
+            skipping: None,
+        }
+    }
+}
+
+/// Until the function ends, branch targets are indices into `Translator::labels`.
+pub type Label = u32;
+
+/// An open `block`, `loop` or `if`, or the function itself.
+pub struct Frame {
+    /// Where a branch to this frame goes, and the registers that carry its values there.
+    pub label: Label,
+    pub carried: Vec<Reg>,
+    pub is_loop: bool,
+    pub branched_to: bool,
+    /// The height of the stack below the frame's parameters.
+    pub height: usize,
+    /// For an `if` before its `else`: where a false condition goes, and the parameters.
+    pub otherwise: Option<(Label, Vec<Operand>)>,
+    pub handlers: Handlers,
+}
+
+/// The places of instructions that have no handler yet.
+pub type Waiting = Vec<usize>;
+
+/// A `try` whose body is being translated.
+pub struct OpenTry {
+    /// Its index among the frames.
+    pub frame: usize,
+    pub waiting: Waiting,
+}
+
+/// What a frame keeps for its handlers.
+pub enum Handlers {
+    /// It is no `try`.
+    None,
+    /// A `try_table`, whose clauses are emitted at its end.
+    Table(Vec<wasmparser::Catch>),
+    /// An older `try`, in its body.
+    Body,
+    /// An older `try`, in a clause. `catch` is where that begins, unless no exception can come there.
+    Clause { catch: Option<usize>, waiting: Waiting },
+}
