@@ -55,6 +55,7 @@ pub struct Context<'a> {
     /// The callees that a pass asked for, and that the input knows nothing of.
     pub unrecorded: BTreeSet<MethodId>,
     rewrites: u32,
+    growth: usize,
 }
 
 impl<'a> Context<'a> {
@@ -72,6 +73,7 @@ impl<'a> Context<'a> {
             decisions: Vec::new(),
             unrecorded: BTreeSet::new(),
             rewrites: 0,
+            growth: 0,
         }
     }
 
@@ -91,6 +93,20 @@ impl<'a> Context<'a> {
         }
         self.decisions.push(Decision { number, pass: self.pass, action, site, verdict });
         number.is_some()
+    }
+
+    /// As [`Context::decide`], for a rewrite that adds about so many instructions. All such rewrites share one budget,
+    /// so that no program can make a body that is far larger than its bytecode.
+    #[must_use]
+    pub fn decide_to_add(&mut self, added: usize, action: &'static str, site: Site, mut verdict: Verdict) -> bool {
+        if verdict.in_favour && self.growth + added > self.options.growth_limit as usize {
+            verdict = Verdict { callee: verdict.callee, ..Verdict::no("too-much-growth").option("growth-limit") };
+        }
+        let allowed = self.decide(action, site, verdict);
+        if allowed {
+            self.growth += added;
+        }
+        allowed
     }
 
     /// Lets one pass use a part of another, under the other's name. Nothing happens if that pass is left out.

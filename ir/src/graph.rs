@@ -118,7 +118,7 @@ impl Edge {
 pub struct FrameState {
     pub method: MethodId,
     pub bci: Bci,
-    /// Every register that may still be read, in order.
+    /// Every register that may still be read, in order. A value here may have been replaced: see [`Graph::resolve`].
     pub live: Vec<(Reg, Value)>,
     /// The frame of the method that this one is inlined into.
     pub outer: Option<State>,
@@ -202,13 +202,8 @@ impl Graph {
     }
 
     /// The value that stands in for this one, which is itself unless it has been replaced.
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while self.values_replaced
-            && let Origin::Replaced(other) = self.values[value].origin
-        {
-            value = other;
-        }
-        value
+    pub fn resolve(&self, value: Value) -> Value {
+        resolve(&self.values, value)
     }
 
     pub fn origin(&self, value: Value) -> Origin {
@@ -512,39 +507,31 @@ impl Graph {
         changed
     }
 
-    /// Writes each replacement into the uses of the value that it replaced. Returns whether there was any.
-    pub(crate) fn apply_replacements(&mut self) -> bool {
-        let values = &self.values;
-        let update = |value: &mut Value| {
-            while let Origin::Replaced(other) = values[*value].origin {
-                *value = other;
-            }
-        };
+    /// Writes each replacement into the instructions and edges that use the replaced value. Frame states are many, and
+    /// few are ever read, so those are resolved by their readers.
+    pub(crate) fn apply_replacements(&mut self) {
         if !std::mem::take(&mut self.values_replaced) {
-            return false;
+            return;
         }
-        let mut states: Vec<State> = Vec::new();
+        let values = &self.values;
+        let update = |value: &mut Value| *value = resolve(values, *value);
         for &block in &self.order {
             let block = &mut self.blocks[block];
             block.edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(update);
-            states.extend(block.state);
             let mut next = block.first;
             while let Some(inst) = next {
-                let inst = &mut self.insts[inst];
-                inst.args.iter_mut().for_each(update);
-                states.extend(inst.state);
-                next = inst.next;
+                self.insts[inst].args.iter_mut().for_each(update);
+                next = self.insts[inst].next;
             }
         }
-        let mut updated = self.states.parallel(false);
-        while let Some(state) = states.pop() {
-            if !std::mem::replace(&mut updated[state], true) {
-                self.states[state].live.iter_mut().for_each(|(_, value)| update(value));
-                states.extend(self.states[state].outer);
-            }
-        }
-        true
     }
+}
+
+fn resolve(values: &Table<Value, ValueData>, mut value: Value) -> Value {
+    while let Origin::Replaced(other) = values[value].origin {
+        value = other;
+    }
+    value
 }
 
 /// `graph[inst]`, `graph[block]` and `graph[state]`.

@@ -19,6 +19,11 @@ pub fn state_to_leave_by(graph: &Graph, state: Option<State>, options: &Options)
     Ok(state)
 }
 
+/// About how many instructions a guard adds: one to store each word of its state.
+pub fn guard_size(graph: &Graph, state: Option<State>) -> usize {
+    state.map_or(0, |state| graph.state_words(state))
+}
+
 /// Makes an empty block the place where a failed guard goes.
 pub fn end_with_deopt(
     graph: &mut Graph,

@@ -9,10 +9,14 @@ crate::settings! {
         verify: bool = false,
         /// Only this many optional rewrites are made. The trace numbers them.
         transform_limit: u32 = u32::MAX,
-        /// A method is compiled frugally if it has more live registers than this for each instruction, over all its edges and calls.
-        frugal_live: u32 = 64,
+        /// A method is compiled frugally if it has more live registers than this for each instruction, over all its blocks, edges and calls.
+        frugal_live: u32 = 100,
+        /// A method is compiled frugally if it has more blocks than this. One that never ran counts for a quarter.
+        frugal_blocks: u32 = 6000,
         /// A method is compiled frugally if its loops nest deeper than this.
         frugal_depth: u32 = 128,
+        /// How many instructions guards and expanded copies may add to one body.
+        growth_limit: u32 = 50_000,
         /// Whether hot bodies may leave code out, behind guards that deoptimise.
         speculate: bool = true,
         /// Code that never ran is left out if it is this much larger than the guard's frame state.

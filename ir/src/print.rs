@@ -164,6 +164,7 @@ fn state(graph: &Graph, state: State) -> String {
 fn frame(graph: &Graph, frame: &FrameState) -> String {
     let mut text = format!("{}:{}", method(graph, frame.method), frame.bci);
     for &(reg, held) in &frame.live {
+        let held = graph.resolve(held);
         let is_named_so = graph.as_constant(held).is_none() && graph.name_of(held) == Some((frame.method, reg));
         if is_named_so {
             text += &format!(" {}", value(graph, held));

@@ -8,7 +8,7 @@ mod leaving;
 use common::Sandbox;
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 /// Thresholds that a short run crosses, so that it has profiling bodies, speculation and recompilation too.
 const EAGER: &str = "--sync -O tick-period=2,compile-heat=300,compile-heat-per-size=1,profiling-size=999,hot-calls=8 \
@@ -23,12 +23,17 @@ fn all_tiers_agree() {
         ["osr_entries", "deoptimisations", "inlined_calls", "profiling_bodies"].map(|name| (name, Cell::new(0)));
     let endings = [Cell::new(0), Cell::new(0)];
 
+    let passes = RefCell::new(reprise_jit::PASSES.iter().cycle());
+
     let agreement = TestRunner::new(config).run(&generator::program(), |program| {
         let sandbox = Sandbox::new();
         let expected = sandbox.write("random.bc", program.to_string()).vm("run random.bc --tier interp");
         prop_assert!(matches!(expected.status.code(), Some(0 | 3)), "{expected:?}");
         endings[usize::from(expected.status.success())].update(|count| count + 1);
-        for flags in ["--tier warm", "--tier profiling", "--tier hot", "--stress", EAGER] {
+        // No pass may count on another. Each program goes without a different one.
+        let without_a_pass = format!("{EAGER} -O {}=false", passes.borrow_mut().next().unwrap().name);
+        let frugal = format!("{EAGER} -O frugal-blocks=0");
+        for flags in ["--tier warm", "--tier profiling", "--tier hot", "--stress", EAGER, &without_a_pass, &frugal] {
             let run = sandbox.vm(&format!("run random.bc -O verify=true --stats stats.json {flags}"));
             prop_assert_eq!(
                 (run.status, &run.stdout, &run.stderr),

@@ -1,10 +1,10 @@
 //! Which registers hold a value that may still be read.
 //!
-//! Each register is followed backwards, from the blocks that read it to those that write it. So the time that this
-//! takes is in proportion to the size of the answer, and it can stop as soon as that is too large.
+//! A register is live at the start of a block if the block reads it before writing it, or if it is live after the
+//! block and the block does not write it. That rule is applied to all blocks, backwards, until nothing changes.
 
 use crate::method::Method;
-use reprise_bytecode::{Bci, Block, Inst, Reg};
+use reprise_bytecode::{Bci, Block, Inst, Reg, shared_registers};
 use rustc_hash::FxHashMap;
 
 pub struct Liveness {
@@ -14,7 +14,7 @@ pub struct Liveness {
     across: FxHashMap<Bci, Vec<Reg>>,
 }
 
-/// How many more live registers may be noted.
+/// How much more work may be done. Noting one live register is one unit.
 struct Budget(u64);
 
 impl Budget {
@@ -22,15 +22,6 @@ impl Budget {
         self.0 = self.0.checked_sub(amount as u64)?;
         Some(())
     }
-}
-
-/// What one block does to one register. Writes sort first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Mention {
-    reg: Reg,
-    /// Whether the block needs the value from before it began. Otherwise this is a write.
-    is_read: bool,
-    block: u32,
 }
 
 impl Liveness {
@@ -94,74 +85,110 @@ fn needs_state(inst: &Inst) -> bool {
     matches!(inst, Inst::Call(_) | Inst::BrTable { .. })
 }
 
+/// A set of registers for each block, as rows of bits in one array.
+struct Rows {
+    words: Vec<u64>,
+    width: usize,
+}
+
+impl Rows {
+    fn new(blocks: usize, width: usize) -> Rows {
+        Rows { words: vec![0; blocks * width], width }
+    }
+
+    fn row(&mut self, block: Block) -> &mut [u64] {
+        &mut self.words[block * self.width..][..self.width]
+    }
+}
+
+/// Only the registers that some block reads before it writes them have a bit. The others are dead between blocks.
+struct Bits {
+    regs: Vec<Reg>,
+    bit_of: Vec<Option<u32>>,
+}
+
+impl Bits {
+    fn new(method: &Method) -> Bits {
+        let code = &method.unit.code;
+        let regs: Vec<Reg> = shared_registers(code, &method.flow).ones().map(Reg::new).collect();
+        let mut bit_of = vec![None; code.regs.len()];
+        for (bit, reg) in (0..).zip(&regs) {
+            bit_of[reg.index()] = Some(bit);
+        }
+        Bits { regs, bit_of }
+    }
+
+    fn set(&self, row: &mut [u64], reg: Reg, to: bool) {
+        if let Some(bit) = self.bit_of[reg.index()] {
+            let word = &mut row[bit as usize / 64];
+            let mask = 1 << (bit % 64);
+            *word = if to { *word | mask } else { *word & !mask };
+        }
+    }
+
+    fn list(&self, row: &[u64]) -> Vec<Reg> {
+        let mut regs = Vec::with_capacity(row.iter().map(|word| word.count_ones() as usize).sum());
+        for (index, &word) in row.iter().enumerate() {
+            let mut left = word;
+            while left != 0 {
+                regs.push(self.regs[64 * index + left.trailing_zeros() as usize]);
+                left &= left - 1;
+            }
+        }
+        regs
+    }
+}
+
 fn live_at_starts(method: &Method, order: &[Block], budget: &mut Budget) -> Option<Vec<Vec<Reg>>> {
+    let bits = Bits::new(method);
     let blocks = method.flow.blocks().len();
-    let mut predecessors: Vec<Vec<Block>> = vec![Vec::new(); blocks];
-    for &from in order {
-        for way in method.ways(from) {
-            predecessors[way.to].push(from);
+    let width = bits.regs.len().div_ceil(64);
+    budget.spend(blocks * width)?;
+    let mut live = Rows::new(blocks, width);
+    let mut written = Rows::new(blocks, width);
+    for &block in order {
+        for inst in method.flow.insts(&method.unit.code, block).iter().rev() {
+            if inst.handler().is_none() {
+                for &reg in inst.defs() {
+                    bits.set(live.row(block), reg, false);
+                    bits.set(written.row(block), reg, true);
+                }
+            }
+            inst.for_each_use(|reg| bits.set(live.row(block), reg, true));
+        }
+    }
+
+    let mut needed = vec![0; width];
+    let mut changed = true;
+    while changed {
+        changed = false;
+        for &block in order.iter().rev() {
+            let last = method.last_inst(block);
+            for to in method.flow.successors(&method.unit.code, block) {
+                budget.spend(width / 8)?;
+                needed.copy_from_slice(live.row(to));
+                // An instruction with a handler writes its results only on the way to the next block.
+                if to == block + 1 {
+                    last.defs().iter().for_each(|&reg| bits.set(&mut needed, reg, false));
+                }
+                for ((word, needed), written) in live.row(block).iter_mut().zip(&needed).zip(written.row(block)) {
+                    let new = needed & !*written & !*word;
+                    *word |= new;
+                    changed |= new != 0;
+                }
+            }
         }
     }
 
     let mut at_start: Vec<Vec<Reg>> = vec![Vec::new(); blocks];
-    // By block: the register in hand, if the block writes it.
-    let mut writes: Vec<Option<Reg>> = vec![None; blocks];
-    let mut work: Vec<Block> = Vec::new();
-    for Mention { reg, is_read, block } in mentions(method, order) {
-        if !is_read {
-            writes[block as usize] = Some(reg);
-            continue;
-        }
-        work.push(block as Block);
-        while let Some(block) = work.pop() {
-            if at_start[block].last() == Some(&reg) {
-                continue;
-            }
-            at_start[block].push(reg);
-            budget.spend(predecessors[block].len())?;
-            for &from in &predecessors[block] {
-                if writes[from] != Some(reg) && !is_written_on_the_way(method, from, block, reg) {
-                    work.push(from);
-                }
-            }
+    for &block in order {
+        at_start[block] = bits.list(live.row(block));
+        budget.spend(at_start[block].len())?;
+    }
+    for &block in order {
+        for to in method.flow.successors(&method.unit.code, block) {
+            budget.spend(at_start[to].len())?;
         }
     }
     Some(at_start)
-}
-
-/// An instruction with a handler writes its results only on the way to the next block.
-fn is_written_on_the_way(method: &Method, from: Block, to: Block, reg: Reg) -> bool {
-    to == from + 1 && method.last_inst(from).defs().contains(&reg)
-}
-
-/// In order, for the registers that some block reads before it writes them. The others are dead between blocks.
-fn mentions(method: &Method, order: &[Block]) -> Vec<Mention> {
-    let code = &method.unit.code;
-    let mut mentions = Vec::new();
-    let mut is_shared = vec![false; code.regs.len()];
-    let mut last_written_in = vec![u32::MAX; code.regs.len()];
-    for &block in order {
-        let insts = method.flow.insts(code, block);
-        let block = block as u32;
-        for inst in insts {
-            inst.for_each_use(|reg| {
-                if last_written_in[reg.index()] != block {
-                    is_shared[reg.index()] = true;
-                    mentions.push(Mention { reg, is_read: true, block });
-                }
-            });
-            if inst.handler().is_some() {
-                continue;
-            }
-            for &reg in inst.defs() {
-                if last_written_in[reg.index()] != block {
-                    last_written_in[reg.index()] = block;
-                    mentions.push(Mention { reg, is_read: false, block });
-                }
-            }
-        }
-    }
-    mentions.retain(|mention| is_shared[mention.reg.index()]);
-    mentions.sort_unstable();
-    mentions
 }

@@ -1,9 +1,9 @@
 //! Estimates what a method would cost to compile, and chooses where its registers live.
 //!
-//! Two things make a compiler's time and memory grow faster than the method does: many values that stay live across
-//! many edges or calls, and loops that nest very deeply. A method with either is compiled *frugally*. Its registers
-//! stay in its stack frame between blocks, and nothing is optimised. That is still several times faster than the
-//! interpreter.
+//! Three things make a compiler's time and memory grow faster than the method does: very many blocks, loops that nest
+//! very deeply, and many values that stay live across many edges or calls. A method with any of them is compiled
+//! *frugally*. Its registers stay in its stack frame between blocks, and nothing is optimised. That takes time in
+//! proportion to the method's size.
 
 use super::liveness::Liveness;
 use crate::decision::Verdict;
@@ -15,6 +15,9 @@ use reprise_bytecode::{Bci, Block, Reg, shared_registers};
 /// A small method gets the budget of one that has this many instructions more.
 const SMALL_METHOD: u64 = 1000;
 
+/// No method gets a larger budget than one of this many instructions. It bounds the compiler's memory.
+const LARGE_METHOD: u64 = 60_000;
+
 pub enum Registers {
     /// Each is an SSA value.
     InValues(Liveness),
@@ -25,13 +28,21 @@ pub enum Registers {
 impl Registers {
     /// For a copy of the method that starts at `entry`.
     pub fn choose(method: &Method, entry: Bci, options: &Options) -> Registers {
+        // As in `Method::size`, what never ran counts for a quarter.
+        let used = method.used_blocks().count();
+        let blocks = used + (method.flow.blocks().len() - used) / 4;
+        if blocks > options.frugal_blocks as usize {
+            let objection = Verdict::no("too-many-blocks").option("frugal-blocks").fact("blocks", blocks);
+            return Registers::frugal(method, objection);
+        }
         let order = block_order(method, entry);
         let depth = loop_depth(method, &order);
         if depth > options.frugal_depth {
             let objection = Verdict::no("loops-too-deep").option("frugal-depth").fact("depth", depth);
             return Registers::frugal(method, objection);
         }
-        let budget = u64::from(options.frugal_live) * (method.unit.code.weight() as u64 + SMALL_METHOD);
+        let size = u64::min(method.unit.code.weight() as u64 + SMALL_METHOD, LARGE_METHOD);
+        let budget = u64::from(options.frugal_live) * size;
         match Liveness::new(method, &order, budget) {
             Some(liveness) => Registers::InValues(liveness),
             None => {

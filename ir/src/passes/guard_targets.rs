@@ -10,7 +10,7 @@ use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
 use crate::entities::{Block, Inst, State, Value};
 use crate::graph::{Edge, Graph};
-use crate::guard::{end_with_deopt, state_to_leave_by};
+use crate::guard::{end_with_deopt, guard_size, state_to_leave_by};
 use crate::input::referenced_method;
 use crate::op::{ExitReason, Op};
 use reprise_abi::Targets;
@@ -22,6 +22,9 @@ pub const PASS: Pass = Pass {
     runs: Runs::InHotBodies,
     run,
 };
+
+/// What a test and its call count as, beside the arguments. Their three new blocks cost Cranelift the most.
+const GUESS_SIZE: usize = 25;
 
 /// A target to test for, and its part of the calls, from 0 to 1.
 struct Guess {
@@ -68,7 +71,7 @@ fn choose_guesses(graph: &Graph, cx: &mut Context, call: Inst, targets: &Targets
         let is_common = 100 * u64::from(target.count) >= u64::from(cx.options.guard_share) * total;
         let verdict = if is_common { Verdict::yes("common-target") } else { Verdict::no("rare-target") };
         let verdict = verdict.callee(method).option("guard-share").fact("calls", target.count).fact("all-calls", total);
-        if cx.decide("guard", graph[call].site, verdict) {
+        if cx.decide_to_add(GUESS_SIZE + graph.args(call).len(), "guard", graph[call].site, verdict) {
             guesses.push(Guess { method, share: f64::from(target.count) / total as f64 });
         }
     }
@@ -88,7 +91,8 @@ fn choose_exit(graph: &Graph, cx: &mut Context, call: Inst, targets: &Targets, g
     } else {
         Verdict::yes("no-other-target").option("speculate").fact("targets", guessed)
     };
-    if cx.decide("prune-targets", graph[call].site, verdict) { state.ok() } else { None }
+    let size = guard_size(graph, graph[table_entry].state);
+    if cx.decide_to_add(size, "prune-targets", graph[call].site, verdict) { state.ok() } else { None }
 }
 
 fn rewrite(graph: &mut Graph, call: Inst, frequency: f64, guesses: &[Guess], exit: Option<State>) -> Vec<Inst> {

@@ -9,7 +9,7 @@
 //! The frame states in the copy have the call's state as their outer frame. So a guard that fails there rebuilds the
 //! caller's frame too. If the call had a handler, all in the copy that can throw and has none of its own gets it.
 
-use super::guard_targets;
+use super::{guard_targets, prune};
 use crate::build::{self, Caller, Registers};
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
@@ -83,7 +83,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
 }
 
 impl Inliner {
-    /// A call that never ran is no candidate. Most such calls are about to be pruned.
+    /// A call that never ran is no candidate.
     fn consider(&mut self, graph: &Graph, insts: &[Inst], callers: &[MethodId]) {
         for &call in insts {
             let Op::Call(callee) = graph[call].op else { continue };
@@ -165,6 +165,8 @@ impl Inliner {
             }
         }
 
+        // The copy has missed the passes that come before this one.
+        cx.on_behalf_of(&prune::PASS, |cx| prune::prune_all(graph, cx, &copy.blocks));
         let insts: Vec<Inst> = copy.blocks.iter().flat_map(|&inner| graph.insts_in(inner)).collect();
         if let Some(handler) = handler {
             // Splitting a block moves what comes after. From the end backwards, nothing is moved twice.

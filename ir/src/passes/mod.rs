@@ -12,9 +12,9 @@ macro_rules! passes {
 
 passes! {
     counters,
+    prune,
     guard_targets,
     inline,
-    prune,
     stress_guards,
     fold,
     short_copies,

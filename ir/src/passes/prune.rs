@@ -5,9 +5,9 @@
 
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
-use crate::entities::{Block, State, Table};
+use crate::entities::{Block, State};
 use crate::graph::{Edge, Graph};
-use crate::guard::{end_with_deopt, state_to_leave_by};
+use crate::guard::{end_with_deopt, guard_size, state_to_leave_by};
 use crate::op::{ExitReason, Op};
 use crate::options::Options;
 use std::collections::BTreeSet;
@@ -20,8 +20,13 @@ pub const PASS: Pass = Pass {
 };
 
 fn run(graph: &mut Graph, cx: &mut Context) {
-    let mut judged: Table<Block, bool> = graph.by_block(false);
-    for block in graph.blocks() {
+    prune_all(graph, cx, &graph.blocks());
+}
+
+/// Prunes what the branches of these blocks never went to.
+pub(super) fn prune_all(graph: &mut Graph, cx: &mut Context, blocks: &[Block]) {
+    let mut judged = BTreeSet::new();
+    for &block in blocks {
         let has_run = graph[block].frequency.is_some_and(|frequency| frequency > 0.0);
         if !has_run || prune_cases(graph, cx, block) {
             continue;
@@ -29,8 +34,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
         for index in 0..graph.edges(block).len() {
             let Edge { to, counter, .. } = graph.edges(block)[index];
             // Only a counter can tell the next compilation that the guard has failed.
-            if counter.is_some() && never_ran(graph, to) && !judged[to] {
-                judged[to] = true;
+            if counter.is_some() && never_ran(graph, to) && judged.insert(to) {
                 prune_block(graph, cx, to, counter);
             }
         }
@@ -49,7 +53,7 @@ fn prune_block(graph: &mut Graph, cx: &mut Context, block: Block, counter: Optio
         site = graph.locate(site).0.first_site + graph[state].bci;
     }
     let verdict = judge(graph, cx.options, BTreeSet::from([block]), state);
-    if let (true, Some(state)) = (cx.decide("prune", site, verdict), state) {
+    if let (true, Some(state)) = (cx.decide_to_add(guard_size(graph, state), "prune", site, verdict), state) {
         graph.clear(block);
         end_with_deopt(graph, block, ExitReason::UnseenBlock, counter, state, site);
     }
@@ -69,7 +73,9 @@ fn prune_cases(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
     let site = graph[switch].site;
     let state = graph[switch].state;
     let verdict = judge(graph, cx.options, unseen.clone(), state).fact("cases", unseen.len());
-    let (true, Some(state)) = (cx.decide("prune-cases", site, verdict), state) else { return false };
+    let (true, Some(state)) = (cx.decide_to_add(guard_size(graph, state), "prune-cases", site, verdict), state) else {
+        return false;
+    };
     let exit = graph.add_block(Some(0.0));
     end_with_deopt(graph, exit, ExitReason::UnseenCase, None, state, site);
     for edge in graph.edges_mut(block) {

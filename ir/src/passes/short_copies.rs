@@ -64,7 +64,8 @@ fn run(graph: &mut Graph, cx: &mut Context) {
         } else {
             Verdict::yes("short")
         };
-        if cx.decide("expand", graph[inst].site, verdict.option("inline-copy").fact("bytes", length)) {
+        let verdict = verdict.option("inline-copy").fact("bytes", length);
+        if cx.decide_to_add(length as usize / 4, "expand", graph[inst].site, verdict) {
             expand(graph, inst, args[0], source, length);
         }
     }

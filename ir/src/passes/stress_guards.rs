@@ -40,7 +40,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
             Verdict::yes("inlined-entry")
         };
         let site = graph.locate(graph[graph.first(block)].site).0.first_site + graph[state].bci;
-        if cx.decide("stress", site, verdict.option("stress").fact("state", words)) {
+        if cx.decide_to_add(words, "stress", site, verdict.option("stress").fact("state", words)) {
             add_guard(graph, block, state, site, period);
         }
     }

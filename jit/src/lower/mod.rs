@@ -199,7 +199,7 @@ impl<'a> Lowering<'a> {
     fn value(&mut self, value: Value) -> clif::Value {
         match self.graph.as_constant(value) {
             Some(constant) => self.constant(constant),
-            None => self.values[value].expect("a value is made before it is used"),
+            None => self.values[self.graph.resolve(value)].expect("a value is made before it is used"),
         }
     }
 
