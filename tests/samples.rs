@@ -53,7 +53,7 @@ fn passes_the_suite_in(variable: &str) {
 #[test]
 fn every_sample_is_printed_in_a_form_that_reads_back_the_same() {
     let sandbox = Sandbox::new();
-    for sample in common::samples().into_iter().chain(["tests/formats/version1.bc".into()]) {
+    for sample in common::samples().into_iter().chain(common::files_in("tests/formats")) {
         let printed = sandbox.vm(&format!("import {sample}")).exits(0).stdout;
         assert_eq!(sandbox.write("printed.bc", &printed).vm("import printed.bc").exits(0).stdout, printed);
         let [first, second] = [&sample, "printed.bc"].map(|file| sandbox.vm(&format!("run {file}")));
@@ -63,5 +63,5 @@ fn every_sample_is_printed_in_a_form_that_reads_back_the_same() {
 
 #[test]
 fn a_file_of_each_version_still_runs() {
-    Sandbox::new().vm("test tests/formats/version1.bc").exits(0).prints("5 passed");
+    Sandbox::new().vm("test tests/formats/version1.bc tests/formats/version2.bc").exits(0).prints("10 passed");
 }

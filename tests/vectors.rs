@@ -1,10 +1,12 @@
 //! Vectors. `tests/cases/vectors` has what they mean; here every row is held to the interpreter's result.
 
 mod common;
+mod sharing;
 
 use common::Sandbox;
 use reprise::{HookSlot, Hooks, Program, Tier, Type, Value, Vm};
 use reprise_bytecode::{Immediate, Shape, V128, VectorOp};
+use sharing::{DUMP_ALL, start_server, stat, take_dump};
 use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 
@@ -128,13 +130,42 @@ fn no_row_needs_a_library_on_a_cpu_with_sse_4_1() {
         request.target = reprise_jit::Target::new("has_sse3 has_ssse3 has_sse41");
         let body = reprise_jit::compile(&request, &mut reprise_jit::NoTrace).unwrap();
         let listing = reprise_jit::disassemble(&body.code, &body.positions);
-        let is_wrong = |text: &str| text.starts_with('v') || text.contains("(bad)");
-        assert!(
-            !listing.iter().any(|line| is_wrong(&line.text)),
-            "{}",
-            request.declarations.display_name(request.root().method)
-        );
+        let name = request.declarations.display_name(request.root().method);
+        for line in listing {
+            assert!(!line.text.starts_with('v'), "{name} needs AVX: {line}");
+            assert!(!line.text.contains("(bad)"), "{name} has constants that are shown as code: {line}");
+        }
     }
+}
+
+#[test]
+fn frames_with_vectors_are_rebuilt_from_stored_and_served_bodies() {
+    let sandbox = Sandbox::new();
+    let program = "run tests/cases/vectors/calls.bc";
+    let expected = sandbox.vm(&format!("{program} --tier interp")).exits(0).stdout;
+    let _server = start_server(&sandbox, "");
+    let sources = [
+        ("--aot-cache aot", "aot_stored"),
+        ("--aot-cache aot", "aot_loaded"),
+        ("--jit-server jit.sock", "remote_bodies"),
+    ];
+    for (flags, counter) in sources {
+        let run = sandbox.vm(&format!("{program} --stress {flags} {DUMP_ALL} --stats -")).exits(0);
+        assert_eq!(run.stdout, expected, "{flags}");
+        for counter in [counter, "osr_entries", "deoptimisations"] {
+            assert!(stat(&run, counter) > 0, "no {counter} with {flags}");
+        }
+        assert!(take_dump(&sandbox).results().iter().all(|result| result == "identical"));
+    }
+}
+
+#[test]
+fn a_crash_on_a_vector_row_is_reduced_to_that_row() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("run programs/vectors.bc --tier warm --crash-in lower/shuffle.i8x16").dies_by(libc::SIGSEGV);
+    sandbox.vm(&format!("reduce {} -o case.bc", sandbox.dump().name)).exits(0).prints("down to 2");
+    assert!(sandbox.read("case.bc").contains(" = shuffle.i8x16 "));
+    sandbox.vm("test case.bc").exits(0).prints("1 passed");
 }
 
 const SWAP: &str = "method swap(v: v128, n: i32) -> i32, v128
