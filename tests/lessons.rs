@@ -71,6 +71,9 @@ pages! {
     miscompile: "lessons/5-miscompile.md",
     viewer: "viewer.md",
     regression_testing: "regression-testing.md",
+    testing: "testing.md",
+    command_line: "command-line.md",
+    bisect_and_reduce: "bisect-and-reduce.md",
 }
 
 /// The steps of the last lesson before the first that needs gdb, and the rest.
