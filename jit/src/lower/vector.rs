@@ -57,7 +57,11 @@ impl Lowering<'_> {
             I32x4ExtractLane | I64x2ExtractLane | F32x4ExtractLane | F64x2ExtractLane => {
                 self.ins().extractlane(a, lane)
             }
-            I32x4ReplaceLane | I64x2ReplaceLane if lane == 0 && self.is_zero(a) => self.ins().scalar_to_vector(ty, b),
+            I32x4ReplaceLane | I64x2ReplaceLane | F32x4ReplaceLane | F64x2ReplaceLane
+                if lane == 0 && self.is_zero(a) =>
+            {
+                self.ins().scalar_to_vector(ty, b)
+            }
             I8x16ReplaceLane | I16x8ReplaceLane | I32x4ReplaceLane | I64x2ReplaceLane | F32x4ReplaceLane
             | F64x2ReplaceLane => {
                 let value = self.cut_to_lane(b, ty);

@@ -5,6 +5,10 @@
   (global $bytes (export "bytes") v128 (v128.const i8x16 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15))
   (func (export "store") (param i32) (v128.store (local.get 0) (global.get $bytes)))
   (func (export "far") (result v128) (v128.load offset=0xffff_fffc (i32.const 0)))
+  (func (export "copy") (param v128) (result v128)
+    (v128.store32_lane 1 (i32.const 32) (local.get 0))
+    (v128.store64_lane 1 (i32.const 40) (local.get 0))
+    (v128.load64_lane 1 (i32.const 40) (v128.load32_zero (i32.const 32))))
   (func (export "last") (result i64) (i64.load (i32.const 65528)))
   (func (export "load8x8_s") (param i32) (result v128) (v128.load8x8_s offset=1 (local.get 0)))
   (func (export "load8x8_u") (param i32) (result v128) (v128.load8x8_u offset=1 (local.get 0)))
@@ -73,6 +77,9 @@
   (v128.const i8x16 0x0 0x0 0x8 0x9 0xa 0xb 0xc 0xd 0xe 0xf 0x0 0x0 0x0 0x0 0x0 0x0))
 
 (assert_return (get "bytes") (v128.const i64x2 0x0706050403020100 0x0f0e0d0c0b0a0908))
+
+;; Lanes that look like signalling NaNs keep their bits.
+(assert_return (invoke "copy" (v128.const i32x4 9 0x7f800001 1 0x7ff00000)) (v128.const i32x4 0x7f800001 0 1 0x7ff00000))
 
 ;; Each reaches only its own bytes, and a store that traps changes none.
 (assert_return (invoke "load8x8_u" (i32.const 65527)) (v128.const i64x2 0 0))

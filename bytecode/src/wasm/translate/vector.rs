@@ -1,5 +1,8 @@
 //! SIMD. Most operators have a row of the same name. One that loads or stores less than a whole vector becomes an
 //! ordinary load or store and a row, and a relaxed one becomes the strict row whose result it is allowed to give.
+//!
+//! Lanes of 32 and 64 bits are loaded and stored as floats, whatever they hold. That keeps their bits, and the machine
+//! has floats in its vector registers already.
 
 use super::state::Translator;
 use crate::vector::with_vector_table;
@@ -45,8 +48,8 @@ with_vector_table!(rows_by_name);
 
 impl Translator<'_> {
     fn vector_operator(&mut self, operator: &Operator) {
-        use LoadOp::{I32Load, I32Load8U, I32Load16U, I64Load};
-        use StoreOp::{I32Store, I32Store8, I32Store16, I64Store};
+        use LoadOp::{F32Load, F64Load, I32Load8U, I32Load16U};
+        use StoreOp::{F32Store, F64Store, I32Store8, I32Store16};
         use VectorOp as Row;
         if self.skipping.is_some() {
             return;
@@ -56,10 +59,10 @@ impl Translator<'_> {
             Operator::V128Store { memarg } => self.store(StoreOp::V128Store, memarg.offset as u32),
             Operator::V128Load8Splat { memarg } => self.load_splat(I32Load8U, memarg, Row::I8x16Splat),
             Operator::V128Load16Splat { memarg } => self.load_splat(I32Load16U, memarg, Row::I16x8Splat),
-            Operator::V128Load32Splat { memarg } => self.load_splat(I32Load, memarg, Row::I32x4Splat),
-            Operator::V128Load64Splat { memarg } => self.load_splat(I64Load, memarg, Row::I64x2Splat),
-            Operator::V128Load32Zero { memarg } => self.load_low(I32Load, memarg, Row::I32x4ReplaceLane),
-            Operator::V128Load64Zero { memarg } => self.load_low(I64Load, memarg, Row::I64x2ReplaceLane),
+            Operator::V128Load32Splat { memarg } => self.load_splat(F32Load, memarg, Row::F32x4Splat),
+            Operator::V128Load64Splat { memarg } => self.load_splat(F64Load, memarg, Row::F64x2Splat),
+            Operator::V128Load32Zero { memarg } => self.load_low(F32Load, memarg, Row::F32x4ReplaceLane),
+            Operator::V128Load64Zero { memarg } => self.load_low(F64Load, memarg, Row::F64x2ReplaceLane),
             Operator::V128Load8x8S { memarg } => self.load_widened(memarg, Row::I16x8ExtendLowI8x16S),
             Operator::V128Load8x8U { memarg } => self.load_widened(memarg, Row::I16x8ExtendLowI8x16U),
             Operator::V128Load16x4S { memarg } => self.load_widened(memarg, Row::I32x4ExtendLowI16x8S),
@@ -70,8 +73,8 @@ impl Translator<'_> {
             Operator::V128Load16Lane { memarg, lane } => {
                 self.load_lane(I32Load16U, memarg, Row::I16x8ReplaceLane, lane)
             }
-            Operator::V128Load32Lane { memarg, lane } => self.load_lane(I32Load, memarg, Row::I32x4ReplaceLane, lane),
-            Operator::V128Load64Lane { memarg, lane } => self.load_lane(I64Load, memarg, Row::I64x2ReplaceLane, lane),
+            Operator::V128Load32Lane { memarg, lane } => self.load_lane(F32Load, memarg, Row::F32x4ReplaceLane, lane),
+            Operator::V128Load64Lane { memarg, lane } => self.load_lane(F64Load, memarg, Row::F64x2ReplaceLane, lane),
             Operator::V128Store8Lane { memarg, lane } => {
                 self.store_lane(Row::I8x16ExtractLaneU, lane, I32Store8, memarg)
             }
@@ -79,10 +82,10 @@ impl Translator<'_> {
                 self.store_lane(Row::I16x8ExtractLaneU, lane, I32Store16, memarg)
             }
             Operator::V128Store32Lane { memarg, lane } => {
-                self.store_lane(Row::I32x4ExtractLane, lane, I32Store, memarg)
+                self.store_lane(Row::F32x4ExtractLane, lane, F32Store, memarg)
             }
             Operator::V128Store64Lane { memarg, lane } => {
-                self.store_lane(Row::I64x2ExtractLane, lane, I64Store, memarg)
+                self.store_lane(Row::F64x2ExtractLane, lane, F64Store, memarg)
             }
 
             Operator::V128Const { value } if *value.bytes() == [0; 16] => self.push(zero()),
@@ -131,7 +134,7 @@ impl Translator<'_> {
     }
 
     fn load_widened(&mut self, place: MemArg, widen: VectorOp) {
-        self.load_low(LoadOp::I64Load, place, VectorOp::I64x2ReplaceLane);
+        self.load_low(LoadOp::F64Load, place, VectorOp::F64x2ReplaceLane);
         self.vector(widen, &[]);
     }
 
