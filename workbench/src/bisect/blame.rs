@@ -138,6 +138,14 @@ impl Inquiry<'_> {
         {
             self.evidence.push(format!("with verify=true the compiler fails: {failure}"));
         }
+        // The inliner lets other passes work on each copy, and the IR is verified only when all of that is done.
+        if let Some(failure) = &when_verified
+            && failure.phase == Some(Phase::of_pass(inline::PASS.name))
+            && let Some(last) = self.rewrites.last()
+            && rewrites::is_valid_before_last(self.request)?
+        {
+            return Ok(Some(Guilty { method: self.last_method(), step: last.pass }));
+        }
         let Some(failure) = when_verified.or(crash) else { return Ok(None) };
         let step = failure.phase.unwrap_or(Phase::Ilgen).name();
         let made_last_rewrite = self.rewrites.last().is_some_and(|last| last.pass == step);

@@ -51,3 +51,12 @@ pub fn verify(request: &Request) -> io::Result<Option<Failure>> {
     let failure = decide(request, |options| options.passes.verify = true)?.err();
     Ok(failure.filter(|failure| !failure.is_hang()))
 }
+
+/// Whether the IR is valid after each pass, with one rewrite less than the request's own limit allows.
+pub fn is_valid_before_last(request: &Request) -> io::Result<bool> {
+    let one_less = |options: &mut Options| {
+        options.passes.verify = true;
+        options.passes.transform_limit = options.passes.transform_limit.saturating_sub(1);
+    };
+    Ok(decide(request, one_less)?.is_ok())
+}

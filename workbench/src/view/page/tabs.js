@@ -116,9 +116,9 @@ function decisionsTab(subject) {
   const rows = subject.decisions.map(({ site, number, pass, action, subject: what, reason, option, facts }) =>
     tableRow({ class: number === null && 'declined' },
       number === null ? chip('declined') : chip(`#${number}`, 'accent'),
-      pass, html('b', {}, action), what, subject.siteLink(site),
+      html('code', {}, pass), html('b', {}, action), what, subject.siteLink(site),
       [html('code', {}, reason), ' ', html('span', { class: 'dim' }, REASONS.get(reason))],
-      facts.map(([name, value]) => `${name} ${count(value)}`).join(', '), html('code', {}, option)));
+      facts.map(([name, value]) => `${name}\u00a0${count(value)}`).join(', '), html('code', {}, option)));
   const made = subject.decisions.filter(decision => decision.number !== null).length;
   const tally = `${count(made)} made, ${count(rows.length - made)} declined. -O transform-limit=N keeps the first N.`;
   return [
