@@ -260,13 +260,15 @@ fn a_body_that_does_not_fit_its_request_is_not_run() {
     }
     // Each gets the first answer, for `Shop.price`, and the second, for the loop with a guard.
     type Tamper = fn(&[u8], &[u8]) -> Vec<u8>;
-    let tampers: [(Tamper, &str); 3] = [
+    let tampers: [(Tamper, &str); 4] = [
         (|first, _| first.to_vec(), "it answers another question"),
         (
             |first, second| [&second[..body_start(second)], &first[body_start(first)..]].concat(),
             "methods are not those",
         ),
-        (|_, second| [&second[..second.len() - 2], &[127, 0]].concat(), "frame states are out of range"),
+        // A body ends with its last exit's counter, its landing pads and its unrecorded callees.
+        (|_, second| [&second[..second.len() - 3], &[127, 0, 0]].concat(), "frame states are out of range"),
+        (|_, second| [&second[..second.len() - 2], &[1, 0, 255, 127, 0]].concat(), "landing pads are out of range"),
     ];
     for (tamper, why) in tampers {
         let run = against(&sandbox, SHOP, |client| {

@@ -10,7 +10,7 @@ use std::path::Path;
 type ModulePath = Vec<String>;
 
 /// The folders whose modules still form circles. `REPRISE_ALL_CIRCLES=1` lists those too.
-const NOT_CHECKED: &[&str] = &["abi/src", "bytecode/src"];
+const NOT_CHECKED: &[&str] = &["bytecode/src"];
 
 #[test]
 fn no_modules_of_a_crate_form_a_circle() {

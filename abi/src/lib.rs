@@ -13,6 +13,7 @@
 //! To throw is to call a helper, which walks the records and frames until it finds a handler. A body lists a *landing
 //! pad* for each call that has one, by the call's return address. Code without handlers pays nothing.
 
+mod access;
 pub mod arch;
 mod cell;
 mod context;
@@ -22,7 +23,6 @@ mod profile;
 mod record;
 mod trap;
 
-pub use arch::x86_64;
 pub use cell::{ANY_TAG, Cell, Helper, Slot};
 pub use context::{Context, Ctx, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
 pub use image::{BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
