@@ -11,7 +11,8 @@
 //! call in [`Context::tail_call`] and returns.
 //!
 //! To throw is to call a helper, which walks the records and frames until it finds a handler. A body lists a *landing
-//! pad* for each call that has one, by the call's return address. Code without handlers pays nothing.
+//! pad* for each call that has one, by the call's return address. It also says where it saves the registers that
+//! it must preserve, so that they can be restored when its frame is dropped. A call that returns pays nothing for this.
 
 mod access;
 pub mod arch;

@@ -23,7 +23,8 @@ pub fn flags(options: &Options) -> Vec<(&'static str, String)> {
         ("enable_licm", options.backend.licm.to_string()),
         ("enable_verifier", options.passes.verify.to_string()),
         ("preserve_frame_pointers", "true".into()),
-        ("unwind_info", "false".into()),
+        // It changes no code, and says where the prologue saves each register.
+        ("unwind_info", "true".into()),
         // Bodies do not test the stack pointer. They run into a guard page, which a large frame must not step over.
         ("enable_probestack", "true".into()),
         ("probestack_strategy", "inline".into()),

@@ -1,9 +1,11 @@
 //! The result of a compilation: machine code that needs no relocation, and the tables that explain it.
 
+use crate::arch::saved_registers;
 use crate::error::Error;
 use crate::locations::{INJECTED, SunkLoads, trap_of};
 use cranelift_codegen::ir::TrapCode;
 use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler};
+use reprise_abi::arch::SavedRegisters;
 use reprise_abi::{Position, Scope, Site, TrapSite};
 use reprise_bytecode::{Bci, MethodId, Reg};
 use reprise_ir::ExitReason;
@@ -16,6 +18,8 @@ pub struct Body {
     pub positions: Vec<Position>,
     pub scopes: Vec<Scope>,
     pub traps: Vec<TrapSite>,
+    /// An exception that drops a frame of this body restores these.
+    pub saved_registers: SavedRegisters,
     pub exits: Vec<Exit>,
     /// In order of return address.
     pub landing_pads: Vec<LandingPad>,
@@ -109,6 +113,7 @@ impl Body {
             }
         }
         body.positions.shrink_to_fit();
+        body.saved_registers = saved_registers(code);
         for call in code.buffer.call_sites() {
             if let [FinalizedMachExceptionHandler::Default(offset)] = *call.exception_handlers {
                 body.landing_pads.push(LandingPad { return_offset: call.ret_addr, offset });

@@ -2,6 +2,7 @@
 #![expect(unsafe_code)]
 
 use crate::{Cell, Ctx, REGISTER_ARGS, Record, RecordKind, Registers, Slot, Span, Stop, Trap, offset};
+use serde::{Deserialize, Serialize};
 use std::mem::offset_of;
 
 std::arch::global_asm!(
@@ -54,7 +55,7 @@ unsafe extern "sysv64" {
     /// Goes on at `pad` in the compiled frame that the context's `stop.at` describes, dropping every frame since.
     /// That frame runs under `entry`.
     #[link_name = "reprise_land"]
-    pub fn land(ctx: Ctx, entry: *const Record, pad: u64) -> !;
+    pub fn land(ctx: Ctx, entry: *const Record, pad: u64, preserved: &Preserved) -> !;
 
     /// Returns from [`run`].
     #[link_name = "reprise_unwind"]
@@ -94,23 +95,69 @@ pub fn land_code() -> Span {
     between(land as *const (), reprise_land_end as *const ())
 }
 
-/// The registers with which a frame's caller would go on, if the frame returned.
-///
+/// The registers that a call preserves beside the stack and frame pointers, by their numbers: rbx, and r12 to r15.
+pub const PRESERVED_REGISTERS: [u8; 5] = [3, 12, 13, 14, 15];
+
+/// A value for each of [`PRESERVED_REGISTERS`].
+pub type Preserved = [u64; PRESERVED_REGISTERS.len()];
+
+/// Where a body keeps its caller's values of the registers that it must preserve.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SavedRegisters {
+    /// For each of [`PRESERVED_REGISTERS`], in bytes. Zero if the body leaves that register alone.
+    pub below_fp: [u8; PRESERVED_REGISTERS.len()],
+}
+
+impl SavedRegisters {
+    /// Whether each place is a word of the area that a prologue uses for them.
+    pub fn are_in_range(&self) -> bool {
+        let area = size_of::<Preserved>().next_multiple_of(16);
+        self.below_fp.iter().all(|&distance| distance.is_multiple_of(8) && usize::from(distance) <= area)
+    }
+}
+
+/// The registers with which a native frame would go on, if the call that it is in returned.
+#[derive(Clone, Copy)]
+pub struct Suspended {
+    pub at: Registers,
+    pub preserved: Preserved,
+}
+
+impl Suspended {
+    /// The frame that has called `exit`.
+    ///
+    /// # Safety
+    /// `record` is that call's exit record, and a native is running under it.
+    pub unsafe fn caller_of_exit(record: *const Record) -> Suspended {
+        // SAFETY: `exit` pushes the frame pointer, its record, and then the registers.
+        unsafe {
+            Suspended { at: return_from(record.add(1) as u64), preserved: record.cast::<Preserved>().sub(1).read() }
+        }
+    }
+
+    /// The frame that has called this one.
+    ///
+    /// # Safety
+    /// This is a frame of the body that `saved` describes, and is still on the stack.
+    pub unsafe fn caller(&self, saved: SavedRegisters) -> Suspended {
+        let mut preserved = self.preserved;
+        for (value, distance) in preserved.iter_mut().zip(saved.below_fp) {
+            if distance != 0 {
+                // SAFETY: by this function's contract.
+                *value = unsafe { ((self.at.fp - u64::from(distance)) as *const u64).read() };
+            }
+        }
+        // SAFETY: likewise.
+        Suspended { at: unsafe { return_from(self.at.fp) }, preserved }
+    }
+}
+
 /// # Safety
 /// `fp` is the frame pointer of a complete frame of a body or a trampoline.
-pub unsafe fn caller_of(fp: u64) -> Registers {
+unsafe fn return_from(fp: u64) -> Registers {
     // SAFETY: by this function's contract.
     let [saved_fp, return_address] = unsafe { (fp as *const [u64; 2]).read() };
     Registers { pc: return_address, sp: fp + 16, fp: saved_fp }
-}
-
-/// [`caller_of`] the frame that holds an exit record.
-///
-/// # Safety
-/// `record` is such a record, on the chain.
-pub unsafe fn caller_of_exit(record: *const Record) -> Registers {
-    // SAFETY: `exit` pushes its record right after the frame pointer.
-    unsafe { caller_of(record.add(1) as u64) }
 }
 
 /// The entry of a cell that has no body: `mov eax, slot; jmp [rdi + EXIT]`. It has no frame.
@@ -139,23 +186,4 @@ pub fn stack_is_below(floor: u64) -> bool {
     // SAFETY: it only compares registers.
     unsafe { std::arch::asm!("cmp rsp, {}", "jb {}", in(reg) floor, label { return true }, options(nomem, nostack)) };
     false
-}
-
-/// The registers that a call preserves, but for the stack and frame pointers.
-#[inline(always)]
-pub fn preserved_registers() -> [u64; 5] {
-    let mut saved = [0; 5];
-    // SAFETY: it writes only `saved`.
-    unsafe {
-        std::arch::asm!(
-            "mov [rax], rbx",
-            "mov [rax + 8], r12",
-            "mov [rax + 16], r13",
-            "mov [rax + 24], r14",
-            "mov [rax + 32], r15",
-            in("rax") &raw mut saved,
-            options(nostack, preserves_flags),
-        );
-    }
-    saved
 }

@@ -62,8 +62,13 @@ reprise_label reprise_abandon
     mov edx, 1
     jmp .Lreprise_leave_enter
 
-# land(ctx, record: rsi, pad: rdx): goes on at a landing pad, in the frame that the context's `stop` describes.
+# land(ctx, record: rsi, pad: rdx, preserved: rcx): goes on in the frame that the context's `stop` describes.
 reprise_label reprise_land
+    mov rbx, [rcx]
+    mov r12, [rcx + 8]
+    mov r13, [rcx + 16]
+    mov r14, [rcx + 24]
+    mov r15, [rcx + 32]
     mov [rdi + {top}], rsi
     mov rbp, [rdi + {stop_fp}]
     mov rsp, [rdi + {stop_sp}]
@@ -76,7 +81,8 @@ reprise_label reprise_land_end
 #     rbp -> | caller's rbp   |
 #            | kind, slot     |  \ the record
 #            | previous       |  /
-#     rsp -> | ctx, twice     |  which aligns the stack
+#            | r15..r12, rbx  |  as the caller has them, for an exception that drops the Rust frames
+#     rsp -> | ctx            |
 .p2align 4
 reprise_label reprise_exit
     push rbp
@@ -89,14 +95,18 @@ reprise_label reprise_exit
     mov [rdi + {top}], rsp              # publishes the record
     cmp rsp, [rdi + {stack_limit}]
     jb .Lreprise_exhausted
-    push rdi
+    push r15
+    push r14
+    push r13
+    push r12
+    push rbx
     push rdi
     imul eax, eax, {cell_size}
     mov eax, [rdi + rax + {cell_native}]
     call [rdi + 8 * rax + {natives}]
 reprise_label reprise_exit_returned
     mov rdi, [rsp]
-    mov rcx, [rsp + 16]
+    mov rcx, [rbp - 16]
     mov [rdi + {top}], rcx              # unlinks the record
     cmp qword ptr [rdi + {tail_call}], 0
     je .Lreprise_return

@@ -2,4 +2,4 @@
 
 mod x86_64;
 
-pub use x86_64::{AsmLine, TRIPLE, Target, crash, disassemble};
+pub use x86_64::{AsmLine, TRIPLE, Target, crash, disassemble, saved_registers};

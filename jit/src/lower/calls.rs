@@ -5,6 +5,7 @@ use super::{Lowering, Values};
 use crate::locations::code_of;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::isa::CallConv;
 use reprise_abi::{Cell, Helper, REGISTER_ARGS, Slot, TableView, Trap, offset};
 use reprise_bytecode::{MethodId, SignatureId, TableId, Type, word_types};
 use reprise_ir::{Graph, Inst};
@@ -124,7 +125,12 @@ impl Lowering<'_> {
         args: &[clif::Value],
         result: Option<clif::Type>,
     ) -> Option<clif::Value> {
-        let signature = signature(args.iter().map(|&arg| self.type_of(arg)), result);
+        let mut signature = signature(args.iter().map(|&arg| self.type_of(arg)), result);
+        if self.handler.is_some() {
+            // The two conventions are alike, but in this one Cranelift trusts the unwinder to restore the preserved
+            // registers. So values can stay in them, and the handler costs nothing until something is thrown.
+            signature.call_conv = CallConv::SystemV;
+        }
         let signature = self.import_signature(signature);
         let entry = self.read_cell(cell, types::I64, offset_of!(Cell, entry));
         let mut all_args = Values::from_slice(args);

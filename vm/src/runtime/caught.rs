@@ -1,7 +1,7 @@
 //! The exceptions that the program has references to, and a small collector that frees the others.
 //!
 //! A reference is an `i32`, and nothing tells it from any other. So the collector is *conservative*: it keeps an
-//! exception if its number stands anywhere on the stacks, in a register, a global or a table, or in the payload of an
+//! exception if its number stands anywhere on the stacks, in a global or a table, or in the payload of an
 //! exception that is kept. A number that only looks like a reference wastes a little memory, and does no other harm.
 //! The program's memory is not searched, since WebAssembly cannot put a reference there.
 #![expect(unsafe_op_in_unsafe_fn)]
@@ -67,11 +67,6 @@ impl Caught {
         let mut old = std::mem::take(&mut self.by_reference);
         self.rescue(newest, &mut old);
 
-        // A compiled frame may keep a reference in a register that its callees preserve. Either it is still there,
-        // or one of them has saved it on the stack.
-        for register in arch::preserved_registers() {
-            self.rescue(register as u32, &mut old);
-        }
         let mut searched_bytes = 0;
         for span in roots(engine) {
             for address in (span.start..span.end()).step_by(size_of::<u32>()) {
@@ -97,7 +92,8 @@ impl Caught {
     }
 }
 
-/// The memory in which the program may have a reference: both stacks, the globals and the opaque tables.
+/// The memory in which the program may have a reference: both stacks, the globals and the opaque tables. What
+/// compiled code has in registers is on the native stack too, since `exit` saves them.
 unsafe fn roots(engine: &Engine) -> Vec<Span> {
     let space = &engine.space;
     let ctx = space.ctx();

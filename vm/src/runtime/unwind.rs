@@ -17,57 +17,81 @@
 //!      | `throw` (Rust)          |
 //! ```
 //!
-//! The dropped frames do not restore the registers that they saved, and need not: `enter` has saved them all, and so
-//! has a body with a landing pad, since it takes a call with a handler to overwrite every register.
+//! The frame that catches expects the registers that a call preserves to be as it left them. For the interpreter,
+//! `enter` has saved them all. For a body they are gathered on the way: `exit` has saved them all too, and each
+//! compiled frame that is dropped gives back those that it had taken over.
 //!
 //! This follows the same links as the stack walker, but trusts them, and stops as soon as it can.
 #![expect(unsafe_op_in_unsafe_fn)]
 
 use super::instance::Instance;
-use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, Registers, arch};
+use reprise_abi::arch::{self, Suspended};
+use reprise_abi::{InterpretedFrame, Record, RecordKind};
 use reprise_bytecode::{Bci, MethodId, TagId, Verified};
-use reprise_stack::Installed;
+use reprise_stack::{Catalog, Installed};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A frame that an exception may come to.
 #[derive(Clone, Copy)]
-pub(super) enum GuestFrame {
+pub(super) enum GuestFrame<'a> {
     Interpreted {
         frame: *mut InterpretedFrame,
         /// The record with which the interpreter that runs this frame has called out.
         entry: *mut Record,
     },
-    Compiled {
-        /// As they would be when its call returns.
-        registers: Registers,
-        /// The record that it runs under.
-        entry: *mut Record,
-        /// Where the value stack ended when it made the call.
-        value_top: u64,
-    },
+    Compiled(CompiledFrame<'a>),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct CompiledFrame<'a> {
+    installed: &'a Installed,
+    registers: Suspended,
+    /// The record that it runs under.
+    entry: *mut Record,
+    /// Where the value stack ended when it made its call.
+    value_top: u64,
+}
+
+impl CompiledFrame<'_> {
+    /// Where in its body the call returns to.
+    fn return_offset(&self) -> u32 {
+        (self.registers.at.pc - self.installed.code.start) as u32
+    }
+
+    fn landing_pad(&self) -> Option<u64> {
+        let offset = self.installed.body.landing_pad(self.return_offset())?;
+        Some(self.installed.code.start + u64::from(offset))
+    }
 }
 
 /// The frames below the helper that is running, innermost first.
-struct GuestFrames {
+struct GuestFrames<'a> {
+    catalog: &'a Catalog,
     /// The next record.
     record: *mut Record,
     /// The next native frame, between an exit record and the entry record that follows it.
-    native: Option<Registers>,
+    native: Option<Suspended>,
     last_entry: *mut Record,
     value_top: u64,
     /// Whether the next frame has handed its method to another tier.
     is_replaced: bool,
 }
 
-impl GuestFrames {
-    unsafe fn new(ctx: Ctx) -> GuestFrames {
-        let value_top = (*ctx.context()).value_top;
-        GuestFrames { record: ctx.top(), native: None, last_entry: std::ptr::null_mut(), value_top, is_replaced: false }
+impl<'a> GuestFrames<'a> {
+    unsafe fn new(instance: &'a Instance) -> GuestFrames<'a> {
+        GuestFrames {
+            catalog: &instance.engine.catalog,
+            record: instance.ctx.top(),
+            native: None,
+            last_entry: std::ptr::null_mut(),
+            value_top: (*instance.ctx.context()).value_top,
+            is_replaced: false,
+        }
     }
 
-    unsafe fn next(&mut self) -> Option<GuestFrame> {
+    unsafe fn next(&mut self) -> Option<GuestFrame<'a>> {
         while !self.record.is_null() {
-            let frame = match self.native {
+            let frame = match self.native.take() {
                 Some(registers) => self.pass_native_frame(registers),
                 None => self.pass_record(),
             };
@@ -78,16 +102,18 @@ impl GuestFrames {
         None
     }
 
-    unsafe fn pass_native_frame(&mut self, registers: Registers) -> Option<GuestFrame> {
-        if arch::enter_code().contains(registers.pc) {
-            self.native = None;
+    unsafe fn pass_native_frame(&mut self, registers: Suspended) -> Option<GuestFrame<'a>> {
+        if arch::enter_code().contains(registers.at.pc) {
             return None;
         }
-        self.native = Some(arch::caller_of(registers.fp));
-        Some(GuestFrame::Compiled { registers, entry: self.record, value_top: self.value_top })
+        let number = self.catalog.body_at(registers.at.pc - 1).expect("a compiled frame has a body");
+        let installed = self.catalog.body(number).expect("it was just found");
+        self.native = Some(registers.caller(installed.body.saved_registers));
+        let frame = CompiledFrame { installed, registers, entry: self.record, value_top: self.value_top };
+        Some(GuestFrame::Compiled(frame))
     }
 
-    unsafe fn pass_record(&mut self) -> Option<GuestFrame> {
+    unsafe fn pass_record(&mut self) -> Option<GuestFrame<'a>> {
         let record = self.record;
         self.record = (*record).previous as *mut Record;
         let kind = RecordKind::from_repr((*record).kind).expect("the chain holds only records");
@@ -97,7 +123,7 @@ impl GuestFrames {
                 return Some(GuestFrame::Interpreted { frame: record.cast(), entry: self.last_entry });
             }
             RecordKind::Entry | RecordKind::OsrEntry => self.last_entry = record,
-            RecordKind::Exit | RecordKind::Deoptimised => self.native = Some(arch::caller_of_exit(record)),
+            RecordKind::Exit | RecordKind::Deoptimised => self.native = Some(Suspended::caller_of_exit(record)),
         }
         self.is_replaced = matches!(kind, RecordKind::OsrEntry | RecordKind::Deoptimised);
         None
@@ -107,10 +133,10 @@ impl GuestFrames {
 /// For each function here: a helper is running, with its exit record on top.
 impl Instance {
     /// The innermost frame that catches the tag. If there is one, the methods that end on the way there are reported.
-    pub(super) unsafe fn find_catcher(&self, tag: TagId) -> Option<GuestFrame> {
+    pub(super) unsafe fn find_catcher(&self, tag: TagId) -> Option<GuestFrame<'_>> {
         let is_observed = self.events.are_wanted();
         let mut unwound = Vec::new();
-        let mut frames = GuestFrames::new(self.ctx);
+        let mut frames = GuestFrames::new(self);
         while let Some(frame) = frames.next() {
             if !is_observed && !self.has_handler(frame) {
                 continue;
@@ -129,8 +155,8 @@ impl Instance {
     }
 
     /// Where an exception goes that a `catch` has turned down. The search has made sure that it is caught in the end.
-    pub(super) unsafe fn next_handler(&self) -> GuestFrame {
-        let mut frames = GuestFrames::new(self.ctx);
+    pub(super) unsafe fn next_handler(&self) -> GuestFrame<'_> {
+        let mut frames = GuestFrames::new(self);
         loop {
             let frame = frames.next().expect("some frame catches the exception");
             if self.has_handler(frame) {
@@ -152,11 +178,11 @@ impl Instance {
                 (*entry).previous = frame as u64;
                 arch::abandon(entry)
             }
-            GuestFrame::Compiled { registers, entry, value_top } => {
-                let pad = self.landing_pad(registers.pc).expect("the frame has a handler");
-                (*self.ctx.context()).value_top = value_top;
-                (*self.ctx.context()).stop.at = registers;
-                arch::land(self.ctx, entry, pad)
+            GuestFrame::Compiled(frame) => {
+                let pad = frame.landing_pad().expect("the frame has a handler");
+                (*self.ctx.context()).value_top = frame.value_top;
+                (*self.ctx.context()).stop.at = frame.registers.at;
+                arch::land(self.ctx, frame.entry, pad, &frame.registers.preserved)
             }
         }
     }
@@ -167,7 +193,7 @@ impl Instance {
                 let code = self.bytecode(MethodId((*frame).record.callee));
                 code.insts[(*frame).bci as usize].handler().is_some()
             }
-            GuestFrame::Compiled { registers, .. } => self.landing_pad(registers.pc).is_some(),
+            GuestFrame::Compiled(frame) => frame.landing_pad().is_some(),
         }
     }
 
@@ -175,25 +201,8 @@ impl Instance {
     unsafe fn methods_in(&self, frame: GuestFrame) -> Vec<(MethodId, Bci)> {
         match frame {
             GuestFrame::Interpreted { frame, .. } => vec![(MethodId((*frame).record.callee), (*frame).bci)],
-            GuestFrame::Compiled { registers, .. } => {
-                let (installed, offset) = self.body_returned_to(registers.pc);
-                installed.body.methods_at(offset - 1)
-            }
+            GuestFrame::Compiled(frame) => frame.installed.body.methods_at(frame.return_offset() - 1),
         }
-    }
-
-    fn landing_pad(&self, return_address: u64) -> Option<u64> {
-        let (installed, offset) = self.body_returned_to(return_address);
-        let pad = installed.body.landing_pad(offset)?;
-        Some(installed.code.start + u64::from(pad))
-    }
-
-    /// The body, and the offset of the address in its code.
-    fn body_returned_to(&self, return_address: u64) -> (&Installed, u32) {
-        let catalog = &self.engine.catalog;
-        let number = catalog.body_at(return_address - 1).expect("a compiled frame has a body");
-        let installed = catalog.body(number).expect("it was just found");
-        (installed, (return_address - installed.code.start) as u32)
     }
 
     fn bytecode(&self, method: MethodId) -> &Verified {

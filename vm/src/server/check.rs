@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 pub fn check_body(request: &Request, body: &Body) -> Result<(), &'static str> {
     // Every field is named, so that a new table cannot go unchecked.
-    let Body { code, positions, scopes: _, traps, exits, landing_pads, unrecorded: _ } = body;
+    let Body { code, positions, scopes: _, traps, saved_registers, exits, landing_pads, unrecorded: _ } = body;
     let checker = Checker::new(request, body);
     if code.is_empty() {
         return Err("a body has no code");
@@ -25,8 +25,8 @@ pub fn check_body(request: &Request, body: &Body) -> Result<(), &'static str> {
     }
     let pads_fit = landing_pads.is_sorted_by_key(|pad| pad.return_offset)
         && landing_pads.iter().all(|pad| (pad.offset as usize) < code.len());
-    if !pads_fit {
-        return Err("a body's landing pads are out of range");
+    if !pads_fit || !saved_registers.are_in_range() {
+        return Err("a body's saved registers or landing pads are out of range");
     }
     if !exits.iter().all(|exit| checker.exit_fits(exit)) {
         return Err("a body's frame states are out of range");
