@@ -374,6 +374,7 @@ fn advice(word: Token, next: Token) -> String {
         }
         "jmp" | "jump" | "goto" => "br",
         "mod" => "rem",
+        "return" => "ret",
         "try" => return "; a call names its handler, as in `call f(x) catch failed`".into(),
         other => other,
     };
