@@ -9,9 +9,6 @@ use std::path::Path;
 /// Such as `["agent", "report"]`. That of a crate's root is empty.
 type ModulePath = Vec<String>;
 
-/// The folders whose modules still form circles. `REPRISE_ALL_CIRCLES=1` lists those too.
-const NOT_CHECKED: &[&str] = &["bytecode/src"];
-
 #[test]
 fn no_modules_of_a_crate_form_a_circle() {
     let project = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -19,18 +16,12 @@ fn no_modules_of_a_crate_form_a_circle() {
     crates.extend(project.read_dir().unwrap().map(|entry| entry.unwrap().path()));
     crates.retain(|folder| folder.join("src/lib.rs").exists());
     assert!(crates.len() > 5, "{crates:?}");
-    let not_checked = if std::env::var_os("REPRISE_ALL_CIRCLES").is_some() { &[] } else { NOT_CHECKED };
     let mut found = Vec::new();
     for folder in crates {
         let mut sources = BTreeMap::new();
         read_sources(&folder.join("src"), &[], &mut sources);
         for circle in circles(&sources) {
-            // The modules of a circle are all in one folder.
-            let (_, inner) = circle[0].split_last().unwrap();
-            let place = folder.join("src").join(inner.join("/"));
-            if not_checked.iter().all(|skipped| !place.starts_with(project.join(skipped))) {
-                found.push(format!("{}: {}", folder.display(), describe(&circle)));
-            }
+            found.push(format!("{}: {}", folder.display(), describe(&circle)));
         }
     }
     assert!(found.is_empty(), "\n{}", found.join("\n"));

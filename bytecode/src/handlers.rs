@@ -14,47 +14,10 @@
 //!         ret -1
 //! ```
 
-use crate::{Bci, Inst, Operand, Reg, TagId, Verified};
+use crate::{Bci, Code, Inst, TagId};
 
-/// `throw` or `throw_ref`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Throw {
-    /// `None` throws a caught exception again.
-    pub tag: Option<TagId>,
-    /// The payload that the tag declares, or else the reference to that exception.
-    pub args: Vec<Operand>,
-    pub handler: Option<Bci>,
-}
-
-/// `catch`, `catch_ref`, `catch_all` or `catch_all_ref`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Catch {
-    /// `None` takes every exception, and gives no payload.
-    pub tag: Option<TagId>,
-    /// Whether a reference to the exception, which is an `i32`, follows the payload.
-    pub gives_reference: bool,
-    pub dsts: Vec<Reg>,
-    /// Where exceptions with other tags go.
-    pub handler: Option<Bci>,
-}
-
-impl Catch {
-    pub fn takes(&self, thrown: TagId) -> bool {
-        self.tag.is_none_or(|tag| tag == thrown)
-    }
-
-    pub fn mnemonic(&self) -> &'static str {
-        match (self.tag, self.gives_reference) {
-            (Some(_), false) => "catch",
-            (Some(_), true) => "catch_ref",
-            (None, false) => "catch_all",
-            (None, true) => "catch_all_ref",
-        }
-    }
-}
-
-impl Verified {
-    /// Whether the method catches an exception with this tag, if it comes out of the instruction at `bci`.
+impl Code {
+    /// Whether verified code catches an exception with this tag, if it comes out of the instruction at `bci`.
     pub fn catches(&self, bci: Bci, tag: TagId) -> bool {
         let mut next = self.insts[bci as usize].handler();
         while let Some(handler) = next {

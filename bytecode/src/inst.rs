@@ -1,8 +1,8 @@
 //! The shapes of instructions, and what each reads, writes and branches to.
 
 use crate::{
-    BinaryOp, Builtin, Catch, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, Throw, UnaryOp, V128,
-    Value, VectorOp,
+    BinaryOp, Builtin, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, TagId, UnaryOp, V128, Value,
+    VectorOp,
 };
 
 /// A bytecode index: the place of an instruction in its method.
@@ -80,6 +80,43 @@ impl Call {
 pub enum Callee {
     Direct(MethodId),
     Indirect { table: TableId, index: Operand, signature: SignatureId },
+}
+
+/// `throw` or `throw_ref`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Throw {
+    /// `None` throws a caught exception again.
+    pub tag: Option<TagId>,
+    /// The payload that the tag declares, or else the reference to that exception.
+    pub args: Vec<Operand>,
+    pub handler: Option<Bci>,
+}
+
+/// `catch`, `catch_ref`, `catch_all` or `catch_all_ref`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Catch {
+    /// `None` takes every exception, and gives no payload.
+    pub tag: Option<TagId>,
+    /// Whether a reference to the exception, which is an `i32`, follows the payload.
+    pub gives_reference: bool,
+    pub dsts: Vec<Reg>,
+    /// Where exceptions with other tags go.
+    pub handler: Option<Bci>,
+}
+
+impl Catch {
+    pub fn takes(&self, thrown: TagId) -> bool {
+        self.tag.is_none_or(|tag| tag == thrown)
+    }
+
+    pub fn mnemonic(&self) -> &'static str {
+        match (self.tag, self.gives_reference) {
+            (Some(_), false) => "catch",
+            (Some(_), true) => "catch_ref",
+            (None, false) => "catch_all",
+            (None, true) => "catch_all_ref",
+        }
+    }
 }
 
 impl Inst {

@@ -3,6 +3,8 @@
 //! A [`Program`] is made from `.bc` text or from WebAssembly by [`text::parse`] or [`wasm::import`], and holds only [`Verified`] code.
 //! This crate knows no machine.
 
+mod code;
+mod declarations;
 mod error;
 mod flow;
 mod handlers;
@@ -12,6 +14,7 @@ pub mod limits;
 pub mod meaning;
 mod names;
 mod ops;
+mod pattern;
 mod profile;
 mod program;
 pub mod text;
@@ -20,18 +23,20 @@ mod vector;
 mod verify;
 pub mod wasm;
 
+pub use code::Code;
+pub use declarations::{
+    Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Table, Tag,
+};
 pub use error::{Error, Location};
 pub use flow::{Block, Flow, shared_registers};
-pub use handlers::{Catch, Throw};
 pub use hosts::{HOST_MODULE, StandardHost};
-pub use inst::{Bci, Call, CallKind, Callee, Inst, Operand};
+pub use inst::{Bci, Call, CallKind, Callee, Catch, Inst, Operand, Throw};
 pub use meaning::NumericTrap;
-pub use names::{Pattern, demangle, printable, suggestion};
+pub use names::{demangle, printable, suggestion};
 pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
+pub use pattern::Pattern;
 pub use profile::{Count, Counted};
-pub use program::{
-    Code, Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Program, Table, Tag,
-};
+pub use program::Program;
 pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, TableId, TagId, Type, Value, word_types};
 pub use vector::{Immediate, Shape, V128, VectorMeaning, VectorOp};
 pub use verify::Verified;

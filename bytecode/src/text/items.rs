@@ -1,52 +1,18 @@
-//! Parses a file's top-level items. Names are collected first, so an item may be used above its declaration.
+//! Parses a file's top-level items.
 
-use super::lexer::{self, Kind, Line, Token};
-use super::{VERSION, body, literal, vector};
+use super::lexer::{Kind, Line, Token};
+use super::{VERSION, literal, vector};
 use crate::{
-    Data, Declarations, Element, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits, Location, Method,
-    MethodId, Parts, Program, Signature, SignatureId, StandardHost, Table, TableId, Tag, TagId, Type, V128, Value,
-    limits, suggestion, verify,
+    Data, Declarations, Element, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits, Method, MethodId, Parts,
+    Signature, SignatureId, StandardHost, Table, TableId, Tag, TagId, Type, V128, Value, limits, suggestion, verify,
 };
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::Arc;
 use strum::VariantNames;
-
-/// Parses and verifies `.bc` text.
-pub fn parse(text: &str) -> Result<Program, Error> {
-    let mut parser = Parser::default();
-    let mut bodies: Vec<(MethodId, Line, Vec<Line>)> = Vec::new();
-    let mut deferred = Vec::new();
-    let mut in_method = false;
-    for line in lexer::lines(text) {
-        match (Keyword::of(line), bodies.last_mut()) {
-            (None, Some((_, _, body))) if in_method => body.push(line),
-            (None, _) => return Err(line.peek().unexpected("a declaration, such as `method main()`")),
-            (Some(keyword), _) => {
-                in_method = keyword == Keyword::Method;
-                if in_method {
-                    bodies.push((MethodId::new(parser.declared.methods.len()), line, Vec::new()));
-                }
-                deferred.extend(parser.declare(keyword, line)?.map(|rest| (keyword, rest)));
-            }
-        }
-    }
-    deferred.into_iter().try_for_each(|(keyword, line)| parser.resolve(keyword, line))?;
-
-    let mut code = vec![None; parser.declared.methods.len()];
-    for (method, header, lines) in bodies {
-        code[method.index()] = Some(body::parse(&mut parser, method, header, &lines)?);
-    }
-    code.resize(parser.declared.methods.len(), None);
-    Program::verify(Parts { declarations: Arc::new(parser.declared), ..parser.parts }, code).map_err(|invalid| {
-        let line = lexer::lines(text).find(|line| Some(line.number) == invalid.line);
-        Error { message: invalid.message, location: line.map_or(Location::Nowhere, |line| Location::Text(line.span())) }
-    })
-}
 
 #[derive(Clone, Copy, PartialEq, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
-enum Keyword {
+pub(super) enum Keyword {
     Version,
     Const,
     Type,
@@ -65,7 +31,7 @@ enum Keyword {
 
 impl Keyword {
     /// Keywords are not reserved: `start:` is a label and `data = 1` an assignment.
-    fn of(mut line: Line) -> Option<Keyword> {
+    pub fn of(mut line: Line) -> Option<Keyword> {
         line.next().text.parse().ok().filter(|_| !matches!(line.peek().text, "=" | ":" | ","))
     }
 }
@@ -104,7 +70,7 @@ impl<'a, T: Copy> Names<'a, T> {
 #[derive(Default)]
 pub(super) struct Parser<'a> {
     pub declared: Declarations,
-    parts: Parts,
+    pub parts: Parts,
     signature_ids: HashMap<Signature, SignatureId>,
     /// The text of each named number.
     constants: HashMap<String, String>,
@@ -120,7 +86,7 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     /// Declares an item. Returns what is left for [`Parser::resolve`], if the item refers to others.
-    fn declare(&mut self, keyword: Keyword, mut line: Line<'a>) -> Result<Option<Line<'a>>, Error> {
+    pub fn declare(&mut self, keyword: Keyword, mut line: Line<'a>) -> Result<Option<Line<'a>>, Error> {
         let first = line.next();
         let within =
             |what: &str, count: usize, limit: usize| limits::check(what, count + 1, limit).map_err(|m| first.error(m));
@@ -216,7 +182,7 @@ impl<'a> Parser<'a> {
         line.finish().map(|()| None)
     }
 
-    fn resolve(&mut self, keyword: Keyword, mut line: Line<'a>) -> Result<(), Error> {
+    pub fn resolve(&mut self, keyword: Keyword, mut line: Line<'a>) -> Result<(), Error> {
         let name = line.next();
         match keyword {
             Keyword::Start => self.parts.start = Some(self.method(name)?),

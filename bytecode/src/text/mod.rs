@@ -2,6 +2,7 @@
 
 mod body;
 mod exceptions;
+mod file;
 mod items;
 mod lexer;
 mod literal;
@@ -10,7 +11,7 @@ mod profile;
 mod slice;
 mod vector;
 
-pub use items::parse;
+pub use file::parse;
 pub use literal::parse_value;
 pub use printer::{CodePrinter, print};
 pub use slice::Slice;

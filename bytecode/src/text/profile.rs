@@ -13,7 +13,7 @@ use super::literal::Name;
 use crate::error::Error;
 use crate::inst::Bci;
 use crate::profile::{Count, Counted};
-use crate::program::{Code, Declarations};
+use crate::{Code, Declarations};
 use std::fmt::{self, Formatter};
 
 /// `line` is what follows the word `profile`.

@@ -1,0 +1,170 @@
+//! All of a program but its code: the items that instructions refer to, and what it starts with.
+
+use crate::{Callee, GlobalId, MethodId, Signature, SignatureId, Space, TableId, TagId, Type, V128, Value};
+use std::sync::Arc;
+
+/// What instructions can refer to. It is all that a compilation knows of the methods that it does not inline.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Declarations {
+    pub signatures: Vec<Signature>,
+    /// The signatures that are types of their own, though an earlier one is equal. In order.
+    pub distinct: Vec<SignatureId>,
+    pub methods: Vec<Method>,
+    pub globals: Vec<Global>,
+    pub tables: Vec<Table>,
+    pub tags: Vec<Tag>,
+    /// In pages of 64 KiB.
+    pub memory: Option<Limits>,
+    /// The names of the data segments.
+    pub data: Vec<String>,
+    /// The names of the element segments.
+    pub elements: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Method {
+    /// Unique in the program. People are shown [`crate::demangle`] of it.
+    pub name: String,
+    pub signature: SignatureId,
+    /// For a host function, what it links to.
+    pub import: Option<Import>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Import {
+    pub module: String,
+    pub field: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Global {
+    pub name: String,
+    pub initial: Value,
+    /// The first value of a `v128`, of which `initial` has only the type.
+    pub initial_vector: V128,
+}
+
+impl Global {
+    /// Its first value as the context holds it. Every global has room for a vector.
+    pub fn initial_words(&self) -> [u64; 2] {
+        if self.initial.ty() == Type::V128 { self.initial_vector.words() } else { [self.initial.bits(), 0] }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    pub name: String,
+    pub limits: Limits,
+    /// An opaque table holds any `i32` and cannot be called through. Any other holds references to methods.
+    pub opaque: bool,
+}
+
+/// A kind of exception.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tag {
+    pub name: String,
+    /// The types of the values that such an exception carries.
+    pub payload: Vec<Type>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Limits {
+    pub min: u32,
+    pub max: Option<u32>,
+}
+
+/// Bytes for the memory: copied to `at` on start-up, or else by `memory.init`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Data {
+    pub at: Option<u32>,
+    pub bytes: Vec<u8>,
+}
+
+/// Entries for a table: copied to `at` on start-up, or else by `table.init`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Element {
+    pub at: Option<(TableId, u32)>,
+    pub items: Vec<Option<MethodId>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Export {
+    Method(MethodId),
+    Global(GlobalId),
+}
+
+/// What the numbers in [`crate::Code::lines`] count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Lines,
+    ByteOffsets,
+}
+
+/// All of a program but its code.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Parts {
+    pub declarations: Arc<Declarations>,
+    pub data: Vec<Data>,
+    pub elements: Vec<Element>,
+    pub exports: Vec<(String, Export)>,
+    /// Runs before anything else.
+    pub start: Option<MethodId>,
+    /// Stand in for the command line's arguments when it has none.
+    pub default_args: Vec<String>,
+    pub origin: Origin,
+}
+
+impl Declarations {
+    pub fn method(&self, method: MethodId) -> &Method {
+        &self.methods[method.index()]
+    }
+
+    pub fn method_ids(&self) -> impl Iterator<Item = MethodId> + use<> {
+        (0..self.methods.len()).map(MethodId::new)
+    }
+
+    pub fn signature(&self, method: MethodId) -> &Signature {
+        &self.signatures[self.method(method).signature.index()]
+    }
+
+    pub fn signature_of_callee(&self, callee: Callee) -> &Signature {
+        match callee {
+            Callee::Direct(method) => self.signature(method),
+            Callee::Indirect { signature, .. } => &self.signatures[signature.index()],
+        }
+    }
+
+    /// The method's name as people are shown it.
+    pub fn display_name(&self, method: MethodId) -> std::borrow::Cow<'_, str> {
+        crate::demangle(&self.method(method).name)
+    }
+
+    /// The operands of a [`crate::Throw`].
+    pub fn thrown_types(&self, tag: Option<TagId>) -> &[Type] {
+        match tag {
+            Some(tag) => &self.tags[tag.index()].payload,
+            None => &[Type::I32],
+        }
+    }
+
+    /// The results of a [`crate::Catch`].
+    pub fn caught_types(&self, tag: Option<TagId>, gives_reference: bool) -> Vec<Type> {
+        let mut types = Vec::new();
+        if let Some(tag) = tag {
+            types.extend(&self.tags[tag.index()].payload);
+        }
+        if gives_reference {
+            types.push(Type::I32);
+        }
+        types
+    }
+
+    pub fn item_name(&self, space: Space, index: u32) -> Option<&str> {
+        match space {
+            Space::Table => self.tables.get(index as usize).map(|table| &*table.name),
+            Space::Data => self.data.get(index as usize).map(|name| &**name),
+            Space::Element => self.elements.get(index as usize).map(|name| &**name),
+        }
+    }
+}
