@@ -1,8 +1,10 @@
 //! Exceptions, as far as the cases in `tests/cases/exceptions` cannot show it.
 
 mod common;
+mod sharing;
 
 use common::{Running, Sandbox, eventually};
+use sharing::{DUMP_ALL, start_server, stat, take_dump};
 use std::process::Stdio;
 
 const EVERY_WAY: [&str; 7] = [
@@ -113,4 +115,36 @@ fn only_an_exception_may_lead_to_a_catch() {
         sandbox.write("p.bc", format!("tag T()\nmethod main()\n {code}"));
         sandbox.vm("run p.bc").exits(1).says(problem);
     }
+}
+
+#[test]
+fn stored_and_served_bodies_catch_and_make_tail_calls() {
+    let sandbox = Sandbox::new();
+    let _server = start_server(&sandbox, "");
+    let sources = [
+        ("--aot-cache aot", "aot_stored"),
+        ("--aot-cache aot", "aot_loaded"),
+        ("--jit-server jit.sock", "remote_bodies"),
+    ];
+    for file in ["tests/cases/exceptions/registers.bc", "tests/cases/tail-calls/leaves-the-handler.bc"] {
+        let expected = sandbox.vm(&format!("run {file} --tier interp")).exits(0).stdout;
+        for (flags, counter) in sources {
+            let run = sandbox.vm(&format!("run {file} --tier warm {flags} {DUMP_ALL} --stats -")).exits(0);
+            assert_eq!(run.stdout, expected, "{file} {flags}");
+            assert!(stat(&run, counter) > 0, "no {counter} for {file}");
+            let results = take_dump(&sandbox).results();
+            assert!(!results.is_empty() && results.iter().all(|result| result == "identical"), "{results:?}");
+        }
+    }
+}
+
+#[test]
+fn a_crash_on_a_catch_is_reduced_to_a_valid_handler() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("run programs/exceptions.bc --tier warm --crash-in lower/catch").dies_by(libc::SIGSEGV);
+    sandbox.vm(&format!("reduce {} -o case.bc", sandbox.dump().name)).exits(0);
+    let case = sandbox.read("case.bc");
+    assert!(case.contains("catch TooLarge") || case.contains("catch BadDigit"), "{case}");
+    assert!(!case.contains("write_string("), "{case}");
+    sandbox.vm("test case.bc").exits(0).prints("1 passed");
 }
