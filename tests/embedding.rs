@@ -308,3 +308,17 @@ fn only_crashes_in_the_vm_are_dumped() {
     assert_eq!(dump.all("frame", "method"), ["switch", "inner", "outer"]);
     assert_eq!(dump.results(), ["identical", "identical"]);
 }
+
+#[test]
+fn vms_that_live_at_once_keep_to_their_own_memories() {
+    let text = "memory 1\nglobal sum: i64\nmethod add(n: i64) -> i64, i64\n\
+                a = load.i64 [8]\na = add a, n\nstore.i64 [8], a\nb = global.get sum\nb = sub b, n\nglobal.set sum, b\nret a, b";
+    let program = Program::from_text(text).unwrap();
+    // At most one of them has its context at the fixed address.
+    let mut vms = [(); 3].map(|()| Vm::builder().tier(Tier::Hot).build(&program).unwrap());
+    for round in 1..=2 {
+        for (n, vm) in (1_i64..).zip(&mut vms) {
+            assert_eq!(vm.call("add", &[n.into()]).unwrap(), [Value::from(round * n), Value::from(-round * n)]);
+        }
+    }
+}

@@ -11,6 +11,10 @@ use crate::{Registers, Slot};
 use reprise_bytecode::limits;
 use std::sync::atomic::AtomicU32;
 
+/// Where a VM's pointer is if that part of the address space is free. It is low enough to fit the displacement of a
+/// load or a store, with room to spare for the program's own offsets. Bodies then need no register for the pointer.
+pub const FIXED_CONTEXT: u64 = 1 << 30;
+
 /// How many words of arguments travel in registers.
 pub const REGISTER_ARGS: usize = 5;
 

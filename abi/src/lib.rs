@@ -25,7 +25,7 @@ mod record;
 mod trap;
 
 pub use cell::{ANY_TAG, Cell, Helper, Slot};
-pub use context::{Context, Ctx, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
+pub use context::{Context, Ctx, FIXED_CONTEXT, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
 pub use image::{BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
 pub use profile::{CALLS, MISSED, ProfileLayout, SeenTarget, TARGET_WAYS, Targets};
 pub use record::{InterpretedFrame, Record, RecordKind, Registers};

@@ -25,6 +25,8 @@ reprise_ir::settings! {
         regalloc: Allocator = Allocator::Backtracking,
         /// Whether Cranelift's optimiser hoists invariant code out of loops.
         licm: bool = true,
+        /// Whether bodies take the context's address as a constant, which frees a register. Only one VM in a process can.
+        fixed_context: bool = true,
         /// Whether bodies count the IR operations that they run, for `--stats` and `vm compare`.
         count_operations: bool = false,
     }

@@ -32,7 +32,7 @@ fn all_tiers_agree() {
         endings[usize::from(expected.status.success())].update(|count| count + 1);
         // No pass may count on another. Each program goes without a different one.
         let without_a_pass = format!("{EAGER} -O {}=false", passes.borrow_mut().next().unwrap().name);
-        let frugal = format!("{EAGER} -O frugal-blocks=0");
+        let frugal = format!("{EAGER} -O frugal-blocks=0,fixed-context=false");
         for flags in ["--tier warm", "--tier profiling", "--tier hot", "--stress", EAGER, &without_a_pass, &frugal] {
             let run = sandbox.vm(&format!("run random.bc -O verify=true --stats stats.json {flags}"));
             prop_assert_eq!(

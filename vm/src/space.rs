@@ -10,11 +10,12 @@
 //! Compiled code and Rust run on the native stack, and interpreted frames lie on the value stack.
 #![expect(unsafe_code)]
 
-use nix::sys::mman::{MmapAdvise, madvise};
+use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous, munmap};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use region::Protection;
-use reprise_abi::{Cell, Ctx, Slot, Span, TRANSFER_SLOTS, arch, offset};
+use reprise_abi::{Cell, Ctx, FIXED_CONTEXT, Slot, Span, TRANSFER_SLOTS, arch, offset};
 use reprise_bytecode::{Declarations, GlobalId, MethodId};
+use std::num::NonZero;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, io};
@@ -23,6 +24,7 @@ use std::{fmt, io};
 const MEMORY_REACH: u64 = (8 << 30) + (64 << 10);
 const HUGE_PAGE: u64 = 2 << 20;
 const BELOW_CTX: u64 = offset::CELLS.unsigned_abs() as u64;
+const ANYWHERE: u64 = 0;
 const GUARD_BYTES: u64 = 64 << 10;
 /// The native stack that host functions and the runtime can count on, however deep the program is.
 const HOST_STACK_BYTES: u64 = 512 << 10;
@@ -58,7 +60,7 @@ fn stacks_bytes(stack_bytes: u64) -> u64 {
 impl Space {
     /// Each of the two stacks gets `stack_bytes`.
     pub fn new(declarations: &Declarations, stack_bytes: u64) -> io::Result<Space> {
-        let data = Reservation::new(data_bytes(declarations))?;
+        let data = Reservation::new(FIXED_CONTEXT - BELOW_CTX, data_bytes(declarations))?;
         let ctx = (data.span.start + BELOW_CTX).next_multiple_of(HUGE_PAGE);
         let memory = Span { start: ctx, len: memory_reach(declarations) };
         let between =
@@ -72,7 +74,7 @@ impl Space {
         advise(memory, MmapAdvise::MADV_HUGEPAGE);
 
         let stack_bytes = stack_bytes.next_multiple_of(GUARD_BYTES);
-        let stacks = Reservation::new(stacks_bytes(stack_bytes))?;
+        let stacks = Reservation::new(ANYWHERE, stacks_bytes(stack_bytes))?;
         let guard = Span { start: stacks.span.start, len: GUARD_BYTES };
         let stack = Span { start: guard.end(), len: HOST_STACK_BYTES + stack_bytes };
         let values = Span { start: stack.end(), len: stack_bytes + VALUE_SLACK };
@@ -96,6 +98,11 @@ impl Space {
 
     pub fn ctx(&self) -> Ctx {
         Ctx(self.memory.start as *mut u8)
+    }
+
+    /// Not if another VM, or anything else in the process, has taken that place first.
+    pub fn has_fixed_context(&self) -> bool {
+        self.memory.start == FIXED_CONTEXT
     }
 
     pub fn cell(&self, slot: Slot) -> &Cell {
@@ -140,21 +147,28 @@ impl Space {
 
 /// Address space that is inaccessible until parts of it are opened, and is left out of core files.
 struct Reservation {
-    _mapping: region::Allocation,
     span: Span,
 }
 
-// SAFETY: it only owns a mapping, and lends out no reference into it.
-unsafe impl Send for Reservation {}
-// SAFETY: as above.
-unsafe impl Sync for Reservation {}
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        if let Some(start) = NonNull::new(self.span.start as *mut _) {
+            // SAFETY: the mapping is ours, and it lends out no reference that outlives it.
+            let _ = unsafe { munmap(start, self.span.len as usize) };
+        }
+    }
+}
 
 impl Reservation {
-    fn new(bytes: u64) -> io::Result<Reservation> {
-        let mapping = region::alloc(bytes as usize, Protection::NONE).map_err(io::Error::other)?;
-        let span = Span { start: mapping.as_ptr::<u8>() as u64, len: mapping.len() as u64 };
+    /// It starts at `wish` if all of it is free there, and otherwise where the kernel likes.
+    fn new(wish: u64, bytes: u64) -> io::Result<Reservation> {
+        let wish = NonZero::new(wish as usize);
+        let length = NonZero::new(bytes as usize).expect("each reservation has a part of fixed size");
+        // SAFETY: without `MAP_FIXED`, a new mapping takes the place of no other.
+        let start = unsafe { mmap_anonymous(wish, length, ProtFlags::PROT_NONE, MapFlags::MAP_PRIVATE) }?;
+        let span = Span { start: start.as_ptr() as u64, len: bytes };
         advise(span, MmapAdvise::MADV_DONTDUMP);
-        Ok(Reservation { _mapping: mapping, span })
+        Ok(Reservation { span })
     }
 
     fn open(&self, part: Span) -> io::Result<()> {

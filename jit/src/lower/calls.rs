@@ -27,22 +27,23 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn method_cell(&self, callee: MethodId) -> CellAddress {
-        CellAddress { base: self.ctx, offset: offset::cell(self.request.method_number(callee).into()) }
+    pub(super) fn method_cell(&mut self, callee: MethodId) -> CellAddress {
+        CellAddress { base: self.ctx(), offset: offset::cell(self.request.method_number(callee).into()) }
     }
 
     pub(super) fn table_entry(&mut self, table: TableId, index: clif::Value) -> clif::Value {
         let limits = self.request.declarations.tables[table.index()].limits;
         let view = offset::table(self.request.table_number(table));
         let links = self.regions.links;
+        let ctx = self.ctx();
         let length = if limits.max == Some(limits.min) {
             self.int32(limits.min)
         } else {
-            self.cursor.ins().load(types::I32, links, self.ctx, view + offset_of!(TableView, len) as i32)
+            self.cursor.ins().load(types::I32, links, ctx, view + offset_of!(TableView, len) as i32)
         };
         let outside = self.cursor.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
         self.cursor.ins().trapnz(outside, code_of(Trap::UndefinedElement));
-        let entries = self.cursor.ins().load(types::I64, links, self.ctx, view + offset_of!(TableView, entries) as i32);
+        let entries = self.cursor.ins().load(types::I64, links, ctx, view + offset_of!(TableView, entries) as i32);
         let entry = self.element(entries, index, size_of::<u32>());
         self.cursor.ins().load(types::I32, links, entry, 0)
     }
@@ -51,7 +52,8 @@ impl Lowering<'_> {
     pub(super) fn referenced_cell(&mut self, call: Inst, expected: SignatureId, reference: clif::Value) -> CellAddress {
         self.locate(self.graph.lookup_site(call));
         self.cursor.ins().trapz(reference, code_of(Trap::UninitializedElement));
-        let base = self.element(self.ctx, reference, size_of::<Cell>());
+        let ctx = self.ctx();
+        let base = self.element(ctx, reference, size_of::<Cell>());
         let cell = CellAddress { base, offset: offset::cell(Slot::NULL) };
         let found = self.read_cell(cell, types::I32, offset_of!(Cell, signature));
         let wrong =
@@ -78,7 +80,7 @@ impl Lowering<'_> {
         let result = self.cursor.func.signature.returns.first().map(|result| result.value_type);
         let signature = signature(args.iter().map(|&arg| self.type_of(arg)), result);
         let signature = self.import_signature(signature);
-        args.insert(0, self.ctx);
+        args.insert(0, self.ctx());
         self.cursor.ins().return_call_indirect(signature, entry, &args);
     }
 
@@ -116,7 +118,8 @@ impl Lowering<'_> {
         args: &[clif::Value],
         result: Option<clif::Type>,
     ) -> Option<clif::Value> {
-        self.call_cell(CellAddress { base: self.ctx, offset: offset::cell(helper.into()) }, args, result)
+        let cell = CellAddress { base: self.ctx(), offset: offset::cell(helper.into()) };
+        self.call_cell(cell, args, result)
     }
 
     fn call_cell(
@@ -134,7 +137,7 @@ impl Lowering<'_> {
         let signature = self.import_signature(signature);
         let entry = self.read_cell(cell, types::I64, offset_of!(Cell, entry));
         let mut all_args = Values::from_slice(args);
-        all_args.insert(0, self.ctx);
+        all_args.insert(0, self.ctx());
         if let Some(handler) = self.handler {
             return self.call_with_handler(signature, entry, &all_args, handler);
         }

@@ -7,17 +7,19 @@ use crate::locations::ALSO_OUT_OF_BOUNDS;
 use cranelift_codegen::ir::{
     self as clif, InstBuilder, InstructionData, MemFlagsData, Opcode, StackSlotData, StackSlotKind, types,
 };
-use reprise_abi::{Helper, REGISTER_ARGS, offset};
+use reprise_abi::{FIXED_CONTEXT, Helper, REGISTER_ARGS, offset};
 use reprise_bytecode::{Builtin, LoadOp, Reg, StoreOp, Type, limits};
 
 impl Lowering<'_> {
     pub(super) fn read_context(&mut self, ty: clif::Type, offset: i32) -> clif::Value {
-        self.cursor.ins().load(ty, self.regions.state_for(ty), self.ctx, offset)
+        let ctx = self.ctx();
+        self.cursor.ins().load(ty, self.regions.state_for(ty), ctx, offset)
     }
 
     pub(super) fn write_context(&mut self, offset: i32, value: clif::Value) {
         let flags = self.regions.state_for(self.type_of(value));
-        self.cursor.ins().store(flags, value, self.ctx, offset);
+        let ctx = self.ctx();
+        self.cursor.ins().store(flags, value, ctx, offset);
     }
 
     /// `base + index * size`
@@ -30,14 +32,17 @@ impl Lowering<'_> {
 
     /// A base and a displacement for `address + offset`. The sum is below 8 GiB, all of which is reserved.
     fn address(&mut self, address: clif::Value, offset: u32) -> (clif::Value, i32) {
-        let mut base = self.ctx;
         let mut displacement = i64::from(offset);
-        if let Some(InstructionData::UnaryImm { opcode: Opcode::Iconst, imm }) = self.producer(address) {
+        let base = if let Some(InstructionData::UnaryImm { opcode: Opcode::Iconst, imm }) = self.producer(address) {
             displacement += imm.bits();
+            self.ctx()
+        } else if self.request.options.backend.fixed_context {
+            displacement += FIXED_CONTEXT as i64;
+            self.cursor.ins().uextend(types::I64, address)
         } else {
             let address = self.cursor.ins().uextend(types::I64, address);
-            base = self.cursor.ins().iadd(base, address);
-        }
+            self.cursor.ins().iadd(self.ctx_argument, address)
+        };
         match i32::try_from(displacement) {
             Ok(displacement) => (base, displacement),
             Err(_) => (self.cursor.ins().iadd_imm_u(base, displacement), 0),

@@ -20,7 +20,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Function, InstBuilder, SourceLoc, types};
 use regions::{LastAccess, Regions};
-use reprise_abi::{Site, Trap, offset};
+use reprise_abi::{FIXED_CONTEXT, Site, Trap, offset};
 use reprise_bytecode::{Reg, Type, V128};
 use reprise_ir::{Block, Constant, Edge, Graph, Inst, Op, Table, Value};
 use signatures::{body_signature, clif_type};
@@ -38,7 +38,7 @@ pub struct Lowering<'a> {
     blocks: Table<Block, Option<clif::Block>>,
     values: Table<Value, Option<clif::Value>>,
     /// The context pointer, and after it the other words that the body is called with.
-    ctx: clif::Value,
+    ctx_argument: clif::Value,
     arguments: Values,
     regions: Regions,
     last_access: LastAccess,
@@ -86,7 +86,7 @@ impl<'a> Lowering<'a> {
             cursor: FuncCursor::new(function),
             blocks,
             values,
-            ctx: arguments.remove(0),
+            ctx_argument: arguments.remove(0),
             arguments,
             last_access: LastAccess::Other,
             last_access_before: graph.by_block(LastAccess::Other),
@@ -163,7 +163,10 @@ impl<'a> Lowering<'a> {
             Op::Branch { when } => self.branch(inst, when, args[0]),
             Op::Switch => self.switch(inst, args[0]),
             Op::Return => self.ret(&args),
-            Op::TailCall(method) => self.tail_call(self.method_cell(method), &args),
+            Op::TailCall(method) => {
+                let cell = self.method_cell(method);
+                self.tail_call(cell, &args);
+            }
             Op::TailCallRef(signature) => {
                 let cell = self.referenced_cell(inst, signature, args[0]);
                 self.tail_call(cell, &args[1..]);
@@ -176,6 +179,15 @@ impl<'a> Lowering<'a> {
             }
         }
         results
+    }
+
+    /// The context pointer. As an argument it holds a register all through the body, or is reloaded for each access.
+    fn ctx(&mut self) -> clif::Value {
+        if self.request.options.backend.fixed_context {
+            self.cursor.ins().iconst(types::I64, FIXED_CONTEXT as i64)
+        } else {
+            self.ctx_argument
+        }
     }
 
     fn locate(&mut self, site: Site) {

@@ -86,7 +86,8 @@ impl Lowering<'_> {
     /// The address of the compiled method's profile.
     fn counters(&mut self) -> clif::Value {
         let field = offset::cell(self.own_number().into()) + offset_of!(Cell, profile) as i32;
-        self.cursor.ins().load(types::I64, self.regions.links, self.ctx, field)
+        let ctx = self.ctx();
+        self.cursor.ins().load(types::I64, self.regions.links, ctx, field)
     }
 
     fn read_counter(&mut self, counters: clif::Value, index: u32) -> clif::Value {

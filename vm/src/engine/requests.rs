@@ -30,7 +30,9 @@ impl Requests {
 
     /// What the rules give the compilation with this number.
     pub fn options(&self, method: MethodId, level: Level, number: u32) -> Options {
-        self.shared.config.options(self.shared.program.declarations(), method, level, number)
+        let mut options = self.shared.config.options(self.shared.program.declarations(), method, level, number);
+        options.backend.fixed_context &= self.shared.space.has_fixed_context();
+        options
     }
 
     /// The request for the compilation with this number.
