@@ -259,6 +259,7 @@ fn a_body_that_does_not_fit_its_request_is_not_run() {
         2 + answer[1..].iter().position(|byte| byte & 0x80 == 0).unwrap()
     }
     // Each gets the first answer, for `Shop.price`, and the second, for the loop with a guard.
+    // The second ends in its guard's counter, and then two empty lists.
     type Tamper = fn(&[u8], &[u8]) -> Vec<u8>;
     let tampers: [(Tamper, &str); 4] = [
         (|first, _| first.to_vec(), "it answers another question"),

@@ -7,19 +7,49 @@ use common::{Running, Sandbox, VM, in_project};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-struct Step {
-    command: String,
-    expected: Vec<String>,
+enum Step {
+    Run {
+        command: String,
+        expected: Vec<String>,
+    },
+    /// A block that begins like ```` ```rust file=PATH ````.
+    Write {
+        path: String,
+        text: String,
+    },
+    /// A block that begins like ```` ```diff file=PATH ````.
+    Change {
+        path: String,
+        old: String,
+        new: String,
+    },
 }
 
 fn steps(page: &str) -> Vec<Step> {
     let text = std::fs::read_to_string(in_project("docs").join(page)).unwrap();
-    let blocks = text.split("```console").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    let mut steps: Vec<Step> = Vec::new();
-    for line in blocks.flat_map(str::lines).filter(|line| !line.is_empty()) {
-        match line.strip_prefix("$ ") {
-            Some(command) => steps.push(Step { command: command.into(), expected: Vec::new() }),
-            None => steps.last_mut().unwrap().expected.push(line.into()),
+    let mut steps = Vec::new();
+    for block in text.split("```").skip(1).step_by(2) {
+        let (heading, body) = block.split_once('\n').unwrap();
+        let side = |other: char| {
+            body.lines().filter(|line| !line.starts_with(other)).map(|line| format!("{}\n", &line[1..])).collect()
+        };
+        match heading.split_once(" file=") {
+            Some(("diff", path)) => steps.push(Step::Change { path: path.into(), old: side('+'), new: side('-') }),
+            Some((_, path)) => steps.push(Step::Write { path: path.into(), text: body.into() }),
+            None if heading == "console" => steps.extend(commands(body)),
+            None => {}
+        }
+    }
+    steps
+}
+
+fn commands(block: &str) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for line in block.lines().filter(|line| !line.is_empty()) {
+        match (line.strip_prefix("$ "), steps.last_mut()) {
+            (Some(command), _) => steps.push(Step::Run { command: command.into(), expected: Vec::new() }),
+            (None, Some(Step::Run { expected, .. })) => expected.push(line.into()),
+            (None, _) => panic!("`{line}` follows no command"),
         }
     }
     steps
@@ -37,21 +67,71 @@ fn matches(pattern: &str, line: &str) -> bool {
 }
 
 fn follow(steps: &[Step]) {
+    follow_in(&Sandbox::new().path(""), Path::new(VM).parent().unwrap(), steps);
+}
+
+/// `binaries` is the folder that has `vm`.
+fn follow_in(folder: &Path, binaries: &Path, steps: &[Step]) {
     assert!(!steps.is_empty());
-    let sandbox = Sandbox::new();
-    let path = format!("{}:{}", Path::new(VM).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    for Step { command, expected } in steps {
-        let mut shell = Command::new("sh");
-        shell.arg("-c").arg(format!("exec 2>&1; {command}")).current_dir(sandbox.path("")).stdin(Stdio::null());
-        // With that variable, gdb would fetch symbols from the network.
-        let finished = Running::start(shell.env("PATH", &path).env_remove("DEBUGINFOD_URLS")).finish();
-        let output = &finished.stdout;
-        assert!(!expected.is_empty() || finished.status.success(), "`{command}` failed:\n{output}");
-        let mut lines = output.lines();
-        for pattern in expected {
-            assert!(lines.any(|line| matches(pattern, line)), "`{command}` should print\n{pattern}\nin\n{output}");
+    for step in steps {
+        match step {
+            Step::Run { command, expected } => run(folder, binaries, command, expected),
+            Step::Write { path, text } => {
+                std::fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+                std::fs::write(folder.join(path), text).unwrap();
+            }
+            Step::Change { path, old, new } => {
+                let text = std::fs::read_to_string(folder.join(path)).unwrap();
+                assert_eq!(text.matches(old).count(), 1, "{path} should have, once:\n{old}");
+                std::fs::write(folder.join(path), text.replace(old, new)).unwrap();
+            }
         }
     }
+}
+
+fn run(folder: &Path, binaries: &Path, command: &str, expected: &[String]) {
+    let mut shell = Command::new("sh");
+    shell.arg("-c").arg(format!("exec 2>&1; {command}")).current_dir(folder).stdin(Stdio::null());
+    shell.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
+    // With the first, gdb would fetch symbols from the network.
+    shell.env_remove("DEBUGINFOD_URLS").env_remove("CARGO_TARGET_DIR");
+    let (status, output) = if command.contains("cargo ") {
+        // A build may take longer than `Running` waits.
+        let built = shell.output().unwrap();
+        (built.status, String::from_utf8_lossy(&built.stdout).into_owned())
+    } else {
+        let finished = Running::start(&mut shell).finish();
+        (finished.status, finished.stdout)
+    };
+    assert!(!expected.is_empty() || status.success(), "`{command}` failed:\n{output}");
+    let mut lines = output.lines();
+    for pattern in expected {
+        assert!(lines.any(|line| matches(pattern, line)), "`{command}` should print\n{pattern}\nin\n{output}");
+    }
+}
+
+/// Lessons 7 and 8 change the source, so they get a copy of the checkout and of its built dependencies. The copy's own
+/// crates are not optimised, which builds them several times sooner.
+#[test]
+#[ignore = "builds the VM five times"]
+fn lessons_that_change_the_compiler() {
+    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let copy = scratch.path().join("reprise");
+    let binaries = copy.join("target/release");
+    std::fs::create_dir_all(&binaries).unwrap();
+    let sources = in_project("").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let sources = sources.filter(|path| !path.ends_with("target") && !path.ends_with(".git"));
+    assert!(Command::new("cp").arg("-r").args(sources).arg(&copy).status().unwrap().success());
+    let built = ["deps", "build", ".fingerprint"].map(|folder| Path::new(VM).with_file_name(folder));
+    assert!(Command::new("cp").arg("-a").args(built).arg(&binaries).status().unwrap().success());
+
+    let mut config = std::fs::read_to_string(copy.join(".cargo/config.toml")).unwrap() + "[profile.release.package]\n";
+    for name in ["", "-ir", "-jit", "-stack", "-dump", "-vm", "-workbench"] {
+        config += &format!("reprise{name} = {{ opt-level = 0, incremental = true }}\n");
+    }
+    std::fs::write(copy.join(".cargo/config.toml"), config).unwrap();
+    follow_in(&copy, &binaries, &steps("lessons/7-write-a-pass.md"));
+    follow_in(&copy, &binaries, &steps("lessons/8-change-a-heuristic.md"));
 }
 
 macro_rules! pages {
@@ -69,6 +149,7 @@ pages! {
     pc_to_bytecode: "lessons/3-pc-to-bytecode.md",
     frozen_requests: "lessons/4-frozen-requests.md",
     miscompile: "lessons/5-miscompile.md",
+    tour: "tour.md",
     viewer: "viewer.md",
     regression_testing: "regression-testing.md",
     testing: "testing.md",
@@ -76,10 +157,11 @@ pages! {
     bisect_and_reduce: "bisect-and-reduce.md",
 }
 
-/// The steps of the last lesson before the first that needs gdb, and the rest.
+/// The steps of lesson 6 before the first that needs gdb, and the rest.
 fn stack_steps() -> (Vec<Step>, Vec<Step>) {
     let mut steps = steps("lessons/6-stacks.md");
-    let with_gdb = steps.split_off(steps.iter().position(|step| step.command.starts_with("gdb ")).unwrap());
+    let needs_gdb = |step: &Step| matches!(step, Step::Run { command, .. } if command.starts_with("gdb "));
+    let with_gdb = steps.split_off(steps.iter().position(needs_gdb).unwrap());
     (steps, with_gdb)
 }
 

@@ -1,7 +1,9 @@
 //! Methods of awkward shapes, which cost a careless compiler far more than their size.
 
-/// The name of each shape, and the code of a method `f(x, i)` of that shape and size.
-pub const SHAPES: [(&str, fn(usize) -> String); 12] = [
+/// Gives the code of a method `f(x, i)` of one shape, at a size.
+pub type Shape = fn(usize) -> String;
+
+pub const SHAPES: [(&str, Shape); 12] = [
     ("live", live),
     ("nest", nest),
     ("loops", loops),

@@ -1,4 +1,4 @@
-//! No shape of method makes the compiler's cost run away. `cargo race DIR shapes` measures the times.
+//! No shape of method makes the compiler's cost run away.
 
 #[path = "../common/mod.rs"]
 mod common;
