@@ -30,6 +30,19 @@ fn a_program_finds_its_folders_by_the_names_that_they_are_given() {
     Calls::new(&calls).run(&sandbox(), "--dir work --read-only-dir work::/data");
 }
 
+/// Go cleans `./notes.txt` to `notes.txt`, and then looks for a folder whose name begins that path.
+#[test]
+fn the_current_folder_is_the_root_unless_it_is_given_a_name() {
+    for (spec, name) in [(".", "/"), ("./", "/"), (".::.", ".")] {
+        let calls = format!(
+            "fd_prestat_dir_name 3 8 1 -> ok
+             load 8 -> {}",
+            text(name)
+        );
+        Calls::new(&calls).run(&sandbox(), &format!("--dir {spec}"));
+    }
+}
+
 #[test]
 fn a_folder_that_is_not_there_is_an_error() {
     sandbox().vm("run programs/hello.bc --dir gone").exits(1).says("cannot open the folder gone: No such file");
@@ -173,6 +186,18 @@ fn a_run_that_fails_after_looking_for_a_folder_suggests_one() {
     assert_eq!(hints(true, "(call $exit (i32.const 0))", ""), 0);
     assert_eq!(hints(false, "unreachable", ""), 0);
     assert_eq!(hints(true, "unreachable", "--dir work"), 0);
+}
+
+#[test]
+fn a_run_that_fails_to_open_a_file_in_no_folder_suggests_one() {
+    let module = r#"(module
+        (import "wasi_snapshot_preview1" "path_open" (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+        (memory 1)
+        (func (export "_start")
+          (call $open (i32.const 3) (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 0)
+            (i64.const 0) (i64.const 0) (i32.const 0) (i32.const 8))
+          unreachable))"#;
+    sandbox().write("m.wat", module).vm("run m.wat").exits(3).says("`--dir .`");
 }
 
 #[test]

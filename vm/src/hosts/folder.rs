@@ -22,10 +22,13 @@ pub struct Folder {
 
 impl Folder {
     /// Splits `HOST[::GUEST]`, at the last `::`. Without one, the program's name for the folder is the user's.
+    ///
+    /// But the current folder is called `/`. WASI's C library takes the two names alike, and Go finds no file under `.`.
     pub fn split(spec: &OsStr) -> (&Path, &OsStr) {
         let bytes = spec.as_bytes();
         match bytes.windows(2).rposition(|pair| pair == b"::") {
             Some(at) => (Path::new(OsStr::from_bytes(&bytes[..at])), OsStr::from_bytes(&bytes[at + 2..])),
+            None if Path::new(spec) == Path::new(".") => (Path::new(spec), OsStr::new("/")),
             None => (Path::new(spec), spec),
         }
     }

@@ -21,6 +21,8 @@ const EXCLUSIVE: u32 = 4;
 const TRUNCATE: u32 = 8;
 
 pub fn open(wasi: &mut Wasi, call: &mut Call) -> Outcome {
+    // Zig does not ask which folders it has: it takes descriptor 3 for the current one.
+    wasi.missed_a_folder = !wasi.has_folders;
     let parent = wasi.descriptors.get(call.int())?;
     let follow = call.follow();
     let path = call.path()?;
