@@ -1,12 +1,19 @@
 //! Checks the tiers and the replay on real programs, which the tests cannot do with Rust alone.
 
 use crate::measure::checked;
-use crate::{Bench, Size, VM, vm_run};
+use crate::{Bench, SECOND_SET, Set, Size, VM, WORKLOADS, vm_run};
 use anyhow::{Context, ensure};
 use std::process::Command;
 
 pub fn check(bench: &Bench) -> anyhow::Result<()> {
-    for (short, medium) in bench.workloads(Size::Short)?.into_iter().zip(bench.workloads(Size::Medium)?) {
+    check_set(bench, WORKLOADS)?;
+    check_set(bench, SECOND_SET)
+}
+
+fn check_set(bench: &Bench, set: Set) -> anyhow::Result<()> {
+    let short_runs = bench.workloads_of(set, Size::Short)?;
+    let medium_runs = bench.workloads_of(set, Size::Medium)?;
+    for (short, medium) in short_runs.into_iter().zip(medium_runs) {
         let folder = tempfile::tempdir()?;
         let imported = folder.path().join("imported.bc");
         checked(Command::new(VM).arg("import").arg(&short.module).arg("-o").arg(&imported), b"")?;

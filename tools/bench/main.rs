@@ -1,10 +1,13 @@
 //! `cargo race`: the benchmarks behind `docs/performance.md`. Run it on a quiet machine.
 
 mod agreement;
+mod apps;
 mod costs;
+mod engine;
 mod hunts;
 mod measure;
 mod peers;
+mod real;
 
 use clap::{Parser, ValueEnum};
 use std::path::{Path, PathBuf};
@@ -12,9 +15,17 @@ use std::process::Command;
 
 const VM: &str = env!("CARGO_BIN_EXE_vm");
 
-/// Each workload, with its argument for a long run.
-const WORKLOADS: [(&str, u32); 7] =
-    [("nbody", 500), ("callbacks", 500), ("bzip2", 400), ("zlib", 400), ("zstd", 300), ("lua", 500), ("sqlite", 300)];
+/// The names of some workloads, each with its argument for a long run.
+type Set = &'static [(&'static str, u32)];
+
+const WORKLOADS: Set =
+    &[("nbody", 500), ("callbacks", 500), ("bzip2", 400), ("zlib", 400), ("zstd", 300), ("lua", 500), ("sqlite", 300)];
+
+/// Kinds of program that are hard for a JIT that speculates, or that lacks loop optimisations. They have a mean of their own.
+const SECOND_SET: Set = &[("queries", 350), ("hashes", 450), ("recursion", 500), ("arrays", 350)];
+
+/// The subfolder of the modules that are built with vector instructions.
+const SIMD: &str = "simd";
 
 #[derive(Parser)]
 #[command(bin_name = "cargo race")]
@@ -24,12 +35,18 @@ struct Bench {
     /// What to measure [default: all of it, or with --build nothing]
     #[arg(value_enum)]
     suites: Vec<Suite>,
-    /// First compile the workloads into the folder; needs clang with wasi-libc
+    /// First compile the workloads and install the apps into the folder; needs clang with wasi-libc, npm and pip
     #[arg(long)]
     build: bool,
     /// How often each command runs. The median counts
     #[arg(long, default_value = "5")]
     runs: std::num::NonZeroUsize,
+    /// Add a column for code that wasmer's LLVM back end compiled beforehand. It does not count as a peer
+    #[arg(long)]
+    llvm: bool,
+    /// Add a column for another build of `vm`
+    #[arg(long, value_name = "OTHER_VM")]
+    beside: Option<PathBuf>,
     /// Chooses the methods for `bisect`
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -43,6 +60,10 @@ enum Suite {
     Medium,
     /// The same, with runs of seconds
     Long,
+    /// CPython and esbuild, beside V8 and wasmi
+    Apps,
+    /// Long runs of the builds with vector instructions, beside wasmtime
+    Simd,
     /// The interpreter alone, beside wasmi
     Interp,
     /// A warm AOT cache, beside none
@@ -55,6 +76,8 @@ enum Suite {
     Load,
     /// No timing: the workloads' output in every tier, and the replay of all their bodies
     Agree,
+    /// No timing: the results, replays and crash dumps of the apps and the vector builds; needs Node 26
+    Real,
     /// Whether `vm bisect` names planted miscompiles, and how soon
     Bisect,
     /// How far `vm reduce` shrinks crashes in large methods, and how soon
@@ -70,7 +93,6 @@ enum Size {
 
 struct Workload {
     name: &'static str,
-    native: PathBuf,
     module: PathBuf,
     argument: String,
     /// What the native build prints.
@@ -78,15 +100,58 @@ struct Workload {
 }
 
 impl Bench {
-    fn workloads(&self, size: Size) -> anyhow::Result<Vec<Workload>> {
-        let workload = |(name, long): (&'static str, u32)| {
-            let (native, argument) =
-                (std::path::absolute(self.folder.join(name))?, [1, long / 20, long][size as usize].to_string());
-            anyhow::ensure!(native.exists(), "there is no {}: `--build` makes it", native.display());
-            let output = Command::new(&native).arg(&argument).output()?.stdout;
-            Ok(Workload { name, module: native.with_extension("wasm"), native, argument, output })
+    fn build(&self) -> anyhow::Result<()> {
+        let run = |script: &str, folder: &Path, arguments: &[&str]| {
+            let path = in_project("tools/bench/workloads").join(script);
+            let status = Command::new(path).arg(folder).args(arguments).status()?;
+            anyhow::ensure!(status.success(), "`{script}` failed");
+            Ok(())
         };
-        WORKLOADS.into_iter().map(workload).collect()
+        run("build", &self.folder, &[])?;
+        run("build", &self.folder, &[SIMD, "-O3", "-msimd128"])?;
+        run("install-apps", &self.folder.join("apps"), &[])
+    }
+
+    /// The absolute path of something that `--build` makes.
+    fn built(&self, name: &str) -> anyhow::Result<PathBuf> {
+        let path = std::path::absolute(self.folder.join(name))?;
+        anyhow::ensure!(path.exists(), "there is no {}: `--build` makes it", path.display());
+        Ok(path)
+    }
+
+    fn workloads(&self, size: Size) -> anyhow::Result<Vec<Workload>> {
+        self.workloads_of(WORKLOADS, size)
+    }
+
+    fn workloads_of(&self, set: Set, size: Size) -> anyhow::Result<Vec<Workload>> {
+        let mut workloads = Vec::new();
+        for &(name, long) in set {
+            let argument = size.argument(long).to_string();
+            let native = Command::new(self.built(name)?).arg(&argument).output()?;
+            anyhow::ensure!(native.status.success(), "the native build of {name} failed");
+            let module = self.built(&format!("{name}.wasm"))?;
+            workloads.push(Workload { name, module, argument, output: native.stdout });
+        }
+        Ok(workloads)
+    }
+
+    /// The workloads, as built with vector instructions.
+    fn simd_workloads(&self, size: Size) -> anyhow::Result<Vec<Workload>> {
+        let mut workloads = self.workloads(size)?;
+        for workload in &mut workloads {
+            workload.module = self.built(&format!("{SIMD}/{}.wasm", workload.name))?;
+        }
+        Ok(workloads)
+    }
+}
+
+impl Size {
+    fn argument(self, of_a_long_run: u32) -> u32 {
+        match self {
+            Size::Short => 1,
+            Size::Medium => of_a_long_run / 20,
+            Size::Long => of_a_long_run,
+        }
     }
 }
 
@@ -109,8 +174,7 @@ fn in_project(path: &str) -> PathBuf {
 fn main() -> anyhow::Result<()> {
     let bench = Bench::parse();
     if bench.build {
-        let status = Command::new(in_project("tools/bench/workloads/build")).arg(&bench.folder).status()?;
-        anyhow::ensure!(status.success(), "the workloads did not build");
+        bench.build()?;
     }
     for suite in if bench.suites.is_empty() && !bench.build { Suite::value_variants() } else { &bench.suites } {
         println!("\n## {}", suite.to_possible_value().expect("none is hidden").get_name());
@@ -118,12 +182,15 @@ fn main() -> anyhow::Result<()> {
             Suite::Short => peers::race(&bench, Size::Short),
             Suite::Medium => peers::race(&bench, Size::Medium),
             Suite::Long => peers::race(&bench, Size::Long),
+            Suite::Apps => peers::apps(&bench),
+            Suite::Simd => peers::simd(&bench),
             Suite::Interp => peers::interpreters(&bench),
             Suite::Aot => costs::aot(&bench),
             Suite::Profile => costs::profile(&bench),
             Suite::Dump => costs::replay(&bench).and_then(|()| costs::crashes(&bench)),
             Suite::Load => costs::load(&bench),
             Suite::Agree => agreement::check(&bench),
+            Suite::Real => real::check(&bench),
             Suite::Bisect => hunts::bisect(&bench),
             Suite::Reduce => hunts::reduce(&bench),
         }?;

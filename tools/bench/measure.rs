@@ -2,7 +2,7 @@
 #![expect(unsafe_code)]
 
 use anyhow::{Context, ensure};
-use std::io::Read;
+use std::io::{Read, Seek, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Instant;
@@ -22,41 +22,63 @@ pub struct Run {
 }
 
 pub fn once(command: &mut Command) -> anyhow::Result<Run> {
+    once_with_input(command, b"")
+}
+
+pub fn once_with_input(command: &mut Command, input: &[u8]) -> anyhow::Result<Run> {
+    // The streams are files, since Node cuts long output to a pipe short.
+    let mut input_file = tempfile::tempfile()?;
+    input_file.write_all(input)?;
+    input_file.rewind()?;
+    let mut output_file = tempfile::tempfile()?;
+    command.stdin(input_file).stdout(output_file.try_clone()?).stderr(Stdio::null());
+
     // A child's peak starts at its parent's. These lower ours to what we hold now.
     // SAFETY: it only gives free memory back.
     unsafe { libc::malloc_trim(0) };
     std::fs::write("/proc/self/clear_refs", "5")?;
-    let (started, mut output) = (Instant::now(), Vec::new());
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .with_context(|| format!("cannot run {command:?}"))?;
-    child.stdout.take().context("it is piped")?.read_to_end(&mut output)?;
+    let started = Instant::now();
+    let child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
+    let mut status = 0;
     // SAFETY: all zeroes is a valid `rusage`.
-    let (mut status, mut usage): (i32, libc::rusage) = (0, unsafe { std::mem::zeroed() });
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
     // SAFETY: both pointers are to locals.
     ensure!(unsafe { libc::wait4(child.id() as i32, &mut status, 0, &mut usage) } > 0, "cannot wait for {command:?}");
     let cost =
         Cost { milliseconds: 1000.0 * started.elapsed().as_secs_f64(), megabytes: usage.ru_maxrss as f64 / 1024.0 };
+
+    let mut output = Vec::new();
+    output_file.rewind()?;
+    output_file.read_to_end(&mut output)?;
     Ok(Run { cost, status: ExitStatus::from_raw(status), output })
 }
 
 /// The cost of a run that must end well, with this output.
 pub fn checked(command: &mut Command, output: &[u8]) -> anyhow::Result<Cost> {
-    let run = once(command)?;
+    checked_with_input(command, b"", output)
+}
+
+fn checked_with_input(command: &mut Command, input: &[u8], output: &[u8]) -> anyhow::Result<Cost> {
+    let run = once_with_input(command, input)?;
     ensure!(run.status.success() && run.output == output, "wrong result ({}): {command:?}", run.status);
     Ok(run.cost)
 }
 
-/// The median cost of each command. They take turns, so that a change in the machine's mood touches all alike.
+/// [`median_costs`] of commands that read nothing.
 pub fn in_turns<const N: usize>(mut commands: [Command; N], output: &[u8], runs: usize) -> anyhow::Result<[Cost; N]> {
-    let mut costs = [const { Vec::new() }; N];
-    for index in (0..N).cycle().take(N * runs) {
-        costs[index].push(checked(&mut commands[index], output)?);
+    let costs = median_costs(&mut commands, b"", output, runs)?;
+    Ok(std::array::from_fn(|index| costs[index]))
+}
+
+/// The median cost of each command. They take turns, so that a change in the machine's mood touches all alike.
+pub fn median_costs(commands: &mut [Command], input: &[u8], output: &[u8], runs: usize) -> anyhow::Result<Vec<Cost>> {
+    let mut costs = vec![Vec::new(); commands.len()];
+    for _ in 0..runs {
+        for (command, costs) in commands.iter_mut().zip(&mut costs) {
+            costs.push(checked_with_input(command, input, output)?);
+        }
     }
-    Ok(costs.map(|costs| median_cost(&costs)))
+    Ok(costs.iter().map(|costs| median_cost(costs)).collect())
 }
 
 pub fn median_cost(costs: &[Cost]) -> Cost {

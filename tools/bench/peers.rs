@@ -1,51 +1,89 @@
 //! The VM beside other engines, on the same modules.
 
-use crate::measure::{Cost, geometric_mean, heading, in_turns, row};
-use crate::{Bench, Size, Workload, in_project};
+use crate::engine::{Engine, Job};
+use crate::measure::{Cost, geometric_mean, heading, in_turns, median_costs, row};
+use crate::{Bench, SECOND_SET, Size, WORKLOADS, Workload, apps};
 use std::process::Command;
 
-impl Workload {
-    fn on_peer(&self, program: &str, flags: &[&str]) -> Command {
-        let mut command = Command::new(program);
-        command.args(flags).arg(&self.module).arg(&self.argument);
-        command
+pub fn race(bench: &Bench, size: Size) -> anyhow::Result<()> {
+    let mut others = vec![Engine::Native, Engine::Wasmtime, Engine::V8, Engine::Wasmi];
+    if bench.llvm {
+        others.push(Engine::Llvm);
     }
+    for set in [WORKLOADS, SECOND_SET] {
+        let jobs: Vec<Job> = bench.workloads_of(set, size)?.into_iter().map(Job::from).collect();
+        table(bench, &jobs, &others)?;
+    }
+    Ok(())
 }
 
-pub fn race(bench: &Bench, size: Size) -> anyhow::Result<()> {
-    let (driver, mut ratios) = (in_project("tools/bench/workloads/v8.mjs"), Vec::new());
-    heading(&[
-        "Workload",
-        "native ms",
-        "wasmtime ms",
-        "V8 ms",
-        "wasmi ms",
-        "vm ms",
-        "vm / best peer",
-        "wasmtime MB",
-        "vm MB",
-    ]);
-    for workload in bench.workloads(size)? {
-        let mut native = Command::new(&workload.native);
-        native.arg(&workload.argument);
-        // Without the second flag, Node 20 gives no output on some of the long runs.
-        let v8 = workload.on_peer("node", &["--no-warnings", "--no-turbo-fast-api-calls", &driver.to_string_lossy()]);
-        let [wasmtime, wasmi] = ["wasmtime", "wasmi"].map(|peer| workload.on_peer(peer, &["run"]));
-        let costs = in_turns([native, wasmtime, v8, wasmi, workload.on_vm(&[])], &workload.output, bench.runs.get())?;
-        let times @ [_, wasmtime, v8, wasmi, vm] = costs.map(|cost| cost.milliseconds);
-        let best = wasmtime.min(v8).min(wasmi);
-        row(workload.name, &[&times[..], &[vm / best, costs[1].megabytes, costs[4].megabytes]].concat());
-        ratios.push(times.map(|time| time / best));
+/// wasmtime and LLVM are left out: compiling one of these takes them many times as long as running it.
+pub fn apps(bench: &Bench) -> anyhow::Result<()> {
+    table(bench, &apps::jobs(bench)?, &[Engine::V8, Engine::Wasmi])
+}
+
+pub fn simd(bench: &Bench) -> anyhow::Result<()> {
+    let jobs: Vec<Job> = bench.simd_workloads(Size::Long)?.into_iter().map(Job::from).collect();
+    table(bench, &jobs, &[Engine::Wasmtime])
+}
+
+/// A row for each job, with each engine's time, the VM's ratios, and the memory of the first peer and the VM.
+fn table(bench: &Bench, jobs: &[Job], others: &[Engine]) -> anyhow::Result<()> {
+    let mut engines = others.to_vec();
+    if let Some(other_vm) = &bench.beside {
+        engines.push(Engine::OtherVm(other_vm.clone()));
     }
-    row(
-        "geometric mean / best peer",
-        &[0, 1, 2, 3, 4].map(|engine| geometric_mean(ratios.iter().map(|all| all[engine]))),
-    );
+    engines.push(Engine::Vm);
+    let vm = engines.len() - 1;
+    let other_vm = bench.beside.is_some().then(|| vm - 1);
+    let peers: Vec<usize> = (0..engines.len()).filter(|&index| engines[index].is_peer()).collect();
+
+    let mut columns = vec!["Workload".to_owned()];
+    columns.extend(engines.iter().map(|engine| format!("{} ms", engine.name())));
+    columns.push("vm / best peer".to_owned());
+    if other_vm.is_some() {
+        columns.push("vm / other vm".to_owned());
+    }
+    columns.push(format!("{} MB", engines[peers[0]].name()));
+    columns.push("vm MB".to_owned());
+    heading(&columns.iter().map(String::as_str).collect::<Vec<_>>());
+
+    // For each engine, its time divided by the best peer's, in each job.
+    let mut ratios = vec![Vec::new(); engines.len()];
+    for job in jobs {
+        let mut commands = engines.iter().map(|engine| engine.command(job)).collect::<Result<Vec<_>, _>>()?;
+        let costs = median_costs(&mut commands, &job.input, &job.output, bench.runs.get())?;
+        let times: Vec<f64> = costs.iter().map(|cost| cost.milliseconds).collect();
+        let best = peers.iter().map(|&peer| times[peer]).fold(f64::INFINITY, f64::min);
+
+        let mut cells = times.clone();
+        cells.push(times[vm] / best);
+        if let Some(other_vm) = other_vm {
+            cells.push(times[vm] / times[other_vm]);
+        }
+        cells.push(costs[peers[0]].megabytes);
+        cells.push(costs[vm].megabytes);
+        row(job.name, &cells);
+
+        for (ratios, time) in ratios.iter_mut().zip(times) {
+            ratios.push(time / best);
+        }
+    }
+
+    let means: Vec<f64> = ratios.into_iter().map(|ratios| geometric_mean(ratios.into_iter())).collect();
+    row("geometric mean / best peer", &means);
+    if let Some(other_vm) = other_vm {
+        println!("\ngeometric mean of vm / other vm: {:.3}", means[vm] / means[other_vm]);
+    }
     Ok(())
 }
 
 pub fn interpreters(bench: &Bench) -> anyhow::Result<()> {
-    let commands = |workload: &Workload| [workload.on_peer("wasmi", &["run"]), workload.on_vm(&["--tier", "interp"])];
+    let commands = |workload: &Workload| {
+        let mut wasmi = Command::new("wasmi");
+        wasmi.arg("run").arg(&workload.module).arg(&workload.argument);
+        [wasmi, workload.on_vm(&["--tier", "interp"])]
+    };
     compare(bench, Size::Medium, ["wasmi ms", "vm ms"], commands)
 }
 
