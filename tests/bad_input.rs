@@ -26,7 +26,7 @@ fn an_error_gives_the_file_line_column_the_line_itself_and_the_cause() {
         ("data d \"hi\"\nmethod f()\n  x = d.at", "3:7", "declare it with `at ADDRESS`"),
         ("method f(x: i64)\n  y = x + 1", "2:7", "write `add a, b`"),
         ("method f()\n  print_i64(3)", "2:3", "`call print_i64(...)`"),
-        ("method f()\n  call print(3)", "2:8", "did you mean `print_"),
+        ("method f()\n  call print(3)", "2:8", "write `call print_i64(3)`"),
         ("method f()\n  return", "2:3", "did you mean `ret`?"),
         ("method f()\n  x = ADD 1, 2", "2:7", "did you mean `add`?"),
         ("version 3", "1:9", "up to version 2"),

@@ -33,9 +33,14 @@ impl Error {
 
     /// `text` is the source that a location in the error refers to.
     pub(crate) fn load(file: &str, text: &str, error: &reprise_bytecode::Error) -> Error {
+        Error::Load(Error::report(file, text, error))
+    }
+
+    /// The place, the message and the marked line, for an error or a warning.
+    pub fn report(file: &str, text: &str, error: &reprise_bytecode::Error) -> String {
         const LONGEST_MESSAGE: usize = 400;
         let message = printable(&error.message[..error.message.floor_char_boundary(LONGEST_MESSAGE)]);
-        Error::Load(match &error.location {
+        match &error.location {
             Location::Nowhere => format!("{file}: {message}"),
             Location::Binary(offset) => format!("{file}: {message} (at offset {offset:#x})"),
             Location::Text(span) => {
@@ -43,7 +48,7 @@ impl Error {
                 let Excerpt { line, column, picture } = Excerpt::new(text, span);
                 format!("{file}:{line}:{column}: {message}\n{picture}")
             }
-        })
+        }
     }
 }
 

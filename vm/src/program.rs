@@ -14,17 +14,11 @@ pub struct Program {
 }
 
 impl Program {
-    /// Reads a file: WebAssembly if it begins like a module or is named like one, and otherwise `.bc` text.
     pub fn load(path: impl AsRef<Path>) -> Result<Program, Error> {
         let path = path.as_ref();
         let name = path.display().to_string();
         let bytes = read(path).map_err(|error| Error::Load(format!("{name}: {error}")))?;
-        let by_name = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-            Some(extension) if extension == "wasm" => Format::Wasm,
-            Some(extension) if extension == "wat" => Format::Wat,
-            _ => Format::Bytecode,
-        };
-        let format = Format::of_module(&bytes).unwrap_or(by_name);
+        let format = format_of(path, &bytes);
         Program::parse(bytes, format, name)
     }
 
@@ -42,6 +36,16 @@ impl Program {
         };
         Ok(Program { verified: Arc::new(verified), name })
     }
+}
+
+/// WebAssembly if the file begins like a module or is named like one, and otherwise `.bc` text.
+pub fn format_of(path: &Path, bytes: &[u8]) -> Format {
+    let by_name = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+        Some(extension) if extension == "wasm" => Format::Wasm,
+        Some(extension) if extension == "wat" => Format::Wat,
+        _ => Format::Bytecode,
+    };
+    Format::of_module(bytes).unwrap_or(by_name)
 }
 
 /// Reads a program file, but not one that is over the limit.

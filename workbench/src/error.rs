@@ -1,6 +1,6 @@
 //! How a tool fails: what it says, and the status that the process ends with.
 
-use crate::terminal::BOLD_RED;
+use crate::terminal::{BOLD, BOLD_RED};
 use std::io::Write;
 
 /// The exit statuses that are the VM's own.
@@ -31,6 +31,10 @@ pub fn is_closed_output(error: &anyhow::Error) -> bool {
         return error.kind() == std::io::ErrorKind::BrokenPipe;
     }
     matches!(error.downcast_ref(), Some(reprise_vm::Error::OutputClosed))
+}
+
+pub fn warn(message: &str) {
+    let _ = writeln!(anstream::stderr(), "{BOLD}warning:{BOLD:#} {message}");
 }
 
 pub fn print(error: &anyhow::Error) {

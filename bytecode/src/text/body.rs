@@ -1,4 +1,4 @@
-//! Parses the code of one method. A register takes its type from its first assignment, and a literal from its place.
+//! Parses the lines of a method. A register takes its type from its first assignment, and a literal from its place.
 
 use super::items::{Names, Parser};
 use super::lexer::{Kind, Line, Token};
@@ -9,50 +9,35 @@ use crate::{
     Space, StoreOp, TableId, Type, UnaryOp, VectorOp, suggestion,
 };
 
-pub(super) fn parse<'a>(
-    file: &mut Parser<'a>,
-    method: MethodId,
-    mut header: Line<'a>,
-    lines: &[Line<'a>],
-) -> Result<Code, Error> {
-    let results = file.declared.signature(method).results.clone();
-    let (regs, labels) = Default::default();
-    let mut body = Body { file, results, code: Code::default(), regs, labels, label_uses: Vec::new() };
-    let (_keyword, name) = (header.next(), header.next());
-    header.parenthesised(|line| body.declaration(line))?;
-    lines.iter().try_for_each(|&line| body.line(line))?;
-
-    let Body { mut code, results, labels, label_uses, .. } = body;
-    let end = code.insts.len() as Bci;
-    if code.insts.last().is_none_or(Inst::falls_through) || code.labels.last().is_some_and(|(at, _)| *at == end) {
-        if !results.is_empty() {
-            return Err(name.error(format!("this method runs off its end: it needs a `ret` of {}", Commas(&results))));
-        }
-        code.insts.push(Inst::Ret { values: Box::new([]) });
-        code.lines.push(lines.last().unwrap_or(&header).number);
-    }
-    for target in code.insts.iter_mut().flat_map(Inst::targets_mut) {
-        *target = labels.find(label_uses[*target as usize], "label")?;
-    }
-    code.labels.dedup_by_key(|(at, _)| *at);
-    Ok(code)
-}
-
 pub(super) struct Body<'p, 'a> {
     pub file: &'p mut Parser<'a>,
-    results: Vec<Type>,
-    code: Code,
+    pub results: Vec<Type>,
+    pub code: Code,
     regs: Names<'a, Reg>,
-    labels: Names<'a, Bci>,
+    /// Where each register is first named.
+    pub declared_at: Vec<Token<'a>>,
+    pub labels: Names<'a, Bci>,
     /// Until the method ends, branch targets index this.
-    label_uses: Vec<Token<'a>>,
+    pub label_uses: Vec<Token<'a>>,
 }
 
 /// A name on the left of `=`, with the type written after it.
 pub(super) type Destination<'a> = (Token<'a>, Option<Type>);
 
-impl<'a> Body<'_, 'a> {
-    fn line(&mut self, mut line: Line<'a>) -> Result<(), Error> {
+impl<'p, 'a> Body<'p, 'a> {
+    pub fn new(file: &'p mut Parser<'a>, method: MethodId) -> Body<'p, 'a> {
+        Body {
+            results: file.declared.signature(method).results.clone(),
+            file,
+            code: Code::default(),
+            regs: Names::default(),
+            declared_at: Vec::new(),
+            labels: Names::default(),
+            label_uses: Vec::new(),
+        }
+    }
+
+    pub fn line(&mut self, mut line: Line<'a>) -> Result<(), Error> {
         let mut ahead = line;
         let (first, second) = (ahead.next(), ahead.next());
         let typed = ahead.ty().is_ok() && matches!(ahead.peek().text, "=" | ",");
@@ -215,7 +200,11 @@ impl<'a> Body<'_, 'a> {
                 line.expect(",")?;
             }
             if op.immediate() == Immediate::Literal && args.len() == op.inputs().len() {
-                args.extend(self.file.vector(line)?.halves().map(Operand::Const));
+                let literal = vector::read(line, |lane| {
+                    self.check_is_no_register(lane, "a lane here", "use `splat` or `replace_lane`")?;
+                    Ok(self.file.literal(lane)?.into_owned())
+                })?;
+                args.extend(literal.halves().map(Operand::Const));
                 break;
             }
             args.push(self.operand(line.next(), ty)?);
@@ -278,8 +267,24 @@ impl<'a> Body<'_, 'a> {
     fn address(&self, line: &mut Line) -> Result<(Operand, u32), Error> {
         line.expect("[")?;
         let base = self.operand(line.next(), Type::I32)?;
-        let offset = if line.eat("+") { self.file.count(line.next())? } else { 0 };
-        line.expect("]").map(|()| (base, offset))
+        let mut offset = 0;
+        if line.eat("+") {
+            let token = line.next();
+            self.check_is_no_register(token, "an offset", "add it to the address on a line above")?;
+            offset = self.file.count(token)?;
+        }
+        if !line.eat("]") {
+            return Err(line.peek().unexpected("`]`, as in `[address]` or `[address + 8]`"));
+        }
+        Ok((base, offset))
+    }
+
+    /// For a place where `what` must be a constant.
+    fn check_is_no_register(&self, token: Token, what: &str, advice: &str) -> Result<(), Error> {
+        if self.regs.get(token).is_some() && self.file.literal(token).is_err() {
+            return Err(token.error(format!("{what} must be a constant, and `{}` is a register: {advice}", token.text)));
+        }
+        Ok(())
     }
 
     pub(super) fn label(&mut self, token: Token<'a>) -> Result<Bci, Error> {
@@ -288,12 +293,12 @@ impl<'a> Body<'_, 'a> {
         Ok(self.label_uses.len() as Bci - 1)
     }
 
-    fn type_of(&self, token: Token) -> Option<Type> {
+    pub fn type_of(&self, token: Token) -> Option<Type> {
         self.regs.get(token).map(|reg| self.code.regs[reg.index()])
     }
 
     /// The type of operands that must agree: a register's, or else `hint`, or else what the literals look like.
-    fn infer(&self, tokens: &[Token], hint: Option<Type>) -> Result<Type, Error> {
+    pub fn infer(&self, tokens: &[Token], hint: Option<Type>) -> Result<Type, Error> {
         if let Some(ty) = tokens.iter().find_map(|&token| self.type_of(token)).or(hint) {
             return Ok(ty);
         }
@@ -328,7 +333,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// `NAME: TYPE`
-    fn declaration(&mut self, line: &mut Line<'a>) -> Result<Reg, Error> {
+    pub fn declaration(&mut self, line: &mut Line<'a>) -> Result<Reg, Error> {
         let name = line.next();
         line.expect(":")?;
         self.declare(name, line.ty()?)
@@ -338,6 +343,7 @@ impl<'a> Body<'_, 'a> {
         let reg = Reg::new(self.code.regs.len());
         self.code.reg_names.push(self.regs.define(name, reg)?);
         self.code.regs.push(ty);
+        self.declared_at.push(name);
         Ok(reg)
     }
 
@@ -369,16 +375,15 @@ impl<'a> Body<'_, 'a> {
 fn advice(word: Token, next: Token) -> String {
     let meant = match word.text {
         _ if next.text == "(" => return format!("; a call is written `call {}(...)`", word.text),
-        _ if next.kind == Kind::Punctuation && "+-*/%<>&|^".contains(next.text) => {
-            return "; there are no operators: write `add a, b` for `a + b`".into();
-        }
         "jmp" | "jump" | "goto" => "br",
         "mod" => "rem",
         "return" => "ret",
         "try" => return "; a call names its handler, as in `call f(x) catch failed`".into(),
         other => other,
     };
-    suggestion(meant, Inst::mnemonics())
+    let similar = suggestion(meant, Inst::mnemonics());
+    let may_be_label = next.kind == Kind::End && meant == word.text;
+    if may_be_label { format!("; a label ends in a colon, as in `{meant}:`{similar}") } else { similar }
 }
 
 /// Exactly `N` tokens with commas between them.

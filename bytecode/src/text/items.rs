@@ -283,6 +283,10 @@ impl<'a> Parser<'a> {
         self.methods.find(token, "method")
     }
 
+    pub fn has_method(&self, token: Token) -> bool {
+        self.methods.get(token).is_some() || token.text.parse::<StandardHost>().is_ok()
+    }
+
     /// An assignment to such a name would make a register that hides it. `local` can still ask for that.
     pub fn check_is_free(&self, token: Token) -> Result<(), Error> {
         let name = token.text;
@@ -314,6 +318,10 @@ impl<'a> Parser<'a> {
                     .is_some_and(|data| self.declared.data.iter().any(|known| known == data))
                 {
                     "this data has no address: declare it with `at ADDRESS`".into()
+                } else if token.kind == Kind::String {
+                    "a string is not a value: put it in memory with `data text at 0 \"...\"`, and pass its address \
+                     and length, as in `call write_string(text.at, text.len)`"
+                        .into()
                 } else {
                     format!("`{name}` is neither a constant nor a register that is assigned above")
                 })

@@ -97,6 +97,10 @@ impl<'a> Line<'a> {
         Token { kind, text: &text[..length], start }
     }
 
+    pub fn tokens(mut self) -> impl Iterator<Item = Token<'a>> {
+        std::iter::repeat_with(move || self.next()).take_while(|token| token.kind != Kind::End)
+    }
+
     pub fn peek(mut self) -> Token<'a> {
         self.next()
     }

@@ -3,17 +3,21 @@
 mod body;
 mod exceptions;
 mod file;
+mod habits;
 mod items;
 mod lexer;
 mod literal;
+mod method;
 mod printer;
+mod problems;
 mod profile;
 mod slice;
 mod vector;
 
-pub use file::parse;
+pub use file::{Checked, check, parse};
 pub use literal::parse_value;
 pub use printer::{CodePrinter, print};
+pub use problems::MOST_REPORTED;
 pub use slice::Slice;
 pub use vector::{parse_argument, show_values};
 
