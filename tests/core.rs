@@ -92,6 +92,21 @@ fn a_core_shows_the_stack_of_the_dump_at_each_place() {
 }
 
 #[test]
+fn a_core_has_the_lines_of_a_module_that_is_gone() {
+    if !cores_come_here() {
+        return;
+    }
+    let report = check_against_dump("run tests/lines/divides-O0.wasm --tier warm --crash-in share -- 9");
+    assert_eq!(column(&report["threads"][0]["frames"], "source")[1..], ["divides.c:11", "divides.c:16"]);
+
+    let sandbox = Sandbox::new();
+    std::fs::copy(sandbox.path("tests/lines/divides-O2.wasm"), sandbox.path("a.wasm")).unwrap();
+    collect(&sandbox, start(&mut sandbox.command("run a.wasm --tier warm --crash-in party -- 9")));
+    std::fs::remove_file(sandbox.path("a.wasm")).unwrap();
+    sandbox.vm("core core").exits(0).prints("party (divides.c:").prints("feast (divides.c:16)");
+}
+
+#[test]
 fn a_core_shows_the_stack_of_the_dump_for_each_kind() {
     if !cores_come_here() {
         return;

@@ -80,6 +80,8 @@ pub struct Image {
     /// The trampolines that make a tail call for `exit`, and that go to a landing pad.
     pub exit_by_jump: Span,
     pub land: Span,
+    /// The bytes of the program, if it is a binary module with DWARF.
+    pub module_with_dwarf: Span,
 }
 
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]

@@ -11,6 +11,8 @@ pub(crate) trait LazyCode: Send + Sync + RefUnwindSafe + UnwindSafe {
     fn large_methods(&self, declared: &Declarations) -> Vec<MethodId>;
 
     fn translate(&self, declared: &Declarations, method: MethodId) -> Code;
+
+    fn module_with_dwarf(&self) -> Option<&Arc<Vec<u8>>>;
 }
 
 /// A verified program.
@@ -66,6 +68,11 @@ impl Program {
             let verified = verify::code(declarations, method, module.translate(declarations, method));
             Arc::new(verified.expect("valid WebAssembly translates to valid bytecode"))
         }))
+    }
+
+    /// The bytes of the binary module that it was imported from, if that has debug information.
+    pub fn module_with_dwarf(&self) -> Option<&Arc<Vec<u8>>> {
+        self.module.as_ref()?.module_with_dwarf()
     }
 
     pub fn export(&self, name: &str) -> Option<Export> {

@@ -11,13 +11,15 @@ use std::path::Path;
 
 /// These only report on a run, and would do so for every one. They are accepted, so that `bisect` and `compare` can
 /// stand in for `run` in any command, and left out. So is the AOT cache, through which one run would change the next.
-const LEFT_OUT: [&str; 10] = [
+const LEFT_OUT: [&str; 12] = [
     "verbose",
     "trace-jit",
     "stats",
     "profile",
     "profile-rate",
     "perf-map",
+    "perf-jitdump",
+    "gdb",
     "dump",
     "aot-cache",
     "aot-cache-size",

@@ -8,7 +8,7 @@ use crate::memory::Live;
 use crate::signal;
 use crate::walk::Symbols;
 use reprise_abi::{BodyRecord, Image, MethodRecord, Span};
-use reprise_bytecode::{Method, MethodId, Origin, Program};
+use reprise_bytecode::{Bci, Method, MethodId, Origin, Program, SourceLine, Sources};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Body, Request};
 use std::cell::UnsafeCell;
@@ -80,6 +80,7 @@ pub struct Catalog {
     installed: boxcar::Vec<Installed>,
     /// Whoever adds a body holds this lock.
     observers: Mutex<Vec<Observer>>,
+    sources: Mutex<Sources>,
 }
 
 // SAFETY: a cell is written under the lock before the release store that shows it, or by atomic stores.
@@ -107,10 +108,12 @@ impl Catalog {
             bodies: Span::of(&records[..0]),
             source: Span::of(source.as_bytes()),
             lines_are_offsets: (program.parts().origin == Origin::ByteOffsets).into(),
+            module_with_dwarf: program.module_with_dwarf().map(|bytes| Span::of(bytes)).unwrap_or_default(),
             ..image
         };
         Arc::new(Catalog {
             image: UnsafeCell::new(image),
+            sources: Mutex::new(Sources::new(program.clone(), &source)),
             program,
             source,
             defaults,
@@ -139,6 +142,26 @@ impl Catalog {
     pub fn symbols(&self) -> Symbols<'static, Live> {
         signal::install();
         Symbols::new(&Live::HANDLED, self.address()).expect("the image is in this process")
+    }
+
+    /// A reader of source lines that shares nothing, for a thread that must take no lock.
+    pub fn sources(&self) -> Sources {
+        Sources::new(self.program.clone(), &self.source)
+    }
+
+    /// The reader that all other threads share, so that DWARF is parsed once.
+    pub fn shared_sources(&self) -> MutexGuard<'_, Sources> {
+        self.sources.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// As [`Sources::at`].
+    pub fn source_lines(&self, method: MethodId, bci: Bci) -> Vec<SourceLine> {
+        self.shared_sources().at(method, bci)
+    }
+
+    /// As [`Sources::place`].
+    pub fn place(&self, method: MethodId, bci: Bci) -> Option<String> {
+        self.shared_sources().place(method, bci)
     }
 
     /// Lets stack traces show the method's source lines.

@@ -64,7 +64,10 @@ impl Layout {
     pub(crate) fn image(self, read: Image) -> Image {
         match self {
             // Its image ends before these.
-            Layout::First => Image { exit_by_jump: Span::default(), land: Span::default(), ..read },
+            Layout::First => {
+                let none = Span::default();
+                Image { exit_by_jump: none, land: none, module_with_dwarf: none, ..read }
+            }
             Layout::Current => read,
         }
     }

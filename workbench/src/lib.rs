@@ -1,6 +1,7 @@
 //! The tools, one module for each. Each takes a plain value that says what to do, prints what it finds, and returns
 //! an exit status. This crate knows no flags: a tool that starts runs asks for them through [`child::Subject`].
 
+mod arch;
 pub mod bisect;
 pub mod child;
 pub mod compare;
@@ -10,6 +11,7 @@ mod files;
 pub mod inspect;
 pub mod parallel;
 mod patterns;
+pub mod publish;
 pub mod reduce;
 pub mod replay;
 pub mod run;

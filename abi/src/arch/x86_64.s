@@ -134,6 +134,8 @@ reprise_label reprise_exit_by_jump_end
 
 # run(ctx, args: rsi, entry: rdx, stack: rcx): `enter`, on the guest's stack.
 reprise_label reprise_run
+    .cfi_startproc
+    .cfi_undefined rip                  # a debugger's backtrace ends here, with the guest's stack
     push rbp
     push rbx
     push r12
@@ -146,6 +148,7 @@ reprise_label reprise_run
     mov ecx, {entry_kind}
     call reprise_enter
     mov rdi, rbx
+    .cfi_endproc
 # unwind(ctx): returns from `run`, from any depth.
 reprise_label reprise_unwind
     mov rsp, [rdi + {host_stack}]

@@ -29,7 +29,8 @@ pub(super) fn read(bytes: Vec<u8>, lines: Option<Vec<Vec<u32>>>, supplier: Suppl
     validate::validate(&bytes)?;
     let (mut parts, mut module) = sections::read(&bytes, supplier)?;
     parts.origin = if lines.is_some() { Origin::Lines } else { Origin::ByteOffsets };
+    module.has_dwarf &= lines.is_none();
     module.lines = lines.unwrap_or_default();
-    module.bytes = bytes;
+    module.bytes = bytes.into();
     Program::lazy(parts, Box::new(module))
 }

@@ -4,6 +4,7 @@
 mod binary;
 mod constant;
 mod convert;
+mod locals;
 mod module;
 mod names;
 mod scope;

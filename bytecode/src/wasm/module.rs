@@ -1,15 +1,17 @@
 //! What is kept of a validated module, to translate its methods from.
 
+use super::locals::LocalNames;
 use super::scope::FEATURES;
 use super::translate::{Indices, translate};
 use crate::program::LazyCode;
 use crate::{Code, Declarations, MethodId, SignatureId, TagId, limits};
 use std::ops::Range;
+use std::sync::Arc;
 use wasmparser::{BinaryReader, FunctionBody};
 
 #[derive(Default)]
 pub(super) struct Module {
-    pub bytes: Vec<u8>,
+    pub bytes: Arc<Vec<u8>>,
     /// The signature of each entry in the type section.
     pub types: Vec<SignatureId>,
     /// The tag for each index. Two imports of the same name are one tag.
@@ -19,6 +21,8 @@ pub(super) struct Module {
     pub bodies: Vec<Range<usize>>,
     /// For a module that was text: the line of each operator of each body.
     pub lines: Vec<Vec<u32>>,
+    pub local_names: LocalNames,
+    pub has_dwarf: bool,
 }
 
 impl LazyCode for Module {
@@ -41,6 +45,11 @@ impl LazyCode for Module {
         let reader = BinaryReader::new_features(&self.bytes[range.clone()], range.start as u64, FEATURES);
         let indices = Indices { declared, types: &self.types, tags: &self.tags };
         let lines = self.lines.get(index).map_or(&[][..], Vec::as_slice);
-        translate(indices, method, FunctionBody::new(reader), lines).expect("a validated body can be read")
+        let names = |locals, registers| self.local_names.of(&self.bytes, method.0, locals, registers);
+        translate(indices, method, FunctionBody::new(reader), lines, names).expect("a validated body can be read")
+    }
+
+    fn module_with_dwarf(&self) -> Option<&Arc<Vec<u8>>> {
+        if self.has_dwarf { Some(&self.bytes) } else { None }
     }
 }

@@ -1,7 +1,8 @@
 //! Gives each method, global and tag a name of its own.
 
-use crate::{Declarations, TagId};
+use crate::{DebugInfo, Declarations, Method, TagId};
 use std::collections::HashSet;
+use std::ops::Range;
 use wasmparser::{Name, NameMap, NameSectionReader};
 
 /// A name from the name section replaces the one that an import or an export gave.
@@ -24,6 +25,20 @@ pub(super) fn assign(declared: &mut Declarations, tags: &[TagId], section: Optio
     make_unique(declared.methods.iter_mut().map(|method| &mut method.name), "func");
     make_unique(declared.globals.iter_mut().map(|global| &mut global.name), "global");
     make_unique(declared.tags.iter_mut().map(|tag| &mut tag.name), "tag");
+}
+
+pub(super) fn has_functions(section: Option<NameSectionReader>) -> bool {
+    section.into_iter().flatten().map_while(Result::ok).any(|names| matches!(names, Name::Function(_)))
+}
+
+/// `bodies` are where the methods stand in the module.
+pub(super) fn take_from_dwarf(methods: &mut [Method], module: &[u8], bodies: &[Range<usize>]) {
+    let symbols = DebugInfo::symbols(module, bodies.iter().map(|body| body.start as u32));
+    for (method, symbol) in methods.iter_mut().zip(symbols) {
+        if let Some(symbol) = symbol {
+            method.name = symbol;
+        }
+    }
 }
 
 fn rename<T>(items: &mut [T], names: NameMap, name_of: fn(&mut T) -> &mut String) {

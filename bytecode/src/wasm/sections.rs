@@ -1,6 +1,7 @@
 //! Turns the sections of a validated module into declarations.
 
 use super::convert::value_type;
+use super::locals::LocalNames;
 use super::module::Module;
 use super::supplied::{Supplied, Supplier};
 use super::{constant, names, scope};
@@ -25,12 +26,18 @@ pub(super) fn read(bytes: &[u8], supplier: Supplier) -> Result<(Parts, Module), 
             Payload::CustomSection(section) => {
                 if let KnownCustom::Name(names) = section.as_known() {
                     name_section = Some(names);
+                    let start = section.data_offset() as usize;
+                    reader.module.local_names = LocalNames::in_section(start..start + section.data().len());
                 }
+                reader.module.has_dwarf |= section.name() == ".debug_info";
             }
             payload => reader.section(payload, supplier)?,
         }
     }
     let Reader { mut declared, parts, module, .. } = reader;
+    if module.has_dwarf && !names::has_functions(name_section.clone()) {
+        names::take_from_dwarf(&mut declared.methods[module.imports..], bytes, &module.bodies);
+    }
     names::assign(&mut declared, &module.tags, name_section);
     Ok((Parts { declarations: Arc::new(declared), ..parts }, module))
 }

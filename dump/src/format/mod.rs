@@ -7,6 +7,7 @@ mod options;
 mod parse;
 mod reasons;
 mod request;
+mod sources;
 mod version1;
 
 pub use compilation::{Compilation, Original};
@@ -14,6 +15,7 @@ pub use node::Node;
 pub use options::options_node;
 pub use reasons::{decisions_node, profiles_node};
 pub use request::{read_request, request_node};
+pub use sources::{SourceTable, read_source_line, source_line_node};
 
 use reprise_jit::tuning::Options;
 use std::io::Read;
@@ -96,6 +98,14 @@ impl Dump {
     /// The re-run of a request, if the dump got that far.
     pub fn recompilation(&self, request: &Node) -> Option<&Node> {
         self.root.all("recompilation").find(|node| node.get("request") == request.get("id"))
+    }
+
+    /// The source lines of the request with this id. There are none if they are missing or damaged.
+    pub fn sources(&self, id: usize) -> SourceTable {
+        let id = id.to_string();
+        let request = self.requests().find(|node| node.get("id") == Some(&id));
+        let sources = self.root.all("sources").find(|node| node.get("request") == Some(&id));
+        sources.zip(request).and_then(|(sources, request)| SourceTable::read(sources, request)).unwrap_or_default()
     }
 
     /// An attribute of the `<vm>` that wrote it.

@@ -9,6 +9,7 @@ use reprise_vm::aot::{self, Folder};
 use reprise_vm::config::Config;
 use reprise_vm::injection::{HANG_TIME, Injection};
 use reprise_workbench::error::usage;
+use reprise_workbench::publish::Publishing;
 use reprise_workbench::run::{Profiling, StatsOutput};
 use std::path::{Path, PathBuf};
 
@@ -66,7 +67,7 @@ impl WatchFlags {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Profiling")]
+#[command(next_help_heading = "Profiling and debugging")]
 pub struct ProfileFlags {
     /// Sample the program's stacks: FILE.svg gets a flame graph, and FILE.folded a line for each stack
     #[arg(long, value_name = "FILE")]
@@ -78,11 +79,18 @@ pub struct ProfileFlags {
     /// Write /tmp/perf-PID.map, from which Linux perf names compiled methods
     #[arg(long)]
     perf_map: bool,
+    /// Write jit-PID.dump, with which `perf inject --jit` and `perf annotate` show compiled code and its lines
+    #[arg(long)]
+    perf_jitdump: bool,
+    /// Tell gdb the names and lines of compiled code
+    #[arg(long)]
+    gdb: bool,
 }
 
 impl ProfileFlags {
     pub fn profiling(self) -> Profiling {
-        Profiling { output: self.profile, rate: self.profile_rate, perf_map: self.perf_map }
+        let publishing = Publishing { perf_map: self.perf_map, perf_jitdump: self.perf_jitdump, gdb: self.gdb };
+        Profiling { output: self.profile, rate: self.profile_rate, publishing }
     }
 }
 

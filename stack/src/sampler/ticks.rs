@@ -117,7 +117,12 @@ impl Recording {
     fn sample(&mut self, at: Registers, weight: u64) {
         self.stack.clear();
         if let Some(guest) = Identity::current().guest() {
-            let visit = |frame| self.stack.push(Entry::from(frame));
+            let visit = |frame| {
+                if self.stack.is_empty() {
+                    self.tree.add_innermost(frame, weight);
+                }
+                self.stack.push(Entry::from(frame));
+            };
             let walked = walk_innermost(MOST_FRAMES, &Live::HANDLED, guest, at, visit);
             if let Err(problem) = walked {
                 self.stack.push(Entry::Unknown(problem));

@@ -3,9 +3,12 @@
 
 use crate::walk::{Frame, FrameKind, Problem};
 use reprise_abi::Level;
+use reprise_bytecode::{Bci, MethodId};
+use std::collections::HashMap;
 
 /// Address space only: pages come as nodes do.
 const MOST_NODES: usize = 1 << 19;
+const MOST_INSTRUCTIONS: usize = 100_000;
 const ROOT: u32 = 0;
 
 /// One step of a sampled stack. All but `Frame` come only first.
@@ -43,13 +46,15 @@ struct Node {
 
 pub struct Tree {
     nodes: Vec<Node>,
+    /// The samples of each instruction that was innermost in compiled code. It never outgrows its first allocation.
+    instructions: HashMap<(MethodId, Bci), u64>,
 }
 
 impl Tree {
     pub(super) fn new() -> Tree {
         let mut nodes = Vec::with_capacity(MOST_NODES);
         nodes.push(Node { entry: Entry::Dropped, parent: ROOT, first_child: ROOT, next_sibling: ROOT, samples: 0 });
-        Tree { nodes }
+        Tree { nodes, instructions: HashMap::with_capacity(MOST_INSTRUCTIONS + 1) }
     }
 
     pub(super) fn add(&mut self, outermost_first: impl Iterator<Item = Entry>, samples: u64) {
@@ -62,6 +67,19 @@ impl Tree {
             node = child;
         }
         self.nodes[node as usize].samples += samples;
+    }
+
+    /// The interpreter does not note each instruction, so only a compiled frame counts.
+    pub(super) fn add_innermost(&mut self, frame: Frame, samples: u64) {
+        let (Some(_), Some(method), Some(bci)) = (frame.code, frame.callee.method(), frame.bci) else { return };
+        if self.instructions.len() < MOST_INSTRUCTIONS || self.instructions.contains_key(&(method, bci)) {
+            *self.instructions.entry((method, bci)).or_default() += samples;
+        }
+    }
+
+    /// Each instruction that compiled code was found at, with its number of samples.
+    pub fn instructions(&self) -> impl Iterator<Item = (MethodId, Bci, u64)> {
+        self.instructions.iter().map(|(&(method, bci), &samples)| (method, bci, samples))
     }
 
     fn node(&self, index: u32) -> &Node {

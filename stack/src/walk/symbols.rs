@@ -3,7 +3,7 @@
 use super::frame::Frame;
 use crate::memory::Memory;
 use reprise_abi::{BodyRecord, Image, MethodRecord, Slot, Span};
-use reprise_bytecode::{demangle, printable};
+use reprise_bytecode::{DebugInfo, SourceLine, demangle, printable};
 use std::fmt;
 
 /// A damaged span must not cost more than this for each frame.
@@ -19,8 +19,10 @@ pub struct Symbols<'a, M> {
 pub struct Described {
     pub frame: Frame,
     pub name: String,
-    /// `fib.bc:12`, or `lua.wasm:0x1f3a`.
+    /// `fib.bc:12`, `divides.c:4`, or `lua.wasm:0x1f3a`.
     pub source: Option<String>,
+    /// What DWARF says of it, as [`DebugInfo::lines`] has it.
+    pub lines: Vec<SourceLine>,
 }
 
 impl<'a, M: Memory> Symbols<'a, M> {
@@ -54,24 +56,58 @@ impl<'a, M: Memory> Symbols<'a, M> {
         self.memory.item(self.image.bodies, number.into())
     }
 
+    /// The program's DWARF, from a copy of the module. In the VM's own process the catalog has it without a copy.
+    pub fn debug_info(&self) -> DebugInfo {
+        DebugInfo::new(self.memory.bytes(self.image.module_with_dwarf).unwrap_or_default().into())
+    }
+
+    /// Without looking at DWARF.
     pub fn describe(&self, frame: Frame) -> Described {
-        Described { frame, name: self.name(frame.callee), source: self.source(frame) }
+        Described { frame, name: self.name(frame.callee), source: self.source(frame), lines: Vec::new() }
+    }
+
+    pub fn describe_with(&self, frame: Frame, debug_info: &DebugInfo) -> Described {
+        let mut described = self.describe(frame);
+        if let Some(offset) = self.position(frame) {
+            described.lines = debug_info.lines(offset, &described.name);
+        }
+        if let Some(innermost) = described.lines.first() {
+            described.source = Some(innermost.place());
+        }
+        described
+    }
+
+    /// Where the frame's instruction stands in the program's file: a line, or an offset.
+    fn position(&self, frame: Frame) -> Option<u32> {
+        self.memory.item(self.method(frame.callee)?.lines, frame.bci?.into())
     }
 
     fn source(&self, frame: Frame) -> Option<String> {
-        let lines = self.method(frame.callee)?.lines;
-        let line: u32 = self.memory.item(lines, frame.bci?.into())?;
+        let line = self.position(frame)?;
         let file = self.text(self.image.source)?;
         Some(if self.image.lines_are_offsets == 0 { format!("{file}:{line}") } else { format!("{file}:{line:#x}") })
     }
 }
 
-/// Prints `Fib.fib (fib.bc:12)`, which is the same in every tier.
+impl Described {
+    /// The calls that it stands for in the source, innermost first, each like `Fib.fib (fib.bc:12)`. They are the same
+    /// in every tier. There are several where the source's own compiler has inlined.
+    pub fn calls(&self) -> Vec<String> {
+        let call = |function: &str, place: &str| printable(&format!("{function} ({place})"));
+        match &self.source {
+            None => vec![printable(&self.name)],
+            Some(source) if self.lines.is_empty() => vec![call(&self.name, source)],
+            Some(_) => self.lines.iter().map(|line| call(&line.function, &line.place())).collect(),
+        }
+    }
+}
+
+/// Prints the innermost call, and the method if that is another function: `share (divides.c:4), part of party`.
 impl fmt::Display for Described {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", printable(&self.name))?;
-        if let Some(source) = &self.source {
-            write!(f, " ({})", printable(source))?;
+        write!(f, "{}", self.calls()[0])?;
+        if self.lines.len() > 1 {
+            write!(f, ", part of {}", printable(&self.name))?;
         }
         Ok(())
     }

@@ -23,7 +23,11 @@ pub unsafe fn error_for(instance: &Instance, trap: Trap) -> Error {
     reprise_dump::raise(Event::Trap, &message);
 
     let symbols = instance.engine.catalog.symbols();
-    let line = |frame: Frame| format!("at {}", symbols.describe(frame));
+    let sources = instance.engine.catalog.shared_sources();
+    let lines = |frame: Frame| {
+        let calls = symbols.describe_with(frame, &sources.debug_info).calls();
+        calls.into_iter().map(|call| format!("at {call}"))
+    };
     let mut stack = Vec::new();
     if trap == Trap::StackExhausted {
         // How deep a stack can grow depends on the tier, so only its outer end is shown.
@@ -35,18 +39,17 @@ pub unsafe fn error_for(instance: &Instance, trap: Trap) -> Error {
         if left_out > 0 {
             stack.push("... many more frames, of which these are the outermost".into());
         }
-        stack.extend(frames[left_out..].iter().copied().map(line));
+        stack.extend(frames[left_out..].iter().copied().flat_map(lines));
     } else {
-        let mut left_out = 0;
+        let mut depth = 0;
         for_each_frame(|frame| {
-            if stack.len() < FRAMES_SHOWN {
-                stack.push(line(frame));
-            } else {
-                left_out += 1;
+            depth += 1;
+            if depth <= FRAMES_SHOWN {
+                stack.extend(lines(frame));
             }
         });
-        if left_out > 0 {
-            stack.push(format!("... and {left_out} more"));
+        if depth > FRAMES_SHOWN {
+            stack.push(format!("... and {} more", depth - FRAMES_SHOWN));
         }
     }
     Error::Trap { message, stack }

@@ -6,7 +6,7 @@ use super::error::Error;
 use super::registers;
 use super::report::{self, Report};
 use reprise_abi::{Level, Registers};
-use reprise_bytecode::{MethodId, limits, printable};
+use reprise_bytecode::{DebugInfo, MethodId, limits, printable};
 use reprise_stack::signal::name as signal_name;
 use reprise_stack::walk::{Described, Frame, Guest, Problem, Symbols, walk};
 use std::path::Path;
@@ -142,10 +142,11 @@ impl Reader<'_> {
     ) -> Result<(), Problem> {
         let at = registers::of_guest(self.core, attached.tid, self.crash.as_ref(), &symbols.image);
         let guest = Guest { image: attached.image, context: attached.context };
+        let debug_info = symbols.debug_info();
         walk(self.core, guest, at, |frame| {
             thread.depth += 1;
             if thread.depth <= self.most_frames {
-                thread.frames.push(describe_frame(symbols, frame));
+                thread.frames.push(describe_frame(symbols, &debug_info, frame));
             }
         })
     }
@@ -183,13 +184,14 @@ fn describe_body(symbols: &Symbols<Core>, vm: usize, number: u32) -> Option<repo
     })
 }
 
-fn describe_frame(symbols: &Symbols<Core>, frame: Frame) -> report::Frame {
-    let Described { name, source, .. } = symbols.describe(frame);
+fn describe_frame(symbols: &Symbols<Core>, debug_info: &DebugInfo, frame: Frame) -> report::Frame {
+    let Described { name, source, lines, .. } = symbols.describe_with(frame, debug_info);
     report::Frame {
         kind: frame.kind.to_string(),
         method: name,
         bci: frame.bci,
         source,
+        lines,
         tier: frame.tier(),
         body: frame.code.map(|code| code.body),
         offset: frame.code.map(|code| hex(code.offset)),

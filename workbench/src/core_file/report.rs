@@ -1,5 +1,6 @@
 //! What a core shows. These types are the JSON of `vm core`, so a field is only ever added.
 
+use reprise_bytecode::SourceLine;
 use serde::Serialize;
 
 pub const VERSION: u32 = 1;
@@ -59,6 +60,8 @@ pub struct Frame {
     pub method: String,
     pub bci: Option<u32>,
     pub source: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<SourceLine>,
     pub tier: String,
     pub body: Option<u32>,
     pub offset: Option<String>,

@@ -43,7 +43,15 @@ fn print_thread(thread: &Thread, out: &mut impl Write) -> Result<()> {
     if let Some(Compilation { method, level, phase }) = &thread.compiling {
         writeln!(out, "  compiling {} at level {level}, in {phase}", printable(method))?;
     }
-    for (index, Frame { kind, method, bci, source, tier, body, offset }) in thread.frames.iter().enumerate() {
+    for (index, Frame { kind, method, bci, source, lines, tier, body, offset }) in thread.frames.iter().enumerate() {
+        // What the source's own compiler has inlined has no frame, and so no number.
+        let mut source = source.clone();
+        if let Some((own, inlined)) = lines.split_last() {
+            for line in inlined {
+                writeln!(out, "{:31}{}", "", printable(&format!("{} ({})", line.function, line.place())))?;
+            }
+            source = Some(own.place());
+        }
         let source = part(source.as_ref(), |source| format!(" ({source})"));
         let code = part(body.zip(offset.as_ref()), |(body, offset)| format!(", body {body}+{offset}"));
         let tier = if tier == kind { "" } else { tier };

@@ -4,8 +4,8 @@ mod audience;
 mod entry;
 mod fault_reports;
 mod heap;
-mod perf_map;
 mod profile;
+mod profile_lines;
 mod profiler;
 
 pub use audience::Audience;

@@ -1,11 +1,13 @@
 //! Puts names to the samples, and shows them as folded stacks, a flame graph and a table.
 
+use super::profile_lines;
 use crate::files;
 use crate::terminal::BOLD;
 use crate::xml::legal_line;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{Options, TextTruncateDirection};
 use reprise_abi::Slot;
+use reprise_bytecode::Sources;
 use reprise_stack::Catalog;
 use reprise_stack::sampler::{Entry, Tree};
 use reprise_stack::walk::FrameKind;
@@ -88,6 +90,7 @@ pub struct Profile<'a> {
     tree: &'a Tree,
     labels: HashMap<Entry, Label>,
     source: String,
+    sources: Sources,
     rate: u32,
     samples: u64,
 }
@@ -111,7 +114,7 @@ impl<'a> Profile<'a> {
                 labels.entry(entry).or_insert_with(|| Label::new(entry, catalog));
             }
         }
-        Profile { tree, labels, source: legal_line(&catalog.source), rate, samples }
+        Profile { tree, labels, source: legal_line(&catalog.source), sources: catalog.sources(), rate, samples }
     }
 
     pub fn save(&self, path: &Path, format: Format) -> anyhow::Result<()> {
@@ -153,7 +156,7 @@ impl<'a> Profile<'a> {
         inferno::flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), out)
     }
 
-    /// Writes a table of the methods with the most samples of their own.
+    /// Writes a table of the methods with the most samples of their own, and one of the lines.
     pub fn summarise(&self, path: &Path, out: &mut impl Write) -> Result<()> {
         let mut unknown = 0;
         for (stack, count) in self.tree.stacks() {
@@ -179,7 +182,7 @@ impl<'a> Profile<'a> {
             let line = format!("{own:6.1}% {total:6.1}%  {name:width$}  {}", row.tiers());
             writeln!(out, "{}", line.trim_end())?;
         }
-        Ok(())
+        profile_lines::summarise(self.tree, &self.sources, samples, out)
     }
 
     /// By the method's name.

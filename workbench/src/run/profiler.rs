@@ -1,8 +1,8 @@
 //! The profiler's life, from the checks before the run to the file after it.
 
-use super::perf_map;
 use super::profile::{Format, Profile};
 use crate::error::usage;
+use crate::publish::Publishing;
 use anyhow::Context;
 use nix::sys::signal::{SigSet, Signal};
 use reprise_stack::{Catalog, sampler};
@@ -14,13 +14,13 @@ pub struct Profiling {
     pub output: Option<PathBuf>,
     /// Samples in each second.
     pub rate: u32,
-    pub perf_map: bool,
+    pub publishing: Publishing,
 }
 
 pub struct Profiler {
     output: Option<(PathBuf, Format)>,
     rate: u32,
-    perf_map: bool,
+    publishing: Publishing,
     /// Set while there is a profile to write, and locked while it is being written.
     sampled: Mutex<Option<Arc<Catalog>>>,
 }
@@ -60,9 +60,9 @@ fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
 
 impl Profiler {
     /// To be called before any compile thread starts.
-    pub fn prepare(Profiling { output, rate, perf_map }: Profiling) -> anyhow::Result<Arc<Profiler>> {
+    pub fn prepare(Profiling { output, rate, publishing }: Profiling) -> anyhow::Result<Arc<Profiler>> {
         let output = output.map(checked).transpose()?;
-        let profiler = Arc::new(Profiler { output, rate, perf_map, sampled: Mutex::default() });
+        let profiler = Arc::new(Profiler { output, rate, publishing, sampled: Mutex::default() });
         if profiler.output.is_some() {
             finish_on_interrupt(profiler.clone()).context("cannot start the profiler")?;
             let profiler = profiler.clone();
@@ -73,9 +73,7 @@ impl Profiler {
 
     /// To be called on the thread that is about to run the program.
     pub fn start(&self, catalog: &Arc<Catalog>) -> anyhow::Result<()> {
-        if self.perf_map {
-            perf_map::keep(catalog)?;
-        }
+        self.publishing.start(catalog)?;
         if self.output.is_some() {
             *self.sampled.lock().unwrap_or_else(PoisonError::into_inner) = Some(catalog.clone());
             sampler::start(self.rate).context("cannot start the profiler")?;

@@ -15,12 +15,14 @@ use crate::{Code, Inst, MethodId, limits};
 use state::Translator;
 use wasmparser::FunctionBody;
 
-/// Where `lines` has none for an operator, its offset in the module stands in.
+/// Where `lines` has none for an operator, its offset in the module stands in. `names` is given the numbers of locals and
+/// of registers, and names the registers.
 pub(super) fn translate(
     indices: Indices,
     method: MethodId,
     body: FunctionBody,
     lines: &[u32],
+    names: impl FnOnce(usize, usize) -> Vec<String>,
 ) -> wasmparser::Result<Code> {
     let signature = indices.declared.signature(method);
     let expected_insts = body.as_bytes().len() / 4;
@@ -31,6 +33,7 @@ pub(super) fn translate(
         let (count, ty) = locals?;
         code.regs.extend(std::iter::repeat_n(value_type(ty), count as usize));
     }
+    let locals = code.regs.len();
 
     let mut translator = Translator::new(indices, &signature.results, code);
     translator.open(0, &signature.results, false);
@@ -46,5 +49,6 @@ pub(super) fn translate(
     for target in code.insts.iter_mut().flat_map(Inst::targets_mut) {
         *target = labels[*target as usize];
     }
+    code.reg_names = names(locals, code.regs.len());
     Ok(code)
 }

@@ -3,11 +3,12 @@
 use super::trace::{FileTrace, clipped};
 use super::writer::{Writer, lost, sabotage};
 use crate::agent::sections::Parked;
-use crate::format::{Compilation, Node, Original};
+use crate::crash::attempt::attempt;
+use crate::format::{Compilation, Node, Original, SourceTable};
 use crate::rerun::{Outcome, Verdict, rerun};
 use crate::settings::DumpStep;
-use reprise_bytecode::MethodId;
 use reprise_bytecode::text::CodePrinter;
+use reprise_bytecode::{MethodId, Sources};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Detail, Remains, Request};
 use reprise_stack::signal::live_memory;
@@ -65,7 +66,7 @@ impl Compilations {
         Compilations { defaults, trace_room, last_id: 0, outcomes: Vec::new() }
     }
 
-    /// Writes the subjects' requests, then what is left of the thread's own compilation, then the re-runs.
+    /// Writes the subjects' requests, what is left of the thread's own compilation, their lines, and the re-runs.
     pub fn write(&mut self, writer: &mut Writer, thread: Parked, subjects: &[Subject]) {
         let mut compilations = Vec::new();
         for &subject in subjects {
@@ -73,6 +74,9 @@ impl Compilations {
         }
         if let Some(remains) = thread.compilation() {
             write_remains(writer, &remains);
+        }
+        if let Some(catalog) = thread.catalog() {
+            self.write_sources(writer, catalog, &compilations);
         }
         for (index, compilation) in compilations.iter().enumerate() {
             let verdict = self.write_rerun(writer, thread.catalog(), compilation);
@@ -98,6 +102,26 @@ impl Compilations {
             Err(failure) => {
                 writer.file.write(&lost("request", &failure));
                 None
+            }
+        }
+    }
+
+    /// Lines count against the room for traces. After one failure the others are not tried.
+    fn write_sources(&mut self, writer: &mut Writer, catalog: &Catalog, compilations: &[Compilation]) {
+        let Ok(sources) = attempt(writer.agent.step_time, || catalog.sources()) else { return };
+        for compilation in compilations {
+            let Some(left) = writer.time_left() else { return };
+            match attempt(left.min(writer.agent.step_time), || sources_node(catalog, &sources, compilation)) {
+                Ok(None) => {}
+                Ok(Some(node)) => {
+                    let size = node.to_string().len();
+                    if size > self.trace_room / 2 {
+                        return writer.file.write(&lost("sources", &"the dump has no room for more"));
+                    }
+                    self.trace_room -= size;
+                    writer.file.write(&node);
+                }
+                Err(failure) => return writer.file.write(&lost("sources", &failure)),
             }
         }
     }
@@ -134,6 +158,21 @@ impl Compilations {
         }
         verdict
     }
+}
+
+/// The lines of the methods that are in the body or, if there is no body, that might have been.
+fn sources_node(catalog: &Catalog, sources: &Sources, compilation: &Compilation) -> Option<Node> {
+    method_in_program(&compilation.request)?;
+    let table = match compilation.original {
+        Original::Body { number, .. } => {
+            let scopes = &catalog.body(number)?.body.scopes;
+            SourceTable::of_some(&compilation.request, sources, |method| {
+                scopes.iter().any(|scope| scope.method == method)
+            })
+        }
+        Original::Crash(_) => SourceTable::of(&compilation.request, sources),
+    };
+    if table.is_empty() { None } else { Some(table.to_node(compilation.id)) }
 }
 
 /// The request as the VM would make it now. If that cannot be had, both the dump and the user are told.

@@ -17,6 +17,7 @@ use crate::settings::{Agent, DumpStep, Settings};
 use compilations::{Compilations, RERUNS_ANNOUNCED, Subject};
 use reprise_stack::arch::REGISTER_NAMES;
 use reprise_stack::watchdog::running_time;
+use std::time::Duration;
 use writer::{Writer, lost};
 
 /// Without an agent there is no dump, but a crash still gets its line on standard error.
@@ -27,10 +28,11 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
     let thread = Parked { incident: &pending.incident };
     let step_time = agent.map_or(SAY_TIME, |agent| agent.step_time);
     let most_bodies = agent.map_or(0, |agent| agent.frames + 1);
-    let (stack, walk_failure) = match attempt(step_time, || thread.walk(most_bodies)) {
+    let (mut stack, walk_failure) = match attempt(step_time, || thread.walk(most_bodies)) {
         Ok(stack) => (stack, None),
         Err(failure) => (WalkedStack::default(), Some(failure)),
     };
+    add_debug_info(thread, &mut stack, step_time);
     let mut voice = Voice::default();
     match attempt(step_time, || thread.headline(&stack)) {
         Ok(headline) => voice.say(format_args!("{headline}")),
@@ -59,6 +61,13 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
     finish(&mut writer, &compilations.outcomes);
     if !pending.is_fatal && thread.was_compiling() {
         writer.voice.say(format_args!("that method is not compiled again, and the program runs on"));
+    }
+}
+
+/// If reading DWARF crashes or hangs, the frames go without their lines, and nothing else is lost.
+fn add_debug_info(thread: Parked, stack: &mut WalkedStack, limit: Duration) {
+    if let Ok(debug_info) = attempt(limit, || thread.debug_info(stack)) {
+        stack.debug_info = debug_info;
     }
 }
 
@@ -91,7 +100,9 @@ fn write_thread_state(writer: &mut Writer, thread: Parked, stack: &WalkedStack) 
 
     let mut frames = Node::new("stack").with("depth", stack.depth).with_some("problem", stack.problem);
     for &frame in &stack.frames {
-        frames.children.extend(writer.node(DumpStep::Frame, frame.callee.method(), "frame", || thread.frame(frame)));
+        frames
+            .children
+            .extend(writer.node(DumpStep::Frame, frame.callee.method(), "frame", || thread.frame(frame, stack)));
     }
     writer.file.write(&frames);
 
@@ -132,7 +143,8 @@ fn subjects(writer: &mut Writer, thread: Parked, stack: &WalkedStack) -> Vec<Sub
 /// A crash that came while this dump was being written.
 fn write_other_crash(writer: &mut Writer, compilations: &mut Compilations, thread: Parked) {
     let step_time = writer.agent.step_time;
-    let stack = attempt(step_time, || thread.walk(1)).unwrap_or_default();
+    let mut stack = attempt(step_time, || thread.walk(1)).unwrap_or_default();
+    add_debug_info(thread, &mut stack, step_time);
     if let Ok(headline) = attempt(step_time, || thread.headline(&stack)) {
         writer.voice.say(format_args!("also {headline}"));
     }

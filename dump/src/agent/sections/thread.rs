@@ -2,8 +2,9 @@
 #![expect(unsafe_code)]
 
 use crate::crash::incident::Incident;
-use crate::format::Node;
+use crate::format::{Node, source_line_node};
 use reprise_abi::Registers;
+use reprise_bytecode::DebugInfo;
 use reprise_jit::Remains;
 use reprise_stack::signal::live_memory;
 use reprise_stack::walk::{Described, Frame, FrameKind, Problem, walk};
@@ -24,6 +25,8 @@ pub struct WalkedStack {
     /// The numbers of the distinct bodies, innermost first.
     pub bodies: Vec<usize>,
     pub problem: Option<Problem>,
+    /// The program's DWARF, once it has proved fit to read.
+    pub debug_info: DebugInfo,
 }
 
 impl WalkedStack {
@@ -80,6 +83,18 @@ impl<'a> Parked<'a> {
         stack
     }
 
+    /// The program's DWARF, parsed as far as these frames need it.
+    pub fn debug_info(self, stack: &WalkedStack) -> DebugInfo {
+        let Some(catalog) = self.catalog() else { return DebugInfo::default() };
+        let debug_info = catalog.sources().debug_info;
+        if catalog.program.module_with_dwarf().is_some() {
+            for &frame in &stack.frames {
+                catalog.symbols().describe_with(frame, &debug_info);
+            }
+        }
+        debug_info
+    }
+
     fn stopped_at(self) -> Registers {
         let Incident { at, signal, address, .. } = self.incident;
         let hit_breakpoint = *signal == Some(Signal::SIGTRAP) && address.is_some();
@@ -127,7 +142,7 @@ impl<'a> Parked<'a> {
         } else if let Some(frame) = stack.innermost_with_bytecode()
             && let Some(catalog) = self.catalog()
         {
-            line += &format!(", in {} [{}]", catalog.symbols().describe(frame), frame.tier());
+            line += &format!(", in {} [{}]", catalog.symbols().describe_with(frame, &stack.debug_info), frame.tier());
         }
         line
     }
@@ -151,8 +166,8 @@ impl<'a> Parked<'a> {
         self.bare_event().with_some("phase", self.phase(stack)).with_method(self.method(stack).as_deref())
     }
 
-    pub fn frame(self, frame: Frame) -> Option<Node> {
-        let Described { name, source, .. } = self.catalog()?.symbols().describe(frame);
+    pub fn frame(self, frame: Frame, stack: &WalkedStack) -> Option<Node> {
+        let Described { name, source, lines, .. } = self.catalog()?.symbols().describe_with(frame, &stack.debug_info);
         let mut node = Node::new("frame")
             .with("kind", frame.kind)
             .with_method(Some(&name))
@@ -165,6 +180,6 @@ impl<'a> Parked<'a> {
                 .with("offset", format_args!("{:#x}", code.offset))
                 .with("site", format_args!("{:04x}", code.site));
         }
-        Some(node)
+        Some(node.children(lines.iter().map(source_line_node)))
     }
 }

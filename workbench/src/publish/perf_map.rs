@@ -1,9 +1,9 @@
 //! The file in which Linux perf looks up code that belongs to no executable.
 
+use super::description::{TRAMPOLINES, symbol};
 use anyhow::Context;
 use reprise_abi::Span;
-use reprise_bytecode::printable;
-use reprise_stack::{Catalog, Installed};
+use reprise_stack::Catalog;
 use std::fs::File;
 use std::io::Write;
 
@@ -14,12 +14,10 @@ pub fn keep(catalog: &Catalog) -> anyhow::Result<()> {
     let _ = std::fs::remove_file(&path);
     let mut file = File::create_new(&path).with_context(|| format!("cannot write {path}"))?;
     let trampolines = catalog.symbols().image.thunks;
-    write_line(&mut file, trampolines, "vm.trampoline").with_context(|| format!("cannot write {path}"))?;
+    write_line(&mut file, trampolines, TRAMPOLINES).with_context(|| format!("cannot write {path}"))?;
     let mut has_failed = false;
-    catalog.observe(move |Installed { request, code, .. }| {
-        let entry = request.osr.map(|bci| format!(" (OSR at {bci})")).unwrap_or_default();
-        let name = format!("{}_[{}]{entry}", printable(&request.name()), request.level);
-        if !has_failed && let Err(error) = write_line(&mut file, *code, &name) {
+    catalog.observe(move |installed| {
+        if !has_failed && let Err(error) = write_line(&mut file, installed.code, &symbol(installed)) {
             reprise_dump::say(format_args!("cannot write {path}: {error}"));
             has_failed = true;
         }

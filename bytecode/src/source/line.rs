@@ -1,0 +1,28 @@
+//! A place in a source file.
+
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct SourceLine {
+    /// Demangled.
+    pub function: String,
+    /// As people are shown it. It is whatever the module claims, so it may name any file or none.
+    pub file: String,
+    /// The folder that the source was compiled in, which `file` is relative to.
+    pub folder: Option<String>,
+    /// Both count from 1, and are 0 where the compiler gave none.
+    pub line: u32,
+    pub column: u32,
+}
+
+impl SourceLine {
+    pub fn path(&self) -> PathBuf {
+        Path::new(self.folder.as_deref().unwrap_or_default()).join(&self.file)
+    }
+
+    /// `divides.c:4`
+    pub fn place(&self) -> String {
+        if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
+    }
+}
