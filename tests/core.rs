@@ -107,6 +107,25 @@ fn a_core_has_the_lines_of_a_module_that_is_gone() {
 }
 
 #[test]
+fn a_core_has_the_names_from_dwarf_that_the_vm_never_looked_up() {
+    if !cores_come_here() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let mut module = std::fs::read(sandbox.path("tests/lines/divides-O0.wasm")).unwrap();
+    let name_section = module.windows(5).rposition(|bytes| bytes == b"\x04name").unwrap();
+    module[name_section + 1] = b'x';
+    let mut command = sandbox.write("a.wasm", module).command("run a.wasm --tier interp -- 2000000000");
+    // The VM does not handle SIGXCPU, so it says nothing before it dies.
+    // SAFETY: `setrlimit` is async-signal-safe.
+    unsafe { command.pre_exec(|| Ok(setrlimit(Resource::RLIMIT_CPU, 1, 10)?)) };
+    collect(&sandbox, start(&mut command));
+    assert_eq!(sandbox.dumps().len(), 0);
+    let methods = column(&report(&sandbox)["threads"][0]["frames"], "method");
+    assert_eq!(methods[methods.len() - 2..], ["party", "feast"]);
+}
+
+#[test]
 fn a_core_shows_the_stack_of_the_dump_for_each_kind() {
     if !cores_come_here() {
         return;

@@ -3,8 +3,12 @@
 mod common;
 
 use common::{Running, Sandbox, in_project};
-use reprise_bytecode::{Sources, wasm};
+use reprise_bytecode::{Sources, Type, Value, wasm};
 use reprise_dump::format::Dump;
+use reprise_vm::Tier;
+use reprise_vm::config::Config;
+use reprise_vm::hosts::Hosts;
+use reprise_vm::runtime::Runtime;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -53,6 +57,22 @@ fn without_a_name_section_methods_have_their_names_from_dwarf() {
         assert_eq!(run.stderr, TRACE, "{name}");
         sandbox.write("a.wasm", without(nameless, ".debug_info")).vm("run a.wasm -- 9").says("at func0 (a.wasm:0x");
     }
+}
+
+#[test]
+fn a_run_that_shows_no_name_looks_none_up() {
+    let nameless = without(module("divides-O0.wasm"), "name");
+    let program = Arc::new(wasm::import(nameless).unwrap());
+    let mut config = Config::default();
+    config.tier = Tier::Hot;
+    let runtime = Runtime::new(program.clone(), "a.wasm", config, Hosts::default()).unwrap();
+    let main = program.entry().unwrap();
+    let call = |guests| runtime.start(None).and_then(|()| runtime.call(main, &[Value::from_bits(Type::I32, guests)]));
+    call(0).unwrap();
+    assert!(runtime.engine.catalog.bodies().count() > 0);
+    let name = &program.declarations().method(main).name;
+    assert!(!name.is_known());
+    assert!(call(9).unwrap_err().to_string().contains("at feast") && name.is_known());
 }
 
 #[test]
@@ -177,7 +197,9 @@ fn locals_give_their_names_to_registers() {
             (local.set $sum (i32.div_s (local.get $cake) (local.get $r3)))
             (local.set 3 (local.get $sum))
             (local.set $a<b (i32.add (local.get 3) (i32.const 1)))
-            (i32.mul (local.get $a<b) (local.get $cake))))"#;
+            (i32.mul (local.get $a<b) (local.get $cake)))
+        (memory 1)
+        (func (export "pages") (param $memory.size i32) (result i32) (memory.size)))"#;
     let sandbox = Sandbox::new();
     sandbox.write("a.wat", module).vm("import a.wat -o a.bc").exits(0);
     let text = sandbox.read("a.bc");
@@ -185,6 +207,7 @@ fn locals_give_their_names_to_registers() {
         assert!(text.contains(line), "{text}");
     }
     sandbox.vm("run a.bc -- 12 4").exits(0).prints("48");
+    sandbox.vm("run a.bc --invoke pages -- 7").exits(0).prints("1");
     sandbox.vm("opt a.wat").exits(0).prints("div cake.0, r3.1");
 }
 

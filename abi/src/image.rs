@@ -87,6 +87,7 @@ pub struct Image {
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]
 #[repr(C)]
 pub struct MethodRecord {
+    /// A name from DWARF is empty until the VM first shows one.
     pub name: Span,
     /// A `u32` for each instruction. Set before the method first runs.
     pub lines: Span,

@@ -1,6 +1,6 @@
 //! All of a program but its code: the items that instructions refer to, and what it starts with.
 
-use crate::{Callee, GlobalId, MethodId, Signature, SignatureId, Space, TableId, TagId, Type, V128, Value};
+use crate::{Callee, GlobalId, MethodId, MethodName, Signature, SignatureId, Space, TableId, TagId, Type, V128, Value};
 use std::sync::Arc;
 
 /// What instructions can refer to. It is all that a compilation knows of the methods that it does not inline.
@@ -24,7 +24,7 @@ pub struct Declarations {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Method {
     /// Unique in the program. People are shown [`crate::demangle`] of it.
-    pub name: String,
+    pub name: MethodName,
     pub signature: SignatureId,
     /// For a host function, what it links to.
     pub import: Option<Import>,

@@ -321,6 +321,11 @@ impl Inst {
             .chain(StoreOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(Builtin::ALL.iter().map(|op| op.mnemonic()))
     }
+
+    /// Those that give a result all the same. In text, a register of such a name hides the instruction.
+    pub(crate) fn mnemonics_without_operands() -> [&'static str; 3] {
+        [Builtin::MemorySize.mnemonic(), "catch_all", "catch_all_ref"]
+    }
 }
 
 impl V128 {

@@ -81,10 +81,12 @@ impl Program {
 
     /// The method exported as `name`, or else the one of that name.
     pub fn find_method(&self, name: &str) -> Option<MethodId> {
-        match self.export(name) {
-            Some(Export::Method(method)) => Some(method),
-            _ => self.declarations().method_ids().find(|&id| self.declarations().method(id).name == name),
-        }
+        let declared = self.declarations();
+        self.exported_method(name).or_else(|| declared.method_ids().find(|&id| declared.method(id).name == name))
+    }
+
+    fn exported_method(&self, name: &str) -> Option<MethodId> {
+        if let Export::Method(method) = self.export(name)? { Some(method) } else { None }
     }
 
     /// What a WASI library has in place of `_start`. It runs the constructors, once, before any other export.
@@ -95,8 +97,13 @@ impl Program {
 
     /// Where a run begins: `_start`, `main`, or else the one method such as `Fib.main`.
     pub fn entry(&self) -> Option<MethodId> {
-        let qualified = |&id: &MethodId| self.declarations().method(id).name.ends_with(".main");
-        let named = self.find_method("_start").or_else(|| self.find_method("main"));
+        // Names from DWARF do not count here, so that no run has to look them up.
+        let name_of = |id: MethodId| self.declarations().method(id).name.given();
+        let find = |name| {
+            self.exported_method(name).or_else(|| self.declarations().method_ids().find(|&id| name_of(id) == name))
+        };
+        let qualified = |&id: &MethodId| name_of(id).ends_with(".main");
+        let named = find("_start").or_else(|| find("main"));
         let mut candidates = self.declarations().method_ids().filter(qualified);
         named.or_else(|| candidates.next().filter(|_| candidates.next().is_none()))
     }

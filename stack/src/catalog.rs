@@ -13,8 +13,8 @@ use reprise_jit::tuning::Options;
 use reprise_jit::{Body, Request};
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Where a body's code came from.
@@ -76,6 +76,8 @@ pub struct Catalog {
     /// lock, since a crashed thread may hold any.
     pub refresh: OnceLock<Refresh>,
     methods: Box<[UnsafeCell<MethodRecord>]>,
+    /// Whether their records have the names that come late. Until then a core reader looks those up itself.
+    has_all_names: AtomicBool,
     records: Box<[UnsafeCell<MaybeUninit<BodyRecord>>]>,
     installed: boxcar::Vec<Installed>,
     /// Whoever adds a body holds this lock.
@@ -87,8 +89,20 @@ pub struct Catalog {
 unsafe impl Sync for Catalog {}
 
 fn method_record(method: &Method) -> UnsafeCell<MethodRecord> {
-    let name = Span::of(method.name.as_bytes());
+    let name = if method.name.is_known() { Span::of(method.name.as_bytes()) } else { Span::default() };
     UnsafeCell::new(MethodRecord { name, lines: Span::default(), is_host: method.import.is_some().into() })
+}
+
+/// Fills in an empty span. Its length comes last, so a reader finds it empty or whole.
+///
+/// # Safety
+/// `field` is in a record of the catalog, and whoever else writes it writes the same by this function.
+unsafe fn publish(field: *mut Span, span: Span) {
+    // SAFETY: the words are aligned, and by this function's contract all stores to them are atomic.
+    unsafe {
+        AtomicU64::from_ptr(&raw mut (*field).start).store(span.start, Release);
+        AtomicU64::from_ptr(&raw mut (*field).len).store(span.len, Release);
+    }
 }
 
 impl Catalog {
@@ -113,6 +127,7 @@ impl Catalog {
         };
         Arc::new(Catalog {
             image: UnsafeCell::new(image),
+            has_all_names: program.declarations().methods.iter().all(|method| method.name.is_known()).into(),
             sources: Mutex::new(Sources::new(program.clone(), &source)),
             program,
             source,
@@ -141,6 +156,13 @@ impl Catalog {
 
     pub fn symbols(&self) -> Symbols<'static, Live> {
         signal::install();
+        if !self.has_all_names.load(Acquire) {
+            for (record, method) in self.methods.iter().zip(&self.program.declarations().methods) {
+                // SAFETY: all writers store the same name.
+                unsafe { publish(&raw mut (*record.get()).name, Span::of(method.name.as_bytes())) };
+            }
+            self.has_all_names.store(true, Release);
+        }
         Symbols::new(&Live::HANDLED, self.address()).expect("the image is in this process")
     }
 
@@ -167,13 +189,9 @@ impl Catalog {
     /// Lets stack traces show the method's source lines.
     pub fn publish_lines(&self, method: MethodId) {
         let Some(code) = self.program.code(method) else { return };
-        let lines = Span::of(&code.lines);
         let record = self.methods[method.index()].get();
-        // SAFETY: the fields are aligned, and all writers store the same values atomically.
-        unsafe {
-            AtomicU64::from_ptr(&raw mut (*record).lines.start).store(lines.start, Release);
-            AtomicU64::from_ptr(&raw mut (*record).lines.len).store(lines.len, Release);
-        }
+        // SAFETY: all writers store the same lines.
+        unsafe { publish(&raw mut (*record).lines, Span::of(&code.lines)) };
     }
 
     fn lock(&self) -> MutexGuard<'_, Vec<Observer>> {

@@ -49,9 +49,9 @@ impl DebugInfo {
     }
 
     /// The symbol of the function at each of these offsets in the module.
-    pub(crate) fn symbols(module: &[u8], offsets: impl Iterator<Item = u32>) -> Vec<Option<String>> {
+    pub(crate) fn symbols(module: &[u8], offsets: &[u32]) -> Vec<Option<String>> {
         let Some(reader) = Reader::new(module) else { return Vec::new() };
-        offsets.map(|offset| reader.symbol(offset)).collect()
+        offsets.iter().map(|&offset| reader.symbol(offset)).collect()
     }
 }
 

@@ -79,7 +79,7 @@ impl<'p, 'a> Body<'p, 'a> {
         }
         let word = line.next();
         let hint = dsts.first().and_then(|&(name, ty)| ty.or(self.type_of(name)));
-        let takes_no_operand = [Builtin::MemorySize.mnemonic(), "catch_all", "catch_all_ref"].contains(&word.text);
+        let takes_no_operand = Inst::mnemonics_without_operands().contains(&word.text);
         let is_value = self.regs.get(word).is_some() || !takes_no_operand;
         if !dsts.is_empty() && line.at_end() && is_value {
             let ty = self.infer(&[word], hint)?;

@@ -169,7 +169,7 @@ impl<'a> Parser<'a> {
                     Keyword::Import => Some(Import { module: HOST_MODULE.into(), field: name.clone() }),
                     _ => None,
                 };
-                self.declared.methods.push(Method { name, signature, import });
+                self.declared.methods.push(Method { name: name.into(), signature, import });
             }
             Keyword::Args => {
                 let argument = |token: Token| {
@@ -278,7 +278,7 @@ impl<'a> Parser<'a> {
             let name = self.methods.define(token, MethodId::new(self.declared.methods.len()))?;
             let signature = self.intern(host.signature());
             let import = Some(Import { module: HOST_MODULE.into(), field: name.clone() });
-            self.declared.methods.push(Method { name, signature, import });
+            self.declared.methods.push(Method { name: name.into(), signature, import });
         }
         self.methods.find(token, "method")
     }

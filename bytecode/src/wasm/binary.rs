@@ -3,6 +3,7 @@
 use super::supplied::{ALL_FRESH, Supplier};
 use super::{sections, validate};
 use crate::{Error, Origin, Program};
+use std::sync::Arc;
 
 /// Imports a binary module.
 pub fn import(bytes: Vec<u8>) -> Result<Program, Error> {
@@ -27,10 +28,11 @@ pub fn imported_modules(bytes: &[u8]) -> Vec<&str> {
 /// `lines` are for a module that was text.
 pub(super) fn read(bytes: Vec<u8>, lines: Option<Vec<Vec<u32>>>, supplier: Supplier) -> Result<Program, Error> {
     validate::validate(&bytes)?;
+    let bytes = Arc::new(bytes);
     let (mut parts, mut module) = sections::read(&bytes, supplier)?;
     parts.origin = if lines.is_some() { Origin::Lines } else { Origin::ByteOffsets };
     module.has_dwarf &= lines.is_none();
     module.lines = lines.unwrap_or_default();
-    module.bytes = bytes.into();
+    module.bytes = bytes;
     Program::lazy(parts, Box::new(module))
 }

@@ -1,5 +1,6 @@
 //! Names registers after the locals in the name section.
 
+use crate::Inst;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -34,7 +35,7 @@ impl LocalNames {
                 names[*index as usize].clone_from(name);
             }
         }
-        let mut taken = HashSet::new();
+        let mut taken: HashSet<String> = Inst::mnemonics_without_operands().map(String::from).into();
         for (index, name) in names.iter_mut().enumerate() {
             if name.is_empty() {
                 *name = format!("r{index}");

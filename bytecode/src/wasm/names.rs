@@ -1,8 +1,9 @@
 //! Gives each method, global and tag a name of its own.
 
-use crate::{DebugInfo, Declarations, Method, TagId};
+use crate::{DebugInfo, Declarations, Method, MethodName, TagId};
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::Arc;
 use wasmparser::{Name, NameMap, NameSectionReader};
 
 /// A name from the name section replaces the one that an import or an export gave.
@@ -10,7 +11,7 @@ pub(super) fn assign(declared: &mut Declarations, tags: &[TagId], section: Optio
     // The specification lets no error in a custom section make a module invalid.
     for names in section.into_iter().flatten().map_while(Result::ok) {
         match names {
-            Name::Function(map) => rename(&mut declared.methods, map, |method| &mut method.name),
+            Name::Function(map) => rename(&mut declared.methods, map, |method| method.name.given_mut()),
             Name::Global(map) => rename(&mut declared.globals, map, |global| &mut global.name),
             Name::Tag(map) => {
                 for naming in map.into_iter().map_while(Result::ok) {
@@ -22,7 +23,7 @@ pub(super) fn assign(declared: &mut Declarations, tags: &[TagId], section: Optio
             _ => {}
         }
     }
-    make_unique(declared.methods.iter_mut().map(|method| &mut method.name), "func");
+    make_unique(declared.methods.iter_mut().map(|method| method.name.given_mut()), "func");
     make_unique(declared.globals.iter_mut().map(|global| &mut global.name), "global");
     make_unique(declared.tags.iter_mut().map(|tag| &mut tag.name), "tag");
 }
@@ -31,14 +32,23 @@ pub(super) fn has_functions(section: Option<NameSectionReader>) -> bool {
     section.into_iter().flatten().map_while(Result::ok).any(|names| matches!(names, Name::Function(_)))
 }
 
-/// `bodies` are where the methods stand in the module.
-pub(super) fn take_from_dwarf(methods: &mut [Method], module: &[u8], bodies: &[Range<usize>]) {
-    let symbols = DebugInfo::symbols(module, bodies.iter().map(|body| body.start as u32));
-    for (method, symbol) in methods.iter_mut().zip(symbols) {
-        if let Some(symbol) = symbol {
-            method.name = symbol;
+/// `bodies` are where the last of the methods stand in the module. Those before them are imports.
+pub(super) fn take_from_dwarf(methods: &mut [Method], module: &Arc<Vec<u8>>, bodies: &[Range<usize>]) {
+    let given: Vec<String> = methods.iter().map(|method| method.name.given().into()).collect();
+    let imports = methods.len() - bodies.len();
+    let starts: Vec<u32> = bodies.iter().map(|body| body.start as u32).collect();
+    let module = module.clone();
+    let look_up = move || {
+        let mut names = given.clone();
+        for (name, symbol) in names[imports..].iter_mut().zip(DebugInfo::symbols(&module, &starts)) {
+            if let Some(symbol) = symbol {
+                *name = symbol;
+            }
         }
-    }
+        make_unique(names.iter_mut(), "func");
+        names
+    };
+    MethodName::defer(methods.iter_mut().map(|method| &mut method.name), look_up);
 }
 
 fn rename<T>(items: &mut [T], names: NameMap, name_of: fn(&mut T) -> &mut String) {

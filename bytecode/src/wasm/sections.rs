@@ -6,8 +6,8 @@ use super::module::Module;
 use super::supplied::{Supplied, Supplier};
 use super::{constant, names, scope};
 use crate::{
-    Data, Declarations, Element, Error, Export, Global, GlobalId, Import, Limits, Method, MethodId, Parts, Signature,
-    SignatureId, Table, TableId, Tag, TagId, V128, Value,
+    Data, Declarations, Element, Error, Export, Global, GlobalId, Import, Limits, Method, MethodId, MethodName, Parts,
+    Signature, SignatureId, Table, TableId, Tag, TagId, V128, Value,
 };
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use wasmparser::{
     TableType, TagType, TypeRef, ValType,
 };
 
-pub(super) fn read(bytes: &[u8], supplier: Supplier) -> Result<(Parts, Module), Error> {
+pub(super) fn read(bytes: &Arc<Vec<u8>>, supplier: Supplier) -> Result<(Parts, Module), Error> {
     let mut reader = Reader::default();
     let mut parser = wasmparser::Parser::new(0);
     parser.set_features(scope::FEATURES);
@@ -35,10 +35,11 @@ pub(super) fn read(bytes: &[u8], supplier: Supplier) -> Result<(Parts, Module), 
         }
     }
     let Reader { mut declared, parts, module, .. } = reader;
-    if module.has_dwarf && !names::has_functions(name_section.clone()) {
-        names::take_from_dwarf(&mut declared.methods[module.imports..], bytes, &module.bodies);
-    }
+    let names_methods = names::has_functions(name_section.clone());
     names::assign(&mut declared, &module.tags, name_section);
+    if module.has_dwarf && !names_methods {
+        names::take_from_dwarf(&mut declared.methods, bytes, &module.bodies);
+    }
     Ok((Parts { declarations: Arc::new(declared), ..parts }, module))
 }
 
@@ -71,7 +72,7 @@ impl Reader {
             Payload::FunctionSection(functions) => {
                 for ty in functions {
                     let signature = self.module.types[ty? as usize];
-                    self.declared.methods.push(Method { name: String::new(), signature, import: None });
+                    self.declared.methods.push(Method { name: MethodName::default(), signature, import: None });
                 }
             }
             Payload::TableSection(tables) => {
@@ -205,7 +206,7 @@ impl Reader {
     fn export(&mut self, wasmparser::Export { name, kind, index }: wasmparser::Export) {
         let declared = &mut self.declared;
         let (export, own_name) = match kind {
-            ExternalKind::Func => (Export::Method(MethodId(index)), &mut declared.methods[index as usize].name),
+            ExternalKind::Func => (Export::Method(MethodId(index)), declared.methods[index as usize].name.given_mut()),
             ExternalKind::Global => (Export::Global(GlobalId(index)), &mut declared.globals[index as usize].name),
             _ => return,
         };

@@ -3,7 +3,8 @@
 use super::frame::Frame;
 use crate::memory::Memory;
 use reprise_abi::{BodyRecord, Image, MethodRecord, Slot, Span};
-use reprise_bytecode::{DebugInfo, SourceLine, demangle, printable};
+use reprise_bytecode::{DebugInfo, MethodId, Program, SourceLine, demangle, printable, wasm};
+use std::cell::OnceCell;
 use std::fmt;
 
 /// A damaged span must not cost more than this for each frame.
@@ -12,6 +13,8 @@ const LONGEST_TEXT: u64 = 16 << 10;
 pub struct Symbols<'a, M> {
     memory: &'a M,
     pub image: Image,
+    /// A copy of the program, made if its names are needed and the VM had not looked them up.
+    program: OnceCell<Option<Program>>,
 }
 
 /// A frame as people see it.
@@ -27,7 +30,7 @@ pub struct Described {
 
 impl<'a, M: Memory> Symbols<'a, M> {
     pub fn new(memory: &'a M, image: u64) -> Option<Symbols<'a, M>> {
-        Some(Symbols { memory, image: memory.layout().image(memory.read(image)?) })
+        Some(Symbols { memory, image: memory.layout().image(memory.read(image)?), program: OnceCell::new() })
     }
 
     pub fn text(&self, span: Span) -> Option<String> {
@@ -46,10 +49,20 @@ impl<'a, M: Memory> Symbols<'a, M> {
         if callee == Slot::NULL {
             return "vm.trampoline".into();
         }
-        match self.method(callee).and_then(|method| self.text(method.name)) {
-            Some(name) => demangle(&name).into(),
-            None => "?".into(),
-        }
+        let name = match self.method(callee) {
+            Some(record) if record.name.len == 0 && self.image.module_with_dwarf.len != 0 => {
+                callee.method().and_then(|method| self.late_name(method))
+            }
+            Some(record) => self.text(record.name),
+            None => None,
+        };
+        name.map_or("?".into(), |name| demangle(&name).into())
+    }
+
+    fn late_name(&self, method: MethodId) -> Option<String> {
+        let import = || wasm::import(self.memory.bytes(self.image.module_with_dwarf)?).ok();
+        let program = self.program.get_or_init(import).as_ref()?;
+        Some(program.declarations().methods.get(method.index())?.name.to_string())
     }
 
     pub fn body(&self, number: u32) -> Option<BodyRecord> {

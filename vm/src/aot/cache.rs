@@ -115,7 +115,7 @@ impl Cache {
 fn digest_of_declarations(declared: &Declarations) -> u128 {
     let Declarations { signatures, distinct, methods, globals, tables, tags, memory, data, elements } = declared;
     let methods = methods.iter().map(|Method { name, signature, import }| {
-        (name, signature, import.as_ref().map(|Import { module, field }| (module, field)))
+        (name.given(), signature, import.as_ref().map(|Import { module, field }| (module, field)))
     });
     let globals = globals.iter().map(|Global { name, initial, initial_vector }| (name, initial, initial_vector));
     let tables = tables.iter().map(|Table { name, limits, opaque }| (name, limits, opaque));
