@@ -120,7 +120,7 @@ fn a_step_that_fails_loses_only_its_item() {
     /// How many there are of each part.
     fn census(dump: &Xml) -> Vec<(&'static str, usize)> {
         let parts =
-            ["event", "vm", "register", "frame", "codeAtPc", "request", "clif", "verifier", "machine", "result"];
+            ["event", "vm", "register", "frame", "codeAtPc", "log", "request", "clif", "verifier", "machine", "result"];
         parts.map(|part| (part, dump.texts(part).len())).into()
     }
     let steps = [
@@ -128,6 +128,7 @@ fn a_step_that_fails_loses_only_its_item() {
         ("Fib.fib", "register", 3, "r10", "register"),
         ("Fib.fib", "frame", 2, "frame", "frame"),
         ("Fib.fib", "code", 1, "codeAtPc", "codeAtPc"),
+        ("Fib.fib", "log", 1, "log", "log"),
         ("lower:Fib.fib", "il", 1, "clif", "clif"),
         ("emit:Fib.fib", "il", 3, "machine", "machine"),
     ];

@@ -241,3 +241,14 @@ fn a_flame_graph_is_well_formed_whatever_a_method_or_a_file_is_called() {
         assert!(document.descendants().any(|node| node.text().is_some_and(|found| found.contains(text))), "{text}");
     }
 }
+
+#[test]
+fn a_graph_of_a_few_samples_says_that_they_are_too_few() {
+    let sandbox = spinning_then("");
+    for rate in [100, 20_000] {
+        let run = sandbox.vm(&format!("run spin.bc --tier interp --profile p.svg --profile-rate {rate} -- 20000000"));
+        let samples: u64 = run.stderr.split(' ').nth(3).unwrap().parse().unwrap();
+        let warnings = [&run.stderr, &sandbox.read("p.svg")].map(|text| text.contains("too few to go by"));
+        assert_eq!(warnings, [(1..30).contains(&samples); 2], "{}", run.stderr);
+    }
+}

@@ -1,8 +1,10 @@
-//! `vm view`, in the terminal and as a page.
+//! `vm view`, in the terminal and as a page. `workbench/browser-tests` has the tests that need a browser.
 
 mod common;
+mod page;
 
-use common::{Running, Sandbox};
+use common::Sandbox;
+use page::data;
 use serde_json::{Value, json};
 
 const IN_INLINED_CODE: &str = "run programs/surprise.bc --crash-in Shop.price --crash-after 1000";
@@ -20,13 +22,6 @@ fn with_hostile_name() -> Sandbox {
     let name = format!("\"{HOSTILE}\\1b[2J\"");
     sandbox.write("a.wat", format!("(module (func ${name} (export \"_start\")))"));
     dumped(sandbox, "run a.wat --tier warm --crash-in body:*")
-}
-
-/// One of the page's JSON elements.
-fn data(sandbox: &Sandbox, id: &str) -> Value {
-    let page = sandbox.read("a.html");
-    let json = page.split_once(&format!("id=\"{id}\">")).unwrap().1.split_once("</script>").unwrap().0;
-    serde_json::from_str(json).unwrap()
 }
 
 fn listings(sandbox: &Sandbox) -> Vec<String> {
@@ -192,79 +187,21 @@ fn names_stay_text() {
     assert!(!sandbox.read("a.html").contains("<img"));
 }
 
-/// Opens the page in a browser, and gives what `script`, the body of a function, returns there.
-fn in_browser(sandbox: &Sandbox, script: &str) -> Value {
-    const HELPERS: &str = "
-        const all = selector => [...document.querySelectorAll(selector)];
-        const texts = selector => all(selector).map(element => element.textContent.trim());
-        const visit = address => { location.hash = address; route(); };
-        const inPanes = selector => all('.pane').map(pane => pane.querySelectorAll(selector).length);";
-    let probe = format!(
-        "<script>{HELPERS} let answer; try {{ answer = (() => {{ {script} }})() }} catch (error) {{ answer = error.stack }}
-         document.body.dataset.answer = encodeURIComponent(JSON.stringify(answer)).replace(/%(..)|./g,
-             (whole, code) => code ?? whole.charCodeAt(0).toString(16));</script>"
-    );
-    sandbox.write("probe.html", sandbox.read("a.html") + &probe);
-    let mut browser = std::process::Command::new("chromium");
-    browser.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--window-size=1400,900"]);
-    browser.args(["--disable-background-networking", "--disable-component-update", "--disable-sync"]);
-    browser
-        .arg("--host-resolver-rules=MAP * ~NOTFOUND")
-        .arg(format!("--user-data-dir={}", sandbox.path("profile").display()));
-    // Chromium has no sandbox for root.
-    browser.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-    let document = Running::start(browser.arg("--dump-dom").arg(sandbox.path("probe.html"))).finish().exits(0).stdout;
-    let digits = document.split_once("data-answer=\"").unwrap().1.split_once('"').unwrap().0;
-    let bytes: Vec<u8> =
-        (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap()).collect();
-    serde_json::from_slice(&bytes).unwrap()
+#[test]
+fn a_crash_in_emit_shows_that_registers_were_allocated() {
+    let sandbox = dumped(Sandbox::new(), "run programs/fib.bc --tier warm --crash-in emit:Fib.fib");
+    assert!(listings(&sandbox).ends_with(&["lower".into(), "regalloc".into()]), "{:?}", listings(&sandbox));
 }
 
 #[test]
-#[ignore = "needs chromium"]
-fn the_page_marks_the_fault_and_links_the_panes() {
-    let script = "
-        const faults = texts('.row.fault code'), marked = inPanes('.row.fault').map(Boolean);
-        const row = all('.row').find(row => row.textContent.includes('quantity = rem number'));
-        row.click();
-        const chosen = texts('.row.chosen code').join();
-        row.dispatchEvent(new MouseEvent('mouseenter'));
-        const hovered = inPanes('.row.hovered').map(Boolean);
-        visit('#1/passes/constant-phis');
-        dispatchEvent(new KeyboardEvent('keydown', { key: 'ArrowRight' }));
-        route();
-        const step = [texts('.pane h3')[1].startsWith('egraph'), inPanes('.removed')[0] > 0, inPanes('.added')[1] > 0];
-        visit('#1/passes/counters');
-        step.push(inPanes('.row').every(Boolean), all('.added').length === 0);
-        visit('#1/passes/inline');
-        step.push(texts('.row.added code').some(text => text.includes('= mul quantity')));
-        visit('#1/graph/bytecode');
-        const graph = ['.block', '.edge', '.edge.back'].map(selector => all(selector).length);
-        visit('#1/decisions');
-        const inlined = texts('tr').some(row => row.includes('inlineShop.price in Shop.order') && row.includes('inline-tiny'));
-        return { faults: [faults[0], faults.at(-1)], marked, hovered, step, graph, inlined,
-                 chosen: ['= rem number', 'idiv'].map(word => chosen.includes(word)) };";
-    let expected = json!({
-        "faults": ["price = mul quantity, unit", "mov [rax], rax"],
-        "marked": [true, true, true],
-        "chosen": [true, true],
-        "hovered": [true, true, true],
-        "step": [true, true, true, true, true, true],
-        "graph": [3, 3, 1],
-        "inlined": true,
-    });
-    assert_eq!(in_browser(&dumped(Sandbox::new(), IN_INLINED_CODE), script), expected);
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn every_tab_shows_a_hostile_name_as_text() {
-    let script = "
-        return ['overview', ...[...TABS.keys()].map(tab => `1/${tab}`)].map(address => {
-            visit(address);
-            return all('img').length ? 'markup' : texts('#main h2')[0];
-        });";
-    let headings = in_browser(&with_hostile_name(), script);
-    let shown = |heading: &Value| heading.as_str().unwrap().contains(HOSTILE);
-    assert!(headings.as_array().is_some_and(|all| all.len() == 7 && all.iter().all(shown)), "{headings}");
+fn a_live_re_run_shows_the_options_that_it_used() {
+    let run = "run programs/fib.bc --tier warm -O inline-tiny=40 -O inline-gain=7,compilation=2";
+    let sandbox = dumped(Sandbox::new(), &format!("{run} --dump events=vmstop,methods=Fib.fib,replay=live"));
+    let options = data(&sandbox, "exhibit-0")["options"].take();
+    let values = |name: &str| {
+        let option = options.as_array().unwrap().iter().find(|option| option["name"] == name).unwrap();
+        ["value", "frozen", "default"].map(|field| option[field].as_str().unwrap())
+    };
+    assert_eq!(values("inline-tiny"), ["40", "40", "12"]);
+    assert_eq!(values("inline-gain"), ["20", "7", "20"]);
 }

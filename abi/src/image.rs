@@ -82,6 +82,8 @@ pub struct Image {
     pub land: Span,
     /// The bytes of the program, if it is a binary module with DWARF.
     pub module_with_dwarf: Span,
+    /// The address of the [`crate::LogHeader`].
+    pub log: u64,
 }
 
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]

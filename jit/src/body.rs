@@ -63,10 +63,14 @@ impl Body {
         Some(self.landing_pads[index].offset)
     }
 
+    pub fn site_at(&self, offset: u32) -> Site {
+        let before = &self.positions[..self.positions.partition_point(|position| position.offset <= offset)];
+        before.last().map_or(0, |position| position.site)
+    }
+
     /// The methods that are active at an offset, each with its instruction, innermost first.
     pub fn methods_at(&self, offset: u32) -> Vec<(MethodId, Bci)> {
-        let before = &self.positions[..self.positions.partition_point(|position| position.offset <= offset)];
-        let mut site = before.last().map_or(0, |position| position.site);
+        let mut site = self.site_at(offset);
         let mut methods = Vec::new();
         loop {
             let index = self.scopes.partition_point(|scope| scope.first_site <= site) - 1;

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod compare;
+mod explore;
 mod jit_server;
 mod opt;
 mod replay;
@@ -23,6 +24,8 @@ use std::io::Write;
 enum Command {
     /// Run a program
     Run(Box<run::RunFlags>),
+    /// Run a program, and write one HTML page on what the JIT did with it
+    Explore(Box<explore::ExploreFlags>),
     /// Verify programs without running them
     Check(small::CheckFlags),
     /// Translate a WebAssembly module to .bc text
@@ -57,6 +60,7 @@ enum Command {
 const EXAMPLES: &str = "\
 Examples:
   vm run programs/fib.bc --verbose              watch a method tier up
+  vm explore programs/fib.bc -o fib.html        see that as a timeline, with the code
   vm run programs/fib.bc --crash-in Fib.fib     crash in compiled code, and get a dump
   vm replay jitdump.*.xml                       compile the same code again from the dump
   vm test programs                              check the samples in every tier";
@@ -65,7 +69,7 @@ pub fn main() -> ! {
     signals::set_dispositions();
     let command = Command::parse();
     // For `run`, a signal that was held waits until there is a dump agent.
-    if !matches!(command, Command::Run(_)) {
+    if !command.runs_a_program() {
         reprise_stack::release_signals();
     }
     let exit = command.execute();
@@ -83,9 +87,17 @@ pub fn main() -> ! {
 }
 
 impl Command {
+    fn runs_a_program(&self) -> bool {
+        match self {
+            Command::Explore(flags) => flags.is_recording(),
+            other => matches!(other, Command::Run(_)),
+        }
+    }
+
     fn execute(self) -> Exit {
         match self {
             Command::Run(flags) => flags.execute(),
+            Command::Explore(flags) => flags.execute(),
             Command::Check(flags) => flags.execute(),
             Command::Import(flags) => flags.execute(),
             Command::Test(flags) => flags.execute(),

@@ -51,12 +51,15 @@ pub struct ViewFlags {
     /// Write a page with the code of every compilation, pass by pass. It needs no network
     #[arg(long, short, value_name = "FILE.html")]
     output: Option<PathBuf>,
+    /// Let the page show source files from under this folder too, beside those under the current one
+    #[arg(long, value_name = "DIR", requires = "output")]
+    source: Vec<PathBuf>,
 }
 
 impl ViewFlags {
     pub fn execute(self) -> Exit {
         match &self.output {
-            Some(page) => view::save_page(&self.dump, page),
+            Some(page) => view::save_page(&self.dump, page, &self.source),
             None => view::print_summary(&self.dump),
         }
     }

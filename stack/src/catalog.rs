@@ -4,10 +4,11 @@
 //! points into it, for the walker, which may be reading a core file.
 #![expect(unsafe_code)]
 
+use crate::log::{self, Log};
 use crate::memory::Live;
 use crate::signal;
 use crate::walk::Symbols;
-use reprise_abi::{BodyRecord, Image, MethodRecord, Span};
+use reprise_abi::{BodyRecord, Image, JitEvent, JitEventKind, MethodRecord, Span};
 use reprise_bytecode::{Bci, Method, MethodId, Origin, Program, SourceLine, Sources};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Body, Request};
@@ -75,6 +76,7 @@ pub struct Catalog {
     /// Rebuilds a request from the VM's present options and profiles, to show why a replay must not. It must take no
     /// lock, since a crashed thread may hold any.
     pub refresh: OnceLock<Refresh>,
+    pub log: Log,
     methods: Box<[UnsafeCell<MethodRecord>]>,
     /// Whether their records have the names that come late. Until then a core reader looks those up itself.
     has_all_names: AtomicBool,
@@ -113,11 +115,14 @@ impl Catalog {
         defaults: Options,
         image: Image,
         most_bodies: usize,
+        most_events: usize,
     ) -> Arc<Catalog> {
         let methods: Box<[_]> = program.declarations().methods.iter().map(method_record).collect();
         // SAFETY: the items are `MaybeUninit`. Their pages are not touched until bodies come.
         let records = unsafe { Box::new_uninit_slice(most_bodies).assume_init() };
+        let log = Log::new(most_events, methods.len());
         let image = Image {
+            log: log.address(),
             methods: Span::of(&methods),
             bodies: Span::of(&records[..0]),
             source: Span::of(source.as_bytes()),
@@ -133,6 +138,7 @@ impl Catalog {
             source,
             defaults,
             refresh: OnceLock::new(),
+            log,
             methods,
             records,
             installed: boxcar::Vec::new(),
@@ -211,10 +217,21 @@ impl Catalog {
             self.records[number].get().write(MaybeUninit::new(installed.record()));
             AtomicU64::from_ptr(&raw mut (*self.image.get()).bodies.len).store(number as u64 + 1, Release);
         }
+        self.log_installation(number, installed);
         for observer in observers.iter_mut() {
             observer(installed);
         }
         number
+    }
+
+    fn log_installation(&self, number: usize, Installed { request, body, replaced, .. }: &Installed) {
+        let bci = request.osr.unwrap_or(JitEvent::NONE);
+        let event = |kind| JitEvent { bci, ..log::event(kind, request.root().method) };
+        let guards = body.exits.len() as u32;
+        self.log.add(JitEvent { body: number as u32, number: guards, ..event(JitEventKind::Installed) });
+        if let Some(old) = *replaced {
+            self.log.add(JitEvent { body: old as u32, number: number as u32, ..event(JitEventKind::Replaced) });
+        }
     }
 
     /// Shows `observer` the bodies so far, and each later one before it first runs.

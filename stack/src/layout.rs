@@ -66,7 +66,7 @@ impl Layout {
             // Its image ends before these.
             Layout::First => {
                 let none = Span::default();
-                Image { exit_by_jump: none, land: none, module_with_dwarf: none, ..read }
+                Image { exit_by_jump: none, land: none, module_with_dwarf: none, log: 0, ..read }
             }
             Layout::Current => read,
         }

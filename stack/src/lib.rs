@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! | --- | --- |
 //! | `catalog` | A VM's methods and bodies, readable at any moment without a lock. |
+//! | [`log`] | The latest events of the JIT, likewise. |
 //! | [`walk`] | The stack walker. |
 //! | `attach`, [`root`] | Which threads are a VM's, for signal handlers and for the core reader. |
 //! | [`signal`] | The handler that tells a trap from a crash. |
@@ -18,6 +19,7 @@ mod catalog;
 mod cause;
 mod identity;
 mod layout;
+pub mod log;
 mod memory;
 mod panic;
 pub mod root;

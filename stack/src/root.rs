@@ -3,7 +3,7 @@
 //! ```text
 //!   Root ---- fault
 //!     '------ threads[] --- context --> the chain of records, and through it the stack
-//!                       |-- catalog --> Image --> methods[], bodies[]
+//!                       |-- catalog --> Image --> methods[], bodies[], the log of events
 //!                       '-- progress -> what the thread is compiling
 //! ```
 //!

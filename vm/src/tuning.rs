@@ -46,6 +46,8 @@ reprise_jit::settings! {
         compile_threads: u32 = 0,
         /// The size of the code cache in KiB, up to 4 GiB. When it is full, nothing more is compiled.
         code_cache: u32 = 256 << 10,
+        /// The log of events, which every dump has, keeps the latest this many, up to 1,048,576.
+        log_size: u32 = 1024,
         /// The size in KiB of the native stack that programs run on, and of the interpreter's own.
         stack: u32 = 256 << 10,
     }

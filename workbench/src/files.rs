@@ -50,6 +50,18 @@ pub fn keep_apart(output: &Path, input: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// A long run should not end in the news that its result has nowhere to go. This leaves the file as it is.
+pub fn check_writable(path: &Path) -> anyhow::Result<()> {
+    let writable = if path.is_dir() {
+        Err(io::ErrorKind::IsADirectory.into())
+    } else if path.exists() {
+        nix::unistd::access(path, nix::unistd::AccessFlags::W_OK).map_err(Into::into)
+    } else {
+        tempfile::tempfile_in(path.with_file_name(".")).map(drop)
+    };
+    writable.with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Creates a file, and lets `fill` write it. An error names the file.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> anyhow::Result<()> {
     let write = || {

@@ -14,6 +14,10 @@ pub struct Voice {
 }
 
 impl Voice {
+    pub fn silent() -> Voice {
+        Voice { is_silent: true }
+    }
+
     pub fn say(&mut self, message: fmt::Arguments) {
         if !self.is_silent {
             self.is_silent = attempt(SAY_TIME, || say(message)).is_err();

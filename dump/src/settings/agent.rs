@@ -48,6 +48,8 @@ pub struct Agent {
     pub size: usize,
     /// Re-run with the VM's present options and profiles instead of the frozen ones.
     pub live: bool,
+    /// Say nothing of the dump, which is for a tool to read. No flag sets this.
+    pub quiet: bool,
 }
 
 impl Default for Agent {
@@ -63,6 +65,7 @@ impl Default for Agent {
             time: Duration::from_secs(60),
             size: 32 << 20,
             live: false,
+            quiet: false,
         }
     }
 }

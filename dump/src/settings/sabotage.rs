@@ -24,6 +24,7 @@ pub enum DumpStep {
     Register,
     Frame,
     Code,
+    Log,
     Request,
     Il,
     Rerun,

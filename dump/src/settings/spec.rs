@@ -103,7 +103,7 @@ fn range(text: &str) -> Result<RangeInclusive<u64>, Expected> {
 /// Prints the spec that makes this agent.
 impl fmt::Display for Agent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Agent { events, methods, file, range, trace, frames, step_time, time, size, live } = self;
+        let Agent { events, methods, file, range, trace, frames, step_time, time, size, live, quiet: _ } = self;
         let events: Vec<String> = events.iter().map(Event::to_string).collect();
         write!(f, "events={}", events.join("+"))?;
         if let Some(methods) = methods {

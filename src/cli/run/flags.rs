@@ -45,7 +45,7 @@ pub struct TierFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Watching")]
 pub struct WatchFlags {
-    /// Say a line for each compilation and each failed guard
+    /// Say a line for each compilation and failed guard, with its time and source line
     #[arg(long, short)]
     pub verbose: bool,
     /// Print every pass of these methods' compilations
@@ -90,7 +90,7 @@ pub struct ProfileFlags {
 impl ProfileFlags {
     pub fn profiling(self) -> Profiling {
         let publishing = Publishing { perf_map: self.perf_map, perf_jitdump: self.perf_jitdump, gdb: self.gdb };
-        Profiling { output: self.profile, rate: self.profile_rate, publishing }
+        Profiling { output: self.profile, rate: self.profile_rate, publishing, recording: None }
     }
 }
 

@@ -11,10 +11,10 @@ use fault_flags::{DumpFlags, FaultFlags, LIST};
 use flags::{ProfileFlags, TierFlags, WatchFlags};
 use host_flags::HostFlags;
 use reprise_workbench::error::{Exit, usage};
-use reprise_workbench::inspect;
 use reprise_workbench::run::{self, Audience, Run};
+use reprise_workbench::{explore, inspect};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const HELP: &str = "\
 A PATTERN or METHOD is a glob on a method's name, with an optional signature: 'Fib.*', 'fib(i64)', 'a|b'.
@@ -57,10 +57,19 @@ pub struct RunFlags {
 impl RunFlags {
     pub fn execute(self) -> Exit {
         let audience = Audience::new(self.report_to.as_deref())?;
-        self.run(&audience).or_else(|error| audience.refuse(error))
+        self.run(&audience, None).or_else(|error| audience.refuse(error))
     }
 
-    fn run(self, audience: &Audience) -> Exit {
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// Runs the program, and leaves in `folder` what `vm explore` makes its page of.
+    pub fn record_to(self, folder: &Path) -> Exit {
+        self.run(&Audience::User, Some(folder))
+    }
+
+    fn run(self, audience: &Audience, recording: Option<&Path>) -> Exit {
         let asks_for_list = |values: &[String]| values.iter().any(|value| value == LIST);
         if asks_for_list(&self.faults.crash_in) || asks_for_list(&self.faults.miscompile_in) {
             return run::list_places();
@@ -71,7 +80,7 @@ impl RunFlags {
             return inspect::list_dump_agents(&dumps);
         }
         let file = self.file.ok_or_else(|| usage("name a program, as in `vm run programs/fib.bc`"))?;
-        let run = Run {
+        let mut run = Run {
             hosts: self.hosts.hosts(&file, &self.args)?,
             file,
             invoke: self.invoke,
@@ -81,6 +90,9 @@ impl RunFlags {
             profiling: self.profiling.profiling(),
             stats: self.watch.stats_output(),
         };
+        if let Some(folder) = recording {
+            explore::record(&mut run, folder);
+        }
         run.execute(audience)
     }
 }

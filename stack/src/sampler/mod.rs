@@ -5,8 +5,10 @@
 //! a virtual machine, a timer's interrupt on the program's core costs it twice what a signal from another core does.
 
 mod ticks;
+mod trail;
 mod tree;
 
 pub use crate::signal::is_ignored;
-pub use ticks::{start, stop, take};
+pub use ticks::{Samples, start, stop, take};
+pub use trail::{Sample, Trail};
 pub use tree::{Entry, Tree};

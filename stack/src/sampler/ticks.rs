@@ -1,13 +1,14 @@
 //! Sends the ticks, and takes a sample at each. `on_tick` and all that it calls run in a signal handler.
 #![expect(unsafe_code)]
 
+use super::trail::Trail;
 use super::tree::{Entry, Tree};
 use crate::identity::{Identity, thread_id};
 use crate::memory::Live;
 use crate::running_time::thread_cpu_time;
 use crate::signal::{self, Delivery, Signal};
 use crate::threads::spawn_helper;
-use crate::walk::walk_innermost;
+use crate::walk::{Frame, walk_innermost};
 use nix::sys::signal::SigSet;
 use reprise_abi::Registers;
 use std::sync::atomic::AtomicBool;
@@ -39,7 +40,13 @@ struct Recording {
     counted: Duration,
     /// The sample that is being taken, innermost first. Like the tree, it never outgrows its first allocation.
     stack: Vec<Entry>,
-    tree: Tree,
+    samples: Samples,
+}
+
+pub struct Samples {
+    pub tree: Tree,
+    /// If [`start`] was given one.
+    pub trail: Option<Trail>,
 }
 
 fn recording() -> MutexGuard<'static, Option<Recording>> {
@@ -47,7 +54,7 @@ fn recording() -> MutexGuard<'static, Option<Recording>> {
 }
 
 /// Begins to sample the current thread, `rate` times in each second that it runs.
-pub fn start(rate: u32) -> std::io::Result<()> {
+pub fn start(rate: u32, trail: Option<Trail>) -> std::io::Result<()> {
     signal::install();
     // A walk may fault on purpose. Any other handler must wait, or it would find the registers of this one.
     let mut blocked = SigSet::all();
@@ -58,7 +65,8 @@ pub fn start(rate: u32) -> std::io::Result<()> {
 
     let period = Duration::from_secs(1) / rate.max(1);
     let stack = Vec::with_capacity(MOST_FRAMES + 1);
-    *recording() = Some(Recording { period, counted: thread_cpu_time(), stack, tree: Tree::new() });
+    let samples = Samples { tree: Tree::new(), trail };
+    *recording() = Some(Recording { period, counted: thread_cpu_time(), stack, samples });
     SAMPLER.is_ticking.store(true, SeqCst);
     let thread = thread_id();
     spawn_helper("ticker", move || send_ticks(thread, period))
@@ -70,9 +78,9 @@ pub fn stop() {
 }
 
 /// Stops, and gives the samples to the first who asks.
-pub fn take() -> Option<Tree> {
+pub fn take() -> Option<Samples> {
     stop();
-    Some(recording().take()?.tree)
+    Some(recording().take()?.samples)
 }
 
 fn send_ticks(thread: u32, period: Duration) {
@@ -117,9 +125,17 @@ impl Recording {
     fn sample(&mut self, at: Registers, weight: u64) {
         self.stack.clear();
         if let Some(guest) = Identity::current().guest() {
-            let visit = |frame| {
+            let mut is_placed = false;
+            let visit = |frame: Frame| {
+                if let Some(trail) = &mut self.samples.trail
+                    && !is_placed
+                    && frame.bci.is_some()
+                {
+                    trail.add(frame, !self.stack.is_empty(), weight);
+                    is_placed = true;
+                }
                 if self.stack.is_empty() {
-                    self.tree.add_innermost(frame, weight);
+                    self.samples.tree.add_innermost(frame, weight);
                 }
                 self.stack.push(Entry::from(frame));
             };
@@ -131,6 +147,6 @@ impl Recording {
         if self.stack.is_empty() {
             self.stack.push(Entry::Runtime);
         }
-        self.tree.add(self.stack.iter().rev().copied(), weight);
+        self.samples.tree.add(self.stack.iter().rev().copied(), weight);
     }
 }

@@ -75,7 +75,7 @@ impl Compiler {
         let body_number = self.installer.install(request, body, provenance)?;
         let took = started.elapsed();
         shared.stats.compile_microseconds.add(took.as_micros() as u64);
-        shared.log(|| format!("#{number} {} in {took:.2?}", self.installer.describe(body_number)));
+        shared.log(|| format!("#{number} {}", self.installer.describe(body_number, Some(took))));
 
         if let (Some(stored), Some(entry)) = (&self.stored, entry) {
             stored.store(entry);

@@ -10,7 +10,7 @@ use reprise_jit::{Body, Request, code_hash};
 use reprise_stack::{Installed, Provenance};
 use std::sync::atomic::Ordering::Release;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub struct Installer {
     shared: Arc<Shared>,
@@ -82,8 +82,8 @@ impl Installer {
         stats.code_bytes.add(code.len);
     }
 
-    /// `hot Fib.fib: body 1 replaces 0, 412 bytes, 2 inlined, 0 guards`
-    pub fn describe(&self, number: usize) -> String {
+    /// `hot Fib.fib: body 1 replaces 0, 412 bytes, 2 inlined, 0 guards in 1.20ms (fib.bc:8)`
+    pub fn describe(&self, number: usize, took: Option<Duration>) -> String {
         let Installed { request, body, code, provenance, replaced, .. } = self.installed(number);
         let entrance = Entrance::from_osr(request.osr);
         let mut line = format!("{} {}{}: body {number}", request.level, request.name(), entrance.suffix());
@@ -98,7 +98,10 @@ impl Installer {
         if *provenance != Provenance::Jit {
             line += &format!(", from {provenance}");
         }
-        line
+        if let Some(took) = took {
+            line += &format!(" in {took:.2?}");
+        }
+        line + &self.shared.place_suffix(request.root().method, request.osr.unwrap_or(0))
     }
 
     /// Takes the code cache's lock and never gives it back.

@@ -17,7 +17,9 @@ mod compiler;
 mod heat;
 mod history;
 mod installer;
+mod journal;
 mod method;
+mod narrator;
 mod policy;
 mod profiles;
 mod queue;
@@ -29,6 +31,7 @@ mod stored;
 mod threads;
 mod trace_jit;
 
+pub(crate) use journal::FailedGuard;
 pub use shared::Shared;
 pub use stats::Stats;
 
@@ -46,7 +49,7 @@ use queue::Job;
 use reprise_abi::{CALLS, Image, Span, arch};
 use reprise_bytecode::{MethodId, Program};
 use reprise_interp::Prepared;
-use reprise_stack::Catalog;
+use reprise_stack::{Catalog, log};
 use requests::Requests;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard};
@@ -106,7 +109,9 @@ impl Engine {
         }
 
         let image = image(&space, thunk_code);
-        let catalog = Catalog::new(program.clone(), source, config.defaults.clone(), image, code_cache.most_bodies());
+        let most_bodies = code_cache.most_bodies();
+        let most_events = u64::from(config.tuning.log_size).min(log::MOST_RECORDS) as usize;
+        let catalog = Catalog::new(program.clone(), source, config.defaults.clone(), image, most_bodies, most_events);
         let shared = Arc::new(Shared::new(config, program, space, catalog));
         let requests = Requests::new(shared.clone());
         let installer = Installer::new(shared.clone(), code_cache);
@@ -133,6 +138,7 @@ impl Engine {
     /// A method is about to be interpreted for the first time.
     pub(crate) fn first_interpretation(&self, method: &Arc<Method>) {
         self.stats.methods_interpreted.add(1);
+        self.catalog.log.note_first_run(method.id);
         self.load_stored(method, |_| true);
     }
 
@@ -180,6 +186,7 @@ impl Engine {
         }
         let body = history.body(this_loop)?;
         self.stats.osr_entries.add(1);
+        self.note_osr_entry(method.id, this_loop, body.number);
         Some(body.address)
     }
 
@@ -205,10 +212,11 @@ impl Engine {
             return;
         }
         body.failed_guards = body.failed_guards.saturating_add(1);
-        if self.policy().invalidates(body.failed_guards) {
+        let failed_guards = body.failed_guards;
+        if self.policy().invalidates(failed_guards) {
             history.invalidations += 1;
             self.stats.invalidations.add(1);
-            self.log(|| format!("invalid: body {number} of {}, whose guards keep failing", self.name(method.id)));
+            self.note_invalid(method.id, entrance, number, failed_guards);
             self.submit(method, history, entrance);
         }
     }
@@ -228,6 +236,7 @@ impl Engine {
         let earned = method.activity().since(history.settled).heat;
         drop(history);
 
+        self.note_queued(method.id, entrance);
         self.threads.submit(Job { method: method.clone(), entrance }, earned);
         if self.config.waits_for_compiler() {
             self.drain();
@@ -269,6 +278,7 @@ impl Engine {
         if let Some(stored) = &self.compiler.stored {
             stored.store_unfinished();
         }
+        self.narrator.catch_up();
         trace_jit::explain_silence(self);
     }
 }

@@ -5,6 +5,7 @@ use super::history::{History, UntoldRefusal};
 use super::method::Method;
 use super::shared::Shared;
 use crate::entrance::Entrance;
+use reprise_abi::RefusalReason;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -32,6 +33,20 @@ impl Refusal {
         matches!(self, Refusal::OverLimit | Refusal::CodeCache(code_cache::Error::Full | code_cache::Error::System(_)))
     }
 
+    /// For the log of events, which holds no text.
+    fn reason(&self) -> RefusalReason {
+        match self {
+            Refusal::Compiler(_) => RefusalReason::CompilerError,
+            Refusal::TooLarge { .. } => RefusalReason::TooLarge,
+            Refusal::NoThread(_) => RefusalReason::NoThread,
+            Refusal::CodeCache(_) => RefusalReason::CodeCache,
+            Refusal::OverLimit => RefusalReason::OverLimit,
+            Refusal::Excluded => RefusalReason::Excluded,
+            Refusal::Ended => RefusalReason::Ended,
+            Refusal::Crashed => RefusalReason::Crashed,
+        }
+    }
+
     /// Whether it would come as a surprise. The others were asked for, or have been reported in their own way.
     fn is_news(&self) -> bool {
         match self {
@@ -48,6 +63,7 @@ pub fn give_up(shared: &Shared, method: &Method, history: &mut History, refusal:
         return;
     }
     history.given_up = true;
+    shared.note_refusal(method.id, refusal.reason());
     if refusal.is_news() {
         history.untold_refusal = Some(UntoldRefusal { reason: refusal.to_string(), heat: method.heat() });
         tell_if_it_matters(shared, method, history);

@@ -37,6 +37,7 @@ impl Requests {
 
     /// The request for the compilation with this number.
     pub fn freeze(&self, method: &Method, entrance: Entrance, level: Level, number: u32) -> Request {
+        self.shared.note_compiling(method.id, entrance, level, number);
         let mut options = self.options(method.id, level, number);
         if !self.shared.policy().may_speculate(&method.history(), entrance) {
             options.passes.speculate = false;

@@ -1,6 +1,7 @@
 //! What every part of the engine works on: the program, its set-up, and the state of its methods.
 
 use super::method::Method;
+use super::narrator::Narrator;
 use super::policy::Policy;
 use super::stats::Stats;
 use crate::config::Config;
@@ -20,6 +21,7 @@ pub struct Shared {
     pub catalog: Arc<Catalog>,
     pub stats: Stats,
     pub(crate) observer: Box<dyn Observer>,
+    pub(super) narrator: Narrator,
     methods: Box<[OnceLock<Arc<Method>>]>,
 }
 
@@ -27,7 +29,16 @@ impl Shared {
     pub(super) fn new(config: Config, program: Arc<Program>, space: Arc<Space>, catalog: Arc<Catalog>) -> Shared {
         let observer = config.observer(program.declarations());
         let methods = program.declarations().method_ids().map(|_| OnceLock::new()).collect();
-        Shared { config, program, space, catalog, stats: Stats::default(), observer, methods }
+        Shared {
+            config,
+            program,
+            space,
+            catalog,
+            stats: Stats::default(),
+            observer,
+            narrator: Narrator::default(),
+            methods,
+        }
     }
 
     /// The state of a method that has code, made on first use.
@@ -80,7 +91,7 @@ impl Shared {
     /// Says a line under `--verbose`. Otherwise the line is not even made.
     pub(crate) fn log(&self, line: impl FnOnce() -> String) {
         if self.config.verbose {
-            reprise_dump::say(format_args!("{}", line()));
+            self.narrator.say(self.catalog.log.now(), &line());
         }
     }
 }

@@ -187,7 +187,7 @@ impl Stored {
         match installer.install(fit.request, fit.body, Provenance::Aot) {
             Ok(number) => {
                 shared.stats.aot_loaded.add(1);
-                shared.log(|| installer.describe(number));
+                shared.log(|| installer.describe(number, None));
                 let installed = installer.installed(number);
                 let entrance = Entrance::from_osr(installed.request.osr);
                 shared.observer.loaded(method.id, entrance, &installed.request.root().marks, installed.code);

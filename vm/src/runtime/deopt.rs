@@ -36,6 +36,7 @@
 //! As for `natives`.
 #![expect(unsafe_op_in_unsafe_fn)]
 
+use super::failed_guard;
 use super::instance::Instance;
 use super::osr::return_address;
 use crate::engine::Engine;
@@ -62,6 +63,7 @@ unsafe fn hand_over(ctx: Ctx, exit: usize) {
     let installed = catalog.body(number).expect("it was just found");
     let exit = &installed.body.exits[exit];
     let entrance = Entrance::from_osr(installed.request.osr);
+    failed_guard::report(instance, number, exit, return_address(ctx));
     learn_from(&instance.engine, exit, entrance, number);
 
     let anchor = ctx.top();
@@ -96,10 +98,6 @@ fn learn_from(engine: &Engine, exit: &Exit, entrance: Entrance, number: usize) {
     if exit.reason == ExitReason::Stress {
         return;
     }
-    engine.log(|| {
-        let name = engine.name(innermost.method);
-        format!("deopt: body {number} meets an {} in {name} at {}", exit.reason, innermost.bci)
-    });
     engine.guard_failed(engine.method(outermost.method), entrance, number);
 }
 

@@ -5,6 +5,7 @@
 //! | `instance` | The program's state, which guest code reaches through its context |
 //! | `natives` | The Rust functions that guest code calls |
 //! | `osr`, `deopt` | From the interpreter into compiled code in mid-method, and back |
+//! | `failed_guard` | What a guard has met, for the log of events |
 //! | `exceptions`, `unwind`, `caught` | Throwing and catching, the way to a handler, and references to exceptions |
 //! | `store` | The memory, the tables and the segments |
 //! | `transfer` | Values on their way between Rust and guest code |
@@ -16,6 +17,7 @@ mod caught;
 mod deopt;
 mod events;
 mod exceptions;
+mod failed_guard;
 mod instance;
 mod natives;
 mod osr;

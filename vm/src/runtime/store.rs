@@ -2,7 +2,7 @@
 
 use crate::space::Space;
 use reprise_abi::{TableView, Trap};
-use reprise_bytecode::{Builtin, MethodId, Program, limits};
+use reprise_bytecode::{Builtin, MethodId, Program, TableId, limits};
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
@@ -101,6 +101,11 @@ impl Store {
             Builtin::TrapUnshared => return Err(Trap::UnsharedMemory),
         }
         Ok(result)
+    }
+
+    /// The reference there, if the table is that long.
+    pub fn table_entry(&self, table: TableId, index: u32) -> Option<u32> {
+        self.tables[table.index()].get(index as usize).copied()
     }
 
     pub fn memory(&mut self) -> &mut [u8] {

@@ -17,6 +17,8 @@ use std::io::{Result, Write};
 use std::path::Path;
 
 const METHODS_SHOWN: usize = 10;
+/// Fewer samples than this tell little: a method with a tenth of the time may easily have none.
+const ENOUGH_SAMPLES: u64 = 30;
 const GREY: Color = Color { r: 195, g: 195, b: 195 };
 
 /// inferno draws no graph without samples.
@@ -147,6 +149,9 @@ impl<'a> Profile<'a> {
         colours.insert("", GREY);
         let mut options = Options::default();
         options.title = format!("{}: {} samples at {} Hz", self.source, self.samples, self.rate);
+        if self.samples < ENOUGH_SAMPLES {
+            options.title += ", which is too few to go by";
+        }
         options.subtitle =
             Some("blue: interp, yellow: warm, purple: profiling, red: hot, pale red: inlined, green: host".into());
         options.palette_map = Some(&mut colours);
@@ -165,7 +170,8 @@ impl<'a> Profile<'a> {
             }
         }
         let Profile { samples, rate, .. } = *self;
-        writeln!(out, "vm: profile {}: {samples} samples at {rate} Hz, {unknown} unknown", path.display())?;
+        let doubt = if (1..ENOUGH_SAMPLES).contains(&samples) { "; too few to go by, see --profile-rate" } else { "" };
+        writeln!(out, "vm: profile {}: {samples} samples at {rate} Hz, {unknown} unknown{doubt}", path.display())?;
         if samples == 0 {
             return writeln!(out, "vm: the run was too short for a sample; see --profile-rate");
         }

@@ -2,41 +2,40 @@
 
 use super::profile::{Format, Profile};
 use crate::error::usage;
+use crate::files;
 use crate::publish::Publishing;
+use crate::recording::Recording;
 use anyhow::Context;
 use nix::sys::signal::{SigSet, Signal};
-use reprise_stack::{Catalog, sampler};
+use reprise_dump::agent::Event;
+use reprise_stack::sampler::{self, Samples, Trail};
+use reprise_stack::{Attached, Catalog, Role};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub struct Profiling {
-    /// Its extension gives the format. Without a file, no sample is taken.
+    /// Its extension gives the format.
     pub output: Option<PathBuf>,
     /// Samples in each second.
     pub rate: u32,
     pub publishing: Publishing,
+    /// Where a [`Recording`] goes, for `vm explore`.
+    pub recording: Option<PathBuf>,
 }
 
 pub struct Profiler {
     output: Option<(PathBuf, Format)>,
+    recording: Option<PathBuf>,
     rate: u32,
     publishing: Publishing,
     /// Set while there is a profile to write, and locked while it is being written.
     sampled: Mutex<Option<Arc<Catalog>>>,
 }
 
-/// A long run should not end in the news that its profile has nowhere to go. This leaves the file as it is.
 fn checked(path: PathBuf) -> anyhow::Result<(PathBuf, Format)> {
     let format = Format::of(&path)
         .ok_or_else(|| usage(format!("--profile {}: the name must end in .svg or .folded", path.display())))?;
-    let writable = if path.is_dir() {
-        Err(std::io::ErrorKind::IsADirectory.into())
-    } else if path.exists() {
-        nix::unistd::access(&path, nix::unistd::AccessFlags::W_OK).map_err(Into::into)
-    } else {
-        tempfile::tempfile_in(path.with_file_name(".")).map(drop)
-    };
-    writable.with_context(|| format!("cannot write {}", path.display()))?;
+    files::check_writable(&path)?;
     Ok((path, format))
 }
 
@@ -47,11 +46,13 @@ fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
     endings.thread_block()?;
     reprise_stack::spawn_helper("profile", move || {
         let Ok(signal) = endings.wait() else { return };
-        // A second signal need not wait for the profile.
-        let _ = endings.thread_unblock();
+        // A second signal need not wait for the profile. Under `vm explore`, that process sees to second signals.
+        if profiler.recording.is_none() {
+            let _ = endings.thread_unblock();
+        }
         // A crashed thread may hold any lock.
         if !reprise_dump::is_crashing() {
-            profiler.finish_or_say_why();
+            profiler.finish_early(signal);
         }
         reprise_stack::die_now(signal as i32)
     })?;
@@ -60,10 +61,10 @@ fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
 
 impl Profiler {
     /// To be called before any compile thread starts.
-    pub fn prepare(Profiling { output, rate, publishing }: Profiling) -> anyhow::Result<Arc<Profiler>> {
+    pub fn prepare(Profiling { output, rate, publishing, recording }: Profiling) -> anyhow::Result<Arc<Profiler>> {
         let output = output.map(checked).transpose()?;
-        let profiler = Arc::new(Profiler { output, rate, publishing, sampled: Mutex::default() });
-        if profiler.output.is_some() {
+        let profiler = Arc::new(Profiler { output, recording, rate, publishing, sampled: Mutex::default() });
+        if profiler.takes_samples() {
             finish_on_interrupt(profiler.clone()).context("cannot start the profiler")?;
             let profiler = profiler.clone();
             reprise_dump::agent::before_dying(move || profiler.finish_or_say_why());
@@ -74,9 +75,10 @@ impl Profiler {
     /// To be called on the thread that is about to run the program.
     pub fn start(&self, catalog: &Arc<Catalog>) -> anyhow::Result<()> {
         self.publishing.start(catalog)?;
-        if self.output.is_some() {
+        if self.takes_samples() {
             *self.sampled.lock().unwrap_or_else(PoisonError::into_inner) = Some(catalog.clone());
-            sampler::start(self.rate).context("cannot start the profiler")?;
+            let trail = self.recording.as_ref().map(|_| Trail::new(catalog.log.started()));
+            sampler::start(self.rate, trail).context("cannot start the profiler")?;
         }
         Ok(())
     }
@@ -84,14 +86,35 @@ impl Profiler {
     /// Writes the profile and its summary, unless that has been done.
     pub fn finish(&self) -> anyhow::Result<()> {
         let mut sampled = self.sampled.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some((path, format)) = &self.output else { return Ok(()) };
         let Some(catalog) = sampled.take() else { return Ok(()) };
-        let Some(tree) = sampler::take() else { return Ok(()) };
+        let Some(Samples { tree, trail }) = sampler::take() else { return Ok(()) };
+        if let Some(path) = &self.recording
+            && let Some(trail) = trail
+        {
+            Recording::new(&trail, &catalog, self.rate).save(path)?;
+        }
+        let Some((path, format)) = &self.output else { return Ok(()) };
         let profile = Profile::new(&tree, &catalog, self.rate);
         // The file comes first, since a crashed thread may hold the lock of standard error.
         let saved = profile.save(path, *format);
         let _ = profile.summarise(path, &mut anstream::stderr());
         saved
+    }
+
+    fn takes_samples(&self) -> bool {
+        self.output.is_some() || self.recording.is_some()
+    }
+
+    /// The process is about to die by this signal. A recording is of no use without its dump.
+    fn finish_early(&self, signal: Signal) {
+        let catalog = self.sampled.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        self.finish_or_say_why();
+        if self.recording.is_some()
+            && let Some(catalog) = catalog
+        {
+            let _attached = Attached::new(Role::Application, Some(&catalog));
+            reprise_dump::raise(Event::VmStop, signal.as_str());
+        }
     }
 
     fn finish_or_say_why(&self) {

@@ -3,12 +3,16 @@
 use super::graph;
 use super::line::{Language, Line};
 use super::listing::Listing;
+use super::options::{self, Setting};
+use super::origins::Origins;
 use super::reasons::{Decision, Profile};
+use super::source_files::SourceFiles;
 use super::summary::Record;
-use super::work::Work;
+use super::work::{Room, Work};
+use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
 use reprise_dump::format::{Compilation, Dump, Node, Original};
-use reprise_jit::{PASSES, Stage, UNCHANGED, disassemble};
+use reprise_jit::{PASSES, Phase, Stage, UNCHANGED, disassemble};
 use serde::Serialize;
 
 /// The listings that follow our own IR, in the order in which they are shown.
@@ -34,22 +38,16 @@ pub struct Exhibit {
     profiles: Vec<Profile>,
     options: Vec<Setting>,
     target: String,
+    origins: Origins,
+    /// The samples in the body: an offset, its site, and how many.
+    pub heat: Vec<(u32, Site, u64)>,
     /// What a reader must know before trusting the listings.
     notes: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Setting {
-    name: String,
-    value: String,
-    /// The value for the VM as a whole.
-    default: String,
-    meaning: &'static str,
-}
-
 impl Exhibit {
-    /// Passes that the dump lacks are made by a replay, until they have used up `room` bytes.
-    pub fn new(dump: &Dump, record: &Record, room: &mut usize) -> Exhibit {
+    /// Passes that the dump lacks are made by a replay, as far as `room` lasts.
+    pub fn new(dump: &Dump, record: &Record, room: &mut Room, files: &mut SourceFiles) -> Exhibit {
         let mut notes = Vec::new();
         let compilation = dump.compilation(record.request).inspect_err(|error| notes.push(error.to_string())).ok();
         let work = Work::find(record, compilation.as_ref(), room);
@@ -69,12 +67,20 @@ impl Exhibit {
         }
         compare_neighbours(&mut listings);
 
+        let origins = match &compilation {
+            Some(Compilation { id, request, .. }) => {
+                Origins::new(&listings[0].lines, request, &dump.sources(*id), files)
+            }
+            None => Origins::default(),
+        };
         notes.extend(work.note);
         Exhibit {
             listings,
             decisions: work.decisions,
             profiles: work.profiles,
-            options: options(dump, record.request),
+            options: options::settings(dump, record),
+            origins,
+            heat: Vec::new(),
             target: record.request.get("target").unwrap_or_default().into(),
             notes,
         }
@@ -119,6 +125,15 @@ fn add_remains(remains: &Node, listings: &mut Vec<Listing>) {
         let last_ir = listings.iter().rposition(|listing| matches!(listing.language, Language::Ir | Language::Clif));
         listings.insert(last_ir.unwrap_or(0) + 1, Listing::new("crashed-ir", Language::Clif, &clif.text));
     }
+    // Cranelift prints the allocator's result only once it has emitted the code. Until then there is only the raw one.
+    let has_only_raw_allocation = remains.get("phase") == Some(Phase::Emit.name())
+        && listings.iter().all(|listing| listing.name != Stage::Regalloc.name());
+    if let Some(node) = remains.child("machine").filter(|_| has_only_raw_allocation) {
+        let mut listing = Listing::new(Stage::Regalloc.name(), Language::Text, &node.text);
+        listing.meaning = Some("Assigned real registers. This is its raw result, as the crashed thread held it.");
+        listings.push(listing);
+        return;
+    }
     for (element, name) in [("verifier", "verifier"), ("machine", "crashed-machine")] {
         if let Some(node) = remains.child(element) {
             listings.push(Listing::new(name, Language::Text, &node.text));
@@ -149,23 +164,4 @@ fn compare_neighbours(listings: &mut [Listing]) {
         listing.compare_with(before);
         before = listing;
     }
-}
-
-/// The options as the dump names them, whether this build knows them or not.
-fn options(dump: &Dump, request: &Node) -> Vec<Setting> {
-    let known = dump.defaults.settings();
-    let own = listed_options(request.child("options"));
-    let mut settings = Vec::new();
-    for (name, default) in listed_options(dump.root.child("defaults")) {
-        let value = own.iter().find(|&&(own_name, _)| own_name == name).map_or(default, |&(_, value)| value);
-        let meaning = known.iter().find(|setting| setting.name == name).map_or("", |setting| setting.meaning);
-        settings.push(Setting { name: name.into(), value: value.into(), default: default.into(), meaning });
-    }
-    settings
-}
-
-/// Each name, with its value.
-fn listed_options(parent: Option<&Node>) -> Vec<(&str, &str)> {
-    let Some(parent) = parent else { return Vec::new() };
-    parent.all("option").filter_map(|node| Some((node.get("name")?, node.get("value")?))).collect()
 }

@@ -1,47 +1,78 @@
-//! Dumps as people read them.
+//! Dumps and runs as people read them.
 //!
-//! `Summary` is what happened, and feeds both the terminal and the page. The page adds an `Exhibit` for each
-//! compilation, made of `Listing`s. The scripts in `page/` only draw.
+//! `Summary` is what happened, and feeds both the terminal and the page. The page adds the `Timeline`, an `Exhibit`
+//! for each compilation, made of `Listing`s, and the source files. The scripts in `page/` draw those.
 
 mod code_diff;
 mod exhibit;
 mod graph;
 mod line;
 mod listing;
+mod log;
+mod options;
+mod origins;
 mod page;
 mod reasons;
 mod screen;
+mod source_files;
 mod summary;
+mod timeline;
 mod work;
 
 pub(crate) use code_diff::code_diff;
+pub(crate) use source_files::SourceFolders;
 
 use crate::error::Exit;
 use crate::files;
+use crate::recording::Recording;
 use anyhow::Context;
 use reprise_dump::format::Dump;
 use reprise_dump::say;
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use summary::Summary;
 
 pub fn print_summary(path: &Path) -> Exit {
-    let summary = Summary::of(&open(path)?);
+    let dump = open(path)?;
     let mut out = BufWriter::new(anstream::stdout().lock());
-    screen::write_summary(&mut out, &summary, path)?;
+    screen::write_summary(&mut out, &Summary::of(&dump), &log::entries(&dump), path)?;
     out.flush()?;
     Ok(0)
 }
 
-pub fn save_page(path: &Path, page: &Path) -> Exit {
+pub fn save_page(path: &Path, page: &Path, source_folders: &[PathBuf]) -> Exit {
     let dump = open(path)?;
     files::keep_apart(page, path)?;
-    files::write_with(page, |file| page::write_page(&dump, file))?;
+    write_page(&dump, None, &SourceFolders::new(source_folders)?, page)?;
+    Ok(0)
+}
+
+pub(crate) fn write_page(
+    dump: &Dump,
+    recording: Option<&Recording>,
+    folders: &SourceFolders,
+    page: &Path,
+) -> anyhow::Result<()> {
+    let mut sources = Vec::new();
+    files::write_with(page, |file| {
+        sources = page::write_page(dump, recording, folders, file)?;
+        Ok(())
+    })?;
     if let Some(problem) = &dump.torn {
         say(format_args!("this dump is torn ({problem}); showing what is there"));
     }
+    if let Some(first) = sources.first()
+        && sources.iter().all(|file| file.lines.is_empty())
+    {
+        say(format_args!("no source, such as {}, was found under this folder; `--source DIR` adds one", first.name));
+    }
     say(format_args!("page written to {}", page.display()));
-    Ok(0)
+    Ok(())
+}
+
+/// What happened, in a line.
+pub(crate) fn headline(dump: &Dump) -> String {
+    Summary::of(dump).stops.into_iter().next().map(|stop| stop.headline).unwrap_or_default()
 }
 
 fn open(path: &Path) -> anyhow::Result<Dump> {

@@ -1,5 +1,6 @@
 //! A dump on one screen.
 
+use super::log::{Entry, milliseconds};
 use super::summary::{Brief, Frame, Stop, Summary};
 use crate::terminal::{BOLD, BOLD_RED, DIM, GREEN, PLAIN, YELLOW};
 use reprise_bytecode::printable;
@@ -11,6 +12,7 @@ use std::path::Path;
 const FRAMES_SHOWN: usize = 8;
 const COMPILATIONS_SHOWN: usize = 6;
 const WARNINGS_SHOWN: usize = 3;
+const EVENTS_SHOWN: usize = 4;
 const CODE_AROUND_PC: usize = 3;
 const LONGEST_TEXT: usize = 160;
 
@@ -20,7 +22,7 @@ fn shown(text: &str) -> String {
     printable(&text[..kept]) + if kept < text.len() { "…" } else { "" }
 }
 
-pub fn write_summary(out: &mut impl Write, summary: &Summary, path: &Path) -> io::Result<()> {
+pub fn write_summary(out: &mut impl Write, summary: &Summary, events: &[Entry], path: &Path) -> io::Result<()> {
     let first = summary.stops.first();
     let style = if first.is_some_and(|stop| stop.faulted) { BOLD_RED } else { BOLD };
     writeln!(out, "{style}{}{style:#}", first.map_or("No event is recorded".into(), |stop| shown(&stop.headline)))?;
@@ -40,6 +42,7 @@ pub fn write_summary(out: &mut impl Write, summary: &Summary, path: &Path) -> io
         write_stack(out, stop)?;
         write_code(out, stop)?;
     }
+    write_events(out, events)?;
     write_compilations(out, &summary.compilations)?;
 
     let path = path.to_string_lossy();
@@ -88,6 +91,17 @@ fn write_code(out: &mut impl Write, stop: &Stop) -> io::Result<()> {
     Ok(())
 }
 
+fn write_events(out: &mut impl Write, events: &[Entry]) -> io::Result<()> {
+    if events.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\n{BOLD}Latest events{BOLD:#}")?;
+    for event in &events[events.len().saturating_sub(EVENTS_SHOWN)..] {
+        writeln!(out, "  {DIM}{:9.3} ms{DIM:#}  {}", milliseconds(event.time), shown(&event.words()))?;
+    }
+    Ok(())
+}
+
 fn write_compilations(out: &mut impl Write, all: &[Brief]) -> io::Result<()> {
     const NO_RESULT: &str = "not re-run";
     let mut counts = BTreeMap::<&str, usize>::new();
@@ -103,7 +117,7 @@ fn write_compilations(out: &mut impl Write, all: &[Brief]) -> io::Result<()> {
         let size = brief.size.map(|size| format!("{size} bytes"));
         let fate = brief.crashed.as_ref().map(|phase| format!("crashed in {phase}")).or(size).unwrap_or_default();
         let what = shown(&format!("{}: {} ({}), {fate}", brief.id, brief.method, brief.kind));
-        let style = if brief.faithful { GREEN } else { BOLD_RED };
+        let style = if brief.faithful || brief.hung_again { GREEN } else { BOLD_RED };
         let result = brief.result.as_deref().unwrap_or(NO_RESULT);
         write!(out, "  {what}: {style}{}{style:#}", shown(result))?;
         if let Some(detail) = &brief.detail {

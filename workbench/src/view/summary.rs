@@ -1,7 +1,9 @@
 //! What a dump says happened. Every part may be missing, since a dump may end anywhere.
 
+use reprise_dump::FailureCause;
 use reprise_dump::format::{Dump, Node};
 use reprise_dump::rerun::Outcome;
+use reprise_jit::fault::Fault;
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -25,6 +27,8 @@ pub struct Stop {
     pub headline: String,
     /// Whether the thread stopped by a fault or a trap, and not because a dump was asked for.
     pub faulted: bool,
+    /// Whether that was the program's own error.
+    pub trapped: bool,
     /// The event's other attributes, such as `pc`.
     pub facts: Vec<(String, String)>,
     pub registers: Vec<(String, String)>,
@@ -54,6 +58,7 @@ pub struct Frame {
 
 /// A compilation in a line.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Brief {
     pub id: String,
     pub method: String,
@@ -65,10 +70,16 @@ pub struct Brief {
     pub crashed: Option<String>,
     /// What `--crash-in` and `--miscompile-in` planted in it.
     pub injected: Vec<String>,
+    /// The methods at whose entry a crash is planted in the code.
+    pub rigged: Vec<String>,
+    /// The profiler's, on the page of a whole run.
+    pub samples: u64,
     /// How the re-run went, if the dump got that far.
     pub result: Option<String>,
     pub detail: Option<String>,
     pub faithful: bool,
+    /// Whether the original hung, and the re-run did too. Its result is `timeout`, like that of one that had no time.
+    pub hung_again: bool,
     /// Whether the re-run used the VM's options and profiles as they were at the time of the dump.
     pub live: bool,
 }
@@ -151,6 +162,7 @@ impl Stop {
         Some(Stop {
             headline: headline(event),
             faulted: !matches!(event.get("kind"), Some("user" | "vmstop")),
+            trapped: event.get("kind") == Some("trap"),
             facts: event.attributes.iter().filter(|(name, _)| !IN_HEADLINE.contains(&name.as_str())).cloned().collect(),
             registers: registers.filter_map(|node| text(Some(node), "name").zip(text(Some(node), "value"))).collect(),
             depth: stack.and_then(|stack| stack.required("depth").ok()).unwrap_or(0).max(frames.len()),
@@ -164,7 +176,10 @@ impl Stop {
 
 fn headline(event: &Node) -> String {
     let what = match (event.get("kind").unwrap_or("unknown"), event.get("signal")) {
-        ("vmstop", _) => return "The program ended".into(),
+        ("vmstop", _) => match event.get("cause") {
+            Some(signal) => return format!("The program was stopped by {signal}"),
+            None => return "The program ended".into(),
+        },
         ("user", _) => "A dump was asked for".into(),
         ("trap", _) => "Trap".into(),
         (_, Some(signal)) => signal.into(),
@@ -205,6 +220,10 @@ impl Brief {
     pub(super) fn of(&Record { request, recompilation, .. }: &Record) -> Brief {
         let body = request.child("body");
         let result = recompilation.and_then(|node| node.child("result"));
+        let cause = request.child("crash").and_then(|crash| crash.get("cause")).map(FailureCause::from_text);
+        let hang = FailureCause::Hang.to_string();
+        let has_hung =
+            result.is_some_and(|result| result.get("detail").is_some_and(|detail| detail.starts_with(&hang)));
         Brief {
             id: text(Some(request), "id").unwrap_or_default(),
             method: request.method().unwrap_or_default(),
@@ -213,6 +232,9 @@ impl Brief {
             size: body.and_then(|body| body.required("size").ok()),
             crashed: request.child("crash").map(|crash| crash.get("phase").unwrap_or("the compiler").into()),
             injected: request.all("unit").flat_map(injected_into).collect(),
+            rigged: request.all("unit").filter(|unit| is_rigged(unit)).filter_map(Node::method).collect(),
+            samples: 0,
+            hung_again: cause == Some(FailureCause::Hang) && has_hung,
             result: text(result, "is"),
             detail: text(result, "detail"),
             faithful: result.is_some_and(|result| result.required("is").is_ok_and(Outcome::is_faithful)),
@@ -233,6 +255,11 @@ fn kind_of(request: &Node) -> String {
         }
     }
     kind
+}
+
+fn is_rigged(unit: &Node) -> bool {
+    let mut faults = unit.get("faults").unwrap_or_default().split_whitespace();
+    faults.any(|fault| fault.parse::<Fault>().is_ok_and(|fault| fault.place.is_in_code()))
 }
 
 fn injected_into(unit: &Node) -> Vec<String> {

@@ -12,6 +12,30 @@ use std::time::Duration;
 /// The time that the viewer gives a compilation of its own.
 const REPLAY_TIME: Duration = Duration::from_secs(10);
 
+/// How many bytes of passes that the dump lacks may be added to a page: first of all passes, and then of the brief ones.
+const FULL_BYTES: usize = 48 << 20;
+const BRIEF_BYTES: usize = 256 << 20;
+
+pub struct Room {
+    bytes: usize,
+    /// Whether the dump was made without passes on purpose, so that a replay is nothing to remark on.
+    expects_replays: bool,
+}
+
+impl Room {
+    pub fn new(expects_replays: bool) -> Room {
+        Room { bytes: FULL_BYTES + BRIEF_BYTES, expects_replays }
+    }
+
+    fn detail(&self) -> Detail {
+        match self.bytes {
+            0 => Detail::None,
+            1..=BRIEF_BYTES => Detail::Brief,
+            _ => Detail::Full,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Work<'a> {
     /// The name and the text of each pass, in order.
@@ -24,24 +48,32 @@ pub struct Work<'a> {
 
 impl<'a> Work<'a> {
     /// A replay takes the size of its passes from `room`, and there is none once that is used up.
-    pub fn find(record: &Record<'a>, compilation: Option<&Compilation>, room: &mut usize) -> Work<'a> {
+    pub fn find(record: &Record<'a>, compilation: Option<&Compilation>, room: &mut Room) -> Work<'a> {
         let recorded = record.recompilation.map(Work::recorded).unwrap_or_default();
         let brief = Brief::of(record);
         let has_finished = brief.result.as_ref().is_some_and(|result| result != "timeout");
-        // A re-run that went another way is evidence, which a replay must not replace.
-        if has_finished && (!brief.faithful || recorded.is_whole(record, &brief)) {
+        // A re-run that went another way, or by other counts, is evidence, which a replay must not replace.
+        if brief.hung_again || has_finished && (!brief.faithful || brief.live || recorded.is_whole(record, &brief)) {
             return recorded;
         }
+        let detail = room.detail();
         let replayed = match compilation {
-            Some(compilation) if *room > 0 && !hangs(compilation) => {
-                replay(compilation, Detail::Full, REPLAY_TIME).ok()
+            Some(compilation) if detail != Detail::None && !hangs(compilation) => {
+                replay(compilation, detail, REPLAY_TIME).ok()
             }
             _ => None,
         };
         let note = match replayed {
             Some(replayed) if replayed.verdict.outcome.is_faithful() => {
-                *room = room.saturating_sub(replayed.passes.iter().map(|(_, text)| text.len()).sum());
-                return Work::replayed(replayed);
+                room.bytes = room.bytes.saturating_sub(replayed.passes.iter().map(|(_, text)| text.len()).sum());
+                let note = if detail == Detail::Brief {
+                    Some("The page had no room for this body's IR. `vm run --trace-jit METHOD` prints it.".into())
+                } else if room.expects_replays {
+                    None
+                } else {
+                    Some(format!("The dump lacks some passes, so these are from a replay: {}.", replayed.verdict))
+                };
+                return Work { note, ..Work::replayed(replayed) };
             }
             Some(replayed) => format!("The dump lacks some passes, and a replay gave: {}.", replayed.verdict),
             None => format!("Some passes may be missing. Try `vm replay DUMP --request {} --trace`.", brief.id),
@@ -62,12 +94,12 @@ impl<'a> Work<'a> {
         }
     }
 
-    fn replayed(Replayed { verdict, passes, profiles, decisions }: Replayed) -> Work<'a> {
+    fn replayed(Replayed { passes, profiles, decisions, .. }: Replayed) -> Work<'a> {
         Work {
             passes: passes.into_iter().map(|(stage, text)| (stage.name(), text.into())).collect(),
             decisions: reasons::decisions(&decisions_node(&decisions)),
             profiles: reasons::profiles(&profiles_node(&profiles)),
-            note: Some(format!("The dump lacks some passes, so these are from a replay: {verdict}.")),
+            note: None,
         }
     }
 

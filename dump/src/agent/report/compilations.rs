@@ -4,7 +4,7 @@ use super::trace::{FileTrace, clipped};
 use super::writer::{Writer, lost, sabotage};
 use crate::agent::sections::Parked;
 use crate::crash::attempt::attempt;
-use crate::format::{Compilation, Node, Original, SourceTable};
+use crate::format::{Compilation, Node, Original, SourceTable, options_node};
 use crate::rerun::{Outcome, Verdict, rerun};
 use crate::settings::DumpStep;
 use reprise_bytecode::text::CodePrinter;
@@ -134,6 +134,9 @@ impl Compilations {
         }
         let request = live.as_ref().unwrap_or(&compilation.request);
         let is_open = writer.file.open(&node);
+        if is_open && live.is_some() {
+            writer.file.write(&options_node("options", &request.options, Some(&self.defaults)));
+        }
         let verdict = match writer.time_left() {
             Some(left) => {
                 let limit = left.min(writer.agent.step_time);

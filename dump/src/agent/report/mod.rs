@@ -16,8 +16,9 @@ use crate::rerun::Outcome;
 use crate::settings::{Agent, DumpStep, Settings};
 use compilations::{Compilations, RERUNS_ANNOUNCED, Subject};
 use reprise_stack::arch::REGISTER_NAMES;
+use reprise_stack::signal::live_memory;
 use reprise_stack::watchdog::running_time;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use writer::{Writer, lost};
 
 /// Without an agent there is no dump, but a crash still gets its line on standard error.
@@ -25,6 +26,7 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
     if agent.is_none() && !pending.is_fatal {
         return;
     }
+    let began = Instant::now();
     let thread = Parked { incident: &pending.incident };
     let step_time = agent.map_or(SAY_TIME, |agent| agent.step_time);
     let most_bodies = agent.map_or(0, |agent| agent.frames + 1);
@@ -33,7 +35,7 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
         Err(failure) => (WalkedStack::default(), Some(failure)),
     };
     add_debug_info(thread, &mut stack, step_time);
-    let mut voice = Voice::default();
+    let mut voice = if agent.is_some_and(|agent| agent.quiet) { Voice::silent() } else { Voice::default() };
     match attempt(step_time, || thread.headline(&stack)) {
         Ok(headline) => voice.say(format_args!("{headline}")),
         Err(_) => voice.say(format_args!("{}", thread.incident.failure())),
@@ -47,6 +49,7 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
     write_thread_state(&mut writer, thread, &stack);
     let defaults = thread.catalog().map(|catalog| catalog.defaults.clone()).unwrap_or_default();
     writer.file.write(&options_node("defaults", &defaults, None));
+    write_log(&mut writer, &stack, began);
 
     let mut compilations = Compilations::new(defaults, agent.size);
     let subjects = subjects(&mut writer, thread, &stack);
@@ -112,6 +115,14 @@ fn write_thread_state(writer: &mut Writer, thread: Parked, stack: &WalkedStack) 
     if thread.incident.registers.is_some() && !is_in_body {
         writer.item(DumpStep::Code, None, "nativeCodeAtPc", || sections::native_code_at_pc(pc));
     }
+}
+
+fn write_log(writer: &mut Writer, stack: &WalkedStack, began: Instant) {
+    let Some(catalog) = writer.catalog else { return };
+    writer.item(DumpStep::Log, None, "log", || {
+        let now = began.saturating_duration_since(catalog.log.started());
+        sections::log_node(&live_memory(), catalog.address(), &stack.debug_info, Some(now))
+    });
 }
 
 /// The bodies that `methods=` asks for, then the thread's own compilation, then the other bodies on its stack.

@@ -1,9 +1,11 @@
 //! The parts of a dump that need no compiler. Each function here only makes an element, and may crash while it does.
 
 mod code;
+mod log;
 mod thread;
 mod vm;
 
 pub use code::{code_at_pc, native_code_at_pc};
+pub use log::log_node;
 pub use thread::{Parked, WalkedStack};
 pub use vm::vm_node;

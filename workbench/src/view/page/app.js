@@ -1,63 +1,140 @@
-// Shows what the address names: `#overview`, or `#COMPILATION/TAB/DETAIL` as in `#1/passes/egraph`.
+// Shows what the address names: `#timeline`, `#overview`, or `#COMPILATION/TAB/DETAIL` as in `#1/passes/egraph`.
 
-const TABS = new Map(Object.entries({
-  code: codeTab, passes: passesTab, graph: graphTab, decisions: decisionsTab, profile: profileTab, options: optionsTab,
-}));
+import { addressOf, currentAddress, followAddress, record } from './address.js';
+import { codeTab } from './code.js';
+import { compareTab, loadCounterpart, otherBodies } from './compare.js';
+import { summary, timeline } from './data.js';
+import { chip, html, note, refill } from './dom.js';
+import { graphTab } from './graph.js';
+import { fate, frameAddress, heatChip, overview, sideBar, topBar, verdictChip } from './overview.js';
+import { passesTab } from './passes.js';
+import { Subject } from './subject.js';
+import { decisionsTab, optionsTab, profileTab } from './tables.js';
+import { timelinePage } from './timeline.js';
 
-const summary = readData('summary');
-const [header, side, main] = ['top', 'side', 'main'].map(id => document.getElementById(id));
-/** The compilation that was shown last. It keeps its chosen site from tab to tab. */
-let subject = null;
+/** @type {Map<string, (subject: Subject, detail: string | undefined, other: Subject | undefined) => Child>} */
+const TABS = new Map();
+TABS.set('code', codeTab);
+TABS.set('passes', passesTab);
+TABS.set('graph', graphTab);
+TABS.set('decisions', decisionsTab);
+TABS.set('profile', profileTab);
+TABS.set('options', optionsTab);
+TABS.set('compare', (subject, _, other) => compareTab(subject, other));
+
+/** Only the overview lists more of what the dump lacks. */
+const WARNINGS_SHOWN = 2;
+
+const [header, side, main] = ['top', 'side', 'main'].map(
+  id => /** @type {HTMLElement} */ (document.getElementById(id)),
+);
 
 /** The crashed compilation, or else the innermost compiled frame. */
-function firstAddress() {
+function eventAddress() {
   const crashed = summary.compilations.findIndex(brief => brief.crashed);
-  const frames = summary.stops[0]?.frames ?? [];
   if (crashed >= 0) return `#${crashed + 1}`;
-  return frames.map(frame => frameAddress(summary, frame)).find(Boolean) ?? '#overview';
+  return summary.stops[0]?.frames.map(frameAddress).find(Boolean) ?? '#overview';
 }
 
-function compilationPage(index, tab, detail) {
-  if (subject?.index !== index) subject = new Subject(summary, index);
-  const { brief, link } = subject;
-  if (!TABS.has(tab)) tab = brief.crashed && subject.listings.length > 1 ? 'passes' : 'code';
-  Object.assign(link, { views: [], hovered: null });
-  const notes = [...subject.notes];
-  if (brief.result && !brief.faithful) {
-    const how = brief.live ? ', with live options and profiles,' : '';
-    notes.unshift(`The re-run${how} did not do what the original did: ${brief.detail ?? brief.result}.`);
-  }
-  const tabLink = name => html('a', { class: name === tab && 'current', href: subject.address(name) }, name);
+/** What a reader must know of the re-run, since the listings are from it. @param {Brief} brief */
+function rerunNote({ result, detail, faithful, hungAgain, live }) {
+  if (result === null || faithful)
+    return live && note('The listings are from a re-run with live options and profiles.');
+  if (hungAgain) return note(`The re-run hung again, and was stopped: ${detail}.`);
+  if (result === 'timeout') return note(`The re-run did not come to an end: ${detail ?? result}.`);
+  const how = live ? ', with live options and profiles,' : '';
+  return note(`The re-run${how} did not do what the original did: ${detail ?? result}.`);
+}
+
+/** @param {Subject} subject @param {string} current */
+function titleBar(subject, current) {
+  const { brief } = subject;
+  const names = [...TABS.keys()].filter(name => name !== 'compare' || otherBodies(subject).length > 0);
+  const tabs = names.map(name =>
+    subject.link(name, undefined, { 'aria-current': name === current && 'page', 'data-focus': `tab ${name}` }, name),
+  );
+  return html(
+    'div',
+    { class: 'title' },
+    html('h2', {}, brief.method),
+    chip(brief.body === null ? brief.kind : `body ${brief.body}, ${brief.kind}`),
+    chip(fate(brief)),
+    heatChip(brief),
+    verdictChip(brief),
+    html('nav', { class: 'tabs' }, tabs),
+  );
+}
+
+/** @param {number} index */
+async function prepareCompilation(index) {
+  const { path, query } = currentAddress();
+  const subject = await Subject.load(index);
+  const { brief } = subject;
+  const usualTab = brief.crashed && subject.listings.length > 1 ? 'passes' : 'code';
+  const tab = TABS.has(path[1]) ? path[1] : usualTab;
+  const other = tab === 'compare' ? await loadCounterpart(subject, path[2]) : undefined;
+  return () => {
+    if (tab !== path[1]) record(addressOf([index + 1, tab], query), false);
+    subject.begin(tab === 'code' ? path[2] : query.site, query.line);
+    const isExplained = tab === 'code' && subject.marks.isInjected;
+    refill(
+      main,
+      titleBar(subject, tab),
+      warnings(WARNINGS_SHOWN),
+      brief.injected.length > 0 &&
+        !isExplained &&
+        note(`Injected into this compilation: ${brief.injected.join(', ')}.`),
+      rerunNote(brief),
+      subject.exhibit.notes.map(note),
+      TABS.get(tab)?.(subject, path[2], other),
+    );
+    // The views have their sizes only now that they are in the document.
+    for (const view of [...subject.views, ...(other?.views ?? [])]) view.draw?.();
+    subject.reveal();
+  };
+}
+
+/** @param {number} most */
+function warnings(most) {
+  const rest = summary.warnings.length - most;
   return [
-    html('div', { class: 'title' },
-      html('h2', { title: brief.method }, brief.method), chip(brief.kind), chip(fate(brief)), verdictChip(brief),
-      brief.injected.length > 0 && chip('injected fault', 'warn', brief.injected.join('\n')),
-      html('div', { class: 'tabs' }, [...TABS.keys()].map(tabLink))),
-    notes.map(note => html('p', { class: 'note' }, note)),
-    TABS.get(tab)(subject, detail),
+    summary.warnings.slice(0, most).map(warning => note(`${warning[0].toUpperCase()}${warning.slice(1)}.`)),
+    rest > 0 && note(`The overview has ${rest} more.`),
   ];
 }
 
-function route() {
-  const [page, tab, detail] = (location.hash || firstAddress()).slice(1).split('/');
-  const index = Number(page) - 1, known = index in summary.compilations;
-  main.replaceChildren();
-  fill(main, {}, known ? compilationPage(index, tab, detail) : [overview(summary)]);
-  for (const entry of side.querySelectorAll('[data-page]')) {
-    entry.classList.toggle('current', entry.dataset.page === (known ? page : 'overview'));
-  }
-  if (!known) return;
-  // The views have their sizes only now that they are in the document.
-  subject.link.views.forEach(view => view.draw());
-  subject.link.choose(subject.link.chosen);
+function showTimeline() {
+  if (!timeline) return showOverview();
+  const { elements, draw } = timelinePage(timeline);
+  refill(main, warnings(WARNINGS_SHOWN), elements);
+  draw();
 }
 
-document.title = `${summary.stops[0]?.headline ?? 'jitdump'} · Reprise`;
-fill(header, {}, topBar(summary));
-fill(side, {}, sideBar(summary));
-addEventListener('hashchange', route);
+function showOverview() {
+  const page = overview();
+  page.prepend(html('div', {}, warnings(Infinity)));
+  refill(main, page);
+}
+
+async function prepare() {
+  const [page] = currentAddress().path;
+  const index = Number(page) - 1;
+  let show = page === 'timeline' ? showTimeline : showOverview;
+  if (index in summary.compilations) show = await prepareCompilation(index);
+  return () => {
+    show();
+    for (const link of document.querySelectorAll('[data-page]')) {
+      link.ariaCurrent = link.getAttribute('data-page') === page ? 'page' : null;
+    }
+  };
+}
+
+document.title = `${(summary.explored ? summary.program : summary.stops[0]?.headline) ?? 'jitdump'} · Reprise`;
+refill(header, topBar(eventAddress()));
+refill(side, sideBar());
 addEventListener('keydown', event => {
-  if (event.target.matches?.('input, select') || event.altKey || event.ctrlKey || event.metaKey) return;
-  [...main.querySelectorAll('[data-key]')].find(button => button.dataset.key === event.key)?.click();
+  const isTyping = event.target instanceof Element && event.target.matches('input, select');
+  if (isTyping || event.altKey || event.ctrlKey || event.metaKey) return;
+  for (const element of main.querySelectorAll('button')) if (element.dataset.key === event.key) element.click();
 });
-route();
+followAddress(summary.explored ? '#timeline' : eventAddress(), prepare);

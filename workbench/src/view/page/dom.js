@@ -1,51 +1,136 @@
 // Building blocks of the page. A string given as a child always becomes a text node, never markup.
 
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith('on')) element.addEventListener(name.slice(2), value);
-    else if (value != null && value !== false) element.setAttribute(name, value);
+/** @param {Element} parent @param {Child} child */
+function append(parent, child) {
+  if (Array.isArray(child)) {
+    for (const each of child) append(parent, each);
+  } else if (child !== null && child !== undefined && child !== false) {
+    parent.append(typeof child === 'number' ? String(child) : child);
   }
-  for (const child of children.flat(Infinity)) if (child != null && child !== false) element.append(child);
+}
+
+/**
+ * An attribute such as `onclick` is a listener, and one that is `false` or `null` is left out.
+ * @template {Element} E
+ * @param {E} element @param {Attributes} attributes @param {Child} children
+ */
+export function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === 'function') {
+      element.addEventListener(name.slice('on'.length), /** @type {EventListener} */ (value));
+    } else if (value !== null && value !== undefined && value !== false) {
+      element.setAttribute(name, String(value));
+    }
+  }
+  append(element, children);
   return element;
 }
 
-const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
-
-const classes = (...names) => names.filter(Boolean).join(' ');
-const readData = id => JSON.parse(document.getElementById(id).textContent);
-const count = number => number.toLocaleString('en');
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
-const hex = (number, digits = 1) => number.toString(16).padStart(digits, '0');
-const clip = (text, most) => (text.length > most ? text.slice(0, most - 1) + '…' : text);
-const chip = (text, tone, title) => html('span', { class: classes('chip', tone), title }, text);
-const empty = text => html('p', { class: 'empty' }, text);
-const toolbar = (...children) => html('div', { class: 'toolbar' }, ...children);
-
-function table(headings, rows) {
-  const head = html('thead', {}, html('tr', {}, headings.map(heading => html('th', {}, heading))));
-  return html('table', {}, head, html('tbody', {}, rows));
+/**
+ * @template {keyof HTMLElementTagNameMap} T
+ * @param {T} tag @param {Attributes} attributes @param {Child[]} children
+ */
+export function html(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
 }
 
-const tableRow = (attributes, ...cells) => html('tr', attributes, cells.map(cell => html('td', {}, cell)));
+/**
+ * @template {keyof SVGElementTagNameMap} T
+ * @param {T} tag @param {Attributes} attributes @param {Child[]} children
+ */
+export function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+}
 
-/** A drop-down list of `names`. `choose` gets an index. */
-function picker(label, names, chosen, choose) {
+/** @param {Element} element @param {Child[]} children */
+export function refill(element, ...children) {
+  element.replaceChildren();
+  append(element, children);
+}
+
+/** @param {(string | false | null | undefined)[]} names */
+export const classes = (...names) => names.filter(Boolean).join(' ');
+
+/** @param {number} number */
+export const count = number => number.toLocaleString('en');
+
+/** @param {number} number @param {string} noun */
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
+
+/** @param {number} number */
+export const hex = (number, digits = 1) => number.toString(16).padStart(digits, '0');
+
+/** @param {string} text @param {number} most */
+export const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+/** @param {number} part @param {number} whole */
+export function percent(part, whole) {
+  const share = (100 * part) / whole;
+  if (part > 0 && share < 0.05) return '<.1%';
+  return `${share.toFixed(share < 9.95 ? 1 : 0)}%`;
+}
+
+/** @param {Child} text @param {string} [tone] @param {string | null} [title] */
+export const chip = (text, tone, title) => html('span', { class: classes('chip', tone), title }, text);
+
+/** @param {Child} text */
+export const dim = text => html('span', { class: 'dim' }, text);
+
+/** @param {string} text */
+export const empty = text => html('p', { class: 'empty' }, text);
+
+/** @param {Child} text */
+export const note = text => html('p', { class: 'note' }, text);
+
+/** @param {Child[]} children */
+export const toolbar = (...children) => html('div', { class: 'toolbar' }, children);
+
+/** One entry of a key to the colours. @param {string} look @param {string} meaning */
+export const key = (look, meaning) => html('span', { class: `key ${look}` }, meaning);
+
+/** @param {Child} text @param {string} title @param {() => void} onclick @param {Attributes} [more] */
+export function button(text, title, onclick, more) {
+  return html('button', { type: 'button', title, onclick, 'data-focus': title, ...more }, text);
+}
+
+/** The part of a tab that scrolls as a whole. @param {Child[]} children */
+export function scrollingDocument(...children) {
+  return html('div', { class: 'document', tabindex: 0, 'data-keep': 'document', 'data-focus': 'document' }, children);
+}
+
+/** @param {string[]} headings @param {Child} rows */
+export function table(headings, rows) {
+  const cells = headings.map(heading => html('th', {}, heading));
+  return html('table', {}, html('thead', {}, html('tr', {}, cells)), html('tbody', {}, rows));
+}
+
+/** @param {Attributes} attributes @param {Child[]} cells */
+export function tableRow(attributes, ...cells) {
+  const elements = cells.map(cell => html('td', {}, cell));
+  return html('tr', attributes, elements);
+}
+
+/**
+ * A drop-down list.
+ * @param {string} label @param {string[]} names @param {number} chosen @param {(index: number) => void} choose
+ */
+export function picker(label, names, chosen, choose) {
   const options = names.map((name, index) => html('option', { selected: index === chosen }, name));
-  return html('select', { 'aria-label': label, onchange: event => choose(event.target.selectedIndex) }, options);
+  const list = html('select', { 'aria-label': label, 'data-focus': label }, options);
+  list.addEventListener('change', () => choose(list.selectedIndex));
+  return list;
 }
 
-/** A box that hides those of `elements` that lack the text typed into it. */
-function filterBox(placeholder, elements) {
-  const oninput = event => {
-    const wanted = event.target.value.toLowerCase();
-    for (const element of elements) element.hidden = !element.textContent.toLowerCase().includes(wanted);
-  };
-  return html('input', { type: 'search', placeholder, oninput });
+/** @param {string} label @param {string} value @param {(text: string) => void} changed */
+export function searchBox(label, value, changed) {
+  const box = html('input', { type: 'search', placeholder: label, 'aria-label': label, 'data-focus': label, value });
+  box.addEventListener('input', () => changed(box.value));
+  return box;
 }
 
-/** How the re-run of a compilation went. */
-function verdictChip(brief) {
-  return chip(brief.result ?? 'not re-run', brief.faithful ? 'good' : brief.result ? 'bad' : 'warn', brief.detail);
+/** Hides those that lack the text. @param {HTMLElement[]} elements @param {string} wanted */
+export function showOnly(elements, wanted) {
+  for (const element of elements) {
+    element.hidden = !element.textContent.toLowerCase().includes(wanted.toLowerCase());
+  }
 }

@@ -1,17 +1,31 @@
 // The control-flow graph of a listing.
 
+import { amended, currentAddress, go, record } from './address.js';
+import { markKeys } from './code.js';
+import { button, classes, clip, counted, empty, html, key, picker, svg } from './dom.js';
+import { Arrow, Box, layOut } from './layout.js';
+import { Pane } from './pane.js';
+import { split } from './split.js';
+import { siteChoice } from './subject.js';
+
+/** @import { Subject } from './subject.js' */
+
 /** Of a larger graph, only this many blocks around the chosen one are drawn, unless all are asked for. */
 const NEARBY_BLOCKS = 40;
 const BLOCK_LINES = 5;
 const BLOCK_COLUMNS = 34;
 const CHARACTER_WIDTH = 6.7;
 const BLOCK_LINE_HEIGHT = 14;
+const ZOOM_STEP = 1.4;
 /** Comments, aliases and memory flags, for which a block has no room. */
-const CLUTTER = /  ;.*|v\d+ -> v\d+| (?:notrap|aligned|readonly|can_move|region\d+)\b/g;
+const CLUTTER = / {2};.*|v\d+ -> v\d+| (?:notrap|aligned|readonly|can_move|region\d+)\b/g;
 
+/** @param {Block[]} blocks @param {number} centre */
 function blocksNear(blocks, centre) {
   const neighbours = blocks.map(block => [...block.successors]);
-  blocks.forEach((block, index) => block.successors.forEach(successor => neighbours[successor].push(index)));
+  for (const [index, block] of blocks.entries()) {
+    for (const successor of block.successors) neighbours[successor].push(index);
+  }
   const near = new Set([centre]);
   for (const index of near) {
     // A few at a time, or one large switch would fill the picture.
@@ -23,152 +37,229 @@ function blocksNear(blocks, centre) {
   return [...near].sort((a, b) => a - b);
 }
 
+/** @param {Arrow} edge */
 function edgePath({ from, path, back }) {
-  if (!path) {
+  if (path.length === 0) {
     const right = from.x + from.width / 2;
-    return `M${right},${from.y + from.height - 6} C${right + 26},${from.y + from.height + 6} ` +
-      `${right + 26},${from.y - 6} ${right + 1},${from.y + 6}`;
+    const bottom = from.y + from.height;
+    return `M${right},${bottom - 6} C${right + 26},${bottom + 6} ${right + 26},${from.y - 6} ${right + 1},${from.y + 6}`;
   }
   // An edge meets a block on the side that it comes from, and loops keep clear of the forward edges.
+  /** @param {Box} node @param {Box} other */
   const port = (node, other) => {
     const reach = node.width * 0.3;
     return node.x + Math.max(-reach, Math.min(reach, (other.x - node.x) / 4)) + (back ? node.width * 0.12 : 0);
   };
-  const [top, bottom] = [path[0], path.at(-1)];
-  const [first, last] = [port(top, path[1]), port(bottom, path.at(-2))];
-  const bends = path.slice(1, -1).flatMap(bend => [[bend.x, bend.y], [bend.x, bend.floor]]);
-  const points = [[first, top.y + top.height], [first, top.floor], ...bends, [last, bottom.y]];
-  if (top.floor === top.y + top.height) points.shift();
+  const top = path[0];
+  const bottom = path[path.length - 1];
+  const start = port(top, path[1]);
+  const points = [[start, top.y + top.height]];
+  if (top.floor > top.y + top.height) points.push([start, top.floor]);
+  for (const bend of path.slice(1, -1)) points.push([bend.x, bend.y], [bend.x, bend.floor]);
+  points.push([port(bottom, path[path.length - 2]), bottom.y]);
   if (back) points.reverse();
-  const curve = ([x, y], index) => {
-    const [fromX, fromY] = points[index], half = (fromY + y) / 2;
-    return `C${fromX},${half} ${x},${half} ${x},${y}`;
-  };
-  return `M${points[0]} ${points.slice(1).map(curve).join(' ')}`;
+  const curves = points.slice(1).map(([x, y], index) => {
+    const [fromX, fromY] = points[index];
+    return `C${fromX},${(fromY + y) / 2} ${x},${(fromY + y) / 2} ${x},${y}`;
+  });
+  return `M${points[0]} ${curves.join(' ')}`;
+}
+
+class BlockBox extends Box {
+  /** @param {Block} block @param {Row[]} rows */
+  constructor(block, rows) {
+    let text = rows.map(row => clip(row.text.replace(CLUTTER, '').trim(), BLOCK_COLUMNS)).filter(Boolean);
+    if (text.length > BLOCK_LINES) {
+      text = [...text.slice(0, BLOCK_LINES - 2), `… ${text.length - BLOCK_LINES + 1} more`, ...text.slice(-1)];
+    }
+    text.unshift(clip(block.name, BLOCK_COLUMNS) + (block.cold ? ' cold' : ''));
+    super(Math.max(...text.map(line => line.length)) * CHARACTER_WIDTH + 16, text.length * BLOCK_LINE_HEIGHT + 10);
+    this.block = block;
+    this.rows = rows;
+    this.text = text;
+    this.element = svg('g');
+  }
 }
 
 class Graph {
-  /** `pane` shows the same listing, and follows the block that is clicked. */
-  constructor(subject, listing, pane) {
-    Object.assign(this, { subject, listing, pane, link: subject.link, centre: 0, scale: 1, nodes: [] });
-    this.whole = listing.blocks.length <= 2 * NEARBY_BLOCKS;
+  /** `pane` shows the same listing, and follows the block that is chosen. @param {Subject} subject @param {Pane} pane */
+  constructor(subject, pane) {
+    const { query } = currentAddress();
+    this.subject = subject;
+    this.pane = pane;
+    this.blocks = pane.listing.blocks;
+    /** The block that the address names. It counts for more than the site, which several blocks may have. */
+    this.named = this.blocks.findIndex(block => block.name === query.block);
+    this.centre = Math.max(0, this.named);
+    this.scale = Number(query.zoom) > 0 ? Number(query.zoom) : 1;
+    /** By the block's index. @type {Map<number, BlockBox>} */
+    this.boxes = new Map();
+    this.size = { width: 0, height: 0 };
+    this.picture = svg('svg');
+    const isSmall = this.blocks.length <= 2 * NEARBY_BLOCKS;
+    this.isWhole = isSmall || query.all === 'true';
+
     this.status = html('span', { class: 'status' });
-    this.scroller = html('div', { class: 'scroller graph', onpointermove: event => this.drag(event) });
-    const button = (text, title, onclick) => html('button', { title, onclick }, text);
-    const toggle = event => {
-      this.whole = !this.whole;
-      event.target.textContent = this.whole ? 'nearby' : 'all';
-      this.draw();
-    };
-    this.element = html('section', { class: 'pane wide' },
-      html('h3', {}, 'Control flow', this.status,
-        !this.whole && button('all', 'All blocks, or those near the chosen one', toggle),
-        button('−', 'Zoom out', () => this.zoom(this.scale / 1.4)),
-        button('+', 'Zoom in', () => this.zoom(this.scale * 1.4)),
-        button('fit', 'Show the whole picture', () => this.fit())),
-      this.scroller);
-    this.link.views.push(this);
-    this.draw();
+    const names = { 'aria-label': 'Control flow', 'data-keep': 'graph', 'data-focus': 'graph' };
+    this.scroller = html('div', { class: 'scroller graph', role: 'group', tabindex: 0, ...names });
+    this.scroller.addEventListener('pointermove', event => {
+      if (event.buttons === 1) this.scroller.scrollBy(-event.movementX, -event.movementY);
+    });
+    this.scroller.addEventListener('keydown', event => this.pressed(event));
+    const toggle = () => go(amended({ all: this.isWhole ? null : 'true' }));
+    const heading = html(
+      'h3',
+      {},
+      'Control flow',
+      this.status,
+      !isSmall && button(this.isWhole ? 'nearby' : 'all', 'All blocks, or those near the chosen one', toggle),
+      button('−', 'Zoom out', () => this.zoom(this.scale / ZOOM_STEP)),
+      button('+', 'Zoom in', () => this.zoom(this.scale * ZOOM_STEP)),
+      button('fit', 'Show the whole picture', () => this.fit()),
+    );
+    this.element = html('section', { class: 'pane' }, heading, this.scroller);
+    subject.views.push(this);
   }
 
   draw() {
-    const { blocks } = this.listing;
-    const shown = this.whole ? blocks.map((_, index) => index) : blocksNear(blocks, this.centre);
-    const nodes = new Map(shown.map(index => [index, this.node(index)]));
+    const { blocks } = this;
+    const shown = this.isWhole ? [...blocks.keys()] : blocksNear(blocks, this.centre);
+    this.boxes = new Map(shown.map(index => [index, new BlockBox(blocks[index], this.rowsOfBlock(index))]));
     const edges = [];
-    for (const [index, from] of nodes) {
-      const drawn = blocks[index].successors.filter(successor => nodes.has(successor));
-      drawn.forEach(successor => edges.push({ from, to: nodes.get(successor) }));
-      from.hidden = blocks[index].successors.length - drawn.length;
+    for (const from of this.boxes.values()) {
+      for (const to of from.block.successors.flatMap(index => this.boxes.get(index) ?? [])) {
+        edges.push(new Arrow(from, to));
+      }
     }
-    this.nodes = [...nodes.values()];
-    this.size = layOut(this.nodes, edges);
-    const arrow = { id: 'arrow', viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: 6, orient: 'auto' };
-    this.picture = svg('svg', { viewBox: `0 0 ${this.size.width} ${this.size.height}` },
-      svg('marker', { ...arrow, markerHeight: 6 }, svg('path', { d: 'M0,0 L8,4 L0,8 z' })),
+    this.size = layOut([...this.boxes.values()], edges);
+    for (const [index, box] of this.boxes) box.element = this.blockElement(index, box);
+    const head = { id: 'arrow', viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: 6, markerHeight: 6, orient: 'auto' };
+    this.picture = svg(
+      'svg',
+      { viewBox: `0 0 ${this.size.width} ${this.size.height}` },
+      svg('marker', head, svg('path', { d: 'M0,0 L8,4 L0,8 z' })),
       edges.map(edge => svg('path', { class: classes('edge', edge.back && 'back'), d: edgePath(edge) })),
-      this.nodes.map(node => (node.element = this.nodeElement(node))));
+      [...this.boxes.values()].map(box => box.element),
+    );
     this.scroller.replaceChildren(this.picture);
-    this.status.textContent = `${this.whole ? '' : `${shown.length} of `}${counted(blocks.length, 'block')}`;
-    this.zoom(this.scale);
+    this.status.textContent = `${this.isWhole ? '' : `${shown.length} of `}${counted(blocks.length, 'block')}`;
+    this.showCentre();
     this.paint();
   }
 
-  node(index) {
-    const block = this.listing.blocks[index];
-    const rows = this.pane.rows.slice(block.lines.start, block.lines.end);
-    let text = rows.map(row => clip(row.text.replace(CLUTTER, '').trim(), BLOCK_COLUMNS)).filter(Boolean);
-    if (text.length > BLOCK_LINES) {
-      text = [...text.slice(0, BLOCK_LINES - 2), `… ${text.length - BLOCK_LINES + 1} more`, text.at(-1)];
-    }
-    const name = clip(block.name, BLOCK_COLUMNS) + (block.cold ? ' cold' : '');
-    const width = Math.max(name.length, ...text.map(line => line.length)) * CHARACTER_WIDTH + 16;
-    return { index, block, rows, name, text, width, height: (text.length + 1) * BLOCK_LINE_HEIGHT + 10 };
+  /** @param {number} index */
+  rowsOfBlock(index) {
+    const { start, end } = this.blocks[index].lines;
+    return this.pane.rows.slice(start, end);
   }
 
-  nodeElement(node) {
-    const marks = node.rows.map(row => this.subject.markOf(this.listing, row));
+  /** @param {number} index @param {BlockBox} box */
+  blockElement(index, box) {
+    const marks = box.rows.map(row => this.subject.marks.of(this.pane.listing, row));
+    const mark = /** @type {Mark[]} */ (['fault', 'fault-site', 'waiting']).find(mark => marks.includes(mark));
     const attributes = {
-      class: classes('block', node.block.cold && 'cold', ['fault', 'waiting'].find(mark => marks.includes(mark))),
-      transform: `translate(${node.x - node.width / 2},${node.y})`,
-      onclick: () => this.pick(node),
+      class: classes('block', box.block.cold && 'cold', mark),
+      transform: `translate(${box.x - box.width / 2},${box.y})`,
+      onclick: () => this.pick(index, true),
     };
-    const line = (text, index) => svg('text', { x: 8, y: (index + 1) * BLOCK_LINE_HEIGHT + 2 }, text);
-    return svg('g', attributes,
-      svg('rect', { width: node.width, height: node.height, rx: 5 }),
-      [node.name, ...node.text].map(line),
-      node.hidden > 0 && svg('text', { class: 'more', x: 2, y: node.height + 12 }, `+${node.hidden} not drawn`));
+    const undrawn = box.block.successors.length - box.out.length;
+    return svg(
+      'g',
+      attributes,
+      svg('rect', { width: box.width, height: box.height, rx: 5 }),
+      box.text.map((text, line) => svg('text', { x: 8, y: (line + 1) * BLOCK_LINE_HEIGHT + 2 }, text)),
+      undrawn > 0 && svg('text', { class: 'more', x: 2, y: box.height + 12 }, `+${undrawn} not drawn`),
+    );
   }
 
-  pick(node) {
-    this.link.chosen = node.rows.find(row => row.site !== null)?.site ?? null;
-    this.pane.scrollTo(node.block.lines.start);
-    this.centre = node.index;
-    if (this.whole) this.paint();
-    else this.draw();
+  /** @param {number} index @param {boolean} isStep */
+  pick(index, isStep) {
+    const site = this.rowsOfBlock(index).find(row => row.site !== null)?.site ?? null;
+    this.centre = index;
+    this.subject.choose(siteChoice(site), this, isStep, { block: this.blocks[index].name });
+    this.pane.scrollTo(this.blocks[index].lines.start);
+    if (!this.isWhole) this.draw();
+  }
+
+  /** ↓ and ↑ follow an edge, and → and ← go through the blocks in the order of the listing. @param {KeyboardEvent} event */
+  pressed(event) {
+    /** @type {Record<string, number | undefined>} */
+    const targets = {
+      ArrowDown: this.blocks[this.centre].successors.find(index => index > this.centre),
+      ArrowUp: this.blocks.findIndex(block => block.successors.includes(this.centre)),
+      ArrowRight: this.centre + 1,
+      ArrowLeft: this.centre - 1,
+    };
+    const target = targets[event.key];
+    if (target === undefined || !(target in this.blocks)) return;
+    event.preventDefault();
+    this.pick(target, false);
+    this.showCentre();
   }
 
   paint() {
-    for (const node of this.nodes) {
-      const { hovered } = this.link;
-      node.element.classList.toggle('hovered', hovered !== null && node.rows.some(row => row.site === hovered));
-      node.element.classList.toggle('chosen', node.index === this.centre);
+    const { hovered } = this.subject;
+    for (const [index, { element, rows }] of this.boxes) {
+      const isHovered = rows.some(row => row.site !== null && hovered?.sites.has(row.site));
+      element.classList.toggle('hovered', isHovered);
+      element.classList.toggle('chosen', index === this.centre);
     }
   }
 
-  reveal(site) {
-    const { blocks, lines } = this.listing;
-    const holds = ({ lines: { start, end } }) => lines.slice(start, end).some(line => line[0] === site);
-    const holders = [...blocks.keys()].filter(index => holds(blocks[index]));
-    this.centre = holders[Math.floor(holders.length / 2)] ?? this.centre;
-    if (this.whole) this.zoom(this.scale);
+  reveal() {
+    const { cursor } = this.pane;
+    const holder = this.blocks.findIndex(({ lines }) => lines.start <= cursor && cursor < lines.end);
+    const centre = this.named >= 0 ? this.named : holder;
+    if (this.named >= 0) this.pane.scrollTo(this.blocks[this.named].lines.start);
+    this.named = -1;
+    if (centre < 0 || centre === this.centre) return;
+    this.centre = centre;
+    if (this.isWhole) this.showCentre();
     else this.draw();
   }
 
-  zoom(scale) {
-    this.scale = scale;
+  showCentre() {
+    const { scale, scroller } = this;
     this.picture.style.width = `${this.size.width * scale}px`;
     this.picture.style.height = `${this.size.height * scale}px`;
-    const { x, y } = this.nodes.find(node => node.index === this.centre), { clientWidth, clientHeight } = this.scroller;
-    this.scroller.scrollTo(x * scale - clientWidth / 2, y * scale - clientHeight * 0.4);
+    const box = this.boxes.get(this.centre);
+    if (box) scroller.scrollTo(box.x * scale - scroller.clientWidth / 2, box.y * scale - scroller.clientHeight * 0.4);
+  }
+
+  /** @param {number} scale */
+  zoom(scale) {
+    this.scale = scale;
+    record(amended({ zoom: scale.toPrecision(3) }), false);
+    this.showCentre();
   }
 
   fit() {
     const { clientWidth, clientHeight } = this.scroller;
     this.zoom(Math.min(1, clientWidth / this.size.width, clientHeight / this.size.height));
   }
-
-  drag(event) {
-    if (event.buttons === 1) this.scroller.scrollBy(-event.movementX, -event.movementY);
-  }
 }
 
-function graphTab(subject, chosen) {
-  const listings = subject.listings.filter(listing => listing.blocks.length);
-  if (!listings.length) return [empty('The dump has no code to draw a graph of.')];
-  const listing = listings.find(listing => listing.name === chosen) ?? listings.at(-1);
-  const choose = index => subject.go('graph', listings[index].name);
-  const title = picker('Code', listings.map(listing => listing.name), listings.indexOf(listing), choose);
-  const pane = new Pane(subject, title, listing);
-  return [html('div', { class: 'panes' }, new Graph(subject, listing, pane).element, pane.element)];
+/** @param {Subject} subject @param {string | undefined} chosen */
+export function graphTab(subject, chosen) {
+  const listings = subject.listings.filter(listing => listing.blocks.length > 0);
+  if (listings.length === 0) return [empty('The dump has no code to draw a graph of.')];
+  const listing =
+    listings.find(listing => listing.name === chosen) ??
+    listings.findLast(listing => listing.language === 'ir') ??
+    listings[listings.length - 1];
+  const names = listings.map(listing => listing.name);
+  const title = picker('Code', names, listings.indexOf(listing), index => go(subject.address('graph', names[index])));
+  const pane = new Pane(subject, 'listing', title, listing);
+  return [
+    split('across', 'graph', [new Graph(subject, pane).element, pane.element], [3, 2]),
+    html(
+      'footer',
+      {},
+      key('edge', 'edge'),
+      key('back', 'back edge of a loop'),
+      key('cold', 'cold block'),
+      markKeys(subject),
+      'The arrow keys go from block to block.',
+    ),
+  ];
 }

@@ -1,76 +1,172 @@
-// What the dump says as a whole: the top bar, the side bar and the overview.
+// What the page says as a whole: the top bar, the side bar and the overview.
+
+import { bodyAddress, store, stored } from './address.js';
+import { summary, timeline } from './data.js';
+import {
+  button,
+  chip,
+  count,
+  dim,
+  empty,
+  hex,
+  html,
+  percent,
+  scrollingDocument,
+  searchBox,
+  showOnly,
+  table,
+  tableRow,
+} from './dom.js';
 
 /** The side bar lists this many frames, and the overview all of them. */
 const SIDE_FRAMES = 12;
+/** In a narrower window the side bar starts folded. */
+const ROOM_FOR_SIDE_BAR = 1200;
 
-/** Where a frame's code is shown, if the dump has it. */
-function frameAddress(summary, { body, site }) {
-  const index = summary.compilations.findIndex(brief => body !== null && brief.body === body);
-  return index < 0 || site === null ? null : `#${index + 1}/code/${hex(site, 4)}`;
+/** Where a frame's code is shown, if the page has it. @param {Frame} frame */
+export const frameAddress = ({ body, site }) => (site === null ? null : bodyAddress(body, site));
+
+/** @param {Frame} frame */
+const frameTier = ({ kind, tier }) => (kind.startsWith(tier) ? kind : `${tier} ${kind}`);
+
+/** @param {Frame} frame */
+const frameName = ({ method, bci }) => (bci === null ? method : `${method} at ${bci}`);
+
+/** @param {Brief} brief */
+export function fate({ crashed, size }) {
+  if (crashed) return `crashed in ${crashed}`;
+  return size === null ? '' : `${count(size)} bytes`;
 }
 
-const frameTier = ({ kind, tier }) => (kind.startsWith(tier) ? kind : `${tier} ${kind}`);
-const frameName = ({ method, bci }) => (bci === null ? method : `${method} at ${bci}`);
-const fate = ({ crashed, size }) => (crashed ? `crashed in ${crashed}` : size === null ? '' : `${count(size)} bytes`);
+/** How the re-run of a compilation went. @param {Brief} brief */
+export function verdictChip({ result, detail, faithful, hungAgain }) {
+  if (result === null) return chip('not re-run', 'warn');
+  if (hungAgain) return chip('hung again', 'good', detail);
+  return chip(result, faithful ? 'good' : 'bad', detail);
+}
 
-function topBar(summary) {
-  const stop = summary.stops[0];
+/** @param {Brief} brief */
+export function heatChip({ samples }) {
+  return samples > 0 && chip(percent(samples, summary.samples), 'hot', 'This body’s share of the run');
+}
+
+/** The hottest first, each with its index. */
+const byHeat = () => [...summary.compilations.entries()].sort(([, a], [, b]) => b.samples - a.samples);
+
+/** The headline leads to `origin`. @param {string} origin */
+export function topBar(origin) {
+  /** @param {boolean} isOpen */
+  const open = isOpen => {
+    document.body.classList.toggle('folded', !isOpen);
+    fold.ariaExpanded = String(isOpen);
+  };
+  const fold = button('☰', 'Fold or unfold the side bar', () => {
+    open(fold.ariaExpanded !== 'true');
+    store('side bar', fold.ariaExpanded === 'true');
+  });
+  open(stored('side bar', innerWidth >= ROOM_FOR_SIDE_BAR));
+  const [stop] = summary.stops;
   return [
+    fold,
     html('span', { class: 'brand' }, 'Reprise'),
-    html('h1', { class: stop?.faulted && 'faulted' }, stop?.headline ?? 'No event is recorded'),
-    html('span', { class: 'dim' }, summary.program),
+    timeline && html('a', { href: '#timeline', 'data-page': 'timeline' }, 'Timeline'),
+    html('a', { href: '#overview', 'data-page': 'overview' }, 'Overview'),
+    html(
+      'h1',
+      { class: stop?.faulted && 'faulted' },
+      html('a', { href: origin }, stop?.headline ?? 'No event is recorded'),
+    ),
+    dim(summary.program),
   ];
 }
 
-function sideBar(summary) {
-  const entry = (href, title, ...rest) =>
-    html('a', { class: 'entry', href, title }, html('b', {}, title), html('small', {}, rest));
+/** @param {Attributes} attributes @param {string} title @param {Child[]} rest */
+function sideEntry(attributes, title, ...rest) {
+  return html('a', { class: 'entry', title, ...attributes }, html('b', {}, title), html('small', {}, rest));
+}
+
+export function sideBar() {
   const { frames = [], depth = 0 } = summary.stops[0] ?? {};
-  const compilations = summary.compilations.map((brief, index) =>
-    fill(entry(`#${index + 1}`, brief.method, brief.kind, ' ', verdictChip(brief)), { 'data-page': index + 1 }, []));
+  const compilations = byHeat().map(([index, brief]) => {
+    const isRemarkable = !summary.explored || !brief.faithful;
+    const number = brief.body !== null && `body ${brief.body}, `;
+    const attributes = { href: `#${index + 1}`, 'data-page': index + 1 };
+    return sideEntry(
+      attributes,
+      brief.method,
+      number,
+      brief.kind,
+      ' ',
+      heatChip(brief),
+      isRemarkable && verdictChip(brief),
+    );
+  });
+  const filter = searchBox('filter the compilations', '', wanted => showOnly(compilations, wanted));
   return [
-    html('a', { class: 'entry', href: '#overview', 'data-page': 'overview' },
-      html('b', {}, 'Overview ', summary.warnings.length > 0 && chip('incomplete', 'warn'))),
     frames.length > 0 && html('h2', {}, 'Stack'),
-    frames.slice(0, SIDE_FRAMES).map(frame => entry(frameAddress(summary, frame), frameName(frame), frameTier(frame))),
+    frames
+      .slice(0, SIDE_FRAMES)
+      .map(frame => sideEntry({ href: frameAddress(frame) }, frameName(frame), frameTier(frame))),
     depth > SIDE_FRAMES &&
       html('a', { class: 'entry dim', href: '#overview' }, `and ${count(depth - SIDE_FRAMES)} more`),
     html('h2', {}, `Compilations (${count(compilations.length)})`),
-    compilations.length > 8 && filterBox('filter', compilations),
+    compilations.length > 8 && filter,
     compilations,
   ];
 }
 
-function stopSections(summary, stop) {
-  const pairs = list =>
-    html('dl', {}, list.map(([name, value]) => html('div', {}, html('dt', {}, name), html('dd', {}, value))));
-  const code = (title, lines) => lines.length > 0 && [
-    html('h2', {}, title),
-    html('pre', {}, lines.map(line => html('div', { class: line.startsWith('=>') && 'fault' }, line))),
-  ];
-  const frames = stop.frames.map(frame => tableRow({},
-    html('a', { href: frameAddress(summary, frame) }, frameName(frame)), frameTier(frame), frame.source,
-    frame.offset !== null && html('code', {}, `body ${frame.body} + 0x${hex(frame.offset)}`)));
-  return [
-    html('h2', {}, stop.headline), pairs(stop.facts),
-    frames.length > 0 && [
-      html('h2', {}, 'Stack', stop.depth > frames.length && `: the innermost ${frames.length} of ${count(stop.depth)}`),
-      table(['Method', 'Frame', 'Source', 'Code'], frames),
-    ],
-    code('The VM’s own code at the PC', stop.nativeCode),
-    code(`Compiled code, from “${stop.bytecode}”`, stop.code),
-    stop.registers.length > 0 && [html('h2', {}, 'Registers'), pairs(stop.registers)],
-  ].flat();
+/** @param {[string, string][]} list */
+function pairs(list) {
+  const items = list.map(([name, value]) => html('div', {}, html('dt', {}, name), html('dd', {}, value)));
+  return html('dl', {}, items);
 }
 
-function overview(summary) {
-  const rows = summary.compilations.map((brief, index) => tableRow({},
-    brief.id, html('a', { href: `#${index + 1}` }, brief.method), brief.kind, fate(brief),
-    [verdictChip(brief), ' ', html('span', { class: 'dim' }, brief.detail)]));
-  return html('div', { class: 'document' },
-    summary.warnings.map(warning => html('p', { class: 'note' }, warning)),
-    summary.stops.map(stop => stopSections(summary, stop)),
+/** @param {string} title @param {string[]} lines */
+function codeSection(title, lines) {
+  const rows = lines.map(line => html('div', { class: line.startsWith('=>') && 'fault' }, line));
+  return lines.length > 0 && [html('h2', {}, title), html('pre', {}, rows)];
+}
+
+/** @param {Stop} stop */
+function stopSections(stop) {
+  const frames = stop.frames.map(frame =>
+    tableRow(
+      {},
+      html('a', { href: frameAddress(frame) }, frameName(frame)),
+      frameTier(frame),
+      frame.source,
+      frame.offset !== null && html('code', {}, `body ${frame.body} + 0x${hex(frame.offset)}`),
+    ),
+  );
+  const part = stop.depth > frames.length && `: the innermost ${frames.length} of ${count(stop.depth)}`;
+  return [
+    html('h2', {}, stop.headline),
+    pairs(stop.facts),
+    frames.length > 0 && [html('h2', {}, 'Stack', part), table(['Method', 'Frame', 'Source', 'Code'], frames)],
+    codeSection('The VM’s own code at the PC', stop.nativeCode),
+    codeSection(`Compiled code, from “${stop.bytecode}”`, stop.code),
+    stop.registers.length > 0 && [html('h2', {}, 'Registers'), pairs(stop.registers)],
+  ];
+}
+
+export function overview() {
+  const rows = byHeat().map(([index, brief]) =>
+    tableRow(
+      {},
+      brief.id,
+      html('a', { href: `#${index + 1}` }, brief.method),
+      brief.body,
+      brief.kind,
+      [fate(brief), ' ', heatChip(brief)],
+      [verdictChip(brief), ' ', dim(brief.detail)],
+    ),
+  );
+  return scrollingDocument(
+    summary.stops.map(stopSections),
     html('h2', {}, 'Compilations'),
-    rows.length ? table(['Request', 'Method', 'Level', 'Original', 'Re-run'], rows) : empty('The dump has none.'),
-    html('p', { class: 'dim' }, [summary.program, summary.time, summary.build].filter(Boolean).join(' · ')));
+    rows.length > 0
+      ? table(['Request', 'Method', 'Body', 'Level', 'Original', 'Re-run'], rows)
+      : empty('There are none.'),
+    html('p', { class: 'dim' }, [summary.program, summary.time, summary.build].filter(Boolean).join(' · ')),
+  );
 }

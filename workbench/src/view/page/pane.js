@@ -1,81 +1,99 @@
 // A scrolling listing. Only the rows in view exist, so a method of any size opens at once.
 
+import { coloured } from './colours.js';
+import { summary } from './data.js';
+import { button, chip, classes, clip, count, counted, hex, html, percent } from './dom.js';
+import { choiceOf, rowsOf } from './subject.js';
+
+/** @import { Subject } from './subject.js' */
+
 /** As `--row` in the style sheet. */
 const ROW_HEIGHT = 19;
 const SPARE_ROWS = 12;
-/** The rest of a longer line gets no colour. */
-const COLOURED_LENGTH = 400;
+/** A row that is nearer than this to the edge of its pane is scrolled to when it is chosen elsewhere. */
+const CONTEXT_ROWS = 2;
+const LONGEST_REMARK = 120;
+const SIGNS = { removed: '−', added: '+', gap: '' };
 
-/** For each language, a pattern whose groups are the kinds of token in `TOKEN_KINDS`. */
-const TOKEN_KINDS = ['comment', 'label', 'opcode', 'number'];
-const NUMBER = /((?<![\w.])-?(?:0x[\da-f_.p+-]+|\d[\d_.]*)\b)/.source;
-const TOKENS = Object.fromEntries(Object.entries({
-  bytecode: /(^;.*|^ +local .*)|(^\S+:$|\bL\d+\b|^method .*)|((?<=^  (?:[^=]+ = )?)[a-z][\w.]*(?= (?!=))|^  [a-z_]+$)/,
-  ir: /(;.*)|(^method .*|(?<![\w.])b\d+(?![\w.]))|((?<=^  (?:[^=[]+ = )?)[a-z][\w.]*(?= (?!=))|^  [a-z_]+$)/,
-  clif: /(;.*|^  v\d+ -> v\d+|notrap|aligned|region\d+)|(\bblock\d+)|((?<=^  (?:v[\dv, ]+ = )?)(?!v\d)[a-z][\w.]*)/,
-  vcode: /(^ +\(.*|Inst \d+:)|(^[Bb]lock ?\d+|\blabel\d+)|((?<=^  (?:Inst \d+: )?)[a-z]\w*)/,
-  assembly: /(^\..*)|((?<=^j\w+ )0x\w+)|(^[a-z]\w*)/,
-  text: /(^;.*)|(^\S+:$)|(\binst\d+)/,
-}).map(([language, pattern]) => [language, new RegExp(`${pattern.source}|${NUMBER}`, 'g')]));
-
-function coloured(text, language) {
-  const parts = [];
-  let done = 0;
-  for (const match of text.slice(0, COLOURED_LENGTH).matchAll(TOKENS[language])) {
-    const kind = TOKEN_KINDS[match.slice(1).findIndex(group => group !== undefined)];
-    parts.push(text.slice(done, match.index), html('span', { class: kind }, match[0]));
-    done = match.index + match[0].length;
-  }
-  return [...parts, text.slice(done)];
+/** Whether the row is part of the choice. @param {Row} row @param {Choice | null} choice */
+function isOf(row, choice) {
+  if (!choice) return false;
+  if (!row.line) return row.site !== null && choice.sites.has(row.site);
+  return choice.site === null ? row.line === choice.line : row.line.own.has(choice.site);
 }
 
-/** The site under the pointer and the chosen one, which all the views of a compilation share. */
-class Link {
-  hovered = null;
-  chosen = null;
-  /** Each has `paint()` and `reveal(site)`. */
-  views = [];
-
-  hover(site) {
-    if (site === this.hovered) return;
-    this.hovered = site;
-    this.views.forEach(view => view.paint());
-  }
-
-  choose(site, source) {
-    this.chosen = site;
-    for (const view of this.views) {
-      if (view !== source && site !== null) view.reveal(site);
-      view.paint();
-    }
-  }
+/** Whether the row is a call that the chosen site is inlined at. @param {Row} row @param {Choice | null} choice */
+function isCallerOf(row, choice) {
+  return typeof choice?.site === 'number' && row.line?.sites.has(choice.site) === true && !isOf(row, choice);
 }
 
-const rowsOf = listing => listing.lines.map(([site, number, text]) => ({ site, number, text }));
+export class Pane {
+  /**
+   * `name` tells it from the other panes of its tab.
+   * @param {Subject} subject @param {string} name @param {Child} title @param {Listing} listing @param {Row[]} rows
+   */
+  constructor(subject, name, title, listing, rows = rowsOf(listing)) {
+    this.subject = subject;
+    this.listing = listing;
+    this.rows = rows;
+    /** @type {Map<number, HTMLElement>} */
+    this.drawn = new Map();
+    /** The row that the arrow keys go on from. */
+    this.cursor = -1;
+    /** The rows that have the text in the find box. @type {number[]} */
+    this.matches = [];
+    this.isMatch = new Set(this.matches);
+    /** The rows of what is chosen. @type {{choice: Choice | null, rows: number[]} | null} */
+    this.tally = null;
+    this.hottest = 0;
+    this.isComparison = false;
+    /** How many of the rows are lines of the listing. */
+    this.total = 0;
 
-class Pane {
-  /** A row is `{site, number, text}`. In a comparison it also has a `change`, which is a class. */
-  constructor(subject, title, listing, rows = rowsOf(listing)) {
-    Object.assign(this, { subject, link: subject.link, drawn: new Map(), found: -1 });
     this.sheet = html('div', { class: 'sheet' });
-    this.scroller = html('div', { class: 'scroller', tabindex: 0, onscroll: () => this.draw() }, this.sheet);
-    this.scroller.addEventListener('mouseleave', () => this.link.hover(null));
-    this.status = html('span', { class: 'status' });
-    const onkeydown = event => event.key === 'Enter' && this.find(event.target, event.shiftKey ? -1 : 1);
-    const search = html('input', { type: 'search', placeholder: 'find', 'aria-label': 'Find', onkeydown });
-    this.element = html('section', { class: 'pane' }, html('h3', {}, title, this.status, search), this.scroller);
+    const names = { 'aria-label': name, 'data-keep': `pane ${name}`, 'data-focus': `pane ${name}` };
+    this.scroller = html('div', { class: 'scroller', role: 'group', tabindex: 0, ...names }, this.sheet);
+    this.scroller.addEventListener('scroll', () => this.draw());
+    this.scroller.addEventListener('mouseleave', () => subject.hover(null));
+    this.scroller.addEventListener('keydown', event => this.pressed(event));
     new ResizeObserver(() => this.draw()).observe(this.scroller);
-    this.link.views.push(this);
+
+    this.status = button('', `Go to the next chosen line of ${name}`, () => this.step(this.chosenRows(), 1));
+    this.status.className = 'status';
+    this.found = html('output', { class: 'found-count' });
+    const box = { type: 'search', placeholder: 'find', 'aria-label': `Find in ${name}`, 'data-keep': `find ${name}` };
+    this.findBox = html('input', { ...box, oninput: () => this.find() });
+    this.findBox.addEventListener('keydown', event => {
+      if (event.key === 'Enter') this.step(this.matches, event.shiftKey ? -1 : 1);
+    });
+    const heading = html('h3', {}, title, this.status, this.found, this.findBox);
+    this.element = html('section', { class: 'pane', 'data-name': name }, heading, this.scroller);
+    subject.views.push(this);
     this.show(listing, rows);
   }
 
+  /** @param {Listing} listing @param {Row[]} rows */
   show(listing, rows = rowsOf(listing)) {
-    Object.assign(this, { listing, rows, found: -1 });
+    this.listing = listing;
+    this.rows = rows;
+    this.tally = null;
+    this.isComparison = rows.some(row => row.change);
+    this.total = rows.filter(row => row.change !== 'gap' && !row.isHeading).length;
+    this.hottest = rows.reduce((most, row) => Math.max(most, this.subject.heatOf(listing, row)), 0);
+    const widest = rows.reduce((most, row) => Math.max(most, this.margin(row).length), 0);
     this.element.dataset.language = listing.language;
+    this.element.style.setProperty('--margin', `${widest}ch`);
+    this.element.style.setProperty('--site', rows.some(row => row.site !== null) ? '5ch' : '0');
     this.sheet.style.height = `${rows.length * ROW_HEIGHT}px`;
     this.sheet.replaceChildren();
     this.drawn.clear();
-    this.draw();
+    this.find();
+  }
+
+  /** @param {Row} row */
+  margin({ number }) {
+    if (number === null) return '';
+    return this.listing.language === 'assembly' ? hex(number) : String(number);
   }
 
   draw() {
@@ -96,69 +114,138 @@ class Pane {
     this.paint();
   }
 
+  /** @param {number} index */
   rowElement(index) {
-    const row = this.rows[index], { language } = this.listing;
-    const number = row.number === null ? '' : language === 'assembly' ? hex(row.number) : row.number;
+    const { subject, listing } = this;
+    const row = this.rows[index];
+    const choice = choiceOf(row);
     const attributes = {
-      class: classes('row', row.change, this.subject.markOf(this.listing, row)),
+      class: classes('row', row.change, subject.marks.of(listing, row), row.isHeading && 'heading', choice && 'linked'),
       style: `top: ${index * ROW_HEIGHT}px`,
-      onmouseenter: () => this.link.hover(row.site),
-      onclick: () => this.link.choose(row.site, this),
+      onmousemove: () => subject.hover(choice),
+      onclick: () => this.pick(index, true),
     };
-    const site = row.site === null ? '' : hex(row.site, 4);
-    const notes = language === 'bytecode' ? this.subject.notesAt(row.site) : [];
-    return html('div', attributes,
-      html('span', { class: 'site' }, site),
-      html('span', { class: 'margin' }, number),
-      html('code', {}, coloured(row.text, language)),
-      notes.map(([text, tone]) => chip(clip(text, 120), tone)));
+    return html(
+      'div',
+      attributes,
+      this.isComparison && html('span', { class: 'sign' }, row.change && SIGNS[row.change]),
+      this.hottest > 0 && this.heatCell(row),
+      html('span', { class: 'site' }, row.site !== null && hex(row.site, 4)),
+      html('span', { class: 'margin' }, this.margin(row)),
+      html('code', {}, row.isHeading ? row.text : coloured(row.text, listing.language)),
+      subject.remarksOn(listing, row).map(([text, tone]) => chip(clip(text, LONGEST_REMARK), tone)),
+    );
+  }
+
+  /** @param {Row} row */
+  heatCell(row) {
+    const samples = this.subject.heatOf(this.listing, row);
+    if (samples === 0) return html('span', { class: 'heat' });
+    const style = `--share: ${(100 * samples) / this.hottest}%`;
+    return html('span', { class: 'heat', style, title: counted(samples, 'sample') }, percent(samples, summary.samples));
+  }
+
+  chosenRows() {
+    const choice = this.subject.chosen;
+    if (this.tally?.choice !== choice) {
+      this.tally = { choice, rows: [...this.rows.keys()].filter(index => isOf(this.rows[index], choice)) };
+    }
+    return this.tally.rows;
   }
 
   paint() {
-    const { hovered, chosen } = this.link;
+    const { hovered, chosen } = this.subject;
     for (const [index, element] of this.drawn) {
-      const { site } = this.rows[index];
-      element.classList.toggle('hovered', site !== null && site === hovered);
-      element.classList.toggle('chosen', site !== null && site === chosen);
-      element.classList.toggle('found', index === this.found);
+      const row = this.rows[index];
+      element.classList.toggle('hovered', isOf(row, hovered));
+      element.classList.toggle('chosen', isOf(row, chosen));
+      element.classList.toggle('caller', isCallerOf(row, chosen));
+      element.classList.toggle('match', this.isMatch.has(index));
+      element.classList.toggle('cursor', index === this.cursor);
     }
-    const site = hovered ?? chosen;
-    if (site !== this.tallied?.site || this.rows !== this.tallied.rows) {
-      this.tallied = { site, rows: this.rows };
-      const lines = site === null ? 0 : this.rows.reduce((sum, row) => sum + (row.site === site), 0);
-      const linked = site !== null && this.rows.some(row => row.site !== null);
-      this.status.textContent =
-        linked ? `${counted(lines, 'line')} at @${hex(site, 4)}` : counted(this.listing.lines.length, 'line');
+    const chosenRows = this.chosenRows().length;
+    const { total } = this;
+    this.status.textContent = chosen ? `${count(chosenRows)} of ${counted(total, 'line')}` : counted(total, 'line');
+    this.status.disabled = chosenRows === 0;
+    const position = this.matches.indexOf(this.cursor) + 1;
+    this.found.value =
+      this.findBox.value && `${position > 0 ? `${count(position)}/` : ''}${count(this.matches.length)}`;
+  }
+
+  /** @param {number} index @param {boolean} isStep */
+  pick(index, isStep) {
+    const choice = choiceOf(this.rows[index]);
+    this.cursor = index;
+    if (choice) this.subject.choose(choice, this, isStep);
+    else this.paint();
+  }
+
+  /** The arrow keys choose the next line that is linked. @param {KeyboardEvent} event */
+  pressed(event) {
+    const way = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!way) return;
+    const start = this.isInView(this.cursor) ? this.cursor : Math.ceil(this.scroller.scrollTop / ROW_HEIGHT) - way;
+    for (let index = start + way; index in this.rows; index += way) {
+      if (!choiceOf(this.rows[index])) continue;
+      event.preventDefault();
+      this.pick(index, false);
+      if (!this.isInView(index)) this.scrollTo(index);
+      return;
     }
   }
 
+  /** @param {number} index */
+  isInView(index) {
+    const top = index * ROW_HEIGHT - this.scroller.scrollTop;
+    return top >= 0 && top + ROW_HEIGHT <= this.scroller.clientHeight;
+  }
+
+  /** @param {number} index */
   scrollTo(index) {
-    if (index < 0) return;
+    this.cursor = index;
     this.scroller.scrollTop = index * ROW_HEIGHT - this.scroller.clientHeight * 0.4;
     this.draw();
   }
 
-  /** Brings a site into view by its middle row, since the first is often a hoisted constant. Marked rows go first. */
-  reveal(site) {
-    const { rows, listing, subject } = this;
-    // Installed code has marks but no sites.
-    const own = row => row.site === site || listing.name === 'installed' && subject.markedSites.has(site);
-    const all = [...rows.keys()].filter(index => own(rows[index]));
-    const marked = all.filter(index => subject.markOf(listing, rows[index]));
-    const best = marked.length ? marked : all;
-    this.scrollTo(best[Math.floor(best.length / 2)] ?? -1);
+  /** Goes to the next of these rows, or to the one before, and round at the end. @param {number[]} indices @param {number} way */
+  step(indices, way) {
+    const after = indices.find(index => index > this.cursor) ?? indices[0];
+    const before = indices.findLast(index => index < this.cursor) ?? indices.at(-1);
+    const next = way > 0 ? after : before;
+    if (next !== undefined) this.scrollTo(next);
   }
 
-  find(box, step) {
-    const wanted = box.value.toLowerCase().replace(/^@/, ''), { length } = this.rows;
-    const matches = box.value.startsWith('@')
-      ? row => row.site === parseInt(wanted, 16)
-      : row => row.text.toLowerCase().includes(wanted);
-    const from = this.found < 0 && step < 0 ? 0 : this.found;
-    const order = Array.from({ length }, (_, tried) => (from + step * (tried + 1) + length) % length);
-    this.found = order.find(index => matches(this.rows[index])) ?? -1;
-    box.classList.toggle('missing', this.found < 0);
-    this.scrollTo(this.found);
-    this.paint();
+  /** Brings the choice into view: a marked row, or else the middle one, since the first is often a hoisted constant. @param {Choice} choice */
+  reveal(choice) {
+    const { rows, listing, subject } = this;
+    // Installed code has marks but no sites.
+    const isMarked = listing.name === 'installed' && subject.marks.sites.has(choice.site);
+    const all = isMarked ? [...rows.keys()].filter(index => subject.marks.of(listing, rows[index])) : this.chosenRows();
+    const faults = all.filter(index => subject.marks.of(listing, rows[index]) === 'fault');
+    const marked = all.filter(index => subject.marks.of(listing, rows[index]));
+    const best = [faults, marked, all].find(indices => indices.length > 0);
+    if (!best) return;
+    const index = best[Math.floor((best.length - 1) / 2)];
+    if (this.isInView(index - CONTEXT_ROWS) && this.isInView(index + CONTEXT_ROWS)) this.cursor = index;
+    else this.scrollTo(index);
+  }
+
+  /** Looks in all that a row shows. `@1f` finds a site alone. */
+  find() {
+    const wanted = this.findBox.value.trim().toLowerCase();
+    const site = wanted.startsWith('@') ? Number.parseInt(wanted.slice(1), 16) : null;
+    /** @param {Row} row */
+    const fits = row => {
+      if (site !== null) return row.site === site || row.line?.own.has(site);
+      const remarks = this.subject.remarksOn(this.listing, row).map(([text]) => text);
+      const margin = this.listing.language === 'assembly' ? `0x${this.margin(row)}` : this.margin(row);
+      return [margin, row.text.trim(), ...remarks].join(' ').toLowerCase().includes(wanted);
+    };
+    this.matches = wanted ? [...this.rows.keys()].filter(index => fits(this.rows[index])) : [];
+    this.isMatch = new Set(this.matches);
+    this.findBox.classList.toggle('missing', wanted !== '' && this.matches.length === 0);
+    this.cursor = -1;
+    this.step(this.matches, 1);
+    this.draw();
   }
 }

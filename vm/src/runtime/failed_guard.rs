@@ -1,0 +1,62 @@
+//! Finds out what a failed guard has met, for the log of events. Deoptimisation itself needs none of this.
+
+use super::instance::Instance;
+use crate::engine::FailedGuard;
+use reprise_abi::GuardReason;
+use reprise_bytecode::{Callee, Inst, MethodId, Operand, Verified};
+use reprise_jit::{Exit, ExitReason};
+
+/// The body with this number has taken `exit`, by a call that returns to `return_address`.
+pub fn report(instance: &Instance, number: usize, exit: &Exit, return_address: u64) {
+    let reason = match exit.reason {
+        ExitReason::UnseenBlock => GuardReason::UnseenBlock,
+        ExitReason::UnseenCase => GuardReason::UnseenCase,
+        ExitReason::UnseenTarget => GuardReason::UnseenTarget,
+        ExitReason::Stress | ExitReason::TailCall => return,
+    };
+    let installed = instance.engine.catalog.body(number).expect("it is running");
+    let site = installed.body.site_at((return_address - 1 - installed.code.start) as u32);
+    let innermost = &exit.frames[exit.frames.len() - 1];
+    let met = if reason == GuardReason::UnseenBlock { None } else { what_it_met(instance, exit) };
+    let guard = FailedGuard { body: number, site, method: innermost.method, bci: innermost.bci, reason, met };
+    instance.engine.note_failed_guard(&guard);
+}
+
+fn code_of(instance: &Instance, method: MethodId) -> &Verified {
+    instance.engine.program.code(method).expect("a frame's method has code")
+}
+
+/// The interpreter is about to run the switch or the call again, so the frame state has its operand.
+fn what_it_met(instance: &Instance, exit: &Exit) -> Option<u32> {
+    let innermost = exit.frames.last()?;
+    match &code_of(instance, innermost.method).insts[innermost.bci as usize] {
+        Inst::BrTable { index, .. } => value_of(instance, exit, *index),
+        Inst::Call(call) => {
+            let Callee::Indirect { table, index, .. } = call.callee else { return None };
+            let reference = instance.store.borrow().table_entry(table, value_of(instance, exit, index)?)?;
+            let method = MethodId::from_reference(reference)?;
+            let exists = method.index() < instance.engine.program.declarations().methods.len();
+            exists.then_some(method.0)
+        }
+        _ => None,
+    }
+}
+
+/// The transfer slots hold the live registers of each frame in turn, and the operand is of the last.
+fn value_of(instance: &Instance, exit: &Exit, operand: Operand) -> Option<u32> {
+    let wanted = match operand {
+        Operand::Const(value) => return Some(value.bits() as u32),
+        Operand::Reg(reg) => reg,
+    };
+    let mut slot = 0;
+    for (depth, frame) in exit.frames.iter().enumerate() {
+        let code = code_of(instance, frame.method);
+        for &reg in &frame.live {
+            if reg == wanted && depth + 1 == exit.frames.len() {
+                return Some(instance.transfer.word(slot) as u32);
+            }
+            slot += code.words_of(reg).len();
+        }
+    }
+    None
+}

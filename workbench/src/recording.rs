@@ -1,0 +1,90 @@
+//! The profiler's samples of a run, on their way from its process to the page. The dump has all the rest.
+
+use crate::files;
+use reprise_abi::{Level, Site};
+use reprise_bytecode::MethodId;
+use reprise_stack::sampler::{self, Trail};
+use reprise_stack::signal::live_memory;
+use reprise_stack::{Catalog, log};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Recording {
+    /// Samples in each second that the program ran.
+    pub rate: u32,
+    /// In order of time, as the log of events counts it.
+    pub samples: Vec<Sample>,
+    /// Those that have samples, by their index in the program.
+    pub methods: BTreeMap<u32, SampledMethod>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SampledMethod {
+    pub name: String,
+    pub first_run: Option<Duration>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Sample {
+    pub time: Duration,
+    /// For inlined code, this is the method whose body it is in.
+    pub method: u32,
+    pub code: Option<InCode>,
+    /// Whether the method was in a call of the VM or of a host function.
+    pub is_waiting: bool,
+    pub weight: u64,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct InCode {
+    pub body: usize,
+    pub level: Level,
+    pub offset: u32,
+    pub site: Site,
+}
+
+impl Recording {
+    pub fn new(trail: &Trail, catalog: &Catalog, rate: u32) -> Recording {
+        let samples: Vec<Sample> = trail.samples.iter().filter_map(|sample| Sample::new(sample, catalog)).collect();
+        let mut methods = BTreeMap::new();
+        for sample in &samples {
+            let id = MethodId(sample.method);
+            methods.entry(sample.method).or_insert_with(|| SampledMethod {
+                name: catalog.symbols().name(id.into()),
+                first_run: log::first_run(&live_memory(), catalog.log.address(), id),
+            });
+        }
+        Recording { rate, samples, methods }
+    }
+
+    pub fn save(&self, path: &Path) -> anyhow::Result<()> {
+        files::write_with(path, |file| Ok(serde_json::to_writer(file, self)?))
+    }
+
+    /// A run that crashed may have left none, or half of one.
+    pub fn open(path: &Path) -> Option<Recording> {
+        serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+    }
+
+    pub fn total(&self) -> u64 {
+        self.samples.iter().map(|sample| sample.weight).sum()
+    }
+}
+
+impl Sample {
+    fn new(
+        &sampler::Sample { time, frame, is_waiting, weight }: &sampler::Sample,
+        catalog: &Catalog,
+    ) -> Option<Sample> {
+        let code =
+            frame.code.map(|at| InCode { body: at.body as usize, level: at.level, offset: at.offset, site: at.site });
+        let method = match code {
+            Some(code) => catalog.body(code.body)?.request.root().method,
+            None => frame.callee.method()?,
+        };
+        Some(Sample { time, method: method.0, code, is_waiting, weight })
+    }
+}

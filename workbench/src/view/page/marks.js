@@ -1,0 +1,97 @@
+// Where the stopped threads are in a body: the instruction that faulted, and those that other frames wait at.
+//
+// A dump gives the fault's offset and its site. A site may be many lines of IR, so the one that faulted is picked by
+// what kind of machine instruction it was.
+
+import { summary } from './data.js';
+
+/** A machine instruction, and the lines of our IR and of CLIF that may have become it. The first that fits counts. */
+const CAUSES = [
+  { machine: /^i?div\b/, ir: /\b(div|rem)u?\b/, clif: /\b[su](div|rem)\b/ },
+  { machine: /^int3\b/, ir: /injected/, clif: /\bdebugtrap\b/ },
+  { machine: /^call\b/, ir: /\b(call|deopt|throw|memory\.|table\.)/, clif: /\b(try_)?call/ },
+  {
+    machine: /^ud2\b/,
+    ir: /\b(unreachable|div|rem|trunc|table\.entry|call_ref)/,
+    clif: /\b(trap|[su]div|[su]rem|fcvt_to)/,
+  },
+  { machine: /^\w*mov\w* (\w+ ptr )?\[/, ir: /\bstore/, clif: /\bi?store/ },
+  { machine: /\[/, ir: /\b(load|store)/, clif: /load|store/ },
+];
+/** An injected SIGSEGV or SIGBUS stores an address at itself. */
+const INJECTED_STORE = /\bstore.* (v\d+), \1\b/;
+
+export class Marks {
+  /** `ran` is the code that ran. @param {Brief} brief @param {Listing | undefined} ran */
+  constructor(brief, ran) {
+    this.ran = ran;
+    /** @type {Map<number | null, Mark>} */
+    this.sites = new Map();
+    /** @type {Map<number | null, Mark>} */
+    this.offsets = new Map();
+    /** The site of the innermost frame. @type {number | null} */
+    this.innermost = null;
+    this.faultingInstruction = '';
+    /** Whether `--crash-in` has planted the code that faulted. */
+    this.isInjected = false;
+    /** @type {Map<Listing, string | undefined>} */
+    this.faultingTexts = new Map();
+
+    // Outermost first, so that the faulting frame wins where a recursion has been at the same place.
+    for (const stop of summary.stops.toReversed()) {
+      for (const frame of stop.frames.filter(frame => frame.body !== null && frame.body === brief.body).reverse()) {
+        const hasFaulted = frame === stop.frames[0] && stop.faulted;
+        const line = ran?.lines.findLast(([, offset]) => offset !== null && offset <= (frame.offset ?? -1));
+        this.sites.set(frame.site, hasFaulted ? 'fault' : 'waiting');
+        if (line) this.offsets.set(line[1], hasFaulted ? 'fault' : 'waiting');
+        this.innermost = frame.site;
+        if (hasFaulted) {
+          this.faultingInstruction = line?.[2] ?? '';
+          this.isInjected = !stop.trapped && brief.rigged.includes(frame.method);
+        }
+      }
+    }
+  }
+
+  /** @param {Mark} mark */
+  has(mark) {
+    return [...this.sites.values()].includes(mark);
+  }
+
+  /** @param {Listing} listing @param {Row} row @returns {Mark | undefined} */
+  of(listing, row) {
+    // If the re-run made other code, its sites need not mean what those of the stack do. The method's own always do.
+    const areSitesTrusted = this.ran?.name !== 'installed';
+    if (row.line) {
+      const marks = [...this.sites]
+        .filter(([site]) => site !== null && row.line?.own.has(site))
+        .map(([, mark]) => mark);
+      if (!areSitesTrusted) return undefined;
+      return marks.includes('fault') ? 'fault' : marks[0];
+    }
+    const ofSite = row.site === null ? undefined : this.sites.get(row.site);
+    if (listing.language === 'bytecode') return areSitesTrusted || row.site === row.number ? ofSite : undefined;
+    if (listing === this.ran && this.offsets.has(row.number)) return this.offsets.get(row.number);
+    if (!areSitesTrusted) return undefined;
+    if (ofSite !== 'fault') return listing.language === 'assembly' ? undefined : ofSite;
+    return listing !== this.ran && row.text === this.faultingText(listing) ? 'fault' : 'fault-site';
+  }
+
+  /** The line of an IR that faulted, unless that cannot be told. @param {Listing} listing */
+  faultingText(listing) {
+    if (!this.faultingTexts.has(listing)) {
+      const ofSite = listing.lines.filter(([site]) => this.sites.get(site) === 'fault').map(([, , text]) => text);
+      const fitting = ofSite.filter(text => this.pattern(listing.language)?.test(text));
+      const candidates = fitting.length > 0 ? fitting : ofSite;
+      this.faultingTexts.set(listing, candidates.length === 1 ? candidates[0] : undefined);
+    }
+    return this.faultingTexts.get(listing);
+  }
+
+  /** @param {Language} language */
+  pattern(language) {
+    const cause = CAUSES.find(({ machine }) => machine.test(this.faultingInstruction));
+    if (language === 'ir') return this.isInjected ? /injected\.crash/ : cause?.ir;
+    return this.isInjected && this.faultingInstruction.startsWith('mov') ? INJECTED_STORE : cause?.clif;
+  }
+}
