@@ -191,6 +191,15 @@ fn a_profile_lists_the_lines_that_took_the_time() {
 }
 
 #[test]
+fn a_verdict_of_bisect_has_its_line() {
+    let sandbox = Sandbox::new();
+    let pruned = sandbox.vm("bisect programs/surprise.bc --miscompile-in guard:Shop.price").exits(0);
+    pruned.prints("source:     programs/surprise.bc:13 in Shop.price\n");
+    let crashed = sandbox.vm("bisect tests/lines/divides-O0.wasm --tier warm --crash-in regalloc:party -- 9").exits(0);
+    crashed.prints("source:     divides.c:8, where party begins\n");
+}
+
+#[test]
 fn locals_give_their_names_to_registers() {
     let module = r#"(module (global $sum (mut i32) (i32.const 0))
         (func $share (export "main") (param $cake i32) (param $r3 i32) (result i32) (local $sum i32) (local i32) (local $a<b i32)

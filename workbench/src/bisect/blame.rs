@@ -13,6 +13,7 @@
 
 use super::limits::Limits;
 use super::rewrites;
+use super::source::line_to_blame;
 use super::trials::{Dumped, Trial, Trials};
 use crate::child::{Setting, Symptom, pattern_for};
 use reprise_bytecode::MethodId;
@@ -34,6 +35,8 @@ pub struct Culprit {
     pub evidence: Vec<String>,
     pub method: String,
     pub step: &'static str,
+    /// Missing if the program has no lines.
+    pub source: Option<String>,
     /// With these the run goes wrong, though it would not with one rewrite or compilation less.
     pub settings: Vec<Setting>,
     pub dump: Dumped,
@@ -77,6 +80,7 @@ pub fn blame(trials: &Trials, limits: Limits, suspect: &Compilation, symptom: &S
         limits,
         body: suspect.to_string(),
         method: inquiry.name(method),
+        source: line_to_blame(&dump.sources, request, inquiry.rewrites.last(), method, step),
         evidence: inquiry.evidence,
         step,
         settings: [trials.added.clone(), limits.settings()].concat(),

@@ -8,6 +8,7 @@ mod blame;
 mod limits;
 mod rewrites;
 mod search;
+mod source;
 mod trials;
 
 use crate::child::{Runner, Subject};
@@ -45,12 +46,15 @@ impl Bisect<'_> {
     }
 
     fn convict(&self, culprit: &Culprit, has_input: bool) -> anyhow::Result<()> {
-        let Culprit { symptom, limits, body, evidence, method, step, settings, dump } = culprit;
+        let Culprit { symptom, limits, body, evidence, method, step, source, settings, dump } = culprit;
         let mut out = anstream::stdout().lock();
         writeln!(out, "symptom:    {}", printable(symptom))?;
         writeln!(out, "body:       {body}, from compilation {}", limits.compilations)?;
         for line in evidence {
             writeln!(out, "evidence:   {}", printable(line))?;
+        }
+        if let Some(source) = source {
+            writeln!(out, "source:     {}", printable(source))?;
         }
         // The finding is worth more than its dump.
         match self.keep(&dump.path) {

@@ -2,7 +2,7 @@
 
 use crate::child::{Behaviour, Ending, Follower, Report, Runner, Setting, Symptom, Times};
 use anyhow::{Context, bail};
-use reprise_dump::format::{Compilation, Dump, Original};
+use reprise_dump::format::{Compilation, Dump, Original, SourceTable};
 use reprise_dump::say;
 use reprise_vm::Tier;
 use std::fs::File;
@@ -45,6 +45,7 @@ pub struct Trial {
 pub struct Dumped {
     pub path: PathBuf,
     pub compilation: Compilation,
+    pub sources: SourceTable,
 }
 
 impl HangRule {
@@ -123,8 +124,9 @@ impl<'a> Trials<'a> {
             process.wait(|run| whole_dumps(&folder).len() > earlier || run.times.wall > deadline)?;
         }
         let path = whole_dumps(&folder).pop().context("the run that goes wrong left no dump")?;
-        let compilation = last_compilation(&Dump::open(&path)?)?;
-        Ok(Dumped { path, compilation })
+        let dump = Dump::open(&path)?;
+        let compilation = last_compilation(&dump)?;
+        Ok(Dumped { path, sources: dump.sources(compilation.id), compilation })
     }
 
     fn with_added(&self, settings: &[Setting]) -> Vec<Setting> {
