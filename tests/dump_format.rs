@@ -7,12 +7,13 @@ use common::{Sandbox, in_project};
 use reprise_dump::format::{Dump, Node, ReadError};
 
 /// The samples of each version, with the methods of their requests.
-const SAMPLES: [(&str, &[&str]); 5] = [
+const SAMPLES: [(&str, &[&str]); 6] = [
     ("tests/formats/jitdump-1-compile-crash.xml", &["Fib.fib"]),
     ("tests/formats/jitdump-1-deopt-crash.xml", &["Shop.takings"]),
     ("tests/formats/jitdump-1-indirect-call.xml", &["Far.loop"]),
     ("tests/formats/jitdump-1-trap.xml", &["Trap.share", "Trap.party", "main"]),
     ("tests/formats/jitdump-2-deopt-crash.xml", &["Shop.takings"]),
+    ("tests/formats/jitdump-2-source-lines.xml", &["party"]),
 ];
 
 fn read(sample: &str) -> String {

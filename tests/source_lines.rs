@@ -4,7 +4,7 @@ mod common;
 
 use common::{Running, Sandbox, in_project};
 use reprise_bytecode::{Sources, Type, Value, wasm};
-use reprise_dump::format::Dump;
+use reprise_dump::format::{Dump, read_source_line};
 use reprise_vm::Tier;
 use reprise_vm::config::Config;
 use reprise_vm::hosts::Hosts;
@@ -168,6 +168,16 @@ fn a_dump_has_the_lines_of_its_frames_and_of_each_instruction_but_no_source_text
     // A place that is its own caller would never end.
     let circular = Dump::parse(xml.text.replace("caller=\"", "caller=\"99").as_bytes()).unwrap();
     assert!(circular.sources(compilation.id).is_empty());
+}
+
+#[test]
+fn the_sample_dump_keeps_its_lines() {
+    let dump = Dump::open(&in_project("tests/formats/jitdump-2-source-lines.xml")).unwrap();
+    let frame = dump.root.child("stack").unwrap().child("frame").unwrap();
+    let in_frame: Vec<_> = frame.all("line").map(|node| read_source_line(node).unwrap()).collect();
+    assert_eq!(in_frame[0].place(), "divides.c:4");
+    let party = dump.compilation(dump.requests().next().unwrap()).unwrap().request.root().method;
+    assert_eq!(dump.sources(1).at(party, frame.required("bci").unwrap()), Vec::from_iter(&in_frame));
 }
 
 #[test]
