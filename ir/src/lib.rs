@@ -28,6 +28,7 @@ mod pipeline;
 mod print;
 pub mod settings;
 mod tidy;
+mod twins;
 mod verify;
 
 pub use build::MethodCopy;

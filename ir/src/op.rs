@@ -19,6 +19,8 @@ pub enum Op {
     Vector(VectorOp),
     /// `(condition, a, b)`: `a` if the condition is not zero, else `b`.
     Select(Type),
+    /// `(a)`: `a` itself, of which the back end is to assume nothing. It makes no code.
+    Opaque(Type),
     /// `(address)`
     Load { op: LoadOp, offset: u32 },
     /// `(address, value)`
@@ -119,7 +121,7 @@ pub struct Effects {
 }
 
 impl Effects {
-    const NONE: Effects = Effects { reads: false, writes: false, may_trap: false };
+    pub const NONE: Effects = Effects { reads: false, writes: false, may_trap: false };
     const ANY: Effects = Effects { reads: true, writes: true, may_trap: true };
 }
 
@@ -130,7 +132,7 @@ impl Op {
         match self {
             Op::Unary(op) => Effects { may_trap: op.can_trap(), ..Effects::NONE },
             Op::Binary(op) => Effects { may_trap: op.can_trap(), ..Effects::NONE },
-            Op::Vector(_) | Op::Select(_) | Op::Ref(_) => Effects::NONE,
+            Op::Vector(_) | Op::Select(_) | Op::Opaque(_) | Op::Ref(_) => Effects::NONE,
             Op::GlobalGet(_) | Op::OsrGet { .. } | Op::SlotGet { .. } => Effects { reads: true, ..Effects::NONE },
             Op::GlobalSet(_) | Op::SlotSet { .. } => Effects { writes: true, ..Effects::NONE },
             Op::Load { .. } | Op::TableEntry(_) => Effects { reads: true, writes: false, may_trap: true },
@@ -163,7 +165,7 @@ impl Op {
             Op::Store { op, .. } => smallvec![Type::I32, op.ty()],
             Op::GlobalSet(global) => smallvec![declared.globals[global.index()].initial.ty()],
             Op::Builtin { op, .. } => smallvec![Type::I32; op.operands()],
-            Op::SlotSet { ty, .. } => smallvec![ty],
+            Op::Opaque(ty) | Op::SlotSet { ty, .. } => smallvec![ty],
             Op::Throw(tag) => Types::from_slice(declared.thrown_types(tag)),
             Op::CallRef(signature) | Op::TailCallRef(signature) => {
                 let mut types = Types::from_slice(&declared.signatures[signature.index()].params);
@@ -191,7 +193,7 @@ impl Op {
             Op::Binary(op) => smallvec![op.result()],
             Op::Vector(op) => smallvec![op.result().ty()],
             Op::Load { op, .. } => smallvec![op.ty()],
-            Op::Select(ty) | Op::OsrGet { ty, .. } | Op::SlotGet { ty, .. } => smallvec![ty],
+            Op::Select(ty) | Op::Opaque(ty) | Op::OsrGet { ty, .. } | Op::SlotGet { ty, .. } => smallvec![ty],
             Op::GlobalGet(global) => smallvec![declared.globals[global.index()].initial.ty()],
             Op::Ref(_) | Op::TableEntry(_) | Op::Probe(Probe::StressDue { .. }) => smallvec![Type::I32],
             Op::Builtin { op, .. } if op.has_result() => smallvec![Type::I32],

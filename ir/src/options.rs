@@ -39,6 +39,14 @@ crate::settings! {
         inline_recursion: u32 = 2,
         /// Copies and fills of a constant number of bytes, up to this and to 1,024, become loads and stores.
         inline_copy: u32 = 128,
+        /// No larger loop is unrolled.
+        unroll_size: u32 = 24,
+        /// A loop is unrolled only if it goes round this often each time that it is entered.
+        unroll_trips: u32 = 8,
+        /// A branch may become selects if its rarer way has this percentage of its runs.
+        select_share: u32 = 25,
+        /// The most instructions, the selects among them, that may take the place of a branch.
+        select_size: u32 = 8,
         /// A profiling body reports to the runtime once in this many calls.
         profiling_period: u32 = 256,
         /// If not zero, every guard is placed that can be, and one check in this many fails without need.

@@ -90,6 +90,7 @@ fn words(graph: &Graph, inst: Inst) -> (&'static str, Vec<String>) {
         Op::Binary(op) => (op.mnemonic(), args),
         Op::Vector(op) => (op.mnemonic(), vector_operands(graph, inst, op, args)),
         Op::Select(_) => ("select", args),
+        Op::Opaque(_) => ("opaque", args),
         Op::Load { op, offset } => (op.mnemonic(), addressed(offset)),
         Op::Store { op, offset } => (op.mnemonic(), addressed(offset)),
         Op::GlobalGet(global) => ("global.get", named(&declared.globals[global.index()].name)),

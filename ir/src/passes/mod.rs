@@ -19,8 +19,12 @@ passes! {
     fold,
     short_copies,
     forward,
+    fold_offsets,
+    pin_steps,
+    unroll,
     dead_code,
     merge_blocks,
+    if_convert,
     move_away,
     order_blocks,
 }

@@ -18,7 +18,7 @@ use crate::locations::code_of;
 use crate::request::Request;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::{self as clif, Function, InstBuilder, SourceLoc, types};
+use cranelift_codegen::ir::{self as clif, Function, InstBuilder, MemFlagsData, SourceLoc, types};
 use regions::{LastAccess, Regions};
 use reprise_abi::{FIXED_CONTEXT, Site, Trap, offset};
 use reprise_bytecode::{Reg, Type, V128};
@@ -133,6 +133,8 @@ impl<'a> Lowering<'a> {
                 let condition = self.condition(args[0]);
                 results.push(self.cursor.ins().select(condition, args[1], args[2]));
             }
+            // Cranelift's optimiser does not look through a cast, not even one to the same type.
+            Op::Opaque(ty) => results.push(self.cursor.ins().bitcast(clif_type(ty), MemFlagsData::new(), args[0])),
             Op::Load { op, offset } => results.push(self.load(op, args[0], offset)),
             Op::Store { op, offset } => self.store(op, args[0], offset, args[1]),
             Op::GlobalGet(global) => {
