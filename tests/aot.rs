@@ -286,7 +286,7 @@ fn what_a_run_had_no_time_to_compile_is_begun_at_once_by_the_next() {
     // This run calls `Fib.fib` once, and then waits for input.
     let mut command = sandbox.command("run waits.bc 1 --aot-cache cache --verbose");
     let next = Running::start(command.stdin(std::process::Stdio::piped()));
-    eventually("the compilation", || next.output()[1].contains("Fib.fib: body 0").then_some(()));
+    eventually("the compilation", || next.output()[1].contains("hot Fib.fib: body 0").then_some(()));
     next.finish().exits(0);
 }
 

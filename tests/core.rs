@@ -83,7 +83,7 @@ fn a_core_shows_the_stack_of_the_dump_at_each_place() {
     if !cores_come_here() {
         return;
     }
-    let places = [("body:Shop.price", "compiled"), ("host", "host"), ("interp:Shop.price", "interpreted")];
+    let places = [("body:Shop.price --tier warm", "compiled"), ("host", "host"), ("interp:Shop.price", "interpreted")];
     for (place, innermost) in places.into_iter().chain([("osr", "osr"), ("deopt:Shop.price", "deopt")]) {
         let report = check_against_dump(&format!("run programs/surprise.bc --crash-in {place}"));
         assert_eq!(report["threads"][0]["frames"][0]["kind"], innermost, "{place}");

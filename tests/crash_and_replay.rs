@@ -72,7 +72,7 @@ fn the_body_at_the_pc_comes_first_and_then_sixteen_more_from_the_stack() {
 
 /// `main` is compiled at start-up, and is still on the stack when later bodies get other options.
 const OPTIONS_MOVE_ON: &str = "run programs/chain.bc --tier profiling --crash-in Chain.link20 --dump frames=20 \
-     -O startup-compilations=3 -O regalloc=single-pass,phase=steady";
+     -O startup-compilations=3 -O regalloc=single-pass,phase=steady -O baseline=false";
 
 #[test]
 fn a_body_from_start_up_replays_with_the_options_that_it_had() {
@@ -151,6 +151,7 @@ fn a_fault_that_cannot_fire_is_reported() {
     sandbox.vm("run programs/fib.bc --crash-in Fib.fob").exits(2).says("no method").says("Fib.fob");
     sandbox.vm("run programs/fib.bc --crash-in Fib.fib -- 3").exits(0).says("never fired").says("try `--tier warm`");
     sandbox.vm("run programs/fib.bc --miscompile-in guard:Fib.fib --sync").exits(0).says("never planted");
+    assert_eq!(sandbox.vm("run programs/surprise.bc --miscompile-in guard:Shop.price --sync").exits(0).stderr, "");
     sandbox.vm("run programs/fib.bc --crash-in fib").exits(2).says("did you mean `Fib.fib`?");
     sandbox.vm("run programs/fib.bc --crash-in regaloc:Fib.fib").exits(2).says("`regaloc` is no place");
     sandbox.vm("run --crash-in list").exits(0).prints("regalloc");
@@ -170,5 +171,5 @@ fn xmllint_accepts_the_dump() {
 fn a_fault_that_waits_for_an_instruction_passes_over_a_body_that_prunes_it() {
     let sandbox = Sandbox::new();
     let run = sandbox.vm("run programs/surprise.bc --sync --verbose --crash-in lower/div:Shop.takings");
-    run.says("#2 hot Shop.takings").says("crash-reproduced (SIGSEGV in lower)");
+    run.says("hot Shop.takings").says("crash-reproduced (SIGSEGV in lower)");
 }

@@ -49,7 +49,10 @@ fn workers(server: &Running) -> Vec<i32> {
 fn the_server_makes_the_bytes_that_the_client_would() {
     let sandbox = Sandbox::new();
     let _server = start_server(&sandbox, "");
-    for words in [SHOP, "run programs/sort.bc 40 --stress --stats - --trace-methods main -O licm=false"] {
+    for words in [
+        &format!("{SHOP} -O baseline=false"),
+        "run programs/sort.bc 40 --stress --stats - --trace-methods main -O licm=false",
+    ] {
         let local = sandbox.vm(&format!("{words} {DUMP_ALL}")).exits(0);
         let expected = take_dump(&sandbox);
         assert_all_remote(&sandbox.vm(&format!("{words} {DUMP_ALL} --jit-server jit.sock")).prints(&local.stdout));
@@ -272,7 +275,9 @@ fn a_body_that_does_not_fit_its_request_is_not_run() {
         (|_, second| [&second[..second.len() - 2], &[1, 0, 255, 127, 0]].concat(), "landing pads are out of range"),
     ];
     for (tamper, why) in tampers {
-        let run = against(&sandbox, SHOP, |client| {
+        // The first answer is a profiling body, and the second a hot one with a guard.
+        let words = format!("{SHOP} -O baseline=false,compile-heat-per-size=150");
+        let run = against(&sandbox, &words, |client| {
             let server = UnixStream::connect(sandbox.path("jit.sock"))?;
             let [mut client, mut server] = [client, server].map(BufReader::new);
             for side in [&mut client, &mut server] {

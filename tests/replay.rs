@@ -91,8 +91,8 @@ fn tracing_is_added_and_is_the_same_on_any_number_of_threads() {
     let (sandbox, requests) = recorded("sort");
     assert!(!sandbox.read("a.xml").contains("<pass "));
     let [one, many] = [1, 8].map(|jobs| sandbox.vm(&format!("replay a.xml a.xml --trace -j {jobs}")).exits(0).stdout);
-    assert_eq!(one.matches(": lower ===").count(), 2 * requests);
-    assert!(one == many);
+    assert_eq!(one.matches(": disassembly ===").count(), 2 * requests);
+    assert!(one.contains(": lower ===") && one == many);
     assert_eq!(json(&sandbox, "a.xml --trace=brief", 0)["dumps"][0]["requests"][0]["passes"][0]["name"], "bytecode");
 }
 

@@ -32,9 +32,10 @@ again:
 
 #[test]
 fn a_profile_knows_when_two_targets_have_shared_a_way() {
-    // The interpreter counts in the first run, and a profiling body nearly alone in the second.
-    for flags in ["-O profiling-size=0", "--compile-only pick -O tick-period=1,compile-heat=0,compile-heat-per-size=0"]
-    {
+    let by_interpreter = "-O baseline=false,profiling-size=0";
+    let by_cranelift = "--compile-only pick -O baseline=false,tick-period=1,compile-heat=0,compile-heat-per-size=0";
+    let by_baseline = "--compile-only pick -O tick-period=1,baseline-heat=0,baseline-heat-per-size=0";
+    for flags in [by_interpreter, by_cranelift, by_baseline] {
         let sandbox = Sandbox::new();
         sandbox.write("p.bc", COLLIDING);
         let run = sandbox.vm(&format!("run p.bc --sync --trace-jit pick --stats - {flags}")).exits(0);

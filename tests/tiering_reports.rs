@@ -17,7 +17,13 @@ fn checks(count: usize, calls: usize) -> String {
 #[test]
 fn code_after_a_branch_that_is_not_taken_counts_as_heat() {
     let sandbox = Sandbox::new();
-    sandbox.write("checks.bc", checks(200, 600)).vm("run checks.bc --sync --verbose").exits(0).says("hot f: body");
+    sandbox.write("checks.bc", checks(200, 600));
+    for flags in ["-O baseline=false", "-O baseline=true"] {
+        sandbox
+            .vm(&format!("run checks.bc --sync --verbose -O compile-heat-per-size=150 {flags}"))
+            .exits(0)
+            .says("hot f: body");
+    }
 }
 
 #[test]

@@ -77,8 +77,10 @@ fn a_method_of_many_loops_in_a_row_does_not_need_a_body_for_each() {
     let repeat = |index| format!("n: i32 = 100_000\nloop{index}: x = add x, n\nn = sub n, 1\nbr_if n, loop{index}\n");
     let sandbox = Sandbox::new();
     sandbox.write("loops.bc", format!("method main()\nlocal x: i32\n{}", (0..40).map(repeat).collect::<String>()));
-    let (run, stat) =
-        run_with_stats(&format!("{} --sync --verbose -O osr-limit=3", sandbox.path("loops.bc").display()));
+    let (run, stat) = run_with_stats(&format!(
+        "{} --sync --verbose -O osr-limit=3,baseline=false",
+        sandbox.path("loops.bc").display()
+    ));
     assert!(run.stderr.lines().last().unwrap().contains("0 guards, speculate=false"), "{}", run.stderr);
     assert_eq!([stat("osr_bodies"), stat("deoptimisations")], [4, 3]);
 }

@@ -154,8 +154,10 @@ fn passes_that_the_dump_lacks_come_from_a_replay() {
 
 #[test]
 fn a_re_run_that_diverged_is_shown_beside_the_code_that_ran() {
-    let sandbox =
-        dumped(Sandbox::new(), "run programs/surprise.bc --sync --dump events=vmstop,methods=Shop.takings,replay=live");
+    let sandbox = dumped(
+        Sandbox::new(),
+        "run programs/surprise.bc --sync -O baseline=false --dump events=vmstop,methods=Shop.takings,replay=live",
+    );
     sandbox.vm("view a.xml").prints("diverged").prints("with live options and profiles");
     assert!(listings(&sandbox).ends_with(&["disassembly".into(), "installed".into()]));
 }

@@ -8,9 +8,11 @@ use std::sync::atomic::AtomicU64;
 pub enum Helper {
     /// `(operands.., items..)`, the items in the last two registers.
     Builtin(Builtin),
-    /// `(method, counter) -> OSR entry or 0`: a counter of the profile has come round.
+    /// `(method, counter) -> OSR entry or 0`: a counter of the profile has come round. A baseline body gets the
+    /// counter back if it is to leave its loop.
     Tick,
     /// `(exit) -> result`: a guard failed. The live values are in `transfer`.
+    /// From a baseline body, which has no guards, `(counter of a back edge, slots) -> result`.
     Deopt,
     /// `(method)`, with the arguments in `transfer`.
     MethodEnter,
@@ -29,13 +31,17 @@ pub enum Helper {
     /// `(tag or ANY_TAG, whether to give a reference) -> payload.., reference`. If the exception in flight has another
     /// tag, it is thrown on from this call.
     Catch,
+    /// `(row of the instruction table, a) -> result`: a unary operation that baseline code has no instructions for.
+    Unary,
+    /// `(row, a, b) -> result`, likewise.
+    Binary,
 }
 
 /// For [`Helper::Catch`].
 pub const ANY_TAG: u32 = u32::MAX;
 
 impl Helper {
-    const OTHERS: [Helper; 10] = [
+    const OTHERS: [Helper; 12] = [
         Helper::Tick,
         Helper::Deopt,
         Helper::MethodEnter,
@@ -46,6 +52,8 @@ impl Helper {
         Helper::Throw,
         Helper::ThrowRef,
         Helper::Catch,
+        Helper::Unary,
+        Helper::Binary,
     ];
 
     pub fn all() -> impl Iterator<Item = Helper> {
@@ -63,6 +71,7 @@ impl Helper {
             Helper::InterpFault | Helper::Strike => "vm.fault",
             Helper::Throw | Helper::ThrowRef => "vm.throw",
             Helper::Catch => "vm.catch",
+            Helper::Unary | Helper::Binary => "vm.evaluate",
         }
     }
 }

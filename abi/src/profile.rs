@@ -46,6 +46,11 @@ impl ProfileLayout {
         self.first[bci as usize]
     }
 
+    /// The instruction that a counter belongs to, which may be any but [`CALLS`].
+    pub fn owner(&self, counter: u32) -> Bci {
+        self.first.partition_point(|&first| first <= counter) as Bci - 1
+    }
+
     /// The counters of the targets of the indirect call at `bci`, which are its last.
     pub fn targets(&self, bci: Bci) -> Range<usize> {
         let end = self.range(bci).end;

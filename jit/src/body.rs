@@ -126,7 +126,7 @@ impl Body {
         Ok(body)
     }
 
-    fn place(&mut self, offset: u32, site: Site) {
+    pub(crate) fn place(&mut self, offset: u32, site: Site) {
         self.positions.pop_if(|last| last.offset == offset);
         if self.positions.last().is_none_or(|last| last.site != site) {
             self.positions.push(Position { offset, site });

@@ -33,6 +33,12 @@ pub struct Decision {
 }
 
 impl Decision {
+    /// Whether it has placed a guard that the profile called for.
+    pub fn speculates(&self) -> bool {
+        use reprise_ir::passes::{guard_targets, prune};
+        self.number.is_some() && [prune::PASS.name, guard_targets::PASS.name].contains(&self.pass)
+    }
+
     /// The method that this decision inlined, if it did.
     pub fn inlined(&self) -> Option<MethodId> {
         let (callee, _) = self.callee.as_ref()?;

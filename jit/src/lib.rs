@@ -12,10 +12,12 @@
 //! ```
 //!
 //! `pipeline` runs those steps. All that is decided about a body is decided by the passes of `reprise_ir`.
+//! Most profiling bodies take a short cut instead: `baseline` goes from bytecode straight to machine code.
 
 mod arch;
 mod backend;
 mod backend_log;
+mod baseline;
 mod body;
 mod error;
 mod explain;
@@ -34,6 +36,7 @@ pub mod tuning;
 
 pub use arch::{AsmLine, Target, disassemble};
 pub use backend_log::claim_logger;
+pub use baseline::{is_baseline, suits_baseline};
 pub use body::{Body, Exit, FrameState, code_hash};
 pub use error::Error;
 pub use explain::{Decision, Profile, SiteCount};

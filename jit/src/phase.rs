@@ -21,11 +21,21 @@ pub enum Phase {
     Regalloc,
     Emit,
     Install,
+    /// The baseline compiler, which has none of the other phases.
+    Baseline,
 }
 
 /// The phases whose codes are 2, 3 and so on. Core files hold the codes, so these keep their places.
-const FIXED: [Phase; 7] =
-    [Phase::Ilgen, Phase::Optimize, Phase::Lower, Phase::Regalloc, Phase::Emit, Phase::Install, Phase::Build];
+const FIXED: [Phase; 8] = [
+    Phase::Ilgen,
+    Phase::Optimize,
+    Phase::Lower,
+    Phase::Regalloc,
+    Phase::Emit,
+    Phase::Install,
+    Phase::Build,
+    Phase::Baseline,
+];
 const INLINE_CODE: u32 = 1;
 const FIRST_FIXED_CODE: u32 = 2;
 const FIRST_PASS_CODE: u32 = 16;
@@ -51,6 +61,7 @@ impl Phase {
             Phase::Regalloc => "regalloc",
             Phase::Emit => "emit",
             Phase::Install => "install",
+            Phase::Baseline => "baseline",
         }
     }
 

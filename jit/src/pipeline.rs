@@ -2,6 +2,7 @@
 
 use crate::arch::{TRIPLE, disassemble};
 use crate::backend;
+use crate::baseline::{self, is_baseline};
 use crate::body::{Body, Exit};
 use crate::error::Error;
 use crate::explain::{self, Decision};
@@ -25,7 +26,17 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     let _compiling = Compiling::begin(request);
     let root = request.root();
     trace.show(Stage::Bytecode, CodePrinter::new(&request.declarations, root.method, &root.code).numbered(0));
+    let body = if is_baseline(request) {
+        progress::enter(Phase::Baseline);
+        baseline::compile(request)
+    } else {
+        compile_with_cranelift(request, trace)?
+    };
+    trace.show(Stage::Disassembly, from_fn(|f| lines(&disassemble(&body.code, &body.positions)).fmt(f)));
+    Ok(body)
+}
 
+fn compile_with_cranelift(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> {
     let planted = Planted::new(request);
     let Optimised { graph, run_egraph, decisions, unrecorded } = optimise(request, planted, trace);
     show_reasons(request, &graph, &decisions, trace);
@@ -52,7 +63,6 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     body.scopes = scopes(request, &graph);
     body.exits = exits;
     body.unrecorded = unrecorded;
-    trace.show(Stage::Disassembly, from_fn(|f| lines(&disassemble(&body.code, &body.positions)).fmt(f)));
     Ok(body)
 }
 
@@ -163,6 +173,9 @@ pub fn preview(request: &Request, trace: &mut dyn Trace) -> Preview {
 
 /// The decisions that a compilation of `request` makes.
 pub fn decisions(request: &Request) -> Vec<Decision> {
+    if is_baseline(request) {
+        return Vec::new();
+    }
     preview(request, &mut NoTrace).decisions
 }
 

@@ -12,15 +12,18 @@ use std::cell::{Cell, RefCell};
 
 /// Thresholds that a short run crosses, so that it has profiling bodies, speculation and recompilation too.
 const EAGER: &str = "--sync -O tick-period=2,compile-heat=300,compile-heat-per-size=1,profiling-size=999,hot-calls=8 \
-                     -O profiling-period=4,deopt-limit=2,prune-size=0,osr-heat=500";
+                     -O profiling-period=4,deopt-limit=2,prune-size=0,osr-heat=500,baseline=false";
+
+/// With these too, a run goes through baseline bodies on its way up, and back to them.
+const BASELINE: &str = "-O baseline=true,baseline-heat=30,baseline-heat-per-size=0";
 
 #[test]
 fn all_tiers_agree() {
     let seed = std::env::var("REPRISE_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (cases, rng_seed) = (80, RngSeed::Fixed(seed));
     let config = ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() };
-    let counted =
-        ["osr_entries", "deoptimisations", "inlined_calls", "profiling_bodies"].map(|name| (name, Cell::new(0)));
+    let counted = ["osr_entries", "deoptimisations", "inlined_calls", "profiling_bodies", "baseline_bodies"]
+        .map(|name| (name, Cell::new(0)));
     let endings = [Cell::new(0), Cell::new(0)];
 
     let passes = RefCell::new(reprise_jit::PASSES.iter().cycle());
@@ -33,7 +36,9 @@ fn all_tiers_agree() {
         // No pass may count on another. Each program goes without a different one.
         let without_a_pass = format!("{EAGER} -O {}=false", passes.borrow_mut().next().unwrap().name);
         let frugal = format!("{EAGER} -O frugal-blocks=0,fixed-context=false");
-        for flags in ["--tier warm", "--tier profiling", "--tier hot", "--stress", EAGER, &without_a_pass, &frugal] {
+        let baseline = format!("{EAGER} {BASELINE}");
+        let forced = ["--tier warm", "--tier profiling", "--tier hot", "--stress"];
+        for flags in forced.into_iter().chain([EAGER, &without_a_pass, &frugal, &baseline]) {
             let run = sandbox.vm(&format!("run random.bc -O verify=true --stats stats.json {flags}"));
             prop_assert_eq!(
                 (run.status, &run.stdout, &run.stderr),

@@ -50,7 +50,7 @@ fn a_switch_of_many_cases_with_registers_of_their_own_is_optimised_when_few_case
     let code = format!("c = to_i32 i\nc = and c, 7\nbr_table c, {}\n", labels.join(", "));
     let sandbox = Sandbox::new();
     sandbox.write("switch.bc", program(&(code + &(0..CASES).map(arm).collect::<String>())));
-    let eager = "--sync -O tick-period=1,compile-heat=100,compile-heat-per-size=0";
+    let eager = "--sync -O tick-period=1,compile-heat=100,compile-heat-per-size=0,baseline=false";
     let run = sandbox.vm(&format!("run switch.bc {eager} --dump events=vmstop,methods=f,trace=brief")).exits(0);
     assert_eq!(run.stdout, sandbox.vm("run switch.bc --tier interp").stdout);
     assert_eq!(sandbox.dump().first("decision", "reason"), "opt-level");

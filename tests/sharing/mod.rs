@@ -30,10 +30,12 @@ pub fn stat(run: &Finished, name: &str) -> u64 {
     counter(&run.stderr, name)
 }
 
-/// How many bodies a run with `--stats -` had, wherever they came from.
+/// How many bodies a run with `--stats -` had, wherever they came from. Those that the application thread made for
+/// itself do not count: they are neither stored nor asked of a server.
 #[track_caller]
 pub fn bodies(run: &Finished) -> u64 {
-    ["warm_bodies", "profiling_bodies", "hot_bodies"].iter().map(|name| stat(run, name)).sum()
+    let all: u64 = ["warm_bodies", "profiling_bodies", "hot_bodies"].iter().map(|name| stat(run, name)).sum();
+    all - stat(run, "baseline_bodies")
 }
 
 /// The one dump that is here, which must replay faithfully. It is then removed.

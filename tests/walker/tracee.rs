@@ -15,7 +15,7 @@ use std::process::Stdio;
 
 /// Thresholds so low that a few dozen turns of the loop pass through every tier.
 const TIERS: &str = "--sync --compile-only 'turn|called' -O tick-period=8,compile-heat=100,compile-heat-per-size=0 \
-    -O osr-heat=1000,hot-calls=8,profiling-period=8,inline-depth=1,inline-tiny=40,prune-size=1";
+    -O osr-heat=1000,hot-calls=8,profiling-period=8,inline-depth=1,inline-tiny=40,prune-size=1,baseline=false";
 
 pub fn source() -> String {
     let lines = include_str!("marks.bc.in").lines().zip(2..);

@@ -63,6 +63,11 @@ pub trait Observer: Send + Sync {
         chosen
     }
 
+    /// Whether it may mark the method, here or in [`Observer::compiling`].
+    fn may_mark(&self, _method: MethodId) -> bool {
+        false
+    }
+
     /// Adds to the marks that the method has in every request.
     fn mark(&self, _method: MethodId, _marks: &mut Marks) {}
 

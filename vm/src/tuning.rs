@@ -8,11 +8,15 @@ reprise_jit::settings! {
     Tuning {
         /// The interpreter reports to the runtime once in this many times that a branch is taken or a method called.
         tick_period: u32 = 64,
-        /// The heat at which a method is compiled.
+        /// The heat at which an interpreted method gets a baseline body.
+        baseline_heat: u32 = 10_000,
+        /// What each instruction of the method adds to `baseline-heat`.
+        baseline_heat_per_size: u32 = 20,
+        /// The heat at which a method is compiled by Cranelift.
         compile_heat: u32 = 30_000,
         /// What each instruction of the method adds to `compile-heat`.
-        compile_heat_per_size: u32 = 150,
-        /// A method up to this size gets a profiling body first, if the compiler is idle.
+        compile_heat_per_size: u32 = 1_000,
+        /// Without a baseline body, a method up to this size gets a profiling body from Cranelift first, if the compiler is idle.
         profiling_size: u32 = 60,
         /// A profiling body is only for a method whose heat for each call is below this.
         profiling_heat: u32 = 450,

@@ -2,4 +2,4 @@
 
 mod x86_64;
 
-pub use x86_64::{AsmLine, TRIPLE, Target, crash, disassemble, saved_registers};
+pub use x86_64::{AsmLine, TRIPLE, Target, assembler, crash, disassemble, saved_registers};

@@ -57,10 +57,7 @@ impl Compiler {
     pub fn compile(&self, taken: &Taken, watchdog: &Watchdog) -> Result<(), Refusal> {
         let shared = &*self.shared;
         let started = Instant::now();
-        let number = self.begun.fetch_add(1, Relaxed) + 1;
-        if number > shared.config.tuning.compile_limit {
-            return Err(Refusal::OverLimit);
-        }
+        let number = self.next_number()?;
         watchdog.arm(self.timeout());
 
         let Job { method, entrance } = &taken.job;
@@ -73,14 +70,44 @@ impl Compiler {
         watchdog.disarm();
         let entry = self.stored.as_ref().and_then(|stored| stored.entry(&request, &body, number));
         let body_number = self.installer.install(request, body, provenance)?;
-        let took = started.elapsed();
-        shared.stats.compile_microseconds.add(took.as_micros() as u64);
-        shared.log(|| format!("#{number} {}", self.installer.describe(body_number, Some(took))));
+        self.report(number, body_number, started.elapsed());
 
         if let (Some(stored), Some(entry)) = (&self.stored, entry) {
             stored.store(entry);
         }
         Ok(())
+    }
+
+    /// Makes a baseline body on the calling thread. That costs less than a compile thread, the JIT server or the AOT
+    /// cache would, and its time is in proportion to the method's size, so it needs no watchdog.
+    pub fn compile_baseline(&self, Job { method, entrance }: &Job) -> Result<(), Refusal> {
+        let started = Instant::now();
+        let number = self.next_number()?;
+        let request = self.requests.freeze(method, *entrance, Level::Profiling, number);
+        let body = if self.shared.is_watched(method.id) {
+            trace_jit::compile(&request)?
+        } else {
+            reprise_jit::compile(&request, &mut NoTrace)?
+        };
+        let body_number = self.installer.install(request, body, Provenance::Jit)?;
+        let took = started.elapsed();
+        self.shared.stats.baseline_bodies.add(1);
+        self.shared.stats.baseline_microseconds.add(took.as_micros() as u64);
+        self.report(number, body_number, took);
+        Ok(())
+    }
+
+    fn next_number(&self) -> Result<u32, Refusal> {
+        let number = self.begun.fetch_add(1, Relaxed) + 1;
+        if number > self.shared.config.tuning.compile_limit {
+            return Err(Refusal::OverLimit);
+        }
+        Ok(number)
+    }
+
+    fn report(&self, number: u32, body_number: usize, took: Duration) {
+        self.shared.stats.compile_microseconds.add(took.as_micros() as u64);
+        self.shared.log(|| format!("#{number} {}", self.installer.describe(body_number, Some(took))));
     }
 
     /// Records how a job has ended.
@@ -106,7 +133,7 @@ impl Compiler {
 
     fn level(&self, Taken { job, backlog }: &Taken) -> Level {
         let history = job.method.history();
-        let level = self.shared.policy().level(job.method.facts(&history), job.entrance, *backlog);
+        let level = self.shared.policy().level(self.shared.facts(&job.method, &history), job.entrance, *backlog);
         let is_forced = self.shared.config.tier.forced_level().is_some();
         if is_forced { level } else { self.shared.observer.level(level) }
     }

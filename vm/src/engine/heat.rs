@@ -11,8 +11,10 @@
 //! ```
 //!
 //! Every instruction that is executed belongs to exactly one run. So the lengths of the runs add up to the heat.
+//!
+//! A baseline body ticks only at calls and back edges. So there the heat is added up from all of the counters instead.
 
-use reprise_abi::ProfileLayout;
+use reprise_abi::{CALLS, ProfileLayout};
 use reprise_bytecode::{Bci, Flow, Inst, Verified};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -25,6 +27,29 @@ pub const DEOPTIMISATION_HEAT: u64 = 200;
 
 /// Code that a smaller share of the runs comes to is not followed, so a tick costs far less than what it measures.
 const LEAST_SHARE: f32 = 1.0 / 16.0;
+
+/// By counter: the heat of what follows each count, down to the next instruction that counts its own way.
+pub fn weights(code: &Verified, layout: &ProfileLayout) -> Box<[u32]> {
+    let mut lengths = vec![1; code.insts.len()];
+    for (bci, inst) in code.insts.iter().enumerate().rev() {
+        if !inst.ends_block() {
+            lengths[bci] += lengths[bci + 1];
+        }
+    }
+
+    let mut weights = vec![0; layout.counters()];
+    weights[CALLS as usize] = lengths[0] + TRANSFER_HEAT as u32;
+    for (bci, inst) in code.insts.iter().enumerate() {
+        let first = layout.first(bci as Bci) as usize;
+        for (counter, &target) in (first..).zip(inst.targets()) {
+            weights[counter] = lengths[target as usize] + TRANSFER_HEAT as u32;
+        }
+        if let Inst::BrIf { .. } = inst {
+            weights[first + 1] = lengths[bci + 1];
+        }
+    }
+    weights.into()
+}
 
 /// The mean length of the runs that begin at `start`, going by the method's counters.
 pub fn run_length(code: &Verified, flow: &Flow, layout: &ProfileLayout, counters: &[AtomicU32], start: Bci) -> u64 {

@@ -31,6 +31,10 @@ pub struct History {
     pub unwatched_loops: Vec<Bci>,
     /// The activity when the last body came. What was earned before then has been paid for.
     pub settled: Activity,
+    /// The heat when the method last got a baseline body.
+    pub heat_at_baseline: u64,
+    /// How many more ticks of baseline code pass before its heat is added up again.
+    pub ticks_to_skip: u32,
     pub osr_compilations: u32,
     pub osr_entries: u32,
     pub invalidations: u32,
@@ -63,5 +67,15 @@ impl History {
 
     pub fn has_body(&self, entrance: Entrance) -> bool {
         self.bodies.contains_key(&entrance)
+    }
+
+    /// Whether it has a body that counts nothing, and so stays for as long as it is valid.
+    pub fn is_optimised(&self, entrance: Entrance) -> bool {
+        self.body(entrance).is_some_and(|body| body.level != Level::Profiling)
+    }
+
+    /// The headers of the loops that are.
+    pub fn optimised_loops(&self) -> impl Iterator<Item = Bci> {
+        self.bodies.iter().filter(|(_, body)| body.level != Level::Profiling).filter_map(|(entrance, _)| entrance.osr())
     }
 }

@@ -47,7 +47,14 @@ impl Installer {
 
         let mut history = method.history();
         history.bodies.insert(entrance, CurrentBody { number, address: code.start, level, failed_guards: 0 });
-        history.settled = method.activity();
+        let is_baseline = level == Level::Profiling && shared.suits_baseline(method);
+        if is_baseline {
+            history.heat_at_baseline = method.heat();
+        }
+        // The heat that has bought a first baseline body also counts towards the hot one.
+        if !is_baseline || replaced.is_some() {
+            history.settled = method.activity();
+        }
         match entrance {
             // This is tiering up: from these stores on, every call goes to the new body.
             Entrance::Call => {
@@ -55,7 +62,7 @@ impl Installer {
                 cell.entry.store(code.start, Release);
                 cell.interpreted.store(0, Release);
             }
-            Entrance::Loop(header) if replaced.is_none() => history.unwatched_loops.push(header),
+            Entrance::Loop(header) if level != Level::Profiling => history.unwatched_loops.push(header),
             Entrance::Loop(_) => {}
         }
         drop(history);
@@ -90,10 +97,15 @@ impl Installer {
         if let Some(old) = replaced {
             line += &format!(" replaces {old}");
         }
-        line += &format!(", {} bytes, {} inlined, {} guards", code.len, body.scopes.len() - 1, body.exits.len());
-        let options = request.options.difference(&self.shared.config.defaults);
-        if !options.is_empty() {
-            line += &format!(", {options}");
+        line += &format!(", {} bytes", code.len);
+        if reprise_jit::is_baseline(request) {
+            line += ", baseline";
+        } else {
+            line += &format!(", {} inlined, {} guards", body.scopes.len() - 1, body.exits.len());
+            let options = request.options.difference(&self.shared.config.defaults);
+            if !options.is_empty() {
+                line += &format!(", {options}");
+            }
         }
         if *provenance != Provenance::Jit {
             line += &format!(", from {provenance}");

@@ -2,10 +2,11 @@
 
 use super::heat;
 use super::history::{Activity, History};
-use super::policy::{BackEdge, Facts};
+use super::policy::BackEdge;
 use crate::locks::lock;
 use reprise_abi::{CALLS, ProfileLayout};
 use reprise_bytecode::{Bci, Flow, Inst, MethodId, Verified};
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -17,9 +18,15 @@ pub struct Method {
     /// The profile. Only the application thread writes it, and the heat.
     pub counters: Box<[AtomicU32]>,
     heat: AtomicU64,
-    is_trivial: bool,
+    /// Whether it has no branch and no call.
+    pub is_trivial: bool,
+    pub suits_baseline: OnceLock<bool>,
     /// Made at the first tick, which most methods never have.
     flow: OnceLock<Flow>,
+    /// By counter: the heat of one count. Made at the first tick of a baseline body.
+    weights: OnceLock<Box<[u32]>>,
+    /// By header: the last back edge of each loop. Made when there is an OSR body.
+    loop_ends: OnceLock<BTreeMap<Bci, Bci>>,
     history: Mutex<History>,
 }
 
@@ -28,8 +35,19 @@ impl Method {
         let layout = ProfileLayout::new(&code);
         let counters = (0..layout.counters()).map(|_| AtomicU32::new(0)).collect();
         let is_trivial = code.insts.iter().all(|inst| inst.targets().is_empty() && !matches!(inst, Inst::Call(_)));
-        let heat = AtomicU64::new(0);
-        Method { id, code, layout, counters, heat, is_trivial, flow: OnceLock::new(), history: Mutex::default() }
+        Method {
+            id,
+            code,
+            layout,
+            counters,
+            heat: AtomicU64::new(0),
+            is_trivial,
+            suits_baseline: OnceLock::new(),
+            flow: OnceLock::new(),
+            weights: OnceLock::new(),
+            loop_ends: OnceLock::new(),
+            history: Mutex::default(),
+        }
     }
 
     pub fn size(&self) -> u64 {
@@ -51,6 +69,16 @@ impl Method {
         self.add_heat(runs * (length + heat::TRANSFER_HEAT));
     }
 
+    /// Raises the heat to what the whole profile adds up to.
+    pub fn recount_heat(&self) {
+        let weights = self.weights.get_or_init(|| heat::weights(&self.code, &self.layout));
+        let mut counted = 0;
+        for (counter, &weight) in self.counters.iter().zip(weights) {
+            counted += u64::from(counter.load(Relaxed)) * u64::from(weight);
+        }
+        self.heat.store(self.heat().max(counted), Relaxed);
+    }
+
     fn count(&self, counter: u32) -> u32 {
         self.counters[counter as usize].load(Relaxed)
     }
@@ -63,8 +91,27 @@ impl Method {
         lock(&self.history)
     }
 
-    pub fn facts<'a>(&self, history: &'a History) -> Facts<'a> {
-        Facts { size: self.size(), is_trivial: self.is_trivial, activity: self.activity(), history }
+    /// The branch that a counter belongs to, and the target that it counts.
+    pub fn edge(&self, counter: u32) -> (Bci, Bci) {
+        let from = self.layout.owner(counter);
+        let way = counter - self.layout.first(from);
+        (from, self.code.insts[from as usize].targets()[way as usize])
+    }
+
+    /// Whether the instruction at `bci` is in a loop that has a hot OSR body.
+    pub fn is_in_optimised_loop(&self, history: &History, bci: Bci) -> bool {
+        history.optimised_loops().any(|header| header <= bci && bci <= self.loop_end(header))
+    }
+
+    fn loop_end(&self, header: Bci) -> Bci {
+        let ends = self.loop_ends.get_or_init(|| {
+            let mut ends = BTreeMap::new();
+            for (from, inst) in (0..).zip(&self.code.insts) {
+                ends.extend(inst.targets().iter().filter(|&&to| to <= from).map(|&to| (to, from)));
+            }
+            ends
+        });
+        ends.get(&header).copied().unwrap_or(header)
     }
 
     /// The back edges of the loops that hold the instruction at `bci`.

@@ -1,5 +1,5 @@
 //! Tiering. The runtime tells the [`Engine`] what has happened, the engine asks the policy, and compile threads do
-//! what comes of that.
+//! what comes of that. Only baseline bodies are made on the application thread itself, by the same first three steps.
 //!
 //! ```text
 //!   application thread                        | compile threads
@@ -46,11 +46,13 @@ use installer::Installer;
 use method::Method;
 use policy::Tick;
 use queue::Job;
+use refusal::Refusal;
 use reprise_abi::{CALLS, Image, Span, arch};
-use reprise_bytecode::{MethodId, Program};
+use reprise_bytecode::{Bci, MethodId, Program};
 use reprise_interp::Prepared;
 use reprise_stack::{Catalog, log};
 use requests::Requests;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard};
 use stored::Stored;
@@ -58,6 +60,9 @@ use threads::CompileThreads;
 
 /// In KiB. The catalog sets room aside for a record for each page.
 const LARGEST_CODE_CACHE: u32 = 4 << 20;
+
+/// How many counters a tick of baseline code may read, on average.
+const COUNTERS_FOR_EACH_TICK: usize = 128;
 
 /// The application thread's side of tiering. It also gives access to all that is [`Shared`].
 pub struct Engine {
@@ -157,27 +162,29 @@ impl Engine {
         let edge = code.edge(counter);
         let is_back_edge = counter != CALLS && edge.to <= edge.from;
         let this_loop = Entrance::Loop(edge.to);
+        // Baseline code would only leave such a loop again.
+        let may_enter_baseline = |history: &History| is_back_edge && !method.is_in_optimised_loop(history, edge.from);
 
         let mut history = method.history();
-        let mut wanted;
-        if is_back_edge && history.has_body(this_loop) {
+        if is_back_edge && history.is_optimised(this_loop) {
             history.osr_entries = history.osr_entries.saturating_add(1);
-            wanted = policy.after_osr_entry(method.facts(&history));
+            if let Some(entrance) = policy.after_osr_entry(self.facts(method, &history)) {
+                self.submit(method, history, entrance);
+                history = method.history();
+            }
         } else {
             method.add_runs(edge.to, u64::from(policy.tick_mask()) + 1);
-            refusal::tell_if_it_matters(self, method, &mut history);
-            let facts = method.facts(&history);
-            wanted = policy.after_tick(facts, if is_back_edge { Tick::Loop(edge.to) } else { Tick::Onward });
-            if let Some(Entrance::Loop(inner)) = wanted {
-                wanted = Some(Entrance::Loop(policy.osr_header(facts, inner, &method.loops_around(edge.from))));
+            let place = if may_enter_baseline(&history) { Tick::Loop(edge.to) } else { Tick::Onward };
+            if let Some(entrance) = policy.baseline_after_tick(self.facts(method, &history), place) {
+                self.compile_baseline(method, history, entrance);
+                history = method.history();
             }
-        }
-        if let Some(entrance) = wanted {
-            self.submit(method, history, entrance);
+            let tick = if is_back_edge { Tick::Loop(edge.to) } else { Tick::Onward };
+            self.optimise_if_due(method, history, tick, edge.from);
             history = method.history();
         }
 
-        // A loop that has a body ticks each time round, so that the interpreter leaves it at once.
+        // A loop that has a hot body ticks each time round, so that the interpreter leaves it at once.
         while let Some(header) = history.unwatched_loops.pop() {
             code.watch_loop(header);
         }
@@ -185,19 +192,69 @@ impl Engine {
             return None;
         }
         let body = history.body(this_loop)?;
+        if !history.is_optimised(this_loop) && !may_enter_baseline(&history) {
+            return None;
+        }
         self.stats.osr_entries.add(1);
         self.note_osr_entry(method.id, this_loop, body.number);
         Some(body.address)
     }
 
-    /// A profiling body has come round.
-    pub(crate) fn profiling_tick(&self, method: &Arc<Method>) {
+    /// A profiling body has come round on `counter`. Returns whether it is to leave its loop, for a hot OSR body.
+    pub(crate) fn profiling_tick(&self, method: &Arc<Method>, counter: u32) -> bool {
+        if !self.policy().tiers_up() {
+            return false;
+        }
+        if !self.suits_baseline(method) {
+            self.count_calls(method);
+            return false;
+        }
+        if counter == CALLS {
+            self.baseline_tick(method, Tick::Onward, 0);
+            return false;
+        }
+        let (from, header) = method.edge(counter);
+        let is_to_leave = || method.is_in_optimised_loop(&method.history(), from);
+        if !is_to_leave() {
+            self.baseline_tick(method, Tick::Loop(header), from);
+        }
+        is_to_leave()
+    }
+
+    /// A profiling body from Cranelift ticks only at calls.
+    fn count_calls(&self, method: &Arc<Method>) {
         method.add_heat(u64::from(self.config.defaults.passes.profiling_period) * method.size());
         let mut history = method.history();
         refusal::tell_if_it_matters(self, method, &mut history);
-        if self.policy().has_ripe_profile(method.facts(&history)) {
+        if self.policy().has_ripe_profile(self.facts(method, &history)) {
             self.submit(method, history, Entrance::Call);
         }
+    }
+
+    /// Adding up the heat reads every counter, so a method with many does that only at some of its ticks.
+    fn baseline_tick(&self, method: &Arc<Method>, tick: Tick, bci: Bci) {
+        let mut history = method.history();
+        if history.ticks_to_skip == 0 {
+            method.recount_heat();
+            history.ticks_to_skip = (method.counters.len() / COUNTERS_FOR_EACH_TICK) as u32;
+        } else {
+            history.ticks_to_skip -= 1;
+        }
+        self.optimise_if_due(method, history, tick, bci);
+    }
+
+    /// The method has ticked at the instruction at `bci`.
+    fn optimise_if_due(&self, method: &Arc<Method>, mut history: MutexGuard<History>, tick: Tick, bci: Bci) {
+        refusal::tell_if_it_matters(self, method, &mut history);
+        let facts = self.facts(method, &history);
+        let entrance = match self.policy().after_tick(facts, tick) {
+            None => return,
+            Some(Entrance::Call) => Entrance::Call,
+            Some(Entrance::Loop(inner)) => {
+                Entrance::Loop(self.policy().osr_header(facts, inner, &method.loops_around(bci)))
+            }
+        };
+        self.submit(method, history, entrance);
     }
 
     /// A guard has failed in the body with this number.
@@ -217,8 +274,28 @@ impl Engine {
             history.invalidations += 1;
             self.stats.invalidations.add(1);
             self.note_invalid(method.id, entrance, number, failed_guards);
-            self.submit(method, history, entrance);
+            if self.policy().falls_back(self.facts(method, &history)) {
+                self.compile_baseline(method, history, entrance);
+            } else {
+                self.submit(method, history, entrance);
+            }
         }
+    }
+
+    /// Gives the entrance a baseline body at once, unless a compile thread is about to give it a better one.
+    fn compile_baseline(&self, method: &Arc<Method>, mut history: MutexGuard<History>, entrance: Entrance) {
+        if history.given_up || history.queued.contains(&entrance) || reprise_dump::is_crashing() {
+            return;
+        }
+        if let Err(refusal) = self.compiler.admit(method) {
+            return refusal::give_up(self, method, &mut history, &refusal);
+        }
+        drop(history);
+
+        let job = Job { method: method.clone(), entrance };
+        // A panic gets here only if the agent is set to survive it, and has dumped it.
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.compiler.compile_baseline(&job)));
+        self.compiler.finish(&job, outcome.unwrap_or(Err(Refusal::Crashed)));
     }
 
     /// Queues a compilation unless it is queued or refused, and waits for it if this run is to.
@@ -229,7 +306,7 @@ impl Engine {
         if let Err(refusal) = self.compiler.admit(method) {
             return refusal::give_up(self, method, &mut history, &refusal);
         }
-        if entrance != Entrance::Call && !history.has_body(entrance) {
+        if entrance != Entrance::Call && !history.is_optimised(entrance) {
             history.osr_compilations += 1;
         }
         history.queued.insert(entrance);

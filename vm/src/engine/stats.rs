@@ -23,7 +23,8 @@ pub struct Stats {
     pub warm_bodies: Counter,
     pub profiling_bodies: Counter,
     pub hot_bodies: Counter,
-    /// These three also count under their level.
+    /// These four also count under their level. The first are those that the application thread made.
+    pub baseline_bodies: Counter,
     pub osr_bodies: Counter,
     pub aot_loaded: Counter,
     pub remote_bodies: Counter,
@@ -34,6 +35,8 @@ pub struct Stats {
     pub guards: Counter,
     pub code_bytes: Counter,
     pub compile_microseconds: Counter,
+    /// Of those, the time that the application thread spent on baseline bodies.
+    pub baseline_microseconds: Counter,
     /// Of those, the time that went into freezing profiles and options as requests.
     pub request_microseconds: Counter,
     /// The time that went into what only a replay needs: hashing code, and keeping it with its request.

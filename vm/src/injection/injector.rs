@@ -139,6 +139,10 @@ impl Observer for Injector {
         if self.at(Place::Inline).next().is_some() { Level::Hot } else { chosen }
     }
 
+    fn may_mark(&self, method: MethodId) -> bool {
+        self.marks(method) != Marks::default() || self.in_compiler().any(|injection| self.aims_at(injection, method))
+    }
+
     fn mark(&self, method: MethodId, marks: &mut Marks) {
         for injection in self.in_code() {
             if self.aims_at(injection, method) {

@@ -32,6 +32,8 @@
 //!   | ...           |   | f's caller    |       | ...           |     | f's caller      |
 //! ```
 //!
+//! A baseline body has no guards, but leaves in the same two ways when a hot OSR body is ready for its loop.
+//!
 //! # Safety
 //! As for `natives`.
 #![expect(unsafe_op_in_unsafe_fn)]
@@ -42,13 +44,34 @@ use super::osr::return_address;
 use crate::engine::Engine;
 use crate::entrance::Entrance;
 use crate::observer::Point;
-use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, arch};
+use reprise_abi::{Ctx, InterpretedFrame, Level, Record, RecordKind, arch};
+use reprise_bytecode::MethodId;
 use reprise_interp::{FrameWriter, Methods, Position};
 use reprise_jit::{Exit, ExitReason};
 use std::sync::atomic::Ordering::Relaxed;
 
-pub unsafe extern "sysv64" fn deoptimise(ctx: Ctx, exit: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
-    hand_over(ctx, exit as u32 as usize);
+/// Where a body leaves.
+enum Departure<'a> {
+    /// The live values are in the transfer slots.
+    Guard(&'a Exit),
+    /// Baseline code has taken the back edge with this counter, and all its registers are in the `slots` of its frame.
+    BackEdge { method: MethodId, counter: u32, slots: *const u64 },
+}
+
+impl Departure<'_> {
+    /// Writes the interpreter's frames, and publishes them. Returns the innermost.
+    unsafe fn write(self, instance: &Instance, writer: FrameWriter) -> *const Record {
+        match self {
+            Departure::Guard(exit) => write_frames(instance, exit, writer),
+            Departure::BackEdge { method, counter, slots } => {
+                write_baseline_frame(instance, method, counter, slots, writer)
+            }
+        }
+    }
+}
+
+pub unsafe extern "sysv64" fn deoptimise(ctx: Ctx, exit: u64, slots: u64, _: u64, _: u64, _: u64) -> u64 {
+    hand_over(ctx, exit as u32, slots as *const u64);
     reprise_interp::resume(ctx, Instance::of(ctx))
 }
 
@@ -56,27 +79,32 @@ pub unsafe extern "sysv64" fn deoptimise(ctx: Ctx, exit: u64, _: u64, _: u64, _:
 ///
 /// Out of line, so that its locals take no room in the frames that a deep recursion piles up.
 #[inline(never)]
-unsafe fn hand_over(ctx: Ctx, exit: usize) {
+unsafe fn hand_over(ctx: Ctx, exit: u32, slots: *const u64) {
     let instance = Instance::of(ctx);
     let catalog = &instance.engine.catalog;
     let number = catalog.body_at(return_address(ctx)).expect("only a body has guards");
     let installed = catalog.body(number).expect("it was just found");
-    let exit = &installed.body.exits[exit];
     let entrance = Entrance::from_osr(installed.request.osr);
-    failed_guard::report(instance, number, exit, return_address(ctx));
-    learn_from(&instance.engine, exit, entrance, number);
+    let departure = if installed.request.level == Level::Profiling {
+        Departure::BackEdge { method: installed.request.root().method, counter: exit, slots }
+    } else {
+        let exit = &installed.body.exits[exit as usize];
+        failed_guard::report(instance, number, exit, return_address(ctx));
+        learn_from(&instance.engine, exit, entrance, number);
+        Departure::Guard(exit)
+    };
 
     let anchor = ctx.top();
     match entrance {
         Entrance::Call => {
-            write_frames(instance, exit, FrameWriter::on_top(ctx));
+            departure.write(instance, FrameWriter::on_top(ctx));
             // This tells the stack walker that the body's frames are no longer its own.
             (&raw mut (*anchor).kind).write_volatile(RecordKind::Deoptimised as u32);
         }
         Entrance::Loop(_) => {
             let entry = (*anchor).previous as *mut Record;
             let taken_over = (*entry).previous as *mut InterpretedFrame;
-            let innermost = write_frames(instance, exit, FrameWriter::in_place_of(ctx, taken_over));
+            let innermost = departure.write(instance, FrameWriter::in_place_of(ctx, taken_over));
             // On its way out, `enter` makes the record before its own the top one.
             (*entry).previous = innermost as u64;
             arch::abandon(entry);
@@ -99,6 +127,20 @@ fn learn_from(engine: &Engine, exit: &Exit, entrance: Entrance, number: usize) {
         return;
     }
     engine.guard_failed(engine.method(outermost.method), entrance, number);
+}
+
+unsafe fn write_baseline_frame(
+    instance: &Instance,
+    method: MethodId,
+    counter: u32,
+    slots: *const u64,
+    mut writer: FrameWriter,
+) -> *const Record {
+    let code = instance.prepared(method);
+    let registers = instance.engine.method(method).code.regs.len();
+    let words = (0..registers).map(|index| (index, slots.add(index).read()));
+    writer.push(code, Position::Before(code.edge(counter).to), words);
+    writer.publish()
 }
 
 /// Writes the exit's frames, outermost first, and publishes them. Returns the innermost.

@@ -23,6 +23,8 @@ mod natives;
 mod osr;
 mod runaway;
 mod store;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod trap_trace;
 mod unwind;

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::observer::Point;
 use crate::space::Space;
 use reprise_abi::{Ctx, Helper, Native, Slot, Trap};
-use reprise_bytecode::{Builtin, MethodId};
+use reprise_bytecode::{BinaryOp, Builtin, MethodId, UnaryOp, Value};
 
 /// The natives that follow the helpers'.
 const INTERPRET: u32 = Slot::NULL.0;
@@ -33,6 +33,8 @@ fn native_of(helper: Helper) -> Native {
         Helper::Throw => exceptions::throw,
         Helper::ThrowRef => exceptions::throw_ref,
         Helper::Catch => exceptions::catch,
+        Helper::Unary => unary,
+        Helper::Binary => binary,
         Helper::InterpFault => observed_entry,
         Helper::Strike => call_observer,
     }
@@ -125,6 +127,22 @@ unsafe extern "sysv64" fn memory_fill(ctx: Ctx, to: u64, byte: u64, count: u64, 
     }
     ctx.0.add(to).write_bytes(byte as u8, count);
     0
+}
+
+unsafe extern "sysv64" fn unary(ctx: Ctx, row: u64, a: u64, _: u64, _: u64, _: u64) -> u64 {
+    let op = UnaryOp::ALL[row as usize];
+    match op.evaluate(Value::from_bits(op.operand(), a)) {
+        Ok(result) => result.bits(),
+        Err(trap) => ctx.raise(trap.into()),
+    }
+}
+
+unsafe extern "sysv64" fn binary(ctx: Ctx, row: u64, a: u64, b: u64, _: u64, _: u64) -> u64 {
+    let op = BinaryOp::ALL[row as usize];
+    match op.evaluate(Value::from_bits(op.operand(), a), Value::from_bits(op.operand(), b)) {
+        Ok(result) => result.bits(),
+        Err(trap) => ctx.raise(trap.into()),
+    }
 }
 
 unsafe extern "sysv64" fn method_enter(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {

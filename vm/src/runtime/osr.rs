@@ -20,6 +20,9 @@
 //! returns, the interpreter pops the frame and hands the result to the caller. If a guard fails instead, `deopt`
 //! brings the frame up to date.
 //!
+//! A baseline body ticks too. If its loop has got a hot OSR body, it leaves through `deopt` for the interpreter, which
+//! then enters that body as above.
+//!
 //! # Safety
 //! As for `natives`.
 #![expect(unsafe_op_in_unsafe_fn)]
@@ -40,8 +43,8 @@ pub unsafe extern "sysv64" fn tick(ctx: Ctx, method: u64, counter: u64, _: u64, 
     let method = instance.engine.method(id);
     let is_from_interpreter = arch::enter_code().contains(return_address(ctx));
     if !is_from_interpreter {
-        instance.engine.profiling_tick(method);
-        return CARRY_ON;
+        let is_to_leave = instance.engine.profiling_tick(method, counter);
+        return if is_to_leave { counter.into() } else { CARRY_ON };
     }
 
     // The engine may wait for the compiler, and a dump or a sample meanwhile should show where the frame is.

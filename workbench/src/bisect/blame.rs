@@ -158,6 +158,10 @@ impl Inquiry<'_> {
     }
 
     fn wrong_code(&mut self) -> anyhow::Result<Guilty> {
+        if reprise_jit::is_baseline(self.request) {
+            self.evidence.push("the body is from the baseline compiler, which has no passes".into());
+            return Ok(Guilty { method: self.root(), step: Phase::Baseline.name() });
+        }
         if let Some(step) = self.pass_that_does_not_ask()? {
             return Ok(Guilty { method: self.last_method(), step });
         }

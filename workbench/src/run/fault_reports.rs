@@ -4,8 +4,8 @@ use crate::error::Exit;
 use reprise_bytecode::Pattern;
 use reprise_dump::agent::DumpStep;
 use reprise_dump::say;
-use reprise_jit::Body;
 use reprise_jit::fault::{Kind, Miscompile, Place};
+use reprise_stack::Installed;
 use reprise_vm::Tier;
 use reprise_vm::engine::Engine;
 use reprise_vm::injection::Injection;
@@ -34,7 +34,7 @@ pub fn report_misses(engine: &Engine) {
         say(format_args!("the fault `--crash-in {}` never fired: {}", injection.spec, cause(injection, engine)));
     }
     for (how, methods) in &engine.config.miscompiles {
-        if !engine.catalog.bodies().any(|(_, installed)| could_hold(&installed.body, *how, methods, engine)) {
+        if !engine.catalog.bodies().any(|(_, installed)| could_hold(installed, *how, methods, engine)) {
             let lack = match how {
                 Miscompile::Ilgen => "was compiled; try `--tier warm`, or `--sync`",
                 Miscompile::Inline => "was inlined; try `--tier hot`",
@@ -46,14 +46,24 @@ pub fn report_misses(engine: &Engine) {
 }
 
 /// Whether the body has the part of such a method that this miscompile spoils.
-fn could_hold(body: &Body, how: Miscompile, methods: &Pattern, engine: &Engine) -> bool {
+fn could_hold(
+    Installed { request, body, .. }: &Installed,
+    how: Miscompile,
+    methods: &Pattern,
+    engine: &Engine,
+) -> bool {
     let matches = |method| methods.matches(engine.program.declarations(), method);
     match how {
         Miscompile::Ilgen => body.scopes.iter().any(|scope| matches(scope.method)),
         Miscompile::Inline => body.scopes[1..].iter().any(|scope| matches(scope.method)),
-        Miscompile::Guard | Miscompile::Deopt => {
-            body.exits.iter().flat_map(|exit| &exit.frames).any(|frame| matches(frame.method))
+        // A guard that is dropped leaves no exit in the body.
+        Miscompile::Guard => {
+            body.scopes.iter().any(|scope| matches(scope.method))
+                && reprise_jit::decisions(request)
+                    .iter()
+                    .any(|decision| decision.speculates() && matches(decision.method))
         }
+        Miscompile::Deopt => body.exits.iter().flat_map(|exit| &exit.frames).any(|frame| matches(frame.method)),
     }
 }
 

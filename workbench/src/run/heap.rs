@@ -14,12 +14,12 @@ pub fn keep_freed_memory() {
 }
 
 /// By default each thread gets a heap of its own, with 64 MiB of address space that gcore writes out in full and that
-/// counts against `ulimit -v`. A user who sets `MALLOC_ARENA_MAX` gets that many heaps. To be called before there is
-/// another thread.
-pub fn share_one_heap() {
+/// counts against `ulimit -v`. With a single heap, the program's thread would wait for the compiler's. A user who sets
+/// `MALLOC_ARENA_MAX` gets that many heaps. To be called before there is another thread.
+pub fn share_two_heaps() {
     #[cfg(target_env = "gnu")]
     if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
         // SAFETY: this setting changes only which heap a new thread takes.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 2) };
     }
 }

@@ -56,7 +56,7 @@ struct Ended {
 impl Run {
     pub fn execute(self, audience: &Audience) -> Exit {
         heap::keep_freed_memory();
-        heap::share_one_heap();
+        heap::share_two_heaps();
         let _ours = Attached::new(Role::Application, None);
         agent::configure(self.dumps.clone()).context("cannot start the dump agent")?;
         let profiler = Profiler::prepare(self.profiling)?;

@@ -1,5 +1,6 @@
 //! x86-64.
 
+pub mod assembler;
 pub mod crash;
 mod disassembly;
 mod prologue;

@@ -4,6 +4,15 @@
 //! gathers the facts and acts on the answer.
 //!
 //! ```text
+//!            a little heat                 much heat
+//!   interp ----------------> profiling --------------------> hot
+//!                            (baseline) <-------------------
+//!                                        guards keep failing
+//! ```
+//!
+//! A method that the baseline compiler does not take waits for much heat in the interpreter:
+//!
+//! ```text
 //!            nothing to profile
 //!   interp ----------------------> warm
 //!     |  small, and the compiler is idle
@@ -37,11 +46,12 @@ pub struct Facts<'a> {
     pub size: u64,
     /// Whether it has no branch and no call, so that a profile could tell nothing.
     pub is_trivial: bool,
+    pub suits_baseline: bool,
     pub activity: Activity,
     pub history: &'a History,
 }
 
-/// What the interpreter has just counted.
+/// What has just been counted.
 #[derive(Clone, Copy)]
 pub enum Tick {
     /// A call, or a branch that goes forward.
@@ -71,7 +81,35 @@ impl Policy<'_> {
         self.tuning.tick_period.clamp(1, 1 << 20).next_power_of_two() - 1
     }
 
-    /// The body that an interpreted method's heat calls for, if any.
+    /// `--stress` is after hot bodies, and gets there without a step between.
+    fn uses_baseline(self, method: Facts) -> bool {
+        self.tier == Tier::Auto && !self.stress && method.suits_baseline
+    }
+
+    /// The baseline body that an interpreted method's heat calls for, if any.
+    pub fn baseline_after_tick(self, method: Facts, tick: Tick) -> Option<Entrance> {
+        let history = method.history;
+        let price = u64::from(self.tuning.baseline_heat) + u64::from(self.tuning.baseline_heat_per_size) * method.size;
+        if !self.uses_baseline(method) || method.activity.heat < price {
+            return None;
+        }
+        if method.activity.calls > 1 && !history.has_body(Entrance::Call) {
+            return Some(Entrance::Call);
+        }
+        // What still runs in the interpreter is a long call, which needs a body of its own.
+        let Tick::Loop(header) = tick else {
+            return None;
+        };
+        let is_earned = method.activity.heat - history.heat_at_baseline >= price;
+        if is_earned && !history.has_body(Entrance::Loop(header)) { Some(Entrance::Loop(header)) } else { None }
+    }
+
+    /// Whether an invalid body gives way to a baseline body, which counts until the method has earned another hot one.
+    pub fn falls_back(self, method: Facts) -> bool {
+        self.uses_baseline(method)
+    }
+
+    /// The body from Cranelift that a method's heat calls for, if any.
     pub fn after_tick(self, method: Facts, tick: Tick) -> Option<Entrance> {
         let history = method.history;
         if !self.tiers_up() || history.given_up || !history.queued.is_empty() {
@@ -83,7 +121,7 @@ impl Policy<'_> {
             return None;
         }
 
-        let has_call_body = history.has_body(Entrance::Call);
+        let has_call_body = history.is_optimised(Entrance::Call);
         let has_long_calls = self.has_long_calls(method, earned);
         let may_have_osr = history.osr_compilations < self.tuning.osr_limit.saturating_mul(2);
         let wants_osr = has_long_calls || (self.stress && has_call_body);
@@ -120,7 +158,7 @@ impl Policy<'_> {
         let often = self.tuning.osr_outer_trips.saturating_mul(method.activity.calls);
         let mut header = inner;
         for edge in around {
-            if often > 0 && edge.trips >= often && !method.history.has_body(Entrance::Loop(edge.header)) {
+            if often > 0 && edge.trips >= often && !method.history.is_optimised(Entrance::Loop(edge.header)) {
                 header = header.min(edge.header);
             }
         }
@@ -131,7 +169,7 @@ impl Policy<'_> {
     pub fn after_osr_entry(self, method: Facts) -> Option<Entrance> {
         let limit = self.tuning.osr_entries;
         let is_called_often = method.history.osr_entries >= limit && method.activity.calls >= limit;
-        if self.tiers_up() && is_called_often && !method.history.has_body(Entrance::Call) {
+        if self.tiers_up() && is_called_often && !method.history.is_optimised(Entrance::Call) {
             return Some(Entrance::Call);
         }
         None
@@ -156,12 +194,12 @@ impl Policy<'_> {
         if let Some(level) = self.tier.forced_level() {
             return level;
         }
-        let is_first_body = entrance == Entrance::Call && !method.history.has_body(Entrance::Call);
-        if !is_first_body {
-            return Level::Hot;
-        }
         if method.is_trivial {
             return Level::Warm;
+        }
+        let is_first_body = entrance == Entrance::Call && !method.history.has_body(Entrance::Call);
+        if !is_first_body || method.suits_baseline {
+            return Level::Hot;
         }
         let is_small = method.size <= self.tuning.profiling_size.into();
         let has_short_calls = method.activity.heat_per_call() < self.tuning.profiling_heat.into();

@@ -17,7 +17,7 @@ fn price() -> u64 {
 }
 
 fn facts(history: &History, heat: u64, calls: u32) -> Facts<'_> {
-    Facts { size: SIZE, is_trivial: false, activity: Activity { heat, calls }, history }
+    Facts { size: SIZE, is_trivial: false, suits_baseline: false, activity: Activity { heat, calls }, history }
 }
 
 fn with_body(entrance: Entrance, level: Level) -> History {
@@ -70,7 +70,7 @@ fn a_long_call_gets_an_osr_body_at_its_next_back_edge() {
 fn a_huge_method_without_a_loop_is_compiled_for_calls() {
     let fresh = History::default();
     let size = 2 * u64::from(TUNING.osr_heat);
-    let method = Facts { size, ..facts(&fresh, 1000 * size, 1000) };
+    let method = Facts { size, ..facts(&fresh, 10_000 * size, 10_000) };
     assert_eq!(auto().after_tick(method, Tick::Onward), Some(Entrance::Call));
 }
 
@@ -122,6 +122,33 @@ fn a_profiling_body_gives_way_to_a_hot_one() {
     assert_eq!(auto().level(ripe, Entrance::Call, 0), Level::Hot);
     assert!(!auto().has_ripe_profile(facts(&profiling, 0, TUNING.hot_calls - 1)));
     assert!(!auto().has_ripe_profile(facts(&with_body(Entrance::Call, Level::Hot), 0, TUNING.hot_calls)));
+}
+
+fn suited(history: &History, heat: u64, calls: u32) -> Facts<'_> {
+    Facts { suits_baseline: true, ..facts(history, heat, calls) }
+}
+
+#[test]
+fn a_little_heat_buys_a_baseline_body_for_calls_or_for_a_long_call() {
+    let little = u64::from(TUNING.baseline_heat) + SIZE * u64::from(TUNING.baseline_heat_per_size);
+    let fresh = History::default();
+    assert_eq!(auto().baseline_after_tick(suited(&fresh, little - 1, 9), Tick::Onward), None);
+    assert_eq!(auto().baseline_after_tick(facts(&fresh, little, 9), Tick::Onward), None);
+    assert_eq!(auto().baseline_after_tick(suited(&fresh, little, 9), Tick::Loop(7)), Some(Entrance::Call));
+    assert_eq!(auto().baseline_after_tick(suited(&fresh, little, 1), Tick::Loop(7)), Some(LOOP));
+
+    let called = History { heat_at_baseline: little, ..with_body(Entrance::Call, Level::Profiling) };
+    assert_eq!(auto().baseline_after_tick(suited(&called, 2 * little - 1, 9), Tick::Loop(7)), None);
+    assert_eq!(auto().baseline_after_tick(suited(&called, 2 * little, 9), Tick::Loop(7)), Some(LOOP));
+}
+
+#[test]
+fn baseline_code_gives_way_to_a_hot_body() {
+    let much = price();
+    let history = with_body(Entrance::Call, Level::Profiling);
+    assert_eq!(auto().after_tick(suited(&history, much - 1, 1000), Tick::Onward), None);
+    assert_eq!(auto().after_tick(suited(&history, much, 1000), Tick::Onward), Some(Entrance::Call));
+    assert_eq!(auto().level(suited(&history, much, 1000), Entrance::Call, 0), Level::Hot);
 }
 
 #[test]
