@@ -125,6 +125,8 @@ fn lessons_that_change_the_compiler() {
     let built = ["deps", "build", ".fingerprint"].map(|folder| Path::new(VM).with_file_name(folder));
     assert!(Command::new("cp").arg("-a").args(built).arg(&binaries).status().unwrap().success());
 
+    std::fs::copy(VM, binaries.join("vm")).unwrap();
+
     let mut config = std::fs::read_to_string(copy.join(".cargo/config.toml")).unwrap() + "[profile.release.package]\n";
     for name in ["", "-ir", "-jit", "-stack", "-dump", "-vm", "-workbench"] {
         config += &format!("reprise{name} = {{ opt-level = 0, incremental = true }}\n");

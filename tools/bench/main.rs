@@ -58,7 +58,7 @@ enum Suite {
     Short,
     /// The same, with a twentieth of the long runs' work
     Medium,
-    /// The same, with runs of seconds
+    /// The same without wasmi, with runs of seconds
     Long,
     /// CPython and esbuild, beside V8 and wasmi
     Apps,

@@ -6,7 +6,11 @@ use crate::{Bench, SECOND_SET, Size, WORKLOADS, Workload, apps};
 use std::process::Command;
 
 pub fn race(bench: &Bench, size: Size) -> anyhow::Result<()> {
-    let mut others = vec![Engine::Native, Engine::Wasmtime, Engine::V8, Engine::Wasmi];
+    let mut others = vec![Engine::Native, Engine::Wasmtime, Engine::V8];
+    // On long runs an interpreter is never the best, and would take most of the race's time.
+    if !matches!(size, Size::Long) {
+        others.push(Engine::Wasmi);
+    }
     if bench.llvm {
         others.push(Engine::Llvm);
     }
