@@ -207,3 +207,11 @@ fn a_live_re_run_shows_the_options_that_it_used() {
     assert_eq!(values("inline-tiny"), ["40", "40", "12"]);
     assert_eq!(values("inline-gain"), ["20", "7", "20"]);
 }
+
+#[test]
+fn a_baseline_body_lacks_nothing_though_it_has_no_ir() {
+    let sandbox = dumped(Sandbox::new(), "run programs/fib.bc 5 --tier profiling --dump events=vmstop,methods=Fib.fib");
+    let exhibit = data(&sandbox, "exhibit-0");
+    assert_eq!([&exhibit["baseline"], &exhibit["notes"]], [&json!(true), &json!([])]);
+    assert_eq!(listings(&sandbox), ["bytecode", "disassembly"]);
+}

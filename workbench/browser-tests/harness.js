@@ -103,7 +103,8 @@ export class Visitor {
 
   /** @param {string} url */
   async open(url) {
-    await this.page.goto('about:blank');
+    // Otherwise only the address would change.
+    if (this.page.url().split('#')[0] === url.split('#')[0]) await this.page.goto('about:blank');
     await this.page.goto(url);
     await this.settle();
   }

@@ -34,11 +34,9 @@ const JOURNEYS = {
     await visitor.click('.flag', '50 deopts');
     assert.match(await visitor.text(`${pane('Source')} .chosen`), /13 +rate = div quantity, 20/);
     assert.match(await visitor.text(`${pane('IR')} .chosen`), /deopt unseen-block/);
+    assert.match(await visitor.text('.details'), /its guard failed 50 times/);
     await visitor.click('.tabs a', 'compare');
     await visitor.page.select('[aria-label="What to compare"]', 'decisions');
-    await visitor.settle();
-    const lastBody = await visitor.page.$eval('[aria-label="Other body"] option:last-child', option => option.value);
-    await visitor.page.select('[aria-label="Other body"]', lastBody);
     await visitor.settle();
     await visitor.press('n');
     assert.match(await visitor.text('.row.removed'), /prune in Shop.price at 3/);
@@ -156,6 +154,9 @@ const DETAILS = {
     assert.match(await visitor.text('tr.chosen'), /^[^\n]*br_unless large, done.*not_taken: 0$/);
     await visitor.visit('1/decisions?filter=Shop.price+in');
     assert.match(await visitor.text('tbody tr'), /size\s\d+/);
+    await visitor.click('td a', 'counts');
+    assert.match(await visitor.text('tr.chosen'), /^Shop.order [\d,]+ calls$/);
+    await visitor.back();
     await visitor.click('td a', 'callee');
     assert.match(await visitor.text(`${pane('Bytecode')} .chosen`), /price = mul/);
     await visitor.back();
@@ -272,7 +273,7 @@ const DETAILS = {
 
 /** @param {'chromium' | 'firefox'} name @param {[{width: number, height: number}, Record<string, Check>][]} rounds */
 function inBrowser(name, rounds) {
-  describe(name, () => {
+  describe(name, { concurrency: 1 }, () => {
     /** @type {import('puppeteer-core').Browser} */
     let browser;
     before(async () => {
@@ -290,9 +291,11 @@ function inBrowser(name, rounds) {
   });
 }
 
-inBrowser('chromium', [
-  [SMALL, JOURNEYS],
-  [LAPTOP, JOURNEYS],
-  [LAPTOP, DETAILS],
-]);
-inBrowser('firefox', [[LAPTOP, JOURNEYS]]);
+describe('the page', { concurrency: 2 }, () => {
+  inBrowser('chromium', [
+    [SMALL, JOURNEYS],
+    [LAPTOP, JOURNEYS],
+    [LAPTOP, DETAILS],
+  ]);
+  inBrowser('firefox', [[LAPTOP, JOURNEYS]]);
+});

@@ -26,6 +26,8 @@ const SAMPLES: &str = "samples.json";
 const DUMP_TIME: Duration = Duration::from_secs(600);
 const DUMP_STEP_TIME: Duration = Duration::from_secs(60);
 const DUMP_BYTES: usize = 1 << 30;
+/// The page of so many takes a while.
+const MANY_BODIES: usize = 100;
 
 pub struct Explore<'a> {
     pub program: &'a Path,
@@ -78,8 +80,12 @@ impl Explore<'_> {
         }
         drop(scratch);
 
+        let bodies = dump.requests().count();
+        if bodies >= MANY_BODIES {
+            say(format_args!("compiling {bodies} bodies again, to show their passes"));
+        }
         view::write_page(&dump, Some(&recording), &source_folders, self.page)?;
-        if dump.requests().next().is_none() {
+        if bodies == 0 {
             say(format_args!("nothing ran for long enough to be compiled; try `--tier warm`, or `--sync`"));
         }
         Ok(ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(0))

@@ -3,6 +3,7 @@
 
 use crate::identity::{Identity, thread_id};
 use crate::root::Role;
+use region::{Allocation, Protection};
 use reprise_abi::{JitEvent, JitEventKind, LogHeader, LogRecord, Span};
 use reprise_bytecode::MethodId;
 use std::sync::OnceLock;
@@ -38,11 +39,19 @@ struct SharedHeader {
 const _: () = assert!(size_of::<SharedRecord>() == size_of::<LogRecord>());
 const _: () = assert!(size_of::<SharedHeader>() == size_of::<LogHeader>());
 
+/// Pages of its own, which cost nothing until records come. `calloc` would touch them all at once.
+struct Ring(Allocation);
+
+// SAFETY: the pages are used only as atomics.
+unsafe impl Send for Ring {}
+// SAFETY: likewise.
+unsafe impl Sync for Ring {}
+
 pub struct Log {
     header: Box<SharedHeader>,
     capacity: usize,
     /// Made at the first event, which many runs never have.
-    records: OnceLock<Box<[SharedRecord]>>,
+    ring: OnceLock<Option<Ring>>,
     first_runs: Box<[AtomicU64]>,
     started: Instant,
 }
@@ -74,7 +83,7 @@ impl Log {
             first_runs: Span::of(&first_runs),
             begun: AtomicU64::new(0),
         });
-        Log { header, capacity: capacity.max(1), records: OnceLock::new(), first_runs, started: Instant::now() }
+        Log { header, capacity: capacity.max(1), ring: OnceLock::new(), first_runs, started: Instant::now() }
     }
 
     /// That of its [`LogHeader`], which stays where it is.
@@ -102,7 +111,7 @@ impl Log {
 
     pub fn add(&self, event: JitEvent) {
         let now = self.nanoseconds();
-        let records = self.records();
+        let Some(records) = self.records() else { return };
         let number = self.header.begun.fetch_add(1, Relaxed);
         let record = &records[number as usize % records.len()];
         record.stamp.store(0, Relaxed);
@@ -127,7 +136,7 @@ impl Log {
     }
 
     fn recent(&self, wanted: EventWords) -> Option<&SharedRecord> {
-        let records = self.records();
+        let records = self.records()?;
         let begun = self.header.begun.load(Relaxed);
         for number in (begun.saturating_sub(LOOK_BACK)..begun).rev() {
             let record = &records[number as usize % records.len()];
@@ -139,13 +148,17 @@ impl Log {
         None
     }
 
-    fn records(&self) -> &[SharedRecord] {
-        self.records.get_or_init(|| {
-            // SAFETY: zero is a valid atomic integer. The pages of a large ring are not touched until records come.
-            let records: Box<[SharedRecord]> = unsafe { Box::new_zeroed_slice(self.capacity).assume_init() };
-            self.header.records_start.store(records.as_ptr() as u64, Relaxed);
-            self.header.records_len.store(records.len() as u64, Release);
-            records
-        })
+    /// A process that is out of address space runs on without a log.
+    fn records(&self) -> Option<&[SharedRecord]> {
+        let Ring(pages) = self.ring.get_or_init(|| self.make_ring()).as_ref()?;
+        // SAFETY: the pages have room for so many, and began as zeroes, which are valid atomic integers.
+        Some(unsafe { std::slice::from_raw_parts(pages.as_ptr(), self.capacity) })
+    }
+
+    fn make_ring(&self) -> Option<Ring> {
+        let pages = region::alloc(self.capacity * size_of::<SharedRecord>(), Protection::READ_WRITE).ok()?;
+        self.header.records_start.store(pages.as_ptr::<u8>() as u64, Relaxed);
+        self.header.records_len.store(self.capacity as u64, Release);
+        Some(Ring(pages))
     }
 }

@@ -8,7 +8,7 @@ use super::origins::Origins;
 use super::reasons::{Decision, Profile};
 use super::source_files::SourceFiles;
 use super::summary::Record;
-use super::work::{Room, Work};
+use super::work::{Room, Work, is_baseline};
 use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
 use reprise_dump::format::{Compilation, Dump, Node, Original};
@@ -38,6 +38,8 @@ pub struct Exhibit {
     profiles: Vec<Profile>,
     options: Vec<Setting>,
     target: String,
+    /// Whether the baseline compiler made it, which has no IR.
+    baseline: bool,
     origins: Origins,
     /// The samples in the body: an offset, its site, and how many.
     pub heat: Vec<(u32, Site, u64)>,
@@ -79,6 +81,7 @@ impl Exhibit {
             decisions: work.decisions,
             profiles: work.profiles,
             options: options::settings(dump, record),
+            baseline: compilation.as_ref().is_some_and(|compilation| is_baseline(compilation, record)),
             origins,
             heat: Vec::new(),
             target: record.request.get("target").unwrap_or_default().into(),

@@ -51,9 +51,12 @@ impl<'a> Work<'a> {
     pub fn find(record: &Record<'a>, compilation: Option<&Compilation>, room: &mut Room) -> Work<'a> {
         let recorded = record.recompilation.map(Work::recorded).unwrap_or_default();
         let brief = Brief::of(record);
+        let has_ir = compilation.is_none_or(|compilation| !is_baseline(compilation, record));
         let has_finished = brief.result.as_ref().is_some_and(|result| result != "timeout");
         // A re-run that went another way, or by other counts, is evidence, which a replay must not replace.
-        if brief.hung_again || has_finished && (!brief.faithful || brief.live || recorded.is_whole(record, &brief)) {
+        if brief.hung_again
+            || has_finished && (!brief.faithful || brief.live || recorded.is_whole(record, &brief, has_ir))
+        {
             return recorded;
         }
         let detail = room.detail();
@@ -66,7 +69,7 @@ impl<'a> Work<'a> {
         let note = match replayed {
             Some(replayed) if replayed.verdict.outcome.is_faithful() => {
                 room.bytes = room.bytes.saturating_sub(replayed.passes.iter().map(|(_, text)| text.len()).sum());
-                let note = if detail == Detail::Brief {
+                let note = if detail == Detail::Brief && has_ir {
                     Some("The page had no room for this body's IR. `vm run --trace-jit METHOD` prints it.".into())
                 } else if room.expects_replays {
                     None
@@ -109,11 +112,12 @@ impl<'a> Work<'a> {
     }
 
     /// Whether it has every pass that the compilation came to, at full length.
-    fn is_whole(&self, record: &Record, brief: &Brief) -> bool {
+    fn is_whole(&self, record: &Record, brief: &Brief, has_ir: bool) -> bool {
         let has = |stage| self.text(stage).is_some();
         let crashed_in = brief.crashed.as_ref().and_then(|phase| phase.parse::<Phase>().ok());
         let has_every_pass = match crashed_in {
-            None => has(Stage::Ilgen) && has(Stage::Disassembly),
+            None => has(Stage::Disassembly) && (has(Stage::Ilgen) || !has_ir),
+            Some(Phase::Baseline) => has(Stage::Bytecode),
             Some(phase) if phase > Phase::Ilgen => has(Stage::Ilgen),
             // There was no IR of ours to show.
             Some(phase) if phase == Phase::Build || record.is_version_1() => has(Stage::Bytecode),
@@ -122,6 +126,11 @@ impl<'a> Work<'a> {
         let mut nodes = record.recompilation.iter().flat_map(|node| &node.children);
         has_every_pass && nodes.all(|node| node.get("cut").is_none())
     }
+}
+
+/// Whether the compilation went from bytecode straight to machine code. The compiler of version 1 never did.
+pub fn is_baseline(compilation: &Compilation, record: &Record) -> bool {
+    !record.is_version_1() && reprise_jit::is_baseline(&compilation.request)
 }
 
 fn hangs(compilation: &Compilation) -> bool {

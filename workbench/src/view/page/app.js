@@ -58,6 +58,7 @@ function titleBar(subject, current) {
     { class: 'title' },
     html('h2', {}, brief.method),
     chip(brief.body === null ? brief.kind : `body ${brief.body}, ${brief.kind}`),
+    subject.exhibit.baseline && chip('baseline compiler'),
     chip(fate(brief)),
     heatChip(brief),
     verdictChip(brief),

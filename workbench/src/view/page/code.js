@@ -5,7 +5,7 @@ import { summary } from './data.js';
 import { button, chip, counted, dim, hex, html, key, note, percent, picker, refill } from './dom.js';
 import { Pane } from './pane.js';
 import { split } from './split.js';
-import { describeWays } from './subject.js';
+import { describeWays, siteChoice } from './subject.js';
 
 /** @import { Subject } from './subject.js' */
 
@@ -77,6 +77,7 @@ function aboutChoice(subject) {
   }
   const { site } = chosen;
   const ways = subject.counts.get(site);
+  const failures = subject.failures.get(site);
   const places = source.placesOf(site).map(place => source.describe(place));
   const rewrites = (subject.rewrites.get(site) ?? []).map(({ number, action, reason }) =>
     subject.linkTo('decisions', site, chip(`#${number} ${action}: ${reason}`, 'accent')),
@@ -85,6 +86,7 @@ function aboutChoice(subject) {
     html('code', {}, `@${hex(site, 4)} ${subject.instructions.get(site) ?? ''}`),
     heat,
     rewrites,
+    failures && chip(`its guard failed ${counted(failures, 'time')}`, 'bad'),
     ways && subject.linkTo('profile', site, chip(describeWays(ways))),
     places.length > 0 && dim(`in ${places.join(', inlined in ')}`),
   ];
@@ -112,6 +114,7 @@ function codeNotes({ source, marks }) {
 
 /** @param {Subject} subject */
 export function codeTab(subject) {
+  subject.chosen ??= siteChoice(subject.mainSite());
   const panes = codePanes(subject);
   const hidden = stored('hidden panes', /** @type {string[]} */ ([]));
   const wanted = [...panes.keys()].filter(name => !hidden.includes(name));

@@ -56,11 +56,13 @@ function titleOfSide(brief) {
   return html('span', { class: 'name' }, nameOfBody(brief), dim(size + heat));
 }
 
-/** The one that the address names, or else the body before this one. @param {Subject} subject @param {string | undefined} chosen */
+/** The one that the address names, or else the body before this one, of the same kind if there is one. @param {Subject} subject @param {string | undefined} chosen */
 export function loadCounterpart(subject, chosen) {
   const others = otherBodies(subject);
-  const earlier = others.findLast(other => bodyNumber(other) < bodyNumber(subject.index));
-  const index = others.find(other => other + 1 === Number(chosen)) ?? earlier ?? others[0];
+  const alike = others.filter(other => summary.compilations[other].kind === subject.brief.kind);
+  const likeliest = alike.length > 0 ? alike : others;
+  const earlier = likeliest.findLast(other => bodyNumber(other) < bodyNumber(subject.index));
+  const index = others.find(other => other + 1 === Number(chosen)) ?? earlier ?? likeliest[0];
   return index === undefined ? undefined : Subject.load(index);
 }
 

@@ -1,5 +1,7 @@
 // Building blocks of the page. A string given as a child always becomes a text node, never markup.
 
+const LONGEST_PATH = 32;
+
 /** @param {Element} parent @param {Child} child */
 function append(parent, child) {
   if (Array.isArray(child)) {
@@ -75,6 +77,12 @@ export const chip = (text, tone, title) => html('span', { class: classes('chip',
 
 /** @param {Child} text */
 export const dim = text => html('span', { class: 'dim' }, text);
+
+/** A long path by its last part. @param {string | null} path */
+export function shortPath(path) {
+  const shown = path && path.length > LONGEST_PATH ? `…${path.slice(Math.max(0, path.lastIndexOf('/')))}` : path;
+  return html('span', { class: 'dim', title: path }, shown);
+}
 
 /** @param {string} text */
 export const empty = text => html('p', { class: 'empty' }, text);

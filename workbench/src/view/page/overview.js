@@ -13,6 +13,7 @@ import {
   percent,
   scrollingDocument,
   searchBox,
+  shortPath,
   showOnly,
   table,
   tableRow,
@@ -76,7 +77,7 @@ export function topBar(origin) {
       { class: stop?.faulted && 'faulted' },
       html('a', { href: origin }, stop?.headline ?? 'No event is recorded'),
     ),
-    dim(summary.program),
+    shortPath(summary.program),
   ];
 }
 

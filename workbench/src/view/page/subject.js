@@ -1,8 +1,8 @@
 // One compilation: its exhibit, its source, its heat, and the choice that all its views share.
 
 import { addressOf, currentAddress, record } from './address.js';
-import { readExhibit, readSourceFiles, summary } from './data.js';
-import { count, hex, html } from './dom.js';
+import { readExhibit, readSourceFiles, summary, timeline } from './data.js';
+import { count, counted, hex, html } from './dom.js';
 import { Marks } from './marks.js';
 import { Source } from './source.js';
 
@@ -68,13 +68,19 @@ export class Subject {
     this.source = new Source(exhibit.origins, files);
     this.marks = new Marks(this.brief, this.ran);
 
-    const counted = exhibit.profiles.flatMap(profile => profile.sites);
-    this.counts = new Map(counted.map(([site, ways]) => [site, withUntakenWay(ways)]));
+    const profiled = exhibit.profiles.flatMap(profile => profile.sites);
+    this.counts = new Map(profiled.map(([site, ways]) => [site, withUntakenWay(ways)]));
     /** @type {Map<number | null, Decision[]>} */
     this.rewrites = new Map();
     for (const decision of exhibit.decisions) {
       if (decision.number === null || UNREMARKED_PASSES.has(decision.pass)) continue;
       this.rewrites.set(decision.site, [...(this.rewrites.get(decision.site) ?? []), decision]);
+    }
+
+    /** How often the guard at each site has failed. @type {Map<number | null, number>} */
+    this.failures = new Map();
+    for (const { kind, body, site, count } of timeline?.moments ?? []) {
+      if (kind === 'guard-failed' && body === this.brief.body) addTo(this.failures, site, count);
     }
 
     /** @type {Map<number | null, number>} */
@@ -121,6 +127,8 @@ export class Subject {
     }
     /** @type {[string, string][]} */
     const remarks = (this.rewrites.get(row.site) ?? []).map(({ number, action }) => [`#${number} ${action}`, 'accent']);
+    const failures = this.failures.get(row.site);
+    if (failures) remarks.push([counted(failures, 'deopt'), 'bad']);
     const ways = row.site === null ? undefined : this.counts.get(row.site);
     return ways ? [...remarks, [describeWays(ways), '']] : remarks;
   }
@@ -132,6 +140,16 @@ export class Subject {
     this.views = [];
     this.hovered = null;
     this.chosen = linked ? lineChoice(linked) : siteChoice(Number.isNaN(number) ? this.marks.innermost : number);
+  }
+
+  /** The site to look at if none is chosen: the hottest, or else the first that has a line of source. */
+  mainSite() {
+    const [hottest] = [...this.heatOfSite].sort(([, a], [, b]) => b - a);
+    return (
+      hottest?.[0] ??
+      this.bytecode.lines.find(([site]) => site !== null && site in this.exhibit.origins.sites)?.[0] ??
+      null
+    );
   }
 
   /** Lets every view but `origin` show what is chosen. @param {View} [origin] */

@@ -1,7 +1,8 @@
 // The tabs that are tables: decisions, the counts that they rest on, and the options behind them.
 
-import { addressOf, amended, currentAddress, record } from './address.js';
+import { addressOf, amended, currentAddress, go, record } from './address.js';
 import {
+  button,
   chip,
   classes,
   clip,
@@ -9,7 +10,9 @@ import {
   counted,
   dim,
   empty,
+  hex,
   html,
+  refill,
   scrollingDocument,
   searchBox,
   showOnly,
@@ -41,6 +44,8 @@ const REASONS = {
   'over-budget': 'the body has inlined enough',
 };
 
+const ROWS_AT_ONCE = 300;
+
 /** The passes that go by the profile. */
 const COUNTING_PASSES = new Set(['prune', 'guard-targets', 'inline', 'move-away', 'order-blocks']);
 
@@ -51,14 +56,31 @@ function tableDocument(subject, ...children) {
   return element;
 }
 
-/** A box that hides rows, and whose text is part of the address. @param {string} label @param {HTMLElement[]} rows */
-function filterBox(label, rows) {
+/** A box whose text is part of the address. @param {string} label @param {(filter: string) => void} apply */
+function filterBox(label, apply) {
   const first = currentAddress().query.filter ?? '';
-  showOnly(rows, first);
+  apply(first);
   return searchBox(label, first, filter => {
-    showOnly(rows, filter);
+    apply(filter);
     record(amended({ filter }), false);
   });
+}
+
+/**
+ * Of a long table, only the rows around the first chosen one are made, until all are asked for.
+ * @template T @param {string[]} headings @param {T[]} items @param {(item: T) => boolean} isChosen @param {(item: T) => Child} row
+ */
+function longTable(headings, items, isChosen, row) {
+  if (items.length <= ROWS_AT_ONCE || currentAddress().query.all) return table(headings, items.map(row));
+  const start = Math.max(0, Math.min(items.findIndex(isChosen) - ROWS_AT_ONCE / 2, items.length - ROWS_AT_ONCE));
+  const all = button('show all', 'Show all rows', () => go(amended({ all: 'true' })));
+  const part = html(
+    'p',
+    {},
+    dim(`Rows ${count(start + 1)} to ${count(start + ROWS_AT_ONCE)} of ${count(items.length)} `),
+    all,
+  );
+  return [part, table(headings, items.slice(start, start + ROWS_AT_ONCE).map(row))];
 }
 
 /**
@@ -84,6 +106,12 @@ function countsBehind({ bytecode: { lines }, counts }, site) {
     found.push(...branches.filter(branch => branch.text.split(/[ ,]+/).includes(text.slice(0, -1))).map(b => b.site));
   }
   return found;
+}
+
+/** Which copy of a method a site is in, where 0 is the body's own. @param {Subject} subject @param {number | null} [site] */
+function copyNumber({ bytecode: { lines } }, site) {
+  const position = lines.findIndex(line => line[0] !== null && line[0] === site);
+  return lines.slice(0, position + 1).filter(([, , text]) => text.startsWith('method ')).length - 1;
 }
 
 /** The first site of each inlined copy, by the site of its call. @param {Subject} subject */
@@ -112,7 +140,7 @@ function decisionRow(subject, decision, copies) {
   return tableRow(
     { class: classes(number === null && 'declined', isChosen && 'chosen') },
     number === null ? chip('declined') : chip(`#${number}`, 'accent'),
-    [html('b', {}, action), action !== pass && html('div', { class: 'dim' }, pass)],
+    [html('b', {}, action), action !== pass && [' ', html('small', {}, pass)]],
     [subject.linkTo('code', site), ' ', decision.subject],
     [html('code', {}, reason), ' ', dim(REASONS[reason])],
     [
@@ -124,18 +152,41 @@ function decisionRow(subject, decision, copies) {
   );
 }
 
+/** What the filter looks in. @param {Decision} decision */
+function wordsOf({ number, action, pass, site, subject, reason, option }) {
+  const words = [
+    number === null ? 'declined' : `#${number}`,
+    action,
+    pass,
+    `@${hex(site, 4)}`,
+    subject,
+    reason,
+    option,
+  ];
+  return words.join(' ').toLowerCase();
+}
+
 /** @param {Subject} subject */
 export function decisionsTab(subject) {
   const { decisions } = subject.exhibit;
+  if (subject.exhibit.baseline) return [empty('The baseline compiler makes no optional rewrites.')];
   if (decisions.length === 0) return [empty('No decision is recorded for this compilation.')];
   const copies = copiesByCall(subject);
-  const rows = decisions.map(decision => decisionRow(subject, decision, copies));
+  const page = tableDocument(subject);
+  /** @param {string} filter */
+  const show = filter => {
+    const fitting = decisions.filter(decision => wordsOf(decision).includes(filter.toLowerCase()));
+    const headings = ['', 'Action', 'Where', 'Reason', 'Rests on', 'Option'];
+    /** @param {Decision} decision */
+    const isChosen = decision => subject.chosen?.sites.has(decision.site) === true;
+    refill(
+      page,
+      longTable(headings, fitting, isChosen, decision => decisionRow(subject, decision, copies)),
+    );
+  };
   const made = decisions.filter(decision => decision.number !== null).length;
-  const tally = `${count(made)} made, ${count(rows.length - made)} declined. -O transform-limit=N keeps the first N.`;
-  return [
-    toolbar(html('span', { class: 'grow' }, tally), filterBox('filter, as in “inline”', rows)),
-    tableDocument(subject, table(['', 'Action', 'Where', 'Reason', 'Rests on', 'Option'], rows)),
-  ];
+  const tally = `${count(made)} made, ${count(decisions.length - made)} declined. -O transform-limit=N keeps the first N.`;
+  return [toolbar(html('span', { class: 'grow' }, tally), filterBox('filter, as in “inline”', show)), page];
 }
 
 /** @param {Subject} subject */
@@ -158,10 +209,21 @@ export function profileTab(subject) {
       describeWays(ways),
     );
   };
-  const rows = profiles.map(({ method, calls, sites }) => [
-    html('tr', {}, html('th', { colspan: 4, class: 'group' }, method, ' ', chip(counted(calls, 'call')))),
-    sites.map(([site]) => siteRow(site)),
-  ]);
+  // Code that no branch leads to runs once for each call.
+  const chosenCalls = chosen.length === 0 && subject.exhibit.profiles[copyNumber(subject, subject.chosen?.site)];
+  const rows = profiles.map(profile => {
+    const heading = html(
+      'th',
+      { colspan: 4, class: 'group' },
+      profile.method,
+      ' ',
+      chip(counted(profile.calls, 'call')),
+    );
+    return [
+      html('tr', { class: profile === chosenCalls && 'chosen' }, heading),
+      profile.sites.map(([site]) => siteRow(site)),
+    ];
+  });
   const about = subject.brief.live
     ? 'The live counts that the re-run used, as they were at the time of the dump. The body was made from earlier ones.'
     : 'The counts as they were frozen into the request, for the method and for each inlined copy.';
@@ -192,7 +254,10 @@ export function optionsTab(subject, chosen) {
     ? 'The live options that the re-run used. Where the request had frozen another value, that is flagged.'
     : 'The options as they were frozen into the request. Those that are not the default are flagged.';
   return [
-    toolbar(html('span', { class: 'grow' }, about), filterBox('filter', rows)),
+    toolbar(
+      html('span', { class: 'grow' }, about),
+      filterBox('filter', filter => showOnly(rows, filter)),
+    ),
     tableDocument(
       subject,
       table(['Option', 'Value', 'Meaning'], rows),

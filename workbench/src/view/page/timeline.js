@@ -14,6 +14,7 @@ import {
   refill,
   scrollingDocument,
   searchBox,
+  shortPath,
   svg,
   table,
   tableRow,
@@ -163,8 +164,8 @@ class Chart {
       const took = job.to === null ? 'unfinished' : showTime(job.to - job.from, 0.001);
       bars.push(this.bar(job.from, to, job, job.method, `Compiling ${job.method} (${job.tier}): ${took}`));
     }
-    const name = thread === 0 ? 'Compiling in place' : `Compile thread ${thread}`;
-    const title = thread === 0 ? 'The program’s own thread makes these bodies.' : null;
+    const name = thread === 0 ? 'Baseline compiler' : `Compile thread ${thread}`;
+    const title = thread === 0 ? 'It runs on the program’s own thread.' : null;
     return html(
       'div',
       { class: 'lane thread' },
@@ -246,7 +247,7 @@ class Chart {
         { class: moment.kind },
         html('code', {}, showTime(moment.time, 0.001)),
         [html('a', { href: momentAddress(moment) }, moment.text), until],
-        dim(moment.source),
+        shortPath(moment.source),
       );
     });
     const showMore = () => this.show({ events: this.mostMoments + MOMENTS_AT_ONCE });
@@ -328,7 +329,7 @@ export function timelinePage(run) {
   const chartShare = Math.min(LARGEST_CHART, ((run.lanes.length + 2) * LANE_HEIGHT) / (innerHeight - BARS_HEIGHT));
   const elements = [
     toolbar(
-      html('span', { class: 'grow' }, html('b', {}, showTime(run.end - run.start, run.end / 1000)), `, with ${facts}`),
+      html('span', { class: 'grow' }, html('b', {}, showTime(run.end - run.start, run.end / 100)), `, with ${facts}`),
       button('space events evenly', 'Give each event the same room, however long it took', byEvent, {
         'aria-pressed': String(chart.isByEvent),
       }),

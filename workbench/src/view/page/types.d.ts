@@ -58,6 +58,7 @@ interface Exhibit {
   profiles: Profile[];
   options: Setting[];
   target: string;
+  baseline: boolean;
   origins: Origins;
   heat: [offset: number, site: number, samples: number][];
   notes: string[];
