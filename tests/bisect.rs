@@ -198,11 +198,12 @@ fn nothing_differs_if_the_code_is_right_or_is_never_compiled() {
 }
 
 #[test]
-fn random_output_is_refused_but_random_diagnostics_are_passed_over() {
-    let (sandbox, line) = (Sandbox::new(), "bisect p.wat --tier warm --miscompile-in ilgen:answer");
-    sandbox.write("p.wat", random(1)).vm(line).exits(1).says("the program is not deterministic");
-    let run = sandbox.write("p.wat", random(2)).vm(line).says("standard error varies");
-    blames(run, "answer", "ilgen").prints("exited with status 2, but the interpreter's exited with status 1");
+fn every_run_gets_the_same_random_numbers() {
+    for stream in [1, 2] {
+        let run =
+            Sandbox::new().write("p.wat", random(stream)).vm("bisect p.wat --tier warm --miscompile-in ilgen:answer");
+        blames(run, "answer", "ilgen").prints("exited with status 2, but the interpreter's exited with status 1");
+    }
 }
 
 #[test]
@@ -217,7 +218,7 @@ fn a_wrong_file_is_a_symptom_and_the_users_folder_stays_as_it_was() {
     std::fs::create_dir(sandbox.path("data")).unwrap();
     sandbox.write("data/log", "old");
     let run = sandbox.vm("bisect tests/modules/appends.wat --dir data --tier warm --miscompile-in ilgen:digit");
-    blames(run, "digit", "ilgen").prints("the file data/log differs").prints("--dir data ");
+    blames(run, "digit", "ilgen").prints("gives `fd_write` other bytes than were recorded").prints("--dir data ");
     assert_eq!(sandbox.read("data/log"), "old");
 }
 

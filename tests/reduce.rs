@@ -161,7 +161,7 @@ fn cranelift_reads_the_exported_function_with_its_flags_and_target() {
 fn what_cannot_be_reduced_is_explained_and_nothing_is_written() {
     let sandbox = Sandbox::new();
     reduce(&sandbox, "programs/fib.bc --crash-in Fib.fib -- 22", "").exits(1).says("no crash of the compiler");
-    sandbox.vm("reduce programs/fib.bc -o case.bc").exits(1).says("not a jitdump");
+    sandbox.write("other.xml", "<other/>").vm("reduce other.xml -o case.bc").exits(1).says("not a jitdump");
     sandbox.vm("reduce missing.xml -o case.bc").exits(1).says("missing.xml");
     sandbox.vm("reduce missing.xml -o case.txt").exits(2).says(".bc");
 

@@ -129,6 +129,12 @@ pub enum Miscompile {
     Guard,
     /// the first integer register in each of the method's frame states is one too high
     Deopt,
+    /// the method's multiplications become additions as they are lowered to CLIF
+    Clif,
+    /// the same, as if Cranelift's optimiser had done it
+    Optimize,
+    /// the same, as if Cranelift's back end had done it
+    Emit,
 }
 
 /// An address that is never mapped.

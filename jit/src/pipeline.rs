@@ -6,7 +6,7 @@ use crate::baseline::{self, is_baseline};
 use crate::body::{Body, Exit};
 use crate::error::Error;
 use crate::explain::{self, Decision};
-use crate::fault::Place;
+use crate::fault::{Miscompile, Place};
 use crate::locations::SunkLoads;
 use crate::lower::Lowering;
 use crate::phase::Phase;
@@ -49,10 +49,14 @@ fn compile_with_cranelift(request: &Request, trace: &mut dyn Trace) -> Result<Bo
 
     progress::enter(Phase::Optimize);
     progress::arm(planted.in_optimiser(&graph, run_egraph));
+    if run_egraph {
+        planted.in_clif(Miscompile::Optimize, &graph, &mut clif.func);
+    }
     backend::optimise(&mut clif, &*isa, run_egraph, trace)?;
 
     progress::enter(Phase::Lower);
     progress::arm(planted.in_code_generator(&graph));
+    planted.in_clif(Miscompile::Emit, &graph, &mut clif.func);
     let sunk_loads = SunkLoads::mark(&mut clif.func);
     let mut allocation = Lent::allocation();
     let code = Lent::code(backend::generate(&clif, &*isa, &mut allocation, trace)?);
@@ -141,7 +145,9 @@ fn lower(request: &Request, graph: &Graph, function: &mut Function, planted: Pla
             planted.reach(Place::Ilgen, graph);
         }
     }
-    lowering.exits
+    let exits = lowering.exits;
+    planted.in_clif(Miscompile::Clif, graph, function);
+    exits
 }
 
 fn scopes(request: &Request, graph: &Graph) -> Vec<Scope> {
@@ -184,11 +190,39 @@ pub fn translates(request: &Request, mnemonic: &str) -> bool {
     planted::holds(&preview(request, &mut NoTrace).graph, mnemonic)
 }
 
-/// The request's CLIF before Cranelift's passes, as a test file for Cranelift's own tools.
+/// What a request is lowered to.
+pub struct Clif {
+    pub lowered: Function,
+    /// After Cranelift's optimiser.
+    pub optimised: Function,
+    pub exits: Vec<Exit>,
+}
+
+/// Goes as far as the back end, without the crashes that are planted in the compiler.
+pub fn preview_clif(request: &Request) -> Result<Clif, Error> {
+    let _compiling = Compiling::begin(request);
+    let planted = Planted::without_crashes(request);
+    let Optimised { graph, run_egraph, .. } = optimise(request, planted, &mut NoTrace);
+    let mut clif = cranelift_codegen::Context::new();
+    let exits = lower(request, &graph, &mut clif.func, planted);
+    let lowered = clif.func.clone();
+    if run_egraph {
+        planted.in_clif(Miscompile::Optimize, &graph, &mut clif.func);
+    }
+    backend::optimise(&mut clif, &*backend::isa(request, false)?, run_egraph, &mut NoTrace)?;
+    Ok(Clif { lowered, optimised: clif.func, exits })
+}
+
+/// The `set` and `target` lines of a test file for Cranelift's own tools.
+pub fn clif_settings(request: &Request) -> String {
+    let flags = backend::flags(&request.options).into_iter().map(|(name, value)| format!("set {name}={value}"));
+    format!("{}target {TRIPLE} {}\n", lines(flags), request.target.features())
+}
+
+/// The request's CLIF before Cranelift's passes, as such a file.
 pub fn export_clif(request: &Request) -> Result<String, Error> {
     backend::isa(request, false)?;
     let mut function = Function::new();
     lower(request, &preview(request, &mut NoTrace).graph, &mut function, Planted::without_crashes(request));
-    let flags = backend::flags(&request.options).into_iter().map(|(name, value)| format!("set {name}={value}"));
-    Ok(format!("test compile\n{}target {TRIPLE} {}\n\n{}", lines(flags), request.target.features(), function.display()))
+    Ok(format!("test compile\n{}\n{}", clif_settings(request), function.display()))
 }

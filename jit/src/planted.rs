@@ -5,6 +5,7 @@
 
 use crate::fault::{Kind, Miscompile, Place};
 use crate::request::{Marks, Request};
+use cranelift_codegen::ir::{Function, InstructionData, Opcode};
 use cranelift_codegen::timing;
 use reprise_abi::Level;
 use reprise_bytecode::{BinaryOp, MethodId, Type};
@@ -113,6 +114,23 @@ impl<'a> Planted<'a> {
             let end = graph.last(block);
             if let (Op::Deopt { .. }, Some(state)) = (graph[end].op, graph[end].state) {
                 graph[end].state = Some(self.spoil_state(graph, state, end));
+            }
+        }
+    }
+
+    /// The CLIF is about to leave our hands, or one of Cranelift's.
+    pub fn in_clif(self, how: Miscompile, graph: &Graph, function: &mut Function) {
+        if !self.miscompiles {
+            return;
+        }
+        let insts: Vec<_> = function.layout.blocks().flat_map(|block| function.layout.block_insts(block)).collect();
+        for inst in insts {
+            let location = function.srcloc(inst);
+            let site = if location.is_default() { 0 } else { location.bits() };
+            if let InstructionData::Binary { opcode: opcode @ Opcode::Imul, .. } = &mut function.dfg.insts[inst]
+                && self.miscompiles(graph.locate(site).0.method.id(), how)
+            {
+                *opcode = Opcode::Iadd;
             }
         }
     }

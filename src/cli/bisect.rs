@@ -29,7 +29,6 @@ impl BisectFlags {
     pub fn execute(self) -> Exit {
         let bisect = Bisect {
             subject: &self.line,
-            stressed: self.line.has("stress"),
             timeout: self.timeout,
             dump_folder: self.line.values("dump-dir").last().unwrap_or_default().into(),
         };

@@ -5,6 +5,7 @@ mod compare;
 mod explore;
 mod jit_server;
 mod opt;
+mod reduce;
 mod replay;
 mod run;
 mod run_line;
@@ -40,8 +41,8 @@ enum Command {
     View(small::ViewFlags),
     /// Find the compilation, and the pass in it, that makes a program go wrong
     Bisect(Box<bisect::BisectFlags>),
-    /// Shrink the compiler crash of a dump to a small test
-    Reduce(small::ReduceFlags),
+    /// Shrink wrong code, or a crash of the compiler, to a small test
+    Reduce(Box<reduce::ReduceFlags>),
     /// Show each thread's stack from a core file
     Core(small::CoreFlags),
     /// Compile for other VMs, over a Unix socket

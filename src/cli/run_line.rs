@@ -4,7 +4,9 @@ use super::run::RunFlags;
 use anyhow::anyhow;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
+use reprise_vm::Tier;
 use reprise_vm::hosts::Folder;
+use reprise_vm::hosts::tape::TapeUse;
 use reprise_workbench::child::{Setting, SharedFolder, Subject};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -25,6 +27,10 @@ const LEFT_OUT: [&str; 12] = [
     "aot-cache-size",
     "report-to",
 ];
+
+/// These say which program is run and what it may use, or where reports go. They do not bear on its compilation.
+const NOT_FOR_THE_COMPILER: [&str; 9] =
+    ["invoke", "env", "dir", "read-only-dir", "unknown-imports", "dump-dir", "jit-server", "tier", "sync"];
 
 /// A flag by its long name.
 #[derive(Clone)]
@@ -60,6 +66,9 @@ pub fn flags_for(settings: &[Setting]) -> Vec<Flag> {
             Setting::DumpAgent(spec) => flags.push(Flag::new("dump", spec)),
             Setting::DumpFolder(folder) => flags.push(Flag::new("dump-dir", folder)),
             Setting::WritableFolder(folder) => flags.push(Flag::new("dir", folder_spec(&folder.host, &folder.guest))),
+            Setting::Tape(TapeUse::Record(file)) => flags.push(Flag::new("record-to", file)),
+            Setting::Tape(TapeUse::PlayBack(file)) => flags.push(Flag::new("play-back", file)),
+            Setting::MomentTo(file) => flags.push(Flag::new("moment-to", file)),
             Setting::ReportTo(folder) => flags.push(Flag::new("report-to", folder)),
         }
     }
@@ -164,6 +173,23 @@ impl Subject for RunLine {
         }
         words.extend(self.args.iter().cloned());
         words
+    }
+
+    fn tier(&self) -> Tier {
+        self.values("tier").last().and_then(|tier| tier.to_str()?.parse().ok()).unwrap_or_default()
+    }
+
+    fn is_stressed(&self) -> bool {
+        self.has("stress")
+    }
+
+    fn compiler_flags(&self) -> Vec<Vec<String>> {
+        let mut flags = Vec::new();
+        for flag in self.flags.iter().filter(|flag| !NOT_FOR_THE_COMPILER.contains(&&*flag.name)) {
+            let words = words_of(std::slice::from_ref(flag));
+            flags.push(words.iter().map(|word| word.to_string_lossy().into()).collect());
+        }
+        flags
     }
 
     fn writable_folders(&self) -> Vec<SharedFolder> {

@@ -1,11 +1,8 @@
 //! The commands with only a flag or two.
 
-use super::test::FileLauncher;
 use reprise_workbench::error::Exit;
-use reprise_workbench::reduce::Reduce;
 use reprise_workbench::{core_file, inspect, view};
 use std::path::PathBuf;
-use std::time::Duration;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vm check programs/*.bc")]
@@ -62,34 +59,6 @@ impl ViewFlags {
             Some(page) => view::save_page(&self.dump, page, &self.source),
             None => view::print_summary(&self.dump),
         }
-    }
-}
-
-const REDUCE_HELP: &str = "\
-Beside FILE.bc it writes FILE.clif: the same compilation as a test for Cranelift's own tools.
-
-Example:
-  vm run programs/surprise.bc --sync --crash-in lower/rem:Shop.takings
-  vm reduce jitdump.*.xml -o crash.bc
-  vm test crash.bc";
-
-#[derive(clap::Args)]
-#[command(after_help = REDUCE_HELP)]
-pub struct ReduceFlags {
-    /// The dump of a crash in the compiler
-    dump: PathBuf,
-    /// The test to write
-    #[arg(short, long, value_name = "FILE.bc")]
-    output: PathBuf,
-    /// Stop shrinking after this long, and write what there is
-    #[arg(long, value_name = "SECONDS", default_value_t = 300)]
-    timeout: u32,
-}
-
-impl ReduceFlags {
-    pub fn execute(self) -> Exit {
-        let timeout = Duration::from_secs(self.timeout.into());
-        Reduce { dump: self.dump, output: self.output, timeout, launcher: &FileLauncher::default() }.execute()
     }
 }
 

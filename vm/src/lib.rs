@@ -14,6 +14,7 @@ mod hooks;
 pub mod hosts;
 pub mod injection;
 mod locks;
+pub mod moment;
 pub mod observer;
 pub mod program;
 pub mod runtime;

@@ -38,6 +38,8 @@ reprise_jit::settings! {
         startup_compilations: u32 = 16,
         /// Only this many compilations are made. Later ones leave their methods as they are.
         compile_limit: u32 = u32::MAX,
+        /// The last body that `compile-limit` allows is entered only this many times. After that its method is interpreted.
+        entry_limit: u32 = u32::MAX,
         /// Larger methods stay interpreted. Here each argument, result and case counts as an instruction too.
         compile_size: u32 = 300_000,
         /// The user is told of a method that the compiler has refused, once it has gained this much more heat.

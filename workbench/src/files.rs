@@ -4,7 +4,7 @@ use crate::error::usage;
 use anyhow::{Context, bail};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub fn has_extension(path: &Path, wanted: &str) -> bool {
@@ -74,4 +74,16 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Re
 
 pub fn write(path: &Path, text: &str) -> anyhow::Result<()> {
     write_with(path, |file| file.write_all(text.as_bytes()))
+}
+
+/// Writes a file so that it is never seen half written.
+pub fn replace(path: &Path, text: &str) -> anyhow::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let write = || {
+        let as_usual = std::fs::Permissions::from_mode(0o666);
+        let mut file = tempfile::Builder::new().permissions(as_usual).tempfile_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(path).map_err(io::Error::from)
+    };
+    write().map(drop).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -7,6 +7,7 @@ pub mod child;
 pub mod compare;
 pub mod core_file;
 pub mod error;
+mod evaluate;
 pub mod explore;
 mod files;
 pub mod inspect;

@@ -96,7 +96,7 @@ impl FaultFlags {
         let mut miscompiles = Vec::new();
         for spec in &self.miscompile_in {
             let Some(miscompile) = parse_miscompile(spec) else {
-                let expected = "PLACE:METHOD, with ilgen, inline, guard or deopt as the place";
+                let expected = "PLACE:METHOD, with ilgen, inline, guard, deopt, clif, optimize or emit as the place";
                 return Err(usage(format!("--miscompile-in {spec}: expected {expected}")));
             };
             miscompiles.push(miscompile);

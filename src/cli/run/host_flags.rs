@@ -1,10 +1,11 @@
 //! The flags that say what a program may use of the world outside it.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use reprise_vm::hosts::tape::TapeUse;
 use reprise_vm::hosts::{Access, Folder, Hosts, StandIn};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct HostFlags {
@@ -17,6 +18,12 @@ pub struct HostFlags {
     #[arg(long, value_name = "HOW")]
     #[arg(value_parser = PossibleValuesParser::new(["trap", "zero"]).try_map(|name| name.parse::<StandIn>()))]
     unknown_imports: Option<StandIn>,
+    /// Put the host calls on a tape, for the tool that started this run
+    #[arg(long, hide = true)]
+    record_to: Option<PathBuf>,
+    /// Take the answers to host calls from such a tape
+    #[arg(long, hide = true, conflicts_with = "record_to")]
+    play_back: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -49,6 +56,7 @@ impl HostFlags {
             }
         }
         hosts.stand_in = self.unknown_imports;
+        hosts.tape = self.record_to.clone().map(TapeUse::Record).or(self.play_back.clone().map(TapeUse::PlayBack));
         Ok(hosts)
     }
 }

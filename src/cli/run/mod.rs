@@ -40,6 +40,9 @@ pub struct RunFlags {
     /// Speak to the tool that listens in this folder, and leave standard error to the program
     #[arg(long, hide = true)]
     report_to: Option<PathBuf>,
+    /// End at the last entry that `entry-limit` allows, and leave the program's state in this file for that tool
+    #[arg(long, hide = true)]
+    moment_to: Option<PathBuf>,
     #[command(flatten)]
     hosts: HostFlags,
     #[command(flatten)]
@@ -74,7 +77,8 @@ impl RunFlags {
         if asks_for_list(&self.faults.crash_in) || asks_for_list(&self.faults.miscompile_in) {
             return run::list_places();
         }
-        let config = flags::config(&self.tiers, &self.watch, &self.faults)?;
+        let mut config = flags::config(&self.tiers, &self.watch, &self.faults)?;
+        config.moment_file = self.moment_to;
         let dumps = self.dumps.settings(&config.faults)?;
         if asks_for_list(&self.dumps.dump) {
             return inspect::list_dump_agents(&dumps);

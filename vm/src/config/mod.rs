@@ -48,6 +48,8 @@ pub struct Config {
     pub aot_cache: Option<Folder>,
     /// The socket of a JIT server.
     pub jit_server: Option<PathBuf>,
+    /// The run ends at the last entry that `entry-limit` allows, or else at its start, and leaves its state here.
+    pub moment_file: Option<PathBuf>,
 }
 
 impl Default for Config {
@@ -68,6 +70,7 @@ impl Default for Config {
             trace_jit: None,
             aot_cache: None,
             jit_server: None,
+            moment_file: None,
         };
         config.set(STARTUP_RULE).expect("the built-in rule is valid");
         config

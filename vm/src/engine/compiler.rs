@@ -106,6 +106,11 @@ impl Compiler {
     }
 
     fn report(&self, number: u32, body_number: usize, took: Duration) {
+        if let Some(meter) = &self.shared.meter
+            && number == self.shared.config.tuning.compile_limit
+        {
+            meter.watch(&self.shared.space, body_number, self.installer.installed(body_number));
+        }
         self.shared.stats.compile_microseconds.add(took.as_micros() as u64);
         self.shared.log(|| format!("#{number} {}", self.installer.describe(body_number, Some(took))));
     }

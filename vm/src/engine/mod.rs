@@ -18,6 +18,7 @@ mod heat;
 mod history;
 mod installer;
 mod journal;
+mod meter;
 mod method;
 mod narrator;
 mod policy;
@@ -32,6 +33,7 @@ mod threads;
 mod trace_jit;
 
 pub(crate) use journal::FailedGuard;
+pub(crate) use meter::Admission;
 pub use shared::Shared;
 pub use stats::Stats;
 

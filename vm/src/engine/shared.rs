@@ -1,6 +1,7 @@
 //! What every part of the engine works on: the program, its set-up, and the state of its methods.
 
 use super::history::History;
+use super::meter::Meter;
 use super::method::Method;
 use super::narrator::Narrator;
 use super::policy::{Facts, Policy};
@@ -24,6 +25,7 @@ pub struct Shared {
     pub stats: Stats,
     pub(crate) observer: Box<dyn Observer>,
     pub(super) narrator: Narrator,
+    pub(crate) meter: Option<Meter>,
     methods: Box<[OnceLock<Arc<Method>>]>,
 }
 
@@ -31,6 +33,7 @@ impl Shared {
     pub(super) fn new(config: Config, program: Arc<Program>, space: Arc<Space>, catalog: Arc<Catalog>) -> Shared {
         let observer = config.observer(program.declarations());
         let methods = program.declarations().method_ids().map(|_| OnceLock::new()).collect();
+        let meter = Meter::new(&config.tuning, &space, program.declarations());
         Shared {
             config,
             program,
@@ -39,6 +42,7 @@ impl Shared {
             stats: Stats::default(),
             observer,
             narrator: Narrator::default(),
+            meter,
             methods,
         }
     }

@@ -2,17 +2,33 @@
 
 use crate::Error;
 use reprise_bytecode::Value;
+use std::ops::Range;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub type HostFunction = Box<dyn FnMut(&mut Caller, &[Value]) -> Result<Vec<Value>, Error>>;
 
 /// What a host function may use of the program that calls it.
 pub struct Caller<'a> {
     memory: &'a mut [u8],
+    /// Only while the call is being recorded.
+    touched: Option<&'a mut Touched>,
+}
+
+/// The parts of the memory that one call has used.
+#[derive(Default)]
+pub(super) struct Touched {
+    pub read: Vec<Range<usize>>,
+    pub hash_of_read: u64,
+    pub written: Vec<Range<usize>>,
 }
 
 impl<'a> Caller<'a> {
-    pub(crate) fn new(memory: &'a mut [u8]) -> Caller<'a> {
-        Caller { memory }
+    pub(super) fn new(memory: &'a mut [u8]) -> Caller<'a> {
+        Caller { memory, touched: None }
+    }
+
+    pub(super) fn noting(memory: &'a mut [u8], touched: &'a mut Touched) -> Caller<'a> {
+        Caller { memory, touched: Some(touched) }
     }
 
     /// The program's whole memory.
@@ -20,8 +36,34 @@ impl<'a> Caller<'a> {
         self.memory
     }
 
-    /// `len` bytes from `address`, if all are in bounds.
-    pub(crate) fn bytes(&mut self, address: u32, len: u64) -> Option<&mut [u8]> {
-        self.memory.get_mut(address as usize..)?.get_mut(..len as usize)
+    /// The VM's own host functions say what they read before they write anything, so that a tape can hold them.
+    pub(super) fn will_read(&mut self, place: &Range<usize>) {
+        if let Some(touched) = &mut self.touched {
+            touched.hash_of_read = xxh3_64_with_seed(&self.memory[place.clone()], touched.hash_of_read);
+            touched.read.push(place.clone());
+        }
     }
+
+    pub(super) fn has_written(&mut self, place: Range<usize>) {
+        if let Some(touched) = &mut self.touched {
+            touched.written.push(place);
+        }
+    }
+
+    /// `len` bytes from `address`, if all are in bounds.
+    pub(super) fn bytes(&mut self, address: u32, len: u64) -> Option<&[u8]> {
+        let place = address as usize..address as usize + len as usize;
+        self.memory.get(place.clone())?;
+        self.will_read(&place);
+        Some(&self.memory[place])
+    }
+}
+
+/// What [`Touched::hash_of_read`] would be after reading these places, if they are in bounds.
+pub(super) fn hash_of(memory: &[u8], places: &[Range<usize>]) -> Option<u64> {
+    let mut hash = 0;
+    for place in places {
+        hash = xxh3_64_with_seed(memory.get(place.clone())?, hash);
+    }
+    Some(hash)
 }

@@ -3,19 +3,22 @@
 mod caller;
 mod folder;
 mod input;
+mod linked;
 mod standard;
 pub(crate) mod streams;
+pub mod tape;
 mod wasi;
 
 pub use caller::{Caller, HostFunction};
 pub use folder::{Access, Folder};
+pub use linked::Linked;
 
 use crate::Error;
-use input::Input;
-use reprise_bytecode::{Declarations, HOST_MODULE, Import, MethodId, Signature, Value, printable, word_types};
+use reprise_bytecode::{Declarations, HOST_MODULE, Import, Signature, Value, printable, word_types};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use tape::TapeUse;
 use wasi::Wasi;
 
 /// A program may import one function under several names.
@@ -42,6 +45,8 @@ pub struct Hosts {
     pub folders: Vec<Folder>,
     /// Without one, an unknown import is an error.
     pub stand_in: Option<StandIn>,
+    /// Functions that were added cannot be on a tape.
+    pub tape: Option<TapeUse>,
     added: HashMap<(String, String), (Signature, SharedFunction)>,
 }
 
@@ -54,7 +59,8 @@ impl Hosts {
     /// Finds a function for each import.
     pub fn link(mut self, declarations: &Declarations) -> Result<Linked, String> {
         let wasi = Wasi::new(&self.args, &self.environment, std::mem::take(&mut self.folders));
-        let mut linked = Linked { functions: Vec::new(), input: Rc::default(), wasi: Rc::new(RefCell::new(wasi)) };
+        let mut linked =
+            Linked::new(wasi, self.tape.as_ref()).map_err(|error| format!("cannot open the tape: {error}"))?;
         for id in declarations.method_ids() {
             let Some(import) = &declarations.method(id).import else { continue };
             let function = self.resolve(import, declarations.signature(id), &linked)?;
@@ -93,29 +99,5 @@ impl Hosts {
             return standard::function(field, &linked.input);
         }
         wasi::function(module, field, &linked.wasi)
-    }
-}
-
-/// The host functions of one program, and the state that they share.
-pub struct Linked {
-    /// By method.
-    functions: Vec<Option<HostFunction>>,
-    input: Rc<RefCell<Input>>,
-    wasi: Rc<RefCell<Wasi>>,
-}
-
-impl Linked {
-    pub fn function(&mut self, import: MethodId) -> &mut HostFunction {
-        self.functions[import.index()].as_mut().expect("linking gives every import a function")
-    }
-
-    /// For the end of a call: leaves the input that the program has not asked for to the next reader.
-    pub fn give_back_input(&self) {
-        self.input.borrow_mut().give_back();
-    }
-
-    /// Whether the program looked for a folder, and was given none.
-    pub fn missed_a_folder(&self) -> bool {
-        self.wasi.borrow().missed_a_folder
     }
 }

@@ -6,7 +6,7 @@ use super::store::Store;
 use super::transfer::{self, Transfer};
 use crate::engine::Engine;
 use crate::error::Error;
-use crate::hosts::{Caller, Linked};
+use crate::hosts::Linked;
 use crate::observer::Point;
 use reprise_abi::{Ctx, REGISTER_ARGS};
 use reprise_bytecode::MethodId;
@@ -84,8 +84,7 @@ impl Instance {
         let args = self.transfer.read(&in_registers, &signature.params);
         let mut hosts = self.hosts.borrow_mut();
         let mut store = self.store.borrow_mut();
-        let function = hosts.function(id);
-        let results = function(&mut Caller::new(store.memory()), &args)?;
+        let results = hosts.call(self.engine.program.declarations(), id, store.memory(), &args)?;
         if !transfer::have_types(&results, &signature.results) {
             return Err(Error::trap(format!("the host function's results do not fit {signature}")));
         }

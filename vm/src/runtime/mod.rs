@@ -10,11 +10,13 @@
 //! | `store` | The memory, the tables and the segments |
 //! | `transfer` | Values on their way between Rust and guest code |
 //! | `events` | Method entry and exit, for `--trace-methods` and hooks |
+//! | `entries` | Limits the entries to a body, for `vm reduce` |
 //! | `trap_trace`, `runaway` | The error that a trap becomes |
 #![expect(unsafe_code)]
 
 mod caught;
 mod deopt;
+mod entries;
 mod events;
 mod exceptions;
 mod failed_guard;
@@ -123,6 +125,17 @@ impl Runtime {
         let _attached = Attached::new(Role::Application, Some(&self.engine.catalog));
         self.engine.wind_up();
         reprise_dump::raise(Event::VmStop, "");
+    }
+
+    /// If this run is only to leave the state in which it would call `method`, does so, and says how the run ends.
+    pub fn leave_first_moment(&self, method: MethodId, args: &[Value]) -> Result<(), Error> {
+        let (Some(path), None) = (&self.engine.config.moment_file, &self.engine.meter) else { return Ok(()) };
+        Err(self.instance.leave_moment(path, method, None, args.iter().map(|arg| arg.bits()).collect(), None))
+    }
+
+    /// See [`Linked::finish_tape`].
+    pub fn finish_tape(&self) -> Result<(), Error> {
+        self.instance.hosts.borrow_mut().finish_tape(self.engine.program.declarations())
     }
 
     /// The host functions that the program is linked to.

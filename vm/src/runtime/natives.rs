@@ -80,8 +80,13 @@ unsafe extern "sysv64" fn interpret(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e:
     let instance = Instance::of(ctx);
     let args = [a, b, c, d, e];
     let id = called(ctx).method().expect("only a method's cell leads here");
-    if !instance.was_interpreted(id)
+    let words = || {
+        let params = &instance.engine.program.declarations().signature(id).params;
+        instance.transfer.read(&args, params).iter().map(|word| word.bits()).collect()
+    };
+    if (!instance.was_interpreted(id) || instance.engine.meter.is_some())
         && let Some(body) = instance.engine.first_call(id)
+        && instance.may_enter(body, words)
     {
         ctx.leave_tail_call(body, args);
         return 0;

@@ -53,7 +53,14 @@ pub unsafe extern "sysv64" fn tick(ctx: Ctx, method: u64, counter: u64, _: u64, 
     let frame = (*entry).previous as *mut InterpretedFrame;
     (*frame).bci = code.edge(counter).from;
 
-    instance.engine.interpreter_tick(method, code, counter).unwrap_or(CARRY_ON)
+    let registers = || {
+        let count = ((*frame).size as usize - size_of::<InterpretedFrame>()) / size_of::<u64>();
+        std::slice::from_raw_parts(frame.add(1).cast::<u64>(), count).to_vec()
+    };
+    match instance.engine.interpreter_tick(method, code, counter) {
+        Some(body) if instance.may_enter(body, registers) => body,
+        _ => CARRY_ON,
+    }
 }
 
 /// Where the helper that is running returns to: a body, or `enter` if the interpreter called it.

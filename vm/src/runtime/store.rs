@@ -1,5 +1,6 @@
 //! The program's memory, tables and segments, and the instructions that work on them as a whole.
 
+use crate::moment::Contents;
 use crate::space::Space;
 use reprise_abi::{TableView, Trap};
 use reprise_bytecode::{Builtin, MethodId, Program, TableId, limits};
@@ -111,6 +112,23 @@ impl Store {
     pub fn memory(&mut self) -> &mut [u8] {
         // SAFETY: these pages are open. While Rust has them no guest code runs, since there is one guest thread.
         unsafe { std::slice::from_raw_parts_mut(self.space.ctx().0, self.pages as usize * limits::PAGE_BYTES) }
+    }
+
+    pub fn contents(&mut self) -> Contents {
+        const NOTHING: [u8; 4096] = [0; 4096];
+        let mut memory = Vec::new();
+        for (index, stretch) in self.memory().chunks(NOTHING.len()).enumerate() {
+            if stretch != NOTHING {
+                memory.push(((index * NOTHING.len()) as u32, stretch.to_vec()));
+            }
+        }
+        Contents {
+            pages: self.pages,
+            memory,
+            tables: self.tables.clone(),
+            data_dropped: self.data_dropped.clone(),
+            element_dropped: self.element_dropped.clone(),
+        }
     }
 
     /// Returns the old number of pages.

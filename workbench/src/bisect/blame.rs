@@ -17,8 +17,8 @@ use super::source::line_to_blame;
 use super::trials::{Dumped, Trial, Trials};
 use crate::child::{Setting, Symptom, pattern_for};
 use reprise_bytecode::MethodId;
+use reprise_dump::Failure;
 use reprise_dump::format::{Compilation, Original};
-use reprise_dump::{Failure, say};
 use reprise_ir::passes::{guard_targets, inline, prune, stress_guards};
 use reprise_ir::{BUILD, PASSES};
 use reprise_jit::tuning::Allocator;
@@ -57,7 +57,7 @@ struct Inquiry<'a> {
 }
 
 pub fn blame(trials: &Trials, limits: Limits, suspect: &Compilation, symptom: &Symptom) -> anyhow::Result<Culprit> {
-    say(format_args!("looking for the method and the step"));
+    trials.say(format_args!("looking for the method and the step"));
     let dump = trials.dump(&limits.settings(), &format!("methods={}", pattern_for(&suspect.request.name())))?;
     let Compilation { request, original, .. } = &dump.compilation;
     let mut inquiry = Inquiry { trials, limits, request, rewrites: rewrites::made(request)?, evidence: Vec::new() };

@@ -11,23 +11,24 @@ mod search;
 mod source;
 mod trials;
 
+pub(crate) use limits::Limits;
+pub(crate) use rewrites::verify;
+pub(crate) use search::{Finding, boundary, boundary_above_zero, search};
+pub(crate) use trials::{INTERPRETER, Trials};
+
 use crate::child::{Runner, Subject};
 use crate::error::Exit;
 use crate::terminal::{BOLD, counted};
 use anyhow::Context;
 use blame::Culprit;
 use reprise_bytecode::printable;
-use search::Finding;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use trials::Trials;
 
 pub struct Bisect<'a> {
     pub subject: &'a dyn Subject,
-    /// Whether the subject runs under stress, and so may be much slower than the interpreter.
-    pub stressed: bool,
     /// After this a run counts as a hang. Without it, that depends on what the interpreter needs.
     pub timeout: Option<Duration>,
     /// Where the dump of the guilty body goes.
@@ -36,11 +37,12 @@ pub struct Bisect<'a> {
 
 impl Bisect<'_> {
     pub fn execute(&self) -> Exit {
-        let runner = Runner::new(self.subject)?;
-        let mut trials = Trials::begin(&runner, self.stressed, self.timeout)?;
-        match search::search(&mut trials)? {
+        let mut runner = Runner::new(self.subject)?;
+        let mut trials = Trials::begin(&mut runner, self.subject.is_stressed(), self.timeout)?;
+        trials.tell_the_truth();
+        match search(&mut trials)? {
             Finding::Nothing { bodies, background_runs } => acquit(bodies, background_runs)?,
-            Finding::Culprit(culprit) => self.convict(&culprit, runner.has_input())?,
+            Finding::Culprit(culprit) => self.convict(&culprit, trials.runner.has_input())?,
         }
         Ok(0)
     }

@@ -11,7 +11,6 @@ use super::trials::{INTERPRETER, Trials};
 use crate::child::{Setting, Symptom, pattern_for};
 use anyhow::bail;
 use reprise_dump::format::{Compilation, Original};
-use reprise_dump::say;
 use std::time::{Duration, Instant};
 
 /// How much more time a run gets to show that it is slow and does not hang.
@@ -51,7 +50,7 @@ fn hidden_behind(trials: &Trials, suspect: &Culprit) -> anyhow::Result<Option<Bo
     if !only_calls_differ || traced.run(&[INTERPRETER])?.is_wrong() {
         return Ok(None);
     }
-    say(format_args!("something was wrong before the output showed it; searching again, by those calls"));
+    trials.say(format_args!("something was wrong before the output showed it; searching again, by those calls"));
     let Finding::Culprit(mut culprit) = first_to_show(&mut traced)? else { return Ok(None) };
     let later = limits.compilations;
     culprit.evidence.push(format!("at first only the calls of {method} show it; from compilation {later}, {symptom}"));
@@ -65,21 +64,21 @@ fn first_to_show(trials: &mut Trials) -> anyhow::Result<Finding> {
             let bodies = whole.report.map_or(0, |report| report.bodies());
             return Ok(Finding::Nothing { bodies, background_runs: check_in_background(trials)? });
         };
-        say(format_args!("with the compiler, {first_symptom}"));
+        trials.say(format_args!("with the compiler, {first_symptom}"));
         let limits = first_wrong_compilation(trials)?;
         let suspect = trials.dump(&limits.settings(), "methods=*,trace=none")?.compilation;
         let limits = first_wrong_rewrite(trials, limits, &suspect)?;
         if let Some(symptom) = confirm(trials, limits, &first_symptom)? {
             return Ok(Finding::Culprit(Box::new(blame(trials, limits, &suspect, &symptom)?)));
         }
-        say(format_args!("that run was slow, not wrong; starting again with more patience"));
+        trials.say(format_args!("that run was slow, not wrong; starting again with more patience"));
     }
 }
 
 /// A run that does not wait for the compiler makes other bodies, from later profiles, and others again each time.
 /// Returns how many such runs were made.
 fn check_in_background(trials: &Trials) -> anyhow::Result<u32> {
-    say(format_args!("it is right with `--sync`; trying without"));
+    trials.say(format_args!("it is right with `--sync`; trying without"));
     let started = Instant::now();
     let mut runs = 0;
     while runs < BACKGROUND_RUNS && started.elapsed() < BACKGROUND_TIME {
@@ -95,7 +94,7 @@ fn check_in_background(trials: &Trials) -> anyhow::Result<u32> {
 }
 
 /// The least number in `right + 1..=wrong` that `is_wrong`, or at any rate one whose predecessor is not.
-fn boundary(mut right: u32, mut wrong: u32, is_wrong: impl Fn(u32) -> anyhow::Result<bool>) -> anyhow::Result<u32> {
+pub fn boundary(mut right: u32, mut wrong: u32, is_wrong: impl Fn(u32) -> anyhow::Result<bool>) -> anyhow::Result<u32> {
     while wrong - right > 1 {
         let middle = right.midpoint(wrong);
         if is_wrong(middle)? {
@@ -108,7 +107,7 @@ fn boundary(mut right: u32, mut wrong: u32, is_wrong: impl Fn(u32) -> anyhow::Re
 }
 
 /// The same, when all that is known is that zero is right: the limit grows until it is wrong.
-fn boundary_above_zero(is_wrong: impl Fn(u32) -> anyhow::Result<bool>) -> anyhow::Result<u32> {
+pub fn boundary_above_zero(is_wrong: impl Fn(u32) -> anyhow::Result<bool>) -> anyhow::Result<u32> {
     let mut right = 0;
     let mut limit: u32 = 4;
     while !is_wrong(limit)? {
@@ -121,7 +120,7 @@ fn boundary_above_zero(is_wrong: impl Fn(u32) -> anyhow::Result<bool>) -> anyhow
 
 /// A run that hangs or crashes does not say how many compilations it made.
 fn first_wrong_compilation(trials: &Trials) -> anyhow::Result<Limits> {
-    say(format_args!("looking for the compilation"));
+    trials.say(format_args!("looking for the compilation"));
     let is_wrong = |limit| {
         let trial = trials.announced(&format!("compile-limit={limit}"), &Limits::whole(limit).settings())?;
         Ok(trial.is_wrong())
@@ -130,7 +129,7 @@ fn first_wrong_compilation(trials: &Trials) -> anyhow::Result<Limits> {
 }
 
 fn first_wrong_rewrite(trials: &Trials, limits: Limits, suspect: &Compilation) -> anyhow::Result<Limits> {
-    say(format_args!("compilation {} is {suspect}; looking for the rewrite", limits.compilations));
+    trials.say(format_args!("compilation {} is {suspect}; looking for the rewrite", limits.compilations));
     let is_wrong = |limit| {
         let trial = trials.announced(&format!("transform-limit={limit}"), &limits.with_rewrites(limit).settings())?;
         Ok(trial.is_wrong())
@@ -151,7 +150,7 @@ fn first_wrong_rewrite(trials: &Trials, limits: Limits, suspect: &Compilation) -
 
 /// Runs both sides of the boundary again. There is no symptom if what seemed to hang was only slow.
 fn confirm(trials: &mut Trials, limits: Limits, first_symptom: &Symptom) -> anyhow::Result<Option<Symptom>> {
-    say(format_args!("confirming"));
+    trials.say(format_args!("confirming"));
     let mut symptom = trials.run(&limits.settings())?.symptom;
     let may_be_slow = matches!(symptom.as_ref().unwrap_or(first_symptom), Symptom::Hang);
     if may_be_slow {

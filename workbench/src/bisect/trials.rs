@@ -20,13 +20,14 @@ const SLOWDOWN_UNDER_STRESS: u32 = 50;
 const DUMP_TIME: Duration = Duration::from_secs(90);
 
 pub struct Trials<'a> {
-    runner: &'a Runner<'a>,
+    pub runner: &'a Runner<'a>,
     /// What every run gets beside the user's flags.
     pub added: Vec<Setting>,
     truth: Behaviour,
     /// When a run counts as a hang.
     pub patience: Times,
     hang_rule: HangRule,
+    pub is_quiet: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -59,27 +60,36 @@ impl HangRule {
 
 impl<'a> Trials<'a> {
     /// Learns the truth from the interpreter, and checks that there is one.
-    pub fn begin(runner: &'a Runner, stressed: bool, timeout: Option<Duration>) -> anyhow::Result<Trials<'a>> {
+    pub fn begin(runner: &'a mut Runner, stressed: bool, timeout: Option<Duration>) -> anyhow::Result<Trials<'a>> {
         let first = runner.first_run(&[no_dumps(), INTERPRETER], timeout)?;
         if let ending @ Ending::Signal(_) = first.behaviour.ending {
             let said = first.transcript();
             bail!("even the interpreter's run {ending}, so the compiler is not to blame\n{}", said.trim_end());
         }
         let mut truth = first.behaviour;
-        let bytes = truth.stdout.len();
-        say(format_args!("in the interpreter the program {}, after {bytes} bytes of output", truth.fate()));
-
         let hang_rule = match timeout {
             Some(limit) => HangRule::After(limit),
             None if stressed => HangRule::SlowerThanInterpreter(SLOWDOWN_UNDER_STRESS),
             None => HangRule::SlowerThanInterpreter(SLOWDOWN),
         };
         let patience = hang_rule.patience(first.times);
-        truth.confirm(&runner.run(&[no_dumps(), INTERPRETER], patience)?.behaviour)?;
-        if truth.stderr_varies {
+        runner.repeat(&mut truth, &[no_dumps(), INTERPRETER], patience)?;
+        Ok(Trials { runner, added: Vec::new(), truth, patience, hang_rule, is_quiet: false })
+    }
+
+    /// A line of progress.
+    pub fn say(&self, line: std::fmt::Arguments) {
+        if !self.is_quiet {
+            say(line);
+        }
+    }
+
+    pub fn tell_the_truth(&self) {
+        let bytes = self.truth.stdout.len();
+        say(format_args!("in the interpreter the program {}, after {bytes} bytes of output", self.truth.fate()));
+        if self.truth.stderr_varies {
             say(format_args!("its standard error varies from run to run, and will not be compared"));
         }
-        Ok(Trials { runner, added: Vec::new(), truth, patience, hang_rule })
     }
 
     /// Trials that also compare the arguments and results of each call of some methods, unless there are too many.
@@ -90,7 +100,7 @@ impl<'a> Trials<'a> {
             return Ok(None);
         }
         let patience = self.hang_rule.patience(traced.times);
-        Ok(Some(Trials { added: vec![trace], truth: traced.behaviour, patience, ..*self }))
+        Ok(Some(Trials { added: [&self.added[..], &[trace]].concat(), truth: traced.behaviour, patience, ..*self }))
     }
 
     pub fn run(&self, settings: &[Setting]) -> anyhow::Result<Trial> {
@@ -103,7 +113,7 @@ impl<'a> Trials<'a> {
     /// A run that is shown as a line of progress.
     pub fn announced(&self, what: &str, settings: &[Setting]) -> anyhow::Result<Trial> {
         let trial = self.run(settings)?;
-        say(format_args!("  {what}: {}", if trial.is_wrong() { "wrong" } else { "right" }));
+        self.say(format_args!("  {what}: {}", if trial.is_wrong() { "wrong" } else { "right" }));
         Ok(trial)
     }
 

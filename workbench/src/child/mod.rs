@@ -19,7 +19,7 @@ mod setting;
 pub(crate) use behaviour::{Behaviour, Follower, Symptom};
 pub use channel::Channel;
 pub(crate) use channel::{Conclusion, Report};
-pub(crate) use process::{Ending, Times, signal_name};
+pub(crate) use process::{Ending, Process, Times, signal_name};
 pub(crate) use runner::{Observation, Runner};
 pub(crate) use setting::pattern_for;
 pub use setting::{Launcher, Setting, SharedFolder, Subject};

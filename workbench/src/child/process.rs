@@ -2,14 +2,14 @@
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use reprise_stack::Stopwatch;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -44,6 +44,9 @@ pub struct Stream {
 /// Dropping it kills it.
 pub struct Process {
     child: Child,
+    /// Whether all that it has started is killed with it.
+    leads_a_group: bool,
+    has_ended: bool,
     /// It leaves out the time that we were stopped, as by Ctrl-Z, which stops the child too.
     stopwatch: Stopwatch,
     pub stdout: Stream,
@@ -56,7 +59,22 @@ impl Process {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let stdout = Stream::new(child.stdout.take().expect("it is piped").into());
         let stderr = Stream::new(child.stderr.take().expect("it is piped").into());
-        Ok(Process { child, stopwatch: Stopwatch::start(), stdout, stderr, times: Times::default() })
+        Ok(Process {
+            child,
+            leads_a_group: false,
+            has_ended: false,
+            stopwatch: Stopwatch::start(),
+            stdout,
+            stderr,
+            times: Times::default(),
+        })
+    }
+
+    /// For a shell, whose own children may be the ones that hang.
+    pub fn start_group(command: &mut Command) -> io::Result<Process> {
+        let mut process = Process::start(command.process_group(0))?;
+        process.leads_a_group = true;
+        Ok(process)
     }
 
     pub fn take_stdin(&mut self) -> Option<ChildStdin> {
@@ -72,6 +90,7 @@ impl Process {
             }
             let has_closed_both = self.stdout.pipe.is_none() && self.stderr.pipe.is_none();
             if has_closed_both && let Some(status) = self.child.try_wait()? {
+                self.has_ended = true;
                 return Ok(Ending::of(status));
             }
             if self.floods() || enough(self) {
@@ -130,6 +149,9 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        if self.leads_a_group && !self.has_ended {
+            let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
+        }
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

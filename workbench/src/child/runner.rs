@@ -1,4 +1,7 @@
 //! Runs one subject any number of times, each time on the same input and the same files.
+//!
+//! A first run works on copies of the folders, and puts its host calls on a tape. Later runs are played that tape, so
+//! they see the same clocks and random numbers too, and write no file at all.
 
 use super::behaviour::Behaviour;
 use super::channel::{Channel, Conclusion, Report};
@@ -8,6 +11,7 @@ use super::setting::{Setting, SharedFolder, Subject};
 use crate::error::{status, usage};
 use anyhow::{Context, anyhow, bail};
 use nix::sys::resource::{Resource, setrlimit};
+use reprise_vm::hosts::tape::TapeUse;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -24,6 +28,10 @@ pub struct Runner<'a> {
     originals: Vec<Original>,
     /// Whether each run has an empty working folder, instead of ours.
     isolated: bool,
+    /// Whether runs get the tape of the first, instead of copies of the folders.
+    plays_back: bool,
+    /// Whether the first run does. Otherwise its input is empty.
+    pub reads_our_input: bool,
 }
 
 /// A run that has begun.
@@ -60,7 +68,7 @@ impl<'a> Runner<'a> {
         for folder in subject.writable_folders() {
             originals.push(Original::survey(folder, scratch.path())?);
         }
-        Ok(Runner { subject, scratch, input, originals, isolated: false })
+        Ok(Runner { subject, scratch, input, originals, isolated: false, plays_back: false, reads_our_input: true })
     }
 
     /// Each run works in an empty folder, and reads `input`.
@@ -72,6 +80,11 @@ impl<'a> Runner<'a> {
 
     pub fn scratch(&self) -> &Path {
         self.scratch.path()
+    }
+
+    /// Where the first run has left its host calls.
+    pub fn tape(&self) -> PathBuf {
+        self.scratch().join("tape")
     }
 
     pub fn has_input(&self) -> bool {
@@ -88,11 +101,15 @@ impl<'a> Runner<'a> {
 
     fn start_on(&self, input: Stdio, settings: &[Setting]) -> anyhow::Result<Running> {
         let folder = tempfile::tempdir_in(self.scratch())?;
-        let mut copies = Vec::new();
-        for (index, original) in self.originals.iter().enumerate() {
-            copies.push(original.copy_to(folder.path().join(format!("copy-{index}")))?);
-        }
         let mut settings = settings.to_vec();
+        let mut copies = Vec::new();
+        if self.plays_back {
+            settings.push(Setting::Tape(TapeUse::PlayBack(self.tape())));
+        } else {
+            for (index, original) in self.originals.iter().enumerate() {
+                copies.push(original.copy_to(folder.path().join(format!("copy-{index}")))?);
+            }
+        }
         settings.push(Setting::ReportTo(folder.path().into()));
         settings.extend(copies.iter().cloned().map(Setting::WritableFolder));
 
@@ -110,10 +127,11 @@ impl<'a> Runner<'a> {
     /// Makes the run that others are to be judged by. It reads our own standard input, and later runs get what it was
     /// given. It is an error if the VM refuses the program, or if the run has to be stopped.
     pub fn first_run(&self, settings: &[Setting], timeout: Option<Duration>) -> anyhow::Result<Observation> {
+        let settings = [settings, &[Setting::Tape(TapeUse::Record(self.tape()))]].concat();
         let record = Arc::new(Mutex::new(Some(File::create(&self.input)?)));
-        let mut running = self.start_on(Stdio::piped(), settings)?;
+        let mut running = self.start_on(Stdio::piped(), &settings)?;
         let pipe = running.process.take_stdin().expect("it is piped");
-        if io::stdin().is_terminal() {
+        if !self.reads_our_input || io::stdin().is_terminal() {
             drop(pipe);
         } else {
             // Never joined: our input may have no end, and the program need not wait for one.
@@ -125,6 +143,19 @@ impl<'a> Runner<'a> {
         *record.lock().unwrap_or_else(PoisonError::into_inner) = None;
         observation.check_whole()?;
         Ok(observation)
+    }
+
+    /// Checks that the first run, which did `truth`, repeats. From then on runs are played its tape, unless that does
+    /// not repeat it: a crash cuts a tape short, and a program may have swapped its standard streams.
+    pub fn repeat(&mut self, truth: &mut Behaviour, settings: &[Setting], limit: Times) -> anyhow::Result<()> {
+        self.plays_back = true;
+        let files = std::mem::take(&mut truth.files);
+        if self.run(settings, limit)?.behaviour.departure(truth, "").is_none() {
+            return Ok(());
+        }
+        self.plays_back = false;
+        truth.files = files;
+        truth.confirm(&self.run(settings, limit)?.behaviour)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use reprise_jit::fault::Kind;
 use reprise_vm::Tier;
+use reprise_vm::hosts::tape::TapeUse;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,9 @@ pub enum Setting {
     DumpFolder(PathBuf),
     /// These take the place of the folders that the user lets the program write.
     WritableFolder(SharedFolder),
+    Tape(TapeUse),
+    /// The run ends early, and leaves a [`reprise_vm::moment::Moment`] in this file.
+    MomentTo(PathBuf),
     /// The folder of the run's channel.
     ReportTo(PathBuf),
 }
@@ -42,6 +46,21 @@ pub trait Subject: Send + Sync {
     fn words(&self, settings: &[Setting]) -> Vec<OsString>;
 
     fn writable_folders(&self) -> Vec<SharedFolder>;
+
+    /// The tier that the user chose.
+    fn tier(&self) -> Tier {
+        Tier::default()
+    }
+
+    /// Under stress a run may be much slower than the interpreter.
+    fn is_stressed(&self) -> bool {
+        false
+    }
+
+    /// The user's other flags that bear on how the program is compiled, each as its words.
+    fn compiler_flags(&self) -> Vec<Vec<String>> {
+        Vec::new()
+    }
 }
 
 /// Makes subjects of files. Each gets the flags that the user gave for all of them.

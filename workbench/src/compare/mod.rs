@@ -81,14 +81,14 @@ impl Compare<'_> {
 
     /// Learns what the program does without the options, and checks that it always does.
     fn begin(&self) -> anyhow::Result<Comparison<'_>> {
-        let runner = Runner::new(self.subject)?;
+        let mut runner = Runner::new(self.subject)?;
         let first = runner.first_run(&common_settings(), self.timeout)?;
         let patience = match self.timeout {
             Some(limit) => Times::wall(limit),
             None => first.times.patience(SLOWDOWN),
         };
         let mut baseline = first.behaviour;
-        baseline.confirm(&runner.run(&common_settings(), patience)?.behaviour)?;
+        runner.repeat(&mut baseline, &common_settings(), patience)?;
         if baseline.stderr_varies {
             say(format_args!("the program's standard error varies from run to run, and is not compared"));
         }

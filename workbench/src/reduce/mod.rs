@@ -1,124 +1,81 @@
-//! Shrinks a crash of the compiler. A compilation depends on its request alone, so each `trial` is one call of the
-//! compiler, in this process.
+//! Makes a small test of a large failure.
 //!
-//! `sketch` is a request that can be edited, `shrink` searches through the edits, and `case` turns what is left into a
-//! program that leads a real VM to the same compilation.
+//! | Given | Module | A trial is |
+//! | --- | --- | --- |
+//! | A run that goes wrong when it is compiled | `run`, with `wrong` and `verdict` | A run of a real VM, judged by the evaluator |
+//! | Any program and a command | `command` | That command |
+//! | The dump of a crash in the compiler | `crash` | One call of the compiler |
+//!
+//! The first two edit a `draft` of a whole program, and share `shrink`.
 
-mod case;
+mod command;
+mod crash;
+mod draft;
+mod finding;
+mod output;
+mod progress;
+mod run;
 mod shrink;
-mod sketch;
-mod trial;
+mod verdict;
+mod wrong;
 
-use crate::child::Launcher;
-use crate::error::{Exit, status, usage};
-use crate::files::{self, has_extension};
-use anyhow::{Context, bail};
-use reprise_dump::format::{Compilation, Dump, Node, Original, VERSION, options_node, request_node};
-use reprise_dump::{Failure, say};
-use reprise_jit::Request;
-use reprise_jit::tuning::Options;
-use sketch::Sketch;
-use std::io::Write;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
-use trial::{compile, instructions, same_way};
+pub use command::ByCommand;
+pub use crash::Reduce;
+pub use finding::Finding;
+pub use run::WrongRun;
 
-pub struct Reduce<'a> {
-    pub dump: PathBuf,
-    /// The test to write. Other files go beside it.
-    pub output: PathBuf,
-    /// After this the search ends with what it has.
-    pub timeout: Duration,
-    pub launcher: &'a dyn Launcher,
+use crate::error::{Exit, status};
+use crate::files;
+use crate::terminal::{BOLD, counted};
+use run::Reduction;
+use std::io::{Read, Write};
+use std::path::Path;
+
+/// Whether the file is a dump, as against a program. One that cannot be read goes by its name.
+pub fn is_dump(file: &Path) -> bool {
+    let mut start = Vec::new();
+    if file.is_file() {
+        let _ = std::fs::File::open(file).and_then(|file| file.take(256).read_to_end(&mut start));
+    }
+    files::has_extension(file, "xml") || reprise_bytecode::decode(&start).trim_start().starts_with('<')
 }
 
-/// What the search leaves.
-struct Reduced {
-    request: Request,
-    failure: Failure,
-    clif: Option<String>,
-}
-
-impl Reduce<'_> {
-    pub fn execute(&self) -> Exit {
-        if !has_extension(&self.output, "bc") {
-            return Err(usage(format!("{}: `vm test` takes only names that end in .bc", self.output.display())));
-        }
-        let (crashed, failure) = self.crashed_compilation().with_context(|| self.dump.display().to_string())?;
-        let reduced = reprise_dump::on_diagnostic_thread(|| self.shrink(&crashed, &failure))??;
-        let case = case::write(&reduced.request, &reduced.failure, self.launcher)?;
-
-        files::keep_apart(&self.output, &self.dump)?;
-        files::write(&self.output, &case.text)?;
-        let mut out = std::io::stdout().lock();
-        match &reduced.clif {
-            Some(clif) => writeln!(out, "wrote {}, for Cranelift", self.write_beside("clif", clif)?.display())?,
-            None => writeln!(out, "there is no CLIF: the compiler crashes before it has made any")?,
-        }
-        let before = instructions(&crashed.request);
-        let after = instructions(&reduced.request);
-        let summary = format!("{}: {before} instructions down to {after}", self.output.display());
-        if case.is_a_test {
-            writeln!(out, "wrote {summary}, and still {}", reduced.failure)?;
-            return Ok(0);
-        }
-        let dump = self.write_beside("xml", &dump_of(&reduced).to_string())?;
-        writeln!(out, "wrote {}, from which `vm replay` reproduces the crash", dump.display())?;
-        writeln!(out, "wrote {summary}, but it is not a test: {}", case::obstacle(&reduced.request))?;
-        Ok(status::FAILED)
-    }
-
-    fn crashed_compilation(&self) -> anyhow::Result<(Compilation, Failure)> {
-        let dump = Dump::open(&self.dump)?;
-        let Some(node) = dump.requests().find(|request| request.child("crash").is_some()) else {
-            bail!("this dump holds no crash of the compiler; for code that crashes or goes wrong, use `vm bisect`");
-        };
-        let compilation = dump.compilation(node)?;
-        match compilation.original.clone() {
-            Original::Crash(failure) => Ok((compilation, failure)),
-            Original::Body { .. } => bail!("this dump is damaged: request {} both crashed and did not", compilation.id),
-        }
-    }
-
-    /// Runs on the diagnostic thread.
-    fn shrink(&self, crashed: &Compilation, original: &Failure) -> anyhow::Result<Reduced> {
-        // The new failure knows its faulting instruction, which the dump's does not.
-        let failure = match compile(&crashed.request, original) {
-            Some(failure) if same_way(&failure, original) => failure,
-            Some(other) => {
-                bail!("this build fails in another way on {crashed}: {other}, where the dump has {original}")
+impl WrongRun<'_> {
+    /// Writes the test to `output`, and prints the verdict.
+    pub fn execute(&self, output: &Path) -> Exit {
+        output::check(output, self.file)?;
+        let reduction = self.reduction()?;
+        let mut out = anstream::stdout().lock();
+        let finding = match reduction {
+            Reduction::Found(finding) => finding,
+            Reduction::NothingDiffers => {
+                writeln!(
+                    out,
+                    "With `--sync` the program does what it does in the interpreter. Code that a run does not"
+                )?;
+                writeln!(out, "compile cannot go wrong in it: try `--tier warm`, `--tier hot` or `--stress`.")?;
+                writeln!(out, "nothing differs, so there is nothing to reduce")?;
+                return Ok(status::FAILED);
             }
-            None => bail!("this build compiles {crashed} without the dump's {original}, so there is nothing to reduce"),
+            Reduction::NotPinnedDown { symptom } => anyhow::bail!(
+                "with the compiler {}, but no part of the run goes wrong by itself\n\
+                 Tiers may rightly differ in the bits of a NaN, and in how deep a stack can grow. \
+                 If it is neither, `vm bisect` names the body.",
+                reprise_bytecode::printable(&symptom)
+            ),
         };
-        say(format_args!("reproduced {failure}: {crashed}, {} instructions", instructions(&crashed.request)));
-        let deadline = Instant::now() + self.timeout;
-        let fails = |request: &Request| compile(request, &failure).is_some_and(|new| same_way(&new, &failure));
-        let request = shrink::shrink(Sketch::new(&crashed.request), fails, deadline).request()?;
-        let clif = trial::export_clif(&request, &failure);
-        // A panic's message should have the numbers of the reduced code.
-        let failure = match compile(&request, &failure) {
-            Some(last) if same_way(&last, &failure) => last,
-            _ => failure,
-        };
-        Ok(Reduced { request, failure, clif })
+        files::write(output, &finding.test)?;
+        write!(out, "{}", finding.verdict)?;
+        if let Some(clif) = &finding.clif {
+            writeln!(
+                out,
+                "clif:       {}, for Cranelift",
+                output::write_beside(output, self.file, "clif", clif)?.display()
+            )?;
+        }
+        let size = counted(finding.instructions, "instruction", "instructions");
+        writeln!(out, "test:       {}, {size}; it may hold values from the program's memory", output.display())?;
+        writeln!(out, "{BOLD}guilty: {}, in step {}{BOLD:#}", finding.method, finding.step)?;
+        Ok(0)
     }
-
-    fn write_beside(&self, extension: &str, text: &str) -> anyhow::Result<PathBuf> {
-        let path = self.output.with_extension(extension);
-        files::keep_apart(&path, &self.dump)?;
-        files::write(&path, text)?;
-        Ok(path)
-    }
-}
-
-/// A dump that holds only the reduced request.
-fn dump_of(Reduced { request, failure, .. }: &Reduced) -> Node {
-    let defaults = Options::default();
-    let crash = Node::new("crash")
-        .with_some("phase", failure.phase)
-        .with("signal", failure.signal)
-        .with("cause", &failure.cause);
-    let request = request_node(request, &defaults).with("id", 1).children([crash]);
-    let children = [options_node("defaults", &defaults, None), request, Node::new("end")];
-    Node::new("jitDump").with("version", VERSION).children(children)
 }

@@ -36,7 +36,9 @@ pub fn report_misses(engine: &Engine) {
     for (how, methods) in &engine.config.miscompiles {
         if !engine.catalog.bodies().any(|(_, installed)| could_hold(installed, *how, methods, engine)) {
             let lack = match how {
-                Miscompile::Ilgen => "was compiled; try `--tier warm`, or `--sync`",
+                Miscompile::Ilgen | Miscompile::Clif | Miscompile::Optimize | Miscompile::Emit => {
+                    "was compiled; try `--tier warm`, or `--sync`"
+                }
                 Miscompile::Inline => "was inlined; try `--tier hot`",
                 Miscompile::Guard | Miscompile::Deopt => "was compiled with a guard",
             };
@@ -54,7 +56,9 @@ fn could_hold(
 ) -> bool {
     let matches = |method| methods.matches(engine.program.declarations(), method);
     match how {
-        Miscompile::Ilgen => body.scopes.iter().any(|scope| matches(scope.method)),
+        Miscompile::Ilgen | Miscompile::Clif | Miscompile::Optimize | Miscompile::Emit => {
+            body.scopes.iter().any(|scope| matches(scope.method))
+        }
         Miscompile::Inline => body.scopes[1..].iter().any(|scope| matches(scope.method)),
         // A guard that is dropped leaves no exit in the body.
         Miscompile::Guard => {

@@ -17,7 +17,7 @@ use crate::error::{Exit, status};
 use crate::files;
 use anyhow::Context;
 use profiler::Profiler;
-use reprise_bytecode::text;
+use reprise_bytecode::{Value, text};
 use reprise_dump::agent::{self, Settings};
 use reprise_dump::say;
 use reprise_stack::{Attached, Role, sampler, thread_cpu_time};
@@ -68,7 +68,7 @@ impl Run {
 
         profiler.start(&runtime.engine.catalog)?;
         let started = thread_cpu_time();
-        let result = runtime.start(entry.initialiser).and_then(|()| runtime.call(entry.method, &entry.args));
+        let result = call_entry(&runtime, &entry);
         let computing = thread_cpu_time() - started;
         sampler::stop();
 
@@ -87,6 +87,20 @@ impl Run {
         // The process is about to end, which frees all of it at once.
         std::mem::forget((runtime, program));
         Ok(status)
+    }
+}
+
+fn call_entry(runtime: &Runtime, entry: &entry::Entry) -> Result<Vec<Value>, Error> {
+    let call = || {
+        runtime.start(entry.initialiser)?;
+        runtime.leave_first_moment(entry.method, &entry.args)?;
+        runtime.call(entry.method, &entry.args)
+    };
+    let result = call();
+    match (runtime.finish_tape(), &result) {
+        // A trap of the program's own says more than the calls that it has cut off.
+        (Ok(()), _) | (Err(Error::Trap { .. }), Err(Error::Trap { .. })) => result,
+        (Err(error), _) => Err(error),
     }
 }
 

@@ -144,3 +144,8 @@ impl Expectations {
         self.values(Key::Error).find(|start| !start.is_empty() && error.starts_with(start)).unwrap_or(error)
     }
 }
+
+/// The comments of a file that `vm test` reads, as a `.bc` file has them.
+pub fn comments_for_a_run(text: &str) -> String {
+    Expectations::read(text).0.iter().map(|line| format!("{line}\n")).collect()
+}

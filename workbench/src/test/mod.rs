@@ -12,6 +12,8 @@ pub mod script;
 mod script_values;
 mod verdict;
 
+pub(crate) use expectations::comments_for_a_run;
+
 use crate::child::{Ending, Launcher, Runner, Setting, Times};
 use crate::error::{Exit, status};
 use crate::files::{self, has_extension};

@@ -1,6 +1,7 @@
 //! One call in progress: its arguments, which are taken in order, and the memory that they point into.
 
 use super::errno::{Code, Outcome};
+use crate::hosts::caller::Caller;
 use cap_primitives::fs::FollowSymlinks;
 use reprise_bytecode::Value;
 use std::ffi::OsStr;
@@ -22,15 +23,15 @@ const MOST_BUFFERS: u32 = 1024;
 /// pointer changes nothing.
 pub type Place = Range<usize>;
 
-pub struct Call<'a> {
+pub struct Call<'a, 'm> {
     pub version: Version,
-    pub memory: &'a mut [u8],
+    pub caller: &'a mut Caller<'m>,
     args: std::slice::Iter<'a, Value>,
 }
 
-impl<'a> Call<'a> {
-    pub fn new(version: Version, memory: &'a mut [u8], args: &'a [Value]) -> Call<'a> {
-        Call { version, memory, args: args.iter() }
+impl<'a, 'm> Call<'a, 'm> {
+    pub fn new(version: Version, caller: &'a mut Caller<'m>, args: &'a [Value]) -> Call<'a, 'm> {
+        Call { version, caller, args: args.iter() }
     }
 
     pub fn long(&mut self) -> u64 {
@@ -46,9 +47,9 @@ impl<'a> Call<'a> {
         if self.int() & 1 != 0 { FollowSymlinks::Yes } else { FollowSymlinks::No }
     }
 
-    pub fn place(&self, address: u32, len: usize) -> Outcome<Place> {
+    pub fn place(&mut self, address: u32, len: usize) -> Outcome<Place> {
         let place = address as usize..address as usize + len;
-        if place.end > self.memory.len() {
+        if place.end > self.caller.memory().len() {
             return Err(Code::FAULT.into());
         }
         Ok(place)
@@ -73,7 +74,7 @@ impl<'a> Call<'a> {
         if place.len() >= libc::PATH_MAX as usize {
             return Err(Code::NAMETOOLONG.into());
         }
-        Ok(OsStr::from_bytes(&self.memory[place]).into())
+        Ok(OsStr::from_bytes(self.read(place)).into())
     }
 
     /// Takes the address and the length of a list of buffers. Leaves out the empty ones, and any past 4 GiB in all.
@@ -83,7 +84,7 @@ impl<'a> Call<'a> {
         let list = self.place(address, 8 * count as usize)?;
         let mut room = u32::MAX as usize;
         let mut buffers = Vec::new();
-        for entry in self.memory[list].chunks(8) {
+        for entry in self.read(list).to_vec().chunks(8) {
             let whole = self.place(number(&entry[..4]) as u32, number(&entry[4..]) as usize)?;
             let len = whole.len().min(room);
             if len > 0 {
@@ -94,15 +95,26 @@ impl<'a> Call<'a> {
         Ok(buffers)
     }
 
+    pub fn read(&mut self, place: Place) -> &[u8] {
+        self.caller.will_read(&place);
+        &self.caller.memory()[place]
+    }
+
+    /// A place that the function is going to fill.
+    pub fn fill(&mut self, place: Place) -> &mut [u8] {
+        self.caller.has_written(place.clone());
+        &mut self.caller.memory()[place]
+    }
+
     /// Fills a place of up to eight bytes with a number.
     pub fn put(&mut self, place: Place, number: u64) {
         let len = place.len();
-        self.memory[place].copy_from_slice(&number.to_le_bytes()[..len]);
+        self.fill(place).copy_from_slice(&number.to_le_bytes()[..len]);
     }
 
     /// Fills a place with 64-bit words. Every record of WASI's is a whole number of them.
     pub fn put_words(&mut self, place: Place, words: &[u64]) {
-        for (bytes, word) in self.memory[place].chunks_mut(8).zip(words) {
+        for (bytes, word) in self.fill(place).chunks_mut(8).zip(words) {
             bytes.copy_from_slice(&word.to_le_bytes());
         }
     }
@@ -110,7 +122,7 @@ impl<'a> Call<'a> {
     /// Copies as many bytes as fit, and returns how many that is.
     pub fn put_bytes(&mut self, place: Place, bytes: &[u8]) -> usize {
         let len = place.len().min(bytes.len());
-        self.memory[place][..len].copy_from_slice(&bytes[..len]);
+        self.fill(place.start..place.start + len).copy_from_slice(&bytes[..len]);
         len
     }
 }

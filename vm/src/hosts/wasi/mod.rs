@@ -99,7 +99,7 @@ pub fn function(module: &str, name: &str, wasi: &Rc<RefCell<Wasi>>) -> Option<(S
 
     let wasi = Rc::clone(wasi);
     let function: HostFunction = Box::new(move |caller, args| {
-        let code = match body(&mut wasi.borrow_mut(), &mut Call::new(version, caller.memory(), args)) {
+        let code = match body(&mut wasi.borrow_mut(), &mut Call::new(version, caller, args)) {
             Ok(()) => Code::SUCCESS,
             Err(Failure::Code(code)) => code,
             Err(Failure::Halt(error)) => return Err(error),

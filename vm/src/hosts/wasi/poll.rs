@@ -51,7 +51,7 @@ pub fn poll(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let start = Instant::now();
     let mut watched = Watched::default();
     let mut subscriptions = Vec::new();
-    for bytes in call.memory[list].chunks(subscription_bytes) {
+    for bytes in call.read(list).chunks(subscription_bytes) {
         let kind = bytes[8];
         let awaited = match kind {
             // The two versions agree on the last 32 bytes.

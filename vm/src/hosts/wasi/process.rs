@@ -39,7 +39,7 @@ pub fn clock_time(_: &mut Wasi, call: &mut Call) -> Outcome {
 
 pub fn random(_: &mut Wasi, call: &mut Call) -> Outcome {
     let buffer = call.buffer()?;
-    Ok(getrandom::fill(&mut call.memory[buffer]).map_err(std::io::Error::from)?)
+    Ok(getrandom::fill(call.fill(buffer)).map_err(std::io::Error::from)?)
 }
 
 pub fn exit(_: &mut Wasi, call: &mut Call) -> Outcome {

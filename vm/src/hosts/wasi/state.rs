@@ -13,6 +13,11 @@ pub struct Wasi {
 }
 
 impl Wasi {
+    /// Whether the descriptor is still one of the standard streams.
+    pub fn is_stream(&self, descriptor: u32) -> bool {
+        self.descriptors.get(descriptor).is_ok_and(|descriptor| descriptor.is_stream())
+    }
+
     pub fn new(args: &[Vec<u8>], environment: &[Vec<u8>], folders: Vec<Folder>) -> Wasi {
         Wasi {
             args: Strings::new(args),

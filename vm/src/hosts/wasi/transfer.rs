@@ -18,7 +18,7 @@ pub fn read(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let source = descriptor.any(rights::READ)?;
     let buffers = call.buffers()?;
     let result = call.pointer(4)?;
-    let count = fill(call.memory, buffers, |buffer, so_far| {
+    let count = fill(call, buffers, |buffer, so_far| {
         let may_wait = descriptor.may_wait() && so_far == 0;
         if !may_wait && !streams::is_ready(source, PollFlags::IN)? {
             return Err(Errno::AGAIN);
@@ -34,27 +34,27 @@ pub fn read_at(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let buffers = call.buffers()?;
     let offset = call.long();
     let result = call.pointer(4)?;
-    let count = fill(call.memory, buffers, |buffer, so_far| rustix::io::pread(file, buffer, offset + so_far))?;
+    let count = fill(call, buffers, |buffer, so_far| rustix::io::pread(file, buffer, offset + so_far))?;
     call.put(result, count);
     Ok(())
 }
 
 /// Reads into one buffer after another, since they may overlap, until a read is short. Returns the count.
 fn fill(
-    memory: &mut [u8],
+    call: &mut Call,
     buffers: Vec<Place>,
     mut read: impl FnMut(&mut [u8], u64) -> Result<usize, Errno>,
 ) -> Outcome<u64> {
     let mut total = 0;
     for place in buffers {
-        let buffer = &mut memory[place];
-        let count = match read(buffer, total) {
+        let count = match read(&mut call.caller.memory()[place.clone()], total) {
             Ok(count) => count,
             Err(_) if total > 0 => break,
             Err(error) => return Err(error.into()),
         };
+        call.caller.has_written(place.start..place.start + count);
         total += count as u64;
-        if count < buffer.len() {
+        if count < place.len() {
             break;
         }
     }
@@ -66,7 +66,7 @@ pub fn write(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     descriptor.check(rights::WRITE)?;
     let buffers = call.buffers()?;
     let result = call.pointer(4)?;
-    let mut pieces = pieces(call.memory, buffers);
+    let mut pieces = pieces(call, buffers);
     let count = if descriptor.may_wait() { write_all(descriptor, &mut pieces) } else { write_now(descriptor, &pieces) };
     call.put(result, count? as u64);
     Ok(())
@@ -115,12 +115,16 @@ pub fn write_at(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let buffers = call.buffers()?;
     let offset = call.long();
     let result = call.pointer(4)?;
-    let count = rustix::io::pwritev(file, &pieces(call.memory, buffers), offset)?;
+    let count = rustix::io::pwritev(file, &pieces(call, buffers), offset)?;
     call.put(result, count as u64);
     Ok(())
 }
 
-fn pieces(memory: &[u8], buffers: Vec<Place>) -> Vec<IoSlice<'_>> {
+fn pieces<'a>(call: &'a mut Call, buffers: Vec<Place>) -> Vec<IoSlice<'a>> {
+    for buffer in &buffers {
+        call.caller.will_read(buffer);
+    }
+    let memory = &*call.caller.memory();
     buffers.into_iter().map(|buffer| IoSlice::new(&memory[buffer])).collect()
 }
 

@@ -1,5 +1,6 @@
 //! A request that can be edited. An edit need not leave valid code: the verifier judges that.
 
+use crate::reduce::draft::for_each_reg;
 use reprise_abi::ProfileLayout;
 use reprise_bytecode::{
     Bci, Callee, Code, Data, Declarations, Element, Inst, MethodId, Operand, Parts, Program, Reg, Signature,
@@ -274,32 +275,4 @@ impl Sketch {
 /// The code of a method that the request only declares.
 fn stub(signature: &Signature) -> Code {
     Code { regs: signature.params.clone(), insts: vec![Inst::Unreachable], lines: vec![0], ..Code::default() }
-}
-
-fn for_each_reg(inst: &mut Inst, mut visit: impl FnMut(&mut Reg)) {
-    let (dsts, operands): (Vec<&mut Reg>, Vec<&mut Operand>) = match inst {
-        Inst::Move { dst, src: a } | Inst::Unary { dst, a, .. } | Inst::Load { dst, address: a, .. } => {
-            (vec![dst], vec![a])
-        }
-        Inst::Binary { dst, a, b, .. } => (vec![dst], vec![a, b]),
-        Inst::Vector { dst, args, .. } => (vec![dst], args.iter_mut().collect()),
-        Inst::Select { dst, operands } => (vec![dst], operands.iter_mut().collect()),
-        Inst::Store { address, value, .. } => (vec![], vec![address, value]),
-        Inst::GlobalGet { dst, .. } | Inst::Ref { dst, .. } => (vec![dst], vec![]),
-        Inst::GlobalSet { value: a, .. } | Inst::BrIf { cond: a, .. } | Inst::BrTable { index: a, .. } => {
-            (vec![], vec![a])
-        }
-        Inst::Builtin { dst, args, .. } => (dst.iter_mut().collect(), args.iter_mut().collect()),
-        Inst::Call(call) => {
-            let index = if let Callee::Indirect { index, .. } = &mut call.callee { Some(index) } else { None };
-            (call.dsts.iter_mut().collect(), call.args.iter_mut().chain(index).collect())
-        }
-        Inst::Throw(throw) => (vec![], throw.args.iter_mut().collect()),
-        Inst::Catch(catch) => (catch.dsts.iter_mut().collect(), vec![]),
-        Inst::Ret { values } => (vec![], values.iter_mut().collect()),
-        Inst::Br { .. } | Inst::Unreachable => return,
-    };
-    let uses =
-        operands.into_iter().filter_map(|operand| if let Operand::Reg(reg) = operand { Some(reg) } else { None });
-    dsts.into_iter().chain(uses).for_each(&mut visit);
 }

@@ -2,12 +2,11 @@
 //! Every edit takes something away, so that comes to an end. The edits that may take most come first.
 
 use super::sketch::{Line, Sketch};
+use crate::reduce::progress::Progress;
 use reprise_abi::Level;
 use reprise_bytecode::{Callee, Inst, Limits, Operand};
-use reprise_dump::say;
 use reprise_jit::tuning::Options;
 use reprise_jit::{Request, Snapshot, Target};
-use std::time::Instant;
 
 /// In a method up to this size every run of instructions is tried for deletion, wherever it starts.
 const SMALL: usize = 32;
@@ -15,14 +14,14 @@ const SMALL: usize = 32;
 struct Search<F> {
     best: Sketch,
     fails: F,
-    deadline: Instant,
+    progress: Progress,
     trials: u32,
     /// The size when progress was last shown.
     announced: usize,
 }
 
-pub fn shrink(sketch: Sketch, fails: impl Fn(&Request) -> bool, deadline: Instant) -> Sketch {
-    let mut search = Search { announced: sketch.instructions(), best: sketch, fails, deadline, trials: 0 };
+pub fn shrink(sketch: Sketch, fails: impl Fn(&Request) -> bool, progress: Progress) -> Sketch {
+    let mut search = Search { announced: sketch.instructions(), best: sketch, fails, progress, trials: 0 };
     loop {
         let before = search.best.clone();
         search.simplify_setting();
@@ -34,10 +33,10 @@ pub fn shrink(sketch: Sketch, fails: impl Fn(&Request) -> bool, deadline: Instan
             search.simplify_signature(method);
         }
         if search.is_late() {
-            say(format_args!("out of time after {} trials; the result may not be minimal", search.trials));
+            progress.say(format_args!("out of time after {} trials; the result may not be minimal", search.trials));
             return search.best;
         } else if search.best == before {
-            say(format_args!("nothing more can go, after {} trials", search.trials));
+            progress.say(format_args!("nothing more can go, after {} trials", search.trials));
             return search.best;
         }
     }
@@ -45,7 +44,7 @@ pub fn shrink(sketch: Sketch, fails: impl Fn(&Request) -> bool, deadline: Instan
 
 impl<F: Fn(&Request) -> bool> Search<F> {
     fn is_late(&self) -> bool {
-        Instant::now() >= self.deadline
+        self.progress.is_late()
     }
 
     /// Returns whether the edit was kept.
@@ -66,7 +65,7 @@ impl<F: Fn(&Request) -> bool> Search<F> {
         self.best = candidate;
         if self.best.instructions() <= self.announced / 2 {
             self.announced = self.best.instructions();
-            say(format_args!("  {} left", self.announced));
+            self.progress.say(format_args!("  {} left", self.announced));
         }
         true
     }

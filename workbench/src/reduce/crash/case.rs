@@ -5,9 +5,9 @@
 
 use super::sketch::Sketch;
 use super::trial::same_way;
-use crate::child::{Ending, Launcher, Observation, Runner, Setting, Times, pattern_for, signal_name};
-use reprise_abi::Level;
-use reprise_bytecode::{Bci, Code, Export, Inst, Program, printable, text};
+use crate::child::{Ending, Launcher, Observation, Runner, Setting, Times, signal_name};
+use crate::reduce::draft::{eager_osr, forcing, marking, text_of};
+use reprise_bytecode::{Bci, Code, Export, Inst, Program, printable};
 use reprise_dump::Failure;
 use reprise_dump::format::{Dump, Original, read_request, request_node};
 use reprise_jit::tuning::Options;
@@ -18,8 +18,15 @@ use std::time::Duration;
 /// The reduced code may loop for ever if the VM does not crash on it.
 const RUN_TIME: Duration = Duration::from_secs(20);
 
-/// The first branch backwards is compiled for OSR at once.
-const EAGER_OSR: &str = "tick-period=1,compile-heat=0,compile-heat-per-size=0,osr-outer-trips=0";
+/// A few instructions that compute for this long will not end.
+const LOOP_TIME: Duration = Duration::from_millis(300);
+
+/// What a test is to pass on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Expecting {
+    TheCrash,
+    NoCrash,
+}
 
 pub struct Case {
     pub text: String,
@@ -33,13 +40,14 @@ struct Plan {
     flags: Vec<String>,
 }
 
-pub fn write(request: &Request, failure: &Failure, launcher: &dyn Launcher) -> anyhow::Result<Case> {
+pub fn write(
+    request: &Request,
+    failure: &Failure,
+    launcher: &dyn Launcher,
+    expecting: Expecting,
+) -> anyhow::Result<Case> {
     let flags = launcher.spell(&settings(request, failure));
-    let tier = match request.level {
-        Level::Warm => Tier::Warm,
-        Level::Profiling => Tier::Profiling,
-        Level::Hot => Tier::Hot,
-    };
+    let tier = forcing(request.level);
     let mut plans = Vec::new();
     if let Some(header) = request.osr {
         plans.push(entering_by_osr(request, header, &flags, launcher)?);
@@ -50,6 +58,11 @@ pub fn write(request: &Request, failure: &Failure, launcher: &dyn Launcher) -> a
     let title = printable(&format!("; The compiler fails on {} with {failure}.", request.name()));
     for plan in plans {
         if let Some(results) = plan.results(failure, launcher)? {
+            if expecting == Expecting::NoCrash
+                && let Some(text) = plan.failing_on_the_crash(&title, launcher)?
+            {
+                return Ok(Case { text, is_a_test: true });
+            }
             let advice =
                 "; This test passes while it does. After the fix, `vm test --refresh` records what happens then.";
             let text = format!("{title}\n{advice}\n;\n{}{results}\n{}", plan.header()?, plan.program);
@@ -86,20 +99,7 @@ fn settings(request: &Request, failure: &Failure) -> Vec<Setting> {
         settings.push(Setting::Options(options));
     }
     for unit in &request.units {
-        let pattern = pattern_for(&request.declarations.method(unit.method).name);
-        for fault in &unit.marks.faults {
-            let place = match &fault.instruction {
-                Some(mnemonic) => format!("{}/{mnemonic}:{pattern}", fault.place),
-                None => format!("{}:{pattern}", fault.place),
-            };
-            settings.push(Setting::Crash { place, kind: fault.kind });
-        }
-        if let Some(place) = unit.marks.miscompile {
-            settings.push(Setting::Miscompile(format!("{place}:{pattern}")));
-        }
-        if unit.marks.traced {
-            settings.push(Setting::TraceMethods(pattern));
-        }
+        settings.extend(marking(&request.declarations.method(unit.method).name, &unit.marks));
     }
     if failure.is_hang() {
         settings.push(Setting::Options("compile-timeout=1000".into()));
@@ -127,7 +127,7 @@ fn entering_by_osr(request: &Request, header: Bci, flags: &[String], launcher: &
     lines.insert(0, Inst::Br { target: detour }.into());
     lines.push(Inst::Br { target: header + 1 }.into());
 
-    let mut settings = vec![Setting::Options(EAGER_OSR.into())];
+    let mut settings = vec![Setting::Options(eager_osr(request.level).into())];
     if request.root().profile.is_empty() {
         // The VM then has a profile of its own, in which nothing but the detour has run.
         settings.push(Setting::Options("speculate=false".into()));
@@ -157,9 +157,7 @@ fn program(request: &Request) -> anyhow::Result<String> {
         let profile = request.unit(method).map(|unit| request.counts(unit)).unwrap_or_default();
         methods.push(slice.code(method).map(|code| Code { profile, ..Code::clone(code) }));
     }
-    let text = text::print(&Program::new(parts, methods)?).to_string();
-    let names_types = text.contains(" as sig");
-    Ok(text.split_inclusive('\n').filter(|line| names_types || !line.starts_with("type ")).collect())
+    Ok(text_of(&Program::new(parts, methods)?))
 }
 
 impl Plan {
@@ -169,17 +167,44 @@ impl Plan {
         Ok(format!("; tiers: {}\n{flags}", self.tier))
     }
 
+    /// The test that expects what the interpreter does. There is none if reduced code does not end there.
+    fn failing_on_the_crash(&self, title: &str, launcher: &dyn Launcher) -> anyhow::Result<Option<String>> {
+        let Some(results) = self.observe(Tier::Interp, LOOP_TIME, launcher, plain_results)? else { return Ok(None) };
+        Ok(Some(format!("{title}\n; This test fails while it does.\n;\n{}{results}\n{}", self.header()?, self.program)))
+    }
+
     /// Runs the program as `vm test` would. If the compiler fails as it should, gives the expectations that say so.
     fn results(&self, expected: &Failure, launcher: &dyn Launcher) -> anyhow::Result<Option<String>> {
+        self.observe(self.tier, RUN_TIME, launcher, |seen| crash_results(seen, expected))
+    }
+
+    /// The run's files last only while `look` does.
+    fn observe(
+        &self,
+        tier: Tier,
+        limit: Duration,
+        launcher: &dyn Launcher,
+        look: impl FnOnce(&Observation) -> Option<String>,
+    ) -> anyhow::Result<Option<String>> {
         let folder = tempfile::tempdir()?;
         let file = std::path::absolute(folder.path().join("case.bc"))?;
         crate::files::write(&file, &self.program)?;
         let subject = launcher.program(&file, &self.flags, &[])?;
         let runner = Runner::isolated(&*subject, "")?;
-        let settings = [Setting::Tier(self.tier), Setting::Sync, Setting::DumpAgent("file=case.xml".into())];
-        let seen = runner.run(&settings, Times::wall(RUN_TIME))?;
-        Ok(crash_results(&seen, expected))
+        let settings = [Setting::Tier(tier), Setting::Sync, Setting::DumpAgent("file=case.xml".into())];
+        Ok(look(&runner.run(&settings, Times { wall: RUN_TIME, computing: limit })?))
     }
+}
+
+fn plain_results(seen: &Observation) -> Option<String> {
+    let ending = match (seen.behaviour.ending, &seen.behaviour.trap) {
+        (Ending::Status(_), Some(message)) => format!("; trap: {message}"),
+        (Ending::Status(status), None) if seen.check_accepted().is_ok() => format!("; status: {status}"),
+        _ => return None,
+    };
+    let output = String::from_utf8_lossy(&seen.behaviour.stdout);
+    let lines: String = output.lines().map(|line| format!("; expect: {}\n", printable(line))).collect();
+    Some(format!("{lines}{ending}\n"))
 }
 
 fn crash_results(seen: &Observation, expected: &Failure) -> Option<String> {

@@ -1,0 +1,63 @@
+//! All of a program's state as a method begins to run. A run writes it for `vm reduce`, which goes on from there.
+//!
+//! Like a tape it lives only as long as one command, so its format has no version.
+
+use reprise_abi::Level;
+use reprise_bytecode::{Bci, MethodId};
+use reprise_jit::Marks;
+use serde::{Deserialize, Serialize};
+use std::io;
+use std::path::Path;
+
+#[derive(Serialize, Deserialize)]
+pub struct Moment {
+    pub method: MethodId,
+    /// The loop header at which an OSR body takes over.
+    pub osr: Option<Bci>,
+    /// The arguments, or at an OSR entry all the registers.
+    pub words: Vec<u64>,
+    pub store: Contents,
+    pub globals: Vec<[u64; 2]>,
+    /// How many calls on the tape are past.
+    pub host_calls: u64,
+    /// The body that is entered. There is none at the start of a run.
+    pub body: Option<Recipe>,
+}
+
+/// Of the memory, the tables and the segments.
+#[derive(Serialize, Deserialize)]
+pub struct Contents {
+    pub pages: u32,
+    /// Each stretch of the memory that is not all zeroes, after its address.
+    pub memory: Vec<(u32, Vec<u8>)>,
+    pub tables: Vec<Vec<u32>>,
+    pub data_dropped: Vec<bool>,
+    pub element_dropped: Vec<bool>,
+}
+
+/// What it takes beside the program to compile a body again.
+#[derive(Serialize, Deserialize)]
+pub struct Recipe {
+    pub level: Level,
+    /// Those that are not the defaults, as `NAME=VALUE,...`.
+    pub options: String,
+    /// The compiled method, then those that it has inlined.
+    pub methods: Vec<Ingredient>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ingredient {
+    pub method: MethodId,
+    pub profile: Vec<u32>,
+    pub marks: Marks,
+}
+
+impl Moment {
+    pub fn read(path: &Path) -> io::Result<Moment> {
+        postcard::from_bytes(&std::fs::read(path)?).map_err(io::Error::other)
+    }
+
+    pub(crate) fn write(&self, path: &Path) -> io::Result<()> {
+        std::fs::write(path, postcard::to_stdvec(self).map_err(io::Error::other)?)
+    }
+}

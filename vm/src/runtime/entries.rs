@@ -1,0 +1,65 @@
+//! The ways into a body under `-O entry-limit`, and the [`Moment`] of the last entry. No ordinary run comes here.
+#![expect(unsafe_op_in_unsafe_fn)]
+
+use super::instance::Instance;
+use crate::engine::Admission;
+use crate::error::Error;
+use crate::moment::{Ingredient, Moment, Recipe};
+use crate::observer::holds;
+use reprise_abi::{Trap, offset};
+use reprise_bytecode::{Bci, GlobalId, MethodId};
+use reprise_jit::tuning::Options;
+use reprise_stack::Installed;
+use std::path::Path;
+
+impl Instance {
+    /// Whether the program may enter the body at `address`. `words` gives what the body would find there. If the run
+    /// is to leave the moment of this entry, it ends here.
+    ///
+    /// # Safety
+    /// As for `natives`.
+    pub unsafe fn may_enter(&self, address: u64, words: impl FnOnce() -> Vec<u64>) -> bool {
+        let Some(meter) = &self.engine.meter else { return true };
+        let number = match meter.admit(address) {
+            Admission::Allowed => return true,
+            Admission::Refused => return false,
+            Admission::Last(number) => number,
+        };
+        let Some(path) = &self.engine.config.moment_file else { return true };
+        let installed = self.engine.catalog.body(number).expect("bodies are never removed");
+        let request = &installed.request;
+        let ending = self.leave_moment(path, request.root().method, request.osr, words(), Some(recipe(installed)));
+        self.halt.set(Some(ending));
+        self.ctx.raise(Trap::Host)
+    }
+
+    /// Returns what the run then ends with.
+    pub fn leave_moment(
+        &self,
+        path: &Path,
+        method: MethodId,
+        osr: Option<Bci>,
+        words: Vec<u64>,
+        body: Option<Recipe>,
+    ) -> Error {
+        let mut globals = Vec::new();
+        for index in 0..self.engine.program.declarations().globals.len() {
+            // SAFETY: the program has this global.
+            globals.push(unsafe { self.ctx.at::<[u64; 2]>(offset::global(GlobalId::new(index))).read() });
+        }
+        let store = self.store.borrow_mut().contents();
+        let host_calls = self.hosts.borrow().calls();
+        match (Moment { method, osr, words, store, globals, host_calls, body }).write(path) {
+            Ok(()) => Error::Exit(0),
+            Err(error) => Error::Load(format!("cannot write {}: {error}", path.display())),
+        }
+    }
+}
+
+fn recipe(Installed { request, body, .. }: &Installed) -> Recipe {
+    let mut methods = Vec::new();
+    for unit in request.units.iter().filter(|unit| holds(body, unit.method)) {
+        methods.push(Ingredient { method: unit.method, profile: unit.profile.to_vec(), marks: unit.marks.clone() });
+    }
+    Recipe { level: request.level, options: request.options.difference(&Options::default()), methods }
+}

@@ -1,0 +1,390 @@
+//! Runs bytecode, one instruction at a time. A call is a call in Rust, and all that ends one early is a [`Stop`].
+
+use super::arithmetic::Nans;
+use super::state::{Bits, State, from_words, referenced, to_words};
+use reprise_abi::Trap;
+use reprise_bytecode::{
+    Bci, Builtin, Call, Callee, Code, Inst, MethodId, Operand, Program, Reg, StandardHost, TagId, Value, printable,
+    text, word_types,
+};
+use reprise_vm::hosts::tape::{HostCall, Outcome};
+
+/// Every tier has room for this many calls of ordinary size.
+const DEEPEST: u32 = 50_000;
+
+/// As in the VM, so that a program which shows a reference to an exception shows the same.
+const REFERENCE_STEP: u32 = 0x9e37_79b1;
+
+pub struct Machine<'a> {
+    pub program: &'a Program,
+    pub state: State,
+    /// About one for each instruction.
+    pub fuel: u64,
+    pub output: String,
+    pub nans: Nans,
+    /// If there is one, it answers every host call.
+    pub tape: Option<&'a [HostCall]>,
+    pub watcher: Option<&'a mut dyn Watcher>,
+    pub bodies: Vec<&'a dyn Body>,
+    /// The chances to deoptimise under stress.
+    pub stress: u64,
+    pub deoptimisations: u64,
+    depth: u32,
+    in_flight: Option<Exception>,
+    caught: Vec<Exception>,
+}
+
+#[derive(Clone)]
+struct Exception {
+    tag: TagId,
+    payload: Vec<Bits>,
+}
+
+#[derive(Clone)]
+pub struct Frame {
+    pub method: MethodId,
+    pub bci: Bci,
+    pub regs: Vec<Bits>,
+}
+
+pub enum Stop {
+    Trap(String),
+    Exit(i32),
+    /// An exception is in flight.
+    Thrown,
+    /// Out of fuel, too deep, or asked to by the watcher.
+    GaveUp,
+}
+
+impl From<Trap> for Stop {
+    fn from(trap: Trap) -> Stop {
+        Stop::Trap(trap.to_string())
+    }
+}
+
+pub type Returned = Result<Vec<Bits>, Stop>;
+
+/// How a frame ends.
+pub enum Leaving {
+    Return(Vec<Bits>),
+    TailCall(MethodId, Vec<Bits>),
+}
+
+/// `depth` counts the calls that are in progress.
+pub trait Watcher {
+    fn before(&mut self, frame: &Frame, depth: u32, state: &State) -> Result<(), Stop>;
+
+    /// The instruction at `bci` has ended, and the frame goes on.
+    fn after(&mut self, _bci: Bci, _frame: &Frame) {}
+
+    fn calling(&mut self, _method: MethodId, _args: &[Bits], _state: &State) {}
+
+    /// The latest call that is in progress has ended.
+    fn called(&mut self, _result: &Returned, _state: &State) {}
+}
+
+/// A compiled form of a method, which runs in the place of its bytecode.
+pub trait Body {
+    fn method(&self) -> MethodId;
+
+    fn osr(&self) -> Option<Bci>;
+
+    /// An OSR body gets all the registers of the frame, and any other the arguments.
+    fn run(&self, machine: &mut Machine, values: Vec<Bits>) -> Result<Leaving, Stop>;
+}
+
+impl Frame {
+    pub fn new(method: MethodId, code: &Code, mut args: Vec<Bits>) -> Frame {
+        args.resize(code.regs.len(), 0);
+        Frame { method, bci: 0, regs: args }
+    }
+
+    #[inline]
+    pub fn get(&self, operand: Operand) -> Bits {
+        match operand {
+            Operand::Reg(reg) => self.regs[reg.index()],
+            Operand::Const(value) => value.bits().into(),
+        }
+    }
+
+    fn get_all(&self, operands: &[Operand]) -> Vec<Bits> {
+        operands.iter().map(|&operand| self.get(operand)).collect()
+    }
+
+    /// Goes on after an instruction that may throw.
+    fn receive(&mut self, inst: &Inst, result: Returned) -> Result<(), Stop> {
+        match (result, inst.handler()) {
+            (Ok(values), _) => {
+                for (dst, value) in inst.defs().iter().zip(values) {
+                    self.regs[dst.index()] = value;
+                }
+                self.bci += 1;
+            }
+            (Err(Stop::Thrown), Some(handler)) => self.bci = handler,
+            (Err(stop), _) => return Err(stop),
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(program: &'a Program, state: State, fuel: u64) -> Machine<'a> {
+        Machine {
+            program,
+            state,
+            fuel,
+            output: String::new(),
+            nans: Nans::default(),
+            tape: None,
+            watcher: None,
+            bodies: Vec::new(),
+            stress: 0,
+            deoptimisations: 0,
+            depth: 0,
+            in_flight: None,
+            caught: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn burn(&mut self, fuel: u64) -> Result<(), Stop> {
+        self.fuel = self.fuel.checked_sub(fuel).ok_or(Stop::GaveUp)?;
+        Ok(())
+    }
+
+    pub(super) fn code(&self, method: MethodId) -> &'a Code {
+        self.program.code(method).expect("a frame's method has code")
+    }
+
+    fn body(&self, method: MethodId, osr: Option<Bci>) -> Option<&'a dyn Body> {
+        self.bodies.iter().copied().find(|body| body.method() == method && body.osr() == osr)
+    }
+
+    pub fn call(&mut self, method: MethodId, args: Vec<Bits>) -> Returned {
+        if self.depth == DEEPEST {
+            return Err(Stop::GaveUp);
+        }
+        if let Some(watcher) = &mut self.watcher {
+            watcher.calling(method, &args, &self.state);
+        }
+        self.depth += 1;
+        let result = self.follow_tail_calls(Leaving::TailCall(method, args));
+        self.depth -= 1;
+        if let Some(watcher) = &mut self.watcher {
+            watcher.called(&result, &self.state);
+        }
+        result
+    }
+
+    fn follow_tail_calls(&mut self, mut leaving: Leaving) -> Returned {
+        loop {
+            let (method, args) = match leaving {
+                Leaving::Return(results) => return Ok(results),
+                Leaving::TailCall(method, args) => (method, args),
+            };
+            let Some(code) = self.program.code(method) else { return self.call_host(method, &args) };
+            leaving = match self.body(method, None) {
+                Some(body) => body.run(self, args)?,
+                None => self.resume(&mut Frame::new(method, code, args))?,
+            };
+        }
+    }
+
+    /// Runs a frame to its end, and then any tail call that it has made.
+    pub fn finish(&mut self, frame: &mut Frame) -> Returned {
+        match self.resume(frame)? {
+            Leaving::Return(results) => Ok(results),
+            Leaving::TailCall(method, args) => self.call(method, args),
+        }
+    }
+
+    /// Runs the frames of a deoptimisation, which are given innermost first. The innermost is before its instruction,
+    /// unless it is in a call that has `returned` this.
+    pub(super) fn deoptimise(&mut self, frames: Vec<Frame>, mut returned: Option<Returned>) -> Returned {
+        self.deoptimisations += 1;
+        for mut frame in frames {
+            let inst = &self.code(frame.method).insts[frame.bci as usize];
+            returned = Some(match returned {
+                Some(result) if inst.is_tail_call() => result,
+                Some(result) => frame.receive(inst, result).and_then(|()| self.finish(&mut frame)),
+                None => self.finish(&mut frame),
+            });
+        }
+        returned.unwrap_or(Err(Stop::GaveUp))
+    }
+
+    fn resume(&mut self, frame: &mut Frame) -> Result<Leaving, Stop> {
+        let code = self.code(frame.method);
+        loop {
+            self.burn(1)?;
+            if let Some(watcher) = &mut self.watcher {
+                watcher.before(frame, self.depth, &self.state)?;
+            }
+            let bci = frame.bci;
+            let inst = &code.insts[bci as usize];
+            match inst {
+                Inst::Ret { values } => return Ok(Leaving::Return(frame.get_all(values))),
+                Inst::Call(call) => {
+                    let callee = self.callee(call, frame)?;
+                    let args = frame.get_all(&call.args);
+                    if call.is_tail() {
+                        return Ok(Leaving::TailCall(callee, args));
+                    }
+                    frame.receive(inst, self.call(callee, args))?;
+                }
+                _ => self.step(inst, frame)?,
+            }
+            if let Some(watcher) = &mut self.watcher {
+                watcher.after(bci, frame);
+            }
+            if frame.bci <= bci
+                && let Some(body) = self.body(frame.method, Some(frame.bci))
+            {
+                return body.run(self, frame.regs.clone());
+            }
+        }
+    }
+
+    fn callee(&self, call: &Call, frame: &Frame) -> Result<MethodId, Trap> {
+        match call.callee {
+            Callee::Direct(method) => Ok(method),
+            Callee::Indirect { table, index, signature } => {
+                referenced(self.program, self.state.table_entry(table, frame.get(index))?, signature)
+            }
+        }
+    }
+
+    /// Any instruction but a call or a return.
+    fn step(&mut self, inst: &Inst, frame: &mut Frame) -> Result<(), Stop> {
+        let mut next = frame.bci + 1;
+        let mut result: Option<(Reg, Bits)> = None;
+        match *inst {
+            Inst::Move { dst, src } => result = Some((dst, frame.get(src))),
+            Inst::Unary { op, dst, a } => result = Some((dst, self.nans.unary(op, frame.get(a))?)),
+            Inst::Binary { op, dst, a, b } => result = Some((dst, self.nans.binary(op, frame.get(a), frame.get(b))?)),
+            Inst::Vector { op, dst, ref args } => result = Some((dst, self.nans.vector(op, &frame.get_all(args)))),
+            Inst::Select { dst, ref operands } => {
+                let [condition, a, b] = **operands;
+                result = Some((dst, frame.get(if frame.get(condition) != 0 { a } else { b })));
+            }
+            Inst::Load { op, dst, address, offset } => {
+                result = Some((dst, self.state.load(op, frame.get(address), offset)?));
+            }
+            Inst::Store { op, address, offset, value } => {
+                self.state.store(op, frame.get(address), offset, frame.get(value))?;
+            }
+            Inst::GlobalGet { dst, global } => result = Some((dst, self.state.globals[global.index()])),
+            Inst::GlobalSet { global, value } => self.state.globals[global.index()] = frame.get(value),
+            Inst::Ref { dst, method } => result = Some((dst, method.reference().into())),
+            Inst::Builtin { op, items, dst, ref args } => {
+                let value = self.builtin(op, items, &frame.get_all(args))?;
+                result = dst.map(|dst| (dst, value));
+            }
+            Inst::Throw(ref throw) => {
+                let stop = self.throw(throw.tag, frame.get_all(&throw.args));
+                return frame.receive(inst, Err(stop));
+            }
+            Inst::Catch(ref catch) => return frame.receive(inst, self.catch(catch.tag, catch.gives_reference)),
+            Inst::Br { target } => next = target,
+            Inst::BrIf { cond, when, target } => {
+                if (frame.get(cond) != 0) == when {
+                    next = target;
+                }
+            }
+            Inst::BrTable { index, ref targets } => next = targets[(frame.get(index) as usize).min(targets.len() - 1)],
+            Inst::Unreachable => return Err(Trap::Unreachable.into()),
+            Inst::Call(_) | Inst::Ret { .. } => unreachable!("`resume` has these"),
+        }
+        if let Some((dst, value)) = result {
+            frame.regs[dst.index()] = value;
+        }
+        frame.bci = next;
+        Ok(())
+    }
+
+    pub(super) fn builtin(&mut self, op: Builtin, items: [u32; 2], args: &[Bits]) -> Result<Bits, Stop> {
+        let operands = [0, 1, 2].map(|index| args.get(index).map_or(0, |&arg| arg as u32));
+        let result = self.state.builtin(self.program, op, items, operands)?;
+        // The last of three operands is a count.
+        if op.operands() == 3 {
+            self.burn(u64::from(operands[2]) / 16)?;
+        }
+        Ok(result.into())
+    }
+
+    pub(super) fn throw(&mut self, tag: Option<TagId>, args: Vec<Bits>) -> Stop {
+        let exception = match tag {
+            Some(tag) => Exception { tag, payload: args },
+            None if args[0] == 0 => return Trap::NullException.into(),
+            None => match (0..self.caught.len()).rfind(|&index| reference_to(index) == args[0]) {
+                Some(index) => self.caught[index].clone(),
+                None => return Trap::BadException.into(),
+            },
+        };
+        self.in_flight = Some(exception);
+        Stop::Thrown
+    }
+
+    pub(super) fn catch(&mut self, tag: Option<TagId>, gives_reference: bool) -> Returned {
+        if self.in_flight.is_none() {
+            return Err(Stop::GaveUp);
+        }
+        let exception = self.in_flight.take_if(|thrown| tag.is_none_or(|tag| tag == thrown.tag)).ok_or(Stop::Thrown)?;
+        let mut results = if tag.is_some() { exception.payload.clone() } else { Vec::new() };
+        if gives_reference {
+            results.push(reference_to(self.caught.len()));
+            self.caught.push(exception);
+        }
+        Ok(results)
+    }
+
+    /// The trap's message for the exception in flight.
+    pub(super) fn uncaught(&self) -> String {
+        let Some(Exception { tag, payload }) = &self.in_flight else { return String::new() };
+        let tag = &self.program.declarations().tags[tag.index()];
+        let words = word_types(&tag.payload).zip(to_words(&tag.payload, payload));
+        let words: Vec<Value> = words.map(|(ty, word)| Value::from_bits(ty, word)).collect();
+        let payload = text::show_values(&tag.payload, &words).join(", ");
+        format!("{} {}({payload})", Trap::UncaughtException, printable(&tag.name))
+    }
+
+    /// Without a tape there are only the functions with which a test shows what it has found.
+    fn call_host(&mut self, method: MethodId, args: &[Bits]) -> Returned {
+        let declared = self.program.declarations();
+        if let Some(tape) = self.tape {
+            let call = tape.get(self.state.host_calls).filter(|call| call.function == method).ok_or(Stop::GaveUp)?;
+            return self.play(call);
+        }
+        let import = declared.method(method).import.as_ref().expect("it has no code");
+        let arg = args.first().map_or(0, |&arg| arg as u64);
+        self.output += &match import.field.parse() {
+            Ok(StandardHost::PrintI32) => format!("{}\n", arg as i32),
+            Ok(StandardHost::PrintI64) => format!("{}\n", arg as i64),
+            Ok(StandardHost::PrintF64) => format!("{:?}\n", f64::from_bits(arg)),
+            Ok(StandardHost::Exit) => return Err(Stop::Exit(i32::from(arg as u8))),
+            Ok(_) | Err(_) => return Err(Stop::GaveUp),
+        };
+        Ok(Vec::new())
+    }
+
+    fn play(&mut self, call: &HostCall) -> Returned {
+        self.state.host_calls += 1;
+        for place in &call.read {
+            self.state.memory.note_read(place);
+        }
+        for (address, bytes) in &call.written {
+            self.state.memory.write(*address as u64, bytes)?;
+        }
+        match &call.outcome {
+            Outcome::Returned(words) => {
+                Ok(from_words(&self.program.declarations().signature(call.function).results, words.iter().copied()))
+            }
+            Outcome::Exited(status) => Err(Stop::Exit(*status)),
+            Outcome::Trapped(message) => Err(Stop::Trap(message.clone())),
+        }
+    }
+}
+
+fn reference_to(caught: usize) -> Bits {
+    REFERENCE_STEP.wrapping_mul(caught as u32 + 1).into()
+}

@@ -1,0 +1,106 @@
+//! Shrinks any program for as long as a command of the user's succeeds on it.
+
+use super::draft::{Draft, text_of};
+use super::progress::Progress;
+use super::shrink::{Judge, shrink};
+use crate::child::{Ending, Process, Times};
+use crate::error::Exit;
+use crate::files::{self, has_extension};
+use crate::test::comments_for_a_run;
+use anyhow::{Context, Result, anyhow, bail};
+use reprise_bytecode::{Program, printable};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+/// An edit can make a program loop. So a trial fails once it takes this many times as long as the first, and this more.
+const SLOWDOWN: u32 = 5;
+const GRACE: Duration = Duration::from_secs(1);
+
+pub struct ByCommand {
+    pub file: PathBuf,
+    /// For `sh`. The path of each candidate is added as its last argument.
+    pub command: String,
+    pub output: PathBuf,
+    pub timeout: Duration,
+}
+
+struct Tester<'a> {
+    command: &'a str,
+    /// It has the name of the output, in a scratch folder.
+    candidate: PathBuf,
+    output: &'a Path,
+    /// The comments of the original that `vm test` reads.
+    header: String,
+    limit: Duration,
+}
+
+impl ByCommand {
+    pub fn execute(&self) -> Exit {
+        super::output::check(&self.output, &self.file)?;
+        let progress = Progress::new(self.timeout, false);
+        let program = reprise_vm::Program::load(&self.file)?;
+        let mut header = String::new();
+        if !has_extension(&self.file, "wasm") {
+            header = comments_for_a_run(&reprise_bytecode::decode(&reprise_vm::program::read(&self.file)?));
+        }
+        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+        let candidate = scratch.path().join(self.output.file_name().unwrap_or_default());
+        let mut tester =
+            Tester { command: &self.command, candidate, output: &self.output, header, limit: self.timeout };
+
+        let draft = Draft::copy_of(&program.verified);
+        let before = draft.instructions();
+        let text = text_of(&draft.program().map_err(|error| anyhow!("{}", error.message))?);
+        let (ending, process) = tester.run(&text)?;
+        if ending != Ending::Status(0) {
+            let said: Vec<String> = String::from_utf8_lossy(&process.stderr.bytes).lines().map(printable).collect();
+            bail!(
+                "the command must succeed on the program as it is, in .bc text, but it {ending}\n{}",
+                said.join("\n")
+            );
+        }
+        tester.limit = GRACE + process.times.wall * SLOWDOWN;
+        tester.save(&text)?;
+        progress.say(format_args!("the command succeeds on {before} instructions"));
+
+        let after = shrink(draft, &mut tester, progress)?.instructions();
+        writeln!(std::io::stdout(), "wrote {}: {before} instructions down to {after}", self.output.display())?;
+        Ok(0)
+    }
+}
+
+impl Tester<'_> {
+    fn run(&self, text: &str) -> Result<(Ending, Process)> {
+        files::write(&self.candidate, &format!("{}{text}", self.header))?;
+        let mut shell = Command::new("sh");
+        shell.arg("-c").arg(format!("{} \"$@\"", self.command.trim_end())).arg("sh").arg(&self.candidate);
+        let mut process = Process::start_group(shell.stdin(Stdio::null())).context("cannot start `sh`")?;
+        let ending = process.wait(|run| run.exceeds(Times::wall(self.limit)))?;
+        Ok((ending, process))
+    }
+
+    /// The output is always the best so far, so an interrupted reduction loses nothing.
+    fn save(&self, text: &str) -> Result<()> {
+        files::replace(self.output, &format!("{}{text}", self.header))
+    }
+}
+
+impl Judge for Tester<'_> {
+    fn keeps(&mut self, _: &Draft, _: &Program, text: &str) -> Result<bool> {
+        let succeeds = self.run(text)?.0 == Ending::Status(0);
+        if succeeds {
+            self.save(text)?;
+        }
+        Ok(succeeds)
+    }
+
+    fn fuel(&self) -> Option<u64> {
+        None
+    }
+
+    fn circumstances(&self, _: &Draft) -> String {
+        String::new()
+    }
+}

@@ -1,0 +1,175 @@
+//! The user's program as the evaluator runs it, from some moment on.
+
+use crate::evaluate::{Bits, Frame, Machine, State, Stop, Touched, Watcher, from_words};
+use anyhow::{Context, anyhow};
+use fixedbitset::FixedBitSet;
+use reprise_bytecode::{MethodId, Program};
+use reprise_vm::hosts::tape::{HostCall, HostCalls};
+use reprise_vm::moment::{Moment, Recipe};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+/// A stretch of the run can hold no more host calls than this.
+const MOST_HOST_CALLS: usize = 1_000_000;
+
+pub struct Source<'a> {
+    pub program: &'a Program,
+    /// From the moment on.
+    pub tape: Vec<HostCall>,
+    /// How the guilty body was made, if there is one.
+    pub recipe: Option<Recipe>,
+}
+
+/// A point in one activation, with all that it takes to go on from there.
+#[derive(Clone)]
+pub struct Start {
+    pub frame: Frame,
+    pub state: State,
+    /// Whether the method has just been called.
+    pub is_fresh: bool,
+}
+
+/// Where a survey is to stop, unless the activation ends first.
+#[derive(Clone, Copy)]
+pub enum Until {
+    /// After so many instructions of the activation itself. A call counts as one.
+    Steps(u64),
+    /// Within the first instruction by which the fuel is used up.
+    Fuel(u64),
+}
+
+/// What happens in a stretch of an activation.
+pub struct Survey {
+    pub steps: u64,
+    pub fuel: u64,
+    /// How often the activation ran each of its instructions.
+    pub runs: Vec<u32>,
+    /// The instructions that ran in its calls, by method.
+    pub ran_in_calls: BTreeMap<MethodId, FixedBitSet>,
+    pub touched: Touched,
+    pub host_calls: Range<usize>,
+    /// Where it stopped, unless the activation came to its own end.
+    pub stop: Option<Start>,
+    /// Whether the evaluator gave up in the middle of a step, so that only `steps` is of use.
+    pub is_torn: bool,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(program: &'a Program, moment: Moment, tape: &Path) -> anyhow::Result<(Source<'a>, Start)> {
+        let code = program.code(moment.method).context("the program's entry is a host function")?;
+        let types =
+            if moment.osr.is_some() { &code.regs } else { &program.declarations().signature(moment.method).params };
+        let values = from_words(types, moment.words.iter().copied());
+        let frame = Frame { bci: moment.osr.unwrap_or(0), ..Frame::new(moment.method, code, values) };
+        let state = State::at(&moment, program).map_err(|trap| anyhow!("the run has left a bad state: {trap}"))?;
+
+        let mut calls = HostCalls::open(tape)?;
+        for _ in 0..moment.host_calls {
+            calls.next_call()?;
+        }
+        let mut tape = Vec::new();
+        while tape.len() < MOST_HOST_CALLS
+            && let Some(call) = calls.next_call()?
+        {
+            tape.push(call);
+        }
+        Ok((Source { program, tape, recipe: moment.body }, Start { frame, state, is_fresh: moment.osr.is_none() }))
+    }
+
+    /// Returns the machine's last state and fuel, and whether it gave up.
+    fn watch(&self, start: &Start, fuel: u64, watcher: &mut dyn Watcher) -> (State, u64, bool) {
+        let mut machine = Machine::new(self.program, start.state.clone(), fuel);
+        machine.state.memory.touched = Some(Touched::default());
+        machine.tape = Some(&self.tape);
+        machine.watcher = Some(watcher);
+        let result = machine.finish(&mut start.frame.clone());
+        (machine.state, machine.fuel, matches!(result, Err(Stop::GaveUp)))
+    }
+
+    pub fn survey(&self, start: &Start, until: Until) -> Survey {
+        let (most_steps, fuel) = match until {
+            Until::Steps(steps) => (steps, u64::MAX),
+            Until::Fuel(fuel) => (u64::MAX, fuel),
+        };
+        let mut surveyor = Surveyor {
+            most_steps,
+            steps: 0,
+            runs: vec![0; self.program.code(start.frame.method).map_or(0, |code| code.insts.len())],
+            ran_in_calls: vec![FixedBitSet::new(); self.program.declarations().methods.len()],
+            stop: None,
+        };
+        let (mut state, fuel_left, gave_up) = self.watch(start, fuel, &mut surveyor);
+        let Surveyor { steps, runs, ran_in_calls, stop, .. } = surveyor;
+        let is_torn = gave_up && stop.is_none();
+        let ran_in_calls = self.program.declarations().method_ids().zip(ran_in_calls);
+        Survey {
+            steps: if is_torn { steps.saturating_sub(1) } else { steps },
+            fuel: fuel - fuel_left,
+            runs,
+            ran_in_calls: ran_in_calls.filter(|(_, ran)| !ran.is_empty()).collect(),
+            touched: state.memory.touched.take().unwrap_or_default(),
+            host_calls: start.state.host_calls..state.host_calls,
+            stop: stop.map(|frame| Start { frame, state, is_fresh: false }),
+            is_torn,
+        }
+    }
+
+    /// The start of the first few calls of `method` that are made within so many steps.
+    pub fn calls_of(&self, method: MethodId, start: &Start, steps: u64, most: usize) -> Vec<Start> {
+        let mut catcher = Catcher { program: self.program, method, steps_left: steps, most, starts: Vec::new() };
+        self.watch(start, u64::MAX, &mut catcher);
+        catcher.starts
+    }
+}
+
+struct Surveyor {
+    most_steps: u64,
+    steps: u64,
+    runs: Vec<u32>,
+    ran_in_calls: Vec<FixedBitSet>,
+    stop: Option<Frame>,
+}
+
+impl Watcher for Surveyor {
+    fn before(&mut self, frame: &Frame, depth: u32, _: &State) -> Result<(), Stop> {
+        if depth > 0 {
+            self.ran_in_calls[frame.method.index()].grow_and_insert(frame.bci as usize);
+            return Ok(());
+        }
+        if self.steps == self.most_steps {
+            self.stop = Some(frame.clone());
+            return Err(Stop::GaveUp);
+        }
+        self.steps += 1;
+        self.runs[frame.bci as usize] = self.runs[frame.bci as usize].wrapping_add(1);
+        Ok(())
+    }
+}
+
+struct Catcher<'a> {
+    program: &'a Program,
+    method: MethodId,
+    steps_left: u64,
+    most: usize,
+    starts: Vec<Start>,
+}
+
+impl Watcher for Catcher<'_> {
+    fn before(&mut self, _: &Frame, depth: u32, _: &State) -> Result<(), Stop> {
+        if depth == 0 {
+            self.steps_left = self.steps_left.checked_sub(1).ok_or(Stop::GaveUp)?;
+        }
+        if self.starts.len() < self.most { Ok(()) } else { Err(Stop::GaveUp) }
+    }
+
+    fn calling(&mut self, method: MethodId, args: &[Bits], state: &State) {
+        if let Some(code) = self.program.code(method).filter(|_| method == self.method) {
+            self.starts.push(Start {
+                frame: Frame::new(method, code, args.into()),
+                state: state.clone(),
+                is_fresh: true,
+            });
+        }
+    }
+}
