@@ -110,10 +110,10 @@ fn run(folder: &Path, binaries: &Path, command: &str, expected: &[String]) {
     }
 }
 
-/// Lessons 7 and 8 change the source, so they get a copy of the checkout and of its built dependencies. The copy's own
+/// Lessons 7 to 9 change the source, so they get a copy of the checkout and of its built dependencies. The copy's own
 /// crates are not optimised, which builds them several times sooner.
 #[test]
-#[ignore = "builds the VM five times"]
+#[ignore = "builds the VM seven times"]
 fn lessons_that_change_the_compiler() {
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let copy = scratch.path().join("reprise");
@@ -134,6 +134,7 @@ fn lessons_that_change_the_compiler() {
     std::fs::write(copy.join(".cargo/config.toml"), config).unwrap();
     follow_in(&copy, &binaries, &steps("lessons/7-write-a-pass.md"));
     follow_in(&copy, &binaries, &steps("lessons/8-change-a-heuristic.md"));
+    follow_in(&copy, &binaries, &steps("lessons/9-fuzz-your-pass.md"));
 }
 
 macro_rules! pages {
@@ -151,6 +152,8 @@ pages! {
     pc_to_bytecode: "lessons/3-pc-to-bytecode.md",
     frozen_requests: "lessons/4-frozen-requests.md",
     miscompile: "lessons/5-miscompile.md",
+    homework: "lessons/README.md",
+    fuzzing: "fuzzing.md",
     tour: "tour.md",
     viewer: "viewer.md",
     regression_testing: "regression-testing.md",

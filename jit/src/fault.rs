@@ -1,11 +1,13 @@
 //! Fault injection. The faults are real: they reach the dump agent as any other crash does.
 #![expect(unsafe_code)]
 
+pub use crate::hidden::HiddenCode;
+
 use crate::arch::crash;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::hint::black_box;
-use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, VariantNames};
+use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, IntoEnumIterator, VariantNames};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage,
@@ -116,9 +118,7 @@ impl std::str::FromStr for Fault {
 }
 
 /// Wrong code to plant in a method.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumIter, EnumMessage)]
 #[strum(serialize_all = "lowercase")]
 pub enum Miscompile {
     /// the first integer that the method returns is one too high
@@ -135,6 +135,35 @@ pub enum Miscompile {
     Optimize,
     /// the same, as if Cranelift's back end had done it
     Emit,
+    /// one of those, in the one method that the code stands for; `vm homework` makes such codes
+    #[strum(to_string = "hidden-{0}")]
+    Hidden(HiddenCode),
+}
+
+impl Miscompile {
+    /// All but the hidden ones.
+    pub fn places() -> impl Iterator<Item = Miscompile> {
+        Miscompile::iter().filter(|how| !matches!(how, Miscompile::Hidden(_)))
+    }
+
+    /// What it comes to in the method of this name.
+    pub fn in_method(self, name: &str) -> Option<Miscompile> {
+        match self {
+            Miscompile::Hidden(code) => Miscompile::places().find(|place| code.stands_for(place, name)),
+            open => Some(open),
+        }
+    }
+}
+
+impl std::str::FromStr for Miscompile {
+    type Err = strum::ParseError;
+
+    fn from_str(text: &str) -> Result<Miscompile, strum::ParseError> {
+        if let Some(code) = text.strip_prefix("hidden-") {
+            return code.parse().map(Miscompile::Hidden);
+        }
+        Miscompile::places().find(|place| place.to_string() == text).ok_or(strum::ParseError::VariantNotFound)
+    }
 }
 
 /// An address that is never mapped.

@@ -23,6 +23,7 @@ mod error;
 mod explain;
 pub mod fault;
 mod gather;
+mod hidden;
 mod locations;
 mod lower;
 mod phase;

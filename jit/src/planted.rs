@@ -35,7 +35,8 @@ impl<'a> Planted<'a> {
     }
 
     fn miscompiles(self, method: MethodId, how: Miscompile) -> bool {
-        self.miscompiles && self.marks(method).miscompile == Some(how)
+        let name = &self.request.declarations.method(method).name;
+        self.miscompiles && self.marks(method).miscompile.and_then(|marked| marked.in_method(name)) == Some(how)
     }
 
     /// The crash that is due in the compiled method at this place.

@@ -3,6 +3,8 @@
 mod bisect;
 mod compare;
 mod explore;
+mod fuzz;
+mod homework;
 mod jit_server;
 mod opt;
 mod reduce;
@@ -43,6 +45,10 @@ enum Command {
     Bisect(Box<bisect::BisectFlags>),
     /// Shrink wrong code, or a crash of the compiler, to a small test
     Reduce(Box<reduce::ReduceFlags>),
+    /// Try random programs in every tier, and reduce those that go wrong to tests
+    Fuzz(Box<fuzz::FuzzFlags>),
+    /// Plant a bug for a student to find, without showing where
+    Homework(Box<homework::HomeworkFlags>),
     /// Show each thread's stack from a core file
     Core(small::CoreFlags),
     /// Compile for other VMs, over a Unix socket
@@ -107,6 +113,8 @@ impl Command {
             Command::View(flags) => flags.execute(),
             Command::Bisect(flags) => flags.execute(),
             Command::Reduce(flags) => flags.execute(),
+            Command::Fuzz(flags) => flags.execute(),
+            Command::Homework(flags) => flags.execute(),
             Command::Core(flags) => flags.execute(),
             Command::JitServer(flags) => flags.execute(),
             Command::Opt(flags) => flags.execute(),

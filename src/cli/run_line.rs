@@ -55,6 +55,8 @@ pub fn flags_for(settings: &[Setting]) -> Vec<Flag> {
         match setting {
             Setting::Tier(tier) => flags.push(Flag::new("tier", tier.to_string())),
             Setting::Sync => flags.push(Flag::switch("sync")),
+            Setting::Stress => flags.push(Flag::switch("stress")),
+            Setting::CountRewrites => flags.push(Flag::switch("count-rewrites")),
             Setting::Options(spec) => flags.push(Flag::new("option", spec)),
             Setting::CompileOnly(pattern) => flags.push(Flag::new("compile-only", pattern)),
             Setting::TraceMethods(pattern) => flags.push(Flag::new("trace-methods", pattern)),

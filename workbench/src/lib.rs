@@ -10,6 +10,8 @@ pub mod error;
 mod evaluate;
 pub mod explore;
 mod files;
+pub mod fuzz;
+pub mod homework;
 pub mod inspect;
 pub mod parallel;
 mod patterns;

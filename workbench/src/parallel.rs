@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc;
+use std::sync::{Mutex, PoisonError, mpsc};
 
 /// How many jobs run at once.
 #[derive(Clone, Copy)]
@@ -22,21 +20,33 @@ impl Threads {
         self,
         items: &[T],
         work: impl Fn(&T) -> R + Sync,
-        mut take: impl FnMut(&T, R) -> anyhow::Result<()>,
+        take: impl FnMut(&T, R) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        let next = AtomicUsize::new(0);
-        let worker = |results: mpsc::Sender<(usize, R)>| {
+        self.stream(items.iter(), |item| work(item), take)
+    }
+
+    /// The same for items that are made as they are needed. While `take` is busy, the work waits.
+    pub(crate) fn stream<T: Send, R: Send>(
+        self,
+        items: impl Iterator<Item = T> + Send,
+        work: impl Fn(&T) -> R + Sync,
+        mut take: impl FnMut(T, R) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let threads = self.0.get().min(items.size_hint().1.unwrap_or(usize::MAX));
+        let items = Mutex::new(items.fuse().enumerate());
+        let worker = |results: mpsc::SyncSender<(usize, (T, R))>| {
             loop {
-                let index = next.fetch_add(1, Relaxed);
-                let Some(item) = items.get(index) else { return };
-                if results.send((index, work(item))).is_err() {
+                let next = items.lock().unwrap_or_else(PoisonError::into_inner).next();
+                let Some((index, item)) = next else { return };
+                let result = work(&item);
+                if results.send((index, (item, result))).is_err() {
                     return;
                 }
             }
         };
         std::thread::scope(|scope| {
-            let (sender, results) = mpsc::channel();
-            for _ in 0..self.0.get().min(items.len()) {
+            let (sender, results) = mpsc::sync_channel(threads);
+            for _ in 0..threads {
                 let sender = sender.clone();
                 scope.spawn(|| worker(sender));
             }
@@ -45,10 +55,10 @@ impl Threads {
             // Results that came before their turn.
             let mut early = BTreeMap::new();
             let mut taken = 0;
-            for (index, result) in results {
-                early.insert(index, result);
-                while let Some(result) = early.remove(&taken) {
-                    take(&items[taken], result)?;
+            for (index, done) in results {
+                early.insert(index, done);
+                while let Some((item, result)) = early.remove(&taken) {
+                    take(item, result)?;
                     taken += 1;
                 }
             }

@@ -110,6 +110,9 @@ fn nth_or_last<T: Copy>(values: &[T], index: usize) -> Option<T> {
 }
 
 fn parse_miscompile(spec: &str) -> Option<(Miscompile, Pattern)> {
+    if let Ok(hidden @ Miscompile::Hidden(_)) = spec.parse() {
+        return Some((hidden, Pattern::new("*")));
+    }
     let (place, methods) = spec.split_once(':')?;
     Some((place.parse().ok()?, methods.parse().ok()?))
 }

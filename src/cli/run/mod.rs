@@ -43,6 +43,9 @@ pub struct RunFlags {
     /// End at the last entry that `entry-limit` allows, and leave the program's state in this file for that tool
     #[arg(long, hide = true)]
     moment_to: Option<PathBuf>,
+    /// Tell that tool how many rewrites each pass made
+    #[arg(long, hide = true, requires = "report_to")]
+    count_rewrites: bool,
     #[command(flatten)]
     hosts: HostFlags,
     #[command(flatten)]
@@ -93,6 +96,7 @@ impl RunFlags {
             dumps,
             profiling: self.profiling.profiling(),
             stats: self.watch.stats_output(),
+            count_rewrites: self.count_rewrites,
         };
         if let Some(folder) = recording {
             explore::record(&mut run, folder);

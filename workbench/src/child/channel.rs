@@ -12,6 +12,8 @@ use std::time::Duration;
 const MESSAGES: &str = "messages.txt";
 /// A [`Report`]. A crash leaves none.
 const REPORT: &str = "report.json";
+/// How many rewrites each pass made, if the tool asked.
+const REWRITES: &str = "rewrites.json";
 /// A script's verdicts, one on each line.
 const VERDICTS: &str = "verdicts.json";
 
@@ -63,6 +65,10 @@ impl Channel {
         std::fs::write(self.folder.join(REPORT), serde_json::to_vec(report)?)
     }
 
+    pub fn send_rewrites(&self, by_pass: &BTreeMap<&str, u64>) -> io::Result<()> {
+        std::fs::write(self.folder.join(REWRITES), serde_json::to_vec(by_pass)?)
+    }
+
     pub fn verdicts_file(&self) -> PathBuf {
         self.folder.join(VERDICTS)
     }
@@ -73,6 +79,11 @@ impl Channel {
     pub fn messages(&self) -> String {
         let bytes = std::fs::read(self.folder.join(MESSAGES)).unwrap_or_default();
         String::from_utf8_lossy(&bytes).into()
+    }
+
+    pub fn rewrites(&self) -> BTreeMap<String, u64> {
+        let json = std::fs::read(self.folder.join(REWRITES)).unwrap_or_default();
+        serde_json::from_slice(&json).unwrap_or_default()
     }
 
     pub fn report(&self) -> Option<Report> {

@@ -12,6 +12,7 @@
 mod behaviour;
 mod channel;
 mod folders;
+mod interrupt;
 mod process;
 mod runner;
 mod setting;
@@ -19,6 +20,7 @@ mod setting;
 pub(crate) use behaviour::{Behaviour, Follower, Symptom};
 pub use channel::Channel;
 pub(crate) use channel::{Conclusion, Report};
+pub(crate) use interrupt::{catch_interrupts, is_interrupted};
 pub(crate) use process::{Ending, Process, Times, signal_name};
 pub(crate) use runner::{Observation, Runner};
 pub(crate) use setting::pattern_for;

@@ -1,5 +1,6 @@
 //! Sees one process to its end, or to where it has plainly gone wrong: wrong code may loop, or print, for ever.
 
+use super::interrupt;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, kill, killpg};
@@ -84,6 +85,7 @@ impl Process {
     /// Waits for the end, unless the process floods a stream or `enough` holds first. Then it runs on.
     pub fn wait(&mut self, mut enough: impl FnMut(&Process) -> bool) -> io::Result<Ending> {
         loop {
+            interrupt::check()?;
             self.times.wall = self.stopwatch.look();
             if let Some(computing) = self.computing() {
                 self.times.computing = computing;

@@ -12,6 +12,9 @@ pub enum Setting {
     Tier(Tier),
     /// The program waits for each compilation, so that the run repeats exactly.
     Sync,
+    Stress,
+    /// The channel is told how many rewrites each pass made.
+    CountRewrites,
     /// `NAME=VALUE,...`, on top of the user's options.
     Options(String),
     CompileOnly(String),

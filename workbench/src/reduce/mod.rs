@@ -22,12 +22,12 @@ mod wrong;
 pub use command::ByCommand;
 pub use crash::Reduce;
 pub use finding::Finding;
+pub(crate) use run::Reduction;
 pub use run::WrongRun;
 
 use crate::error::{Exit, status};
 use crate::files;
 use crate::terminal::{BOLD, counted};
-use run::Reduction;
 use std::io::{Read, Write};
 use std::path::Path;
 

@@ -49,7 +49,7 @@ impl WrongRun<'_> {
         })
     }
 
-    pub(super) fn reduction(&self) -> Result<Reduction> {
+    pub(crate) fn reduction(&self) -> Result<Reduction> {
         std::thread::scope(|scope| {
             let builder = std::thread::Builder::new().name("reduce".into()).stack_size(STACK_BYTES);
             let thread = builder.spawn_scoped(scope, || self.search()).context("cannot start a thread")?;

@@ -3,6 +3,7 @@
 use crate::child::{Channel, Conclusion, Report};
 use crate::error::{Exit, status_for};
 use anyhow::Context;
+use reprise_stack::Catalog;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -40,6 +41,18 @@ impl Audience {
         let Audience::Tool(channel) = self else { return Ok(()) };
         let stats = serde_json::from_value(serde_json::to_value(stats)?)?;
         channel.send(&Report { conclusion, stats, computing }).context("cannot write the report")
+    }
+
+    /// Bodies do not keep their decisions. But a compilation is a pure function, so the passes can make them again.
+    pub(super) fn report_rewrites(&self, catalog: &Catalog) -> anyhow::Result<()> {
+        let Audience::Tool(channel) = self else { return Ok(()) };
+        let mut by_pass = BTreeMap::new();
+        for (_, installed) in catalog.bodies() {
+            for decision in reprise_jit::decisions(&installed.request) {
+                *by_pass.entry(decision.pass).or_default() += u64::from(decision.number.is_some());
+            }
+        }
+        channel.send_rewrites(&by_pass).context("cannot write the report")
     }
 
     /// Tells a tool of an error. For a user it is passed on, to be printed like any other.

@@ -22,9 +22,13 @@ pub fn list_places() -> Exit {
     writeln!(out, "dump/STEP picks another step of the dump: {}", DumpStep::VARIANTS.join(", "))?;
     writeln!(out, "--crash-kind is one of {}", Kind::VARIANTS.join(", "))?;
     writeln!(out, "\n--miscompile-in PLACE:METHOD plants wrong code")?;
-    for place in Miscompile::iter() {
+    for place in Miscompile::places() {
         writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default())?;
     }
+    writeln!(
+        out,
+        "--miscompile-in hidden-CODE plants one of those without showing where; `vm homework` makes the code"
+    )?;
     Ok(0)
 }
 
@@ -34,17 +38,26 @@ pub fn report_misses(engine: &Engine) {
         say(format_args!("the fault `--crash-in {}` never fired: {}", injection.spec, cause(injection, engine)));
     }
     for (how, methods) in &engine.config.miscompiles {
-        if !engine.catalog.bodies().any(|(_, installed)| could_hold(installed, *how, methods, engine)) {
+        if !is_planted(*how, methods, engine) {
             let lack = match how {
                 Miscompile::Ilgen | Miscompile::Clif | Miscompile::Optimize | Miscompile::Emit => {
                     "was compiled; try `--tier warm`, or `--sync`"
                 }
                 Miscompile::Inline => "was inlined; try `--tier hot`",
                 Miscompile::Guard | Miscompile::Deopt => "was compiled with a guard",
+                Miscompile::Hidden(_) => "is in this program; check the code",
             };
             say(format_args!("the fault `--miscompile-in {how}:{methods}` was never planted: no such method {lack}"));
         }
     }
+}
+
+/// To say that a hidden one was not compiled would give away where it is. So for that it is enough to be in the program.
+fn is_planted(how: Miscompile, methods: &Pattern, engine: &Engine) -> bool {
+    if let Miscompile::Hidden(_) = how {
+        return engine.program.declarations().methods.iter().any(|method| how.in_method(&method.name).is_some());
+    }
+    engine.catalog.bodies().any(|(_, installed)| could_hold(installed, how, methods, engine))
 }
 
 /// Whether the body has the part of such a method that this miscompile spoils.
@@ -59,6 +72,7 @@ fn could_hold(
         Miscompile::Ilgen | Miscompile::Clif | Miscompile::Optimize | Miscompile::Emit => {
             body.scopes.iter().any(|scope| matches(scope.method))
         }
+        Miscompile::Hidden(_) => false,
         Miscompile::Inline => body.scopes[1..].iter().any(|scope| matches(scope.method)),
         // A guard that is dropped leaves no exit in the body.
         Miscompile::Guard => {

@@ -40,6 +40,8 @@ pub struct Run {
     pub dumps: Settings,
     pub profiling: Profiling,
     pub stats: Option<StatsOutput>,
+    /// Whether a tool is told how many rewrites each pass made.
+    pub count_rewrites: bool,
 }
 
 pub enum StatsOutput {
@@ -81,6 +83,9 @@ impl Run {
             write_stats(&runtime, output)?;
         }
         profiled?;
+        if self.count_rewrites {
+            audience.report_rewrites(&runtime.engine.catalog)?;
+        }
 
         let Ended { status, conclusion } = ended?;
         audience.report(conclusion, &runtime.engine.stats, computing)?;

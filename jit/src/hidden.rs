@@ -1,0 +1,45 @@
+//! A miscompile for homework, whose place and method cannot be read from a command line or from a dump.
+//!
+//! Every method is marked with the same code, which is a hash of one place and one method's name. The compiler hashes
+//! each place and method that it comes to, and goes wrong where the two agree.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// It prints as 12 hexadecimal digits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct HiddenCode {
+    /// So that two students with the same bug have different codes.
+    salt: u16,
+    hash: u32,
+}
+
+impl HiddenCode {
+    pub fn new(salt: u16, place: impl fmt::Display, method: &str) -> HiddenCode {
+        let hash = xxh3_64_with_seed(format!("{place}:{method}").as_bytes(), salt.into());
+        HiddenCode { salt, hash: hash as u32 }
+    }
+
+    pub fn stands_for(self, place: impl fmt::Display, method: &str) -> bool {
+        self == HiddenCode::new(self.salt, place, method)
+    }
+}
+
+impl fmt::Display for HiddenCode {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:04x}{:08x}", self.salt, self.hash)
+    }
+}
+
+impl FromStr for HiddenCode {
+    type Err = strum::ParseError;
+
+    fn from_str(digits: &str) -> Result<HiddenCode, strum::ParseError> {
+        match u64::from_str_radix(digits, 16) {
+            Ok(bits) if digits.len() == 12 => Ok(HiddenCode { salt: (bits >> 32) as u16, hash: bits as u32 }),
+            _ => Err(strum::ParseError::VariantNotFound),
+        }
+    }
+}

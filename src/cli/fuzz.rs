@@ -1,0 +1,86 @@
+//! `vm fuzz`
+
+use super::run::set_options;
+use super::run_line::{self, RunLine};
+use super::test::FileLauncher;
+use super::values::{Jobs, seconds};
+use reprise_vm::Tier;
+use reprise_vm::config::Config;
+use reprise_workbench::error::{Exit, usage};
+use reprise_workbench::fuzz::{Bench, Fuzz};
+use std::path::PathBuf;
+use std::time::Duration;
+
+const HELP: &str = "\
+It takes the options of `vm run`. They hold for every run, and the fuzzer varies the rest.
+Its programs have the methods main, m0, m1 and so on. The status is 1 if it found something.
+
+Examples:
+  vm fuzz -o findings
+  vm fuzz -o findings --seconds 3600 -O inline-size=500
+  vm fuzz -o findings --seed 1 --first --miscompile-in 'guard:*'
+  vm test findings";
+
+const DEFAULT_TIME: Duration = Duration::from_secs(60);
+
+/// Flags of `vm run` that mean nothing to programs which have one entry and use no files.
+const LEFT_OUT: [&str; 6] = ["invoke", "dir", "read-only-dir", "env", "unknown-imports", "dump-dir"];
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+#[command(mut_arg("file", |arg| arg.required(false).hide(true)), mut_arg("args", |arg| arg.hide(true)))]
+#[command(mut_args(hide_if_left_out))]
+pub struct FuzzFlags {
+    /// The folder for the findings, each a reduced test
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Draw programs for this long [default: 60, unless --programs is given]
+    #[arg(long, value_name = "N", value_parser = seconds())]
+    seconds: Option<Duration>,
+    /// Draw this many programs
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    programs: Option<u64>,
+    /// Decides the programs and how each is run [default: drawn, and printed]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Stop at the first finding
+    #[arg(long)]
+    first: bool,
+    #[command(flatten)]
+    jobs: Jobs,
+    #[command(flatten)]
+    line: RunLine,
+}
+
+fn hide_if_left_out(arg: clap::Arg) -> clap::Arg {
+    let is_left_out = arg.get_long().is_some_and(|name| LEFT_OUT.contains(&name));
+    if is_left_out { arg.hide(true) } else { arg }
+}
+
+impl FuzzFlags {
+    pub fn execute(self) -> Exit {
+        if !self.line.file.is_empty() {
+            return Err(usage("`vm fuzz` draws its own programs; for one of yours, use `vm test` or `vm reduce`"));
+        }
+        let tier = self.line.values("tier").last().and_then(|name| name.to_str()?.parse().ok());
+        if tier == Some(Tier::Interp) {
+            return Err(usage("`--tier interp` compiles nothing, so there would be nothing to compare"));
+        }
+        let options: Vec<String> = self.line.values("option").map(|spec| spec.to_string_lossy().into()).collect();
+        set_options(&mut Config::default(), &options)?;
+
+        let mut flags = self.line.flags;
+        flags.retain(|flag| flag.name != "tier" && !LEFT_OUT.contains(&&*flag.name));
+        let flags = run_line::words_of(&flags).iter().map(|word| word.to_string_lossy().into()).collect();
+        let fuzz = Fuzz {
+            bench: Bench { launcher: &FileLauncher::default(), tier, flags },
+            seed: self.seed,
+            time: if self.programs.is_some() { self.seconds } else { self.seconds.or(Some(DEFAULT_TIME)) },
+            programs: self.programs,
+            until_first_finding: self.first,
+            folder: self.output,
+            threads: self.jobs.threads(),
+        };
+        fuzz.execute()
+    }
+}

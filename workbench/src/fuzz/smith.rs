@@ -1,0 +1,122 @@
+//! Programs from wasm-smith. It knows nothing of this compiler, and so writes what our own generator never thought of.
+//!
+//! A module may loop or recurse for ever, and has no `main`. So it is imported, each method is made to burn fuel, and
+//! our generator's `main` calls them all. A method that finds no fuel returns zeroes: unlike a trap, that lets the run
+//! go on. The fuel also keeps the stack shallow, whose limit differs between tiers.
+
+use super::edit;
+use super::generator::{Driver, FUEL, Family, Mix};
+use arbitrary::Unstructured;
+use fastrand::Rng;
+use reprise_bytecode::{
+    Bci, BinaryOp, Code, Global, GlobalId, Inst, Operand, Program, Type, V128, Value, limits, text,
+};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// How many calls and trips round a loop one call from `main` may make.
+const FUEL_FOR_A_CALL: u32 = 40;
+
+/// A valid module that uses only the features in our scope.
+pub fn module(rng: &mut Rng) -> Vec<u8> {
+    loop {
+        let mut choices = vec![0; rng.usize(2_000..12_000)];
+        rng.fill(&mut choices);
+        // It gives up if it runs out of choices too soon.
+        if let Ok(module) = wasm_smith::Module::new(config(rng), &mut Unstructured::new(&choices)) {
+            return module.to_bytes();
+        }
+    }
+}
+
+fn config(rng: &mut Rng) -> wasm_smith::Config {
+    let pages = limits::PAGE_BYTES as u64;
+    wasm_smith::Config {
+        // The first trap ends a run, and most random code traps at once.
+        disallow_traps: rng.u8(..5) > 0,
+        allow_floats: rng.u8(..4) > 0,
+        simd_enabled: rng.u8(..3) == 0,
+        exceptions_enabled: rng.u8(..3) == 0,
+        tail_call_enabled: rng.u8(..3) == 0,
+        reference_types_enabled: rng.u8(..3) == 0,
+
+        gc_enabled: false,
+        memory64_enabled: false,
+        threads_enabled: false,
+        wide_arithmetic_enabled: false,
+        compact_imports_enabled: false,
+
+        allow_start_export: false,
+        max_imports: 0,
+        max_exports: 0,
+        min_types: 2,
+        max_types: 8,
+        min_funcs: 2,
+        max_funcs: 8,
+        max_instructions: 300,
+        max_globals: 8,
+        max_tags: 3,
+        max_data_segments: 3,
+        max_element_segments: 3,
+        max_elements: 10,
+        min_memories: 1,
+        max_memory32_bytes: pages,
+        memory_max_size_required: true,
+        max_tables: 2,
+        max_table_elements: 20,
+        table_max_size_required: true,
+        ..wasm_smith::Config::default()
+    }
+}
+
+/// The text of a program that runs the module's methods. Its NaNs are not yet the same in every tier.
+pub fn program(module: &Program, rng: &mut Rng) -> Result<String, reprise_bytecode::Error> {
+    let mut parts = module.parts().clone();
+    let declared = Arc::make_mut(&mut parts.declarations);
+    let mut families = Vec::new();
+    for (method, id) in declared.methods.iter_mut().zip(module.declarations().method_ids()) {
+        let name = format!("m{}", id.0);
+        method.name = name.clone().into();
+        let signature = module.declarations().signature(id).clone();
+        families.push(Family { signature, members: vec![name], table: None, cost: 0 });
+    }
+    let mut globals = Vec::new();
+    for (index, global) in declared.globals.iter_mut().enumerate() {
+        global.name = format!("g{index}");
+        globals.push((global.name.clone(), global.initial.ty()));
+    }
+    let fuel = GlobalId::new(declared.globals.len());
+    declared.globals.push(Global { name: FUEL.into(), initial: 0_i32.into(), initial_vector: V128::default() });
+
+    let mix = Mix::only_calls(!declared.tags.is_empty(), rng.u32(20..40));
+    let memory_bytes = declared.memory.map_or(0, |pages| pages.min * limits::PAGE_BYTES as u32);
+    let driver = Driver { mix: &mix, families: &families, globals, memory_bytes, fuel: FUEL_FOR_A_CALL };
+    let bounded = edit::rebuild(module, parts, |method, code| {
+        burn_fuel(code, fuel, &module.declarations().signature(method).results);
+    })?;
+    Ok(format!("{}\n{}", text::print(&bounded), driver.text(rng)))
+}
+
+/// On entry, and wherever a branch goes backwards to.
+fn burn_fuel(code: &mut Code, fuel: GlobalId, results: &[Type]) {
+    let mut places = BTreeSet::from([0]);
+    for (bci, inst) in (0..).zip(&code.insts) {
+        places.extend(inst.targets().iter().filter(|&&target| target <= bci));
+    }
+    let exhausted = code.insts.len() as Bci;
+    code.insts.push(Inst::Ret { values: results.iter().map(|&ty| Operand::Const(Value::from_bits(ty, 0))).collect() });
+
+    let left = edit::add_register(code, "fuel_left", Type::I32);
+    edit::expand(code, |bci, inst| {
+        if !places.contains(&bci) {
+            return vec![inst];
+        }
+        vec![
+            Inst::GlobalGet { dst: left, global: fuel },
+            Inst::BrIf { cond: Operand::Reg(left), when: false, target: exhausted },
+            Inst::Binary { op: BinaryOp::I32Sub, dst: left, a: Operand::Reg(left), b: Operand::Const(1_i32.into()) },
+            Inst::GlobalSet { global: fuel, value: Operand::Reg(left) },
+            inst,
+        ]
+    });
+}

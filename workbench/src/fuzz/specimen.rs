@@ -1,0 +1,77 @@
+//! One program to try. The seed and its number decide it, and all the ways in which it is run.
+
+use super::{generator, nans, smith};
+use fastrand::Rng;
+use reprise_bytecode::{text, wasm};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Generator,
+    WasmSmith,
+}
+
+impl Source {
+    pub fn of(number: u64) -> Source {
+        if number.is_multiple_of(4) { Source::WasmSmith } else { Source::Generator }
+    }
+}
+
+/// A program that should be valid, and that the VM does not take.
+#[derive(Debug)]
+pub struct Unloadable {
+    pub problem: String,
+    pub extension: &'static str,
+    pub bytes: Vec<u8>,
+}
+
+pub fn rng(seed: u64, number: u64) -> Rng {
+    Rng::with_seed(xxh3_64_with_seed(&number.to_le_bytes(), seed))
+}
+
+/// The text of a program that does the same in every tier, unless the VM has a bug.
+pub fn draw(source: Source, rng: &mut Rng) -> Result<String, Unloadable> {
+    let draft = match source {
+        Source::Generator => generator::program(rng),
+        Source::WasmSmith => {
+            let module = smith::module(rng);
+            let imported = survive(|| smith::program(&wasm::import(module.clone())?, &mut rng.fork()));
+            imported.map_err(|problem| Unloadable { problem, extension: "wasm", bytes: module })?
+        }
+    };
+    let finished = survive(|| Ok(text::print(&nans::make_alike(&text::parse(&draft)?)?).to_string()));
+    finished.map_err(|problem| Unloadable { problem, extension: "bc", bytes: draft.into() })
+}
+
+/// The importer and the parser run in the fuzzer's own process, and their panics are findings too.
+fn survive(work: impl FnOnce() -> Result<String, reprise_bytecode::Error>) -> Result<String, String> {
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)) {
+        Ok(result) => result.map_err(|error| error.message),
+        Err(_) => Err("the VM panics as it loads the program".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn programs_are_valid_and_print_as_they_parse() {
+        for number in 1..=100 {
+            let drawn = draw(Source::of(number), &mut rng(1, number));
+            let text = drawn.unwrap_or_else(|unloadable| panic!("program {number}: {}", unloadable.problem));
+            let printed_again = text::print(&text::parse(&text).unwrap()).to_string();
+            assert!(printed_again.lines().eq(text.lines()), "program {number}");
+        }
+    }
+
+    #[test]
+    fn the_seed_and_the_number_decide_the_program() {
+        for source in [Source::Generator, Source::WasmSmith] {
+            let program = |seed, number| draw(source, &mut rng(seed, number)).unwrap();
+            assert_eq!(program(1, 2), program(1, 2));
+            assert_ne!(program(1, 2), program(1, 3));
+            assert_ne!(program(1, 2), program(2, 2));
+        }
+    }
+}
