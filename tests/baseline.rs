@@ -39,3 +39,10 @@ fn a_method_that_is_observed_is_left_to_cranelift() {
         assert_eq!(stats(&format!("programs/fib.bc {flags} -- 20"))("baseline_bodies"), 0, "{flags}");
     }
 }
+
+#[test]
+fn the_choice_of_compiler_cannot_depend_on_a_compilations_number() {
+    for option in ["baseline=false,phase=startup", "compilation=1,count-operations=true"] {
+        Sandbox::new().vm(&format!("run programs/fib.bc -O {option}")).exits(2).says("all bodies of a method");
+    }
+}

@@ -12,6 +12,8 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 const LARGEST_CORE: u64 = 100_000_000;
+/// What glibc reserves for the second `malloc` heap. The kernel leaves it out of a core, but gcore does not.
+const HEAP_RESERVE: u64 = 64 << 20;
 const ENDLESS_FIB: &str = "run programs/fib.bc 70 --sync --verbose";
 
 /// Whether the kernel writes whole cores into the current folder. If not, a test can only say so.
@@ -174,7 +176,6 @@ fn check_fib_is_running(sandbox: &Sandbox) -> Value {
     let methods = column(&thread["frames"], "method");
     assert!(thread["problem"].is_null() && methods.ends_with(&["Fib.fib".into(), "main".into()]), "{report:#}");
     assert_eq!(column(&report["bodies"], "level").last().unwrap(), "hot");
-    assert!(size(sandbox) < LARGEST_CORE, "{} bytes", size(sandbox));
     report
 }
 
@@ -189,6 +190,7 @@ fn a_signal_that_the_vm_does_not_handle_is_the_fault() {
     running.signal(Signal::SIGXCPU);
     collect(&sandbox, running);
     assert_eq!(check_fib_is_running(&sandbox)["fault"]["signal"], "SIGXCPU");
+    assert!(size(&sandbox) < LARGEST_CORE, "{} bytes", size(&sandbox));
 }
 
 #[test]
@@ -206,6 +208,7 @@ fn a_thread_in_a_signal_handler_shows_the_code_that_was_interrupted() {
     running.signal(Signal::SIGXCPU);
     collect(&sandbox, running);
     check_fib_is_running(&sandbox);
+    assert!(size(&sandbox) < LARGEST_CORE, "{} bytes", size(&sandbox));
 }
 
 #[test]
@@ -222,6 +225,7 @@ fn gcore_of_a_running_program() {
     drop(running);
     std::fs::rename(sandbox.path(&format!("core.{pid}")), sandbox.path("core")).unwrap();
     assert_eq!(check_fib_is_running(&sandbox)["fault"], Value::Null);
+    assert!(size(&sandbox) < LARGEST_CORE + HEAP_RESERVE, "{} bytes", size(&sandbox));
 }
 
 /// The path of each field that is not null.

@@ -4,10 +4,15 @@ mod common;
 
 use common::{Finished, Sandbox};
 
+const OSR: &str = "OSR entries";
+const DEOPT: &str = "deoptimisations";
+
 impl Finished {
-    fn was_stressed(self) {
+    fn was_stressed_by(self, transfers: &[&str]) {
         let report = self.prints("under stress: ").stdout;
-        assert!(!report.contains(" 0 OSR entries") && !report.contains(" 0 deoptimisations"), "{report}");
+        for transfer in transfers {
+            assert!(report.contains(transfer) && !report.contains(&format!(" 0 {transfer}")), "{report}");
+        }
     }
 }
 
@@ -24,27 +29,28 @@ fn every_case_passes_in_every_tier() {
 
 #[test]
 fn all_of_them_pass_under_stress() {
-    Sandbox::new().vm("test --stress --tier auto programs tests/cases").exits(0).was_stressed();
+    Sandbox::new().vm("test --stress --tier auto programs tests/cases").exits(0).was_stressed_by(&[OSR, DEOPT]);
 }
 
 #[test]
 #[ignore = "needs the WebAssembly test suite, in the folder that WASM_SPEC names"]
 fn the_webassembly_suite_passes_in_every_tier_and_under_stress() {
-    passes_the_suite_in("WASM_SPEC");
+    passes_the_suite_in("WASM_SPEC", &[OSR, DEOPT]);
 }
 
 #[test]
 #[ignore = "needs the WebAssembly 3.0 test suite, in the folder that WASM_3 names"]
 fn the_webassembly_3_suite_passes_in_every_tier_and_under_stress() {
-    passes_the_suite_in("WASM_3");
+    // None of its loops goes round often enough for OSR.
+    passes_the_suite_in("WASM_3", &[DEOPT]);
 }
 
-fn passes_the_suite_in(variable: &str) {
+fn passes_the_suite_in(variable: &str, transfers: &[&str]) {
     let suite =
         std::path::absolute(std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set"))).unwrap();
     let sandbox = Sandbox::new();
     std::os::unix::fs::symlink(suite, sandbox.path("suite")).unwrap();
-    sandbox.vm("test --stress --tier auto suite").exits(0).was_stressed();
+    sandbox.vm("test --stress --tier auto suite").exits(0).was_stressed_by(transfers);
     let report = sandbox.vm("test suite").exits(0).stdout;
     let totals: Vec<u32> = report.lines().last().unwrap().split(' ').filter_map(|word| word.parse().ok()).collect();
     assert!(matches!(totals[..], [passed, 0, skipped] if 100 * skipped < passed), "{report}");

@@ -1,7 +1,7 @@
 //! Runs the real `vm` binary in a scratch folder, and reads what it leaves there.
 #![allow(dead_code, reason = "each test binary uses its own part of this")]
 
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -103,6 +103,11 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Running {
+        // SAFETY: `signal` is async-signal-safe.
+        #[allow(unsafe_code, reason = "the standard library cannot set a child's signals")]
+        unsafe {
+            command.pre_exec(heed_the_keyboard)
+        };
         let streams = [(); 2].map(|()| tempfile::tempfile().unwrap());
         let child = command.stdout(streams[0].try_clone().unwrap()).stderr(streams[1].try_clone().unwrap());
         Running { child: child.spawn().unwrap(), streams }
@@ -126,6 +131,16 @@ impl Running {
         let [stdout, stderr] = self.output();
         Finished { status, stdout, stderr }
     }
+}
+
+/// A shell starts a background job with these signals ignored, and its children would inherit that.
+#[allow(unsafe_code, reason = "the standard library cannot set a child's signals")]
+fn heed_the_keyboard() -> std::io::Result<()> {
+    for signal in [libc::SIGINT, libc::SIGQUIT] {
+        // SAFETY: the default action runs no code of ours.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    Ok(())
 }
 
 impl Drop for Running {

@@ -71,7 +71,8 @@ fn take_panic(panic: &PanicHookInfo) -> bool {
     let is_to_survive = listener::settings().is_some_and(|settings| settings.survive_compiler_panics);
     match role {
         Role::Diagnostic => attempt::note_failure(&incident),
-        Role::Compile if is_to_survive && incident.phase.is_some() => {
+        // The baseline compiler runs on the application thread.
+        Role::Compile | Role::Application if is_to_survive && incident.phase.is_some() => {
             handover::report_and_go_on(incident);
             true
         }

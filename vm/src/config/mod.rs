@@ -100,6 +100,7 @@ impl Config {
             }
             threshold = Some(name);
         }
+        rule.check()?;
         if !rule.is_conditional() {
             rule.apply(&mut self.defaults);
         } else if let Some(name) = threshold {

@@ -8,6 +8,9 @@ use std::hash::{Hash, Hasher};
 /// What makes a rule hold for only some compilations.
 pub const CONDITIONS: [&str; 4] = ["methods", "level", "phase", "compilation"];
 
+/// The options that decide between the baseline compiler and Cranelift.
+const CHOOSE_THE_COMPILER: [&str; 2] = ["baseline", "count-operations"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Phase {
@@ -54,6 +57,19 @@ impl Rule {
             }
         }
         Ok(true)
+    }
+
+    /// Which compiler makes a method's profiling bodies is settled once, before any of them has a number.
+    pub fn check(&self) -> Result<(), String> {
+        let depends_on_number = self.phase.is_some() || self.number.is_some();
+        for (name, _) in &self.settings {
+            if depends_on_number && CHOOSE_THE_COMPILER.contains(&name.as_str()) {
+                return Err(format!(
+                    "`{name}` holds for all bodies of a method, and takes no `phase` or `compilation`"
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub fn is_conditional(&self) -> bool {

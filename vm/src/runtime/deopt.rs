@@ -44,7 +44,7 @@ use super::osr::return_address;
 use crate::engine::Engine;
 use crate::entrance::Entrance;
 use crate::observer::Point;
-use reprise_abi::{Ctx, InterpretedFrame, Level, Record, RecordKind, arch};
+use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, arch};
 use reprise_bytecode::MethodId;
 use reprise_interp::{FrameWriter, Methods, Position};
 use reprise_jit::{Exit, ExitReason};
@@ -85,7 +85,7 @@ unsafe fn hand_over(ctx: Ctx, exit: u32, slots: *const u64) {
     let number = catalog.body_at(return_address(ctx)).expect("only a body has guards");
     let installed = catalog.body(number).expect("it was just found");
     let entrance = Entrance::from_osr(installed.request.osr);
-    let departure = if installed.request.level == Level::Profiling {
+    let departure = if reprise_jit::is_baseline(&installed.request) {
         Departure::BackEdge { method: installed.request.root().method, counter: exit, slots }
     } else {
         let exit = &installed.body.exits[exit as usize];

@@ -54,6 +54,8 @@ pub struct Runtime {
 impl Runtime {
     /// Links the program and gives it its globals, memory and tables. `source` names its file.
     pub fn new(program: Arc<Program>, source: &str, config: Config, hosts: Hosts) -> Result<Rc<Runtime>, Error> {
+        // Otherwise the first attachment could be the one at the VM's end, during a panic, when no hook can be set.
+        Attached::prepare_process();
         let failed = |problem: String| Error::Load(format!("{source}: {problem}"));
         let declarations = program.declarations().clone();
         let hosts = hosts.link(&declarations).map_err(failed)?;

@@ -13,7 +13,7 @@ use crate::crash::mailbox::{self, Pending};
 use crate::failure::Failure;
 use crate::format::{Node, options_node};
 use crate::rerun::Outcome;
-use crate::settings::{Agent, DumpStep, Settings};
+use crate::settings::{Agent, DumpStep, Event, Settings};
 use compilations::{Compilations, RERUNS_ANNOUNCED, Subject};
 use reprise_stack::arch::REGISTER_NAMES;
 use reprise_stack::signal::live_memory;
@@ -62,7 +62,8 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
         }
     }
     finish(&mut writer, &compilations.outcomes);
-    if !pending.is_fatal && thread.was_compiling() {
+    let is_survived_panic = !pending.is_fatal && pending.incident.event == Event::Abort;
+    if is_survived_panic && thread.was_compiling() {
         writer.voice.say(format_args!("that method is not compiled again, and the program runs on"));
     }
 }
