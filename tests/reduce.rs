@@ -135,6 +135,16 @@ fn a_request_that_still_needs_its_profile_makes_a_case_that_states_it() {
 }
 
 #[test]
+fn a_crash_that_needs_a_real_call_imports_the_callee() {
+    let sandbox = Sandbox::new();
+    let long = "x = mul x, 3\n".repeat(40);
+    sandbox.write("p.bc", format!("method main()\ncall long(1)\nmethod long(x: i32)\n{long}"));
+    reduce(&sandbox, "p.bc --tier hot -O inline-size=5 --crash-in lower/call:main", "--timeout 0").exits(0);
+    assert_eq!(passing_case(&sandbox), ["call", "ret"]);
+    assert!(sandbox.read("case.bc").contains("import long("));
+}
+
+#[test]
 fn a_request_that_no_run_can_make_is_written_as_a_dump() {
     let sandbox = Sandbox::new();
     sandbox.write("p.wat", r#"(module (import "host" "f" (func $f)) (func $main (export "_start") (call $f)))"#);

@@ -65,6 +65,7 @@ pub fn flags_for(settings: &[Setting]) -> Vec<Flag> {
                 flags.push(Flag::new("crash-kind", kind.to_string()));
             }
             Setting::Miscompile(place) => flags.push(Flag::new("miscompile-in", place)),
+            Setting::TrappingImports => flags.push(Flag::new("unknown-imports", "trap")),
             Setting::DumpAgent(spec) => flags.push(Flag::new("dump", spec)),
             Setting::DumpFolder(folder) => flags.push(Flag::new("dump-dir", folder)),
             Setting::WritableFolder(folder) => flags.push(Flag::new("dir", folder_spec(&folder.host, &folder.guest))),

@@ -24,6 +24,8 @@ pub enum Setting {
         kind: Kind,
     },
     Miscompile(String),
+    /// A function that the VM lacks is linked, and traps if it is called.
+    TrappingImports,
     DumpAgent(String),
     DumpFolder(PathBuf),
     /// These take the place of the folders that the user lets the program write.

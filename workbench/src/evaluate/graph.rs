@@ -8,6 +8,10 @@ use reprise_ir::{Graph, Inst, Op, Probe, State, Table, Value};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
+/// What a register holds that a frame state leaves out. In the VM that is whatever was there before, so a zero here
+/// could make a wrong state seem right.
+const LEFT_OVER: Bits = 0xdead_beef;
+
 pub struct GraphBody<'a> {
     pub graph: &'a Graph,
     /// Counts down at each frame state that control passes. The body is left by the one at which it gets to zero, as if
@@ -87,8 +91,8 @@ impl Run<'_> {
     fn leave_by(&self, machine: &mut Machine, state: State, returned: Option<Returned>) -> Result<Leaving, Stop> {
         let mut frames = Vec::new();
         for state in self.graph.frames(state) {
-            let mut frame =
-                Frame { bci: state.bci, ..Frame::new(state.method, machine.code(state.method), Vec::new()) };
+            let regs = vec![LEFT_OVER; machine.code(state.method).regs.len()];
+            let mut frame = Frame { method: state.method, bci: state.bci, regs };
             for &(reg, value) in &state.live {
                 frame.regs[reg.index()] = self.get(value);
             }

@@ -49,6 +49,7 @@ impl Writer<'_> {
             }
             Statement::Vector => self.vector(),
             Statement::Accesses => self.accesses(),
+            Statement::RoundTrip => self.narrow_round_trip(),
             Statement::Indexed => self.indexed(),
             Statement::Globals => self.globals(),
             Statement::Bulk => self.bulk(),
@@ -131,6 +132,7 @@ impl Writer<'_> {
             0 => self.rotation(),
             1 => self.copy(),
             2 => self.indexed(),
+            3 => self.one_store(),
             _ => self.binary(),
         }
     }

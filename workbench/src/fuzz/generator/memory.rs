@@ -50,16 +50,32 @@ impl Writer<'_> {
                 3 | 4 => emit!(self, "store.{ty} {place}, {}", self.operand(ty)),
                 5 | 6 => {
                     let op = self.load_op();
-                    let address = self.address();
+                    let address = if self.one_in(2) { place.clone() } else { self.address() };
                     self.assign(op.ty(), &format!("{} {address}", op.mnemonic()));
                 }
                 7 | 8 => {
                     let op = self.store_op();
-                    emit!(self, "{} {}, {}", op.mnemonic(), self.address(), self.operand(op.ty()));
+                    let address = if self.one_in(2) { place.clone() } else { self.address() };
+                    emit!(self, "{} {address}, {}", op.mnemonic(), self.operand(op.ty()));
                 }
                 _ => self.block(1),
             }
         }
+    }
+
+    /// Stores part of a value, and reads the same bytes back.
+    pub fn narrow_round_trip(&mut self) {
+        let ty = self.integer_type();
+        let bits = self.pick(&[8, 16]);
+        let place = self.address();
+        emit!(self, "store.{ty}.{bits} {place}, {}", self.reg(ty));
+        let sign = self.pick(&["s", "u"]);
+        self.assign(ty, &format!("load.{ty}.{sign}{bits} {place}"));
+    }
+
+    pub fn one_store(&mut self) {
+        let op = self.store_op();
+        emit!(self, "{} {}, {}", op.mnemonic(), self.address(), self.operand(op.ty()));
     }
 
     /// An access to an array: its address is a small index plus a constant. Some of those sums wrap round.

@@ -18,6 +18,7 @@ pub enum Statement {
     Fresh,
     Vector,
     Accesses,
+    RoundTrip,
     Indexed,
     Globals,
     Bulk,
@@ -38,7 +39,7 @@ pub enum Statement {
 }
 
 /// How often each is drawn, before a program's own taste.
-const WEIGHTS: [(Statement, u32); 27] = [
+const WEIGHTS: [(Statement, u32); 28] = [
     (Statement::Binary, 24),
     (Statement::Unary, 10),
     (Statement::Siblings, 6),
@@ -49,6 +50,7 @@ const WEIGHTS: [(Statement, u32); 27] = [
     (Statement::Fresh, 5),
     (Statement::Vector, 20),
     (Statement::Accesses, 10),
+    (Statement::RoundTrip, 2),
     (Statement::Indexed, 5),
     (Statement::Globals, 5),
     (Statement::Bulk, 4),

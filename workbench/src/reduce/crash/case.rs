@@ -7,12 +7,13 @@ use super::sketch::Sketch;
 use super::trial::same_way;
 use crate::child::{Ending, Launcher, Observation, Runner, Setting, Times, signal_name};
 use crate::reduce::draft::{eager_osr, forcing, marking, text_of};
-use reprise_bytecode::{Bci, Code, Export, Inst, Program, printable};
+use reprise_bytecode::{Bci, Code, Export, Import, Inst, Program, printable};
 use reprise_dump::Failure;
 use reprise_dump::format::{Dump, Original, read_request, request_node};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Request, Target};
 use reprise_vm::Tier;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The reduced code may loop for ever if the VM does not crash on it.
@@ -52,8 +53,9 @@ pub fn write(
     if let Some(header) = request.osr {
         plans.push(entering_by_osr(request, header, &flags, launcher)?);
     }
-    let plain_program = program(request)?;
-    plans.push(Plan { program: plain_program.clone(), tier, flags });
+    let plain_program = text_of(&program(request)?);
+    plans.push(Plan { program: plain_program.clone(), tier, flags: flags.clone() });
+    plans.extend(importing_callees(request, &flags, launcher)?);
 
     let title = printable(&format!("; The compiler fails on {} with {failure}.", request.name()));
     for plan in plans {
@@ -133,11 +135,33 @@ fn entering_by_osr(request: &Request, header: Bci, flags: &[String], launcher: &
         settings.push(Setting::Options("speculate=false".into()));
     }
     let flags = [flags, &launcher.spell(&settings)].concat();
-    Ok(Plan { program: program(&sketch.request()?)?, tier: Tier::Auto, flags })
+    Ok(Plan { program: text_of(&program(&sketch.request()?)?), tier: Tier::Auto, flags })
+}
+
+/// A callee that the request has no code for is a stub in the program. A VM inlines that, which may hide the crash.
+/// As an import it stays a call.
+fn importing_callees(request: &Request, flags: &[String], launcher: &dyn Launcher) -> anyhow::Result<Option<Plan>> {
+    let program = program(request)?;
+    let recorded: Vec<&str> =
+        request.units.iter().map(|unit| &*request.declarations.method(unit.method).name).collect();
+    let mut parts = program.parts().clone();
+    let mut methods = Vec::new();
+    for (id, declared) in program.declarations().method_ids().zip(&mut Arc::make_mut(&mut parts.declarations).methods) {
+        if declared.import.is_none() && !recorded.contains(&&*declared.name) {
+            declared.import = Some(Import { module: "unrecorded".into(), field: format!("m{}", id.index()) });
+        }
+        let code = program.code(id).filter(|_| declared.import.is_none());
+        methods.push(code.map(|code| Code::clone(code)));
+    }
+    if parts.declarations == *program.declarations() {
+        return Ok(None);
+    }
+    let flags = [flags, &launcher.spell(&[Setting::TrappingImports])].concat();
+    Ok(Some(Plan { program: text_of(&Program::new(parts, methods)?), tier: forcing(request.level), flags }))
 }
 
 /// The request's methods with their profiles, and only the items that they refer to. The method to compile is the entry.
-fn program(request: &Request) -> anyhow::Result<String> {
+fn program(request: &Request) -> anyhow::Result<Program> {
     // A request is cut down to those items as it is written to a dump.
     let defaults = Options::default();
     let (request, slice) = read_request(&request_node(request, &defaults), &defaults).map_err(anyhow::Error::msg)?;
@@ -157,7 +181,7 @@ fn program(request: &Request) -> anyhow::Result<String> {
         let profile = request.unit(method).map(|unit| request.counts(unit)).unwrap_or_default();
         methods.push(slice.code(method).map(|code| Code { profile, ..Code::clone(code) }));
     }
-    Ok(text_of(&Program::new(parts, methods)?))
+    Ok(Program::new(parts, methods)?)
 }
 
 impl Plan {

@@ -94,7 +94,13 @@ impl Search<'_> {
                 body.level = Level::Warm;
             }
         })?;
-        self.attempt_everywhere(|_, method| method.forget_profile())
+        // Without a stated profile, an OSR body would get the counts of the run, which the verdict cannot know.
+        let by_osr = self.best.setup.body.filter(|body| body.by_osr && body.level == Level::Hot);
+        self.attempt_everywhere(|id, method| {
+            if by_osr.is_none_or(|body| body.method != id) {
+                method.forget_profile();
+            }
+        })
     }
 
     pub fn drop_options(&mut self) -> Result<()> {
