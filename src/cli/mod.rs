@@ -24,6 +24,8 @@ use std::io::Write;
 /// Reprise: a small tiered JIT VM that replays its own crashes
 #[derive(Parser)]
 #[command(name = "vm", version, args_override_self = true, max_term_width = 110, after_help = EXAMPLES)]
+// Making the flags of every command would take a millisecond of each run.
+#[command(defer = true)]
 enum Command {
     /// Run a program
     Run(Box<run::RunFlags>),

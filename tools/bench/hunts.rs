@@ -63,7 +63,7 @@ fn goes_wrong(workload: &Workload, flags: &[String]) -> bool {
 }
 
 pub fn reduce(bench: &Bench) -> anyhow::Result<()> {
-    let workloads = bench.workloads(Size::Short)?;
+    let workloads = bench.workloads(Size::Medium)?;
     heading(&["Method", "Tier", "Result", "s"]);
     for (name, method, tier) in
         [("sqlite", "sqlite3VdbeExec", "auto"), ("sqlite", "sqlite3VdbeExec", "warm"), ("lua", "luaV_execute", "warm")]

@@ -16,6 +16,8 @@ reprise_jit::settings! {
         compile_heat: u32 = 30_000,
         /// What each instruction of the method adds to `compile-heat`.
         compile_heat_per_size: u32 = 1_000,
+        /// Without a spare core, a method with a baseline body needs this many times the heat, since it waits for Cranelift.
+        one_core_factor: u32 = 16,
         /// Without a baseline body, a method up to this size gets a profiling body from Cranelift first, if the compiler is idle.
         profiling_size: u32 = 60,
         /// A profiling body is only for a method whose heat for each call is below this.

@@ -26,6 +26,8 @@ pub struct Shared {
     pub(crate) observer: Box<dyn Observer>,
     pub(super) narrator: Narrator,
     pub(crate) meter: Option<Meter>,
+    /// Beside the one that runs the program.
+    pub(super) spare_cores: usize,
     methods: Box<[OnceLock<Arc<Method>>]>,
 }
 
@@ -43,6 +45,7 @@ impl Shared {
             observer,
             narrator: Narrator::default(),
             meter,
+            spare_cores: std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1),
             methods,
         }
     }
@@ -68,7 +71,9 @@ impl Shared {
     }
 
     pub(crate) fn policy(&self) -> Policy<'_> {
-        Policy { tuning: &self.config.tuning, tier: self.config.tier, stress: self.config.stress }
+        // A run that waits for the compiler must take the same course on every machine.
+        let shares_core = self.spare_cores == 0 && !self.config.waits_for_compiler();
+        Policy { tuning: &self.config.tuning, tier: self.config.tier, stress: self.config.stress, shares_core }
     }
 
     pub(super) fn facts<'a>(&self, method: &Method, history: &'a History) -> Facts<'a> {

@@ -7,26 +7,24 @@ use crate::locks::lock;
 use reprise_stack::{Attached, Role, Watchdog};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 pub struct CompileThreads {
     pub queue: Arc<Queue>,
     compiler: Arc<Compiler>,
     started: Mutex<usize>,
-    /// Found out when a second thread could be of use, since counting the cores takes time.
-    most: OnceLock<usize>,
 }
 
 impl CompileThreads {
     pub fn new(compiler: Arc<Compiler>) -> CompileThreads {
-        CompileThreads { queue: Arc::default(), compiler, started: Mutex::new(0), most: OnceLock::new() }
+        CompileThreads { queue: Arc::default(), compiler, started: Mutex::new(0) }
     }
 
     /// Queues a job, and starts another thread if all are busy. `earned` is as for [`Queue::push`].
     pub fn submit(&self, job: Job, earned: u64) {
         let mut started = lock(&self.started);
         let are_all_busy = self.queue.unfinished() >= *started;
-        if are_all_busy && (*started == 0 || *started < self.most()) {
+        if are_all_busy && *started < self.most() {
             match start(&self.queue, &self.compiler) {
                 Ok(()) => *started += 1,
                 Err(error) if *started == 0 => return self.compiler.finish(&job, Err(Refusal::NoThread(error))),
@@ -38,14 +36,9 @@ impl CompileThreads {
     }
 
     fn most(&self) -> usize {
-        *self.most.get_or_init(|| {
-            let chosen = self.compiler.shared.config.tuning.compile_threads;
-            if chosen > 0 {
-                return chosen as usize;
-            }
-            let spare_cores = std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1);
-            spare_cores.clamp(1, 8)
-        })
+        let shared = &self.compiler.shared;
+        let chosen = shared.config.tuning.compile_threads;
+        if chosen > 0 { chosen as usize } else { shared.spare_cores.clamp(1, 8) }
     }
 }
 

@@ -85,7 +85,8 @@ unsafe fn hand_over(ctx: Ctx, exit: u32, slots: *const u64) {
     let number = catalog.body_at(return_address(ctx)).expect("only a body has guards");
     let installed = catalog.body(number).expect("it was just found");
     let entrance = Entrance::from_osr(installed.request.osr);
-    let departure = if reprise_jit::is_baseline(&installed.request) {
+    // A baseline body has no guards, and leaves only at a back edge.
+    let departure = if installed.body.exits.is_empty() {
         Departure::BackEdge { method: installed.request.root().method, counter: exit, slots }
     } else {
         let exit = &installed.body.exits[exit as usize];

@@ -37,6 +37,8 @@ pub struct Policy<'a> {
     pub tuning: &'a Tuning,
     pub tier: Tier,
     pub stress: bool,
+    /// Whether compile threads take their time from the program, for want of another core.
+    pub shares_core: bool,
 }
 
 /// What the policy knows of a method.
@@ -116,8 +118,7 @@ impl Policy<'_> {
             return None;
         }
         let earned = method.activity.since(history.settled);
-        let price = u64::from(self.tuning.compile_heat) + u64::from(self.tuning.compile_heat_per_size) * method.size;
-        if earned.heat < price {
+        if earned.heat < self.price_of_cranelift(method) {
             return None;
         }
 
@@ -135,6 +136,15 @@ impl Policy<'_> {
         } else {
             Some(Entrance::Call)
         }
+    }
+
+    /// The heat that a body from Cranelift costs.
+    fn price_of_cranelift(self, method: Facts) -> u64 {
+        let price = u64::from(self.tuning.compile_heat) + u64::from(self.tuning.compile_heat_per_size) * method.size;
+        if self.shares_core && self.uses_baseline(method) {
+            return price.saturating_mul(self.tuning.one_core_factor.into());
+        }
+        price
     }
 
     /// Whether single calls run so long that a body for the next call would come too late.

@@ -8,7 +8,7 @@ const SIZE: u64 = 20;
 const LOOP: Entrance = Entrance::Loop(7);
 
 fn auto() -> Policy<'static> {
-    Policy { tuning: &TUNING, tier: Tier::Auto, stress: false }
+    Policy { tuning: &TUNING, tier: Tier::Auto, stress: false, shares_core: false }
 }
 
 /// The heat at which a method of [`SIZE`] is compiled.
@@ -32,6 +32,17 @@ fn a_method_is_compiled_when_its_heat_pays_for_it() {
     assert_eq!(auto().after_tick(facts(&fresh, price() - 1, 1000), Tick::Onward), None);
     assert_eq!(auto().after_tick(facts(&fresh, price(), 1000), Tick::Onward), Some(Entrance::Call));
     assert_eq!(auto().after_tick(Facts { size: SIZE + 1, ..facts(&fresh, price(), 1000) }, Tick::Onward), None);
+}
+
+#[test]
+fn on_one_core_a_method_stays_longer_in_baseline_code_but_not_in_the_interpreter() {
+    let policy = Policy { shares_core: true, ..auto() };
+    let fresh = History::default();
+    let in_baseline = |heat| Facts { suits_baseline: true, ..facts(&fresh, heat, 1000) };
+    let dearer = price() * u64::from(TUNING.one_core_factor);
+    assert_eq!(policy.after_tick(in_baseline(dearer - 1), Tick::Onward), None);
+    assert_eq!(policy.after_tick(in_baseline(dearer), Tick::Onward), Some(Entrance::Call));
+    assert_eq!(policy.after_tick(facts(&fresh, price(), 1000), Tick::Onward), Some(Entrance::Call));
 }
 
 #[test]
