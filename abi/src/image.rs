@@ -84,6 +84,10 @@ pub struct Image {
     pub module_with_dwarf: Span,
     /// The address of the [`crate::LogHeader`].
     pub log: u64,
+    /// The address of a list with a [`BodyOrigin`] for each of the `bodies`.
+    pub origins: u64,
+    /// The options before any rule for a method, as text like [`BodyRecord::options`].
+    pub defaults: Span,
 }
 
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]
@@ -110,6 +114,20 @@ pub struct BodyRecord {
     pub level: u32,
     pub is_osr: u32,
     pub is_aot: u32,
+}
+
+/// What a body was made from, and what it was like then.
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]
+#[repr(C)]
+pub struct BodyOrigin {
+    /// The address of its request in the archive of `reprise-stack`.
+    pub request: u64,
+    /// Of the code as it was compiled, the low byte first.
+    pub hash: [u8; 16],
+    /// One more than the number of the body that it replaced, or zero.
+    pub replaced: u32,
+    /// Nonzero if a JIT server compiled it.
+    pub is_remote: u32,
 }
 
 /// One instruction of one [`Scope`]: the scope's `first_site` plus the bci. Source locations in CLIF are sites.

@@ -1,13 +1,15 @@
 //! The code of one method, before it is verified.
 
 use crate::{Bci, Count, Inst, Operand, Type};
+use serde::{Deserialize, Serialize};
 
 /// The code of one method. Registers other than parameters start at zero.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Code {
     pub regs: Vec<Type>,
     pub insts: Vec<Inst>,
-    /// Where each instruction stands in its source file.
+    /// Where each instruction stands in its source file. No compilation depends on it.
+    #[serde(skip)]
     pub lines: Vec<u32>,
     /// A name for each register, or none at all.
     pub reg_names: Vec<String>,

@@ -1,10 +1,11 @@
 //! All of a program but its code: the items that instructions refer to, and what it starts with.
 
 use crate::{Callee, GlobalId, MethodId, MethodName, Signature, SignatureId, Space, TableId, TagId, Type, V128, Value};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// What instructions can refer to. It is all that a compilation knows of the methods that it does not inline.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Declarations {
     pub signatures: Vec<Signature>,
     /// The signatures that are types of their own, though an earlier one is equal. In order.
@@ -21,7 +22,7 @@ pub struct Declarations {
     pub elements: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Method {
     /// Unique in the program. People are shown [`crate::demangle`] of it.
     pub name: MethodName,
@@ -30,13 +31,13 @@ pub struct Method {
     pub import: Option<Import>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Import {
     pub module: String,
     pub field: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Global {
     pub name: String,
     pub initial: Value,
@@ -51,7 +52,7 @@ impl Global {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub name: String,
     pub limits: Limits,
@@ -60,14 +61,14 @@ pub struct Table {
 }
 
 /// A kind of exception.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tag {
     pub name: String,
     /// The types of the values that such an exception carries.
     pub payload: Vec<Type>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Limits {
     pub min: u32,
     pub max: Option<u32>,

@@ -4,17 +4,18 @@ use crate::{
     BinaryOp, Builtin, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, TagId, UnaryOp, V128, Value,
     VectorOp,
 };
+use serde::{Deserialize, Serialize};
 
 /// A bytecode index: the place of an instruction in its method.
 pub type Bci = u32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operand {
     Reg(Reg),
     Const(Value),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[rustfmt::skip]
 pub enum Inst {
     Move { dst: Reg, src: Operand },
@@ -44,7 +45,7 @@ pub enum Inst {
     Unreachable,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
     pub callee: Callee,
     pub args: Vec<Operand>,
@@ -52,7 +53,7 @@ pub struct Call {
     pub kind: CallKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CallKind {
     Plain,
     /// An exception that comes out of the callee goes to this handler.
@@ -76,14 +77,14 @@ impl Call {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Callee {
     Direct(MethodId),
     Indirect { table: TableId, index: Operand, signature: SignatureId },
 }
 
 /// `throw` or `throw_ref`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Throw {
     /// `None` throws a caught exception again.
     pub tag: Option<TagId>,
@@ -93,7 +94,7 @@ pub struct Throw {
 }
 
 /// `catch`, `catch_ref`, `catch_all` or `catch_all_ref`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Catch {
     /// `None` takes every exception, and gives no payload.
     pub tag: Option<TagId>,

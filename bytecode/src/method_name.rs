@@ -3,15 +3,17 @@
 //! Most are plain text. Names from DWARF take long to find, and most runs show none, so those are *late*: all of them
 //! are looked up when the first is read.
 
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct MethodName {
     /// For a late name, what the module calls the method without its DWARF.
     given: String,
+    #[serde(skip)]
     late: Option<Late>,
 }
 
@@ -47,6 +49,10 @@ impl MethodName {
         for (index, name) in names.enumerate() {
             name.late = Some(Late { names: late.clone(), index });
         }
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.late.is_some()
     }
 
     /// Whether it can be read at no cost.

@@ -141,7 +141,7 @@ macro_rules! operations {
     ($(#[$doc:meta])* $op:ident { $($name:ident $mnemonic:literal)* }
      $(fn $column:ident() -> $ty:ty { $($value:expr),* })*) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         pub enum $op { $($name,)* }
 
         impl $op {

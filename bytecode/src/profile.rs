@@ -2,9 +2,10 @@
 
 use crate::inst::{Bci, Callee, Inst};
 use crate::types::MethodId;
+use serde::{Deserialize, Serialize};
 
 /// How often one thing happened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Count {
     /// The instruction that it happened at. Zero for [`Counted::Calls`].
     pub bci: Bci,
@@ -12,7 +13,7 @@ pub struct Count {
     pub times: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Counted {
     /// The method was called.
     Calls,

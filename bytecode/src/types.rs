@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Type {
     I32,
@@ -33,7 +33,7 @@ pub fn word_types(types: &[Type]) -> impl Iterator<Item = Type> {
 }
 
 /// A typed value. Floats compare by their bits. The only `v128` among these is zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Value {
     ty: Type,
     bits: u64,
@@ -84,7 +84,7 @@ conversions! {
     f64: F64, f64::to_bits, f64::from_bits;
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signature {
     pub params: Vec<Type>,
     pub results: Vec<Type>,

@@ -18,6 +18,12 @@ pub struct Verified {
 }
 
 impl Verified {
+    /// Verifies one method by itself. `declared` must have passed [`Declarations::verify`].
+    pub fn new(declared: &Declarations, method: MethodId, unverified: Code) -> Result<Verified, String> {
+        item(&declared.methods, method.index(), "method")?;
+        code(declared, method, unverified).map_err(|invalid| invalid.message)
+    }
+
     /// The sum of [`Inst::weight`].
     pub fn weight(&self) -> usize {
         self.weight
@@ -76,22 +82,32 @@ pub(crate) fn signature(signature: &Signature) -> Checked {
     check("results", word_types(&signature.results).count(), limits::ARITY)
 }
 
+impl Declarations {
+    pub fn verify(&self) -> Result<(), String> {
+        check("methods", self.methods.len(), limits::METHODS)?;
+        check("globals", self.globals.len(), limits::GLOBALS)?;
+        check("tags", self.tags.len(), limits::TAGS)?;
+        for tag in &self.tags {
+            check("values in a payload", word_types(&tag.payload).count(), limits::ARITY)?;
+        }
+        check("tables", self.tables.len(), limits::TABLES)?;
+        if let Some(memory) = self.memory {
+            size("pages of memory", memory, limits::MEMORY_PAGES)?;
+        }
+        for table in &self.tables {
+            size("table entries", table.limits, limits::TABLE_ENTRIES)?;
+        }
+        self.signatures.iter().try_for_each(signature)?;
+        for method in &self.methods {
+            item(&self.signatures, method.signature.index(), "signature")?;
+        }
+        Ok(())
+    }
+}
+
 pub(crate) fn parts(parts: &Parts) -> Result<(), Invalid> {
     let declared = &*parts.declarations;
-    check("methods", declared.methods.len(), limits::METHODS)?;
-    check("globals", declared.globals.len(), limits::GLOBALS)?;
-    check("tags", declared.tags.len(), limits::TAGS)?;
-    declared
-        .tags
-        .iter()
-        .try_for_each(|tag| check("values in a payload", word_types(&tag.payload).count(), limits::ARITY))?;
-    check("tables", declared.tables.len(), limits::TABLES)?;
-    declared.memory.map_or(Ok(()), |memory| size("pages of memory", memory, limits::MEMORY_PAGES))?;
-    declared.tables.iter().try_for_each(|table| size("table entries", table.limits, limits::TABLE_ENTRIES))?;
-    declared.signatures.iter().try_for_each(signature)?;
-    for method in &declared.methods {
-        item(&declared.signatures, method.signature.index(), "signature")?;
-    }
+    declared.verify()?;
     require(parts.data.len() == declared.data.len(), "each data segment needs one name")?;
     require(parts.elements.len() == declared.elements.len(), "each element segment needs one name")?;
     for element in &parts.elements {

@@ -6,9 +6,11 @@
 //! 1. `reprise_stack` finds that a fatal signal is no trap, and calls `crash::handlers`. That makes an `Incident`,
 //!    posts it in a mailbox, and parks the thread.
 //! 2. `agent::service` wakes on the diagnostic thread, which takes no lock and allocates from `crash::arena`.
-//! 3. `agent::report` writes what needs no compiler, then re-runs each compilation. Every step is a
-//!    `crash::attempt`, which survives its own crash or hang.
+//! 3. `writer` writes what needs no compiler, then re-runs each compilation. Every step is a `crash::attempt`,
+//!    which survives its own crash or hang.
 //! 4. The parked thread dies by its signal.
+//!
+//! The writer reads nothing but plain memory, so it also serves for a core file and for a process that runs on.
 
 pub mod agent;
 mod arch;
@@ -18,6 +20,7 @@ pub mod format;
 pub mod rerun;
 mod say;
 mod settings;
+pub mod writer;
 
 pub use crash::arena::Allocator;
 pub use crash::attempt::attempt;

@@ -14,6 +14,8 @@ use strum::IntoEnumIterator;
 pub enum Outcome {
     Identical,
     CrashReproduced,
+    /// The original had not ended, so there is nothing to compare.
+    Compiled,
     Diverged,
     NotReproduced,
     DifferentFailure,
@@ -66,7 +68,7 @@ fn judge_failure(failure: &Failure, original: &Original) -> Verdict {
         Original::Crash(first) => {
             Outcome::DifferentFailure.because(format_args!("{failure}, where the original was {first}"))
         }
-        Original::Body { .. } => Outcome::DifferentFailure.because(failure),
+        Original::Body { .. } | Original::Unfinished(_) => Outcome::DifferentFailure.because(failure),
     }
 }
 
@@ -76,6 +78,7 @@ fn judge_body(request: &Request, body: &Body, original: &Original) -> Verdict {
     }
     match original {
         Original::Crash(_) => Outcome::NotReproduced.because("it compiled"),
+        Original::Unfinished(phase) => Outcome::Compiled.because(format_args!("the original was still in {phase}")),
         Original::Body { code, hash, .. } => compare(&body.code, code, *hash),
     }
 }
@@ -150,9 +153,9 @@ fn compare(new: &[u8], installed: &[u8], hash_when_compiled: u128) -> Verdict {
 }
 
 impl Outcome {
-    /// Whether the re-run did what the original did.
+    /// Whether the re-run did what the original did, as far as that is known.
     pub fn is_faithful(self) -> bool {
-        matches!(self, Outcome::Identical | Outcome::CrashReproduced)
+        matches!(self, Outcome::Identical | Outcome::CrashReproduced | Outcome::Compiled)
     }
 
     pub(crate) fn because(self, detail: impl fmt::Display) -> Verdict {

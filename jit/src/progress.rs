@@ -8,6 +8,7 @@ use crate::request::Request;
 use crate::{backend, backend_log};
 use cranelift_codegen::timing::{self, Profiler};
 use cranelift_codegen::{CompiledCode, Context};
+use reprise_bytecode::MethodId;
 use std::any::Any;
 use std::cell::Cell;
 use std::fmt::{self, Display, from_fn};
@@ -15,15 +16,17 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
-/// A core reader relies on the first three fields.
+/// A core reader relies on the first four fields.
 #[repr(C)]
 pub struct Progress {
     /// A [`Phase::code`], or zero between compilations.
     phase: AtomicU32,
     method: AtomicU32,
     level: AtomicU32,
+    /// The address of the request as plain data, or zero.
+    published: AtomicU64,
     request: AtomicPtr<Request>,
     clif: AtomicPtr<Context>,
     allocation: AtomicPtr<regalloc2::Ctx>,
@@ -36,6 +39,7 @@ thread_local! {
             phase: AtomicU32::new(0),
             method: AtomicU32::new(0),
             level: AtomicU32::new(0),
+            published: AtomicU64::new(0),
             request: AtomicPtr::new(null_mut()),
             clif: AtomicPtr::new(null_mut()),
             allocation: AtomicPtr::new(null_mut()),
@@ -48,6 +52,8 @@ thread_local! {
 }
 
 impl Progress {
+    pub const PUBLISHED_OFFSET: usize = std::mem::offset_of!(Progress, published);
+
     /// This thread's. It lives as long as the thread.
     pub fn current() -> *const Progress {
         PROGRESS.with(std::ptr::from_ref)
@@ -63,6 +69,20 @@ impl Progress {
 
     pub fn phase(&self) -> Option<Phase> {
         Phase::from_code(self.phase.load(SeqCst))
+    }
+
+    /// Means nothing between compilations.
+    pub fn method(&self) -> MethodId {
+        MethodId(self.method.load(SeqCst))
+    }
+
+    pub fn published(&self) -> u64 {
+        self.published.load(SeqCst)
+    }
+
+    /// Says where the request that this thread is about to compile can be read.
+    pub fn set_published(address: u64) {
+        PROGRESS.with(|progress| progress.published.store(address, SeqCst));
     }
 
     /// What the compilation has made so far.

@@ -50,7 +50,7 @@ pub struct Marks {
 
 /// For declarations that are only a slice of a program: the index that each item has in the whole program.
 /// Code depends on those indices, since they place the item in the context.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Numbering {
     pub methods: Vec<u32>,
     pub signatures: Vec<u32>,

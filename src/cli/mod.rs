@@ -2,6 +2,7 @@
 
 mod bisect;
 mod compare;
+mod dump;
 mod explore;
 mod fuzz;
 mod homework;
@@ -53,6 +54,8 @@ enum Command {
     Homework(Box<homework::HomeworkFlags>),
     /// Show each thread's stack from a core file
     Core(small::CoreFlags),
+    /// Write the dump of a core file, or of a VM that runs on
+    Dump(dump::DumpFlags),
     /// Compile for other VMs, over a Unix socket
     JitServer(jit_server::JitServerFlags),
     /// Print the IR of a program's methods after the passes, without running it
@@ -118,6 +121,7 @@ impl Command {
             Command::Fuzz(flags) => flags.execute(),
             Command::Homework(flags) => flags.execute(),
             Command::Core(flags) => flags.execute(),
+            Command::Dump(flags) => flags.execute(),
             Command::JitServer(flags) => flags.execute(),
             Command::Opt(flags) => flags.execute(),
             Command::Passes => inspect::list_passes(),

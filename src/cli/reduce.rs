@@ -36,7 +36,7 @@ pub struct ReduceFlags {
 }
 
 fn may_be_a_dump(arg: clap::Arg) -> clap::Arg {
-    if arg.get_id() == "file" { arg.help("A .bc, .wasm or .wat program, or a dump") } else { arg }
+    if arg.get_id() == "file" { arg.help("A .bc, .wasm or .wat program, a dump, or a core file") } else { arg }
 }
 
 impl ReduceFlags {

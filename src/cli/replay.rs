@@ -21,7 +21,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 pub struct ReplayFlags {
-    /// Dumps, and folders to search for them
+    /// Dumps, core files, and folders to search for dumps
     #[arg(required = true, value_name = "DUMP")]
     paths: Vec<PathBuf>,
     /// Re-run only the request with this id

@@ -43,7 +43,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = VIEW_HELP)]
 pub struct ViewFlags {
-    /// A jitdump
+    /// A jitdump, or a core file
     dump: PathBuf,
     /// Write a page with the code of every compilation, pass by pass. It needs no network
     #[arg(long, short, value_name = "FILE.html")]

@@ -1,12 +1,14 @@
 //! Makes a thread the VM's.
 #![expect(unsafe_code)]
 
+use crate::archive::Build;
 use crate::catalog::Catalog;
 use crate::identity::{Identity, thread_id};
 use crate::root::{ROOT, Role};
 use crate::{panic, signal, threads};
 use reprise_abi::Ctx;
 use std::marker::PhantomData;
+use std::sync::atomic::Ordering::Release;
 
 /// While this lives, the thread is the VM's: its traps are caught, and any other fault or a panic is a crash.
 pub struct Attached<'a> {
@@ -42,6 +44,7 @@ impl<'a> Attached<'a> {
     /// Installs the signal handlers and the panic hook, as the first attachment otherwise does. Whoever wants to see
     /// panics before that hook calls this before setting its own.
     pub fn prepare_process() {
+        ROOT.build.store(Build::publish(), Release);
         signal::install();
         panic::install_hook();
     }

@@ -1,17 +1,18 @@
 //! One VM's methods and installed bodies, kept so that they can be read at any moment without a lock.
 //!
-//! Each body is listed twice: as an [`Installed`] for Rust code in this process, and as a plain [`BodyRecord`] that
-//! points into it, for the walker, which may be reading a core file.
+//! Each body is listed twice: as an [`Installed`] for Rust code in this process, and as a plain [`BodyRecord`] and
+//! [`BodyOrigin`] that point into it, for the walker and the writer of dumps, which may be reading a core file.
 #![expect(unsafe_code)]
 
+use crate::archive::{Archive, Published};
 use crate::log::{self, Log};
 use crate::memory::Live;
 use crate::signal;
 use crate::walk::Symbols;
-use reprise_abi::{BodyRecord, Image, JitEvent, JitEventKind, MethodRecord, Span};
+use reprise_abi::{BodyOrigin, BodyRecord, Image, JitEvent, JitEventKind, MethodRecord, Span};
 use reprise_bytecode::{Bci, Method, MethodId, Origin, Program, SourceLine, Sources};
 use reprise_jit::tuning::Options;
-use reprise_jit::{Body, Request};
+use reprise_jit::{Body, Request, Snapshot};
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -31,6 +32,8 @@ pub enum Provenance {
 /// walked and replayed.
 pub struct Installed {
     pub request: Request,
+    /// The same, as plain data.
+    pub published: Published,
     /// Its code has moved to the code cache.
     pub body: Body,
     pub code: Span,
@@ -42,11 +45,6 @@ pub struct Installed {
 }
 
 impl Installed {
-    /// The methods that are inlined in it, once for each copy.
-    pub fn inlined_methods(&self) -> impl Iterator<Item = MethodId> {
-        self.body.scopes.iter().skip(1).map(|scope| scope.method)
-    }
-
     fn record(&self) -> BodyRecord {
         BodyRecord {
             code: self.code,
@@ -58,6 +56,15 @@ impl Installed {
             level: self.request.level as u32,
             is_osr: self.request.osr.is_some().into(),
             is_aot: (self.provenance == Provenance::Aot).into(),
+        }
+    }
+
+    fn origin(&self) -> BodyOrigin {
+        BodyOrigin {
+            request: self.published.address(),
+            hash: self.hash.to_le_bytes(),
+            replaced: self.replaced.map_or(0, |number| number as u32 + 1),
+            is_remote: (self.provenance == Provenance::Server).into(),
         }
     }
 }
@@ -81,6 +88,8 @@ pub struct Catalog {
     /// Whether their records have the names that come late. Until then a core reader looks those up itself.
     has_all_names: AtomicBool,
     records: Box<[UnsafeCell<MaybeUninit<BodyRecord>>]>,
+    origins: Box<[UnsafeCell<MaybeUninit<BodyOrigin>>]>,
+    archive: Archive,
     installed: boxcar::Vec<Installed>,
     /// Whoever adds a body holds this lock.
     observers: Mutex<Vec<Observer>>,
@@ -120,11 +129,15 @@ impl Catalog {
         let methods: Box<[_]> = program.declarations().methods.iter().map(method_record).collect();
         // SAFETY: the items are `MaybeUninit`. Their pages are not touched until bodies come.
         let records = unsafe { Box::new_uninit_slice(most_bodies).assume_init() };
+        // SAFETY: likewise.
+        let origins = unsafe { Box::new_uninit_slice(most_bodies).assume_init() };
         let log = Log::new(most_events, methods.len());
         let image = Image {
             log: log.address(),
             methods: Span::of(&methods),
             bodies: Span::of(&records[..0]),
+            origins: Span::of(&origins).start,
+            defaults: Span::of(Snapshot::of(&defaults).changes().as_bytes()),
             source: Span::of(source.as_bytes()),
             lines_are_offsets: (program.parts().origin == Origin::ByteOffsets).into(),
             module_with_dwarf: program.module_with_dwarf().map(|bytes| Span::of(bytes)).unwrap_or_default(),
@@ -141,6 +154,8 @@ impl Catalog {
             log,
             methods,
             records,
+            origins,
+            archive: Archive::default(),
             installed: boxcar::Vec::new(),
             observers: Mutex::default(),
         })
@@ -200,21 +215,27 @@ impl Catalog {
         unsafe { publish(&raw mut (*record).lines, Span::of(&code.lines)) };
     }
 
+    /// Lets a dump find the request, and the source lines of all that its body may hold.
+    pub fn publish_request(&self, request: &Request) -> Published {
+        for unit in &request.units {
+            self.publish_lines(unit.method);
+        }
+        self.archive.publish(request)
+    }
+
     fn lock(&self) -> MutexGuard<'_, Vec<Observer>> {
         self.observers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Adds a body above all others in the code cache, and returns its number.
     pub fn add(&self, installed: Installed) -> usize {
-        for scope in &installed.body.scopes {
-            self.publish_lines(scope.method);
-        }
         let mut observers = self.lock();
         let number = self.installed.push(installed);
         let installed = &self.installed[number];
-        // SAFETY: no reader looks at this record before the length covers it.
+        // SAFETY: no reader looks at these records before the length covers them.
         unsafe {
             self.records[number].get().write(MaybeUninit::new(installed.record()));
+            self.origins[number].get().write(MaybeUninit::new(installed.origin()));
             AtomicU64::from_ptr(&raw mut (*self.image.get()).bodies.len).store(number as u64 + 1, Release);
         }
         self.log_installation(number, installed);

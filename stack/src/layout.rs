@@ -66,7 +66,15 @@ impl Layout {
             // Its image ends before these.
             Layout::First => {
                 let none = Span::default();
-                Image { exit_by_jump: none, land: none, module_with_dwarf: none, log: 0, ..read }
+                Image {
+                    exit_by_jump: none,
+                    land: none,
+                    module_with_dwarf: none,
+                    log: 0,
+                    origins: 0,
+                    defaults: none,
+                    ..read
+                }
             }
             Layout::Current => read,
         }

@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! | --- | --- |
 //! | `catalog` | A VM's methods and bodies, readable at any moment without a lock. |
+//! | [`archive`] | Their requests, as plain data. |
 //! | [`log`] | The latest events of the JIT, likewise. |
 //! | [`walk`] | The stack walker. |
 //! | `attach`, [`root`] | Which threads are a VM's, for signal handlers and for the core reader. |
@@ -14,6 +15,7 @@
 //! itself through [`signal::set_crash_handler`].
 
 pub mod arch;
+pub mod archive;
 mod attach;
 mod catalog;
 mod cause;

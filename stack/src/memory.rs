@@ -64,13 +64,17 @@ pub trait Memory {
         Ok(found)
     }
 
-    /// This allocates, so it is not for signal handlers.
-    fn bytes(&self, span: Span) -> Option<Vec<u8>> {
-        if span.len > LARGEST_SPAN {
+    /// A whole list. This allocates, so it is not for signal handlers.
+    fn items<T: FromBytes + IntoBytes>(&self, list: Span) -> Option<Vec<T>> {
+        if list.len > LARGEST_SPAN / size_of::<T>() as u64 {
             return None;
         }
-        let mut bytes = vec![0; span.len as usize];
-        if self.read_bytes(span.start, &mut bytes) { Some(bytes) } else { None }
+        let mut items = T::new_vec_zeroed(list.len as usize).ok()?;
+        if self.read_bytes(list.start, items.as_mut_bytes()) { Some(items) } else { None }
+    }
+
+    fn bytes(&self, span: Span) -> Option<Vec<u8>> {
+        self.items(span)
     }
 }
 

@@ -1,14 +1,16 @@
 //! The root descriptor: the one place from which a core reader finds a process's VMs, and its crash.
 //!
 //! ```text
-//!   Root ---- fault
+//!   Root ---- fault, and its details
+//!     |------ build
 //!     '------ threads[] --- context --> the chain of records, and through it the stack
-//!                       |-- catalog --> Image --> methods[], bodies[], the log of events
-//!                       '-- progress -> what the thread is compiling
+//!                       |-- catalog --> Image --> methods[], the log of events, bodies[] --> their requests
+//!                       '-- progress -> the request that the thread is compiling
 //! ```
 //!
 //! Cores outlive builds, so a change to these types needs a new [`LAYOUT_VERSION`] and a reader for the old one.
 
+use crate::arch::{GeneralRegisters, REGISTER_NAMES};
 use crate::cause::{Cause, ShortText};
 use nix::sys::signal::Signal;
 use reprise_abi::{LAYOUT_VERSION, Registers};
@@ -18,6 +20,10 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 pub const MAGIC: [u8; 16] = *b"\x7fReprise root\0\0\x01";
 pub const THREADS: usize = 128;
 pub const CAUSE_BYTES: usize = 256;
+
+/// The signals that are crashes.
+pub const FATAL_SIGNALS: [Signal; 7] =
+    [Signal::SIGSEGV, Signal::SIGILL, Signal::SIGFPE, Signal::SIGBUS, Signal::SIGTRAP, Signal::SIGABRT, Signal::SIGSYS];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::FromRepr)]
 #[strum(serialize_all = "lowercase")]
@@ -38,6 +44,9 @@ pub struct Root {
     pub layout_version: u64,
     pub fault: Fault,
     pub threads: [Thread; THREADS],
+    /// The address of an [`crate::archive::Build`]. Layout 1 ends before this.
+    pub build: AtomicU64,
+    pub details: FaultDetails,
 }
 
 /// The first crash, which is the one that the process dies of.
@@ -51,6 +60,27 @@ pub struct Fault {
     pub registers: [AtomicU64; 3],
     /// A panic's message or the like, filled up with zeroes.
     pub cause: [AtomicU8; CAUSE_BYTES],
+}
+
+/// What a dump says of the [`Fault`] beside that.
+#[repr(C)]
+pub struct FaultDetails {
+    /// Nonzero if an instruction faulted, so that the fault's address means something.
+    pub has_address: AtomicU64,
+    /// All zero unless a signal handler saw the crash.
+    pub registers: [AtomicU64; REGISTER_NAMES.len()],
+    /// The place of a panic in Rust source, filled up with zeroes.
+    pub panic_at: [AtomicU8; CAUSE_BYTES],
+}
+
+/// A crash, as its thread reports it.
+pub struct Claim<'a> {
+    pub tid: u32,
+    pub signal: Signal,
+    pub address: Option<u64>,
+    pub at: Registers,
+    pub registers: Option<GeneralRegisters>,
+    pub cause: Option<&'a Cause>,
 }
 
 #[repr(C)]
@@ -87,6 +117,12 @@ pub static ROOT: Root = Root {
             progress: AtomicU64::new(0),
         }
     }; THREADS],
+    build: AtomicU64::new(0),
+    details: FaultDetails {
+        has_address: AtomicU64::new(0),
+        registers: [const { AtomicU64::new(0) }; REGISTER_NAMES.len()],
+        panic_at: [const { AtomicU8::new(0) }; CAUSE_BYTES],
+    },
 };
 
 impl Root {
@@ -94,6 +130,38 @@ impl Root {
     pub(crate) fn take_slot(&self, tid: u32) -> Option<&Thread> {
         self.address.store(std::ptr::from_ref(self) as u64, SeqCst);
         self.threads.iter().find(|slot| slot.tid.compare_exchange(0, tid, SeqCst, SeqCst).is_ok())
+    }
+
+    /// Records a crash unless there has been one. Returns whether this is the first.
+    pub fn claim(&self, crash: Claim) -> bool {
+        let Root { fault, details, .. } = self;
+        if fault.tid.compare_exchange(0, crash.tid, SeqCst, SeqCst).is_err() {
+            return false;
+        }
+        fault.signal.store(crash.signal as u32, SeqCst);
+        fault.address.store(crash.address.unwrap_or(0), SeqCst);
+        store_words(&fault.registers, &[crash.at.pc, crash.at.sp, crash.at.fp]);
+        details.has_address.store(crash.address.is_some().into(), SeqCst);
+        store_words(&details.registers, &crash.registers.unwrap_or_default());
+        if let Some(cause) = crash.cause {
+            store_text(&fault.cause, &ShortText::of(cause));
+        }
+        if let Some(Cause::Panic { at: Some(place), .. }) = crash.cause {
+            store_text(&details.panic_at, place);
+        }
+        true
+    }
+}
+
+fn store_words(slots: &[AtomicU64], words: &[u64]) {
+    for (slot, &word) in slots.iter().zip(words) {
+        slot.store(word, SeqCst);
+    }
+}
+
+fn store_text(slots: &[AtomicU8], text: &ShortText) {
+    for (slot, byte) in slots.iter().zip(text.as_str().bytes()) {
+        slot.store(byte, SeqCst);
     }
 }
 
@@ -105,30 +173,13 @@ impl Thread {
 }
 
 impl Fault {
-    /// Records a crash unless there has been one. Returns whether this is the first.
-    pub fn claim(&self, tid: u32, signal: Signal, address: Option<u64>, at: Registers, cause: Option<&Cause>) -> bool {
-        if self.tid.compare_exchange(0, tid, SeqCst, SeqCst).is_err() {
-            return false;
-        }
-        self.signal.store(signal as u32, SeqCst);
-        self.address.store(address.unwrap_or(0), SeqCst);
-        for (slot, value) in self.registers.iter().zip([at.pc, at.sp, at.fp]) {
-            slot.store(value, SeqCst);
-        }
-        if let Some(cause) = cause {
-            for (slot, byte) in self.cause.iter().zip(ShortText::of(cause).as_str().bytes()) {
-                slot.store(byte, SeqCst);
-            }
-        }
-        true
-    }
-
     pub fn is_of_thread(&self, tid: u32) -> bool {
         self.tid.load(SeqCst) == tid
     }
 
-    /// The signal that the process is to die by.
+    /// The signal that the process is to die by. A wild store must not turn it into one that stops or is ignored.
     pub fn fatal_signal(&self) -> Signal {
-        Signal::try_from(self.signal.load(SeqCst) as i32).unwrap_or(Signal::SIGABRT)
+        let number = self.signal.load(SeqCst);
+        FATAL_SIGNALS.into_iter().find(|&signal| signal as u32 == number).unwrap_or(Signal::SIGABRT)
     }
 }

@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 use reprise_abi::{Registers, Span};
 use reprise_stack::Role;
 use reprise_stack::walk::{Guest, Memory};
-use reprise_workbench::core_file::Root;
+use reprise_workbench::process::Root;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::process::Stdio;

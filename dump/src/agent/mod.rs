@@ -1,14 +1,11 @@
 //! The dump agent: a thread that waits for incidents and writes their dumps. There is one for the whole process, as
 //! there is one set of signal handlers.
 
-mod file;
-mod local_time;
+mod insider;
 mod naming;
 pub mod remote;
 mod report;
-mod sections;
 mod service;
-mod voice;
 
 pub use crate::crash::listener::settings;
 pub use crate::settings::{Agent, DumpStep, Event, Sabotage, Settings, split};

@@ -1,13 +1,12 @@
 //! Finds a name and a folder for a new dump.
 
-use super::file::DumpFile;
-use super::local_time;
-use super::voice::Voice;
 use crate::crash::attempt::attempt;
 use crate::settings::{Agent, Settings};
+use crate::writer::{DumpFile, Voice, local_time};
 use std::path::Path;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::SystemTime;
 
 static DUMPS: AtomicU32 = AtomicU32::new(0);
 
@@ -44,7 +43,8 @@ fn next_name(agent: &Agent) -> String {
     let sequence = format!("{:04}", DUMPS.fetch_add(1, SeqCst) + 1);
     let pattern = agent.file.replace("%pid", &std::process::id().to_string()).replace("%seq", &sequence);
     // The C library has a lock around the time zone, which the crashed thread may hold.
-    attempt(agent.step_time, || local_time::format(&pattern)).unwrap_or_else(|_| pattern.replace('%', ""))
+    attempt(agent.step_time, || local_time::format(&pattern, SystemTime::now()))
+        .unwrap_or_else(|_| pattern.replace('%', ""))
 }
 
 fn create_in(folder: &Path, name: &str, agent: &Agent) -> Result<DumpFile, String> {

@@ -1,8 +1,6 @@
 //! What a JIT server and its clients add to dumps.
 
 use super::naming;
-use super::sections::vm_node;
-use super::voice::Voice;
 use crate::crash::attempt::attempt;
 use crate::crash::diagnostic::on_diagnostic_thread;
 use crate::crash::incident::Incident;
@@ -10,6 +8,7 @@ use crate::crash::listener;
 use crate::failure::{Failure, FailureCause};
 use crate::format::{Compilation, Node, Original, options_node};
 use crate::settings::Event;
+use crate::writer::{Process, Voice, vm_node};
 use reprise_jit::Request;
 use reprise_stack::{Catalog, Role};
 use std::sync::OnceLock;
@@ -67,7 +66,7 @@ pub fn dump_crash(catalog: &Catalog, request: &Request, failure: &Failure, serve
         let mut voice = Voice::default();
         let Some(mut file) = naming::create(settings, agent, &mut voice) else { return };
         file.write(&event);
-        file.write(&vm_node(Some(catalog)));
+        file.write(&vm_node(&Process::this(), Some(&catalog.source)));
         file.write(&Node::new("stack").with("depth", 0));
         file.write(&options_node("defaults", &catalog.defaults, None));
         file.write(&compilation.to_node(&catalog.defaults));

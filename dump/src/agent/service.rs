@@ -1,10 +1,11 @@
 //! The agent's thread.
 
-use super::{file, local_time, remote, report};
+use super::{remote, report};
 use crate::crash::attempt::attempt;
 use crate::crash::mailbox::{self, Pending};
 use crate::crash::{diagnostic, ending, handlers, listener};
 use crate::settings::{Event, Settings};
+use crate::writer::{keep_spare_descriptor, local_time};
 use reprise_stack::{hold_signals, release_signals};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
@@ -38,7 +39,7 @@ pub fn before_dying(act: impl Fn() + Send + Sync + 'static) {
 }
 
 fn start() -> std::io::Result<()> {
-    file::keep_spare_descriptor();
+    keep_spare_descriptor();
     local_time::load_time_zone();
     diagnostic::builder().spawn(|| {
         // It takes no signal until it knows itself.

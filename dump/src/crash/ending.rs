@@ -4,7 +4,7 @@
 use super::futex::Bell;
 use super::incident::Incident;
 use super::{listener, mailbox};
-use reprise_stack::root::ROOT;
+use reprise_stack::root::{Claim, ROOT};
 use reprise_stack::{Allowance, Signal, die_now, thread_id};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -40,8 +40,14 @@ pub fn begin_crash(incident: &Incident) -> bool {
         await_the_end();
     }
     ENDING.state.store(CRASHING, SeqCst);
-    let signal = incident.signal.unwrap_or(Signal::SIGABRT);
-    ROOT.fault.claim(incident.tid, signal, incident.address, incident.at, incident.cause.as_ref())
+    ROOT.claim(Claim {
+        tid: incident.tid,
+        signal: incident.signal.unwrap_or(Signal::SIGABRT),
+        address: incident.address,
+        at: incident.at,
+        registers: incident.registers,
+        cause: incident.cause.as_ref(),
+    })
 }
 
 pub fn is_finished() -> bool {

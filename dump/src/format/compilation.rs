@@ -4,8 +4,8 @@ use super::node::Node;
 use super::request::{read_request, request_node};
 use crate::failure::{Failure, FailureCause};
 use reprise_abi::Level;
-use reprise_jit::Request;
 use reprise_jit::tuning::Options;
+use reprise_jit::{Phase, Request};
 use std::fmt::{self, Display};
 
 #[derive(Clone)]
@@ -28,6 +28,8 @@ pub enum Original {
         replaced: Option<usize>,
     },
     Crash(Failure),
+    /// It was in this phase when the process was looked at from outside.
+    Unfinished(Phase),
 }
 
 impl Original {
@@ -45,6 +47,7 @@ impl Original {
                 .with_some("phase", failure.phase)
                 .with("signal", failure.signal)
                 .with("cause", &failure.cause),
+            Original::Unfinished(phase) => Node::new("unfinished").with("phase", phase),
         }
     }
 
@@ -85,6 +88,8 @@ impl Compilation {
             Original::read_body(body)?
         } else if let Some(crash) = node.child("crash") {
             Original::read_crash(crash)?
+        } else if let Some(unfinished) = node.child("unfinished") {
+            Original::Unfinished(unfinished.required("phase")?)
         } else {
             return Err("it has neither <body> nor <crash>".into());
         };

@@ -11,7 +11,7 @@
 //! ```
 
 use super::node::Node;
-use reprise_bytecode::{Bci, MethodId, SourceLine, Sources};
+use reprise_bytecode::{Bci, MethodId, SourceLine};
 use reprise_jit::Request;
 use std::collections::HashMap;
 
@@ -42,22 +42,22 @@ pub struct SourceTable {
 }
 
 impl SourceTable {
-    /// `sources` are those of the program that the request was made from.
-    pub fn of(request: &Request, sources: &Sources) -> SourceTable {
-        SourceTable::of_some(request, sources, |_| true)
-    }
-
-    /// Only for the methods that are `wanted`.
-    pub fn of_some(request: &Request, sources: &Sources, wanted: impl Fn(MethodId) -> bool) -> SourceTable {
+    /// For those of the request's units that are among `methods`. `lines_at` is also given the method's name.
+    pub fn of(
+        request: &Request,
+        methods: &[MethodId],
+        lines_at: impl Fn(MethodId, Bci, &str) -> Vec<SourceLine>,
+    ) -> SourceTable {
         let mut table = SourceTable::default();
         let mut numbers = HashMap::new();
         for (position, unit) in request.units.iter().enumerate() {
-            if !wanted(unit.method) {
+            if !methods.contains(&unit.method) {
                 continue;
             }
+            let name = request.declarations.display_name(unit.method);
             let mut places = Vec::new();
             for bci in 0..unit.code.insts.len() as Bci {
-                places.push(table.add(sources.at(unit.method, bci), &mut numbers));
+                places.push(table.add(lines_at(unit.method, bci, &name), &mut numbers));
             }
             if places.iter().any(Option::is_some) {
                 table.units.push(UnitLines { unit: position, method: unit.method, places });
@@ -83,7 +83,7 @@ impl SourceTable {
         self.units.is_empty()
     }
 
-    /// As [`Sources::at`], for a method of the request.
+    /// As [`reprise_bytecode::Sources::at`], for a method of the request.
     pub fn at(&self, method: MethodId, bci: Bci) -> Vec<&SourceLine> {
         let Some(unit) = self.units.iter().find(|unit| unit.method == method) else { return Vec::new() };
         let mut lines = Vec::new();

@@ -23,7 +23,7 @@ pub enum Event {
 }
 
 impl Event {
-    pub(crate) fn of_crash(signal: Signal) -> Event {
+    pub fn of_crash(signal: Signal) -> Event {
         if signal == Signal::SIGABRT { Event::Abort } else { Event::Gpf }
     }
 }

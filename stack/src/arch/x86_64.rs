@@ -13,6 +13,12 @@ pub const REGISTER_NAMES: [&str; 18] = [
 
 pub type GeneralRegisters = [u64; REGISTER_NAMES.len()];
 
+/// The three that a walk starts from.
+pub fn walk_registers(all: &GeneralRegisters) -> Registers {
+    let value = |register: i32| all[register as usize];
+    Registers { pc: value(libc::REG_RIP), sp: value(libc::REG_RSP), fp: value(libc::REG_RBP) }
+}
+
 /// After a breakpoint, the PC is this far past it.
 pub const BREAKPOINT_BYTES: u64 = 1;
 

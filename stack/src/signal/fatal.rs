@@ -5,17 +5,14 @@ use super::trap;
 use crate::arch;
 use crate::identity::{Identity, thread_id};
 use crate::memory::Live;
-use crate::root::ROOT;
+use crate::root::{Claim, FATAL_SIGNALS, ROOT};
 use nix::sys::signal::{SigSet, Signal};
 use std::sync::{Once, OnceLock};
-
-const FATAL: [Signal; 7] =
-    [Signal::SIGSEGV, Signal::SIGILL, Signal::SIGFPE, Signal::SIGBUS, Signal::SIGTRAP, Signal::SIGABRT, Signal::SIGSYS];
 
 static CRASH_HANDLER: OnceLock<Handler> = OnceLock::new();
 
 pub fn fatal_signals() -> SigSet {
-    SigSet::from_iter(FATAL)
+    SigSet::from_iter(FATAL_SIGNALS)
 }
 
 /// All but SIGINT and SIGTERM: a thread may wait long in a handler, and be the only one that can take those two.
@@ -31,10 +28,10 @@ pub fn install() {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
         let mut blocked = blocked_in_handlers();
-        for signal in FATAL {
+        for signal in FATAL_SIGNALS {
             blocked.remove(signal);
         }
-        for signal in FATAL {
+        for signal in FATAL_SIGNALS {
             handle(signal, blocked, on_fatal);
         }
     });
@@ -77,5 +74,12 @@ pub fn pass_on_or_die(delivery: &mut Delivery) {
 /// Not inlined, so that a fault that is none of ours takes little of a small alternate stack.
 #[inline(never)]
 fn record_for_the_core(delivery: &Delivery) {
-    ROOT.fault.claim(thread_id(), delivery.signal, delivery.fault_address(), delivery.at(), delivery.cause().as_ref());
+    ROOT.claim(Claim {
+        tid: thread_id(),
+        signal: delivery.signal,
+        address: delivery.fault_address(),
+        at: delivery.at(),
+        registers: Some(arch::general_registers(delivery.context)),
+        cause: delivery.cause().as_ref(),
+    });
 }

@@ -2,8 +2,8 @@
 
 use super::frame::Frame;
 use crate::memory::Memory;
-use reprise_abi::{BodyRecord, Image, MethodRecord, Slot, Span};
-use reprise_bytecode::{DebugInfo, MethodId, Program, SourceLine, demangle, printable, wasm};
+use reprise_abi::{BodyOrigin, BodyRecord, Image, MethodRecord, Slot, Span};
+use reprise_bytecode::{Bci, DebugInfo, MethodId, Program, SourceLine, demangle, printable, wasm};
 use std::cell::OnceCell;
 use std::fmt;
 
@@ -49,14 +49,18 @@ impl<'a, M: Memory> Symbols<'a, M> {
         if callee == Slot::NULL {
             return "vm.trampoline".into();
         }
-        let name = match self.method(callee) {
-            Some(record) if record.name.len == 0 && self.image.module_with_dwarf.len != 0 => {
-                callee.method().and_then(|method| self.late_name(method))
-            }
-            Some(record) => self.text(record.name),
-            None => None,
-        };
-        name.map_or("?".into(), |name| demangle(&name).into())
+        let symbol = callee.method().and_then(|method| self.symbol(method));
+        symbol.map_or("?".into(), |symbol| demangle(&symbol).into())
+    }
+
+    /// A method's name before it is demangled.
+    pub fn symbol(&self, method: MethodId) -> Option<String> {
+        let record = self.method(method.into())?;
+        if record.name.len == 0 && self.image.module_with_dwarf.len != 0 {
+            self.late_name(method)
+        } else {
+            self.text(record.name)
+        }
     }
 
     fn late_name(&self, method: MethodId) -> Option<String> {
@@ -69,7 +73,20 @@ impl<'a, M: Memory> Symbols<'a, M> {
         self.memory.item(self.image.bodies, number.into())
     }
 
-    /// The program's DWARF, from a copy of the module. In the VM's own process the catalog has it without a copy.
+    pub fn is_in_body(&self, pc: u64) -> bool {
+        let below = self.memory.search(self.image.bodies, |body: &BodyRecord| body.code.start <= pc);
+        matches!(below, Ok(Some(found)) if found.item.code.contains(pc))
+    }
+
+    /// Layout 1 has none.
+    pub fn origin(&self, number: u32) -> Option<BodyOrigin> {
+        if self.image.origins == 0 {
+            return None;
+        }
+        self.memory.item(Span { start: self.image.origins, len: self.image.bodies.len }, number.into())
+    }
+
+    /// The program's DWARF, from a copy of the module.
     pub fn debug_info(&self) -> DebugInfo {
         DebugInfo::new(self.memory.bytes(self.image.module_with_dwarf).unwrap_or_default().into())
     }
@@ -88,6 +105,16 @@ impl<'a, M: Memory> Symbols<'a, M> {
             described.source = Some(innermost.place());
         }
         described
+    }
+
+    /// As [`reprise_bytecode::Sources::at`]. `name` is the method's.
+    pub fn lines(&self, method: MethodId, bci: Bci, name: &str, debug_info: &DebugInfo) -> Option<Vec<SourceLine>> {
+        let position = self.memory.item(self.method(method.into())?.lines, bci.into())?;
+        if self.image.lines_are_offsets != 0 {
+            return Some(debug_info.lines(position, name));
+        }
+        let file = self.text(self.image.source)?;
+        Some(vec![SourceLine { function: name.into(), file, folder: None, line: position, column: 0 }])
     }
 
     /// Where the frame's instruction stands in the program's file: a line, or an offset.

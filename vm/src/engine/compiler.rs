@@ -65,11 +65,12 @@ impl Compiler {
         shared.observer.compiling(&mut request);
         shared.stats.request_microseconds.add(started.elapsed().as_micros() as u64);
 
-        let (body, provenance) = self.produce(&request, watchdog)?;
+        let published = self.installer.publish(&request);
+        let (body, provenance) = published.while_compiling(|| self.produce(&request, watchdog))?;
         // From here on, a slow disk or a slow reader of our messages is no hang of the compiler.
         watchdog.disarm();
         let entry = self.stored.as_ref().and_then(|stored| stored.entry(&request, &body, number));
-        let body_number = self.installer.install(request, body, provenance)?;
+        let body_number = self.installer.install(request, published, body, provenance)?;
         self.report(number, body_number, started.elapsed());
 
         if let (Some(stored), Some(entry)) = (&self.stored, entry) {
@@ -84,12 +85,15 @@ impl Compiler {
         let started = Instant::now();
         let number = self.next_number()?;
         let request = self.requests.freeze(method, *entrance, Level::Profiling, number);
-        let body = if self.shared.is_watched(method.id) {
-            trace_jit::compile(&request)?
-        } else {
-            reprise_jit::compile(&request, &mut NoTrace)?
-        };
-        let body_number = self.installer.install(request, body, Provenance::Jit)?;
+        let published = self.installer.publish(&request);
+        let body = published.while_compiling(|| {
+            if self.shared.is_watched(method.id) {
+                trace_jit::compile(&request)
+            } else {
+                reprise_jit::compile(&request, &mut NoTrace)
+            }
+        })?;
+        let body_number = self.installer.install(request, published, body, Provenance::Jit)?;
         let took = started.elapsed();
         self.shared.stats.baseline_bodies.add(1);
         self.shared.stats.baseline_microseconds.add(took.as_micros() as u64);

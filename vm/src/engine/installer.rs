@@ -7,6 +7,7 @@ use crate::entrance::Entrance;
 use crate::locks::lock;
 use reprise_abi::Level;
 use reprise_jit::{Body, Request, code_hash};
+use reprise_stack::archive::Published;
 use reprise_stack::{Installed, Provenance};
 use std::sync::atomic::Ordering::Release;
 use std::sync::{Arc, Mutex};
@@ -22,10 +23,19 @@ impl Installer {
         Installer { shared, code_cache: Mutex::new(code_cache) }
     }
 
+    /// Comes before the compilation, so that a crash in it finds the request.
+    pub fn publish(&self, request: &Request) -> Published {
+        let started = Instant::now();
+        let published = self.shared.catalog.publish_request(request);
+        self.shared.stats.record_nanoseconds.add(started.elapsed().as_nanos() as u64);
+        published
+    }
+
     /// Returns the body's number in the catalog.
     pub fn install(
         &self,
         request: Request,
+        published: Published,
         mut body: Body,
         provenance: Provenance,
     ) -> Result<usize, code_cache::Error> {
@@ -41,7 +51,7 @@ impl Installer {
         let code = code_cache.add(&machine_code)?;
         let started = Instant::now();
         let hash = code_hash(&machine_code);
-        let number = shared.catalog.add(Installed { request, body, code, hash, provenance, replaced });
+        let number = shared.catalog.add(Installed { request, published, body, code, hash, provenance, replaced });
         shared.stats.record_nanoseconds.add(started.elapsed().as_nanos() as u64);
         drop(code_cache);
 

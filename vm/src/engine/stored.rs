@@ -184,7 +184,8 @@ impl Stored {
         let mut history = method.history();
         history.invalidations = history.invalidations.max(fit.invalidations);
         drop(history);
-        match installer.install(fit.request, fit.body, Provenance::Aot) {
+        let published = installer.publish(&fit.request);
+        match installer.install(fit.request, published, fit.body, Provenance::Aot) {
             Ok(number) => {
                 shared.stats.aot_loaded.add(1);
                 shared.log(|| installer.describe(number, None));

@@ -8,6 +8,7 @@ use reprise_dump::agent::remote;
 use reprise_dump::format::{Node, read_request};
 use reprise_jit::NoTrace;
 use reprise_jit::tuning::Options;
+use reprise_stack::archive::Archive;
 use reprise_stack::{Attached, Role, Watchdog};
 use std::io;
 use std::os::fd::AsFd;
@@ -52,7 +53,9 @@ fn compile(text: &str) -> Result<reprise_jit::Body, String> {
         (_, problem) => Err(problem.unwrap_or_default()),
     };
     let (request, _slice) = request.map_err(|problem| format!("the request cannot be read: {problem}"))?;
-    reprise_jit::compile(&request, &mut NoTrace).map_err(|error| error.to_string())
+    let archive = Archive::default();
+    let compiled = archive.publish(&request).while_compiling(|| reprise_jit::compile(&request, &mut NoTrace));
+    compiled.map_err(|error| error.to_string())
 }
 
 /// The last words of a worker whose compilation has crashed.

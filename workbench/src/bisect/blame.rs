@@ -130,7 +130,7 @@ impl Inquiry<'_> {
     fn failing_step(&mut self, original: &Original) -> anyhow::Result<Option<Guilty>> {
         let crash = match original {
             Original::Crash(failure) => Some(failure.clone()),
-            Original::Body { .. } => None,
+            Original::Body { .. } | Original::Unfinished(_) => None,
         };
         let hangs = crash.as_ref().is_some_and(Failure::is_hang);
         let when_verified = if hangs { None } else { rewrites::verify(self.request)? };

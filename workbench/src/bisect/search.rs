@@ -136,7 +136,7 @@ fn first_wrong_rewrite(trials: &Trials, limits: Limits, suspect: &Compilation) -
     };
     let count = match &suspect.original {
         Original::Crash(failure) if failure.is_hang() => None,
-        Original::Crash(_) | Original::Body { .. } => rewrites::count(&suspect.request)?,
+        Original::Crash(_) | Original::Unfinished(_) | Original::Body { .. } => rewrites::count(&suspect.request)?,
     };
     if count == Some(0) || is_wrong(0)? {
         return Ok(limits.with_rewrites(0));

@@ -161,7 +161,7 @@ fn last_compilation(dump: &Dump) -> anyhow::Result<Compilation> {
     }
     let last = compilations.into_iter().max_by_key(|compilation| match compilation.original {
         Original::Body { number, .. } => number,
-        Original::Crash(_) => usize::MAX,
+        Original::Crash(_) | Original::Unfinished(_) => usize::MAX,
     });
     last.context("the run that goes wrong compiled nothing")
 }

@@ -1,15 +1,8 @@
-//! The core reader. It has no walker of its own: it gives the one walker a core file's memory.
+//! `vm core`. It has no walker of its own: it gives the one walker a core file's memory.
 
-mod descriptor;
-mod elf;
-mod error;
 mod reader;
-mod registers;
 mod report;
 mod screen;
-
-pub use descriptor::{Attachment, Root};
-pub use error::Error;
 
 use crate::error::Exit;
 use anyhow::Context;

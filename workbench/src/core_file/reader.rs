@@ -1,33 +1,19 @@
 //! Makes the report of a core: the fault, each thread with its stack, and each VM's bodies.
 
-use super::descriptor::{Attachment, Crash, Progress, Root};
-use super::elf::Core;
-use super::error::Error;
-use super::registers;
 use super::report::{self, Report};
+use crate::process::{Attachment, Core, Crash, Error, NativeThread, Progress, guest_registers};
 use reprise_abi::{Level, Registers};
-use reprise_bytecode::{DebugInfo, MethodId, limits, printable};
+use reprise_bytecode::{DebugInfo, MethodId, limits};
+use reprise_stack::arch::walk_registers;
 use reprise_stack::signal::name as signal_name;
 use reprise_stack::walk::{Described, Frame, Guest, Problem, Symbols, walk};
 use std::path::Path;
 
 /// Lists up to `most_frames` of each stack.
 pub fn read(path: &Path, most_frames: usize) -> Result<Report, Error> {
-    let core = Core::open(std::fs::File::open(path)?)?;
-    let mut warnings = Vec::new();
-    if core.bytes < core.whole_bytes {
-        warnings.push(format!("the core is truncated: it has {} of {} bytes", core.bytes, core.whole_bytes));
-    }
-    let root = match Root::find(&core, core.statics()) {
-        Err(Error::Foreign { .. }) => {
-            return Err(match warnings.pop() {
-                Some(truncated) => Error::Truncated(truncated),
-                None => Error::Foreign { command: core.command.as_deref().map(printable) },
-            });
-        }
-        found => found?,
-    };
-    core.layout.set(root.layout);
+    let core = Core::open(path)?;
+    let root = core.root()?;
+    let mut warnings: Vec<String> = core.truncation().into_iter().collect();
 
     let attached: Vec<Attachment> = root.threads().collect();
     let mut images = Vec::new();
@@ -67,25 +53,27 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// The crash as the VM first saw it. The kernel knows only the signal by which the process then ended itself.
     fn fault(&self) -> Option<report::Fault> {
-        let Some(Crash { tid, signal, address, at, cause }) = &self.crash else { return self.fault_by_kernel() };
-        let bad_access = [libc::SIGSEGV, libc::SIGBUS].contains(signal) && (*address != 0 || cause.is_empty());
+        let Some(crash) = &self.crash else { return self.fault_by_kernel() };
+        let is_bad_access = [libc::SIGSEGV, libc::SIGBUS].contains(&crash.signal);
         Some(report::Fault {
-            signal: signal_name(*signal).into(),
-            thread: *tid,
-            pc: (*at != Registers::default()).then(|| hex(at.pc)),
-            address: bad_access.then(|| hex(*address)),
-            cause: (!cause.is_empty()).then(|| cause.clone()),
+            signal: signal_name(crash.signal).into(),
+            thread: crash.tid,
+            pc: (crash.at != Registers::default()).then(|| hex(crash.at.pc)),
+            address: crash.fault_address().filter(|_| is_bad_access).map(hex),
+            cause: (!crash.cause.is_empty()).then(|| crash.cause.clone()),
         })
     }
 
     fn fault_by_kernel(&self) -> Option<report::Fault> {
-        let first = self.core.threads.first()?;
-        // A debugger reports the signal with which it stopped the process.
-        if first.signal == 0 || first.signal == libc::SIGSTOP {
-            return None;
-        }
-        let signal = signal_name(first.signal).into();
-        Some(report::Fault { signal, thread: first.tid, pc: Some(hex(first.at.pc)), address: None, cause: None })
+        let thread = NativeThread::signalled(&self.core.threads)?;
+        let pc = Some(hex(walk_registers(&thread.registers).pc));
+        Some(report::Fault {
+            signal: signal_name(thread.signal).into(),
+            thread: thread.tid,
+            pc,
+            address: None,
+            cause: None,
+        })
     }
 
     /// The one that crashed comes first.
@@ -140,7 +128,7 @@ impl Reader<'_> {
         symbols: &Symbols<Core>,
         thread: &mut report::Thread,
     ) -> Result<(), Problem> {
-        let at = registers::of_guest(self.core, attached.tid, self.crash.as_ref(), &symbols.image);
+        let at = guest_registers(self.core, &self.core.threads, attached.tid, self.crash.as_ref(), &symbols.image);
         let guest = Guest { image: attached.image, context: attached.context };
         let debug_info = symbols.debug_info();
         walk(self.core, guest, at, |frame| {

@@ -31,8 +31,11 @@ use crate::terminal::{BOLD, counted};
 use std::io::{Read, Write};
 use std::path::Path;
 
-/// Whether the file is a dump, as against a program. One that cannot be read goes by its name.
+/// Whether the file is a dump or a core, as against a program. One that cannot be read goes by its name.
 pub fn is_dump(file: &Path) -> bool {
+    if crate::process::looks_like_a_core(file) {
+        return true;
+    }
     let mut start = Vec::new();
     if file.is_file() {
         let _ = std::fs::File::open(file).and_then(|file| file.take(256).read_to_end(&mut start));

@@ -28,7 +28,7 @@ use std::time::Duration;
 const BATCH_BYTES: u64 = 64 << 20;
 
 pub struct Replay {
-    /// Dumps, and folders to search for them.
+    /// Dumps, core files, and folders to search for dumps.
     pub paths: Vec<PathBuf>,
     /// The id of the only request to re-run.
     pub request: Option<usize>,
@@ -98,7 +98,7 @@ impl Replay {
             dumps.push(dump);
             Ok(())
         };
-        self.threads.for_each(files, |file| Dump::open(&file.path), keep)?;
+        self.threads.for_each(files, |file| crate::dump::open(&file.path, Detail::None), keep)?;
         Ok(dumps)
     }
 

@@ -83,7 +83,7 @@ impl Rerun {
         let request = &compilation.request;
         let old_code = match &compilation.original {
             Original::Body { code, .. } => Some(code),
-            Original::Crash(_) => None,
+            Original::Crash(_) | Original::Unfinished(_) => None,
         };
         let mut change = None;
         let mut diff = Vec::new();

@@ -28,12 +28,13 @@ use crate::recording::Recording;
 use anyhow::Context;
 use reprise_dump::format::Dump;
 use reprise_dump::say;
+use reprise_jit::Detail;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use summary::Summary;
 
 pub fn print_summary(path: &Path) -> Exit {
-    let dump = open(path)?;
+    let dump = open(path, Detail::None)?;
     let mut out = BufWriter::new(anstream::stdout().lock());
     screen::write_summary(&mut out, &Summary::of(&dump), &log::entries(&dump), path)?;
     out.flush()?;
@@ -41,7 +42,7 @@ pub fn print_summary(path: &Path) -> Exit {
 }
 
 pub fn save_page(path: &Path, page: &Path, source_folders: &[PathBuf]) -> Exit {
-    let dump = open(path)?;
+    let dump = open(path, Detail::Full)?;
     files::keep_apart(page, path)?;
     write_page(&dump, None, &SourceFolders::new(source_folders)?, page)?;
     Ok(0)
@@ -75,6 +76,7 @@ pub(crate) fn headline(dump: &Dump) -> String {
     Summary::of(dump).stops.into_iter().next().map(|stop| stop.headline).unwrap_or_default()
 }
 
-fn open(path: &Path) -> anyhow::Result<Dump> {
-    Dump::open(path).with_context(|| path.display().to_string())
+/// `trace` is for the dump of a core file.
+fn open(path: &Path, trace: Detail) -> anyhow::Result<Dump> {
+    crate::dump::open(path, trace).with_context(|| path.display().to_string())
 }

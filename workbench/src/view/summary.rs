@@ -12,7 +12,7 @@ pub struct Summary {
     pub program: Option<String>,
     pub time: Option<String>,
     pub build: Option<String>,
-    /// The thread that caused the dump, then any that crashed while it was written.
+    /// The thread that caused the dump, then any that crashed while it was written, or was at work beside it.
     pub stops: Vec<Stop>,
     pub compilations: Vec<Brief>,
     /// What the dump lacks.
@@ -129,14 +129,24 @@ impl Summary {
         let mut warnings: Vec<String> =
             dump.torn.iter().map(|problem| format!("this dump is torn: {problem}")).collect();
         add_losses(root, &mut warnings);
+        let others = root.all("otherCrash").chain(root.all("otherThread"));
         Summary {
             program: text(vm, "program"),
             time: text(vm, "time"),
-            build: text(vm, "build"),
-            stops: [root].into_iter().chain(root.all("otherCrash")).filter_map(Stop::of).collect(),
+            build: vm.and_then(builds),
+            stops: [root].into_iter().chain(others).filter_map(Stop::of).collect(),
             compilations: records(dump).iter().map(Brief::of).collect(),
             warnings,
         }
+    }
+}
+
+/// The VM's, and that of the re-runs if it is another.
+fn builds(vm: &Node) -> Option<String> {
+    let build = vm.get("build")?;
+    match vm.get("rerunBuild") {
+        Some(other) if other != build => Some(format!("{build}, re-run by {other}")),
+        _ => Some(build.into()),
     }
 }
 
@@ -160,7 +170,7 @@ impl Stop {
         let registers = parent.child("registers").into_iter().flat_map(|node| node.all("register"));
         let lines = |name| parent.all(name).flat_map(|node| node.text.lines().map(String::from)).collect();
         Some(Stop {
-            headline: headline(event),
+            headline: headline(event, parent.name == "otherThread"),
             faulted: !matches!(event.get("kind"), Some("user" | "vmstop")),
             trapped: event.get("kind") == Some("trap"),
             facts: event.attributes.iter().filter(|(name, _)| !IN_HEADLINE.contains(&name.as_str())).cloned().collect(),
@@ -174,12 +184,13 @@ impl Stop {
     }
 }
 
-fn headline(event: &Node) -> String {
+fn headline(event: &Node, is_bystander: bool) -> String {
     let what = match (event.get("kind").unwrap_or("unknown"), event.get("signal")) {
         ("vmstop", _) => match event.get("cause") {
             Some(signal) => return format!("The program was stopped by {signal}"),
             None => return "The program ended".into(),
         },
+        ("user", _) if is_bystander => "at work".into(),
         ("user", _) => "A dump was asked for".into(),
         ("trap", _) => "Trap".into(),
         (_, Some(signal)) => signal.into(),

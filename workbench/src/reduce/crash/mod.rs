@@ -19,7 +19,7 @@ use anyhow::{Context, bail, ensure};
 use case::Expecting;
 use reprise_bytecode::printable;
 use reprise_dump::Failure;
-use reprise_dump::format::{Compilation, Dump, Node, Original, VERSION, options_node, request_node};
+use reprise_dump::format::{Compilation, Node, Original, VERSION, options_node, request_node};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Phase, Request};
 use sketch::Sketch;
@@ -72,7 +72,7 @@ impl Reduce<'_> {
     }
 
     fn crashed_compilation(&self) -> anyhow::Result<(Compilation, Failure)> {
-        let dump = Dump::open(&self.dump)?;
+        let dump = crate::dump::open(&self.dump, reprise_jit::Detail::None)?;
         let Some(node) = dump.requests().find(|request| request.child("crash").is_some()) else {
             bail!(
                 "this dump holds no crash of the compiler; for code that crashes or goes wrong, give `vm reduce` the program, or use `vm bisect`"
@@ -81,7 +81,9 @@ impl Reduce<'_> {
         let compilation = dump.compilation(node)?;
         match compilation.original.clone() {
             Original::Crash(failure) => Ok((compilation, failure)),
-            Original::Body { .. } => bail!("this dump is damaged: request {} both crashed and did not", compilation.id),
+            Original::Body { .. } | Original::Unfinished(_) => {
+                bail!("this dump is damaged: request {} both crashed and did not", compilation.id)
+            }
         }
     }
 

@@ -1,6 +1,7 @@
-//! The `<log>` element. It is made from plain memory alone, so that may be a core file's.
+//! The `<log>` element.
 
 use crate::format::Node;
+use crate::writer::examined::Examined;
 use reprise_abi::{GuardReason, JitEvent, JitEventKind, Level, LogRecord, RefusalReason, Scope, Slot};
 use reprise_bytecode::{DebugInfo, MethodId, SourceLine, limits};
 use reprise_stack::log;
@@ -12,10 +13,10 @@ use std::time::Duration;
 const MOST_SCOPES: u64 = 1000;
 
 /// `now` is the time of the dump, if that is known.
-pub fn log_node<M: Memory>(memory: &M, image: u64, debug_info: &DebugInfo, now: Option<Duration>) -> Option<Node> {
-    let symbols = Symbols::new(memory, image)?;
-    let history = log::read(memory, symbols.image.log)?;
-    let reader = Reader { memory, symbols, debug_info };
+pub fn log_node(examined: &Examined<impl Memory>, now: Option<Duration>) -> Option<Node> {
+    let symbols = examined.symbols.as_ref()?;
+    let history = log::read(examined.memory, symbols.image.log)?;
+    let reader = Reader { memory: examined.memory, symbols, debug_info: &examined.debug_info };
 
     let mut records = history.records;
     let methods: BTreeSet<u32> = records.iter().map(|record| record.event.method).collect();
@@ -28,7 +29,7 @@ pub fn log_node<M: Memory>(memory: &M, image: u64, debug_info: &DebugInfo, now: 
 
 struct Reader<'a, M> {
     memory: &'a M,
-    symbols: Symbols<'a, M>,
+    symbols: &'a Symbols<'a, M>,
     debug_info: &'a DebugInfo,
 }
 

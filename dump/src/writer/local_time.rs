@@ -2,21 +2,22 @@
 #![expect(unsafe_code)]
 
 use std::ffi::CString;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 /// The first use of the time zone takes `malloc`, so it must come before any crash.
 pub fn load_time_zone() {
-    format("");
+    format("", UNIX_EPOCH);
 }
 
-/// The local time, formatted by `strftime`.
-pub fn format(pattern: &str) -> String {
+/// As `strftime` does.
+pub fn format(pattern: &str, time: SystemTime) -> String {
+    let seconds = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as libc::time_t;
     let pattern = CString::new(pattern).unwrap_or_default();
     let mut text = [0_u8; 4096];
     // SAFETY: all zeroes is a valid `tm`, and `strftime` is told the size of its buffer.
     let len = unsafe {
-        let now = libc::time(std::ptr::null_mut());
         let mut local: libc::tm = std::mem::zeroed();
-        libc::localtime_r(&now, &mut local);
+        libc::localtime_r(&seconds, &mut local);
         libc::strftime(text.as_mut_ptr().cast(), text.len(), pattern.as_ptr(), &local)
     };
     String::from_utf8_lossy(&text[..len]).into_owned()

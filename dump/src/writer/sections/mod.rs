@@ -5,7 +5,7 @@ mod log;
 mod thread;
 mod vm;
 
-pub use code::{code_at_pc, native_code_at_pc};
+pub use code::{NATIVE_CODE_BYTES, code_at_pc, native_code_at_pc};
 pub use log::log_node;
-pub use thread::{Parked, WalkedStack};
+pub use thread::{event_node, frame_node};
 pub use vm::vm_node;

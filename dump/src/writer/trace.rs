@@ -1,6 +1,6 @@
 //! Long texts, cut to fit a dump's limit on size.
 
-use crate::agent::file::DumpFile;
+use super::file::DumpFile;
 use crate::format::{Node, decisions_node, profiles_node};
 use reprise_jit::{Decision, Detail, Profile, Stage, Trace};
 use std::fmt::{self, Display, Write};

@@ -1,19 +1,19 @@
 //! The compilations of a dump: their requests, what is left of one that crashed, and their re-runs.
 
+use super::examined::Examined;
+use super::steps::{Writer, lost, sabotage};
+use super::thread::Insider;
 use super::trace::{FileTrace, clipped};
-use super::writer::{Writer, lost, sabotage};
-use crate::agent::sections::Parked;
 use crate::crash::attempt::attempt;
 use crate::format::{Compilation, Node, Original, SourceTable, options_node};
 use crate::rerun::{Outcome, Verdict, rerun};
 use crate::settings::DumpStep;
 use reprise_bytecode::text::CodePrinter;
-use reprise_bytecode::{MethodId, Sources};
+use reprise_bytecode::{Bci, MethodId};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Detail, Remains, Request};
-use reprise_stack::signal::live_memory;
+use reprise_stack::archive::Damage;
 use reprise_stack::walk::Memory;
-use reprise_stack::{Catalog, Provenance};
 use std::fmt::Display;
 
 /// Re-runs beyond this many are only counted on standard error.
@@ -23,32 +23,43 @@ pub const RERUNS_ANNOUNCED: usize = 20;
 #[derive(Clone, Copy)]
 pub enum Subject {
     /// The body with this number in its VM.
-    Body(usize),
+    Body(u32),
     /// The compilation that the thread was in.
     Stopped,
 }
 
 impl Subject {
-    fn compilation(self, thread: Parked, id: usize) -> Option<Compilation> {
+    fn compilation(self, examined: &Examined<impl Memory>, id: usize) -> Result<Compilation, Damage> {
         match self {
             Subject::Stopped => {
-                let request = thread.compilation()?.request.clone();
-                Some(Compilation { id, request, original: Original::Crash(thread.incident.failure()) })
+                let compiling = examined.thread.compiling.ok_or("the thread was not compiling")?;
+                let original = match &examined.thread.failure {
+                    Some(failure) => Original::Crash(failure.clone()),
+                    None => Original::Unfinished(compiling.phase),
+                };
+                Ok(Compilation { id, request: examined.request(compiling.request)?, original })
             }
             Subject::Body(number) => {
-                let installed = thread.catalog()?.body(number)?;
-                let original = Original::Body {
-                    number,
-                    code: live_memory().bytes(installed.code)?,
-                    hash: installed.hash,
-                    aot: installed.provenance == Provenance::Aot,
-                    remote: installed.provenance == Provenance::Server,
-                    replaced: installed.replaced,
-                };
-                Some(Compilation { id, request: installed.request.clone(), original })
+                let request = examined.request_of_body(number)?;
+                let original = installed(examined, number).ok_or("the body's code is not in the memory")?;
+                Ok(Compilation { id, request, original })
             }
         }
     }
+}
+
+fn installed(examined: &Examined<impl Memory>, number: u32) -> Option<Original> {
+    let symbols = examined.symbols.as_ref()?;
+    let body = symbols.body(number)?;
+    let origin = symbols.origin(number)?;
+    Some(Original::Body {
+        number: number as usize,
+        code: examined.memory.bytes(body.code)?,
+        hash: u128::from_le_bytes(origin.hash),
+        aot: body.is_aot != 0,
+        remote: origin.is_remote != 0,
+        replaced: (origin.replaced as usize).checked_sub(1),
+    })
 }
 
 /// What the compilations of all the threads in one dump share.
@@ -66,20 +77,22 @@ impl Compilations {
         Compilations { defaults, trace_room, last_id: 0, outcomes: Vec::new() }
     }
 
+    pub fn has_lost_some(&self) -> bool {
+        self.outcomes.len() < self.last_id
+    }
+
     /// Writes the subjects' requests, what is left of the thread's own compilation, their lines, and the re-runs.
-    pub fn write(&mut self, writer: &mut Writer, thread: Parked, subjects: &[Subject]) {
+    pub fn write(&mut self, writer: &mut Writer, examined: &Examined<impl Memory>, subjects: &[Subject]) {
         let mut compilations = Vec::new();
         for &subject in subjects {
-            compilations.extend(self.write_request(writer, thread, subject));
+            compilations.extend(self.write_request(writer, examined, subject));
         }
-        if let Some(remains) = thread.compilation() {
+        if let Some(remains) = examined.insider.and_then(Insider::remains) {
             write_remains(writer, &remains);
         }
-        if let Some(catalog) = thread.catalog() {
-            self.write_sources(writer, catalog, &compilations);
-        }
+        self.write_sources(writer, examined, &compilations);
         for (index, compilation) in compilations.iter().enumerate() {
-            let verdict = self.write_rerun(writer, thread.catalog(), compilation);
+            let verdict = self.write_rerun(writer, examined.insider, compilation);
             if index < RERUNS_ANNOUNCED {
                 writer.voice.say(format_args!("recompiled {compilation}: {verdict}"));
             }
@@ -87,31 +100,37 @@ impl Compilations {
         }
     }
 
-    fn write_request(&mut self, writer: &mut Writer, thread: Parked, subject: Subject) -> Option<Compilation> {
+    fn write_request(
+        &mut self,
+        writer: &mut Writer,
+        examined: &Examined<impl Memory>,
+        subject: Subject,
+    ) -> Option<Compilation> {
         self.last_id += 1;
-        let made = writer.step(DumpStep::Request, None, || {
-            let compilation = subject.compilation(thread, self.last_id)?;
-            Some((compilation.to_node(&self.defaults), compilation))
+        let made = writer.step(DumpStep::Request, None, || -> Result<(Node, Compilation), Damage> {
+            let compilation = subject.compilation(examined, self.last_id)?;
+            Ok((compilation.to_node(&self.defaults), compilation))
         });
-        match made {
-            Ok(made) => {
-                let (node, compilation) = made?;
+        let reason = match made {
+            Ok(Ok((node, compilation))) => {
                 writer.file.write(&node);
-                Some(compilation)
+                return Some(compilation);
             }
-            Err(failure) => {
-                writer.file.write(&lost("request", &failure));
-                None
-            }
+            Ok(Err(damage)) => damage,
+            Err(failure) => failure.to_string(),
+        };
+        writer.file.write(&lost("request", &reason));
+        if self.last_id <= RERUNS_ANNOUNCED {
+            writer.voice.say(format_args!("request {} is lost: {reason}", self.last_id));
         }
+        None
     }
 
     /// Lines count against the room for traces. After one failure the others are not tried.
-    fn write_sources(&mut self, writer: &mut Writer, catalog: &Catalog, compilations: &[Compilation]) {
-        let Ok(sources) = attempt(writer.agent.step_time, || catalog.sources()) else { return };
+    fn write_sources(&mut self, writer: &mut Writer, examined: &Examined<impl Memory>, compilations: &[Compilation]) {
         for compilation in compilations {
             let Some(left) = writer.time_left() else { return };
-            match attempt(left.min(writer.agent.step_time), || sources_node(catalog, &sources, compilation)) {
+            match attempt(left.min(writer.agent.step_time), || sources_node(examined, compilation)) {
                 Ok(None) => {}
                 Ok(Some(node)) => {
                     let size = node.to_string().len();
@@ -126,8 +145,13 @@ impl Compilations {
         }
     }
 
-    fn write_rerun(&mut self, writer: &mut Writer, catalog: Option<&Catalog>, compilation: &Compilation) -> Verdict {
-        let live = if writer.agent.live { live_request(writer, catalog, compilation) } else { None };
+    fn write_rerun(
+        &mut self,
+        writer: &mut Writer,
+        insider: Option<&dyn Insider>,
+        compilation: &Compilation,
+    ) -> Verdict {
+        let live = if writer.agent.live { live_request(writer, insider, compilation) } else { None };
         let mut node = compilation.recompilation_node();
         if live.is_some() {
             node = node.with("replay", "live");
@@ -146,7 +170,7 @@ impl Compilations {
                     room: &mut self.trace_room,
                     id: compilation.id,
                 };
-                let first = || sabotage(DumpStep::Rerun, catalog, method_in_program(request));
+                let first = || sabotage(insider, DumpStep::Rerun, method_in_program(request));
                 rerun(request, &compilation.original, &mut trace, limit, first)
             }
             None if writer.gives_way() => Outcome::Timeout.because("a crash came before this re-run"),
@@ -164,26 +188,23 @@ impl Compilations {
 }
 
 /// The lines of the methods that are in the body or, if there is no body, that might have been.
-fn sources_node(catalog: &Catalog, sources: &Sources, compilation: &Compilation) -> Option<Node> {
-    method_in_program(&compilation.request)?;
-    let table = match compilation.original {
-        Original::Body { number, .. } => {
-            let scopes = &catalog.body(number)?.body.scopes;
-            SourceTable::of_some(&compilation.request, sources, |method| {
-                scopes.iter().any(|scope| scope.method == method)
-            })
-        }
-        Original::Crash(_) => SourceTable::of(&compilation.request, sources),
+fn sources_node(examined: &Examined<impl Memory>, compilation: &Compilation) -> Option<Node> {
+    let symbols = examined.symbols.as_ref()?;
+    let request = &compilation.request;
+    let methods = match compilation.original {
+        Original::Body { number, .. } => examined.methods_of_body(number as u32)?,
+        Original::Crash(_) | Original::Unfinished(_) => request.units.iter().map(|unit| unit.method).collect(),
     };
+    let lines_at = |method: MethodId, bci: Bci, name: &str| {
+        symbols.lines(method, bci, name, &examined.debug_info).unwrap_or_default()
+    };
+    let table = SourceTable::of(request, &methods, lines_at);
     if table.is_empty() { None } else { Some(table.to_node(compilation.id)) }
 }
 
 /// The request as the VM would make it now. If that cannot be had, both the dump and the user are told.
-fn live_request(writer: &mut Writer, catalog: Option<&Catalog>, compilation: &Compilation) -> Option<Request> {
-    let refreshed = writer.step(DumpStep::Request, None, || {
-        let refresh = catalog?.refresh.get()?;
-        refresh(&compilation.request)
-    });
+fn live_request(writer: &mut Writer, insider: Option<&dyn Insider>, compilation: &Compilation) -> Option<Request> {
+    let refreshed = writer.step(DumpStep::Request, None, || insider?.refresh(&compilation.request));
     let reason = match refreshed {
         Ok(Some(request)) => return Some(request),
         Ok(None) => "no running VM knows the method".into(),

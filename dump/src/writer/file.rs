@@ -52,6 +52,15 @@ impl DumpFile {
         Err(io::ErrorKind::AlreadyExists.into())
     }
 
+    /// For a name that the user has chosen. A file that is there already is written over.
+    pub fn replace(path: &Path) -> io::Result<DumpFile> {
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err(io::Error::other("a dump needs an ordinary file"));
+        }
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+        DumpFile::begin(path.into(), off_standard_streams(file)?)
+    }
+
     fn begin(path: PathBuf, file: File) -> io::Result<DumpFile> {
         let mut dump = DumpFile { path, file, len: 0, closing: vec!["</jitDump>\n".into()], error: None };
         dump.append(&format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<jitDump version=\"{VERSION}\">\n"));
@@ -85,18 +94,18 @@ impl DumpFile {
     }
 
     /// Takes back a write that failed, or whose step was left before the write was counted.
-    pub fn mend(&mut self) {
+    pub(crate) fn mend(&mut self) {
         let closing = self.closing_tags();
         let _ = self.file.write_all_at(closing.as_bytes(), self.len);
         let _ = self.file.set_len(self.len + closing.len() as u64);
     }
 
-    pub fn write(&mut self, node: &Node) {
+    pub(crate) fn write(&mut self, node: &Node) {
         self.append(&node.to_string());
     }
 
     /// Writes the start of an element, so that its children can follow one by one. Returns whether there was room.
-    pub fn open(&mut self, node: &Node) -> bool {
+    pub(crate) fn open(&mut self, node: &Node) -> bool {
         let end = node.end_tag();
         let opened = self.append(&(node.start_tag() + &end));
         if opened {
@@ -107,14 +116,14 @@ impl DumpFile {
     }
 
     /// Ends the element that was opened last. Its end tag is in the file already.
-    pub fn close(&mut self) {
+    pub(crate) fn close(&mut self) {
         if let Some(end) = self.closing.pop() {
             self.len += end.len() as u64;
         }
     }
 
-    /// Marks the dump as whole if it is, and tells the user.
-    pub fn finish(&mut self, voice: &mut Voice) {
+    /// Marks the dump as whole if it is, and tells the user. Returns whether it is.
+    pub(crate) fn finish(&mut self, voice: &mut Voice) -> bool {
         if self.error.is_none() {
             self.write(&Node::new("end"));
         }
@@ -123,6 +132,7 @@ impl DumpFile {
             None => voice.say(format_args!("dump written to {path}")),
             Some(error) => voice.say(format_args!("the dump {path} is incomplete: {error}")),
         }
+        self.error.is_none()
     }
 }
 

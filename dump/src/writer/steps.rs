@@ -1,16 +1,14 @@
 //! Runs each part of a dump as an attempt of its own, so that a part that crashes or hangs is all that is lost.
 
-use crate::agent::file::DumpFile;
-use crate::agent::voice::Voice;
+use super::file::DumpFile;
+use super::thread::Insider;
+use super::voice::Voice;
 use crate::crash::attempt::attempt;
-use crate::crash::{ending, listener};
 use crate::failure::Failure;
 use crate::format::Node;
 use crate::settings::{Agent, DumpStep};
 use reprise_bytecode::MethodId;
-use reprise_stack::Catalog;
 use reprise_stack::watchdog::running_time;
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 /// A step that needs no compiler gets this long even when the dump's time is up.
@@ -20,10 +18,9 @@ const LEAST_STEP_TIME: Duration = Duration::from_millis(100);
 pub struct Writer<'a> {
     pub agent: &'a Agent,
     /// That of the thread whose event this is.
-    pub catalog: Option<&'a Catalog>,
+    pub insider: Option<&'a dyn Insider>,
     pub file: DumpFile,
     pub voice: Voice,
-    pub is_fatal: bool,
     /// In this thread's running time.
     pub deadline: Duration,
 }
@@ -36,7 +33,7 @@ pub fn lost(item: &str, reason: &impl std::fmt::Display) -> Node {
 impl Writer<'_> {
     /// A dump that is no crash's gives way to one that is.
     pub fn gives_way(&self) -> bool {
-        !self.is_fatal && ending::is_crashing()
+        self.insider.is_some_and(Insider::gives_way)
     }
 
     pub fn time_left(&self) -> Option<Duration> {
@@ -47,7 +44,7 @@ impl Writer<'_> {
     pub fn step<T>(&self, step: DumpStep, method: Option<MethodId>, work: impl FnOnce() -> T) -> Result<T, Failure> {
         let left = self.time_left().unwrap_or_default().max(LEAST_STEP_TIME);
         attempt(left.min(self.agent.step_time), || {
-            sabotage(step, self.catalog, method);
+            sabotage(self.insider, step, method);
             work()
         })
     }
@@ -74,19 +71,8 @@ impl Writer<'_> {
     }
 }
 
-/// Carries out a fault that was injected into this step. A step that is about no method matches any pattern.
-pub fn sabotage(step: DumpStep, catalog: Option<&Catalog>, method: Option<MethodId>) {
-    let Some(settings) = listener::settings() else { return };
-    for sabotage in settings.sabotage.iter().filter(|sabotage| sabotage.step == step) {
-        if let Some(catalog) = catalog
-            && let Some(method) = method
-            && !sabotage.methods.matches(catalog.program.declarations(), method)
-        {
-            continue;
-        }
-        let reached = sabotage.reached.fetch_add(1, SeqCst) + 1;
-        if reached == sabotage.after {
-            sabotage.kind.strike();
-        }
+pub fn sabotage(insider: Option<&dyn Insider>, step: DumpStep, method: Option<MethodId>) {
+    if let Some(insider) = insider {
+        insider.sabotage(step, method);
     }
 }

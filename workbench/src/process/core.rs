@@ -1,26 +1,34 @@
 //! An ELF core as an address space and a list of threads. It reads only the pages that are asked for.
 
+use super::descriptor::{Root, until_zero};
 use super::error::Error;
+use super::native::NativeThread;
+use super::parts::read_in_parts;
+use crate::arch::general_registers;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{LittleEndian as LE, ReadCache};
-use reprise_abi::{Registers, Span};
+use reprise_abi::Span;
+use reprise_bytecode::printable;
+use reprise_dump::writer::MappedFile;
 use reprise_stack::walk::{Layout, Memory};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::fs::File;
-use std::mem::offset_of;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 const PAGE: u64 = 4096;
 const MOST_PAGES_KEPT: usize = 1024;
 
-/// Offsets into the kernel's `elf_prstatus` and `elf_prpsinfo` on x86-64.
+/// Offsets into the kernel's `elf_prstatus`, `elf_prpsinfo` and `siginfo_t` on x86-64.
 const STATUS_SIGNAL: usize = 12;
 const STATUS_TID: usize = 32;
 const STATUS_REGISTERS: usize = 112;
 const INFO_PID: usize = 24;
 const INFO_COMMAND: usize = 56;
+const SIGNAL_CODE: usize = 8;
+const SIGNAL_ADDRESS: usize = 16;
 
 struct Segment {
     /// The part that the file holds.
@@ -29,57 +37,56 @@ struct Segment {
     writable: bool,
 }
 
-/// A thread as the kernel saw it last.
-pub struct NativeThread {
-    pub tid: u32,
-    pub signal: i32,
-    pub at: Registers,
-}
-
 pub struct Core {
     file: File,
     /// In order of address.
     segments: Vec<Segment>,
     /// By offset in the file.
     pages: RefCell<HashMap<u64, Vec<u8>>>,
-    /// The mappings of files.
-    mapped: Vec<Span>,
+    pub mapped: Vec<MappedFile>,
     pub threads: Vec<NativeThread>,
     pub pid: Option<u32>,
     pub command: Option<String>,
-    pub bytes: u64,
+    bytes: u64,
     /// The size that its headers promise.
-    pub whole_bytes: u64,
+    whole_bytes: u64,
     /// Known once the root descriptor has been found.
-    pub layout: Cell<Layout>,
+    layout: Cell<Layout>,
 }
 
 fn field<const N: usize>(note: &[u8], offset: usize) -> Option<[u8; N]> {
     note.get(offset..)?.first_chunk().copied()
 }
 
-/// A C string.
-pub fn until_zero(bytes: &[u8]) -> String {
-    let length = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
-    String::from_utf8_lossy(&bytes[..length]).into()
-}
-
 fn word(note: &[u8], offset: usize) -> Option<u64> {
     field(note, offset).map(u64::from_le_bytes)
 }
 
+/// By the magic bytes of zstd, gzip, xz and LZ4.
+fn is_compressed(magic: [u8; 4]) -> bool {
+    matches!(magic, [0x28, 0xb5, 0x2f, 0xfd] | [0x1f, 0x8b, ..] | [0xfd, b'7', b'z', b'X'] | [0x04, 0x22, 0x4d, 0x18])
+}
+
+/// Whether [`Core::open`] has more to say of the file than that it is none. A pipe is left unread.
+pub fn looks_like_a_core(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    if path.is_file() {
+        let _ = File::open(path).and_then(|file| file.read_at(&mut magic, 0));
+    }
+    magic == elf::ELFMAG || is_compressed(magic)
+}
+
 impl Core {
-    pub fn open(file: File) -> Result<Core, Error> {
+    pub fn open(path: &Path) -> Result<Core, Error> {
+        let file = File::open(path)?;
         let bytes = file.metadata()?.len();
         let mut magic = [0; 4];
         file.read_at(&mut magic, 0)?;
-        match magic {
-            elf::ELFMAG => {}
-            // zstd, gzip, xz and LZ4.
-            [0x28, 0xb5, 0x2f, 0xfd] | [0x1f, 0x8b, ..] | [0xfd, b'7', b'z', b'X'] | [0x04, 0x22, 0x4d, 0x18] => {
-                return Err(Error::Compressed);
-            }
-            _ => return Err(Error::NoCore),
+        if is_compressed(magic) {
+            return Err(Error::Compressed);
+        }
+        if magic != elf::ELFMAG {
+            return Err(Error::NoCore);
         }
         let data = &ReadCache::new(file.try_clone()?);
         let unreadable = |_| if bytes < size_of::<FileHeader64<LE>>() as u64 { Error::Headers } else { Error::Machine };
@@ -127,28 +134,28 @@ impl Core {
 
     /// Takes what it can from a note.
     fn note(&mut self, kind: elf::NoteType, note: &[u8]) -> Option<()> {
-        use libc::user_regs_struct as Saved;
         match kind {
-            elf::NT_PRSTATUS => {
-                let register = |offset: usize| word(note, STATUS_REGISTERS + offset);
-                let pc = register(offset_of!(Saved, rip))?;
-                let sp = register(offset_of!(Saved, rsp))?;
-                self.threads.push(NativeThread {
-                    tid: u32::from_le_bytes(field(note, STATUS_TID)?),
-                    signal: i16::from_le_bytes(field(note, STATUS_SIGNAL)?).into(),
-                    at: Registers { pc, sp, fp: register(offset_of!(Saved, rbp))? },
-                });
+            elf::NT_PRSTATUS => self.threads.push(NativeThread {
+                tid: u32::from_le_bytes(field(note, STATUS_TID)?),
+                signal: i16::from_le_bytes(field(note, STATUS_SIGNAL)?).into(),
+                address: None,
+                registers: general_registers(|offset| word(note, STATUS_REGISTERS + offset))?,
+            }),
+            // It follows the status of its thread. A positive code means that an instruction raised the signal.
+            elf::NT_SIGINFO if i32::from_le_bytes(field(note, SIGNAL_CODE)?) > 0 => {
+                self.threads.last_mut()?.address = word(note, SIGNAL_ADDRESS);
             }
             elf::NT_PRPSINFO => {
                 self.pid = field(note, INFO_PID).map(u32::from_le_bytes);
                 self.command = Some(until_zero(note.get(INFO_COMMAND..)?).trim_end().into());
             }
-            // A count and a page size, then a start, an end and an offset for each mapping.
+            // A count and a page size, then a start, an end and an offset for each mapping, then a path for each.
             elf::NT_FILE => {
-                for mapping in note.get(16..)?.chunks_exact(24).take(word(note, 0)? as usize) {
-                    let start = word(mapping, 0)?;
-                    let end = word(mapping, 8)?;
-                    self.mapped.push(Span { start, len: end.wrapping_sub(start) });
+                let count = word(note, 0)? as usize;
+                let (mappings, paths) = note.get(16..)?.split_at_checked(count.checked_mul(24)?)?;
+                for (mapping, path) in mappings.chunks_exact(24).zip(paths.split(|&byte| byte == 0)) {
+                    let addresses = word(mapping, 0)?..word(mapping, 8)?;
+                    self.mapped.push(MappedFile { addresses, path: until_zero(path), permissions: String::new() });
                 }
             }
             _ => {}
@@ -156,10 +163,35 @@ impl Core {
         Some(())
     }
 
+    /// What to tell the user, if the file is shorter than its headers promise.
+    pub fn truncation(&self) -> Option<String> {
+        if self.bytes < self.whole_bytes {
+            Some(format!("the core is truncated: it has {} of {} bytes", self.bytes, self.whole_bytes))
+        } else {
+            None
+        }
+    }
+
+    /// Finds the root descriptor, and from then on reads the memory by its layout.
+    pub fn root(&self) -> Result<Root<'_, Core>, Error> {
+        match (Root::find(self, self.statics()), self.truncation()) {
+            (Ok(root), _) => {
+                self.layout.set(root.layout);
+                Ok(root)
+            }
+            (Err(Error::Foreign { .. } | Error::Idle), Some(truncation)) => Err(Error::Truncated(truncation)),
+            (Err(Error::Foreign { .. } | Error::Idle), None) => {
+                Err(Error::Foreign { command: self.command.as_deref().map(printable) })
+            }
+            (Err(other), _) => Err(other),
+        }
+    }
+
     /// Where a `static` with a first value can be: in what is writable and, if the core tells, maps a file.
-    pub fn statics(&self) -> impl Iterator<Item = Span> {
+    fn statics(&self) -> impl Iterator<Item = Span> {
         let writable = self.segments.iter().filter(|segment| segment.writable).map(|segment| segment.memory);
-        writable.filter(|memory| self.mapped.is_empty() || self.mapped.iter().any(|file| file.contains(memory.start)))
+        let maps_a_file = |memory: &Span| self.mapped.iter().any(|file| file.addresses.contains(&memory.start));
+        writable.filter(move |memory| self.mapped.is_empty() || maps_a_file(memory))
     }
 
     /// Reads up to the end of one page of the file, or of one segment. Returns how much that was.
@@ -191,11 +223,6 @@ impl Memory for Core {
     }
 
     fn read_bytes(&self, address: u64, into: &mut [u8]) -> bool {
-        let mut done = 0;
-        while done < into.len() {
-            let Some(len) = self.read_some(address.wrapping_add(done as u64), &mut into[done..]) else { return false };
-            done += len;
-        }
-        true
+        read_in_parts(address, into, |address, rest| self.read_some(address, rest))
     }
 }

@@ -1,7 +1,8 @@
-//! How the agent speaks on standard error, which may be a pipe that nobody reads.
+//! How the writer speaks on standard error, which may be a pipe that nobody reads.
 
 use crate::crash::attempt::attempt;
 use crate::say::say;
+use crate::settings::Agent;
 use std::fmt;
 use std::time::Duration;
 
@@ -14,8 +15,8 @@ pub struct Voice {
 }
 
 impl Voice {
-    pub fn silent() -> Voice {
-        Voice { is_silent: true }
+    pub fn of(agent: Option<&Agent>) -> Voice {
+        Voice { is_silent: agent.is_some_and(|agent| agent.quiet) }
     }
 
     pub fn say(&mut self, message: fmt::Arguments) {

@@ -1,0 +1,106 @@
+//! A parked thread, as the writer takes it. Since it is in this process, a dump can have a little more than plain data.
+#![expect(unsafe_code)]
+
+use super::remote;
+use crate::crash::attempt::attempt;
+use crate::crash::incident::Incident;
+use crate::crash::mailbox::Pending;
+use crate::crash::{ending, listener};
+use crate::format::Node;
+use crate::settings::DumpStep;
+use crate::writer::{Compiling, Insider, Thread};
+use reprise_abi::Registers;
+use reprise_bytecode::MethodId;
+use reprise_jit::{Progress, Remains, Request};
+use reprise_stack::{Catalog, Signal, arch};
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+pub struct Parked<'a> {
+    incident: &'a Incident,
+    is_fatal: bool,
+    since: Instant,
+}
+
+impl<'a> Parked<'a> {
+    /// Looks up the names that come from DWARF, if that takes less than `limit`.
+    pub fn new(pending: &'a Pending, limit: Duration) -> Parked<'a> {
+        let parked = Parked { incident: &pending.incident, is_fatal: pending.is_fatal, since: Instant::now() };
+        let _ = attempt(limit, || parked.catalog().map(Catalog::symbols));
+        parked
+    }
+
+    pub fn thread(&self) -> Thread {
+        let incident = self.incident;
+        let progress = self.progress();
+        let compiling = |phase| Compiling { phase, method: progress.method(), request: progress.published() };
+        let hit_breakpoint = incident.signal == Some(Signal::SIGTRAP) && incident.address.is_some();
+        let pc = if hit_breakpoint { incident.at.pc - arch::BREAKPOINT_BYTES } else { incident.at.pc };
+        Thread {
+            event: incident.event,
+            signal: incident.signal,
+            address: incident.address,
+            cause: incident.cause.map(|cause| cause.to_string()),
+            panic_at: incident.panic_at().map(String::from),
+            failure: Some(incident.failure()),
+            tid: incident.tid,
+            role: incident.thread.role,
+            registers: incident.registers,
+            image: incident.thread.catalog,
+            guest: incident.thread.guest(),
+            guest_at: Registers { pc, ..incident.at },
+            compiling: incident.phase.map(compiling),
+        }
+    }
+
+    fn catalog(&self) -> Option<&'a Catalog> {
+        // SAFETY: the thread's attachment borrows the catalog, and the thread is parked.
+        unsafe { Catalog::at(self.incident.thread.catalog) }
+    }
+
+    fn progress(&self) -> &'a Progress {
+        // SAFETY: it lives as long as the thread, which is parked.
+        unsafe { &*self.incident.progress }
+    }
+}
+
+impl Insider for Parked<'_> {
+    fn remains(&self) -> Option<Remains<'_>> {
+        self.incident.phase?;
+        // SAFETY: the thread is parked, and every use of the result is an attempt.
+        unsafe { self.progress().remains() }
+    }
+
+    fn refresh(&self, request: &Request) -> Option<Request> {
+        self.catalog()?.refresh.get()?(request)
+    }
+
+    fn statistics(&self) -> Option<Node> {
+        remote::statistics()
+    }
+
+    fn time_in_log(&self) -> Option<Duration> {
+        Some(self.since.saturating_duration_since(self.catalog()?.log.started()))
+    }
+
+    fn gives_way(&self) -> bool {
+        !self.is_fatal && ending::is_crashing()
+    }
+
+    /// A step that is about no method matches any pattern.
+    fn sabotage(&self, step: DumpStep, method: Option<MethodId>) {
+        let Some(settings) = listener::settings() else { return };
+        for sabotage in settings.sabotage.iter().filter(|sabotage| sabotage.step == step) {
+            if let Some(catalog) = self.catalog()
+                && let Some(method) = method
+                && !sabotage.methods.matches(catalog.program.declarations(), method)
+            {
+                continue;
+            }
+            let reached = sabotage.reached.fetch_add(1, SeqCst) + 1;
+            if reached == sabotage.after {
+                sabotage.kind.strike();
+            }
+        }
+    }
+}

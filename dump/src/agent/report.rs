@@ -1,0 +1,43 @@
+//! Has the writer dump one incident, and any crash that comes meanwhile.
+
+use super::insider::Parked;
+use super::naming;
+use crate::crash::attempt::attempt;
+use crate::crash::mailbox::{self, Pending};
+use crate::settings::{Agent, Event, Settings};
+use crate::writer::{Examined, Process, Report, SAY_TIME, Voice, mapped_files};
+use reprise_stack::signal::live_memory;
+
+/// Without an agent there is no dump, but a crash still gets its line on standard error.
+pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
+    if agent.is_none() && !pending.is_fatal {
+        return;
+    }
+    let step_time = agent.map_or(SAY_TIME, |agent| agent.step_time);
+    let memory = live_memory();
+    let mut process = Process::this();
+    // `dladdr` would take the dynamic loader's lock.
+    process.mapped_files = attempt(step_time, || mapped_files("self").unwrap_or_default()).unwrap_or_default();
+
+    let parked = Parked::new(pending, step_time);
+    let lead = Examined::new(&memory, &process, parked.thread(), Some(&parked), step_time);
+    let mut voice = Voice::of(agent);
+    voice.say(format_args!("{}", lead.headline));
+    let Some(agent) = agent else { return };
+    let Some(file) = naming::create(settings, agent, &mut voice) else { return };
+    let mut report = Report::begin(agent, file, voice, &lead);
+
+    let is_survived_panic = !pending.is_fatal && pending.incident.event == Event::Abort;
+    if pending.is_fatal {
+        mailbox::release(pending);
+        while let Some(other) = mailbox::find(|other| other.is_fatal) {
+            let parked = Parked::new(other, step_time);
+            report.add_thread(&Examined::new(&memory, &process, parked.thread(), Some(&parked), step_time));
+            mailbox::release(other);
+        }
+    }
+    report.finish();
+    if is_survived_panic && lead.thread.compiling.is_some() {
+        report.say(format_args!("that method is not compiled again, and the program runs on"));
+    }
+}

@@ -1,0 +1,36 @@
+//! The one writer of dumps. It reads a VM through [`reprise_stack::walk::Memory`], and trusts nothing that it finds.
+//!
+//! ```text
+//!   the agent: its own process, with a thread parked --.
+//!   a core file ---------------------------------------+--> Thread --> Examined --> Report --> the file
+//!   a copy from a process that runs on ----------------'
+//! ```
+//!
+//! It runs on a diagnostic thread. In a crashed process it must take no lock.
+
+mod choice;
+mod compilations;
+mod examined;
+mod file;
+pub(crate) mod local_time;
+mod outside;
+mod process;
+mod report;
+mod sections;
+mod steps;
+mod thread;
+mod trace;
+mod voice;
+
+pub use file::DumpFile;
+pub use outside::write_from_outside;
+pub use process::{MappedFile, Process, SeenFrom, mapped_files};
+pub use sections::NATIVE_CODE_BYTES;
+pub use thread::{Compiling, Thread};
+
+pub(crate) use examined::Examined;
+pub(crate) use file::keep_spare_descriptor;
+pub(crate) use report::Report;
+pub(crate) use sections::vm_node;
+pub(crate) use thread::Insider;
+pub(crate) use voice::{SAY_TIME, Voice};

@@ -1,0 +1,153 @@
+//! Writes one dump. What needs no compiler comes first, so that `vm replay` can finish a dump that was cut short.
+
+use super::choice::{self, Choice};
+use super::compilations::{Compilations, RERUNS_ANNOUNCED, Subject};
+use super::examined::Examined;
+use super::file::DumpFile;
+use super::sections;
+use super::steps::{Writer, lost};
+use super::voice::Voice;
+use crate::crash::attempt::attempt;
+use crate::format::{Node, options_node};
+use crate::rerun::Outcome;
+use crate::settings::{Agent, DumpStep};
+use reprise_stack::arch::REGISTER_NAMES;
+use reprise_stack::walk::Memory;
+use reprise_stack::watchdog::running_time;
+
+pub struct Report<'a> {
+    writer: Writer<'a>,
+    compilations: Compilations,
+    /// The option that adds bodies, as the user would give it.
+    methods_flag: &'static str,
+}
+
+impl<'a> Report<'a> {
+    /// Writes all about the thread whose event this is.
+    pub fn begin(agent: &'a Agent, file: DumpFile, voice: Voice, lead: &Examined<'a, impl Memory>) -> Report<'a> {
+        let mut writer = Writer { agent, insider: lead.insider, file, voice, deadline: running_time() + agent.time };
+        write_head(&mut writer, lead);
+        write_thread_state(&mut writer, lead);
+        let defaults = attempt(agent.step_time, || lead.defaults()).unwrap_or_default().unwrap_or_default();
+        writer.file.write(&options_node("defaults", &defaults, None));
+        if lead.symbols.is_some() {
+            writer.item(DumpStep::Log, None, "log", || {
+                sections::log_node(lead, lead.insider.and_then(|insider| insider.time_in_log()))
+            });
+        }
+
+        let mut compilations = Compilations::new(defaults, agent.size);
+        let subjects = subjects(&mut writer, lead);
+        compilations.write(&mut writer, lead, &subjects);
+        let methods_flag = if lead.insider.is_some() { "--dump methods=PATTERN" } else { "vm dump --methods PATTERN" };
+        Report { writer, compilations, methods_flag }
+    }
+
+    /// Adds a thread that has crashed too, or that was at work when the process was looked at.
+    pub fn add_thread(&mut self, other: &Examined<impl Memory>) {
+        let writer = &mut self.writer;
+        writer.voice.say(format_args!("also {}", other.headline));
+        let element = if other.thread.failure.is_some() { "otherCrash" } else { "otherThread" };
+        if writer.file.open(&Node::new(element)) {
+            writer.item(DumpStep::Event, None, "event", || Some(sections::event_node(other)));
+            write_thread_state(writer, other);
+            writer.file.close();
+        }
+        if other.thread.compiling.is_some() {
+            self.compilations.write(writer, other, &[Subject::Stopped]);
+        } else if let Some(&innermost) = other.stack.bodies.first() {
+            self.compilations.write(writer, other, &[Subject::Body(innermost)]);
+        }
+    }
+
+    /// Returns whether all of the dump has reached the file.
+    pub fn finish(&mut self) -> bool {
+        let writer = &mut self.writer;
+        let outcomes = &self.compilations.outcomes;
+        if outcomes.len() > RERUNS_ANNOUNCED {
+            writer.voice.say(format_args!("recompiled {} in all: {}", outcomes.len(), Outcome::tally(outcomes)));
+        }
+        let is_whole = writer.file.finish(&mut writer.voice);
+        let path = writer.file.path.to_string_lossy();
+        let quoted = shlex::try_quote(&path).unwrap_or_default();
+        let replay = if !outcomes.is_empty() {
+            format!(", and `vm replay {quoted}` runs it again")
+        } else if writer.agent.methods.is_none() && !self.compilations.has_lost_some() {
+            format!("; it holds no compilation, and `{}` adds some", self.methods_flag)
+        } else {
+            "; it holds no compilation".into()
+        };
+        writer.voice.say(format_args!("next: `vm view {quoted}` sums it up{replay}"));
+        is_whole
+    }
+
+    pub fn say(&mut self, message: std::fmt::Arguments) {
+        self.writer.voice.say(message);
+    }
+}
+
+/// The event, and the process that it happened in.
+fn write_head(writer: &mut Writer, lead: &Examined<impl Memory>) {
+    match writer.step(DumpStep::Event, None, || sections::event_node(lead)) {
+        Ok(event) => writer.file.write(&event),
+        Err(failure) => {
+            writer.file.write(&lead.thread.bare_event());
+            writer.file.write(&lost("event", &failure));
+        }
+    }
+    writer.item(DumpStep::Event, None, "vm", || Some(sections::vm_node(lead.process, lead.program().as_deref())));
+    writer.item(DumpStep::Event, None, "statistics", || lead.insider?.statistics());
+    if let Some(failure) = &lead.stack.failure {
+        writer.file.write(&lost("stack", failure));
+    }
+}
+
+/// The registers, the stack and the code at the PC.
+fn write_thread_state(writer: &mut Writer, examined: &Examined<impl Memory>) {
+    if let Some(values) = examined.thread.registers {
+        let mut registers = Node::new("registers");
+        for (name, value) in REGISTER_NAMES.into_iter().zip(values) {
+            let make = || Some(Node::new("register").with("name", name).with("value", format_args!("{value:#018x}")));
+            registers.children.extend(writer.node(DumpStep::Register, None, name, make));
+        }
+        writer.file.write(&registers);
+    }
+
+    let stack = &examined.stack;
+    let mut frames = Node::new("stack").with("depth", stack.depth).with_some("problem", stack.problem);
+    for &frame in &stack.frames {
+        let make = || sections::frame_node(examined, frame);
+        frames.children.extend(writer.node(DumpStep::Frame, frame.callee.method(), "frame", make));
+    }
+    writer.file.write(&frames);
+
+    writer.item(DumpStep::Code, None, "codeAtPc", || sections::code_at_pc(examined));
+    writer.item(DumpStep::Code, None, "nativeCodeAtPc", || sections::native_code_at_pc(examined));
+}
+
+/// The bodies that `methods=` asks for, then the thread's own compilation, then the other bodies on its stack.
+fn subjects(writer: &mut Writer, lead: &Examined<impl Memory>) -> Vec<Subject> {
+    let mut chosen = Choice::default();
+    if let Some(symbols) = &lead.symbols
+        && let Some(pattern) = &writer.agent.methods
+    {
+        match attempt(writer.agent.step_time, || choice::choose(lead, symbols, pattern)) {
+            Ok(Ok(choice)) => chosen = choice,
+            Ok(Err(damage)) => writer.file.write(&lost("methods", &damage)),
+            Err(failure) => writer.file.write(&lost("methods", &failure)),
+        }
+    }
+    if let Some(remark) = &chosen.remark {
+        writer.voice.say(format_args!("{remark}"));
+    }
+    let mut subjects: Vec<Subject> = chosen.bodies.iter().copied().map(Subject::Body).collect();
+    if lead.thread.compiling.is_some() {
+        subjects.push(Subject::Stopped);
+    }
+    for &body in lead.stack.bodies.iter().take(writer.agent.frames + 1) {
+        if !chosen.bodies.contains(&body) {
+            subjects.push(Subject::Body(body));
+        }
+    }
+    subjects
+}

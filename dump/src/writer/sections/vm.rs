@@ -1,0 +1,18 @@
+//! The `<vm>` element.
+
+use crate::format::Node;
+use crate::writer::local_time;
+use crate::writer::process::{Process, SeenFrom};
+use reprise_jit::Target;
+
+pub fn vm_node(process: &Process, program: Option<&str>) -> Node {
+    let mut node = Node::new("vm").with("build", &process.build.name);
+    if process.seen_from == SeenFrom::Agent {
+        node = node.with("cpu", Target::host().features());
+    } else {
+        node = node.with("from", process.seen_from).with("rerunBuild", reprise_jit::build());
+    }
+    node.with("pid", process.pid)
+        .with("time", local_time::format("%Y-%m-%dT%H:%M:%S%z", process.time))
+        .with_some("program", program)
+}
