@@ -3,49 +3,19 @@
 
 mod common;
 
+use common::cores::{
+    ENDLESS_FIB, LARGEST_CORE, allow_tracing, collect, cores_come_here, crash, let_fib_get_hot, open_core, start,
+};
 use common::{Running, Sandbox, eventually};
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-const LARGEST_CORE: u64 = 100_000_000;
 /// What glibc reserves for the second `malloc` heap. The kernel leaves it out of a core, but gcore does not.
 const HEAP_RESERVE: u64 = 64 << 20;
-const ENDLESS_FIB: &str = "run programs/fib.bc 70 --sync --verbose";
-
-/// Whether the kernel writes whole cores into the current folder. If not, a test can only say so.
-fn cores_come_here() -> bool {
-    let pattern = std::fs::read_to_string("/proc/sys/kernel/core_pattern").unwrap_or_default();
-    let here = pattern.trim() == "core" && getrlimit(Resource::RLIMIT_CORE).unwrap().1 >= 4 * LARGEST_CORE;
-    if !here {
-        eprintln!("skipped: this machine limits cores, or sends them to `{}`", pattern.trim());
-    }
-    here
-}
-
-/// Starts the command with cores turned on.
-fn start(command: &mut Command) -> Running {
-    let (_, most) = getrlimit(Resource::RLIMIT_CORE).unwrap();
-    // SAFETY: `setrlimit` is async-signal-safe.
-    Running::start(unsafe { command.pre_exec(move || Ok(setrlimit(Resource::RLIMIT_CORE, most, most)?)) })
-}
-
-/// Waits for the process to die, and has its core be `core` whether or not the kernel adds the PID.
-fn collect(sandbox: &Sandbox, running: Running) {
-    let numbered = sandbox.path(&format!("core.{}", running.child.id()));
-    let run = running.finish();
-    let _ = std::fs::rename(numbered, sandbox.path("core"));
-    assert!(sandbox.path("core").exists(), "{run:?}");
-}
-
-fn crash(line: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
-    collect(&sandbox, start(&mut sandbox.command(line)));
-    sandbox
-}
 
 fn report(sandbox: &Sandbox) -> Value {
     serde_json::from_str(&sandbox.vm("core core --json").exits(0).stdout).unwrap()
@@ -58,10 +28,6 @@ fn column(rows: &Value, field: &str) -> Vec<String> {
 
 fn size(sandbox: &Sandbox) -> u64 {
     sandbox.path("core").metadata().unwrap().len()
-}
-
-fn open_core(sandbox: &Sandbox) -> std::fs::File {
-    std::fs::File::options().read(true).write(true).open(sandbox.path("core")).unwrap()
 }
 
 #[track_caller]
@@ -158,17 +124,6 @@ fn a_core_tells_of_bodies_and_compile_threads() {
     text.prints("inlined      hot        Shop.price (programs/surprise.bc:13)").prints("osr, 2 inlined");
 }
 
-/// Waits until `Fib.fib` has run in its hot body for a while.
-fn let_fib_get_hot(running: &Running) {
-    eventually("the hot body", || running.output()[1].contains("hot Fib.fib").then_some(()));
-    let user_ticks = || -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/stat", running.child.id())).unwrap();
-        status.split(' ').nth(13).unwrap().parse().unwrap()
-    };
-    let first = user_ticks();
-    eventually("it to run", || (user_ticks() > first + 2).then_some(()));
-}
-
 #[track_caller]
 fn check_fib_is_running(sandbox: &Sandbox) -> Value {
     let report = report(sandbox);
@@ -190,6 +145,7 @@ fn a_signal_that_the_vm_does_not_handle_is_the_fault() {
     running.signal(Signal::SIGXCPU);
     collect(&sandbox, running);
     assert_eq!(check_fib_is_running(&sandbox)["fault"]["signal"], "SIGXCPU");
+    sandbox.vm("view core").exits(0).prints("The program was stopped by SIGXCPU").prints("identical");
     assert!(size(&sandbox) < LARGEST_CORE, "{} bytes", size(&sandbox));
 }
 
@@ -215,16 +171,14 @@ fn a_thread_in_a_signal_handler_shows_the_code_that_was_interrupted() {
 #[ignore = "needs gcore"]
 fn gcore_of_a_running_program() {
     let sandbox = Sandbox::new();
-    let mut command = sandbox.command(ENDLESS_FIB);
-    // SAFETY: `prctl` is async-signal-safe. Under Yama, gcore could not attach without it.
-    unsafe { command.pre_exec(|| Ok(_ = libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY))) };
-    let running = Running::start(&mut command);
+    let running = Running::start(allow_tracing(&mut sandbox.command(ENDLESS_FIB)));
     let_fib_get_hot(&running);
     let pid = running.child.id().to_string();
     Running::start(Command::new("gcore").arg("-o").arg(sandbox.path("core")).arg(&pid)).finish().exits(0);
     drop(running);
     std::fs::rename(sandbox.path(&format!("core.{pid}")), sandbox.path("core")).unwrap();
     assert_eq!(check_fib_is_running(&sandbox)["fault"], Value::Null);
+    sandbox.vm("dump --core core").exits(0).says("user event on the application thread").says("(hot): identical");
     assert!(size(&sandbox) < LARGEST_CORE + HEAP_RESERVE, "{} bytes", size(&sandbox));
 }
 
@@ -295,6 +249,7 @@ fn a_truncated_core_gives_what_is_left() {
     for len in std::iter::successors(Some(whole - 4096), |len| Some(len * 2 / 3)).take_while(|&len| len > 4) {
         open_core(&sandbox).set_len(len).unwrap();
         let run = sandbox.vm("core core").says("truncated");
+        assert_eq!(sandbox.vm("dump --core core -o x.xml").says("truncated").status, run.status);
         outcomes.insert((run.status.code(), run.stdout.contains("fault: SIGSEGV"), run.stdout.contains("Shop.order")));
     }
     assert_eq!(Vec::from_iter(outcomes), [(Some(0), true, false), (Some(0), true, true), (Some(1), false, false)]);
@@ -312,8 +267,10 @@ fn damaged_headers_never_crash_the_reader() {
         let mut damaged = headers;
         (0..20).for_each(|_| damaged[random.usize(4..headers.len())] = random.u8(..));
         core.write_all_at(&damaged, 0).unwrap();
-        let run = sandbox.vm("core core");
-        assert!(matches!(run.status.code(), Some(0 | 1)), "{run:?}");
+        for line in ["core core", "dump --core core -o x.xml --trace none"] {
+            let run = sandbox.vm(line);
+            assert!(matches!(run.status.code(), Some(0 | 1)), "{run:?}");
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 mod common;
 mod dumps;
 
+use common::cores::{collect, cores_come_here, start};
 use common::{Finished, Running, Sandbox};
 use dumps::whole_dump;
 use libc::{SIGABRT, SIGSEGV};
@@ -19,14 +20,28 @@ const IS_HOST: &str = "REPRISE_TEST_HOST";
 
 /// Runs `host` in a new process, in which only the calling test runs and does nothing else.
 fn in_a_process(host: impl FnOnce()) -> (Sandbox, Finished) {
+    let (sandbox, mut command) = command_for(host);
+    let finished = Running::start(&mut command).finish();
+    (sandbox, finished)
+}
+
+/// As [`in_a_process`], for a host that dies and leaves a core.
+fn core_of(host: impl FnOnce()) -> Sandbox {
+    let (sandbox, mut command) = command_for(host);
+    collect(&sandbox, start(&mut command));
+    sandbox
+}
+
+/// In the new process this runs `host` instead, and never returns.
+fn command_for(host: impl FnOnce()) -> (Sandbox, std::process::Command) {
     if std::env::var_os(IS_HOST).is_some() {
         host();
         std::process::exit(0);
     }
     let (sandbox, mut command) = (Sandbox::new(), std::process::Command::new(std::env::current_exe().unwrap()));
     command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(IS_HOST, "1");
-    let finished = Running::start(command.current_dir(sandbox.path(""))).finish();
-    (sandbox, finished)
+    command.current_dir(sandbox.path(""));
+    (sandbox, command)
 }
 
 fn start_agents(specs: &[&str]) {
@@ -66,6 +81,43 @@ fn a_panic_without_an_agent_still_shows_its_message() {
     let (sandbox, run) = in_a_process(|| call_from_compiled_code(|| panic!("out of biscuits")));
     run.dies_by(SIGABRT).says("out of biscuits");
     assert!(sandbox.dumps().is_empty());
+}
+
+#[test]
+fn the_core_of_a_host_without_an_agent_gives_a_dump() {
+    if !cores_come_here() {
+        return;
+    }
+    let sandbox = core_of(|| call_from_compiled_code(|| panic!("out of biscuits")));
+    sandbox.vm("dump --core core").exits(0);
+    shows_the_host_function(&sandbox, "panic: out of biscuits");
+    assert!(sandbox.dump().first("event", "panicAt").starts_with("tests/dump_embedded.rs:"));
+}
+
+#[test]
+fn the_core_of_a_crash_on_a_thread_of_the_host_shows_the_vm_beside_it() {
+    if !cores_come_here() {
+        return;
+    }
+    let sandbox = core_of(|| call_from_compiled_code(|| std::thread::spawn(|| Kind::Ill.strike()).join().unwrap()));
+    sandbox.vm("dump --core core").exits(0).says("SIGILL on the other thread");
+    let dump = whole_dump(&sandbox);
+    assert_eq!(dump.all("event", "threadKind"), ["other", "application"]);
+    assert_eq!(dump.all("frame", "method"), ["outside", "inside"]);
+    assert_eq!(dump.results(), ["identical"]);
+}
+
+#[test]
+fn a_wild_store_into_the_record_of_the_crash_costs_nothing() {
+    let (sandbox, run) = in_a_process(|| {
+        start_agents(&[]);
+        let fault = &reprise_stack::root::ROOT.fault;
+        fault.tid.store(u32::MAX, std::sync::atomic::Ordering::SeqCst);
+        fault.signal.store(libc::SIGSTOP as u32, std::sync::atomic::Ordering::SeqCst);
+        call_from_compiled_code(|| Kind::Segv.strike());
+    });
+    run.dies_by(SIGSEGV);
+    shows_the_host_function(&sandbox, "");
 }
 
 #[test]

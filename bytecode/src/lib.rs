@@ -40,7 +40,7 @@ pub use names::{demangle, printable, suggestion};
 pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
 pub use pattern::Pattern;
 pub use profile::{Count, Counted};
-pub use program::Program;
+pub use program::{IndexSpaces, Program};
 pub use source::{DebugInfo, SourceLine};
 pub use sources::Sources;
 pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, TableId, TagId, Type, Value, word_types};

@@ -1,9 +1,19 @@
 //! A verified program: its declarations, and the code of its methods.
 
 use crate::verify::{self, Verified};
-use crate::{Code, Declarations, Error, Export, MethodId, Parts};
+use crate::{Code, Declarations, Error, Export, MethodId, Parts, SignatureId, TagId};
+use serde::{Deserialize, Serialize};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock};
+
+/// What the indices in a WebAssembly module's code stand for.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct IndexSpaces {
+    /// The signature of each entry in the type section.
+    pub(crate) types: Vec<SignatureId>,
+    /// The tag for each index. Two imports of the same name are one tag.
+    pub(crate) tags: Vec<TagId>,
+}
 
 /// Code that is translated only when it is needed.
 pub(crate) trait LazyCode: Send + Sync + RefUnwindSafe + UnwindSafe {
@@ -11,6 +21,10 @@ pub(crate) trait LazyCode: Send + Sync + RefUnwindSafe + UnwindSafe {
     fn large_methods(&self, declared: &Declarations) -> Vec<MethodId>;
 
     fn translate(&self, declared: &Declarations, method: MethodId) -> Code;
+
+    fn body(&self, method: MethodId) -> Option<&[u8]>;
+
+    fn index_spaces(&self) -> &IndexSpaces;
 
     fn module_with_dwarf(&self) -> Option<&Arc<Vec<u8>>>;
 }
@@ -68,6 +82,16 @@ impl Program {
             let verified = verify::code(declarations, method, module.translate(declarations, method));
             Arc::new(verified.expect("valid WebAssembly translates to valid bytecode"))
         }))
+    }
+
+    /// The WebAssembly that the method's code is translated from, if it is.
+    pub fn wasm_body(&self, method: MethodId) -> Option<&[u8]> {
+        self.module.as_ref()?.body(method)
+    }
+
+    /// What [`crate::wasm::translate_excerpt`] needs beside such a body.
+    pub fn index_spaces(&self) -> Option<&IndexSpaces> {
+        Some(self.module.as_ref()?.index_spaces())
     }
 
     /// The bytes of the binary module that it was imported from, if that has debug information.

@@ -18,7 +18,7 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
-/// A core reader relies on the first four fields.
+/// Whoever reads another process relies on the first four fields.
 #[repr(C)]
 pub struct Progress {
     /// A [`Phase::code`], or zero between compilations.

@@ -147,6 +147,7 @@ impl Catalog {
             image: UnsafeCell::new(image),
             has_all_names: program.declarations().methods.iter().all(|method| method.name.is_known()).into(),
             sources: Mutex::new(Sources::new(program.clone(), &source)),
+            archive: Archive::new(program.clone()),
             program,
             source,
             defaults,
@@ -155,7 +156,6 @@ impl Catalog {
             methods,
             records,
             origins,
-            archive: Archive::default(),
             installed: boxcar::Vec::new(),
             observers: Mutex::default(),
         })

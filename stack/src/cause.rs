@@ -62,6 +62,12 @@ impl Cause {
         }
     }
 
+    /// The place of a panic in Rust source.
+    pub fn panic_at(&self) -> Option<&str> {
+        let Cause::Panic { at: Some(at), .. } = self else { return None };
+        Some(at.as_str())
+    }
+
     /// Says what the SIGABRT stands for that this thread is about to raise.
     pub fn announce(self) {
         ANNOUNCED.set(Some(self));

@@ -74,7 +74,7 @@ pub struct FaultDetails {
 }
 
 /// A crash, as its thread reports it.
-pub struct Claim<'a> {
+pub struct Crash<'a> {
     pub tid: u32,
     pub signal: Signal,
     pub address: Option<u64>,
@@ -132,24 +132,25 @@ impl Root {
         self.threads.iter().find(|slot| slot.tid.compare_exchange(0, tid, SeqCst, SeqCst).is_ok())
     }
 
-    /// Records a crash unless there has been one. Returns whether this is the first.
-    pub fn claim(&self, crash: Claim) -> bool {
-        let Root { fault, details, .. } = self;
-        if fault.tid.compare_exchange(0, crash.tid, SeqCst, SeqCst).is_err() {
-            return false;
+    /// Records a crash unless there has been one.
+    pub fn claim(&self, crash: Crash) {
+        if self.fault.tid.compare_exchange(0, crash.tid, SeqCst, SeqCst).is_ok() {
+            self.record(crash);
         }
+    }
+
+    /// For a caller that knows this crash to be the first. It mends whatever a wild store has left here.
+    pub fn record(&self, crash: Crash) {
+        let Root { fault, details, .. } = self;
+        fault.tid.store(crash.tid, SeqCst);
         fault.signal.store(crash.signal as u32, SeqCst);
         fault.address.store(crash.address.unwrap_or(0), SeqCst);
         store_words(&fault.registers, &[crash.at.pc, crash.at.sp, crash.at.fp]);
         details.has_address.store(crash.address.is_some().into(), SeqCst);
         store_words(&details.registers, &crash.registers.unwrap_or_default());
-        if let Some(cause) = crash.cause {
-            store_text(&fault.cause, &ShortText::of(cause));
-        }
-        if let Some(Cause::Panic { at: Some(place), .. }) = crash.cause {
-            store_text(&details.panic_at, place);
-        }
-        true
+        let cause = crash.cause.map(ShortText::of);
+        store_text(&fault.cause, cause.as_ref().map_or("", ShortText::as_str));
+        store_text(&details.panic_at, crash.cause.and_then(Cause::panic_at).unwrap_or(""));
     }
 }
 
@@ -159,8 +160,8 @@ fn store_words(slots: &[AtomicU64], words: &[u64]) {
     }
 }
 
-fn store_text(slots: &[AtomicU8], text: &ShortText) {
-    for (slot, byte) in slots.iter().zip(text.as_str().bytes()) {
+fn store_text(slots: &[AtomicU8], text: &str) {
+    for (slot, byte) in slots.iter().zip(text.bytes().chain(std::iter::repeat(0))) {
         slot.store(byte, SeqCst);
     }
 }

@@ -1,6 +1,8 @@
 //! Runs the real `vm` binary in a scratch folder, and reads what it leaves there.
 #![allow(dead_code, reason = "each test binary uses its own part of this")]
 
+pub mod cores;
+
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};

@@ -4,6 +4,7 @@
 mod binary;
 mod constant;
 mod convert;
+mod excerpt;
 mod locals;
 mod module;
 mod names;
@@ -15,6 +16,7 @@ mod validate;
 mod wat;
 
 pub use binary::{import, import_with, imported_modules};
+pub use excerpt::translate_excerpt;
 pub use scope::UNSUPPORTED;
 pub use supplied::{Supplied, Supplier};
 pub use wat::import_text;

@@ -4,7 +4,7 @@ use super::locals::LocalNames;
 use super::scope::FEATURES;
 use super::translate::{Indices, translate};
 use crate::program::LazyCode;
-use crate::{Code, Declarations, MethodId, SignatureId, TagId, limits};
+use crate::{Code, Declarations, IndexSpaces, MethodId, limits};
 use std::ops::Range;
 use std::sync::Arc;
 use wasmparser::{BinaryReader, FunctionBody};
@@ -12,10 +12,7 @@ use wasmparser::{BinaryReader, FunctionBody};
 #[derive(Default)]
 pub(super) struct Module {
     pub bytes: Arc<Vec<u8>>,
-    /// The signature of each entry in the type section.
-    pub types: Vec<SignatureId>,
-    /// The tag for each index. Two imports of the same name are one tag.
-    pub tags: Vec<TagId>,
+    pub indices: IndexSpaces,
     /// How many functions it imports. They come before those that have bodies.
     pub imports: usize,
     pub bodies: Vec<Range<usize>>,
@@ -43,10 +40,19 @@ impl LazyCode for Module {
         let index = method.index() - self.imports;
         let range = self.bodies[index].clone();
         let reader = BinaryReader::new_features(&self.bytes[range.clone()], range.start as u64, FEATURES);
-        let indices = Indices { declared, types: &self.types, tags: &self.tags };
+        let indices = Indices { declared, types: &self.indices.types, tags: &self.indices.tags };
         let lines = self.lines.get(index).map_or(&[][..], Vec::as_slice);
         let names = |locals, registers| self.local_names.of(&self.bytes, method.0, locals, registers);
         translate(indices, method, FunctionBody::new(reader), lines, names).expect("a validated body can be read")
+    }
+
+    fn body(&self, method: MethodId) -> Option<&[u8]> {
+        let range = self.bodies.get(method.index().checked_sub(self.imports)?)?;
+        Some(&self.bytes[range.clone()])
+    }
+
+    fn index_spaces(&self) -> &IndexSpaces {
+        &self.indices
     }
 
     fn module_with_dwarf(&self) -> Option<&Arc<Vec<u8>>> {

@@ -36,7 +36,7 @@ pub(super) fn read(bytes: &Arc<Vec<u8>>, supplier: Supplier) -> Result<(Parts, M
     }
     let Reader { mut declared, parts, module, .. } = reader;
     let names_methods = names::has_functions(name_section.clone());
-    names::assign(&mut declared, &module.tags, name_section);
+    names::assign(&mut declared, &module.indices.tags, name_section);
     if module.has_dwarf && !names_methods {
         names::take_from_dwarf(&mut declared.methods, bytes, &module.bodies);
     }
@@ -61,7 +61,7 @@ impl Reader {
             Payload::TypeSection(types) => {
                 for ty in types.into_iter_err_on_gc_types() {
                     let id = self.signature_id(ty?);
-                    self.module.types.push(id);
+                    self.module.indices.types.push(id);
                 }
             }
             Payload::ImportSection(imports) => {
@@ -71,7 +71,7 @@ impl Reader {
             }
             Payload::FunctionSection(functions) => {
                 for ty in functions {
-                    let signature = self.module.types[ty? as usize];
+                    let signature = self.module.indices.types[ty? as usize];
                     self.declared.methods.push(Method { name: MethodName::default(), signature, import: None });
                 }
             }
@@ -143,7 +143,7 @@ impl Reader {
         let incompatible = || Error::new(format!("incompatible import type: `{module}.{name}`"));
         match ty {
             TypeRef::Func(ty) | TypeRef::FuncExact(ty) => {
-                let signature = self.module.types[ty as usize];
+                let signature = self.module.indices.types[ty as usize];
                 let import = Some(Import { module: module.into(), field: name.into() });
                 self.declared.methods.push(Method { name: name.into(), signature, import });
                 self.module.imports += 1;
@@ -179,10 +179,10 @@ impl Reader {
             }
             TypeRef::Tag(ty) => {
                 let Supplied::Fresh = supplier(module, name)? else { return Err(incompatible()) };
-                let signature = self.module.types[ty.func_type_idx as usize];
+                let signature = self.module.indices.types[ty.func_type_idx as usize];
                 let names = (module.to_owned(), name.to_owned());
                 match self.imported_tags.get(&names) {
-                    Some(&(tag, earlier)) if earlier == signature => self.module.tags.push(tag),
+                    Some(&(tag, earlier)) if earlier == signature => self.module.indices.tags.push(tag),
                     Some(_) => return Err(incompatible()),
                     None => {
                         let tag = self.add_tag(ty, name);
@@ -196,10 +196,10 @@ impl Reader {
 
     fn add_tag(&mut self, ty: TagType, name: &str) -> TagId {
         let tag = TagId::new(self.declared.tags.len());
-        let signature = self.module.types[ty.func_type_idx as usize];
+        let signature = self.module.indices.types[ty.func_type_idx as usize];
         let payload = self.declared.signatures[signature.index()].params.clone();
         self.declared.tags.push(Tag { name: name.to_owned(), payload });
-        self.module.tags.push(tag);
+        self.module.indices.tags.push(tag);
         tag
     }
 

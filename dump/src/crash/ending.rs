@@ -4,7 +4,7 @@
 use super::futex::Bell;
 use super::incident::Incident;
 use super::{listener, mailbox};
-use reprise_stack::root::{Claim, ROOT};
+use reprise_stack::root::{Crash, ROOT};
 use reprise_stack::{Allowance, Signal, die_now, thread_id};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -32,22 +32,28 @@ pub fn is_crashing() -> bool {
 
 /// Returns whether this is the crash that the process will die of.
 pub fn begin_crash(incident: &Incident) -> bool {
-    if let Err(state) = ENDING.state.compare_exchange(RUNNING, CRASHING, SeqCst, SeqCst)
-        && state != CRASHING
-        && state != incident.tid
-    {
-        // Another thread is a system call away from the exit, which would tear any dump that began now.
-        await_the_end();
+    match ENDING.state.compare_exchange(RUNNING, CRASHING, SeqCst, SeqCst) {
+        Ok(_) => {}
+        Err(CRASHING) => return false,
+        Err(exiting) => {
+            if exiting != incident.tid {
+                // Another thread is a system call away from the exit, which would tear any dump that began now.
+                await_the_end();
+            }
+            if ENDING.state.swap(CRASHING, SeqCst) == CRASHING {
+                return false;
+            }
+        }
     }
-    ENDING.state.store(CRASHING, SeqCst);
-    ROOT.claim(Claim {
+    ROOT.record(Crash {
         tid: incident.tid,
         signal: incident.signal.unwrap_or(Signal::SIGABRT),
         address: incident.address,
         at: incident.at,
         registers: incident.registers,
         cause: incident.cause.as_ref(),
-    })
+    });
+    true
 }
 
 pub fn is_finished() -> bool {

@@ -63,8 +63,7 @@ impl Incident {
 
     /// The place of a panic in Rust source.
     pub fn panic_at(&self) -> Option<&str> {
-        let Some(Cause::Panic { at: Some(at), .. }) = &self.cause else { return None };
-        Some(at.as_str())
+        self.cause.as_ref()?.panic_at()
     }
 
     /// This allocates, so it is for diagnostic threads.

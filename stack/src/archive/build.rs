@@ -28,7 +28,7 @@ impl Build {
     /// The address of this build's piece.
     pub(crate) fn publish() -> u64 {
         static PIECE: OnceLock<Piece> = OnceLock::new();
-        PIECE.get_or_init(|| Piece::of(&Build::this(), 0)).address()
+        PIECE.get_or_init(|| Piece::of(&Build::this())).address()
     }
 
     pub fn read(memory: &impl Memory, address: u64) -> Result<Build, Damage> {

@@ -4,13 +4,13 @@
 //! ```text
 //!   a thread's progress --.                 .--> program: the declarations and the CPU
 //!                         +--> request -----+
-//!   a body's origin ------'    level,       '--> the bytecode of each unit
+//!   a body's origin ------'    level,       '--> the code of each unit
 //!                              profiles,
 //!   the root ---> build        options
 //! ```
 //!
-//! Each of `request`, `program`, a method's bytecode and `build` is a *piece*: bytes that never change, with a checksum.
-//! Requests share the program and the bytecode, so each method is written once, and only if it is ever compiled.
+//! Each of `request`, `program`, a method's code and `build` is a *piece*: bytes that never change, with a checksum.
+//! Requests share the program and the code, so each method is written once, and only if it is ever compiled.
 
 mod build;
 mod piece;

@@ -19,6 +19,8 @@ struct Header {
 }
 
 const HEADER_BYTES: usize = size_of::<Header>();
+/// Most pieces are smaller, and so need not grow while they are written.
+const USUAL_BYTES: usize = 1000;
 
 /// Why something cannot be read from the archive, as a sentence without its full stop.
 pub type Damage = String;
@@ -26,11 +28,10 @@ pub type Damage = String;
 pub struct Piece(Box<[u8]>);
 
 impl Piece {
-    /// `expected_bytes` only saves time.
-    pub fn of(value: &impl Serialize, expected_bytes: usize) -> Piece {
-        let mut bytes = Vec::with_capacity(HEADER_BYTES + expected_bytes);
-        bytes.resize(HEADER_BYTES, 0);
-        let mut bytes = postcard::to_extend(value, bytes).expect("every list in a piece has a length");
+    pub fn of(value: &impl Serialize) -> Piece {
+        let mut room_for_header = Vec::with_capacity(USUAL_BYTES);
+        room_for_header.resize(HEADER_BYTES, 0);
+        let mut bytes = postcard::to_extend(value, room_for_header).expect("every list in a piece has a length");
         let (header, encoded) = bytes.split_at_mut(HEADER_BYTES);
         header.copy_from_slice(Header { len: encoded.len() as u64, checksum: xxh3_64(encoded) }.as_bytes());
         Piece(bytes.into())

@@ -3,9 +3,9 @@
 
 use super::build::Build;
 use super::piece::{self, Damage};
-use super::records::{ProgramRecord, RequestRecord, UnitRecord};
+use super::records::{CodeRecord, ProgramRecord, RequestRecord, Size, UnitRecord};
 use crate::memory::Memory;
-use reprise_bytecode::{Code, Declarations, MethodId, Verified};
+use reprise_bytecode::{Code, Declarations, IndexSpaces, MethodId, Verified, wasm};
 use reprise_jit::{Numbering, Request, Snapshot, Target, Unit};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -29,6 +29,7 @@ struct Program {
     /// Of its piece.
     address: u64,
     declarations: Arc<Declarations>,
+    index_spaces: IndexSpaces,
     numbering: Option<Arc<Numbering>>,
     target: Target,
     /// By method.
@@ -82,6 +83,7 @@ impl<'a, M: Memory> Reader<'a, M> {
             address,
             code: vec![OnceCell::new(); declarations.methods.len()],
             declarations: Arc::new(declarations),
+            index_spaces: record.index_spaces.unwrap_or_default().into_owned(),
             numbering: record.numbering.map(|numbering| Arc::new(numbering.into_owned())),
             target: Target::new(&record.target),
         })
@@ -94,12 +96,25 @@ impl<'a, M: Memory> Reader<'a, M> {
     }
 
     fn read_code(&self, program: &Program, unit: &UnitRecord) -> Result<Arc<Verified>, Damage> {
-        let mut code: Code = piece::read(self.memory, unit.code, BYTECODE)?;
+        let mut code = bytecode(program, unit.method, piece::read(self.memory, unit.code, BYTECODE)?)?;
         // The lines are not in the piece, but in the method's record.
         code.lines = vec![0; code.insts.len()];
         match Verified::new(&program.declarations, unit.method, code) {
             Ok(verified) => Ok(Arc::new(verified)),
             Err(problem) => Err(format!("{BYTECODE} is invalid: {problem}")),
+        }
+    }
+}
+
+fn bytecode(program: &Program, method: MethodId, record: CodeRecord) -> Result<Code, Damage> {
+    match record {
+        CodeRecord::Bytecode(code) => Ok(code.into_owned()),
+        CodeRecord::Wasm { body, reg_names, size } => {
+            let code = wasm::translate_excerpt(&program.index_spaces, &program.declarations, method, &body)?;
+            if Size::of(&code) != size {
+                return Err("this build translates its WebAssembly in another way; use the `vm` that ran".into());
+            }
+            Ok(Code { reg_names: reg_names.into_owned(), ..code })
         }
     }
 }

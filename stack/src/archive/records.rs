@@ -1,13 +1,13 @@
-//! What the pieces hold. A method's bytecode is a [`reprise_bytecode::Code`].
+//! What the pieces hold.
 //!
 //! Cores outlive builds, and the encoding goes by the order of fields and variants, here and in every type that these
 //! hold. A new instruction or kind of fault keeps old cores readable if it comes last in its list. Any other change
 //! needs a new [`reprise_abi::LAYOUT_VERSION`], and a reader for the old one.
 
 use reprise_abi::Level;
-use reprise_bytecode::{Bci, Declarations, MethodId};
+use reprise_bytecode::{Bci, Code, Declarations, IndexSpaces, MethodId};
 use reprise_jit::{Marks, Numbering, Oversized};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use std::borrow::Cow;
 
 /// What all the requests of one VM share.
@@ -16,6 +16,7 @@ pub struct ProgramRecord<'a> {
     pub declarations: Cow<'a, Declarations>,
     /// Whether the methods' real names are in DWARF, and so not in these declarations.
     pub has_late_names: bool,
+    pub index_spaces: Option<Cow<'a, IndexSpaces>>,
     pub numbering: Option<Cow<'a, Numbering>>,
     pub target: Cow<'a, str>,
 }
@@ -36,8 +37,38 @@ pub struct RequestRecord<'a> {
 #[derive(Serialize, Deserialize)]
 pub struct UnitRecord<'a> {
     pub method: MethodId,
-    /// The address of its bytecode's piece.
+    /// The address of its [`CodeRecord`]'s piece.
     pub code: u64,
     pub profile: Cow<'a, [u32]>,
     pub marks: Cow<'a, Marks>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum CodeRecord<'a> {
+    Bytecode(Cow<'a, Code>),
+    /// Encoding the bytecode would cost 2% of a short run. Copying what it was translated from costs next to nothing.
+    Wasm {
+        #[serde(serialize_with = "all_at_once")]
+        body: Cow<'a, [u8]>,
+        reg_names: Cow<'a, [String]>,
+        /// Profiles count by instruction, so they are of no use to a build that translates the body in another way.
+        size: Size,
+    },
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    instructions: usize,
+    registers: usize,
+}
+
+impl Size {
+    pub fn of(code: &Code) -> Size {
+        Size { instructions: code.insts.len(), registers: code.regs.len() }
+    }
+}
+
+/// Postcard's encoding is the same as for one byte after another.
+fn all_at_once<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
 }

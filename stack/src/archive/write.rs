@@ -1,20 +1,17 @@
 //! Puts requests in the archive.
 
 use super::piece::Piece;
-use super::records::{ProgramRecord, RequestRecord, UnitRecord};
-use reprise_bytecode::{Code, MethodId};
+use super::records::{CodeRecord, ProgramRecord, RequestRecord, Size, UnitRecord};
+use reprise_bytecode::{MethodId, Program};
 use reprise_jit::{Progress, Request, Unit};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-/// Few methods need more.
-const BYTES_PER_INSTRUCTION: usize = 12;
-
-/// The pieces that requests share. All its requests must be for one program and one CPU.
-#[derive(Default)]
+/// The pieces that the requests for one program and one CPU share.
 pub struct Archive {
-    program: OnceLock<Piece>,
+    program: Arc<Program>,
+    program_piece: OnceLock<Piece>,
     /// No reader needs this lock, since a request holds the addresses.
     code: Mutex<BTreeMap<MethodId, Piece>>,
 }
@@ -23,9 +20,13 @@ pub struct Archive {
 pub struct Published(Piece);
 
 impl Archive {
+    pub fn new(program: Arc<Program>) -> Archive {
+        Archive { program, program_piece: OnceLock::new(), code: Mutex::default() }
+    }
+
     pub fn publish(&self, request: &Request) -> Published {
         let record = RequestRecord {
-            program: self.program.get_or_init(|| program_piece(request)).address(),
+            program: self.program_piece.get_or_init(|| Piece::of(&self.program_record(request))).address(),
             units: request.units.iter().map(|unit| self.unit_record(unit)).collect(),
             oversized: Cow::Borrowed(&request.oversized),
             level: request.level,
@@ -33,40 +34,43 @@ impl Archive {
             hooks: request.hooks,
             options: Cow::Borrowed(request.options.changes()),
         };
-        Published(Piece::of(&record, 0))
+        Published(Piece::of(&record))
     }
 
     fn unit_record<'a>(&self, unit: &'a Unit) -> UnitRecord<'a> {
         UnitRecord {
             method: unit.method,
-            code: self.code_address(unit.method, &unit.code),
+            code: self.code_address(unit),
             profile: Cow::Borrowed(&unit.profile),
             marks: Cow::Borrowed(&unit.marks),
         }
     }
 
-    fn code_address(&self, method: MethodId, code: &Code) -> u64 {
-        if let Some(piece) = self.lock().get(&method) {
-            return piece.address();
+    fn code_address(&self, unit: &Unit) -> u64 {
+        let mut pieces = self.code.lock().unwrap_or_else(PoisonError::into_inner);
+        pieces.entry(unit.method).or_insert_with(|| Piece::of(&self.code_record(unit))).address()
+    }
+
+    fn code_record<'a>(&'a self, unit: &'a Unit) -> CodeRecord<'a> {
+        match self.program.wasm_body(unit.method) {
+            Some(body) => CodeRecord::Wasm {
+                body: Cow::Borrowed(body),
+                reg_names: Cow::Borrowed(&unit.code.reg_names),
+                size: Size::of(&unit.code),
+            },
+            None => CodeRecord::Bytecode(Cow::Borrowed(&unit.code)),
         }
-        // Made without the lock, so that a small method need not wait for a large one.
-        let piece = Piece::of(code, code.insts.len() * BYTES_PER_INSTRUCTION);
-        self.lock().entry(method).or_insert(piece).address()
     }
 
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<MethodId, Piece>> {
-        self.code.lock().unwrap_or_else(PoisonError::into_inner)
+    fn program_record<'a>(&'a self, request: &'a Request) -> ProgramRecord<'a> {
+        ProgramRecord {
+            declarations: Cow::Borrowed(&request.declarations),
+            has_late_names: request.declarations.methods.iter().any(|method| method.name.is_late()),
+            index_spaces: self.program.index_spaces().map(Cow::Borrowed),
+            numbering: request.numbering.as_deref().map(Cow::Borrowed),
+            target: Cow::Borrowed(request.target.features()),
+        }
     }
-}
-
-fn program_piece(request: &Request) -> Piece {
-    let record = ProgramRecord {
-        declarations: Cow::Borrowed(&request.declarations),
-        has_late_names: request.declarations.methods.iter().any(|method| method.name.is_late()),
-        numbering: request.numbering.as_deref().map(Cow::Borrowed),
-        target: Cow::Borrowed(request.target.features()),
-    };
-    Piece::of(&record, 0)
 }
 
 impl Published {

@@ -5,7 +5,7 @@ use super::trap;
 use crate::arch;
 use crate::identity::{Identity, thread_id};
 use crate::memory::Live;
-use crate::root::{Claim, FATAL_SIGNALS, ROOT};
+use crate::root::{Crash, FATAL_SIGNALS, ROOT};
 use nix::sys::signal::{SigSet, Signal};
 use std::sync::{Once, OnceLock};
 
@@ -74,7 +74,7 @@ pub fn pass_on_or_die(delivery: &mut Delivery) {
 /// Not inlined, so that a fault that is none of ours takes little of a small alternate stack.
 #[inline(never)]
 fn record_for_the_core(delivery: &Delivery) {
-    ROOT.claim(Claim {
+    ROOT.claim(Crash {
         tid: thread_id(),
         signal: delivery.signal,
         address: delivery.fault_address(),

@@ -52,8 +52,8 @@ fn compile(text: &str) -> Result<reprise_jit::Body, String> {
         (Some(node), None) => read_request(&node, &Options::default()),
         (_, problem) => Err(problem.unwrap_or_default()),
     };
-    let (request, _slice) = request.map_err(|problem| format!("the request cannot be read: {problem}"))?;
-    let archive = Archive::default();
+    let (request, slice) = request.map_err(|problem| format!("the request cannot be read: {problem}"))?;
+    let archive = Archive::new(slice.into());
     let compiled = archive.publish(&request).while_compiling(|| reprise_jit::compile(&request, &mut NoTrace));
     compiled.map_err(|error| error.to_string())
 }

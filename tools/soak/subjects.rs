@@ -1,0 +1,73 @@
+//! The programs, and the ways to run them.
+
+use crate::run::Run;
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// Flags of `vm run`.
+const WAYS: [&str; 6] = ["--tier auto", "--tier interp", "--tier warm", "--tier profiling", "--tier hot", "--stress"];
+
+const SHORT: Duration = Duration::from_millis(100);
+
+/// None of the C workloads throws.
+const THROWING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tools/soak/throwing.wat");
+
+/// One program in one way, as it runs undisturbed.
+pub struct Subject {
+    /// The arguments of `vm`.
+    pub line: Vec<String>,
+    pub way: &'static str,
+    pub kind: &'static str,
+    pub length: Duration,
+    pub output: Vec<u8>,
+}
+
+pub fn try_all(folder: &Path, size: u32) -> Result<Vec<Subject>> {
+    let folder = folder.canonicalize().with_context(|| folder.display().to_string())?;
+    let plain = programs_in(&folder);
+    ensure!(!plain.is_empty(), "{} has no .wasm or .bc file", folder.display());
+    let kinds = [
+        ("plain", plain),
+        ("SIMD", programs_in(&folder.join("simd"))),
+        ("exceptions and tail calls", vec![THROWING.into()]),
+    ];
+    let mut subjects = Vec::new();
+    for (kind, programs) in kinds {
+        for program in programs {
+            for way in WAYS {
+                subjects.push(try_one(&program, kind, way, size)?);
+            }
+        }
+    }
+    Ok(subjects)
+}
+
+/// Those that take longer than [`SHORT`] come up less often, so that each of them gets the same share of the time.
+pub fn choose<'a>(subjects: &'a [Subject], random: &mut fastrand::Rng) -> &'a Subject {
+    loop {
+        let subject = &subjects[random.usize(..subjects.len())];
+        if subject.length.mul_f64(random.f64()) <= SHORT {
+            return subject;
+        }
+    }
+}
+
+fn programs_in(folder: &Path) -> Vec<PathBuf> {
+    let mut programs: Vec<PathBuf> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    programs.retain(|path| path.extension().is_some_and(|extension| extension == "wasm" || extension == "bc"));
+    programs.sort();
+    programs
+}
+
+fn try_one(program: &Path, kind: &'static str, way: &'static str, size: u32) -> Result<Subject> {
+    let mut line = vec!["run".to_owned(), program.display().to_string()];
+    line.extend(way.split(' ').map(String::from));
+    line.extend(["--".to_owned(), size.to_string()]);
+    let started = Instant::now();
+    let mut run = Run::start(&line)?;
+    let status = run.wait()?;
+    ensure!(status.is_some_and(|status| status.success()), "`{}` fails even undisturbed", line.join(" "));
+    Ok(Subject { line, way, kind, length: started.elapsed(), output: run.output()? })
+}
