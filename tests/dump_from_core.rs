@@ -8,7 +8,7 @@ use common::{Sandbox, Xml};
 use dumps::{side_by_side, whole_dump};
 use reprise_bytecode::{BinaryOp, Builtin, LoadOp, StoreOp, UnaryOp, VectorOp};
 use reprise_dump::format::{Dump, Node};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 
 /// With no agent's dump in the sandbox.
 fn dump_of_core(sandbox: &Sandbox, flags: &str) -> Xml {
@@ -229,4 +229,23 @@ fn a_dump_has_a_place_of_its_own() {
     assert!(sandbox.read("old.xml") == "old" && std::fs::read(sandbox.path("core")).unwrap() == core);
     sandbox.vm("dump --core core -o old.xml").exits(0).says("dump written to old.xml");
     assert!(sandbox.read("old.xml").ends_with("<end/>\n</jitDump>\n"));
+    assert_eq!(sandbox.path("old.xml").metadata().unwrap().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn headers_that_name_the_same_bytes_many_times_are_not_read_many_times() {
+    const HEADERS: u16 = 60_000;
+    const LOAD: u64 = 1 | 6 << 32;
+    const NOTE: u64 = 4;
+    const HALF: u64 = 4 << 20;
+    let sandbox = Sandbox::new();
+    for kind in [LOAD, NOTE] {
+        let mut core = std::fs::read(sandbox.path("tests/formats/layout-2.core")).unwrap()[..64].to_vec();
+        core[56..58].copy_from_slice(&HEADERS.to_le_bytes());
+        for index in 0..u64::from(HEADERS) {
+            core.extend([kind, HALF, 0x10000, 0, HALF - 4 * index, HALF, 4].map(u64::to_le_bytes).concat());
+        }
+        core.resize(2 * HALF as usize, 0);
+        sandbox.write("core", core).vm("dump --core core").exits(1).says("no Reprise VM");
+    }
 }

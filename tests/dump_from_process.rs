@@ -206,3 +206,17 @@ fn if_attaching_is_forbidden_it_says_what_to_do() {
     command.args(["dump", "--pid", &vm.child.id().to_string()]).current_dir(sandbox.path("")).uid(NOBODY);
     Running::start(&mut command).finish().exits(1).says("forbids attaching").says("ptrace_scope");
 }
+
+#[test]
+fn of_a_very_deep_stack_the_innermost_part_is_copied() {
+    let program = "method down(n: i32)\n br_unless n, bottom\n n = sub n, 1\n call down(n)\n ret\n\
+                   bottom:\n call write_byte(97)\n byte = call read_byte()\n\
+                   method main()\n call down(300_000)\n";
+    let sandbox = Sandbox::new();
+    let vm = start(sandbox.write("p.bc", program), "run p.bc --tier warm");
+    eventually("the bottom", || (vm.output()[0] == "a").then_some(()));
+    let dump = look(vm.child.id(), "");
+    assert!((100_000..110_000).contains(&dump.first("stack", "depth").parse::<u32>().unwrap()));
+    assert_eq!([dump.first("stack", "problem"), dump.first("result", "is")], ["unreadable", "identical"]);
+    vm.finish().exits(0);
+}

@@ -43,7 +43,7 @@ impl MakeDump {
                 let bodies = if self.agent.methods.is_some() { Bodies::All } else { Bodies::OnTheStacks };
                 let copied = copy_from(*pid, bodies).with_context(|| format!("process {pid}"))?;
                 let milliseconds = copied.pause.as_secs_f64() * 1e3;
-                say(format_args!("process {pid} stood still for {milliseconds:.1} ms, and runs on"));
+                say(format_args!("process {pid} stood still for {milliseconds:.1} ms, and was let go"));
                 self.write(copied.memory, &copied.process, copied.threads)
             }
         }

@@ -1,8 +1,9 @@
 //! Imports the binary format.
 
+use super::scope::FEATURES;
 use super::supplied::{ALL_FRESH, Supplier};
 use super::{sections, validate};
-use crate::{Error, Origin, Program};
+use crate::{Declarations, Error, Origin, Program};
 use std::sync::Arc;
 
 /// Imports a binary module.
@@ -13,6 +14,13 @@ pub fn import(bytes: Vec<u8>) -> Result<Program, Error> {
 /// Imports a binary module of a test script, whose host has items of its own to offer.
 pub fn import_with(bytes: Vec<u8>, supplier: Supplier) -> Result<Program, Error> {
     read(bytes, None, supplier)
+}
+
+/// Only the declarations of a binary module. Unlike an import, this starts no thread, so a crashed process can do it.
+pub fn import_declarations(bytes: Vec<u8>) -> Result<Arc<Declarations>, Error> {
+    validate::validate_sections(&bytes, FEATURES)?;
+    let (parts, _) = sections::read(&Arc::new(bytes), ALL_FRESH)?;
+    Ok(parts.declarations)
 }
 
 /// The names of the modules that a binary module imports from, as far as it can be read.

@@ -15,7 +15,7 @@ mod translate;
 mod validate;
 mod wat;
 
-pub use binary::{import, import_with, imported_modules};
+pub use binary::{import, import_declarations, import_with, imported_modules};
 pub use excerpt::translate_excerpt;
 pub use scope::UNSUPPORTED;
 pub use supplied::{Supplied, Supplier};

@@ -22,10 +22,13 @@ pub(super) fn validate(bytes: &[u8]) -> Result<(), Error> {
     }
 }
 
-/// The bodies that no thread has taken yet.
-type Queue<'a> = Mutex<std::vec::IntoIter<(FuncToValidate<ValidatorResources>, FunctionBody<'a>)>>;
+type Body<'a> = (FuncToValidate<ValidatorResources>, FunctionBody<'a>);
 
-fn validate_with(bytes: &[u8], features: WasmFeatures) -> Result<(), BinaryReaderError> {
+/// The bodies that no thread has taken yet.
+type Queue<'a> = Mutex<std::vec::IntoIter<Body<'a>>>;
+
+/// Returns the bodies, which are still to be validated.
+pub(super) fn validate_sections(bytes: &[u8], features: WasmFeatures) -> Result<Vec<Body<'_>>, BinaryReaderError> {
     let mut validator = Validator::new_with_features(features);
     let mut parser = Parser::new(0);
     parser.set_features(features);
@@ -35,8 +38,11 @@ fn validate_with(bytes: &[u8], features: WasmFeatures) -> Result<(), BinaryReade
             bodies.push((function, body));
         }
     }
+    Ok(bodies)
+}
 
-    let queue = Mutex::new(bodies.into_iter());
+fn validate_with(bytes: &[u8], features: WasmFeatures) -> Result<(), BinaryReaderError> {
+    let queue = Mutex::new(validate_sections(bytes, features)?.into_iter());
     if bytes.len() < PARALLEL_BYTES {
         return validate_bodies(&queue);
     }

@@ -23,9 +23,9 @@ pub struct Parked<'a> {
 }
 
 impl<'a> Parked<'a> {
-    /// Looks up the names that come from DWARF, if that takes less than `limit`.
     pub fn new(pending: &'a Pending, limit: Duration) -> Parked<'a> {
         let parked = Parked { incident: &pending.incident, is_fatal: pending.is_fatal, since: Instant::now() };
+        // This puts the names from DWARF into the methods' records, where the writer reads them.
         let _ = attempt(limit, || parked.catalog().map(Catalog::symbols));
         parked
     }

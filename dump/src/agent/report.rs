@@ -29,6 +29,7 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
 
     let is_survived_panic = !pending.is_fatal && pending.incident.event == Event::Abort;
     if pending.is_fatal {
+        // This only takes it out of the mail. A crashed thread stays parked until `ending::finish_crash`.
         mailbox::release(pending);
         while let Some(other) = mailbox::find(|other| other.is_fatal) {
             let parked = Parked::new(other, step_time);

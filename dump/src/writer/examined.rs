@@ -87,7 +87,7 @@ impl<'a, M: Memory> Examined<'a, M> {
             memory,
             process,
             insider,
-            symbols: if thread.image == 0 { None } else { Symbols::new(memory, thread.image) },
+            symbols: attempt(limit, || Symbols::new(memory, thread.image)).unwrap_or_default(),
             archive: Reader::new(memory, &process.build),
             stack,
             debug_info: DebugInfo::default(),

@@ -10,15 +10,16 @@
 use super::voice::Voice;
 use crate::format::{Node, VERSION};
 use reprise_stack::watchdog;
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
 
 const NAMES_TRIED: u32 = 10_000;
+const PRIVATE: u32 = 0o600;
 const NO_SPARE: i32 = -1;
 
 /// A descriptor to give up for a dump's own, if the process has used all the others.
@@ -57,7 +58,9 @@ impl DumpFile {
         if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return Err(io::Error::other("a dump needs an ordinary file"));
         }
-        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+        let file = File::options().write(true).create(true).truncate(true).mode(PRIVATE).open(path)?;
+        // Not every file system has modes.
+        let _ = file.set_permissions(Permissions::from_mode(PRIVATE));
         DumpFile::begin(path.into(), off_standard_streams(file)?)
     }
 
@@ -148,7 +151,7 @@ fn numbered(path: &Path, number: u32) -> PathBuf {
 }
 
 fn create_new(path: &Path) -> io::Result<File> {
-    let open = || File::options().write(true).create_new(true).mode(0o600).open(path);
+    let open = || File::options().write(true).create_new(true).mode(PRIVATE).open(path);
     let mut opened = open();
     if let Err(error) = &opened
         && matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))

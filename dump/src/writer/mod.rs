@@ -6,7 +6,8 @@
 //!   a copy from a process that runs on ----------------'
 //! ```
 //!
-//! It runs on a diagnostic thread. In a crashed process it must take no lock.
+//! It runs on a diagnostic thread. In a crashed process it must take no lock. A running process is copied beforehand,
+//! so whatever a new section reads must also be listed in `workbench/src/process/live/copy.rs`.
 
 mod choice;
 mod compilations;

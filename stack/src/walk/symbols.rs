@@ -3,8 +3,8 @@
 use super::frame::Frame;
 use crate::memory::Memory;
 use reprise_abi::{BodyOrigin, BodyRecord, Image, MethodRecord, Slot, Span};
-use reprise_bytecode::{Bci, DebugInfo, MethodId, Program, SourceLine, demangle, printable, wasm};
-use std::cell::OnceCell;
+use reprise_bytecode::{Bci, DebugInfo, MethodId, SourceLine, demangle, printable, wasm};
+use std::cell::{Cell, OnceCell};
 use std::fmt;
 
 /// A damaged span must not cost more than this for each frame.
@@ -13,8 +13,10 @@ const LONGEST_TEXT: u64 = 16 << 10;
 pub struct Symbols<'a, M> {
     memory: &'a M,
     pub image: Image,
-    /// A copy of the program, made if its names are needed and the VM had not looked them up.
-    program: OnceCell<Option<Program>>,
+    /// The names from DWARF, if they are needed and the VM had not looked them up.
+    late_names: OnceCell<Vec<String>>,
+    /// Looking may crash or hang, and is not tried twice.
+    has_looked: Cell<bool>,
 }
 
 /// A frame as people see it.
@@ -30,7 +32,8 @@ pub struct Described {
 
 impl<'a, M: Memory> Symbols<'a, M> {
     pub fn new(memory: &'a M, image: u64) -> Option<Symbols<'a, M>> {
-        Some(Symbols { memory, image: memory.layout().image(memory.read(image)?), program: OnceCell::new() })
+        let image = memory.layout().image(memory.read(image)?);
+        Some(Symbols { memory, image, late_names: OnceCell::new(), has_looked: Cell::new(false) })
     }
 
     pub fn text(&self, span: Span) -> Option<String> {
@@ -64,9 +67,12 @@ impl<'a, M: Memory> Symbols<'a, M> {
     }
 
     fn late_name(&self, method: MethodId) -> Option<String> {
-        let import = || wasm::import(self.memory.bytes(self.image.module_with_dwarf)?).ok();
-        let program = self.program.get_or_init(import).as_ref()?;
-        Some(program.declarations().methods.get(method.index())?.name.to_string())
+        if !self.has_looked.replace(true) {
+            let module = self.memory.bytes(self.image.module_with_dwarf)?;
+            let declarations = wasm::import_declarations(module).ok()?;
+            self.late_names.get_or_init(|| declarations.methods.iter().map(|method| method.name.to_string()).collect());
+        }
+        self.late_names.get()?.get(method.index()).cloned()
     }
 
     pub fn body(&self, number: u32) -> Option<BodyRecord> {

@@ -12,7 +12,7 @@ use reprise_abi::Span;
 use reprise_bytecode::printable;
 use reprise_dump::writer::MappedFile;
 use reprise_stack::walk::{Layout, Memory};
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -20,6 +20,8 @@ use std::path::Path;
 
 const PAGE: u64 = 4096;
 const MOST_PAGES_KEPT: usize = 1024;
+/// Enough for thousands of threads.
+const MOST_NOTE_BYTES: u64 = 64 << 20;
 
 /// Offsets into the kernel's `elf_prstatus`, `elf_prpsinfo` and `siginfo_t` on x86-64.
 const STATUS_SIGNAL: usize = 12;
@@ -29,6 +31,9 @@ const INFO_PID: usize = 24;
 const INFO_COMMAND: usize = 56;
 const SIGNAL_CODE: usize = 8;
 const SIGNAL_ADDRESS: usize = 16;
+
+/// By offset in the file.
+type Pages = HashMap<u64, Vec<u8>>;
 
 struct Segment {
     /// The part that the file holds.
@@ -41,8 +46,9 @@ pub struct Core {
     file: File,
     /// In order of address.
     segments: Vec<Segment>,
-    /// By offset in the file.
-    pages: RefCell<HashMap<u64, Vec<u8>>>,
+    /// A read takes these out and puts them back. One that is abandoned halfway, as a step of a dump may be, loses only
+    /// them, where it would leave a `RefCell` borrowed for good.
+    pages: Cell<Pages>,
     pub mapped: Vec<MappedFile>,
     pub threads: Vec<NativeThread>,
     pub pid: Option<u32>,
@@ -111,15 +117,23 @@ impl Core {
             whole_bytes: 0,
             layout: Cell::new(Layout::Current),
         };
+        // Damaged headers may name the same bytes again and again. One wrong size must not crowd out the other segments.
+        let mut room_for_memory = bytes.saturating_mul(2);
+        let mut room_for_notes = MOST_NOTE_BYTES;
         for segment in header.program_headers(LE, data).map_err(|_| Error::Headers)? {
             let (offset, len) = segment.file_range(LE);
             if len > 0 {
                 core.whole_bytes = core.whole_bytes.max(offset.saturating_add(len));
             }
             let memory = Span { start: segment.p_vaddr(LE), len: len.min(bytes.saturating_sub(offset)) };
-            if segment.p_type(LE) == elf::PT_LOAD && memory.len > 0 {
+            if segment.p_type(LE) == elf::PT_LOAD && (1..=room_for_memory).contains(&memory.len) {
+                room_for_memory -= memory.len;
                 core.segments.push(Segment { memory, offset, writable: segment.p_flags(LE).contains(elf::PF_W) });
             }
+            if segment.p_type(LE) != elf::PT_NOTE || len > room_for_notes {
+                continue;
+            }
+            room_for_notes -= len;
             // A truncated core keeps the notes before the cut.
             let Ok(Some(mut notes)) = segment.notes(LE, data) else { continue };
             while let Ok(Some(note)) = notes.next() {
@@ -195,14 +209,13 @@ impl Core {
     }
 
     /// Reads up to the end of one page of the file, or of one segment. Returns how much that was.
-    fn read_some(&self, address: u64, into: &mut [u8]) -> Option<usize> {
+    fn read_some(&self, pages: &mut Pages, address: u64, into: &mut [u8]) -> Option<usize> {
         let below = self.segments.partition_point(|segment| segment.memory.start <= address);
         let segment = self.segments[..below].last().filter(|segment| segment.memory.contains(address))?;
         let within = address - segment.memory.start;
         let offset = segment.offset + within;
         let skipped = offset % PAGE;
         let first = offset - skipped;
-        let mut pages = self.pages.borrow_mut();
         if !pages.contains_key(&first) {
             let mut page = vec![0; PAGE.min(self.bytes - first) as usize];
             self.file.read_exact_at(&mut page, first).ok()?;
@@ -223,6 +236,9 @@ impl Memory for Core {
     }
 
     fn read_bytes(&self, address: u64, into: &mut [u8]) -> bool {
-        read_in_parts(address, into, |address, rest| self.read_some(address, rest))
+        let mut pages = self.pages.take();
+        let is_whole = read_in_parts(address, into, |address, rest| self.read_some(&mut pages, address, rest));
+        self.pages.set(pages);
+        is_whole
     }
 }

@@ -13,41 +13,30 @@ use reprise_stack::{Role, Signal};
 
 /// After a crash on one of the VM's threads, that one alone. Otherwise all that were at work, the most telling first.
 pub fn threads_to_dump<M: Memory>(memory: &M, root: &Root<M>, natives: &[NativeThread]) -> Result<Vec<Thread>, Error> {
-    let exists = |tid: u32| natives.iter().any(|native| native.tid == tid);
-    let crash = root.crash().filter(|crash| natives.is_empty() || exists(crash.tid));
-    let finder = Finder { memory, natives, attached: root.threads().collect(), crash };
+    let mut finder = Finder { memory, natives, attached: root.threads().collect(), crash: None };
+    finder.crash = root.crash().filter(|crash| natives.is_empty() || finder.exists(crash.tid));
     if let Some(crash) = &finder.crash {
         return Ok(vec![finder.crashed(crash)]);
     }
 
-    let mut of_a_vm: Vec<Thread> = Vec::new();
-    for attachment in finder.attached.iter().filter(|attachment| exists(attachment.tid)) {
-        of_a_vm.push(finder.thread(attachment.tid));
-    }
-    of_a_vm.retain(|thread| thread.image != 0 || thread.compiling.is_some());
-    of_a_vm.sort_by_key(|thread| (thread.guest.is_none(), thread.compiling.is_none()));
-
-    let signalled = NativeThread::signalled(natives);
-    let signal = signalled.and_then(|native| Signal::try_from(native.signal).ok());
-    let mut lead = match (signalled, signal) {
-        // A debugger has caught the fault before the VM could, or it is the host's own.
-        (Some(native), Some(signal)) if FATAL_SIGNALS.contains(&signal) => {
-            let lead = Thread { address: native.address, ..dying(finder.thread(native.tid), signal, None) };
-            if lead.role.is_some() {
-                return Ok(vec![lead]);
-            }
-            lead
+    let mut threads = finder.of_the_vms();
+    if let Some(crashed) = finder.crashed_unseen() {
+        if crashed.role.is_some() {
+            return Ok(vec![crashed]);
         }
-        _ if of_a_vm.is_empty() => return Err(Error::Idle),
-        _ => of_a_vm.remove(0),
-    };
-    if let Some(signal) = signal.filter(|_| lead.failure.is_none()) {
+        threads.insert(0, crashed);
+    }
+    let Some(lead) = threads.first_mut() else { return Err(Error::Idle) };
+    if let Some((_, signal)) = finder.signalled()
+        && lead.failure.is_none()
+    {
         lead.event = Event::VmStop;
         lead.cause = Some(signal.to_string());
     }
-    of_a_vm.retain(|thread| thread.guest.is_some() || thread.compiling.is_some());
-    of_a_vm.insert(0, lead);
-    Ok(of_a_vm)
+    // The first stays even if it is idle, for its VM's log.
+    let lead = lead.tid;
+    threads.retain(|thread| thread.tid == lead || thread.guest.is_some() || thread.compiling.is_some());
+    Ok(threads)
 }
 
 /// The same thread as one that has crashed.
@@ -73,6 +62,30 @@ struct Finder<'a, M> {
 }
 
 impl<M: Memory> Finder<'_, M> {
+    fn exists(&self, tid: u32) -> bool {
+        self.natives.iter().any(|native| native.tid == tid)
+    }
+
+    /// Those that run a program, then those that compile, then those that are idle.
+    fn of_the_vms(&self) -> Vec<Thread> {
+        let attached = self.attached.iter().filter(|attachment| self.exists(attachment.tid));
+        let mut threads: Vec<Thread> = attached.map(|attachment| self.thread(attachment.tid)).collect();
+        threads.retain(|thread| thread.image != 0 || thread.compiling.is_some());
+        threads.sort_by_key(|thread| (thread.guest.is_none(), thread.compiling.is_none()));
+        threads
+    }
+
+    fn signalled(&self) -> Option<(&NativeThread, Signal)> {
+        let native = NativeThread::signalled(self.natives)?;
+        Some((native, Signal::try_from(native.signal).ok()?))
+    }
+
+    /// A crash that the VM has not recorded: a debugger caught it first, or it is the host's own.
+    fn crashed_unseen(&self) -> Option<Thread> {
+        let (native, signal) = self.signalled().filter(|(_, signal)| FATAL_SIGNALS.contains(signal))?;
+        Some(Thread { address: native.address, ..dying(self.thread(native.tid), signal, None) })
+    }
+
     /// As the VM first saw the crash. The kernel knows only the signal by which the process then ended itself.
     fn crashed(&self, crash: &Crash) -> Thread {
         let signal = FATAL_SIGNALS.into_iter().find(|&signal| signal as i32 == crash.signal).unwrap_or(Signal::SIGABRT);

@@ -1,12 +1,15 @@
 //! Reads all the bytes that the writer of a dump may ask for, so that the memory keeps them.
 //! The process is waiting meanwhile, so as little as possible is decoded.
 
-use super::memory::CopiedMemory;
+use super::memory::Copier;
 use reprise_abi::{BodyRecord, LogHeader, LogRecord, MethodRecord, Position, Scope, Span};
 use reprise_dump::writer::{NATIVE_CODE_BYTES, Thread};
 use reprise_stack::archive::read_pieces;
-use reprise_stack::walk::{Memory, Symbols, walk};
+use reprise_stack::walk::{Memory, Symbols, walk_innermost};
 use std::collections::BTreeSet;
+
+/// Of a deeper stack the dump has only the innermost part.
+const MOST_FRAMES: usize = 100_000;
 
 /// Those whose code and requests are wanted.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,7 +18,7 @@ pub enum Bodies {
     All,
 }
 
-pub fn all_but_dwarf(memory: &CopiedMemory, threads: &[Thread], wanted: Bodies) {
+pub fn all_but_dwarf(memory: &Copier, threads: &[Thread], wanted: Bodies) {
     let mut requests = Vec::new();
     for thread in threads {
         memory.keep::<u8>(Span { start: thread.pc().unwrap_or(0), len: NATIVE_CODE_BYTES });
@@ -32,20 +35,20 @@ pub fn all_but_dwarf(memory: &CopiedMemory, threads: &[Thread], wanted: Bodies) 
 }
 
 /// A module never changes and may be large, so the process need not wait for this. If it ends first, the dump has
-/// offsets in place of source lines.
-pub fn dwarf(memory: &CopiedMemory, threads: &[Thread]) {
+/// offsets in place of source lines, and lacks the names that only DWARF has.
+pub fn dwarf(memory: &Copier, threads: &[Thread]) {
     for (_, symbols) in vms(memory, threads) {
         memory.keep::<u8>(symbols.image.module_with_dwarf);
     }
 }
 
 /// Each with the address of its image.
-fn vms<'a>(memory: &'a CopiedMemory, threads: &[Thread]) -> Vec<(u64, Symbols<'a, CopiedMemory>)> {
+fn vms<'a>(memory: &'a Copier, threads: &[Thread]) -> Vec<(u64, Symbols<'a, Copier>)> {
     let images: BTreeSet<u64> = threads.iter().map(|thread| thread.image).collect();
     images.into_iter().filter_map(|image| Some((image, Symbols::new(memory, image)?))).collect()
 }
 
-fn methods(memory: &CopiedMemory, symbols: &Symbols<CopiedMemory>) {
+fn methods(memory: &Copier, symbols: &Symbols<Copier>) {
     memory.keep::<u8>(symbols.image.source);
     memory.keep::<u8>(symbols.image.defaults);
     for method in memory.items::<MethodRecord>(symbols.image.methods).unwrap_or_default() {
@@ -54,25 +57,27 @@ fn methods(memory: &CopiedMemory, symbols: &Symbols<CopiedMemory>) {
     }
 }
 
-fn log(memory: &CopiedMemory, address: u64) {
+fn log(memory: &Copier, address: u64) {
     let Some(header) = memory.read::<LogHeader>(address) else { return };
     memory.keep::<LogRecord>(Span { start: header.records.start, len: header.records.len.min(header.begun) });
     memory.keep::<u64>(header.first_runs);
 }
 
 /// Returns the numbers of the bodies on them.
-fn stacks(memory: &CopiedMemory, threads: &[Thread], image: u64) -> BTreeSet<u32> {
+fn stacks(memory: &Copier, threads: &[Thread], image: u64) -> BTreeSet<u32> {
     let mut bodies = BTreeSet::new();
     for thread in threads.iter().filter(|thread| thread.image == image) {
         if let Some(guest) = thread.guest {
-            let _ = walk(memory, guest, thread.guest_at, |frame| bodies.extend(frame.code.map(|code| code.body)));
+            let _ = walk_innermost(MOST_FRAMES, memory, guest, thread.guest_at, |frame| {
+                bodies.extend(frame.code.map(|code| code.body));
+            });
         }
     }
     bodies
 }
 
 /// Returns the addresses of the requests of those that are wanted. The log tells of the others too.
-fn bodies(memory: &CopiedMemory, symbols: &Symbols<CopiedMemory>, is_wanted: impl Fn(u32) -> bool) -> Vec<u64> {
+fn bodies(memory: &Copier, symbols: &Symbols<Copier>, is_wanted: impl Fn(u32) -> bool) -> Vec<u64> {
     let mut requests = Vec::new();
     let records = memory.items::<BodyRecord>(symbols.image.bodies).unwrap_or_default();
     for (number, body) in (0..).zip(records) {

@@ -22,14 +22,14 @@ const LOOK_AGAIN: Duration = Duration::from_micros(20);
 /// Returns what `work` gives, and for how long the process stood still.
 pub fn while_stopped<T: Send>(
     pid: u32,
-    work: impl FnOnce(&[NativeThread]) -> T + Send,
+    work: impl FnOnce(&[NativeThread]) -> Result<T, Error> + Send,
 ) -> Result<(T, Duration), Error> {
     // Ctrl-Z here would keep the other process waiting too.
     let stopping = Signal::SIGTSTP | Signal::SIGTTIN | Signal::SIGTTOU;
     let mask = stopping.thread_swap_mask(SigmaskHow::SIG_BLOCK).map_err(std::io::Error::from)?;
     let started = Instant::now();
     let result = std::thread::scope(|scope| {
-        let tracer = std::thread::Builder::new().spawn_scoped(scope, || stop_all(pid).map(|threads| work(&threads)))?;
+        let tracer = std::thread::Builder::new().spawn_scoped(scope, || work(&stop_all(pid)?))?;
         tracer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
     let pause = started.elapsed();
