@@ -4,6 +4,9 @@ use crate::findings::Findings;
 use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 
+/// The parts of `<ilOfCrashedThread>` that a signal from outside may have caught halfway through a change.
+const MAY_BE_HALF_MADE: [&str; 3] = ["clif:", "verifier:", "machine:"];
+
 pub struct Contents {
     /// For each thread, its kind and its phase.
     places: Vec<String>,
@@ -40,11 +43,15 @@ impl Contents {
         for result in &self.results {
             findings.count("re-runs", result);
         }
+        for loss in &self.losses {
+            findings.count("lost", loss);
+        }
     }
 
     /// Fails if anything is amiss. `if_unfinished` is the result for a compilation that was only interrupted.
     pub fn check(&self, if_unfinished: &str) -> Result<()> {
-        if let Some(loss) = self.losses.first() {
+        if let Some(loss) = self.losses.iter().find(|loss| !MAY_BE_HALF_MADE.iter().any(|item| loss.starts_with(item)))
+        {
             bail!("lost its {loss}");
         }
         if let Some(result) = self.results.iter().find(|&result| result != "identical" && result != if_unfinished) {

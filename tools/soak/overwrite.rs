@@ -42,7 +42,9 @@ pub fn disturb(run: &mut Run, random: &mut fastrand::Rng, findings: &mut Finding
     let Some(status) = reader.wait()? else { return Ok(Verdict::Failed("`vm dump --core` hangs".into())) };
     findings.time("`vm dump --core`", started.elapsed());
     let messages = reader.messages()?;
-    if !matches!(status.code(), Some(0 | 1)) || messages.contains("panic") {
+    // Other lines may quote a panic of the dead VM's, or whatever bytes a damaged name leads to.
+    let has_panicked = messages.lines().any(|line| line.starts_with("error:") && line.contains("panicked"));
+    if !matches!(status.code(), Some(0 | 1)) || has_panicked {
         return Ok(Verdict::Failed(format!("`vm dump --core` ends with {status}: {}", messages.trim())));
     }
     findings.count("dumps from the core", state(run.files("from-core")?.pop()));
