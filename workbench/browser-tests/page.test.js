@@ -127,7 +127,8 @@ const DETAILS = {
       folder.page('c', 'explore tests/lines/divides-O2.wasm --tier hot --source tests/lines', '50000'),
     );
     await visitor.click('#top h1 a');
-    assert.match(await visitor.text(`${pane('Source')} .fault`), /^4.* \/ /);
+    assert.deepEqual(await visitor.texts(`${pane('Source')} .fault .margin`), ['4']);
+    assert.match(await visitor.text(`${pane('Source')} .fault code`), /cake \/ guests/);
     assert.match(await visitor.text(`${pane('IR')} .fault code`), /^\S+ = div [^\n]*$/);
     assert.deepEqual(await visitor.texts('.row .chip.bad'), []);
     await visitor.click(`${pane('Source')} .fault`);
