@@ -217,16 +217,17 @@ fn the_operations_of_layout_2_keep_their_numbers() {
 
 #[test]
 fn a_dump_has_a_place_of_its_own() {
+    const OLD_DUMP: &str = "<jitDump version=\"1\"/>";
     let sandbox = Sandbox::new();
     let core = std::fs::read(sandbox.path("tests/formats/layout-2.core")).unwrap();
-    sandbox.write("core", &core).write("old.xml", "old").write("core.zst", [0x28, 0xb5, 0x2f, 0xfd, 0]);
+    sandbox.write("core", &core).write("old.xml", OLD_DUMP).write("core.zst", [0x28, 0xb5, 0x2f, 0xfd, 0]);
     sandbox.vm("dump --core core -o ./core").exits(2).says("would overwrite the input");
     sandbox.vm("dump --core core -o nowhere/x.xml").exits(1).says("cannot write nowhere/x.xml");
     sandbox.vm("dump --core programs/fib.bc -o old.xml").exits(1).says("not an ELF core file");
     sandbox.vm("view core.zst").exits(1).says("unpack it first");
     sandbox.vm("dump -o old.xml").exits(2).says("--core");
     sandbox.vm("dump --core core --pid 1").exits(2).says("cannot be used with");
-    assert!(sandbox.read("old.xml") == "old" && std::fs::read(sandbox.path("core")).unwrap() == core);
+    assert!(sandbox.read("old.xml") == OLD_DUMP && std::fs::read(sandbox.path("core")).unwrap() == core);
     sandbox.vm("dump --core core -o old.xml").exits(0).says("dump written to old.xml");
     assert!(sandbox.read("old.xml").ends_with("<end/>\n</jitDump>\n"));
     assert_eq!(sandbox.path("old.xml").metadata().unwrap().mode() & 0o777, 0o600);

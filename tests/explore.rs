@@ -26,7 +26,10 @@ fn headline(sandbox: &Sandbox) -> String {
 fn the_page_has_the_run_and_the_run_is_as_it_would_have_been() {
     let sandbox = Sandbox::new();
     let run = sandbox.write("a.bc", surprise()).vm("explore a.bc --sync -o a.html").exits(0);
-    assert_eq!([run.stdout, run.stderr], ["4078962500\n", "vm: page written to a.html\n"]);
+    assert_eq!(
+        [run.stdout, run.stderr],
+        ["4078962500\n", "vm: the page holds source text from a.bc\nvm: page written to a.html\n"]
+    );
     assert!(sandbox.dumps().is_empty());
 
     let summary = data(&sandbox, "summary");
@@ -97,8 +100,9 @@ fn an_interrupted_run_has_a_page() {
 
 #[test]
 fn what_is_wrong_is_said_before_the_run_and_loses_nothing() {
+    const OLD_PAGE: &str = "<!doctype html><title>jitdump</title>";
     let sandbox = Sandbox::new();
-    sandbox.write("a.bc", surprise()).write("bad.bc", "method main(").write("a.html", "old");
+    sandbox.write("a.bc", surprise()).write("bad.bc", "method main(").write("a.html", OLD_PAGE);
     for (line, status, message) in [
         ("a.bc -o ./a.bc", 2, "would overwrite the input"),
         ("a.bc -o no/a.html", 1, "cannot write no/a.html"),
@@ -111,7 +115,7 @@ fn what_is_wrong_is_said_before_the_run_and_loses_nothing() {
     ] {
         assert_eq!(sandbox.vm(&format!("explore {line}")).exits(status).says(message).stdout, "");
     }
-    assert_eq!([sandbox.read("a.bc"), sandbox.read("a.html")], [surprise(), "old".into()]);
+    assert_eq!([sandbox.read("a.bc"), sandbox.read("a.html")], [surprise(), OLD_PAGE.into()]);
     sandbox.vm("explore programs/hello.bc -o a.html").exits(0).says("nothing ran for long enough");
 }
 

@@ -4,8 +4,8 @@ use super::run::RunFlags;
 use clap::builder::Resettable;
 use reprise_workbench::error::{Exit, usage};
 use reprise_workbench::explore::Explore;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 const HELP: &str = "\
 It takes all the flags of `vm run`, and ends with the program's status. Ctrl-C stops the program and writes the page.
@@ -45,11 +45,10 @@ impl ExploreFlags {
         }
         let program =
             self.run.file().ok_or_else(|| usage("name a program, as in `vm explore programs/fib.bc -o fib.html`"))?;
-        let vm = std::env::current_exe()?;
         let recorder = |folder: &Path| {
-            let mut command = Command::new(&vm);
-            command.args(["explore", "--record-to"]).arg(folder).args(std::env::args_os().skip(2));
-            command
+            let mut words: Vec<OsString> = vec!["explore".into(), "--record-to".into(), folder.into()];
+            words.extend(std::env::args_os().skip(2));
+            words
         };
         Explore { program, page: &self.output, source_folders: &self.source }.execute(recorder)
     }

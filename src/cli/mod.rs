@@ -19,7 +19,7 @@ mod values;
 
 use clap::{CommandFactory, Parser};
 use reprise_workbench::error::{self, Exit};
-use reprise_workbench::inspect;
+use reprise_workbench::{child, inspect};
 use std::io::Write;
 
 /// Reprise: a small tiered JIT VM that replays its own crashes
@@ -79,6 +79,7 @@ Examples:
 
 pub fn main() -> ! {
     signals::set_dispositions();
+    child::take_up_role();
     let command = Command::parse();
     // For `run`, a signal that was held waits until there is a dump agent.
     if !command.runs_a_program() {
@@ -90,6 +91,7 @@ pub fn main() -> ! {
     {
         error::print(problem);
     }
+    child::remove_scratch_folders();
     reprise_dump::before_exit();
     match exit {
         Ok(status) => std::process::exit(status),

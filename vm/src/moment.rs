@@ -6,7 +6,9 @@ use reprise_abi::Level;
 use reprise_bytecode::{Bci, MethodId};
 use reprise_jit::Marks;
 use serde::{Deserialize, Serialize};
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 #[derive(Serialize, Deserialize)]
@@ -57,7 +59,9 @@ impl Moment {
         postcard::from_bytes(&std::fs::read(path)?).map_err(io::Error::other)
     }
 
+    /// It holds the program's memory, so it is private. It never takes the place of another file.
     pub(crate) fn write(&self, path: &Path) -> io::Result<()> {
-        std::fs::write(path, postcard::to_stdvec(self).map_err(io::Error::other)?)
+        let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+        file.write_all(&postcard::to_stdvec(self).map_err(io::Error::other)?)
     }
 }

@@ -1,16 +1,18 @@
 //! `vm dump`: a jitdump of another process, from its core file or while it runs.
 
+use crate::child::nameless_file;
 use crate::error::{Exit, status};
-use crate::files;
+use crate::output::{Kind, Output};
 use crate::process::{Bodies, Core, Error, copy_from, looks_like_a_core, threads_to_dump};
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use reprise_dump::agent::Agent;
 use reprise_dump::format::{Dump, ReadError};
 use reprise_dump::say;
 use reprise_dump::writer::{DumpFile, Process, SeenFrom, Thread, write_from_outside};
 use reprise_jit::Detail;
 use reprise_stack::walk::Memory;
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub enum Source {
@@ -28,41 +30,54 @@ pub struct MakeDump {
 
 impl MakeDump {
     pub fn execute(&self) -> Exit {
-        if let Some(output) = &self.output {
-            files::check_writable(output)?;
-        }
+        let output = self.checked_output()?;
         match &self.source {
             Source::Core(path) => {
-                if let Some(output) = &self.output {
-                    files::keep_apart(output, path)?;
-                }
                 let (core, process, threads) = read_core(path).with_context(|| path.display().to_string())?;
-                self.write(core, &process, threads)
+                self.write(output, core, &process, threads)
             }
             Source::Pid(pid) => {
                 let bodies = if self.agent.methods.is_some() { Bodies::All } else { Bodies::OnTheStacks };
                 let copied = copy_from(*pid, bodies).with_context(|| format!("process {pid}"))?;
                 let milliseconds = copied.pause.as_secs_f64() * 1e3;
                 say(format_args!("process {pid} stood still for {milliseconds:.1} ms, and was let go"));
-                self.write(copied.memory, &copied.process, copied.threads)
+                self.write(output, copied.memory, &copied.process, copied.threads)
             }
         }
     }
 
-    fn write(&self, memory: impl Memory + Send, process: &Process, threads: Vec<Thread>) -> Exit {
+    fn checked_output(&self) -> anyhow::Result<Option<Output>> {
+        let Some(path) = &self.output else { return Ok(None) };
+        let inputs = match &self.source {
+            Source::Core(core) => vec![core.as_path()],
+            Source::Pid(_) => Vec::new(),
+        };
+        Ok(Some(Output::check(path, Kind::Dump, &inputs)?.private()))
+    }
+
+    fn write(
+        &self,
+        output: Option<Output>,
+        memory: impl Memory + Send,
+        process: &Process,
+        threads: Vec<Thread>,
+    ) -> Exit {
         let ours = reprise_jit::build();
         if process.build.name != ours {
             say(format_args!("that VM's build is {}; the re-runs are by this one, {ours}", process.build.name));
         }
-        let own_name = PathBuf::from(format!("jitdump.{}.xml", process.pid));
-        let file = match &self.output {
-            Some(output) => DumpFile::replace(output),
-            None => DumpFile::create(&own_name),
+        let Some(output) = output else {
+            let own_name = PathBuf::from(format!("jitdump.{}.xml", process.pid));
+            let file = DumpFile::create(&own_name).with_context(|| format!("cannot write {}", own_name.display()))?;
+            let is_whole = write_from_outside(memory, process, threads, &self.agent, file)?;
+            return Ok(if is_whole { 0 } else { status::FAILED });
         };
-        let file =
-            file.with_context(|| format!("cannot write {}", self.output.as_ref().unwrap_or(&own_name).display()))?;
+        let scratch = nameless_file()?;
+        let file = DumpFile::begin(output.path().into(), scratch.try_clone()?)?;
         let is_whole = write_from_outside(memory, process, threads, &self.agent, file)?;
-        Ok(if is_whole { 0 } else { status::FAILED })
+        ensure!(is_whole, "cannot write {}: only a part of the dump could be made", output.path().display());
+        output.write(contents_of(scratch)?)?;
+        Ok(0)
     }
 }
 
@@ -89,8 +104,15 @@ pub(crate) fn open(path: &Path, trace: Detail) -> Result<Dump, ReadError> {
         return Dump::open(path);
     }
     let (core, process, threads) = read_core(path).map_err(io::Error::other)?;
-    let scratch = tempfile::NamedTempFile::new()?;
+    let scratch = nameless_file()?;
     let agent = Agent { trace, quiet: true, ..Agent::default() };
-    write_from_outside(core, &process, threads, &agent, DumpFile::replace(scratch.path())?)?;
-    Dump::open(scratch.path())
+    write_from_outside(core, &process, threads, &agent, DumpFile::begin(path.into(), scratch.try_clone()?)?)?;
+    Dump::parse(&contents_of(scratch)?)
+}
+
+/// A [`DumpFile`] writes at offsets of its own, and leaves the file's at the start.
+fn contents_of(mut file: File) -> io::Result<Vec<u8>> {
+    let mut contents = Vec::new();
+    file.read_to_end(&mut contents)?;
+    Ok(contents)
 }

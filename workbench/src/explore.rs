@@ -3,8 +3,10 @@
 //! The program runs in a process of its own, which leaves an ordinary dump of every body, and its samples. So a run
 //! that traps, crashes or is interrupted has a page too.
 
+use crate::child::{self, Scratch};
 use crate::error::Exit;
 use crate::files;
+use crate::output::{self, Kind, Output};
 use crate::recording::Recording;
 use crate::run::Run;
 use crate::view::{self, SourceFolders};
@@ -16,6 +18,7 @@ use reprise_dump::format::Dump;
 use reprise_dump::say;
 use reprise_jit::Detail;
 use reprise_stack::{log, sampler};
+use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -37,8 +40,6 @@ pub struct Explore<'a> {
 
 /// Sets a run up to leave its dump and its samples in `folder`.
 pub fn record(run: &mut Run, folder: &Path) {
-    // Nobody would read what it leaves.
-    let _ = nix::sys::prctl::set_pdeathsig(Signal::SIGKILL);
     let agent = |events: &[Event], name: &str| Agent {
         events: events.to_vec(),
         methods: "*".parse().ok(),
@@ -59,16 +60,16 @@ pub fn record(run: &mut Run, folder: &Path) {
 }
 
 impl Explore<'_> {
-    /// `recorder` gives the command of a process that calls [`record`] for a folder, and runs the program.
-    pub fn execute(&self, recorder: impl Fn(&Path) -> Command) -> Exit {
-        files::keep_apart(self.page, self.program)?;
-        files::check_writable(self.page)?;
+    /// `recorder` gives the words after `vm` for a process that calls [`record`] for a folder, and runs the program.
+    pub fn execute(&self, recorder: impl Fn(&Path) -> Vec<OsString>) -> Exit {
+        // It shows values from the program's stack, as the dump that it is made of does.
+        let page = Output::check(self.page, Kind::Page, &[self.program])?.private();
         let source_folders = SourceFolders::new(self.source_folders)?;
-        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let folder = std::path::absolute(scratch.path())?;
+        let scratch = Scratch::new()?;
+        let folder = scratch.path();
 
-        let ended = run_to_its_end(&mut recorder(&folder)).context("cannot run the program")?;
-        let Some(dump_file) = files::search(&folder, &["xml"])?.pop() else {
+        let ended = run_to_its_end(child::vm().args(recorder(folder))).context("cannot run the program")?;
+        let Some(dump_file) = files::search(folder, &["xml"])?.pop() else {
             // With a status, the run has said why the program did not start.
             let Some(status) = ended.code() else { bail!("the run left nothing to show ({ended})") };
             return Ok(status);
@@ -84,7 +85,7 @@ impl Explore<'_> {
         if bodies >= MANY_BODIES {
             say(format_args!("compiling {bodies} bodies again, to show their passes"));
         }
-        view::write_page(&dump, Some(&recording), &source_folders, self.page)?;
+        view::write_page(&dump, Some(&recording), &source_folders, page)?;
         if bodies == 0 {
             say(format_args!("nothing ran for long enough to be compiled; try `--tier warm`, or `--sync`"));
         }
@@ -97,18 +98,9 @@ impl Explore<'_> {
             return Ok(());
         }
         say(format_args!("{}", view::headline(dump)));
-        let beside_page = self.page.with_file_name(".");
-        let keep = || -> anyhow::Result<PathBuf> {
-            let (_, kept) =
-                tempfile::Builder::new().prefix("jitdump.").suffix(".xml").tempfile_in(beside_page)?.keep()?;
-            std::fs::copy(file, &kept)?;
-            Ok(kept)
-        };
-        let kept = keep().context("cannot keep the dump")?;
-        say(format_args!(
-            "dump written to {}",
-            self.page.with_file_name(kept.file_name().unwrap_or_default()).display()
-        ));
+        let beside_page = self.page.with_file_name(format!("jitdump.{}.xml", std::process::id()));
+        let kept = output::keep_dump(file, &beside_page).context("cannot keep the dump")?;
+        say(format_args!("dump written to {}", kept.display()));
         Ok(())
     }
 }

@@ -14,6 +14,7 @@ mod files;
 pub mod fuzz;
 pub mod homework;
 pub mod inspect;
+mod output;
 pub mod parallel;
 mod patterns;
 pub mod process;

@@ -1,6 +1,7 @@
 //! The profiler's samples of a run, on their way from its process to the page. The dump has all the rest.
 
-use crate::files;
+use crate::child;
+use anyhow::Context;
 use reprise_abi::{Level, Site};
 use reprise_bytecode::MethodId;
 use reprise_stack::sampler::{self, Trail};
@@ -8,6 +9,7 @@ use reprise_stack::signal::live_memory;
 use reprise_stack::{Catalog, log};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
@@ -61,7 +63,9 @@ impl Recording {
     }
 
     pub fn save(&self, path: &Path) -> anyhow::Result<()> {
-        files::write_with(path, |file| Ok(serde_json::to_writer(file, self)?))
+        let json = serde_json::to_vec(self)?;
+        let saved = child::create_for_tool(path).and_then(|mut file| file.write_all(&json));
+        saved.with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// A run that crashed may have left none, or half of one.

@@ -1,5 +1,6 @@
 //! The life of a JIT server's processes, from their start to the signal that ends them.
 
+use crate::child;
 use crate::error::Exit;
 use anyhow::Context;
 use nix::sys::signal::{SigSet, Signal};
@@ -38,7 +39,12 @@ impl Server {
         agent::configure(dumps).context("cannot start the dump agent")?;
         let _ours = Attached::new(Role::Application, None);
 
-        let service = Service::new(Pool::new(worker_words, workers), timeout, cache_bytes);
+        let worker = move || {
+            let mut command = child::vm();
+            command.args(&worker_words);
+            command
+        };
+        let service = Service::new(Pool::new(worker, workers)?, timeout, cache_bytes);
         let listener = Service::listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
         let our_socket = inode(&socket);
         std::thread::Builder::new().name("listener".into()).spawn(move || service.serve(&listener))?;

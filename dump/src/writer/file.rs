@@ -10,10 +10,10 @@
 use super::voice::Voice;
 use crate::format::{Node, VERSION};
 use reprise_stack::watchdog;
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
-use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -45,7 +45,7 @@ impl DumpFile {
         for number in 0..NAMES_TRIED {
             let path = numbered(wanted, number);
             match create_new(&path) {
-                Ok(file) => return DumpFile::begin(path, file),
+                Ok(file) => return DumpFile::begin_or_remove(path, file),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 Err(error) => return Err(error),
             }
@@ -53,25 +53,22 @@ impl DumpFile {
         Err(io::ErrorKind::AlreadyExists.into())
     }
 
-    /// For a name that the user has chosen. A file that is there already is written over.
-    pub fn replace(path: &Path) -> io::Result<DumpFile> {
-        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return Err(io::Error::other("a dump needs an ordinary file"));
+    fn begin_or_remove(path: PathBuf, file: File) -> io::Result<DumpFile> {
+        let begun = DumpFile::begin(path.clone(), file);
+        if begun.is_err() {
+            std::fs::remove_file(path)?;
         }
-        let file = File::options().write(true).create(true).truncate(true).mode(PRIVATE).open(path)?;
-        // Not every file system has modes.
-        let _ = file.set_permissions(Permissions::from_mode(PRIVATE));
-        DumpFile::begin(path.into(), off_standard_streams(file)?)
+        begun
     }
 
-    fn begin(path: PathBuf, file: File) -> io::Result<DumpFile> {
+    /// Begins a dump in an empty file that is open already. Messages call it `path`.
+    pub fn begin(path: PathBuf, file: File) -> io::Result<DumpFile> {
         let mut dump = DumpFile { path, file, len: 0, closing: vec!["</jitDump>\n".into()], error: None };
         dump.append(&format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<jitDump version=\"{VERSION}\">\n"));
-        if let Some(error) = dump.error.take() {
-            std::fs::remove_file(&dump.path)?;
-            return Err(error);
+        match dump.error.take() {
+            Some(error) => Err(error),
+            None => Ok(dump),
         }
-        Ok(dump)
     }
 
     fn closing_tags(&self) -> String {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::ops::Range;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 const MOST_BYTES: usize = 2 << 30;
@@ -80,8 +81,10 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
+    /// A tape holds all that the program has read, so it is private. It never takes the place of another file.
     pub fn create(path: &Path) -> io::Result<Recorder> {
-        Ok(Recorder { file: BufWriter::new(File::create(path)?), bytes: 0 })
+        let file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+        Ok(Recorder { file: BufWriter::new(file), bytes: 0 })
     }
 
     pub fn record(

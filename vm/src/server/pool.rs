@@ -3,25 +3,26 @@
 use super::statistics::{self, Counter};
 use super::wire::{self, Compiled, HEARTBEAT, Task};
 use crate::locks::lock;
-use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 /// What a worker gets beyond a task's limit, to dump a hang in.
 const DUMP_TIME: Duration = Duration::from_secs(90);
 
 pub struct Pool {
-    /// What makes `vm` a worker.
-    args: Vec<OsString>,
+    /// Asks for a new worker. A worker dies with the thread that has started it, so one lasting thread starts them all.
+    starter: mpsc::Sender<Reply>,
     most_workers: usize,
     state: Mutex<State>,
     task_ended: Condvar,
 }
+
+/// Where a new worker is to be sent.
+type Reply = mpsc::Sender<io::Result<Worker>>;
 
 #[derive(Default)]
 struct State {
@@ -36,8 +37,15 @@ struct Worker {
 }
 
 impl Pool {
-    pub fn new(args: Vec<OsString>, most_workers: usize) -> Pool {
-        Pool { args, most_workers, state: Mutex::default(), task_ended: Condvar::new() }
+    /// `command` gives the command of a process that calls [`worker::run`](super::worker::run).
+    pub fn new(command: impl Fn() -> Command + Send + 'static, most_workers: usize) -> io::Result<Pool> {
+        let (starter, replies) = mpsc::channel::<Reply>();
+        std::thread::Builder::new().name("starter".into()).spawn(move || {
+            for reply in replies {
+                let _ = reply.send(Worker::start(command()));
+            }
+        })?;
+        Ok(Pool { starter, most_workers, state: Mutex::default(), task_ended: Condvar::new() })
     }
 
     /// Calls `heartbeat` now and then while it waits.
@@ -79,18 +87,23 @@ impl Pool {
     fn attempt(&self, idle: Option<Worker>, task: &Task, heartbeat: &dyn Fn()) -> io::Result<(Compiled, Worker)> {
         let worker = match idle {
             Some(worker) => worker,
-            None => Worker::start(&self.args)?,
+            None => self.start_worker()?,
         };
         let compiled = worker.compile(task, heartbeat)?;
         Ok((compiled, worker))
     }
+
+    fn start_worker(&self) -> io::Result<Worker> {
+        let (reply, started) = mpsc::channel();
+        self.starter.send(reply).map_err(io::Error::other)?;
+        started.recv().map_err(io::Error::other)?
+    }
 }
 
 impl Worker {
-    fn start(args: &[OsString]) -> io::Result<Worker> {
+    fn start(mut command: Command) -> io::Result<Worker> {
         let (stream, theirs) = UnixStream::pair()?;
-        // This names the running build, even if its file has been replaced since.
-        let process = Command::new("/proc/self/exe").arg0("vm").args(args).stdin(OwnedFd::from(theirs)).spawn()?;
+        let process = command.stdin(OwnedFd::from(theirs)).spawn()?;
         Counter::WorkersStarted.add(1);
         Ok(Worker { process, stream })
     }

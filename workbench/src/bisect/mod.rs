@@ -18,8 +18,8 @@ pub(crate) use trials::{INTERPRETER, Trials};
 
 use crate::child::{Runner, Subject};
 use crate::error::Exit;
+use crate::output;
 use crate::terminal::{BOLD, counted};
-use anyhow::Context;
 use blame::Culprit;
 use reprise_bytecode::printable;
 use std::io::{self, Write};
@@ -79,10 +79,7 @@ impl Bisect<'_> {
 
     /// Copies a dump out of the scratch folder.
     fn keep(&self, dump: &Path) -> anyhow::Result<PathBuf> {
-        let path = self.dump_folder.join(dump.file_name().unwrap_or_default());
-        let copied = std::fs::create_dir_all(&self.dump_folder).and_then(|()| std::fs::copy(dump, &path));
-        copied.with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(path)
+        output::keep_dump(dump, &self.dump_folder.join(dump.file_name().unwrap_or_default()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Runs the user's program again and again, and judges each run by the interpreter's.
 
-use crate::child::{Behaviour, Ending, Follower, Report, Runner, Setting, Symptom, Times};
+use crate::child::{Behaviour, Ending, Follower, Report, Runner, Scratch, Setting, Symptom, Times};
 use anyhow::{Context, bail};
 use reprise_dump::format::{Compilation, Dump, Original, SourceTable};
 use reprise_dump::say;
@@ -47,6 +47,8 @@ pub struct Dumped {
     pub path: PathBuf,
     pub compilation: Compilation,
     pub sources: SourceTable,
+    /// The file lasts as long as this does.
+    _folder: Scratch,
 }
 
 impl HangRule {
@@ -119,24 +121,24 @@ impl<'a> Trials<'a> {
 
     /// Repeats a run that goes wrong, for a dump of the bodies that `choice` selects, however that run ends.
     pub fn dump(&self, settings: &[Setting], choice: &str) -> anyhow::Result<Dumped> {
-        let folder = tempfile::tempdir_in(self.runner.scratch())?.keep();
+        let folder = Scratch::new()?;
         let mut settings = self.with_added(settings);
         settings.push(Setting::DumpAgent(format!("events=gpf+abort+user+vmstop,{choice}")));
-        settings.push(Setting::DumpFolder(folder.clone()));
+        settings.push(Setting::DumpFolder(folder.path().into()));
 
         let mut running = self.runner.start(&settings)?;
         let process = &mut running.process;
         if process.wait(|run| run.exceeds(self.patience))? == Ending::Stopped {
             // The program may have asked for dumps of its own before the guilty compilation.
-            let earlier = whole_dumps(&folder).len();
+            let earlier = whole_dumps(folder.path()).len();
             let deadline = process.times.wall + DUMP_TIME;
             process.ask_for_dump()?;
-            process.wait(|run| whole_dumps(&folder).len() > earlier || run.times.wall > deadline)?;
+            process.wait(|run| whole_dumps(folder.path()).len() > earlier || run.times.wall > deadline)?;
         }
-        let path = whole_dumps(&folder).pop().context("the run that goes wrong left no dump")?;
+        let path = whole_dumps(folder.path()).pop().context("the run that goes wrong left no dump")?;
         let dump = Dump::open(&path)?;
         let compilation = last_compilation(&dump)?;
-        Ok(Dumped { path, sources: dump.sources(compilation.id), compilation })
+        Ok(Dumped { path, sources: dump.sources(compilation.id), compilation, _folder: folder })
     }
 
     fn with_added(&self, settings: &[Setting]) -> Vec<Setting> {

@@ -1,6 +1,7 @@
 //! How a child `vm` speaks to the tool that started it: through files in a folder. A program can print anything, so
 //! nothing on its own streams is ever taken for the VM's word.
 
+use super::scratch::create_for_tool;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -57,7 +58,7 @@ pub struct Channel {
 impl Channel {
     /// From here on, what the VM says goes into the channel.
     pub fn connect(folder: &Path) -> io::Result<Channel> {
-        reprise_dump::say_to(File::create(folder.join(MESSAGES))?.into());
+        reprise_dump::say_to(create_for_tool(&folder.join(MESSAGES))?.into());
         Ok(Channel { folder: folder.into() })
     }
 
@@ -69,8 +70,8 @@ impl Channel {
         std::fs::write(self.folder.join(REWRITES), serde_json::to_vec(by_pass)?)
     }
 
-    pub fn verdicts_file(&self) -> PathBuf {
-        self.folder.join(VERDICTS)
+    pub fn create_verdicts(&self) -> io::Result<File> {
+        create_for_tool(&self.folder.join(VERDICTS))
     }
 }
 
@@ -84,6 +85,10 @@ impl Channel {
     pub fn rewrites(&self) -> BTreeMap<String, u64> {
         let json = std::fs::read(self.folder.join(REWRITES)).unwrap_or_default();
         serde_json::from_slice(&json).unwrap_or_default()
+    }
+
+    pub fn verdicts(&self) -> Vec<u8> {
+        std::fs::read(self.folder.join(VERDICTS)).unwrap_or_default()
     }
 
     pub fn report(&self) -> Option<Report> {

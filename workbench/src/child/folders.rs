@@ -1,6 +1,7 @@
 //! A program that is run many times never gets a folder of the user's to write. Each run gets a fresh copy, and what
 //! it leaves there is part of its behaviour.
 
+use super::scratch;
 use super::setting::SharedFolder;
 use anyhow::{Context, ensure};
 use std::collections::BTreeMap;
@@ -31,12 +32,12 @@ pub enum Entry {
 }
 
 impl Original {
-    /// Lists the folder, but for our own `scratch` folder if that is inside it.
-    pub fn survey(folder: SharedFolder, scratch: &Path) -> anyhow::Result<Original> {
+    /// Lists the folder, but for our own scratch folders if those are inside it.
+    pub fn survey(folder: SharedFolder) -> anyhow::Result<Original> {
         let name = folder.host.display().to_string();
         let root = folder.host.canonicalize().with_context(|| format!("cannot open the folder {name}"))?;
         ensure!(root.is_dir(), "{name} is not a folder");
-        let scratch = scratch.canonicalize()?;
+        let scratch = scratch::root()?;
         let mut entries = Vec::new();
         let mut bytes = 0;
         let walk = WalkDir::new(&root).min_depth(1).sort_by_file_name();

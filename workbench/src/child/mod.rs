@@ -8,6 +8,8 @@
 //!    |         Observation                +-- the channel: what the VM says, and its report
 //!    +------------------------------------+
 //! ```
+//!
+//! Every child process comes from `spawn`, and every scratch folder from `scratch`.
 
 mod behaviour;
 mod channel;
@@ -15,7 +17,11 @@ mod folders;
 mod interrupt;
 mod process;
 mod runner;
+mod scratch;
 mod setting;
+mod spawn;
+mod start;
+mod supervisor;
 
 pub(crate) use behaviour::{Behaviour, Follower, Symptom};
 pub use channel::Channel;
@@ -23,5 +29,9 @@ pub(crate) use channel::{Conclusion, Report};
 pub(crate) use interrupt::{catch_interrupts, is_interrupted};
 pub(crate) use process::{Ending, Process, Times, signal_name};
 pub(crate) use runner::{Observation, Runner};
+pub use scratch::remove_all as remove_scratch_folders;
+pub(crate) use scratch::{Scratch, create_for_tool, nameless_file};
 pub(crate) use setting::pattern_for;
 pub use setting::{Launcher, Setting, SharedFolder, Subject};
+pub(crate) use spawn::vm;
+pub use start::take_up_role;

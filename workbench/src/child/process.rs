@@ -1,16 +1,19 @@
 //! Sees one process to its end, or to where it has plainly gone wrong: wrong code may loop, or print, for ever.
 
 use super::interrupt;
+use super::spawn::{self, Helper};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use reprise_stack::Stopwatch;
+use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
+use std::marker::PhantomData;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -45,9 +48,10 @@ pub struct Stream {
 /// Dropping it kills it.
 pub struct Process {
     child: Child,
-    /// Whether all that it has started is killed with it.
-    leads_a_group: bool,
-    has_ended: bool,
+    /// Whether the child is the supervisor of a shell, which must live to kill that.
+    is_supervisor: bool,
+    /// The child dies with the thread that started it, so this cannot be sent to another.
+    stays_on_its_thread: PhantomData<*const ()>,
     /// It leaves out the time that we were stopped, as by Ctrl-Z, which stops the child too.
     stopwatch: Stopwatch,
     pub stdout: Stream,
@@ -62,8 +66,8 @@ impl Process {
         let stderr = Stream::new(child.stderr.take().expect("it is piped").into());
         Ok(Process {
             child,
-            leads_a_group: false,
-            has_ended: false,
+            is_supervisor: false,
+            stays_on_its_thread: PhantomData,
             stopwatch: Stopwatch::start(),
             stdout,
             stderr,
@@ -71,10 +75,10 @@ impl Process {
         })
     }
 
-    /// For a shell, whose own children may be the ones that hang.
-    pub fn start_group(command: &mut Command) -> io::Result<Process> {
-        let mut process = Process::start(command.process_group(0))?;
-        process.leads_a_group = true;
+    /// Runs `sh` without input. All that it starts ends with it.
+    pub fn start_shell(arguments: &[&OsStr]) -> io::Result<Process> {
+        let mut process = Process::start(Helper::Supervisor.command().args(arguments))?;
+        process.is_supervisor = true;
         Ok(process)
     }
 
@@ -92,7 +96,6 @@ impl Process {
             }
             let has_closed_both = self.stdout.pipe.is_none() && self.stderr.pipe.is_none();
             if has_closed_both && let Some(status) = self.child.try_wait()? {
-                self.has_ended = true;
                 return Ok(Ending::of(status));
             }
             if self.floods() || enough(self) {
@@ -151,8 +154,8 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        if self.leads_a_group && !self.has_ended {
-            let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
+        if self.is_supervisor {
+            return spawn::dismiss(&mut self.child);
         }
         let _ = self.child.kill();
         let _ = self.child.wait();

@@ -7,7 +7,9 @@ use super::behaviour::Behaviour;
 use super::channel::{Channel, Conclusion, Report};
 use super::folders::{self, Original};
 use super::process::{Ending, MOST_OUTPUT, Process, Times};
+use super::scratch::Scratch;
 use super::setting::{Setting, SharedFolder, Subject};
+use super::spawn;
 use crate::error::{status, usage};
 use anyhow::{Context, anyhow, bail};
 use nix::sys::resource::{Resource, setrlimit};
@@ -15,14 +17,13 @@ use reprise_vm::hosts::tape::TapeUse;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdin, Command, Stdio};
+use std::process::{ChildStdin, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
-use tempfile::TempDir;
 
 pub struct Runner<'a> {
     subject: &'a dyn Subject,
-    scratch: TempDir,
+    scratch: Scratch,
     /// The file that holds each run's standard input.
     input: PathBuf,
     originals: Vec<Original>,
@@ -39,7 +40,7 @@ pub struct Running {
     pub process: Process,
     copies: Vec<SharedFolder>,
     /// Holds the channel, the copies and the working folder.
-    folder: TempDir,
+    folder: Scratch,
 }
 
 /// All that came of a run. Its files last as long as this does.
@@ -51,9 +52,10 @@ pub struct Observation {
     /// Whether it was stopped for printing too much.
     pub flooded: bool,
     pub channel: Channel,
-    folder: TempDir,
+    folder: Scratch,
 }
 
+const INPUT: &str = "input";
 const WORKING_FOLDER: &str = "work";
 
 impl<'a> Runner<'a> {
@@ -61,12 +63,11 @@ impl<'a> Runner<'a> {
     pub fn new(subject: &'a dyn Subject) -> anyhow::Result<Runner<'a>> {
         // The runs inherit this, so their crashes leave no core files.
         setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
-        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
-        let input = scratch.path().join("input");
-        File::create(&input)?;
+        let scratch = Scratch::new()?;
+        let input = scratch.write(INPUT, "")?;
         let mut originals = Vec::new();
         for folder in subject.writable_folders() {
-            originals.push(Original::survey(folder, scratch.path())?);
+            originals.push(Original::survey(folder)?);
         }
         Ok(Runner { subject, scratch, input, originals, isolated: false, plays_back: false, reads_our_input: true })
     }
@@ -74,7 +75,7 @@ impl<'a> Runner<'a> {
     /// Each run works in an empty folder, and reads `input`.
     pub fn isolated(subject: &'a dyn Subject, input: &str) -> anyhow::Result<Runner<'a>> {
         let runner = Runner::new(subject)?;
-        crate::files::write(&runner.input, input)?;
+        runner.scratch.write(INPUT, input)?;
         Ok(Runner { isolated: true, ..runner })
     }
 
@@ -100,7 +101,7 @@ impl<'a> Runner<'a> {
     }
 
     fn start_on(&self, input: Stdio, settings: &[Setting]) -> anyhow::Result<Running> {
-        let folder = tempfile::tempdir_in(self.scratch())?;
+        let folder = Scratch::new()?;
         let mut settings = settings.to_vec();
         let mut copies = Vec::new();
         if self.plays_back {
@@ -113,7 +114,7 @@ impl<'a> Runner<'a> {
         settings.push(Setting::ReportTo(folder.path().into()));
         settings.extend(copies.iter().cloned().map(Setting::WritableFolder));
 
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = spawn::vm();
         command.args(self.subject.words(&settings)).stdin(input);
         if self.isolated {
             let working_folder = folder.path().join(WORKING_FOLDER);

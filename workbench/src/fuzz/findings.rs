@@ -7,7 +7,7 @@ use super::specimen::Unloadable;
 use super::tally::Tally;
 use super::trial::{Bench, Failure, Fault};
 use crate::child::{self, Setting, Symptom};
-use crate::files;
+use crate::output::{self, Privacy};
 use crate::reduce::{Reduction, WrongRun};
 use crate::terminal::counted;
 use anyhow::bail;
@@ -150,23 +150,12 @@ impl<'a> Findings<'a> {
             known.programs += 1;
             return Ok(None);
         }
-        let file = self.free_name(&case);
-        files::write_with(&file, |out| std::io::Write::write_all(out, &case.contents))?;
+        let mut files = vec![(case.extension, &case.contents[..])];
         if let Some(clif) = &case.clif {
-            files::write(&file.with_extension("clif"), clif)?;
+            files.push(("clif", clif.as_bytes()));
         }
+        let file = output::add(&self.folder.join(&case.step), &files, Privacy::Usual)?;
         self.kept.push(Kept { step: case.step, file, verdict: case.verdict, programs: 1 });
         Ok(self.kept.last())
-    }
-
-    /// `fold.bc`, or `fold-2.bc` if an earlier run has left another test of that name.
-    fn free_name(&self, Case { step, extension, contents, .. }: &Case) -> PathBuf {
-        let mut file = self.folder.join(format!("{step}.{extension}"));
-        let mut copy = 1;
-        while file.exists() && std::fs::read(&file).ok().as_ref() != Some(contents) {
-            copy += 1;
-            file = self.folder.join(format!("{step}-{copy}.{extension}"));
-        }
-        file
     }
 }

@@ -23,9 +23,9 @@ pub use trial::Bench;
 
 use crate::child;
 use crate::error::{Exit, status, usage};
+use crate::output;
 use crate::parallel::Threads;
 use crate::terminal::{BOLD, BOLD_RED, counted};
-use anyhow::Context;
 use findings::{Findings, Kept};
 use progress::Progress;
 use reprise_bytecode::printable;
@@ -65,9 +65,7 @@ struct Campaign<'a> {
 
 impl Fuzz<'_> {
     pub fn execute(&self) -> Exit {
-        std::fs::create_dir_all(&self.folder).with_context(|| format!("cannot make {}", self.folder.display()))?;
-        // A folder that cannot be written should not come to light only after an hour.
-        tempfile::tempfile_in(&self.folder).with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        output::make_folder(&self.folder)?;
         child::catch_interrupts()?;
         let seed = self.seed.unwrap_or_else(|| fastrand::u32(..).into());
         say(format_args!("fuzzing with seed {seed}; Ctrl-C stops"));

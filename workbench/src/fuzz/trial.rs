@@ -3,7 +3,9 @@
 use super::specimen::{self, Source, Unloadable};
 use super::tally::Tally;
 use super::variation::Variation;
-use crate::child::{Conclusion, Ending, Launcher, Observation, Runner, Setting, SharedFolder, Subject, Symptom, Times};
+use crate::child::{
+    Conclusion, Ending, Launcher, Observation, Runner, Scratch, Setting, SharedFolder, Subject, Symptom, Times,
+};
 use crate::error::status;
 use reprise_dump::format::{Dump, Original};
 use reprise_jit::{NoTrace, code_hash};
@@ -12,7 +14,6 @@ use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use tempfile::TempDir;
 
 /// The interpreter needs a few milliseconds for any of these programs.
 const INTERPRETER_TIME: Duration = Duration::from_secs(5);
@@ -60,7 +61,7 @@ pub struct Program {
     pub text: String,
     pub file: PathBuf,
     pub truth: Observation,
-    _folder: TempDir,
+    _folder: Scratch,
 }
 
 /// A subject that runs in one tier unless a tool asks for another.
@@ -138,9 +139,8 @@ impl Bench<'_> {
     }
 
     fn interpret(&self, text: String, variation: &Variation) -> anyhow::Result<Program> {
-        let folder = tempfile::tempdir()?;
-        let file = folder.path().join("fuzz.bc");
-        crate::files::write(&file, &text)?;
+        let folder = Scratch::new()?;
+        let file = folder.write("fuzz.bc", &text)?;
         let limit = Times { wall: INTERPRETER_TIME, computing: INTERPRETER_TIME }.patience(1);
         let truth = Runner::new(&self.subject(&file, variation)?)?.run(&[no_dumps()], limit)?;
         Ok(Program { text, file, truth, _folder: folder })

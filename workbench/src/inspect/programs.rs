@@ -1,7 +1,7 @@
 //! Verifies programs, and prints them as `.bc` text.
 
 use crate::error::{self, Exit};
-use crate::files;
+use crate::output::{Kind, Output};
 use anyhow::{Context, anyhow};
 use reprise_bytecode::{Format, decode, text};
 use reprise_vm::hosts::Hosts;
@@ -66,10 +66,7 @@ fn check_text(name: &str, source: &str) -> anyhow::Result<reprise_bytecode::Prog
 pub fn import(path: &Path, output: Option<&Path>) -> Exit {
     let text = text::print(&Program::load(path)?.verified).to_string();
     match output {
-        Some(output) => {
-            files::keep_apart(output, path)?;
-            files::write(output, &text)?;
-        }
+        Some(output) => Output::write_at_once(output, Kind::ImportedProgram, path, &text)?,
         None => io::stdout().write_all(text.as_bytes())?,
     }
     Ok(0)

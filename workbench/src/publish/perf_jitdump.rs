@@ -10,6 +10,7 @@
 
 use super::description::{Stretch, TRAMPOLINES, stretches, symbol};
 use crate::arch::ELF_MACHINE;
+use crate::output::{self, Kind};
 use anyhow::Context;
 use nix::sys::mman::{MapFlags, ProtFlags, mmap};
 use nix::time::{ClockId, clock_gettime};
@@ -81,7 +82,8 @@ pub fn keep(catalog: &Catalog) -> anyhow::Result<()> {
     // perf knows the file by this name.
     let path = format!("jit-{}.dump", std::process::id());
     let cannot_write = || format!("cannot write {path}");
-    let mut dump = JitDump::create(Path::new(&path)).with_context(cannot_write)?;
+    let file = output::create_growing(path.as_ref(), Kind::PerfJitdump)?;
+    let mut dump = JitDump::begin(file).with_context(cannot_write)?;
     dump.add(TRAMPOLINES, catalog.symbols().image.thunks, &[]).with_context(cannot_write)?;
     let sources = catalog.sources();
     let mut has_failed = false;
@@ -101,10 +103,7 @@ struct JitDump {
 }
 
 impl JitDump {
-    fn create(path: &Path) -> io::Result<JitDump> {
-        // Others may write in this folder too, so a file that is in the way is never opened.
-        let _ = std::fs::remove_file(path);
-        let mut file = File::create_new(path)?;
+    fn begin(mut file: File) -> io::Result<JitDump> {
         let header = FileHeader {
             magic: MAGIC,
             version: 1,

@@ -1,6 +1,7 @@
 //! The file in which Linux perf looks up code that belongs to no executable.
 
 use super::description::{TRAMPOLINES, symbol};
+use crate::output::{self, Kind};
 use anyhow::Context;
 use reprise_abi::Span;
 use reprise_stack::Catalog;
@@ -9,10 +10,9 @@ use std::io::Write;
 
 /// Writes each body's line as it is installed, so that the map is whole however the process ends.
 pub fn keep(catalog: &Catalog) -> anyhow::Result<()> {
-    // perf looks nowhere else. Others may write there too, so a file that is in the way is never opened.
+    // perf looks nowhere else.
     let path = format!("/tmp/perf-{}.map", std::process::id());
-    let _ = std::fs::remove_file(&path);
-    let mut file = File::create_new(&path).with_context(|| format!("cannot write {path}"))?;
+    let mut file = output::create_growing(path.as_ref(), Kind::PerfMap)?;
     let trampolines = catalog.symbols().image.thunks;
     write_line(&mut file, trampolines, TRAMPOLINES).with_context(|| format!("cannot write {path}"))?;
     let mut has_failed = false;

@@ -3,15 +3,15 @@
 use super::draft::{Draft, text_of};
 use super::progress::Progress;
 use super::shrink::{Judge, shrink};
-use crate::child::{Ending, Process, Times};
+use crate::child::{Ending, Process, Scratch, Times};
 use crate::error::Exit;
-use crate::files::{self, has_extension};
+use crate::files::has_extension;
+use crate::output::Output;
 use crate::test::comments_for_a_run;
 use anyhow::{Context, Result, anyhow, bail};
 use reprise_bytecode::{Program, printable};
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// An edit can make a program loop. So a trial fails once it takes this many times as long as the first, and this more.
@@ -28,9 +28,9 @@ pub struct ByCommand {
 
 struct Tester<'a> {
     command: &'a str,
-    /// It has the name of the output, in a scratch folder.
-    candidate: PathBuf,
-    output: &'a Path,
+    /// Holds the candidate, under the name of the output.
+    scratch: Scratch,
+    output: Output,
     /// The comments of the original that `vm test` reads.
     header: String,
     limit: Duration,
@@ -38,17 +38,15 @@ struct Tester<'a> {
 
 impl ByCommand {
     pub fn execute(&self) -> Exit {
-        super::output::check(&self.output, &self.file)?;
+        let output = super::output::check(&self.output, &self.file)?;
         let progress = Progress::new(self.timeout, false);
         let program = reprise_vm::Program::load(&self.file)?;
         let mut header = String::new();
         if !has_extension(&self.file, "wasm") {
             header = comments_for_a_run(&reprise_bytecode::decode(&reprise_vm::program::read(&self.file)?));
         }
-        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
-        let candidate = scratch.path().join(self.output.file_name().unwrap_or_default());
-        let mut tester =
-            Tester { command: &self.command, candidate, output: &self.output, header, limit: self.timeout };
+        let scratch = Scratch::new()?;
+        let mut tester = Tester { command: &self.command, scratch, output, header, limit: self.timeout };
 
         let draft = Draft::copy_of(&program.verified);
         let before = draft.instructions();
@@ -73,17 +71,18 @@ impl ByCommand {
 
 impl Tester<'_> {
     fn run(&self, text: &str) -> Result<(Ending, Process)> {
-        files::write(&self.candidate, &format!("{}{text}", self.header))?;
-        let mut shell = Command::new("sh");
-        shell.arg("-c").arg(format!("{} \"$@\"", self.command.trim_end())).arg("sh").arg(&self.candidate);
-        let mut process = Process::start_group(shell.stdin(Stdio::null())).context("cannot start `sh`")?;
+        let name = self.output.path().file_name().unwrap_or_default();
+        let candidate = self.scratch.write(name, format!("{}{text}", self.header))?;
+        let script = format!("{} \"$@\"", self.command.trim_end());
+        let arguments = ["-c".as_ref(), script.as_ref(), "sh".as_ref(), candidate.as_os_str()];
+        let mut process = Process::start_shell(&arguments).context("cannot start `sh`")?;
         let ending = process.wait(|run| run.exceeds(Times::wall(self.limit)))?;
         Ok((ending, process))
     }
 
     /// The output is always the best so far, so an interrupted reduction loses nothing.
     fn save(&self, text: &str) -> Result<()> {
-        files::replace(self.output, &format!("{}{text}", self.header))
+        self.output.write(format!("{}{text}", self.header))
     }
 }
 

@@ -27,6 +27,7 @@ pub use run::WrongRun;
 
 use crate::error::{Exit, status};
 use crate::files;
+use crate::output::Kind;
 use crate::terminal::{BOLD, counted};
 use std::io::{Read, Write};
 use std::path::Path;
@@ -46,7 +47,8 @@ pub fn is_dump(file: &Path) -> bool {
 impl WrongRun<'_> {
     /// Writes the test to `output`, and prints the verdict.
     pub fn execute(&self, output: &Path) -> Exit {
-        output::check(output, self.file)?;
+        // The test holds values from the program's memory.
+        let output = output::check(output, self.file)?.private();
         let reduction = self.reduction()?;
         let mut out = anstream::stdout().lock();
         let finding = match reduction {
@@ -67,17 +69,13 @@ impl WrongRun<'_> {
                 reprise_bytecode::printable(&symptom)
             ),
         };
-        files::write(output, &finding.test)?;
+        output.write(&finding.test)?;
         write!(out, "{}", finding.verdict)?;
         if let Some(clif) = &finding.clif {
-            writeln!(
-                out,
-                "clif:       {}, for Cranelift",
-                output::write_beside(output, self.file, "clif", clif)?.display()
-            )?;
+            writeln!(out, "clif:       {}, for Cranelift", output.write_beside("clif", Kind::Clif, clif)?.display())?;
         }
         let size = counted(finding.instructions, "instruction", "instructions");
-        writeln!(out, "test:       {}, {size}; it may hold values from the program's memory", output.display())?;
+        writeln!(out, "test:       {}, {size}; it may hold values from the program's memory", output.path().display())?;
         writeln!(out, "{BOLD}guilty: {}, in step {}{BOLD:#}", finding.method, finding.step)?;
         Ok(0)
     }

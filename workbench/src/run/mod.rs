@@ -14,7 +14,7 @@ pub use profiler::Profiling;
 
 use crate::child::Conclusion;
 use crate::error::{Exit, status};
-use crate::files;
+use crate::output::{Kind, Output};
 use anyhow::Context;
 use profiler::Profiler;
 use reprise_bytecode::{Value, text};
@@ -56,12 +56,20 @@ struct Ended {
 }
 
 impl Run {
-    pub fn execute(self, audience: &Audience) -> Exit {
+    pub fn execute(mut self, audience: &Audience) -> Exit {
         heap::keep_freed_memory();
         heap::share_two_heaps();
         let _ours = Attached::new(Role::Application, None);
+        if let Audience::Tool(channel) = audience {
+            // A tool's run leaves nothing outside its scratch folder.
+            self.dumps.fallback_folder = channel.folder.clone();
+        }
         agent::configure(self.dumps.clone()).context("cannot start the dump agent")?;
-        let profiler = Profiler::prepare(self.profiling)?;
+        let profiler = Profiler::prepare(self.profiling, &self.file)?;
+        let stats_file = match &self.stats {
+            Some(StatsOutput::File(path)) => Some(Output::check(path, Kind::Statistics, &[&self.file])?),
+            Some(StatsOutput::StandardError) | None => None,
+        };
 
         let program = Program::load(&self.file)?;
         check_patterns(&self.config, &self.dumps, &program)?;
@@ -79,8 +87,8 @@ impl Run {
         let ended = conclude(result.map(|words| text::show_values(types, &words)), &runtime, audience);
         let profiled = profiler.finish();
         wind_up(&runtime);
-        if let Some(output) = &self.stats {
-            write_stats(&runtime, output)?;
+        if self.stats.is_some() {
+            write_stats(&runtime, stats_file)?;
         }
         profiled?;
         if self.count_rewrites {
@@ -152,10 +160,11 @@ fn wind_up(runtime: &Runtime) {
     fault_reports::report_misses(engine);
 }
 
-fn write_stats(runtime: &Runtime, output: &StatsOutput) -> anyhow::Result<()> {
+/// Without a file they go to standard error.
+fn write_stats(runtime: &Runtime, file: Option<Output>) -> anyhow::Result<()> {
     let json = serde_json::to_string_pretty(&runtime.engine.stats)? + "\n";
-    match output {
-        StatsOutput::StandardError => io::stderr().write_all(json.as_bytes()).context("cannot write the statistics"),
-        StatsOutput::File(path) => files::write(path, &json),
+    match file {
+        None => io::stderr().write_all(json.as_bytes()).context("cannot write the statistics"),
+        Some(file) => file.write(json),
     }
 }

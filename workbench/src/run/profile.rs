@@ -1,7 +1,7 @@
 //! Puts names to the samples, and shows them as folded stacks, a flame graph and a table.
 
 use super::profile_lines;
-use crate::files;
+use crate::output::Output;
 use crate::terminal::BOLD;
 use crate::xml::legal_line;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
@@ -119,13 +119,15 @@ impl<'a> Profile<'a> {
         Profile { tree, labels, source: legal_line(&catalog.source), sources: catalog.sources(), rate, samples }
     }
 
-    pub fn save(&self, path: &Path, format: Format) -> anyhow::Result<()> {
+    pub fn save(&self, output: &Output, format: Format) -> anyhow::Result<()> {
         let lines = self.folded(format);
-        files::write_with(path, |file| match format {
-            Format::Folded => lines.iter().try_for_each(|line| writeln!(file, "{line}")),
-            Format::Svg if lines.is_empty() => writeln!(file, "{EMPTY_GRAPH}"),
-            Format::Svg => self.flame_graph(&lines, file),
-        })
+        let mut text = Vec::new();
+        match format {
+            Format::Folded => lines.iter().try_for_each(|line| writeln!(text, "{line}"))?,
+            Format::Svg if lines.is_empty() => writeln!(text, "{EMPTY_GRAPH}")?,
+            Format::Svg => self.flame_graph(&lines, &mut text)?,
+        }
+        output.write(text)
     }
 
     /// Sorted, with one line for all the stacks that read alike.

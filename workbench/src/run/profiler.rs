@@ -2,7 +2,7 @@
 
 use super::profile::{Format, Profile};
 use crate::error::usage;
-use crate::files;
+use crate::output::{Kind, Output};
 use crate::publish::Publishing;
 use crate::recording::Recording;
 use anyhow::Context;
@@ -10,7 +10,7 @@ use nix::sys::signal::{SigSet, Signal};
 use reprise_dump::agent::Event;
 use reprise_stack::sampler::{self, Samples, Trail};
 use reprise_stack::{Attached, Catalog, Role};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub struct Profiling {
@@ -24,7 +24,7 @@ pub struct Profiling {
 }
 
 pub struct Profiler {
-    output: Option<(PathBuf, Format)>,
+    output: Option<(Output, Format)>,
     recording: Option<PathBuf>,
     rate: u32,
     publishing: Publishing,
@@ -32,11 +32,14 @@ pub struct Profiler {
     sampled: Mutex<Option<Arc<Catalog>>>,
 }
 
-fn checked(path: PathBuf) -> anyhow::Result<(PathBuf, Format)> {
-    let format = Format::of(&path)
+fn checked(path: &Path, program: &Path) -> anyhow::Result<(Output, Format)> {
+    let format = Format::of(path)
         .ok_or_else(|| usage(format!("--profile {}: the name must end in .svg or .folded", path.display())))?;
-    files::check_writable(&path)?;
-    Ok((path, format))
+    let kind = match format {
+        Format::Folded => Kind::FoldedStacks,
+        Format::Svg => Kind::FlameGraph,
+    };
+    Ok((Output::check(path, kind, &[program])?, format))
 }
 
 /// Keeps Ctrl-C and `kill` from every later thread, and starts one that writes the profile before they take effect.
@@ -61,8 +64,9 @@ fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
 
 impl Profiler {
     /// To be called before any compile thread starts.
-    pub fn prepare(Profiling { output, rate, publishing, recording }: Profiling) -> anyhow::Result<Arc<Profiler>> {
-        let output = output.map(checked).transpose()?;
+    pub fn prepare(profiling: Profiling, program: &Path) -> anyhow::Result<Arc<Profiler>> {
+        let Profiling { output, rate, publishing, recording } = profiling;
+        let output = output.map(|path| checked(&path, program)).transpose()?;
         let profiler = Arc::new(Profiler { output, recording, rate, publishing, sampled: Mutex::default() });
         if profiler.takes_samples() {
             finish_on_interrupt(profiler.clone()).context("cannot start the profiler")?;
@@ -93,11 +97,11 @@ impl Profiler {
         {
             Recording::new(&trail, &catalog, self.rate).save(path)?;
         }
-        let Some((path, format)) = &self.output else { return Ok(()) };
+        let Some((output, format)) = &self.output else { return Ok(()) };
         let profile = Profile::new(&tree, &catalog, self.rate);
         // The file comes first, since a crashed thread may hold the lock of standard error.
-        let saved = profile.save(path, *format);
-        let _ = profile.summarise(path, &mut anstream::stderr());
+        let saved = profile.save(output, *format);
+        let _ = profile.summarise(output.path(), &mut anstream::stderr());
         saved
     }
 

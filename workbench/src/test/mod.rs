@@ -17,6 +17,7 @@ pub(crate) use expectations::comments_for_a_run;
 use crate::child::{Ending, Launcher, Runner, Setting, Times};
 use crate::error::{Exit, status};
 use crate::files::{self, has_extension};
+use crate::output::{Kind, Output};
 use crate::parallel::Threads;
 use anyhow::ensure;
 use program::ProgramTest;
@@ -61,6 +62,8 @@ struct Case<'a> {
 impl Test<'_> {
     pub fn execute(&self) -> Exit {
         let files = self.files()?;
+        let inputs: Vec<&Path> = files.iter().map(PathBuf::as_path).collect();
+        let junit = self.junit.as_ref().map(|path| Output::check(path, Kind::Junit, &inputs)).transpose()?;
         if self.refresh {
             let refresh = |path: &PathBuf| refresh::refresh(path, self.launcher, self.tier, self.timeout);
             self.threads.for_each(&files, refresh, |_, result| result)?;
@@ -73,8 +76,10 @@ impl Test<'_> {
         };
         self.threads.for_each(&self.cases(&files), |case| self.tally(case), record)?;
         report.print_totals(self.count_transfers)?;
-        if let Some(path) = &self.junit {
-            files::write_with(path, |file| suite.write(file))?;
+        if let Some(junit) = junit {
+            let mut xml = Vec::new();
+            suite.write(&mut xml)?;
+            junit.write(xml)?;
         }
         Ok(if report.has_failures() { status::FAILED } else { 0 })
     }
@@ -132,7 +137,7 @@ impl Test<'_> {
         let subject = self.launcher.script(&std::path::absolute(case.path)?);
         let runner = Runner::isolated(&*subject, "")?;
         let seen = runner.run(&[Setting::Tier(case.tier)], Times::wall(self.timeout))?;
-        let lines = std::fs::read(seen.channel.verdicts_file()).unwrap_or_default();
+        let lines = seen.channel.verdicts();
         let mut verdicts = Vec::new();
         // A crash may have cut the last line short.
         for verdict in serde_json::Deserializer::from_slice(&lines).into_iter::<Verdict>() {

@@ -4,6 +4,7 @@ use super::expectations::{Key, Line};
 use super::program::ProgramTest;
 use crate::child::Launcher;
 use crate::files::has_extension;
+use crate::output::{Kind, Output};
 use anyhow::{Context, ensure};
 use reprise_vm::Tier;
 use std::io::Write;
@@ -58,11 +59,8 @@ fn rewrite(path: &Path, results: &[Line], prefix: &str) -> anyhow::Result<()> {
     let byte_order_mark = &whole[..whole.len() - text.len()];
     let results: Vec<String> = results.iter().map(|line| format!("{prefix}{line}")).collect();
 
-    let path = path.canonicalize()?;
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
-    write!(file, "{byte_order_mark}{}", with_results(text, &results))?;
-    file.as_file().set_permissions(path.metadata()?.permissions())?;
-    file.persist(&path)?;
+    let output = Output::check(path, Kind::Edited, &[])?;
+    output.write(format!("{byte_order_mark}{}", with_results(text, &results)))?;
     Ok(writeln!(std::io::stdout(), "refreshed {}", path.display())?)
 }
 

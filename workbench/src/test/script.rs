@@ -23,7 +23,7 @@ use wast::{QuoteWat, Wast, WastDirective, WastExecute, WastInvoke};
 
 /// `channel` is the folder in which the test runner listens.
 pub fn run(path: &Path, mut config: Config, channel: &Path) -> Exit {
-    let mut verdicts = std::fs::File::create(Channel::connect(channel)?.verdicts_file())?;
+    let mut verdicts = Channel::connect(channel)?.create_verdicts()?;
     let mut send = |verdict: Verdict| verdicts.write_all((serde_json::to_string(&verdict)? + "\n").as_bytes());
     agent::configure(Settings { owns_process: true, ..Settings::new([]).map_err(anyhow::Error::msg)? })?;
     let bytes = reprise_vm::program::read(path)?;

@@ -23,7 +23,7 @@ pub(crate) use code_diff::code_diff;
 pub(crate) use source_files::SourceFolders;
 
 use crate::error::Exit;
-use crate::files;
+use crate::output::{Kind, Output};
 use crate::recording::Recording;
 use anyhow::Context;
 use reprise_dump::format::Dump;
@@ -42,9 +42,9 @@ pub fn print_summary(path: &Path) -> Exit {
 }
 
 pub fn save_page(path: &Path, page: &Path, source_folders: &[PathBuf]) -> Exit {
-    let dump = open(path, Detail::Full)?;
-    files::keep_apart(page, path)?;
-    write_page(&dump, None, &SourceFolders::new(source_folders)?, page)?;
+    let page = Output::check(page, Kind::Page, &[path])?;
+    let source_folders = SourceFolders::new(source_folders)?;
+    write_page(&open(path, Detail::Full)?, None, &source_folders, page)?;
     Ok(0)
 }
 
@@ -52,22 +52,25 @@ pub(crate) fn write_page(
     dump: &Dump,
     recording: Option<&Recording>,
     folders: &SourceFolders,
-    page: &Path,
+    mut page: Output,
 ) -> anyhow::Result<()> {
-    let mut sources = Vec::new();
-    files::write_with(page, |file| {
-        sources = page::write_page(dump, recording, folders, file)?;
-        Ok(())
-    })?;
+    let mut html = Vec::new();
+    let sources = page::write_page(dump, recording, folders, &mut html)?;
+    let taken: Vec<&Path> = sources.iter().filter_map(|file| file.taken_from.as_deref()).collect();
+    for file in &taken {
+        page.keep_as_private_as(file);
+    }
+    page.write(html)?;
     if let Some(problem) = &dump.torn {
         say(format_args!("this dump is torn ({problem}); showing what is there"));
     }
-    if let Some(first) = sources.first()
-        && sources.iter().all(|file| file.lines.is_empty())
-    {
+    if !taken.is_empty() {
+        let names: Vec<String> = taken.iter().map(|file| folders.short_name(file).display().to_string()).collect();
+        say(format_args!("the page holds source text from {}", names.join(", ")));
+    } else if let Some(first) = sources.first() {
         say(format_args!("no source, such as {}, was found under this folder; `--source DIR` adds one", first.name));
     }
-    say(format_args!("page written to {}", page.display()));
+    say(format_args!("page written to {}", page.path().display()));
     Ok(())
 }
 

@@ -1,13 +1,20 @@
 //! The source text of a page.
 //!
-//! A module or a dump may name any path, and a page gets passed on. So text is taken only from under the current
-//! folder and those of `--source`, never through a link that leads out, and never from a hidden file or folder.
+//! A module or a dump may name any path, and a page gets passed on. So text is taken only from source code under
+//! the current folder and those of `--source`, never through a link that leads out, and never from a hidden file or folder.
 
+use crate::files::has_extension;
 use anyhow::{Context, ensure};
 use reprise_bytecode::SourceLine;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
+
+/// The extensions of the languages that are compiled to what the VM runs. Scripts are left out: they often hold settings.
+const SOURCE_CODE: [&str; 34] = [
+    "bc", "wat", "wast", "s", "c", "h", "cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "h++", "inl", "ipp", "tcc",
+    "inc", "def", "y", "l", "rs", "zig", "go", "swift", "d", "nim", "odin", "hs", "ml", "pas", "f90", "adb", "ads",
+];
 
 const LARGEST_FILE: u64 = 64 << 20;
 /// A file of up to this many lines is shown whole. Of a longer one, a page has the lines near those that have code.
@@ -39,14 +46,20 @@ impl SourceFolders {
         Ok(SourceFolders { current: Path::new(".").canonicalize().ok(), given })
     }
 
+    /// The path from the current folder, if the file is under that.
+    pub fn short_name<'a>(&self, file: &'a Path) -> &'a Path {
+        self.current.as_ref().and_then(|current| file.strip_prefix(current).ok()).unwrap_or(file)
+    }
+
     /// The file's real path, if it may be shown.
     fn admit(&self, path: &Path) -> Option<PathBuf> {
         let real = path.canonicalize().ok()?;
         let is_visible = |below: &Path| below.iter().all(|name| !name.as_encoded_bytes().starts_with(b"."));
         let mut folders = self.current.iter().chain(&self.given);
         let is_inside = folders.any(|folder| real.strip_prefix(folder).is_ok_and(is_visible));
+        let is_source_code = SOURCE_CODE.iter().any(|extension| has_extension(&real, extension));
         let metadata = real.metadata().ok()?;
-        (is_inside && metadata.is_file() && metadata.len() <= LARGEST_FILE).then_some(real)
+        (is_inside && is_source_code && metadata.is_file() && metadata.len() <= LARGEST_FILE).then_some(real)
     }
 
     /// The program may have been built elsewhere, so a given folder is also searched for the end of the path.
@@ -84,6 +97,9 @@ pub struct SourceFile {
     pub name: String,
     /// Each with its number. There are none if the file was not found.
     pub lines: Vec<(u32, String)>,
+    /// The real path of the file that they are from.
+    #[serde(skip)]
+    pub taken_from: Option<PathBuf>,
 }
 
 impl SourceFiles {
@@ -109,7 +125,8 @@ impl SourceFiles {
         for (named, candidate) in self.files.iter().zip(&candidates) {
             let found = candidate.as_ref().filter(|candidate| best[candidate.file.as_path()] == candidate.likeness);
             let lines = found.and_then(|found| excerpt(&found.file, &named.lines)).unwrap_or_default();
-            files.push(SourceFile { name: named.name.clone(), lines });
+            let taken_from = found.filter(|_| !lines.is_empty()).map(|found| found.file.clone());
+            files.push(SourceFile { name: named.name.clone(), lines, taken_from });
         }
         files
     }

@@ -5,7 +5,7 @@
 
 use super::sketch::Sketch;
 use super::trial::same_way;
-use crate::child::{Ending, Launcher, Observation, Runner, Setting, Times, signal_name};
+use crate::child::{Ending, Launcher, Observation, Runner, Scratch, Setting, Times, signal_name};
 use crate::reduce::draft::{eager_osr, forcing, marking, text_of};
 use reprise_bytecode::{Bci, Code, Export, Import, Inst, Program, printable};
 use reprise_dump::Failure;
@@ -210,9 +210,8 @@ impl Plan {
         launcher: &dyn Launcher,
         look: impl FnOnce(&Observation) -> Option<String>,
     ) -> anyhow::Result<Option<String>> {
-        let folder = tempfile::tempdir()?;
-        let file = std::path::absolute(folder.path().join("case.bc"))?;
-        crate::files::write(&file, &self.program)?;
+        let folder = Scratch::new()?;
+        let file = folder.write("case.bc", &self.program)?;
         let subject = launcher.program(&file, &self.flags, &[])?;
         let runner = Runner::isolated(&*subject, "")?;
         let settings = [Setting::Tier(tier), Setting::Sync, Setting::DumpAgent("file=case.xml".into())];

@@ -14,7 +14,7 @@ use super::output;
 use super::progress::Progress;
 use crate::child::Launcher;
 use crate::error::{Exit, status};
-use crate::files;
+use crate::output::Kind;
 use anyhow::{Context, bail, ensure};
 use case::Expecting;
 use reprise_bytecode::printable;
@@ -46,16 +46,18 @@ struct Reduced {
 
 impl Reduce<'_> {
     pub fn execute(&self) -> Exit {
-        output::check(&self.output, &self.dump)?;
+        let output = output::check(&self.output, &self.dump)?;
         let (crashed, failure) = self.crashed_compilation().with_context(|| self.dump.display().to_string())?;
         let progress = Progress::new(self.timeout, false);
         let reduced = reprise_dump::on_diagnostic_thread(|| reduce(&crashed, &failure, progress))??;
         let case = case::write(&reduced.request, &reduced.failure, self.launcher, Expecting::TheCrash)?;
 
-        files::write(&self.output, &case.text)?;
+        output.write(&case.text)?;
         let mut out = std::io::stdout().lock();
         match &reduced.clif {
-            Some(clif) => writeln!(out, "wrote {}, for Cranelift", self.write_beside("clif", clif)?.display())?,
+            Some(clif) => {
+                writeln!(out, "wrote {}, for Cranelift", output.write_beside("clif", Kind::Clif, clif)?.display())?
+            }
             None => writeln!(out, "there is no CLIF: the compiler crashes before it has made any")?,
         }
         let before = instructions(&crashed.request);
@@ -65,7 +67,7 @@ impl Reduce<'_> {
             writeln!(out, "wrote {summary}, and still {}", reduced.failure)?;
             return Ok(0);
         }
-        let dump = self.write_beside("xml", &dump_of(&reduced).to_string())?;
+        let dump = output.write_beside("xml", Kind::ReducedDump, &dump_of(&reduced).to_string())?;
         writeln!(out, "wrote {}, from which `vm replay` reproduces the crash", dump.display())?;
         writeln!(out, "wrote {summary}, but it is not a test: {}", case::obstacle(&reduced.request))?;
         Ok(status::FAILED)
@@ -85,10 +87,6 @@ impl Reduce<'_> {
                 bail!("this dump is damaged: request {} both crashed and did not", compilation.id)
             }
         }
-    }
-
-    fn write_beside(&self, extension: &str, text: &str) -> anyhow::Result<PathBuf> {
-        output::write_beside(&self.output, &self.dump, extension, text)
     }
 }
 

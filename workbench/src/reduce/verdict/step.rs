@@ -152,8 +152,7 @@ impl Inquiry<'_, '_> {
 
     /// A test that needs several bodies, or a real warm-up, is judged by runs alone.
     fn by_bisection(&mut self) -> Result<Blame> {
-        let file = self.judge.file()?;
-        crate::files::write(&file, &text_of(self.program))?;
+        let file = self.judge.file_of(&text_of(self.program))?;
         let launcher = self.judge.launcher;
         let subject = launcher.program(&file, &self.draft.flags(launcher), &[])?;
         let mut runner = Runner::new(&*subject)?;

@@ -1,9 +1,8 @@
 //! Does a draft still go wrong? The evaluator says what it should do, and a real VM runs its text with its flags.
 
-use crate::child::{Behaviour, Ending, Follower, Launcher, Observation, Runner, Setting, Symptom, Times};
+use crate::child::{Behaviour, Ending, Follower, Launcher, Observation, Runner, Scratch, Setting, Symptom, Times};
 use crate::error::status;
 use crate::evaluate::{self, Outcome};
-use crate::files;
 use crate::reduce::draft::{Draft, text_of};
 use crate::reduce::shrink::Judge;
 use anyhow::Result;
@@ -11,7 +10,6 @@ use reprise_bytecode::Program;
 use reprise_vm::Tier;
 use std::path::PathBuf;
 use std::time::Duration;
-use tempfile::TempDir;
 
 /// A run hangs once it has computed this long, and so much more for each step of the evaluator and each byte of text.
 const HANG_TIME: Duration = Duration::from_millis(100);
@@ -25,7 +23,7 @@ const SPARE_FUEL: u64 = 2_000;
 
 pub struct WrongCode<'a> {
     pub launcher: &'a dyn Launcher,
-    scratch: TempDir,
+    scratch: Scratch,
     /// Of the last draft that was kept.
     pub kept: Option<Misdeed>,
     /// Multiplies the time after which a run hangs.
@@ -43,11 +41,12 @@ pub struct Misdeed {
 
 impl<'a> WrongCode<'a> {
     pub fn new(launcher: &'a dyn Launcher) -> Result<WrongCode<'a>> {
-        Ok(WrongCode { launcher, scratch: tempfile::tempdir()?, kept: None, patience: 1 })
+        Ok(WrongCode { launcher, scratch: Scratch::new()?, kept: None, patience: 1 })
     }
 
-    pub fn file(&self) -> Result<PathBuf> {
-        Ok(std::path::absolute(self.scratch.path().join("trial.bc"))?)
+    /// Puts a program where runs can read it, in place of the last.
+    pub fn file_of(&self, text: &str) -> Result<PathBuf> {
+        self.scratch.write("trial.bc", text)
     }
 
     /// Keeps the draft if it goes wrong in any way. It should take about so much fuel.
@@ -83,8 +82,7 @@ impl<'a> WrongCode<'a> {
         fuel: u64,
         expected: Option<&Behaviour>,
     ) -> Result<Observation> {
-        let file = self.file()?;
-        files::write(&file, text)?;
+        let file = self.file_of(text)?;
         let subject = self.launcher.program(&file, &draft.flags(self.launcher), &[])?;
         let runner = Runner::isolated(&*subject, "")?;
 

@@ -1,7 +1,7 @@
 //! Runs the user's program until one activation of one body is found to spoil the run.
 
 use crate::bisect::{INTERPRETER, Limits, Trials, boundary, boundary_above_zero};
-use crate::child::{Setting, Symptom};
+use crate::child::{Scratch, Setting, Symptom};
 use crate::reduce::draft::Draft;
 use crate::reduce::progress::Progress;
 use anyhow::{Context, Result};
@@ -98,13 +98,13 @@ pub fn first_moment(trials: &Trials) -> Result<Moment> {
 }
 
 fn moment(trials: &Trials, mut settings: Vec<Setting>) -> Result<Option<Moment>> {
-    let file = trials.runner.scratch().join("moment");
+    let folder = Scratch::new()?;
+    let file = folder.path().join("moment");
     settings.extend([Setting::DumpAgent("none".into()), Setting::MomentTo(file.clone())]);
     trials.runner.run(&settings, trials.patience.times(SECOND_CHANCE))?;
     if !file.exists() {
         return Ok(None);
     }
     let moment = Moment::read(&file).context("cannot read the state that the run has left")?;
-    std::fs::remove_file(file)?;
     Ok(Some(moment))
 }
