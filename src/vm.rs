@@ -23,10 +23,18 @@ impl Caller<'_> {
 }
 
 /// Sets up a [`Vm`].
-#[derive(Default)]
 pub struct Builder {
     config: Config,
     hosts: Hosts,
+}
+
+impl Default for Builder {
+    fn default() -> Builder {
+        let mut config = Config::default();
+        // That would take the low addresses, which the host may need for something else.
+        config.defaults.backend.fixed_context = false;
+        Builder { config, hosts: Hosts::default() }
+    }
 }
 
 impl Builder {

@@ -3,9 +3,7 @@
 
 mod common;
 
-use common::cores::{
-    ENDLESS_FIB, LARGEST_CORE, allow_tracing, collect, cores_come_here, crash, let_fib_get_hot, open_core, start,
-};
+use common::cores::{ENDLESS_FIB, LARGEST_CORE, allow_tracing, collect, crash, let_fib_get_hot, open_core, start};
 use common::{Running, Sandbox, eventually};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::Signal;
@@ -47,10 +45,8 @@ fn check_against_dump(line: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_shows_the_stack_of_the_dump_at_each_place() {
-    if !cores_come_here() {
-        return;
-    }
     let places = [("body:Shop.price --tier warm", "compiled"), ("host", "host"), ("interp:Shop.price", "interpreted")];
     for (place, innermost) in places.into_iter().chain([("osr", "osr"), ("deopt:Shop.price", "deopt")]) {
         let report = check_against_dump(&format!("run programs/surprise.bc --crash-in {place}"));
@@ -60,10 +56,8 @@ fn a_core_shows_the_stack_of_the_dump_at_each_place() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_has_the_lines_of_a_module_that_is_gone() {
-    if !cores_come_here() {
-        return;
-    }
     let report = check_against_dump("run tests/lines/divides-O0.wasm --tier warm --crash-in share -- 9");
     assert_eq!(column(&report["threads"][0]["frames"], "source")[1..], ["divides.c:11", "divides.c:16"]);
 
@@ -75,10 +69,8 @@ fn a_core_has_the_lines_of_a_module_that_is_gone() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_has_the_names_from_dwarf_that_the_vm_never_looked_up() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = Sandbox::new();
     let mut module = std::fs::read(sandbox.path("tests/lines/divides-O0.wasm")).unwrap();
     let name_section = module.windows(5).rposition(|bytes| bytes == b"\x04name").unwrap();
@@ -94,20 +86,16 @@ fn a_core_has_the_names_from_dwarf_that_the_vm_never_looked_up() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_shows_the_stack_of_the_dump_for_each_kind() {
-    if !cores_come_here() {
-        return;
-    }
     for kind in ["ill", "fpe", "bus", "trap", "abort", "panic", "stack-overflow"] {
         check_against_dump(&format!("run programs/fib.bc --crash-in Fib.fib --crash-kind {kind}"));
     }
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_tells_of_bodies_and_compile_threads() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = crash("run programs/surprise.bc --sync -O licm=false --crash-in regalloc:Shop.takings");
     let report = report(&sandbox);
     assert_eq!(column(&report["threads"], "kind")[..2], ["compile", "application"]);
@@ -135,10 +123,8 @@ fn check_fib_is_running(sandbox: &Sandbox) -> Value {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_signal_that_the_vm_does_not_handle_is_the_fault() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = Sandbox::new();
     let running = start(&mut sandbox.command(&format!("{ENDLESS_FIB} --profile p.svg")));
     let_fib_get_hot(&running);
@@ -150,10 +136,8 @@ fn a_signal_that_the_vm_does_not_handle_is_the_fault() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_thread_in_a_signal_handler_shows_the_code_that_was_interrupted() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = Sandbox::new();
     let running =
         start(&mut sandbox.command(&format!("{ENDLESS_FIB} --crash-in dump --crash-kind hang --dump events=user")));
@@ -193,10 +177,8 @@ fn fields(value: &Value, path: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn the_json_keeps_every_field_of_its_version() {
-    if !cores_come_here() {
-        return;
-    }
     let report = report(&crash("run programs/surprise.bc --crash-in deopt --crash-kind panic"));
     let sample: Value = serde_json::from_str(include_str!("formats/core-1.json")).unwrap();
     let (present, mut missing) = (fields(&report, ""), fields(&sample, ""));
@@ -240,10 +222,8 @@ fn nothing_of_the_heap_is_kept_out_of_cores_however_malloc_is_tuned() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_truncated_core_gives_what_is_left() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = crash("run programs/surprise.bc --crash-in deopt");
     let (whole, mut outcomes) = (size(&sandbox), std::collections::BTreeSet::new());
     for len in std::iter::successors(Some(whole - 4096), |len| Some(len * 2 / 3)).take_while(|&len| len > 4) {
@@ -256,10 +236,8 @@ fn a_truncated_core_gives_what_is_left() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn damaged_headers_never_crash_the_reader() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = crash("run programs/surprise.bc --crash-in deopt");
     let (core, mut random, mut headers) = (open_core(&sandbox), fastrand::Rng::with_seed(1), [0; 4096]);
     core.read_exact_at(&mut headers, 0).unwrap();
@@ -275,10 +253,8 @@ fn damaged_headers_never_crash_the_reader() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_of_another_layout_or_program_is_refused() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = crash("run programs/hello.bc --crash-in host");
     let (core, magic) = (std::fs::read(sandbox.path("core")).unwrap(), b"\x7fReprise root");
     for (index, _) in core.chunks(8).enumerate().filter(|(index, _)| core[8 * index..].starts_with(magic)) {

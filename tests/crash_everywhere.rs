@@ -52,7 +52,7 @@ fn these_tests_know_every_place_and_kind() {
     let listed = Sandbox::new().vm("run --crash-in list").exits(0);
     let listed = listed.prints(&format!("one of {}\n", KINDS.map(|(kind, ..)| kind).join(", ")));
     let places = listed.stdout.lines().skip(1).map_while(|line| line.split_whitespace().next());
-    let known = IN_COMPILER.into_iter().chain(AT_RUN_TIME.map(|(place, ..)| place)).chain(["dump"]);
+    let known = IN_COMPILER.into_iter().chain(AT_RUN_TIME.map(|(place, ..)| place)).chain(["dump", "baseline", "PASS"]);
     assert_eq!(places.collect::<Vec<&str>>(), known.collect::<Vec<&str>>());
 }
 
@@ -69,6 +69,51 @@ fn a_crash_in_the_compiler_is_reproduced() {
     side_by_side(&KINDS[..9], |&kind| {
         IN_COMPILER.iter().for_each(|place| in_compiler(place, kind, "crash-reproduced"))
     });
+}
+
+#[test]
+fn a_crash_in_any_pass_leaves_the_ir_as_the_thread_had_it() {
+    let passes = reprise_jit::PASSES.iter().map(|pass| pass.name).chain(["build"]);
+    side_by_side(passes.zip(KINDS[..9].iter().cycle()), |(pass, &kind)| {
+        let dump = crash(pass, "Shop.price", kind, "");
+        assert_eq!([dump.first("event", "phase"), dump.first("ilOfCrashedThread", "phase")], [pass; 2]);
+        assert_eq!(dump.results(), ["crash-reproduced"]);
+        assert!(dump.texts("ir")[0].starts_with("method Shop.") && dump.texts("ir")[0].contains(" ret "));
+        assert_eq!(dump.texts("verifier"), ["no errors"]);
+    });
+}
+
+#[test]
+fn the_ir_of_a_pass_that_was_half_way_has_its_new_blocks() {
+    let dump = crash("inline", "Shop.price", KINDS[0], "");
+    let ir = &dump.texts("ir")[0];
+    let (linked, unlinked) = ir.split_once("; new blocks that cannot be reached yet").unwrap();
+    assert!(linked.contains("= rem ") && linked.contains("call Shop.price") && unlinked.contains("= mul "), "{ir}");
+}
+
+#[test]
+fn a_crash_after_the_passes_has_the_ir_too() {
+    let dump = crash("regalloc", "Shop.takings", KINDS[0], "");
+    let last_ir = dump.texts("pass").into_iter().rfind(|text| text.starts_with("method Shop.takings, hot"));
+    assert_eq!(dump.texts("ir"), [last_ir.unwrap()]);
+}
+
+#[test]
+fn a_crash_or_a_hang_in_the_baseline_compiler_is_dumped() {
+    side_by_side(
+        [(KINDS[0], "crash-reproduced"), (KINDS[6], "crash-reproduced"), (KINDS[9], "timeout")],
+        |(kind, result)| {
+            let dump = crash("baseline", "Shop.price", kind, "");
+            assert_eq!([dump.first("event", "threadKind"), dump.first("event", "phase")], ["application", "baseline"]);
+            assert_eq!(dump.results()[0], result);
+        },
+    );
+}
+
+#[test]
+fn a_fault_in_a_pass_that_does_not_run_says_so() {
+    let run = Sandbox::new().vm("run programs/fib.bc --sync -O unroll=false --crash-in unroll:Fib.fib -- 22");
+    run.exits(0).says("never fired: an option leaves that pass out");
 }
 
 #[test]

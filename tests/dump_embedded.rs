@@ -4,7 +4,7 @@
 mod common;
 mod dumps;
 
-use common::cores::{collect, cores_come_here, start};
+use common::cores::{collect, start};
 use common::{Finished, Running, Sandbox};
 use dumps::whole_dump;
 use libc::{SIGABRT, SIGSEGV};
@@ -84,10 +84,8 @@ fn a_panic_without_an_agent_still_shows_its_message() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn the_core_of_a_host_without_an_agent_gives_a_dump() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = core_of(|| call_from_compiled_code(|| panic!("out of biscuits")));
     sandbox.vm("dump --core core").exits(0);
     shows_the_host_function(&sandbox, "panic: out of biscuits");
@@ -95,10 +93,8 @@ fn the_core_of_a_host_without_an_agent_gives_a_dump() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn the_core_of_a_crash_on_a_thread_of_the_host_shows_the_vm_beside_it() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = core_of(|| call_from_compiled_code(|| std::thread::spawn(|| Kind::Ill.strike()).join().unwrap()));
     sandbox.vm("dump --core core").exits(0).says("SIGILL on the other thread");
     let dump = whole_dump(&sandbox);

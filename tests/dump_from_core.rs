@@ -3,7 +3,7 @@
 mod common;
 mod dumps;
 
-use common::cores::{cores_come_here, crash, open_core};
+use common::cores::{crash, open_core};
 use common::{Sandbox, Xml};
 use dumps::{side_by_side, whole_dump};
 use reprise_bytecode::{BinaryOp, Builtin, LoadOp, StoreOp, UnaryOp, VectorOp};
@@ -45,10 +45,8 @@ fn check_against_the_agent(line: &str) -> Xml {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_gives_the_dump_of_the_agent_at_each_place_in_the_compiler() {
-    if !cores_come_here() {
-        return;
-    }
     side_by_side(["ilgen", "inline", "optimize", "lower", "regalloc", "emit", "install"], |place| {
         let dump = check_against_the_agent(&format!("run programs/surprise.bc --sync --crash-in {place}:Shop.takings"));
         assert_eq!(dump.results(), ["crash-reproduced"]);
@@ -56,10 +54,8 @@ fn a_core_gives_the_dump_of_the_agent_at_each_place_in_the_compiler() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_gives_the_dump_of_the_agent_at_each_place_in_a_run() {
-    if !cores_come_here() {
-        return;
-    }
     let places = ["body:Shop.price", "host", "interp:Shop.price -O compile-limit=0", "osr", "deopt:Shop.price"];
     side_by_side(places, |place| {
         let dump =
@@ -69,10 +65,8 @@ fn a_core_gives_the_dump_of_the_agent_at_each_place_in_a_run() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_gives_the_dump_of_the_agent_for_each_kind() {
-    if !cores_come_here() {
-        return;
-    }
     side_by_side(["ill", "fpe", "bus", "trap", "abort", "panic", "heap"], |kind| {
         for place in ["body", "regalloc"] {
             check_against_the_agent(&format!(
@@ -83,10 +77,8 @@ fn a_core_gives_the_dump_of_the_agent_for_each_kind() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_core_gives_the_dump_of_the_agent_for_every_sort_of_program() {
-    if !cores_come_here() {
-        return;
-    }
     let lines = [
         "programs/exceptions.bc --tier hot --crash-in host",
         "programs/vectors.bc --tier profiling --crash-in host",
@@ -102,10 +94,8 @@ fn a_core_gives_the_dump_of_the_agent_for_every_sort_of_program() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn the_registers_and_the_log_are_those_that_the_agent_saw() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = crash("run programs/surprise.bc --crash-in deopt --dump file=agent.xml,methods=*");
     let expected = Xml { name: "agent.xml".into(), text: sandbox.read("agent.xml") };
     let found = dump_of_core(&sandbox, "--methods '*'");
@@ -118,10 +108,8 @@ fn the_registers_and_the_log_are_those_that_the_agent_saw() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn bodies_from_the_aot_cache_have_their_requests_too() {
-    if !cores_come_here() {
-        return;
-    }
     let cache = Sandbox::new();
     let run = format!("run programs/surprise.bc --sync --aot-cache {}", cache.path("cache").display());
     cache.vm(&run).exits(0);
@@ -130,10 +118,8 @@ fn bodies_from_the_aot_cache_have_their_requests_too() {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn the_other_tools_take_a_core() {
-    if !cores_come_here() {
-        return;
-    }
     let sandbox = crash("run programs/surprise.bc --sync --crash-in lower/div:Shop.takings --dump none");
     sandbox.vm("view core").exits(0).prints("in lower while compiling Shop.takings").prints("vm reduce core");
     sandbox.vm("view core -o page.html").exits(0);
@@ -152,10 +138,8 @@ fn damage(sandbox: &Sandbox, text: &[u8]) {
 }
 
 #[test]
+#[ignore = "needs `kernel.core_pattern=core`"]
 fn a_damaged_request_costs_that_request_alone() {
-    if !cores_come_here() {
-        return;
-    }
     let program = "method inner()\n call print_i32(1)\n\
                    method middle()\n only_here = add 1, 2\n call inner()\n\
                    method main()\n call middle()\n";

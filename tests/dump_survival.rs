@@ -137,7 +137,8 @@ fn a_step_that_fails_loses_only_its_item() {
         let (plain, sandbox) = (Sandbox::new(), Sandbox::new());
         let line = format!("{FIB} --crash-in {place} --crash-kind ill --crash-after 1");
         plain.vm(&line).dies_by(SIGILL);
-        sandbox.vm(&format!("{line} --crash-in dump/{step} --crash-kind {kind} --crash-after {after}")).dies_by(SIGILL);
+        let run = sandbox.vm(&format!("{line} --crash-in dump/{step} --crash-kind {kind} --crash-after {after}"));
+        run.dies_by(SIGILL).says(&format!("the dump has lost: {item}\n"));
         let (mut expected, dump) = (census(&plain.dump()), whole_dump(&sandbox));
         expected.iter_mut().find(|(name, _)| *name == part).unwrap().1 -= 1;
         assert_eq!(census(&dump), expected);

@@ -32,6 +32,21 @@ fn an_uncaught_exception_shows_where_it_was_thrown() {
 }
 
 #[test]
+fn an_exception_that_was_thrown_again_also_shows_its_first_throw() {
+    let sandbox = Sandbox::new();
+    for flags in EVERY_WAY {
+        let run = sandbox.vm(&format!("run tests/modules/rethrown.wat {flags}")).exits(3);
+        let expected = "vm: trap: uncaught exception failed(7)\n    \
+            at clean_up (tests/modules/rethrown.wat:7)\n    \
+            at _start (tests/modules/rethrown.wat:8)\n    \
+            it was first thrown\n    \
+            at origin (tests/modules/rethrown.wat:4)\n    \
+            at clean_up (tests/modules/rethrown.wat:6)\n";
+        assert_eq!(run.stderr, expected, "{flags}");
+    }
+}
+
+#[test]
 fn an_exception_crosses_frames_of_any_tiers() {
     let sandbox = Sandbox::new();
     let file = "tests/cases/exceptions/registers.bc";

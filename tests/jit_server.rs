@@ -203,7 +203,7 @@ fn a_stopped_server_is_too_slow() {
 }
 
 fn greeting() -> String {
-    format!("reprise-jit 1 {}\n", reprise_jit::build())
+    format!("reprise-jit 1 {}\n", reprise_jit::sources())
 }
 
 fn frame(message: &[u8]) -> Vec<u8> {

@@ -2,8 +2,8 @@
 
 mod common;
 
-use common::{Finished, Running, Sandbox, VM};
-use reprise::{Error, Program, Vm};
+use common::{Finished, Running, Sandbox, VM, eventually};
+use reprise::{Error, Program, Tier, Value, Vm};
 use std::process::Command;
 
 /// The smallest frame of native code has 16 bytes, and its usual stack 8 MiB.
@@ -70,6 +70,16 @@ fn is_alone(test: &str, limit: &str) -> bool {
     false
 }
 
+fn resident_mib() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/statm").unwrap();
+    let pages: u64 = status.split(' ').nth(1).unwrap().parse().unwrap();
+    pages / 256
+}
+
+fn mappings() -> Vec<String> {
+    std::fs::read_to_string("/proc/self/maps").unwrap().lines().map(String::from).collect()
+}
+
 #[test]
 fn the_stack_is_as_deep_as_native_code_s_at_any_mix_of_tiers() {
     let sandbox = Sandbox::new();
@@ -84,21 +94,16 @@ fn a_runaway_recursion_traps_with_a_short_trace_and_its_memory_comes_back() {
     if !is_alone("a_runaway_recursion_traps_with_a_short_trace_and_its_memory_comes_back", "-c 0") {
         return;
     }
-    let resident_mib = || {
-        let status = std::fs::read_to_string("/proc/self/statm").unwrap();
-        let pages: u64 = status.split(' ').nth(1).unwrap().parse().unwrap();
-        pages / 256
-    };
     let before = resident_mib();
     let mut vm = Vm::builder().build(&Program::from_text(RUNAWAY).unwrap()).unwrap();
     assert!(resident_mib() < before + 16);
     let Err(Error::Trap { message, stack, .. }) = vm.call("main", &[]) else { panic!("it should trap") };
-    assert_eq!((&*message, stack.len()), ("call stack exhausted", 33));
+    assert_eq!((&*message, stack.len()), ("call stack exhausted", 34));
     assert!(resident_mib() < before + 64);
 }
 
 #[test]
-fn the_trace_of_a_runaway_recursion_has_the_outermost_frames_at_any_mix_of_tiers() {
+fn the_trace_of_a_runaway_recursion_has_both_its_ends_at_any_mix_of_tiers() {
     let sandbox = Sandbox::new();
     sandbox.write("deep.bc", DEEP);
     let even_and_odd = "    at even (deep.bc:5)\n    at odd (deep.bc:20)\n".repeat(15);
@@ -106,7 +111,102 @@ fn the_trace_of_a_runaway_recursion_has_the_outermost_frames_at_any_mix_of_tiers
     for flags in MIXES {
         let run = sandbox.vm(&format!("run deep.bc {flags} -O stack=1024 -- -1")).exits(3);
         assert!(run.stderr.ends_with(&expected), "{flags}\n{}", run.stderr);
+        run.says("exhausted\n    at even (deep.bc:5)\n    at odd (deep.bc:20)\n    ... many more frames");
     }
+}
+
+#[test]
+fn a_recursion_that_begins_far_from_main_is_named_in_the_trap_and_in_its_dump() {
+    let chain: String = (0..60).map(|index| format!("method m{index}()\ncall m{}()\n", index + 1)).collect();
+    let program = format!("method m60()\ncall m60()\n{chain}method main()\ncall m0()");
+    for flags in ["--tier interp", "--sync"] {
+        let sandbox = Sandbox::new();
+        let run = sandbox.write("late.bc", &program).vm(&format!("run late.bc {flags} --dump events=trap")).exits(3);
+        run.says("exhausted\n    at m60 (late.bc:2)\n    ...").says("only the innermost of over 100000 frames");
+        let dump = sandbox.dump();
+        assert_eq!([dump.first("stack", "depth"), dump.first("stack", "problem")], ["100000", "too-deep"]);
+        assert_eq!(dump.all("frame", "method")[1..], ["m60"; 511]);
+        assert!(dump.results().iter().all(|result| result == "identical"));
+    }
+}
+
+/// Stores a byte in each 2 MiB of a memory of 512 MiB. That is there from the start, or grows in steps of so many pages.
+fn sparse(step: Option<u32>) -> String {
+    format!(
+        "memory {}\nmethod main()\nlocal at: i32\nnext:\npages = memory.size\nend = shl pages, 16\n\
+         fits = ltu at, end\nbr_if fits, store\n_old = memory.grow {}\n\
+         store:\nstore.i32.8 [at], 1\nat = add at, 0x20_0000\nmore = ltu at, 0x2000_0000\nbr_if more, next",
+        if step.is_some() { 0 } else { 8192 },
+        step.unwrap_or(0)
+    )
+}
+
+#[test]
+fn a_memory_that_is_used_sparsely_costs_little() {
+    if !is_alone("a_memory_that_is_used_sparsely_costs_little", "-c 0") {
+        return;
+    }
+    for (step, most_mib) in [(None, 8), (Some(8192), 8), (Some(32), 40), (Some(256), 40)] {
+        let before = resident_mib();
+        let mut vm = Vm::builder().build(&Program::from_text(&sparse(step)).unwrap()).unwrap();
+        vm.call("main", &[]).unwrap();
+        assert!(resident_mib() <= before + most_mib, "{step:?}: from {before} to {} MiB", resident_mib());
+    }
+}
+
+#[test]
+fn a_memory_that_is_used_densely_may_have_huge_pages_however_large_it_grows() {
+    if !is_alone("a_memory_that_is_used_densely_may_have_huge_pages_however_large_it_grows", "-c 0") {
+        return;
+    }
+    let program = "memory 0\nmethod main()\nnext:\nold = memory.grow 64\nat = shl old, 16\n\
+                   memory.fill at, 1, 0x40_0000\nmore = lt old, 1984\nbr_if more, next";
+    let mut vm = Vm::builder().build(&Program::from_text(program).unwrap()).unwrap();
+    vm.call("main", &[]).unwrap();
+    let smaps = std::fs::read_to_string("/proc/self/smaps").unwrap();
+    let memory = smaps.split("\nSize:").find(|mapping| mapping.trim_start().starts_with("131072 kB")).unwrap();
+    let has_huge_pages = std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists();
+    assert_eq!(memory.contains(" hg"), has_huge_pages, "{memory}");
+}
+
+#[test]
+fn an_embedded_vm_takes_the_low_addresses_only_if_it_is_asked_to() {
+    if !is_alone("an_embedded_vm_takes_the_low_addresses_only_if_it_is_asked_to", "-c 0") {
+        return;
+    }
+    let program = Program::from_text("memory 1\nmethod main()").unwrap();
+    let is_taken = || mappings().iter().any(|mapping| mapping.starts_with("40000000-"));
+    let _plain = Vm::builder().build(&program).unwrap();
+    assert!(!is_taken());
+    let _fixed = Vm::builder().option("fixed-context=true").unwrap().build(&program).unwrap();
+    assert!(is_taken());
+}
+
+#[test]
+fn at_the_limit_of_mappings_a_vm_is_refused_and_the_others_run_on() {
+    if !is_alone("at_the_limit_of_mappings_a_vm_is_refused_and_the_others_run_on", "-c 0") {
+        return;
+    }
+    let limit: usize = std::fs::read_to_string("/proc/sys/vm/max_map_count").unwrap().trim().parse().unwrap();
+    // Neighbours with the same protection would become one mapping.
+    let protections = [region::Protection::NONE, region::Protection::READ].into_iter().cycle();
+    let _filler: Vec<_> =
+        protections.take(limit - 5000).map(|protection| region::alloc(1, protection).unwrap()).collect();
+
+    let program = Program::from_text("memory 1\nmethod seven() -> i32\nret 7").unwrap();
+    let mut vms = Vec::new();
+    let refusal = loop {
+        match Vm::builder().tier(Tier::Warm).build(&program) {
+            Ok(vm) => vms.push(vm),
+            Err(error) => break error.to_string(),
+        }
+    };
+    assert!(refusal.contains("vm.max_map_count") && vms.len() > 50, "{refusal}, after {}", vms.len());
+    for vm in &mut vms {
+        assert_eq!(vm.call("seven", &[]).unwrap(), [Value::from(7)]);
+    }
+    vms.clear();
+    eventually("room for a VM", || Vm::builder().build(&program).ok());
 }
 
 #[test]

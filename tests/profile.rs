@@ -252,3 +252,19 @@ fn a_graph_of_a_few_samples_says_that_they_are_too_few() {
         assert_eq!(warnings, [(1..30).contains(&samples); 2], "{}", run.stderr);
     }
 }
+
+/// Beside `Work.spin`, each program does next to nothing. But the ticks go on while it waits, and cost time.
+#[test]
+fn waiting_for_a_dump_or_for_the_compiler_is_no_methods_heat() {
+    let slow_dump = "--dump events=trap,step-time=1 --crash-in dump/event --crash-kind hang";
+    let branch = |label| format!("c = lt x, 0\nbr_if c, L{label}\nx = rotl x, 1\nL{label}:\n");
+    let slow_compile = format!("call slow(1)\nmethod slow(x: i64)\n{}ret", (0..2900).map(branch).collect::<String>());
+    for (ending, flags) in [("unreachable", slow_dump), (&slow_compile, "-O verify=true")] {
+        let sandbox = spinning_then(ending);
+        let line = "run spin.bc --tier hot -O inline=false --profile p.folded --profile-rate 20000";
+        let run = sandbox.vm(&format!("{line} {flags} -- 100000000"));
+        let stacks = stacks(&sandbox, &run);
+        let spinning = samples(&stacks, "Work.spin");
+        assert!(samples(&stacks, "main") - spinning < spinning / 20, "{stacks:?}");
+    }
+}

@@ -1,4 +1,4 @@
-//! `vm reduce`: what it writes is small, passes `vm test`, and is read by Cranelift's own parser.
+//! `vm reduce`: what it writes is small, fails `vm test` until the crash is gone, and is read by Cranelift's own parser.
 
 mod common;
 
@@ -12,10 +12,15 @@ fn reduce(sandbox: &Sandbox, run: &str, flags: &str) -> Finished {
     sandbox.vm(&format!("reduce {} -o case.bc {flags}", sandbox.dump().name))
 }
 
-/// Checks that `case.bc` is a test that passes, and returns its instructions.
+/// Checks that `case.bc` is a test that fails, and passes without its fault. Returns its instructions.
 #[track_caller]
-fn passing_case(sandbox: &Sandbox) -> Vec<&'static str> {
-    sandbox.vm("test case.bc").exits(0).prints("1 passed, 0 failed, 0 skipped");
+fn failing_case(sandbox: &Sandbox) -> Vec<&'static str> {
+    sandbox.vm("test case.bc").exits(1).prints("0 passed, 1 failed, 0 skipped");
+    let case = sandbox.read("case.bc");
+    let (before, fault) = case.split_once("--crash-in ").unwrap();
+    let after = fault.split_once("--crash-kind ").unwrap().1.trim_start_matches(|c: char| !c.is_whitespace());
+    sandbox.write("mended.bc", format!("{before}{after}"));
+    sandbox.vm("test mended.bc").exits(0).prints("1 passed, 0 failed, 0 skipped");
     let program = text::parse(&sandbox.read("case.bc")).unwrap();
     let code = program.declarations().method_ids().filter_map(|method| program.code(method));
     code.flat_map(|code| &code.insts).map(|inst| inst.mnemonic()).collect()
@@ -43,7 +48,7 @@ fn a_thousand_instructions_shrink_to_the_one_that_matters() {
     sandbox.write("big.bc", large_method());
     let flags = "big.bc --tier profiling -O licm=false --trace-methods Big.run --crash-in lower/div:Big.run";
     reduce(&sandbox, flags, "").exits(0).prints("1003 instructions down to 2");
-    assert_eq!(passing_case(&sandbox), ["div", "ret"]);
+    assert_eq!(failing_case(&sandbox), ["div", "ret"]);
     let case = sandbox.read("case.bc");
     for needless in ["licm", "trace", "memory", "profiling"] {
         assert!(!case.contains(needless), "{case}");
@@ -54,6 +59,8 @@ fn a_thousand_instructions_shrink_to_the_one_that_matters() {
 fn the_case_fails_in_the_same_phase_and_in_the_same_way() {
     for (phase, kind, signal) in [
         ("inline", "ill", "SIGILL"),
+        ("fold", "trap", "SIGTRAP"),
+        ("baseline", "segv", "SIGSEGV"),
         ("ilgen", "panic", "SIGABRT"),
         ("optimize", "fpe", "SIGFPE"),
         ("lower", "stack-overflow", "SIGSEGV"),
@@ -64,9 +71,18 @@ fn the_case_fails_in_the_same_phase_and_in_the_same_way() {
         let sandbox = Sandbox::new();
         let crash = format!("--crash-in {phase}/sub:Fib.fib --crash-kind {kind} --dump step-time=1");
         reduce(&sandbox, &format!("programs/fib.bc {crash} -- 22"), "").exits(0);
-        assert_eq!(passing_case(&sandbox), ["sub", "ret"], "{phase}");
-        let case = sandbox.read("case.bc");
-        assert!(case.contains(&format!("; signal: {signal}\n; phase: {phase}\n")), "{case}");
+        assert_eq!(failing_case(&sandbox), ["sub", "ret"], "{phase}");
+        sandbox.vm("test case.bc").prints(&format!("+; signal: {signal}\n")).prints(&format!("in {phase} while"));
+    }
+}
+
+#[test]
+fn code_that_never_ends_is_only_compiled() {
+    for code in ["again:\nbr again", "call main()"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("p.bc", format!("method main()\n{code}"));
+        reduce(&sandbox, "p.bc --tier hot --crash-in fold:main", "--timeout 0").exits(0);
+        failing_case(&sandbox);
     }
 }
 
@@ -74,14 +90,14 @@ fn the_case_fails_in_the_same_phase_and_in_the_same_way() {
 fn an_osr_body_keeps_the_inlinee_that_it_needs() {
     let sandbox = Sandbox::new();
     reduce(&sandbox, "programs/surprise.bc --crash-in lower/rem:Shop.takings", "").exits(0).says("OSR");
-    assert_eq!(passing_case(&sandbox), ["rem", "ret", "call", "ret"]);
+    assert_eq!(failing_case(&sandbox), ["rem", "ret", "call", "ret"]);
 }
 
 #[test]
 fn an_inlinee_that_is_enough_stands_alone() {
     let sandbox = Sandbox::new();
     reduce(&sandbox, "programs/surprise.bc --crash-in inline/rem:Shop.order", "").exits(0).says("Shop.takings");
-    assert_eq!(passing_case(&sandbox), ["rem", "ret"]);
+    assert_eq!(failing_case(&sandbox), ["rem", "ret"]);
 }
 
 /// `Far.remainder` is inlined only because the profile has seen the call go there.
@@ -108,14 +124,14 @@ method main()
 fn a_guarded_call_becomes_direct_and_a_name_stays_text() {
     let sandbox = Sandbox::new();
     reduce(sandbox.write("p.bc", THROUGH_A_TABLE), "p.bc --crash-in 'lower/rem:odd*'", "").exits(0);
-    assert_eq!(passing_case(&sandbox), ["rem", "ret", "call", "ret"]);
+    assert_eq!(failing_case(&sandbox), ["rem", "ret", "call", "ret"]);
 }
 
 #[test]
 fn a_request_that_is_still_for_osr_makes_a_case_that_enters_by_osr() {
     let sandbox = Sandbox::new();
     reduce(&sandbox, "programs/surprise.bc --crash-in emit:Shop.takings", "--timeout 0").exits(0).says("out of time");
-    passing_case(&sandbox);
+    failing_case(&sandbox);
     let case = sandbox.read("case.bc");
     let flags = case.lines().find_map(|line| line.strip_prefix("; flags: ")).unwrap();
     sandbox.vm(&format!("run case.bc {flags}")).dies_by(libc::SIGSEGV).says("Shop.takings (hot, OSR at 2)");
@@ -125,13 +141,13 @@ fn a_request_that_is_still_for_osr_makes_a_case_that_enters_by_osr() {
 fn a_request_that_still_needs_its_profile_makes_a_case_that_states_it() {
     let sandbox = Sandbox::new();
     reduce(sandbox.write("p.bc", THROUGH_A_TABLE), "p.bc --crash-in 'lower/rem:odd*'", "--timeout 0").exits(0);
-    assert!(passing_case(&sandbox).contains(&"call_indirect"));
+    assert!(failing_case(&sandbox).contains(&"call_indirect"));
 
     let case = sandbox.read("case.bc");
     let without_profile: String =
         case.split_inclusive('\n').filter(|line| !line.trim().starts_with("profile ")).collect();
     assert_ne!(without_profile, case);
-    sandbox.write("case.bc", without_profile).vm("test case.bc").exits(1).prints("-; signal: SIGSEGV");
+    sandbox.write("case.bc", without_profile).vm("test case.bc").exits(0);
 }
 
 #[test]
@@ -140,7 +156,7 @@ fn a_crash_that_needs_a_real_call_imports_the_callee() {
     let long = "x = mul x, 3\n".repeat(40);
     sandbox.write("p.bc", format!("method main()\ncall long(1)\nmethod long(x: i32)\n{long}"));
     reduce(&sandbox, "p.bc --tier hot -O inline-size=5 --crash-in lower/call:main", "--timeout 0").exits(0);
-    assert_eq!(passing_case(&sandbox), ["call", "ret"]);
+    assert_eq!(failing_case(&sandbox), ["call", "ret"]);
     assert!(sandbox.read("case.bc").contains("import long("));
 }
 

@@ -120,3 +120,33 @@ fn inlining_cannot_be_asked_to_go_deeper_than_it_can() {
     Sandbox::new().vm("run programs/hello.bc -O inline-depth=32").exits(0);
     Sandbox::new().vm("run programs/hello.bc -O inline-depth=33").exits(2).says("from 0 to 32");
 }
+
+/// `f` goes round a loop so many times. After so many calls it does that in a case that never ran before.
+fn new_cases(trips: u32, calls: u32) -> String {
+    let labels: Vec<String> = (0..40).map(|case| format!("c{case}")).collect();
+    let arm =
+        |case: usize| format!("c{case}:\n{}br end\n", format!("s = mul s, {}\ns = xor s, n\n", 2 * case + 3).repeat(3));
+    format!(
+        "method f(k: i32, n: i64) -> i64\ns: i64 = 1\ntop:\nbr_table k, {}\n{}end:\n\
+         n = sub n, 1\nmore = gt n, 0\nbr_if more, top\nret s\n\
+         method main()\nlocal turn: i32, sum: i64\nagain:\nk = div turn, {calls}\ns = call f(k, {trips})\n\
+         sum = add sum, s\nturn = add turn, 1\nmore = lt k, 39\nbr_if more, again\ncall print_i64(sum)",
+        labels.join(", "),
+        (0..40).map(arm).collect::<String>()
+    )
+}
+
+#[test]
+fn an_invalid_body_that_nothing_can_replace_is_retired() {
+    for (trips, calls) in [(100_000, 1), (1, 50_000)] {
+        for no_more_bodies in ["code-cache=16", "compile-limit=2", "compile-limit=1,baseline=false,profiling-size=0"] {
+            let sandbox = Sandbox::new();
+            let expected = sandbox.write("p.bc", new_cases(trips, calls)).vm("run p.bc --tier interp").exits(0).stdout;
+            let flags = format!("--sync --verbose --compile-only f -O {no_more_bodies} --stats s.json");
+            let run = sandbox.vm(&format!("run p.bc {flags}")).exits(0);
+            assert_eq!(run.says("retired: body").stdout, expected);
+            let stats: serde_json::Value = serde_json::from_str(&sandbox.read("s.json")).unwrap();
+            assert!(stats["deoptimisations"].as_u64().unwrap() < 500, "{no_more_bodies}: {stats}");
+        }
+    }
+}

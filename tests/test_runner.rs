@@ -240,3 +240,12 @@ fn junit_has_only_what_jenkins_allows_and_keeps_any_text_as_text() {
         assert!(element.attributes().all(|attribute| allowed.contains(&attribute.name())), "{element:?}");
     }
 }
+
+#[test]
+fn a_test_may_expect_every_body_to_replay() {
+    let sandbox = Sandbox::new();
+    let test = "; tiers: hot\n; replay: identical\nmethod main()\n";
+    sandbox.write("p.bc", test).vm("test p.bc").exits(0).prints("1 passed");
+    sandbox.write("p.bc", format!("; flags: --crash-in dump\n{test}"));
+    sandbox.vm("test p.bc").exits(1).prints("+; replay: the VM's re-run of main (hot) is different-failure");
+}

@@ -95,3 +95,18 @@ fn record_depth_lets_a_replay_inline_what_the_run_did_not_and_changes_no_code() 
     let replay = recorded.vm(&format!("replay {} -O inline-depth=5", recorded.dump().name));
     assert!(replay.stdout.replace(',', "").contains(&new_size), "{new_size}\n{}", replay.stdout);
 }
+
+#[test]
+fn a_method_of_one_loop_after_another_comes_to_run_in_a_hot_body() {
+    let each_loop = |k| format!("j = 3000\nL{k}:\nx = add x, j\nj = sub j, 1\nc = gt j, 0\nbr_if c, L{k}\n");
+    let loops: String = (0..1000).map(each_loop).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("phases.bc", format!("method main()\nlocal x: i64, j: i64\n{loops}call print_i64(x)"));
+    // With no miss allowed, the outcome does not depend on how fast the compile thread is.
+    let flags = "-O osr-misses=0,compile-heat-per-size=10,one-core-factor=1 --dump events=vmstop";
+    sandbox.vm(&format!("run phases.bc {flags} --stats -")).exits(0).prints("4501500000").says("\"hot_bodies\": 1,");
+    let dump = sandbox.dump();
+    let events: Vec<(String, String)> = dump.all("entry", "kind").into_iter().zip(dump.all("entry", "body")).collect();
+    let hot_body = &events.iter().rfind(|(kind, _)| kind == "installed").unwrap().1;
+    assert_eq!(events.last(), Some(&("osr-entry".into(), hot_body.clone())));
+}

@@ -58,8 +58,20 @@ fn a_compiler_crash_shows_the_passes_before_it() {
     let sandbox = dumped(Sandbox::new(), "run programs/fib.bc --tier warm --crash-in regalloc:Fib.fib");
     sandbox.vm("view a.xml").prints("in regalloc while compiling Fib.fib").prints("vm reduce a.xml");
     let names = listings(&sandbox);
-    assert!(["egraph", "crashed-ir", "lower"].iter().all(|name| names.contains(&name.to_string())), "{names:?}");
+    assert!(["egraph", "crashed-clif", "lower"].iter().all(|name| names.contains(&name.to_string())), "{names:?}");
     assert!(!names.contains(&"disassembly".into()));
+}
+
+#[test]
+fn a_crash_in_a_pass_shows_what_the_pass_had_done() {
+    let sandbox = dumped(Sandbox::new(), "run programs/surprise.bc --sync --crash-in inline:Shop.price");
+    assert!(listings(&sandbox).ends_with(&["guard-targets", "crashed-ir", "verifier"].map(String::from)));
+    let exhibit = data(&sandbox, "exhibit-0");
+    let crashed = exhibit["listings"].as_array().unwrap().iter().find(|listing| listing["name"] == "crashed-ir");
+    let edits = crashed.unwrap()["edits"].as_array().unwrap();
+    let lines = |part: usize| edits.iter().map(|edit| edit[part].as_u64().unwrap()).sum::<u64>();
+    let (kept, added) = (lines(0), lines(2));
+    assert!(kept > 5 && added > 10, "{edits:?}");
 }
 
 #[test]

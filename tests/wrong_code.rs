@@ -216,3 +216,77 @@ fn the_last_body_is_entered_only_as_often_as_the_limit_says() {
     let line = "run p.bc --tier warm --miscompile-in ilgen:one -O compile-limit=2,entry-limit=3";
     assert_eq!(sandbox.write("p.bc", program).vm(line).exits(0).stdout, "2\n2\n2\n1\n");
 }
+
+/// Every frame of `down` deoptimises on the way back.
+const DEEP: &str = "
+global late: i32
+
+method down(depth: i64) -> i64
+    goes_on = gt depth, 0
+    br_if goes_on, deeper
+    ret 1
+deeper:
+    less = sub depth, 1
+    s = call down(less)
+    is_late = global.get late
+    br_unless is_late, done
+    s = mul s, 3
+    s = xor s, depth
+    s = rotl s, 5
+    s = mul s, 7
+    s = xor s, depth
+    s = rotl s, 5
+    s = mul s, 11
+    s = xor s, depth
+done:
+    s = add s, depth
+    ret s
+
+method main(depth: i64) -> i64
+    local round: i32
+again:
+    s = call down(100)
+    round = add round, 1
+    more = lt round, 200
+    br_if more, again
+    global.set late, 1
+    s = call down(depth)
+    ret s
+";
+
+#[test]
+fn an_activation_whose_calls_nest_very_deeply_is_reduced_and_the_symptom_is_the_users() {
+    let sandbox = Sandbox::new();
+    let right = sandbox.write("deep.bc", DEEP).vm("run deep.bc --tier interp -- 200000").exits(0).stdout;
+    let run = reduce(&sandbox, "deep.bc --miscompile-in deopt:down -- 200000", "down", "prune");
+    let symptom = run.stdout.lines().next().unwrap();
+    assert!(symptom.starts_with("symptom:") && symptom.ends_with(&format!("interpreter's is `{}`", right.trim())));
+    run.prints("\nin test:    line 1 of the output is");
+}
+
+/// Once `which` is one too high, the same trap comes from another line.
+const TWO_TRAPS: &str = "
+; trap: unreachable
+method which() -> i32
+    ret 0
+
+method main()
+    way = call which()
+    br_if way, other
+    unreachable
+other:
+    unreachable
+";
+
+#[test]
+fn a_trap_in_another_place_fails_a_test_and_is_hunted_down() {
+    let sandbox = Sandbox::new();
+    sandbox.write("right.bc", TWO_TRAPS).vm("test right.bc").exits(0);
+    sandbox.write("p.bc", format!("; flags: --miscompile-in ilgen:which{TWO_TRAPS}"));
+    sandbox.vm("test p.bc --tier warm").exits(1).prints("frame 1 of the trap is at main (").prints("p.bc:11), but");
+
+    let run = "p.bc --tier warm --miscompile-in ilgen:which";
+    sandbox.vm(&format!("bisect {run}")).exits(0).prints("guilty: which, in step ilgen");
+    sandbox.vm(&format!("reduce {run} -o case.bc")).exits(0).prints("symptom:    frame 1 of the trap");
+    sandbox.vm("test case.bc").exits(1).prints("1 passed, 1 failed");
+}

@@ -41,6 +41,7 @@ pub enum Helper {
 pub const ANY_TAG: u32 = u32::MAX;
 
 impl Helper {
+    /// In the order of their slots, so a new one comes last.
     const OTHERS: [Helper; 12] = [
         Helper::Tick,
         Helper::Deopt,
@@ -76,15 +77,30 @@ impl Helper {
     }
 }
 
-/// The index of a cell: the helpers, then one that no signature matches for the null reference, then the methods.
+/// The index of a cell. Cores hold these numbers, so there is room for new helpers and no slot ever moves.
+///
+/// ```text
+///   0                         64                        96     97
+///   | builtins ->      unused | other helpers -> unused | null | methods ->
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slot(pub u32);
 
+const _: () = {
+    assert!(Builtin::ALL.len() as u32 <= Slot::FIRST_OTHER_HELPER.0);
+    assert!(Slot::FIRST_OTHER_HELPER.0 + Helper::OTHERS.len() as u32 <= Slot::NULL.0);
+};
+
 impl Slot {
-    pub const NULL: Slot = Slot((Builtin::ALL.len() + Helper::OTHERS.len()) as u32);
+    pub const FIRST_OTHER_HELPER: Slot = Slot(64);
+    /// For the null reference. No signature matches its cell.
+    pub const NULL: Slot = Slot(96);
 
     pub fn helper(self) -> Option<Helper> {
-        Helper::all().nth(self.0 as usize)
+        match self.0.checked_sub(Slot::FIRST_OTHER_HELPER.0) {
+            Some(index) => Helper::OTHERS.get(index as usize).copied(),
+            None => Builtin::ALL.get(self.0 as usize).copied().map(Helper::Builtin),
+        }
     }
 
     pub fn method(self) -> Option<MethodId> {
@@ -101,8 +117,11 @@ impl From<MethodId> for Slot {
 
 impl From<Helper> for Slot {
     fn from(helper: Helper) -> Slot {
-        let index = Helper::all().position(|other| other == helper).expect("`all` lists every helper");
-        Slot(index as u32)
+        if let Helper::Builtin(op) = helper {
+            return Slot(op as u32);
+        }
+        let index = Helper::OTHERS.iter().position(|&other| other == helper).expect("`OTHERS` lists all the others");
+        Slot(Slot::FIRST_OTHER_HELPER.0 + index as u32)
     }
 }
 

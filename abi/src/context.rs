@@ -49,7 +49,7 @@ pub struct Context {
     /// The arguments and results that do not travel in registers, each at its own index.
     pub transfer: [u64; TRANSFER_SLOTS],
     pub tables: [TableView; limits::TABLES],
-    /// One for each helper, then the runtime's own.
+    /// One for each slot of a helper, then the runtime's own.
     pub natives: [Option<Native>; Slot::NULL.0 as usize + 2],
     /// The runtime that owns this context.
     pub runtime: *const (),

@@ -14,20 +14,20 @@
 //!         ret -1
 //! ```
 
-use crate::{Bci, Code, Inst, TagId};
+use crate::{Bci, Catch, Code, Inst, TagId};
 
 impl Code {
-    /// Whether verified code catches an exception with this tag, if it comes out of the instruction at `bci`.
-    pub fn catches(&self, bci: Bci, tag: TagId) -> bool {
+    /// The `catch` of verified code that takes an exception with this tag, if it comes out of the instruction at `bci`.
+    pub fn catch_for(&self, bci: Bci, tag: TagId) -> Option<&Catch> {
         let mut next = self.insts[bci as usize].handler();
         while let Some(handler) = next {
             let Inst::Catch(catch) = &self.insts[handler as usize] else { unreachable!("a handler is a `catch`") };
             if catch.takes(tag) {
-                return true;
+                return Some(catch);
             }
             next = catch.handler;
         }
-        false
+        None
     }
 }
 

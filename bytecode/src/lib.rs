@@ -14,6 +14,7 @@ pub mod limits;
 pub mod meaning;
 mod method_name;
 mod names;
+pub mod nans;
 mod ops;
 mod pattern;
 mod profile;

@@ -14,6 +14,8 @@ pub struct Instrumentation {
     pub events: bool,
     /// Whether entry is the place of an injected fault.
     pub fault: bool,
+    /// Whether a step after each that may make a NaN replaces it.
+    pub exact_nans: bool,
 }
 
 /// What a counter that ticks has counted: the method's entry, or a taken branch.
@@ -76,12 +78,12 @@ impl Prepared {
         self.edges[counter as usize]
     }
 
-    /// Makes the branches back to `header` tick each time, so that the loop leaves for an OSR body at once.
-    pub fn watch_loop(&self, header: Bci) {
+    /// Says how often the branches back to `header` tick. With a mask of zero they do each time.
+    pub fn set_tick_mask(&self, header: Bci, mask: u32) {
         for edge in &self.edges {
             let closes_the_loop = edge.to == header && header <= edge.from;
             if closes_the_loop && let Some(at) = edge.target {
-                self.target(at).tick_mask.set(0);
+                self.target(at).tick_mask.set(mask);
             }
         }
     }

@@ -5,7 +5,7 @@ use crate::decision::{Decision, Verdict};
 use crate::graph::Graph;
 use crate::input::Input;
 use crate::options::Options;
-use reprise_abi::Site;
+use reprise_abi::{Level, Site};
 use reprise_bytecode::MethodId;
 use std::collections::BTreeSet;
 
@@ -25,6 +25,16 @@ pub enum Runs {
     InProfilingBodies,
     /// Unless they are compiled frugally.
     InHotBodies,
+}
+
+impl Runs {
+    pub fn at(self, level: Level) -> bool {
+        match self {
+            Runs::Always => true,
+            Runs::InProfilingBodies => level == Level::Profiling,
+            Runs::InHotBodies => level == Level::Hot,
+        }
+    }
 }
 
 /// Watches a compilation from outside, at the boundaries of its passes. Tracing and fault injection attach here.

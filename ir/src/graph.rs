@@ -13,6 +13,7 @@
 
 use crate::Constant;
 use crate::entities::{Block, Inst, Key, State, Table, Value};
+use crate::input::Input;
 use crate::method::Method;
 use crate::op::Op;
 use crate::order::reverse_postorder;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 
 pub type Values = SmallVec<[Value; 4]>;
 
+#[derive(Clone)]
 pub struct Graph {
     pub declarations: Arc<Declarations>,
     pub level: Level,
@@ -40,11 +42,14 @@ pub struct Graph {
     constants: FxHashMap<Constant, Value>,
     /// The reachable blocks, as of the last [`Graph::reorder`].
     order: Vec<Block>,
+    /// How many blocks there were then, reachable or not.
+    blocks_at_reorder: usize,
     edges_changed: bool,
     values_replaced: bool,
 }
 
 /// One copy of a method. Its instruction at `bci` has the site `first_site + bci`.
+#[derive(Clone)]
 pub struct Scope {
     pub method: Rc<Method>,
     pub first_site: Site,
@@ -54,6 +59,7 @@ pub struct Scope {
     pub scale: f64,
 }
 
+#[derive(Clone)]
 struct ValueData {
     ty: Type,
     origin: Origin,
@@ -71,6 +77,7 @@ pub enum Origin {
     Replaced(Value),
 }
 
+#[derive(Clone)]
 pub struct InstData {
     pub op: Op,
     pub site: Site,
@@ -84,7 +91,7 @@ pub struct InstData {
     next: Option<Inst>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BlockData {
     /// How often it ran while the profile was taken. `None` if nothing is known.
     pub frequency: Option<f64>,
@@ -283,11 +290,12 @@ impl Graph {
 
 /// Changing values and instructions.
 impl Graph {
-    pub(crate) fn new(declarations: Arc<Declarations>, level: Level, osr: Option<Bci>) -> Graph {
+    /// It has no blocks yet.
+    pub fn new(input: &Input) -> Graph {
         Graph {
-            declarations,
-            level,
-            osr,
+            declarations: input.declarations.clone(),
+            level: input.level,
+            osr: input.osr,
             scopes: Vec::new(),
             values: Table::default(),
             insts: Table::default(),
@@ -295,6 +303,7 @@ impl Graph {
             states: Table::default(),
             constants: FxHashMap::default(),
             order: Vec::new(),
+            blocks_at_reorder: 0,
             edges_changed: true,
             values_replaced: false,
         }
@@ -503,8 +512,14 @@ impl Graph {
             let successors = |block: usize| self.edges(Block::new(block)).iter().map(|edge| edge.to.index());
             let order = reverse_postorder(self.blocks.next_key().index(), Graph::ENTRY.index(), successors);
             self.order = order.into_iter().map(Block::new).collect();
+            self.blocks_at_reorder = self.blocks.next_key().index();
         }
         changed
+    }
+
+    /// The blocks that have been added since then.
+    pub(crate) fn new_blocks(&self) -> Vec<Block> {
+        (self.blocks_at_reorder..self.blocks.next_key().index()).map(Block::new).collect()
     }
 
     /// Writes each replacement into the instructions and edges that use the replaced value. Frame states are many, and

@@ -27,6 +27,7 @@ pub mod passes;
 mod pipeline;
 mod print;
 pub mod settings;
+mod stopped;
 mod tidy;
 mod twins;
 mod verify;
@@ -43,7 +44,8 @@ pub use method::Method;
 pub use op::{Effects, ExitReason, Op, Probe};
 pub use options::Options;
 pub use passes::PASSES;
-pub use pipeline::{BUILD, Finished, optimise};
+pub use pipeline::{BUILD, optimise};
+pub use stopped::StoppedGraph;
 pub use tidy::tidy;
 pub use verify::verify;
 

@@ -1,6 +1,13 @@
 //! The numbers that the builder and the passes go by. Sizes count instructions.
 
 use crate::settings::UpTo;
+use reprise_bytecode::Verified;
+
+/// A small method gets the budget of one that has this many instructions more.
+const SMALL_METHOD: u64 = 1000;
+
+/// No method gets a larger budget than one of this many instructions. It bounds the compiler's memory.
+const LARGE_METHOD: u64 = 60_000;
 
 crate::settings! {
     /// Each is set with `-O NAME=VALUE`.
@@ -51,5 +58,13 @@ crate::settings! {
         profiling_period: u32 = 256,
         /// If not zero, every guard is placed that can be, and one check in this many fails without need.
         stress: u32 = 0,
+    }
+}
+
+impl Options {
+    /// How many values may be live in a body of this method, added up over its blocks.
+    pub fn live_budget(&self, code: &Verified) -> u64 {
+        let size = u64::min(code.weight() as u64 + SMALL_METHOD, LARGE_METHOD);
+        u64::from(self.frugal_live) * size
     }
 }

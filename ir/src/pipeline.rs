@@ -14,15 +14,12 @@ use std::rc::Rc;
 /// What the builder is called where a pass's name is expected.
 pub const BUILD: &str = "build";
 
-pub struct Finished {
-    pub graph: Graph,
-    /// Whether the back end is to optimise it further.
-    pub optimise_further: bool,
-}
-
+/// Fills a new graph, which is the caller's so that it can be found after a crash. Returns whether the back end is to
+/// optimise it further.
+///
 /// `back_end` is the caller's verdict on running the back end's own optimiser. That is the first numbered rewrite,
 /// so that `vm bisect` tries it apart from all of ours.
-pub fn optimise(cx: &mut Context, back_end: Option<Verdict>) -> Finished {
+pub fn optimise(graph: &mut Graph, cx: &mut Context, back_end: Option<Verdict>) -> bool {
     cx.observer.before(BUILD);
     let input = cx.input;
     let root = Rc::new(Method::new(input.units[0].clone()));
@@ -37,10 +34,9 @@ pub fn optimise(cx: &mut Context, back_end: Option<Verdict>) -> Finished {
     }
 
     cx.pass = BUILD;
-    let mut graph = Graph::new(input.declarations.clone(), input.level, input.osr);
-    let copy = build::body(&mut graph, input, root, &registers);
-    cx.observer.built(&mut graph, &copy);
-    finish_pass(&mut graph, cx);
+    let copy = build::body(graph, input, root, &registers);
+    cx.observer.built(graph, &copy);
+    finish_pass(graph, cx);
 
     let frugal = matches!(registers, Registers::Frugal { .. });
     for pass in PASSES {
@@ -50,19 +46,16 @@ pub fn optimise(cx: &mut Context, back_end: Option<Verdict>) -> Finished {
         cx.pass = pass.name;
         cx.observer.before(pass.name);
         if is_for(pass, input.level, frugal) {
-            (pass.run)(&mut graph, cx);
+            (pass.run)(graph, cx);
         }
-        finish_pass(&mut graph, cx);
+        finish_pass(graph, cx);
     }
-    Finished { graph, optimise_further }
+    optimise_further
 }
 
 fn is_for(pass: &Pass, level: Level, frugal: bool) -> bool {
-    match pass.runs {
-        Runs::Always => true,
-        Runs::InProfilingBodies => level == Level::Profiling,
-        Runs::InHotBodies => level == Level::Hot && !frugal,
-    }
+    let is_too_costly = frugal && pass.runs == Runs::InHotBodies;
+    pass.runs.at(level) && !is_too_costly
 }
 
 /// Invalid IR is a bug in the compiler, so it ends as any other does: in a crash and a dump, which has the IR.

@@ -23,14 +23,19 @@ impl Display for Graph {
             write!(f, ", OSR at {bci}")?;
         }
         writeln!(f)?;
-        for block in self.blocks() {
-            heading(f, self, block)?;
-            for each in self.insts_in(block) {
-                writeln!(f, "@{:04x}     {}", self[each].site, inst(self, each))?;
-            }
+        for each in self.blocks() {
+            block(f, self, each)?;
         }
         Ok(())
     }
+}
+
+pub fn block(f: &mut Formatter, graph: &Graph, block: Block) -> fmt::Result {
+    heading(f, graph, block)?;
+    for each in graph.insts_in(block) {
+        writeln!(f, "@{:04x}     {}", graph[each].site, inst(graph, each))?;
+    }
+    Ok(())
 }
 
 fn heading(f: &mut Formatter, graph: &Graph, block: Block) -> fmt::Result {

@@ -27,6 +27,9 @@ macro_rules! settings {
         }
 
         impl $table {
+            /// With `_` where `-O` has `-`.
+            pub const FIELDS: &[&str] = &[$(stringify!($name),)*];
+
             /// Returns `Ok(false)` if there is no such setting.
             pub fn set(&mut self, name: &str, value: &str) -> Result<bool, String> {
                 match name.replace('-', "_").as_str() {

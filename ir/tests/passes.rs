@@ -57,7 +57,7 @@ fn compile(source: &str, pass: &'static str) -> (Vec<Decision>, String) {
     let left_out = BTreeSet::new();
     let mut listener = Listener { pass, listing: String::new() };
     let mut cx = Context::new(&input, &left_out, &mut listener);
-    reprise_ir::optimise(&mut cx, None);
+    reprise_ir::optimise(&mut Graph::new(&input), &mut cx, None);
     let decisions = cx.decisions.into_iter().filter(|decision| decision.pass == pass).collect();
     (decisions, listener.listing)
 }
@@ -129,12 +129,4 @@ fn the_builder_gives_the_ir_in_its_files() {
     let files = files_of(BUILD);
     let failures: Vec<String> = files.iter().filter_map(|path| check(path, BUILD).err()).collect();
     assert!(!files.is_empty() && failures.is_empty(), "\n{}", failures.join("\n"));
-}
-
-#[test]
-fn no_pass_has_the_name_of_another_or_of_an_option() {
-    let mut names: BTreeSet<String> = Options::default().settings().into_iter().map(|setting| setting.name).collect();
-    for pass in PASSES {
-        assert!(names.insert(pass.name.into()), "{}", pass.name);
-    }
 }

@@ -41,9 +41,13 @@ fn complaint(damage: fn(&mut Graph)) -> String {
         hooks: false,
         options: &Options { verify: true, ..Options::default() },
     };
-    let compile = || _ = reprise_ir::optimise(&mut Context::new(&input, &BTreeSet::new(), &mut Vandal(damage)), None);
+    let mut graph = Graph::new(&input);
+    let compile =
+        || reprise_ir::optimise(&mut graph, &mut Context::new(&input, &BTreeSet::new(), &mut Vandal(damage)), None);
     let message: String = *catch_unwind(AssertUnwindSafe(compile)).unwrap_err().downcast().unwrap();
-    message.strip_prefix("the IR is invalid after the pass `fold`: ").unwrap().into()
+    let problem = message.strip_prefix("the IR is invalid after the pass `fold`: ").unwrap();
+    assert_eq!(reprise_ir::StoppedGraph::of(&graph).unwrap().problem().unwrap(), problem);
+    problem.into()
 }
 
 fn find(graph: &Graph, op: Op) -> reprise_ir::Inst {

@@ -4,14 +4,14 @@
 pub use crate::hidden::HiddenCode;
 
 use crate::arch::crash;
+use reprise_ir::{BUILD, PASSES, Pass};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::hint::black_box;
 use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, IntoEnumIterator, VariantNames};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage,
-)]
+/// Cores hold a place by its position here, so a new one comes last.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage)]
 #[strum(serialize_all = "lowercase")]
 pub enum Place {
     /// half way through turning the method's IR into Cranelift's
@@ -40,15 +40,38 @@ pub enum Place {
     Deopt,
     /// on the diagnostic thread, as it re-runs a compilation of the method
     Dump,
+    /// in the baseline compiler
+    Baseline,
+    /// as a pass ends: `build`, or any that `vm passes` lists
+    #[strum(default)]
+    Pass(String),
 }
 
 impl Place {
-    pub fn is_in_compiler(self) -> bool {
-        (self as u8) <= Place::Install as u8
+    /// Any name is a place, since a dump may be from a build with other passes. This takes only those of this build.
+    pub fn named(name: &str) -> Option<Place> {
+        match name.parse().ok()? {
+            Place::Pass(name) if name != BUILD && PASSES.iter().all(|pass| pass.name != name) => None,
+            place => Some(place),
+        }
+    }
+
+    /// The pass that it is in, if any.
+    pub fn pass(&self) -> Option<&'static Pass> {
+        let name = self.to_string();
+        PASSES.iter().copied().find(|pass| pass.name == name)
+    }
+
+    pub fn is_in_compiler(&self) -> bool {
+        match self {
+            Place::Baseline | Place::Pass(_) | Place::Inline | Place::Ilgen => true,
+            Place::Optimize | Place::Lower | Place::Regalloc | Place::Emit | Place::Install => true,
+            Place::Body | Place::Host | Place::Interp | Place::Osr | Place::Deopt | Place::Dump => false,
+        }
     }
 
     /// Whether the compiler plants the fault in the code that it makes.
-    pub fn is_in_code(self) -> bool {
+    pub fn is_in_code(&self) -> bool {
         matches!(self, Place::Body | Place::Osr)
     }
 }

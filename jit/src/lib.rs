@@ -19,11 +19,13 @@ mod backend;
 mod backend_log;
 mod baseline;
 mod body;
+mod build_name;
 mod error;
 mod explain;
 pub mod fault;
 mod gather;
 mod hidden;
+mod live_ranges;
 mod locations;
 mod lower;
 mod phase;
@@ -39,6 +41,7 @@ pub use arch::{AsmLine, Target, disassemble};
 pub use backend_log::claim_logger;
 pub use baseline::{is_baseline, suits_baseline};
 pub use body::{Body, Exit, FrameState, code_hash};
+pub use build_name::{build, sources};
 pub use error::Error;
 pub use explain::{Decision, Profile, SiteCount};
 pub use gather::gather;
@@ -46,15 +49,7 @@ pub use locations::trap_of;
 pub use phase::Phase;
 pub use pipeline::{Clif, Preview, clif_settings, compile, decisions, export_clif, preview, preview_clif, translates};
 pub use progress::{Progress, Remains};
-pub use reprise_ir::{ExitReason, Oversized, PASSES, settings};
+pub use reprise_ir::{ExitReason, Oversized, PASSES, Runs, settings};
 pub use request::{Marks, Numbering, Request, Unit};
 pub use snapshot::Snapshot;
 pub use trace::{Detail, NoTrace, Stage, Trace, UNCHANGED};
-
-/// Names this compiler. Two builds with one name make the same code from the same request.
-pub fn build() -> String {
-    let hashes =
-        [reprise_bytecode::SOURCE_HASH, reprise_abi::SOURCE_HASH, reprise_ir::SOURCE_HASH, env!("REPRISE_SOURCE_HASH")];
-    let sources = xxhash_rust::xxh3::xxh3_64(hashes.concat().as_bytes());
-    format!("{}+{sources:016x} cranelift-{}", env!("CARGO_PKG_VERSION"), cranelift_codegen::VERSION)
-}

@@ -1,6 +1,7 @@
 //! How sites and traps travel through Cranelift: as source locations and trap codes.
 
-use cranelift_codegen::ir::{Function, Inst, InstructionData, Opcode, SourceLoc, TrapCode, Value};
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, SourceLoc, TrapCode, Value};
 use reprise_abi::{Site, Trap};
 
 /// Set in the source location of an injected fault, whose traps must not pass for the program's.
@@ -43,6 +44,7 @@ impl SunkLoads {
     const INDEX: u32 = 1 << 30;
 
     pub fn mark(function: &mut Function) -> SunkLoads {
+        keep_loads_apart(function);
         let mut marks: Vec<(Inst, Sites)> = Vec::new();
         for block in function.layout.blocks() {
             // The last load, if nothing with an effect has come since.
@@ -60,7 +62,7 @@ impl SunkLoads {
                 let opcode = function.dfg.insts[inst].opcode();
                 if opcode.can_load() {
                     last_load = access.map(|access| (location.bits(), access));
-                } else if opcode.can_store() || opcode.is_call() || opcode.can_trap() {
+                } else if has_effect(opcode) {
                     last_load = None;
                 }
             }
@@ -80,6 +82,31 @@ impl SunkLoads {
             self.0[(bits & !SunkLoads::INDEX) as usize]
         }
     }
+}
+
+/// Cranelift sinks no load past an instruction that has an effect, with one exception: another load that it has sunk
+/// already. An instruction could then hold either of them, or both in any order. So a sequence point, which is an
+/// effect and makes no code, goes between a load that may trap and the next.
+fn keep_loads_apart(function: &mut Function) {
+    let mut cursor = FuncCursor::new(function);
+    while cursor.next_block().is_some() {
+        let mut may_still_sink = false;
+        while let Some(inst) = cursor.next_inst() {
+            let data = cursor.func.dfg.insts[inst];
+            if data.opcode().can_load() {
+                if may_still_sink {
+                    cursor.ins().sequence_point();
+                }
+                may_still_sink = data.memflags_trap_code(&cursor.func.dfg).is_some();
+            } else if has_effect(data.opcode()) {
+                may_still_sink = false;
+            }
+        }
+    }
+}
+
+fn has_effect(opcode: Opcode) -> bool {
+    opcode.can_store() || opcode.is_call() || opcode.can_trap()
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -12,8 +12,8 @@ pub enum Phase {
     Build,
     /// The pass with this index in [`PASSES`].
     Pass(u8),
-    /// A pass that a dump names and this build does not have.
-    OtherPass,
+    /// A pass that a dump or a core names, and this build does not have.
+    OtherPass(&'static str),
     /// From our IR to CLIF.
     Ilgen,
     Optimize,
@@ -36,9 +36,13 @@ const FIXED: [Phase; 8] = [
     Phase::Build,
     Phase::Baseline,
 ];
+/// Only cores of layouts 1 and 2 have this.
 const INLINE_CODE: u32 = 1;
 const FIRST_FIXED_CODE: u32 = 2;
 const FIRST_PASS_CODE: u32 = 16;
+
+/// For a pass whose name is lost.
+const SOME_PASS: Phase = Phase::OtherPass("pass");
 
 impl Phase {
     /// The phase of the builder, or of the pass with this name.
@@ -46,7 +50,8 @@ impl Phase {
         match PASSES.iter().position(|pass| pass.name == name) {
             Some(index) => Phase::Pass(index as u8),
             None if name == BUILD => Phase::Build,
-            None => Phase::OtherPass,
+            // There is one such name for each crash that a tool reads of.
+            None => Phase::OtherPass(name.to_owned().leak()),
         }
     }
 
@@ -54,7 +59,7 @@ impl Phase {
         match self {
             Phase::Build => BUILD,
             Phase::Pass(index) => PASSES[usize::from(index)].name,
-            Phase::OtherPass => "pass",
+            Phase::OtherPass(name) => name,
             Phase::Ilgen => "ilgen",
             Phase::Optimize => "optimize",
             Phase::Lower => "lower",
@@ -69,21 +74,32 @@ impl Phase {
     pub fn code(self) -> u32 {
         match (self, FIXED.iter().position(|&fixed| fixed == self)) {
             (_, Some(index)) => FIRST_FIXED_CODE + index as u32,
-            (Phase::Pass(_), _) if self.name() == inline::PASS.name => INLINE_CODE,
             (Phase::Pass(index), _) => FIRST_PASS_CODE + u32::from(index),
             _ => u32::MAX,
         }
     }
 
+    /// For a code of this process. A signal handler may call it.
     pub fn from_code(code: u32) -> Option<Phase> {
         match code {
-            0 => None,
-            INLINE_CODE => Some(Phase::of_pass(inline::PASS.name)),
+            ..FIRST_FIXED_CODE => None,
             FIRST_FIXED_CODE..FIRST_PASS_CODE => FIXED.get((code - FIRST_FIXED_CODE) as usize).copied(),
-            _ => match PASSES.get((code - FIRST_PASS_CODE) as usize) {
-                Some(pass) => Some(Phase::of_pass(pass.name)),
-                None => Some(Phase::OtherPass),
-            },
+            FIRST_PASS_CODE.. => {
+                let index = (code - FIRST_PASS_CODE) as usize;
+                Some(if index < PASSES.len() { Phase::Pass(index as u8) } else { SOME_PASS })
+            }
+        }
+    }
+
+    /// For a code of another process, whose build has these `passes`.
+    pub fn from_code_of_build(code: u32, passes: &[String]) -> Option<Phase> {
+        match code {
+            INLINE_CODE => Some(Phase::of_pass(inline::PASS.name)),
+            0 | FIRST_FIXED_CODE..FIRST_PASS_CODE => Phase::from_code(code),
+            FIRST_PASS_CODE.. => {
+                let name = passes.get((code - FIRST_PASS_CODE) as usize);
+                Some(name.map_or(SOME_PASS, |name| Phase::of_pass(name)))
+            }
         }
     }
 }
@@ -106,10 +122,16 @@ impl FromStr for Phase {
 #[test]
 fn each_phase_comes_back_from_its_code_and_from_its_name() {
     let passes = PASSES.iter().map(|pass| Phase::of_pass(pass.name));
-    for phase in FIXED.into_iter().chain(passes).chain([Phase::OtherPass]) {
+    for phase in FIXED.into_iter().chain(passes).chain([SOME_PASS]) {
         assert_eq!(Phase::from_code(phase.code()), Some(phase));
         assert_eq!(phase.name().parse(), Ok(phase));
     }
-    let release_1: Vec<&str> = (1..=7).filter_map(Phase::from_code).map(Phase::name).collect();
-    assert_eq!(release_1, ["inline", "ilgen", "optimize", "lower", "regalloc", "emit", "install"]);
+}
+
+#[test]
+fn a_code_of_another_build_goes_by_the_passes_of_that_build() {
+    let passes = ["sink".to_owned(), "fold".to_owned()];
+    let phases = (0..=18).filter_map(|code| Phase::from_code_of_build(code, &passes));
+    let names: Vec<&str> = phases.map(Phase::name).collect();
+    assert_eq!(names.join(" "), "inline ilgen optimize lower regalloc emit install build baseline sink fold pass");
 }

@@ -7,6 +7,7 @@ use crate::body::{Body, Exit};
 use crate::error::Error;
 use crate::explain::{self, Decision};
 use crate::fault::{Miscompile, Place};
+use crate::live_ranges;
 use crate::locations::SunkLoads;
 use crate::lower::Lowering;
 use crate::phase::Phase;
@@ -19,7 +20,7 @@ use cranelift_codegen::ir::Function;
 use reprise_abi::Scope;
 use reprise_bytecode::MethodId;
 use reprise_bytecode::text::CodePrinter;
-use reprise_ir::{Context, Finished, Graph, MethodCopy, Observer, Verdict};
+use reprise_ir::{Context, Graph, MethodCopy, Observer, Verdict};
 use std::fmt::{Display, from_fn};
 
 pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> {
@@ -28,6 +29,7 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     trace.show(Stage::Bytecode, CodePrinter::new(&request.declarations, root.method, &root.code).numbered(0));
     let body = if is_baseline(request) {
         progress::enter(Phase::Baseline);
+        Planted::new(request).in_baseline();
         baseline::compile(request)
     } else {
         compile_with_cranelift(request, trace)?
@@ -53,6 +55,12 @@ fn compile_with_cranelift(request: &Request, trace: &mut dyn Trace) -> Result<Bo
         planted.in_clif(Miscompile::Optimize, &graph, &mut clif.func);
     }
     backend::optimise(&mut clif, &*isa, run_egraph, trace)?;
+    if run_egraph && live_ranges::are_too_long(&clif, request) {
+        trace.show(Stage::Egraph, live_ranges::NOT_USED);
+        clif.clear();
+        lower(request, &graph, &mut clif.func, planted);
+        backend::optimise(&mut clif, &*isa, false, &mut NoTrace)?;
+    }
 
     progress::enter(Phase::Lower);
     progress::arm(planted.in_code_generator(&graph));
@@ -72,7 +80,7 @@ fn compile_with_cranelift(request: &Request, trace: &mut dyn Trace) -> Result<Bo
 
 /// What our own passes have made of a request.
 struct Optimised {
-    graph: Graph,
+    graph: Lent<Graph>,
     run_egraph: bool,
     decisions: Vec<reprise_ir::Decision>,
     /// By the ids that the running program knows them by.
@@ -85,13 +93,14 @@ fn optimise(request: &Request, planted: Planted, trace: &mut dyn Trace) -> Optim
     let mut watcher = Watcher { planted, trace, last_listing: String::new() };
     let mut cx = Context::new(&input, &options.left_out, &mut watcher);
     let egraph = (options.backend.opt_level != OptLevel::None).then(|| Verdict::yes("opt-level").option("opt-level"));
-    let Finished { mut graph, optimise_further } = reprise_ir::optimise(&mut cx, egraph);
+    let mut graph = Lent::graph(Graph::new(&input));
+    let run_egraph = reprise_ir::optimise(&mut graph, &mut cx, egraph);
     planted.after_passes(&mut graph);
     if options.backend.count_operations {
         reprise_ir::count_operations(&mut graph);
     }
     let unrecorded = cx.unrecorded.iter().map(|&method| request.method_number(method)).collect();
-    Optimised { graph, run_egraph: optimise_further, decisions: cx.decisions, unrecorded }
+    Optimised { graph, run_egraph, decisions: cx.decisions, unrecorded }
 }
 
 /// The one observer of the passes. It serves the crash report, the planted faults and the trace.
@@ -174,7 +183,7 @@ pub struct Preview {
 pub fn preview(request: &Request, trace: &mut dyn Trace) -> Preview {
     let _compiling = Compiling::begin(request);
     let Optimised { graph, decisions, .. } = optimise(request, Planted::without_crashes(request), trace);
-    Preview { decisions: explain::decisions(request, &graph, &decisions), graph }
+    Preview { decisions: explain::decisions(request, &graph, &decisions), graph: graph.into_inner() }
 }
 
 /// The decisions that a compilation of `request` makes.

@@ -67,12 +67,16 @@ impl<'a> Planted<'a> {
         passes.into_iter().find_map(|(place, pass)| Some((pass, self.due(place, graph)?)))
     }
 
+    pub fn in_baseline(self) {
+        self.crash_for(self.request.root().method, &Place::Baseline);
+    }
+
     /// The builder has made a copy of a method.
     pub fn built(self, graph: &mut Graph, copy: &MethodCopy) {
         let method = graph.scopes[copy.scope].method.id();
         let is_inlined = copy.scope > 0;
         if is_inlined {
-            self.crash_inliner(method);
+            self.crash_for(method, &Place::Inline);
         }
         let takes_over = !is_inlined && graph.osr.is_some();
         let mut faults = self.marks(method).faults.iter();
@@ -94,7 +98,10 @@ impl<'a> Planted<'a> {
     /// A pass has ended.
     pub fn after(self, pass: &str, graph: &mut Graph) {
         if pass == inline::PASS.name && graph.level == Level::Hot {
-            self.crash_inliner(self.request.root().method);
+            self.crash_for(self.request.root().method, &Place::Inline);
+        }
+        for unit in self.request.units.iter().filter(|unit| !unit.marks.faults.is_empty()) {
+            self.crash_for(unit.method, &Place::Pass(pass.into()));
         }
         if self.miscompiles && [guard_targets::PASS.name, inline::PASS.name, prune::PASS.name].contains(&pass) {
             for block in graph.blocks() {
@@ -136,11 +143,12 @@ impl<'a> Planted<'a> {
         }
     }
 
-    fn crash_inliner(self, method: MethodId) {
+    /// Crashes if the method has a fault at this place, and its bytecode has any instruction that the fault waits for.
+    fn crash_for(self, method: MethodId, place: &Place) {
         let unit = self.request.unit(method).expect("a scope is made from a unit");
         for fault in &unit.marks.faults {
             let has = |mnemonic: &String| unit.code.insts.iter().any(|inst| inst.mnemonic() == mnemonic);
-            if self.crashes && fault.place == Place::Inline && fault.instruction.as_ref().is_none_or(has) {
+            if self.crashes && fault.place == *place && fault.instruction.as_ref().is_none_or(has) {
                 fault.kind.strike();
             }
         }

@@ -9,6 +9,7 @@ use crate::{backend, backend_log};
 use cranelift_codegen::timing::{self, Profiler};
 use cranelift_codegen::{CompiledCode, Context};
 use reprise_bytecode::MethodId;
+use reprise_ir::{Graph, StoppedGraph};
 use std::any::Any;
 use std::cell::Cell;
 use std::fmt::{self, Display, from_fn};
@@ -28,6 +29,7 @@ pub struct Progress {
     /// The address of the request as plain data, or zero.
     published: AtomicU64,
     request: AtomicPtr<Request>,
+    graph: AtomicPtr<Graph>,
     clif: AtomicPtr<Context>,
     allocation: AtomicPtr<regalloc2::Ctx>,
     code: AtomicPtr<CompiledCode>,
@@ -41,6 +43,7 @@ thread_local! {
             level: AtomicU32::new(0),
             published: AtomicU64::new(0),
             request: AtomicPtr::new(null_mut()),
+            graph: AtomicPtr::new(null_mut()),
             clif: AtomicPtr::new(null_mut()),
             allocation: AtomicPtr::new(null_mut()),
             code: AtomicPtr::new(null_mut()),
@@ -91,7 +94,7 @@ impl Progress {
     /// The compiling thread must stay stopped while the result is in use.
     ///
     /// The request and the machine code are never written, so they are whole. But the thread may have stopped under
-    /// a `&mut` to the CLIF or the allocation. Rust promises nothing about reading those: as in a debugger, one sees
+    /// a `&mut` to the IR or the allocation. Rust promises nothing about reading those: as in a debugger, one sees
     /// whatever has reached memory. So any use of them must be ready to crash, and must only describe them.
     pub unsafe fn remains(&self) -> Option<Remains<'_>> {
         // SAFETY: `Compiling` and `Lent` clear each pointer before its target goes, and the thread is stopped.
@@ -99,6 +102,7 @@ impl Progress {
             Some(Remains {
                 phase: self.phase()?,
                 request: self.request.load(SeqCst).as_ref()?,
+                graph: self.graph.load(SeqCst).as_ref(),
                 clif: self.clif.load(SeqCst).as_ref(),
                 allocation: self.allocation.load(SeqCst).as_ref(),
                 code: self.code.load(SeqCst).as_ref(),
@@ -111,6 +115,7 @@ impl Progress {
         PROGRESS.with(|progress| {
             progress.phase.store(0, SeqCst);
             progress.request.store(null_mut(), SeqCst);
+            progress.graph.store(null_mut(), SeqCst);
             progress.clif.store(null_mut(), SeqCst);
             progress.allocation.store(null_mut(), SeqCst);
             progress.code.store(null_mut(), SeqCst);
@@ -124,26 +129,37 @@ impl Progress {
 pub struct Remains<'a> {
     pub phase: Phase,
     pub request: &'a Request,
+    graph: Option<&'a Graph>,
     clif: Option<&'a Context>,
     allocation: Option<&'a regalloc2::Ctx>,
     code: Option<&'a CompiledCode>,
 }
 
 impl Remains<'_> {
-    pub fn il(&self) -> Option<impl Display> {
+    pub fn ir(&self) -> Option<StoppedGraph> {
+        StoppedGraph::of(self.graph?)
+    }
+
+    pub fn clif(&self) -> Option<impl Display> {
         Some(self.clif?.func.display())
     }
 
-    /// What Cranelift's verifier finds in the CLIF, which is of interest until it has been lowered.
+    /// What the verifiers find. Wrong IR often crashes only a later phase, so ours is asked in all of them.
     pub fn findings(&self) -> Option<String> {
+        if let Some(problem) = self.ir()?.problem() {
+            return Some(format!("the IR is invalid {problem}"));
+        }
+        Some(self.problem_in_clif().unwrap_or_else(|| "no errors".into()))
+    }
+
+    /// The CLIF is of interest until it has been lowered.
+    fn problem_in_clif(&self) -> Option<String> {
         if self.phase > Phase::Lower {
             return None;
         }
+        let function = &self.clif?.func;
         let isa = backend::isa(self.request, false).ok()?;
-        match cranelift_codegen::verify_function(&self.clif?.func, &*isa) {
-            Ok(()) => Some("no errors".into()),
-            Err(errors) => Some(errors.to_string()),
-        }
+        Some(cranelift_codegen::verify_function(function, &*isa).err()?.to_string())
     }
 
     /// The machine code, or else the register allocation. Cranelift keeps its VCode to itself; a re-run shows that.
@@ -202,6 +218,12 @@ pub(crate) struct Lent<T> {
     field: fn(&Progress) -> &AtomicPtr<T>,
 }
 
+impl Lent<Graph> {
+    pub fn graph(graph: Graph) -> Lent<Graph> {
+        Lent::new(graph, |progress| &progress.graph)
+    }
+}
+
 impl Lent<Context> {
     pub fn clif() -> Lent<Context> {
         Lent::new(Context::new(), |progress| &progress.clif)
@@ -221,6 +243,13 @@ impl Lent<CompiledCode> {
 }
 
 impl<T> Lent<T> {
+    pub fn into_inner(self) -> T {
+        let this = std::mem::ManuallyDrop::new(self);
+        PROGRESS.with(|progress| (this.field)(progress).store(null_mut(), SeqCst));
+        // SAFETY: as in `drop`, which does not run.
+        *unsafe { Box::from_raw(this.value.as_ptr()) }
+    }
+
     fn new(value: T, field: fn(&Progress) -> &AtomicPtr<T>) -> Lent<T> {
         let value = NonNull::from(Box::leak(Box::new(value)));
         PROGRESS.with(|progress| field(progress).store(value.as_ptr(), SeqCst));

@@ -5,6 +5,7 @@ use reprise_ir::PASSES;
 use reprise_ir::settings::parse;
 use std::collections::BTreeSet;
 
+pub use reprise_ir::Options as PassOptions;
 pub use reprise_ir::settings::Setting;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -12,7 +13,7 @@ pub struct Options {
     /// The names of the passes that do not run.
     pub left_out: BTreeSet<&'static str>,
     /// The numbers that the passes go by.
-    pub passes: reprise_ir::Options,
+    pub passes: PassOptions,
     pub backend: BackendOptions,
 }
 
@@ -27,6 +28,8 @@ reprise_ir::settings! {
         regalloc: Allocator = Allocator::Backtracking,
         /// Whether Cranelift's optimiser hoists invariant code out of loops.
         licm: bool = true,
+        /// Whether each NaN that arithmetic makes has the same bits in every tier. It holds for the whole VM.
+        exact_nans: bool = false,
         /// Whether bodies take the context's address as a constant, which frees a register. Only one VM in a process can.
         fixed_context: bool = true,
         /// Whether bodies count the IR operations that they run, for `--stats` and `vm compare`.

@@ -7,7 +7,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use reprise_vm::Tier;
 use reprise_vm::hosts::Folder;
 use reprise_vm::hosts::tape::TapeUse;
-use reprise_workbench::child::{Setting, SharedFolder, Subject};
+use reprise_workbench::child::{EXACT_NANS, Setting, SharedFolder, Subject};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
@@ -58,6 +58,7 @@ pub fn flags_for(settings: &[Setting]) -> Vec<Flag> {
             Setting::Stress => flags.push(Flag::switch("stress")),
             Setting::CountRewrites => flags.push(Flag::switch("count-rewrites")),
             Setting::Options(spec) => flags.push(Flag::new("option", spec)),
+            Setting::ExactNans => flags.push(Flag::new("option", EXACT_NANS)),
             Setting::CompileOnly(pattern) => flags.push(Flag::new("compile-only", pattern)),
             Setting::TraceMethods(pattern) => flags.push(Flag::new("trace-methods", pattern)),
             Setting::Crash { place, kind } => {
@@ -157,9 +158,12 @@ impl RunLine {
 impl Subject for RunLine {
     /// A tool's flag replaces the user's of that name, but options and dump agents add up.
     fn words(&self, settings: &[Setting]) -> Vec<OsString> {
-        let ours = flags_for(settings);
+        // Later options win, so one that the user may overrule comes first.
+        let (first, last): (Vec<Setting>, Vec<Setting>) =
+            settings.iter().cloned().partition(|setting| matches!(setting, Setting::ExactNans));
+        let ours = flags_for(&last);
         let adds_up = |flag: &Flag| flag.name == "option" || flag.name == "dump";
-        let mut flags = self.flags.clone();
+        let mut flags = [flags_for(&first), self.flags.clone()].concat();
         flags.retain(|flag| adds_up(flag) || ours.iter().all(|other| other.name != flag.name));
         flags.extend(ours);
 

@@ -1,51 +1,50 @@
 //! What differs between the builds whose stacks can be walked. Only a core file can be of another build.
 
-use reprise_abi::{Helper, Image, LAYOUT_VERSION, Slot, Span, offset};
-use reprise_bytecode::MethodId;
+use reprise_abi::{Image, LAYOUT_VERSION, Slot, Span, offset};
+use reprise_bytecode::{MethodId, limits};
 
-/// The helpers of layout 1, in the order of their slots. The null reference and the methods follow them.
-const FIRST_BUILTINS: [&str; 14] = [
-    "memory.size",
-    "memory.grow",
-    "memory.copy",
-    "memory.fill",
-    "memory.init",
-    "data.drop",
-    "table.size",
-    "table.grow",
-    "table.get",
-    "table.set",
-    "table.fill",
-    "table.copy",
-    "table.init",
-    "elem.drop",
+/// The passes of layout 2, whose cores hold a pass's place in this list and not the list.
+pub(crate) const PASSES_OF_SECOND: [&str; 16] = [
+    "counters",
+    "prune",
+    "guard-targets",
+    "inline",
+    "stress-guards",
+    "fold",
+    "short-copies",
+    "forward",
+    "fold-offsets",
+    "pin-steps",
+    "unroll",
+    "dead-code",
+    "merge-blocks",
+    "if-convert",
+    "move-away",
+    "order-blocks",
 ];
-const FIRST_OTHER_HELPERS: [Helper; 6] =
-    [Helper::Tick, Helper::Deopt, Helper::MethodEnter, Helper::MethodExit, Helper::InterpFault, Helper::Strike];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// Version 1.
     First,
+    Second,
     /// This build's.
     Current,
 }
 
 impl Layout {
     pub fn of_version(version: u64) -> Option<Layout> {
-        if version == 1 {
-            Some(Layout::First)
-        } else if version == u64::from(LAYOUT_VERSION) {
-            Some(Layout::Current)
-        } else {
-            None
+        match version {
+            1 => Some(Layout::First),
+            2 => Some(Layout::Second),
+            _ if version == u64::from(LAYOUT_VERSION) => Some(Layout::Current),
+            _ => None,
         }
     }
 
     /// The address of a context's `top`.
     pub(crate) fn top_of(self, context: u64) -> u64 {
         let offset = match self {
-            Layout::First => -8,
+            Layout::First | Layout::Second => -8,
             Layout::Current => offset::TOP,
         };
         context.wrapping_add_signed(offset.into())
@@ -54,7 +53,7 @@ impl Layout {
     /// The address of a context's `stop`.
     pub(crate) fn stop_of(self, context: u64) -> u64 {
         let offset = match self {
-            Layout::First => -120,
+            Layout::First | Layout::Second => -120,
             Layout::Current => offset::STOP,
         };
         context.wrapping_add_signed(offset.into())
@@ -76,28 +75,55 @@ impl Layout {
                     ..read
                 }
             }
-            Layout::Current => read,
+            Layout::Second | Layout::Current => read,
         }
     }
 
     /// This build's slot for what had the slot `number` in that layout.
     pub(crate) fn slot(self, number: u32) -> Option<Slot> {
         match self {
-            Layout::First => slot_of_first(number as usize),
+            Layout::First => PackedSlots { builtins: 14, other_helpers: 6 }.slot(number),
+            Layout::Second => PackedSlots { builtins: 16, other_helpers: 12 }.slot(number),
             Layout::Current => Some(Slot(number)),
         }
     }
 }
 
-fn slot_of_first(number: usize) -> Option<Slot> {
-    if let Some(&name) = FIRST_BUILTINS.get(number) {
-        return Helper::all().find(|helper| helper.name() == name).map(Slot::from);
+/// Slots in the order that they have now, with no room between one kind and the next.
+struct PackedSlots {
+    builtins: u32,
+    other_helpers: u32,
+}
+
+impl PackedSlots {
+    fn slot(self, number: u32) -> Option<Slot> {
+        let null = self.builtins + self.other_helpers;
+        if number < self.builtins {
+            return Some(Slot(number));
+        }
+        if number < null {
+            return Some(Slot(Slot::FIRST_OTHER_HELPER.0 + number - self.builtins));
+        }
+        let method = MethodId::from_reference(number - null)?;
+        if method.index() < limits::METHODS { Some(method.into()) } else { None }
     }
-    let number = number - FIRST_BUILTINS.len();
-    if let Some(&helper) = FIRST_OTHER_HELPERS.get(number) {
-        return Some(helper.into());
+}
+
+#[test]
+fn the_slots_that_cores_hold_keep_their_meaning() {
+    let names = |layout: Layout, numbers: std::ops::Range<u32>| -> String {
+        let helpers = numbers.map(|number| layout.slot(number).unwrap().helper().unwrap());
+        helpers.map(|helper| format!("{helper:?} ")).collect::<String>().replace("Builtin", "")
+    };
+    let builtins = "(MemorySize) (MemoryGrow) (MemoryCopy) (MemoryFill) (MemoryInit) (DataDrop) (TableSize) \
+        (TableGrow) (TableGet) (TableSet) (TableFill) (TableCopy) (TableInit) (ElemDrop) (TrapUnaligned) (TrapUnshared) ";
+    let others =
+        "Tick Deopt MethodEnter MethodExit InterpFault Strike MethodReplaced Throw ThrowRef Catch Unary Binary ";
+    assert_eq!(names(Layout::Current, 0..16), builtins);
+    assert_eq!(names(Layout::Current, 64..76), others);
+    assert_eq!(names(Layout::Second, 0..28), format!("{builtins}{others}"));
+    assert_eq!(names(Layout::First, 13..15), "(ElemDrop) Tick ");
+    for (layout, first_method) in [(Layout::First, 21), (Layout::Second, 29), (Layout::Current, 97)] {
+        assert_eq!(layout.slot(first_method).unwrap().method(), Some(MethodId(0)));
     }
-    let reference = number - FIRST_OTHER_HELPERS.len();
-    let method = MethodId::from_reference(reference as u32)?;
-    if method.index() < reprise_bytecode::limits::METHODS { Some(method.into()) } else { None }
 }

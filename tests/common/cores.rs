@@ -9,19 +9,12 @@ use std::process::Command;
 pub const LARGEST_CORE: u64 = 100_000_000;
 pub const ENDLESS_FIB: &str = "run programs/fib.bc 70 --sync --verbose";
 
-/// Whether the kernel writes whole cores into the current folder. If not, a test can only say so.
-pub fn cores_come_here() -> bool {
-    let pattern = std::fs::read_to_string("/proc/sys/kernel/core_pattern").unwrap_or_default();
-    let here = pattern.trim() == "core" && getrlimit(Resource::RLIMIT_CORE).unwrap().1 >= 4 * LARGEST_CORE;
-    if !here {
-        eprintln!("skipped: this machine limits cores, or sends them to `{}`", pattern.trim());
-    }
-    here
-}
-
-/// Starts the command with cores turned on.
+/// Starts the command with cores turned on. The kernel must write them whole, into the current folder.
 pub fn start(command: &mut Command) -> Running {
+    let pattern = std::fs::read_to_string("/proc/sys/kernel/core_pattern").unwrap();
+    assert_eq!(pattern.trim(), "core", "this test needs `sysctl kernel.core_pattern=core`");
     let (_, most) = getrlimit(Resource::RLIMIT_CORE).unwrap();
+    assert!(most >= 4 * LARGEST_CORE, "this test needs a higher `ulimit -Hc`");
     // SAFETY: `setrlimit` is async-signal-safe.
     Running::start(unsafe { command.pre_exec(move || Ok(setrlimit(Resource::RLIMIT_CORE, most, most)?)) })
 }

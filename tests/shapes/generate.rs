@@ -3,7 +3,7 @@
 /// Gives the code of a method `f(x, i)` of one shape, at a size.
 pub type Shape = fn(usize) -> String;
 
-pub const SHAPES: [(&str, Shape); 12] = [
+pub const SHAPES: [(&str, Shape); 14] = [
     ("live", live),
     ("nest", nest),
     ("loops", loops),
@@ -16,6 +16,8 @@ pub const SHAPES: [(&str, Shape); 12] = [
     ("locals", locals),
     ("chain", chain),
     ("copies", copies),
+    ("repeats", repeats),
+    ("invariants", invariants),
 ];
 
 /// A program that calls such a method 20 times, and prints the result.
@@ -102,4 +104,20 @@ fn chain(n: usize) -> String {
 /// Copies that would each become many instructions.
 fn copies(n: usize) -> String {
     repeat(n, |k| format!("store.i64 [{0}], i\nmemory.copy 8, {0}, 128", k * 8 % 60000)) + "x = load.i64 [8]\n"
+}
+
+fn product(k: usize) -> String {
+    format!("t = mul i, {}\nstore.i64 [{}], t", 2 * k + 1001, k * 8 % 60000)
+}
+
+/// Few registers are live, but value numbering would keep many products alive across as many branches.
+fn repeats(n: usize) -> String {
+    let branches = repeat(n, |k| format!("c = lt x, 0\nbr_if c, L{k}\nstore.i64 [0], x\nL{k}:\nx = rotl x, 1"));
+    format!("x = add x, i\n{}{branches}{}", repeat(n, product), repeat(n, product))
+}
+
+/// One loop of many branches, each with a product that could be hoisted out of it.
+fn invariants(n: usize) -> String {
+    let branches = repeat(n, |k| format!("c = lt x, 0\nbr_if c, L{k}\n{}\nL{k}:\nx = rotl x, 1", product(k)));
+    format!("x = add x, i\nj = 3\ntop:\n{branches}j = sub j, 1\nc = gt j, 0\nbr_if c, top\n")
 }

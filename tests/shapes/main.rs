@@ -39,6 +39,19 @@ fn a_costly_method_is_compiled_frugally() {
 }
 
 #[test]
+fn what_the_optimiser_makes_is_not_used_if_it_keeps_too_many_values_live() {
+    for name in ["repeats", "invariants"] {
+        let (_, shape) = SHAPES.into_iter().find(|&(other, _)| other == name).unwrap();
+        for (size, is_used) in [(100, true), (1000, false)] {
+            let sandbox = Sandbox::new();
+            let run = sandbox.write("shape.bc", program(&shape(size))).vm("run shape.bc --tier hot --trace-jit f");
+            assert_eq!(!run.exits(0).stderr.contains("; not used: it keeps more values live"), is_used, "{name}");
+        }
+        assert_eq!(verdict(name, 1000), "opt-level");
+    }
+}
+
+#[test]
 fn a_switch_of_many_cases_with_registers_of_their_own_is_optimised_when_few_cases_run() {
     const CASES: usize = 2560;
     let labels: Vec<String> = (0..CASES).map(|case| format!("L{case}")).collect();

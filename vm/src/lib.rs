@@ -14,6 +14,7 @@ mod hooks;
 pub mod hosts;
 pub mod injection;
 mod locks;
+mod mappings;
 pub mod moment;
 pub mod observer;
 pub mod program;

@@ -58,12 +58,13 @@ pub trait Observer: Send + Sync {
     /// Compiled code has called the helper that the observer's marks planted in it.
     fn called_from_code(&self, _argument: u64) {}
 
-    /// The level to compile at, when the tiering policy has chosen this one.
-    fn level(&self, chosen: Level) -> Level {
+    /// The level to compile the method at, when the tiering policy has chosen this one.
+    fn level(&self, _method: MethodId, chosen: Level) -> Level {
         chosen
     }
 
-    /// Whether it may mark the method, here or in [`Observer::compiling`].
+    /// Whether it may give the method marks that the baseline compiler does not take, here or in
+    /// [`Observer::compiling`].
     fn may_mark(&self, _method: MethodId) -> bool {
         false
     }

@@ -10,6 +10,7 @@
 //! Compiled code and Rust run on the native stack, and interpreted frames lie on the value stack.
 #![expect(unsafe_code)]
 
+use crate::mappings;
 use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous, munmap};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use region::Protection;
@@ -22,7 +23,7 @@ use std::{fmt, io};
 
 /// An address and an offset of 32 bits each, and the widest access.
 const MEMORY_REACH: u64 = (8 << 30) + (64 << 10);
-const HUGE_PAGE: u64 = 2 << 20;
+pub const HUGE_PAGE: u64 = 2 << 20;
 const BELOW_CTX: u64 = offset::CELLS.unsigned_abs() as u64;
 const ANYWHERE: u64 = 0;
 const GUARD_BYTES: u64 = 64 << 10;
@@ -58,9 +59,13 @@ fn stacks_bytes(stack_bytes: u64) -> u64 {
 }
 
 impl Space {
-    /// Each of the two stacks gets `stack_bytes`.
-    pub fn new(declarations: &Declarations, stack_bytes: u64) -> io::Result<Space> {
-        let data = Reservation::new(FIXED_CONTEXT - BELOW_CTX, data_bytes(declarations))?;
+    /// How many of the kernel's mappings one may come to have, with room to spare.
+    pub const MAPPINGS: usize = 24;
+
+    /// Each of the two stacks gets `stack_bytes`. A fixed context takes the addresses that `MAP_32BIT` would give.
+    pub fn new(declarations: &Declarations, stack_bytes: u64, wants_fixed_context: bool) -> io::Result<Space> {
+        let wish = if wants_fixed_context { FIXED_CONTEXT - BELOW_CTX } else { ANYWHERE };
+        let data = Reservation::new(wish, data_bytes(declarations))?;
         let ctx = (data.span.start + BELOW_CTX).next_multiple_of(HUGE_PAGE);
         let memory = Span { start: ctx, len: memory_reach(declarations) };
         let between =
@@ -71,7 +76,7 @@ impl Space {
             advise(part, MmapAdvise::MADV_DODUMP);
             data.open(part)?;
         }
-        advise(memory, MmapAdvise::MADV_HUGEPAGE);
+        advise(memory, MmapAdvise::MADV_NOHUGEPAGE);
 
         let stack_bytes = stack_bytes.next_multiple_of(GUARD_BYTES);
         let stacks = Reservation::new(ANYWHERE, stacks_bytes(stack_bytes))?;
@@ -100,7 +105,7 @@ impl Space {
         Ctx(self.memory.start as *mut u8)
     }
 
-    /// Not if another VM, or anything else in the process, has taken that place first.
+    /// Not if it was not wanted, or if another VM or anything else in the process has taken that place.
     pub fn has_fixed_context(&self) -> bool {
         self.memory.start == FIXED_CONTEXT
     }
@@ -185,7 +190,8 @@ impl Reservation {
 /// Advises on the whole pages around `part`, about cores or huge pages. Advice that the kernel does not take costs
 /// speed or a larger core, and nothing else.
 pub fn advise(part: Span, advice: MmapAdvise) {
-    assert!(matches!(advice, MmapAdvise::MADV_DODUMP | MmapAdvise::MADV_DONTDUMP | MmapAdvise::MADV_HUGEPAGE));
+    use MmapAdvise::{MADV_DODUMP, MADV_DONTDUMP, MADV_HUGEPAGE, MADV_NOHUGEPAGE};
+    assert!(matches!(advice, MADV_DODUMP | MADV_DONTDUMP | MADV_HUGEPAGE | MADV_NOHUGEPAGE));
     let page = region::page::size() as u64;
     let start = part.start / page * page;
     let len = part.end().next_multiple_of(page) - start;
@@ -214,6 +220,9 @@ impl fmt::Display for NoRoom {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         /// For the executable, its heap, its threads and the dump agent.
         const REST_OF_PROCESS: u64 = 1 << 30;
+        if let Err(too_many) = mappings::check_room(Space::MAPPINGS) {
+            return too_many.fmt(f);
+        }
         let total = self.data + self.stacks + self.code_cache;
         let [total_mib, data, stacks, code_cache] =
             [total, self.data, self.stacks, self.code_cache].map(|bytes| bytes >> 20);

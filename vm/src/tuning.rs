@@ -32,6 +32,8 @@ reprise_jit::settings! {
         osr_entries: u32 = 4,
         /// After this many OSR bodies a method's next ones leave no code out, and after twice as many it gets none.
         osr_limit: u32 = 12,
+        /// After this many OSR bodies that came too late for their loops, one call waits for the next, which leaves no code out.
+        osr_misses: u32 = 2,
         /// The failed guards after which a body is invalid and gets replaced.
         deopt_limit: u32 = 50,
         /// After this many invalid bodies, a method is compiled without speculation.
@@ -42,6 +44,8 @@ reprise_jit::settings! {
         compile_limit: u32 = u32::MAX,
         /// The last body that `compile-limit` allows is entered only this many times. After that its method is interpreted.
         entry_limit: u32 = u32::MAX,
+        /// Whether the run ends there instead, with status 0. A test of the compiler alone need then not run its code.
+        exit_at_entry_limit: bool = false,
         /// Larger methods stay interpreted. Here each argument, result and case counts as an instruction too.
         compile_size: u32 = 300_000,
         /// The user is told of a method that the compiler has refused, once it has gained this much more heat.
@@ -54,6 +58,8 @@ reprise_jit::settings! {
         compile_threads: u32 = 0,
         /// The size of the code cache in KiB, up to 4 GiB. When it is full, nothing more is compiled.
         code_cache: u32 = 256 << 10,
+        /// At most this many MiB of the program's memory have huge pages before the program has been seen to use them.
+        huge_pages: u32 = 32,
         /// The log of events, which every dump has, keeps the latest this many, up to 1,048,576.
         log_size: u32 = 1024,
         /// The size in KiB of the native stack that programs run on, and of the interpreter's own.

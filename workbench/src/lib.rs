@@ -3,6 +3,7 @@
 
 mod arch;
 pub mod bisect;
+mod bodies;
 pub mod child;
 pub mod compare;
 pub mod core_file;

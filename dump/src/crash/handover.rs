@@ -7,7 +7,7 @@ use super::listener;
 use super::mailbox::Pending;
 use crate::settings::Event;
 use reprise_stack::root::ROOT;
-use reprise_stack::{Allowance, Cause, ShortText, Signal, watchdog};
+use reprise_stack::{Allowance, Cause, ShortText, Signal, sampler, watchdog};
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -27,7 +27,7 @@ pub fn report_and_go_on(incident: Incident) {
     let pending = Pending { incident, is_fatal: false };
     // SAFETY: this frame stays until the release.
     if unsafe { pending.post() } {
-        watchdog::excused(|| pending.wait_until_released());
+        sampler::uncounted(|| watchdog::excused(|| pending.wait_until_released()));
     }
 }
 
@@ -47,7 +47,7 @@ pub fn report_crash(incident: Incident) -> Signal {
         while !unsafe { pending.post() } && !ending::is_finished() && allowance.next_wait().is_some() {
             std::thread::sleep(Duration::from_millis(1));
         }
-        ending::wait_until_finished(&mut allowance);
+        sampler::uncounted(|| ending::wait_until_finished(&mut allowance));
     }
     if !leads {
         ending::await_the_end();

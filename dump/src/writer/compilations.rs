@@ -1,7 +1,7 @@
 //! The compilations of a dump: their requests, what is left of one that crashed, and their re-runs.
 
 use super::examined::Examined;
-use super::steps::{Writer, lost, sabotage};
+use super::steps::{Writer, sabotage};
 use super::thread::Insider;
 use super::trace::{FileTrace, clipped};
 use crate::crash::attempt::attempt;
@@ -96,6 +96,10 @@ impl Compilations {
             if index < RERUNS_ANNOUNCED {
                 writer.voice.say(format_args!("recompiled {compilation}: {verdict}"));
             }
+            let has_hung_before = matches!(&compilation.original, Original::Crash(failure) if failure.is_hang());
+            if verdict.outcome == Outcome::Timeout && !has_hung_before {
+                writer.losses.push("re-run".into());
+            }
             self.outcomes.push(verdict.outcome);
         }
     }
@@ -119,7 +123,7 @@ impl Compilations {
             Ok(Err(damage)) => damage,
             Err(failure) => failure.to_string(),
         };
-        writer.file.write(&lost("request", &reason));
+        writer.lose("request", &reason);
         if self.last_id <= RERUNS_ANNOUNCED {
             writer.voice.say(format_args!("request {} is lost: {reason}", self.last_id));
         }
@@ -129,18 +133,18 @@ impl Compilations {
     /// Lines count against the room for traces. After one failure the others are not tried.
     fn write_sources(&mut self, writer: &mut Writer, examined: &Examined<impl Memory>, compilations: &[Compilation]) {
         for compilation in compilations {
-            let Some(left) = writer.time_left() else { return };
+            let Some(left) = writer.time_left() else { return writer.lose("sources", &"the dump ran out of time") };
             match attempt(left.min(writer.agent.step_time), || sources_node(examined, compilation)) {
                 Ok(None) => {}
                 Ok(Some(node)) => {
                     let size = node.to_string().len();
                     if size > self.trace_room / 2 {
-                        return writer.file.write(&lost("sources", &"the dump has no room for more"));
+                        return writer.lose("sources", &"the dump has no room for more");
                     }
                     self.trace_room -= size;
                     writer.file.write(&node);
                 }
-                Err(failure) => return writer.file.write(&lost("sources", &failure)),
+                Err(failure) => return writer.lose("sources", &failure),
             }
         }
     }
@@ -210,7 +214,7 @@ fn live_request(writer: &mut Writer, insider: Option<&dyn Insider>, compilation:
         Ok(None) => "no running VM knows the method".into(),
         Err(failure) => failure.to_string(),
     };
-    writer.file.write(&lost("live request", &reason));
+    writer.lose("live request", &reason);
     writer.voice.say(format_args!("cannot replay {compilation} live ({reason}); using its frozen request"));
     None
 }
@@ -228,13 +232,14 @@ fn write_remains(writer: &mut Writer, remains: &Remains) {
     let request = remains.request;
     let root = request.root();
     let method = method_in_program(request);
-    // Each of the four may have a quarter.
-    let room = writer.agent.size / 4;
+    // Each of the five may have a fifth.
+    let room = writer.agent.size / 5;
     let section = |name: &str, text: &dyn Display| Some(clipped(Node::new(name), text, room));
     writer.item(DumpStep::Request, method, "bytecode", || {
         section("bytecode", &CodePrinter::new(&request.declarations, root.method, &root.code).numbered(0))
     });
-    writer.item(DumpStep::Il, method, "clif", || section("clif", &remains.il()?));
+    writer.item(DumpStep::Il, method, "ir", || section("ir", &remains.ir()?));
+    writer.item(DumpStep::Il, method, "clif", || section("clif", &remains.clif()?));
     writer.item(DumpStep::Il, method, "verifier", || section("verifier", &remains.findings()?));
     writer.item(DumpStep::Il, method, "machine", || section("machine", &remains.machine_form()?));
     writer.file.close();

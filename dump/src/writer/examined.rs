@@ -9,12 +9,15 @@ use reprise_bytecode::{DebugInfo, MethodId};
 use reprise_jit::Request;
 use reprise_jit::tuning::Options;
 use reprise_stack::archive::{Damage, Reader};
-use reprise_stack::walk::{Frame, Layout, Memory, Problem, Symbols, walk};
+use reprise_stack::walk::{Frame, Layout, Memory, Problem, Symbols, walk_innermost};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// Of a deeper stack, only this many of the innermost frames are listed.
 const FRAMES_SHOWN: usize = 512;
+
+/// No walk goes further. A runaway recursion leaves tens of millions of frames, which would use up a dump's time.
+pub const MOST_FRAMES: usize = 100_000;
 
 const NO_ARCHIVE: &str = "the build that ran kept its requests where only its own agent could read them";
 
@@ -33,6 +36,8 @@ pub struct Examined<'a, M> {
     pub compiled_name: Option<String>,
     /// `SIGSEGV on the application thread, in Fib.fib (fib.bc:8) [hot]`
     pub headline: String,
+    /// The parts that crashed or hung, by name.
+    pub failures: Vec<(&'static str, Failure)>,
 }
 
 #[derive(Default)]
@@ -42,16 +47,14 @@ pub struct WalkedStack {
     /// The numbers of the distinct bodies, innermost first.
     pub bodies: Vec<u32>,
     pub problem: Option<Problem>,
-    /// How the walk itself crashed or hung, if it did.
-    pub failure: Option<Failure>,
 }
 
 impl WalkedStack {
-    fn of(memory: &impl Memory, thread: &Thread) -> WalkedStack {
+    fn innermost(most: usize, memory: &impl Memory, thread: &Thread) -> WalkedStack {
         let mut stack = WalkedStack::default();
         let Some(guest) = thread.guest else { return stack };
         let mut seen = BTreeSet::new();
-        let walked = walk(memory, guest, thread.guest_at, |frame| {
+        let walked = walk_innermost(most, memory, guest, thread.guest_at, |frame| {
             stack.depth += 1;
             if stack.frames.len() < FRAMES_SHOWN {
                 stack.frames.push(frame);
@@ -79,29 +82,49 @@ impl<'a, M: Memory> Examined<'a, M> {
         insider: Option<&'a dyn Insider>,
         limit: Duration,
     ) -> Examined<'a, M> {
-        let stack = match attempt(limit, || WalkedStack::of(memory, &thread)) {
-            Ok(stack) => stack,
-            Err(failure) => WalkedStack { failure: Some(failure), ..WalkedStack::default() },
-        };
         let mut examined = Examined {
             memory,
             process,
             insider,
-            symbols: attempt(limit, || Symbols::new(memory, thread.image)).unwrap_or_default(),
+            symbols: None,
             archive: Reader::new(memory, &process.build),
-            stack,
+            stack: WalkedStack::default(),
             debug_info: DebugInfo::default(),
             compiled_name: None,
             headline: thread.bare_headline(),
+            failures: Vec::new(),
             thread,
         };
-        examined.debug_info = attempt(limit, || examined.read_debug_info()).unwrap_or_default();
-        examined.compiled_name = attempt(limit, || examined.read_compiled_name()).unwrap_or_default();
-        let place = attempt(limit, || examined.place()).unwrap_or_default();
-        if let Some(place) = place {
+        examined.walk_stack(limit);
+        examined.symbols = examined.part("names", limit, |this| Symbols::new(memory, this.thread.image)).flatten();
+        examined.debug_info = examined.part("lines", limit, Examined::read_debug_info).unwrap_or_default();
+        examined.compiled_name = examined.part("method", limit, Examined::read_compiled_name).flatten();
+        if let Some(place) = examined.part("place", limit, Examined::place).flatten() {
             examined.headline += &format!(", in {place}");
         }
         examined
+    }
+
+    fn part<T>(&mut self, name: &'static str, limit: Duration, read: impl FnOnce(&Self) -> T) -> Option<T> {
+        match attempt(limit, || read(self)) {
+            Ok(part) => Some(part),
+            Err(failure) => {
+                self.failures.push((name, failure));
+                None
+            }
+        }
+    }
+
+    /// The frames that are listed come first, and stay if the longer walk fails.
+    fn walk_stack(&mut self, limit: Duration) {
+        for (name, most) in [("stack", FRAMES_SHOWN), ("outer frames", MOST_FRAMES)] {
+            let walk = |this: &Self| WalkedStack::innermost(most, this.memory, &this.thread);
+            let Some(stack) = self.part(name, limit, walk) else { return };
+            self.stack = stack;
+            if self.stack.problem != Some(Problem::TooDeep) {
+                return;
+            }
+        }
     }
 
     /// Parsed as far as the frames need it.

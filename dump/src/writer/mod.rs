@@ -23,6 +23,7 @@ mod thread;
 mod trace;
 mod voice;
 
+pub use examined::MOST_FRAMES;
 pub use file::DumpFile;
 pub use outside::write_from_outside;
 pub use process::{MappedFile, Process, SeenFrom, mapped_files};

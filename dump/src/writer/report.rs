@@ -5,14 +5,14 @@ use super::compilations::{Compilations, RERUNS_ANNOUNCED, Subject};
 use super::examined::Examined;
 use super::file::DumpFile;
 use super::sections;
-use super::steps::{Writer, lost};
+use super::steps::Writer;
 use super::voice::Voice;
 use crate::crash::attempt::attempt;
 use crate::format::{Node, options_node};
 use crate::rerun::Outcome;
 use crate::settings::{Agent, DumpStep};
 use reprise_stack::arch::REGISTER_NAMES;
-use reprise_stack::walk::Memory;
+use reprise_stack::walk::{Memory, Problem};
 use reprise_stack::watchdog::running_time;
 
 pub struct Report<'a> {
@@ -25,7 +25,8 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     /// Writes all about the thread whose event this is.
     pub fn begin(agent: &'a Agent, file: DumpFile, voice: Voice, lead: &Examined<'a, impl Memory>) -> Report<'a> {
-        let mut writer = Writer { agent, insider: lead.insider, file, voice, deadline: running_time() + agent.time };
+        let deadline = running_time() + agent.time;
+        let mut writer = Writer { agent, insider: lead.insider, file, voice, deadline, losses: Vec::new() };
         write_head(&mut writer, lead);
         write_thread_state(&mut writer, lead);
         let defaults = attempt(agent.step_time, || lead.defaults()).unwrap_or_default().unwrap_or_default();
@@ -67,6 +68,7 @@ impl<'a> Report<'a> {
         if outcomes.len() > RERUNS_ANNOUNCED {
             writer.voice.say(format_args!("recompiled {} in all: {}", outcomes.len(), Outcome::tally(outcomes)));
         }
+        writer.say_losses();
         let is_whole = writer.file.finish(&mut writer.voice);
         let path = writer.file.path.to_string_lossy();
         let quoted = shlex::try_quote(&path).unwrap_or_default();
@@ -92,18 +94,18 @@ fn write_head(writer: &mut Writer, lead: &Examined<impl Memory>) {
         Ok(event) => writer.file.write(&event),
         Err(failure) => {
             writer.file.write(&lead.thread.bare_event());
-            writer.file.write(&lost("event", &failure));
+            writer.lose("event", &failure);
         }
     }
     writer.item(DumpStep::Event, None, "vm", || Some(sections::vm_node(lead.process, lead.program().as_deref())));
     writer.item(DumpStep::Event, None, "statistics", || lead.insider?.statistics());
-    if let Some(failure) = &lead.stack.failure {
-        writer.file.write(&lost("stack", failure));
-    }
 }
 
 /// The registers, the stack and the code at the PC.
 fn write_thread_state(writer: &mut Writer, examined: &Examined<impl Memory>) {
+    for (item, failure) in &examined.failures {
+        writer.lose(item, failure);
+    }
     if let Some(values) = examined.thread.registers {
         let mut registers = Node::new("registers");
         for (name, value) in REGISTER_NAMES.into_iter().zip(values) {
@@ -120,6 +122,13 @@ fn write_thread_state(writer: &mut Writer, examined: &Examined<impl Memory>) {
         frames.children.extend(writer.node(DumpStep::Frame, frame.callee.method(), "frame", make));
     }
     writer.file.write(&frames);
+    match stack.problem {
+        Some(Problem::TooDeep) => {
+            writer.voice.say(format_args!("the dump has only the innermost of over {} frames", stack.depth));
+        }
+        Some(problem) => writer.voice.say(format_args!("the dump may lack frames: the walk met `{problem}`")),
+        None => {}
+    }
 
     writer.item(DumpStep::Code, None, "codeAtPc", || sections::code_at_pc(examined));
     writer.item(DumpStep::Code, None, "nativeCodeAtPc", || sections::native_code_at_pc(examined));
@@ -133,8 +142,8 @@ fn subjects(writer: &mut Writer, lead: &Examined<impl Memory>) -> Vec<Subject> {
     {
         match attempt(writer.agent.step_time, || choice::choose(lead, symbols, pattern)) {
             Ok(Ok(choice)) => chosen = choice,
-            Ok(Err(damage)) => writer.file.write(&lost("methods", &damage)),
-            Err(failure) => writer.file.write(&lost("methods", &failure)),
+            Ok(Err(damage)) => writer.lose("methods", &damage),
+            Err(failure) => writer.lose("methods", &failure),
         }
     }
     if let Some(remark) = &chosen.remark {

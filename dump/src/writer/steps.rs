@@ -9,6 +9,8 @@ use crate::format::Node;
 use crate::settings::{Agent, DumpStep};
 use reprise_bytecode::MethodId;
 use reprise_stack::watchdog::running_time;
+use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::time::Duration;
 
 /// A step that needs no compiler gets this long even when the dump's time is up.
@@ -23,14 +25,37 @@ pub struct Writer<'a> {
     pub voice: Voice,
     /// In this thread's running time.
     pub deadline: Duration,
-}
-
-/// What stands in a dump for a part that could not be made.
-pub fn lost(item: &str, reason: &impl std::fmt::Display) -> Node {
-    Node::new("lost").with("item", item).with("reason", reason)
+    /// The names of the parts that could not be made.
+    pub losses: Vec<String>,
 }
 
 impl Writer<'_> {
+    /// What stands in a dump for a part that could not be made.
+    fn lost(&mut self, item: &str, reason: &impl Display) -> Node {
+        self.losses.push(item.into());
+        Node::new("lost").with("item", item).with("reason", reason)
+    }
+
+    pub fn lose(&mut self, item: &str, reason: &impl Display) {
+        let node = self.lost(item, reason);
+        self.file.write(&node);
+    }
+
+    /// `the dump has lost: frame (3 times), log`
+    pub fn say_losses(&mut self) {
+        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+        for item in &self.losses {
+            *counts.entry(item).or_default() += 1;
+        }
+        let mut items = Vec::new();
+        for (item, count) in counts {
+            items.push(if count == 1 { item.into() } else { format!("{item} ({count} times)") });
+        }
+        if !items.is_empty() {
+            self.voice.say(format_args!("the dump has lost: {}", items.join(", ")));
+        }
+    }
+
     /// A dump that is no crash's gives way to one that is.
     pub fn gives_way(&self) -> bool {
         self.insider.is_some_and(Insider::gives_way)
@@ -51,7 +76,7 @@ impl Writer<'_> {
 
     /// The node that `make` gives, if any, or else a note that the item of this name was lost.
     pub fn node(
-        &self,
+        &mut self,
         step: DumpStep,
         method: Option<MethodId>,
         name: &str,
@@ -59,7 +84,7 @@ impl Writer<'_> {
     ) -> Option<Node> {
         match self.step(step, method, make) {
             Ok(node) => node,
-            Err(failure) => Some(lost(name, &failure)),
+            Err(failure) => Some(self.lost(name, &failure)),
         }
     }
 

@@ -4,6 +4,7 @@ mod branch;
 mod call;
 mod compute;
 mod exceptions;
+mod nans;
 mod source;
 mod vector;
 
@@ -92,7 +93,11 @@ impl Emitter<'_> {
                 self.bci = bci;
                 self.checkpoint_if_due();
                 self.starts.push(Start { offset: self.code.end(), accumulated: self.accumulated });
-                self.instruction(&self.bytecode.insts[bci as usize]);
+                let inst = &self.bytecode.insts[bci as usize];
+                self.instruction(inst);
+                if self.instrumentation.exact_nans {
+                    self.replace_nans(inst);
+                }
             }
         }
     }

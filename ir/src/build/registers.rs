@@ -12,12 +12,6 @@ use crate::options::Options;
 use crate::order::reverse_postorder;
 use reprise_bytecode::{Bci, Block, Reg, shared_registers};
 
-/// A small method gets the budget of one that has this many instructions more.
-const SMALL_METHOD: u64 = 1000;
-
-/// No method gets a larger budget than one of this many instructions. It bounds the compiler's memory.
-const LARGE_METHOD: u64 = 60_000;
-
 pub enum Registers {
     /// Each is an SSA value.
     InValues(Liveness),
@@ -41,8 +35,7 @@ impl Registers {
             let objection = Verdict::no("loops-too-deep").option("frugal-depth").fact("depth", depth);
             return Registers::frugal(method, objection);
         }
-        let size = u64::min(method.unit.code.weight() as u64 + SMALL_METHOD, LARGE_METHOD);
-        let budget = u64::from(options.frugal_live) * size;
+        let budget = options.live_budget(&method.unit.code);
         match Liveness::new(method, &order, budget) {
             Some(liveness) => Registers::InValues(liveness),
             None => {

@@ -59,8 +59,13 @@ fn fold_operation(graph: &mut Graph, cx: &mut Context, inst: Inst, first: Consta
         }
         _ => return,
     };
-    // A trap must happen when the program gets here, and not before.
-    let verdict = if outcome.is_ok() { Verdict::yes("constant-operands") } else { Verdict::no("would-trap") };
+    let verdict = match outcome {
+        // A trap must happen when the program gets here, and not before.
+        Err(_) => Verdict::no("would-trap"),
+        // Its bits are for the CPU to choose, or for `exact-nans`.
+        Ok(result) if result.is_nan() => Verdict::no("gives-a-nan"),
+        Ok(_) => Verdict::yes("constant-operands"),
+    };
     if let (true, Ok(result)) = (cx.decide("fold", site, verdict), outcome) {
         let result = graph.constant(result);
         graph.replace_inst(inst, result);

@@ -68,6 +68,11 @@ impl<'a> Emitter<'a> {
                 self.asm.bind(label);
             }
             self.instruction(inst);
+            if self.request.options.backend.exact_nans
+                && let Some(dst) = inst.may_make_nan_in()
+            {
+                self.replace_nan(dst);
+            }
         }
     }
 

@@ -6,6 +6,7 @@ use super::scope::{runtime_evaluates_binary, runtime_evaluates_unary};
 use crate::arch::assembler::Gpr::{self, *};
 use crate::arch::assembler::{Arithmetic, Condition, FloatOp, FloatTest, Place, Shift, Size};
 use reprise_abi::{Helper, Trap};
+use reprise_bytecode::nans::{NAN_32, NAN_64};
 use reprise_bytecode::{BinaryOp, Inst, Operand, Reg, UnaryOp};
 
 impl Emitter<'_> {
@@ -250,6 +251,17 @@ impl Emitter<'_> {
         let place = self.in_memory(b);
         self.asm.float(op, self.size(b), place);
         self.store_float(dst);
+    }
+
+    /// For `exact-nans`, after an operation that may have left any NaN in `dst`.
+    pub fn replace_nan(&mut self, dst: Reg) {
+        let size = self.size(Operand::Reg(dst));
+        self.load_float(Operand::Reg(dst));
+        self.asm.test_for_nan(size);
+        let is_number = self.asm.skip_if(Condition::NoParity);
+        self.asm.load_constant(Rax, if size == Size::Bits64 { NAN_64 } else { NAN_32.into() });
+        self.asm.store(size, self.frame.slot(dst), Rax);
+        self.asm.end_skip(is_number);
     }
 
     fn compare_floats(&mut self, test: FloatTest, dst: Reg, a: Operand, b: Operand) {

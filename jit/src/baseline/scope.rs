@@ -1,14 +1,17 @@
 //! What the baseline compiler takes on, and what it leaves to others.
 
+use crate::fault::Place;
 use crate::request::{Marks, Request};
 use crate::tuning::Options;
 use reprise_abi::Level;
 use reprise_bytecode::{BinaryOp, Builtin, CallKind, Inst, Type, UnaryOp, Verified};
 
-/// Whether the baseline compiler makes the request's body. It knows nothing of events or planted faults.
+/// Whether the baseline compiler makes the request's body. It knows nothing of events or of faults in the code.
 pub fn is_baseline(request: &Request) -> bool {
     let root = request.root();
-    let is_observed = request.hooks || root.marks != Marks::default();
+    let Marks { traced, faults, miscompile } = &root.marks;
+    let has_faults = miscompile.is_some() || faults.iter().any(|fault| fault.place != Place::Baseline);
+    let is_observed = request.hooks || *traced || has_faults;
     request.level == Level::Profiling && !is_observed && suits_baseline(&root.code, &request.options)
 }
 

@@ -7,6 +7,7 @@ mod branches;
 mod calls;
 mod exceptions;
 mod memory;
+mod nans;
 mod numeric;
 mod probes;
 mod regions;
@@ -123,9 +124,10 @@ impl<'a> Lowering<'a> {
 
     /// Returns the results.
     fn inst(&mut self, inst: Inst) -> Values {
-        let args = self.values(&self.graph.args(inst));
+        let op = self.graph[inst].op;
+        let args: Values = self.graph.args(inst).iter().map(|&arg| self.argument(op, arg)).collect();
         let mut results = Values::new();
-        match self.graph[inst].op {
+        match op {
             Op::Unary(op) => results.push(self.unary(op, args[0])),
             Op::Binary(op) => results.push(self.binary(op, args[0], args[1])),
             Op::Vector(op) => results.push(self.vector(inst, op, &args)),
@@ -209,8 +211,16 @@ impl<'a> Lowering<'a> {
         self.cursor.goto_bottom(block);
     }
 
-    /// A constant is made anew for each use, so that it holds no register in between.
     fn value(&mut self, value: Value) -> clif::Value {
+        let made = self.as_it_was_made(value);
+        match self.inexact_floats(value) {
+            Some(ty) => self.replace_nans(made, ty),
+            None => made,
+        }
+    }
+
+    /// A constant is made anew for each use, so that it holds no register in between.
+    fn as_it_was_made(&mut self, value: Value) -> clif::Value {
         match self.graph.as_constant(value) {
             Some(constant) => self.constant(constant),
             None => self.values[self.graph.resolve(value)].expect("a value is made before it is used"),

@@ -226,7 +226,7 @@ impl Lowering<'_> {
     }
 
     /// The same bits in other lanes, which costs no machine instruction. A plain number stays as it is.
-    fn reshape(&mut self, value: Value, ty: clif::Type) -> Value {
+    pub(super) fn reshape(&mut self, value: Value, ty: clif::Type) -> Value {
         if !self.type_of(value).is_vector() {
             return value;
         }

@@ -1,7 +1,9 @@
-//! Which compiler a process has. Another build may have other defaults, so they are published too.
+//! Which compiler a process has. Another build may have other defaults and other passes, so they are published too.
 
 use super::piece::{self, Damage, Piece};
+use crate::layout::{Layout, PASSES_OF_SECOND};
 use crate::memory::Memory;
+use reprise_jit::PASSES;
 use reprise_jit::tuning::Options;
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
@@ -12,17 +14,23 @@ pub struct Build {
     pub name: String,
     /// Each option's name, and its value where nothing sets it.
     built_in: Vec<(String, String)>,
+    /// In the order in which they run. A thread's progress has only a place in this list.
+    pub passes: Vec<String>,
 }
 
 impl Build {
     pub fn this() -> Build {
         let settings = Options::default().settings().into_iter();
-        Build { name: reprise_jit::build(), built_in: settings.map(|setting| (setting.name, setting.value)).collect() }
+        Build {
+            name: reprise_jit::build(),
+            built_in: settings.map(|setting| (setting.name, setting.value)).collect(),
+            passes: PASSES.iter().map(|pass| pass.name.into()).collect(),
+        }
     }
 
     /// Stands in for a build that cannot be read. Its defaults are taken to be ours.
     pub fn unknown() -> Build {
-        Build { name: "unknown".into(), built_in: Vec::new() }
+        Build { name: "unknown".into(), built_in: Vec::new(), passes: Vec::new() }
     }
 
     /// The address of this build's piece.
@@ -31,8 +39,16 @@ impl Build {
         PIECE.get_or_init(|| Piece::of(&Build::this())).address()
     }
 
-    pub fn read(memory: &impl Memory, address: u64) -> Result<Build, Damage> {
-        piece::read(memory, address, "the name of the build")
+    pub fn read(memory: &impl Memory, layout: Layout, address: u64) -> Result<Build, Damage> {
+        const WHAT: &str = "the name of the build";
+        match layout {
+            Layout::First => Ok(Build::unknown()),
+            Layout::Second => {
+                let (name, built_in) = piece::read(memory, address, WHAT)?;
+                Ok(Build { name, built_in, passes: PASSES_OF_SECOND.map(String::from).into() })
+            }
+            Layout::Current => piece::read(memory, address, WHAT),
+        }
     }
 
     /// The options that `changes` stand for in that build. Those that ours does not have are passed over.

@@ -9,6 +9,6 @@ mod trail;
 mod tree;
 
 pub use crate::signal::is_ignored;
-pub use ticks::{Samples, start, stop, take};
+pub use ticks::{Samples, start, stop, take, uncounted};
 pub use trail::{Sample, Trail};
 pub use tree::{Entry, Tree};

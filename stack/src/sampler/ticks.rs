@@ -3,21 +3,31 @@
 
 use super::trail::Trail;
 use super::tree::{Entry, Tree};
-use crate::identity::{Identity, thread_id};
-use crate::memory::Live;
+use crate::identity::{Guest, Identity, thread_id};
+use crate::memory::{Live, Memory};
 use crate::running_time::thread_cpu_time;
 use crate::signal::{self, Delivery, Signal};
 use crate::threads::spawn_helper;
 use crate::walk::{Frame, walk_innermost};
 use nix::sys::signal::SigSet;
-use reprise_abi::Registers;
-use std::sync::atomic::AtomicBool;
+use reprise_abi::{Registers, Stop};
+use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, compiler_fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// Of a deeper stack a sample has the innermost frames, so that no sample takes long.
 const MOST_FRAMES: usize = 512;
+
+/// To wake a thread for a tick and let it sleep again takes less of its CPU time than this.
+const COST_OF_WAKING: Duration = Duration::from_micros(50);
+
+thread_local! {
+    /// Whether this thread is in [`uncounted`], and the CPU time that it has used there.
+    static IS_PAUSED: Cell<bool> = const { Cell::new(false) };
+    static PAUSED_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
 
 struct Sampler {
     /// The handler only ever tries this lock, so it cannot wait for it.
@@ -36,8 +46,10 @@ static SAMPLER: Sampler = Sampler {
 
 struct Recording {
     period: Duration,
-    /// The thread's CPU time, as far as the samples account for it.
+    /// The [`program_time`], as far as the samples account for it.
     counted: Duration,
+    /// That time at the last tick, if the thread was asleep then.
+    slept_at: Option<Duration>,
     /// The sample that is being taken, innermost first. Like the tree, it never outgrows its first allocation.
     stack: Vec<Entry>,
     samples: Samples,
@@ -66,7 +78,7 @@ pub fn start(rate: u32, trail: Option<Trail>) -> std::io::Result<()> {
     let period = Duration::from_secs(1) / rate.max(1);
     let stack = Vec::with_capacity(MOST_FRAMES + 1);
     let samples = Samples { tree: Tree::new(), trail };
-    *recording() = Some(Recording { period, counted: thread_cpu_time(), stack, samples });
+    *recording() = Some(Recording { period, counted: program_time(), slept_at: None, stack, samples });
     SAMPLER.is_ticking.store(true, SeqCst);
     let thread = thread_id();
     spawn_helper("ticker", move || send_ticks(thread, period))
@@ -81,6 +93,25 @@ pub fn stop() {
 pub fn take() -> Option<Samples> {
     stop();
     Some(recording().take()?.samples)
+}
+
+/// Does something that is no part of the program's run, such as waiting for the compiler or for a dump. No sample
+/// falls in it, and none that comes later stands for its time. A signal handler may call this.
+pub fn uncounted<T>(work: impl FnOnce() -> T) -> T {
+    if !SAMPLER.is_ticking.load(SeqCst) || IS_PAUSED.replace(true) {
+        return work();
+    }
+    compiler_fence(SeqCst);
+    let began = thread_cpu_time();
+    let result = work();
+    PAUSED_TIME.set(PAUSED_TIME.get() + thread_cpu_time().saturating_sub(began));
+    compiler_fence(SeqCst);
+    IS_PAUSED.set(false);
+    result
+}
+
+fn program_time() -> Duration {
+    thread_cpu_time().saturating_sub(PAUSED_TIME.get())
 }
 
 fn send_ticks(thread: u32, period: Duration) {
@@ -100,21 +131,38 @@ fn send_ticks(thread: u32, period: Duration) {
 }
 
 fn on_tick(delivery: &mut Delivery) {
-    let was_asleep = delivery.system_call(Live::HANDLED).is_some();
-    if !was_asleep
+    if !IS_PAUSED.get()
         && SAMPLER.is_ticking.load(SeqCst)
         && let Ok(mut recording) = SAMPLER.recording.try_lock()
         && let Some(recording) = recording.as_mut()
     {
-        recording.tick(delivery.at());
+        match delivery.system_call(Live::HANDLED) {
+            Some(_) => recording.tick_while_asleep(),
+            None => recording.tick(delivery.at()),
+        }
     }
     SAMPLER.is_tick_pending.store(false, SeqCst);
 }
 
+/// The frames of a call that has trapped are kept for its report, but they run no more.
+fn has_trapped(guest: Guest) -> bool {
+    let stop = Live::HANDLED.read::<Stop>(Live::HANDLED.layout().stop_of(guest.context));
+    stop.is_some_and(|stop| stop.trap != 0)
+}
+
 impl Recording {
+    /// Over a long sleep, the cost of the ticks themselves would add up to a heavy sample of whatever ran next.
+    fn tick_while_asleep(&mut self) {
+        let now = program_time();
+        if let Some(before) = self.slept_at.replace(now) {
+            self.counted += now.saturating_sub(before).min(COST_OF_WAKING);
+        }
+    }
+
     /// A sample stands for the CPU time that has been used since the last, so a tick may come early or late.
     fn tick(&mut self, at: Registers) {
-        let used = thread_cpu_time().saturating_sub(self.counted);
+        self.slept_at = None;
+        let used = program_time().saturating_sub(self.counted);
         let periods = used.div_duration_f64(self.period).round() as u32;
         self.counted += self.period * periods;
         if periods > 0 {
@@ -124,7 +172,9 @@ impl Recording {
 
     fn sample(&mut self, at: Registers, weight: u64) {
         self.stack.clear();
-        if let Some(guest) = Identity::current().guest() {
+        if let Some(guest) = Identity::current().guest()
+            && !has_trapped(guest)
+        {
             let mut is_placed = false;
             let visit = |frame: Frame| {
                 if let Some(trail) = &mut self.samples.trail

@@ -1,5 +1,6 @@
 //! How one VM is set up.
 
+mod pass_names;
 mod rule;
 
 pub use rule::CONDITIONS;

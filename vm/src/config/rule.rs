@@ -60,9 +60,13 @@ impl Rule {
     }
 
     /// Which compiler makes a method's profiling bodies is settled once, before any of them has a number.
+    /// And what a NaN is must not depend on where a method is inlined.
     pub fn check(&self) -> Result<(), String> {
         let depends_on_number = self.phase.is_some() || self.number.is_some();
         for (name, _) in &self.settings {
+            if self.is_conditional() && name.replace('_', "-") == "exact-nans" {
+                return Err(format!("`{name}` holds for the whole VM, and takes no condition"));
+            }
             if depends_on_number && CHOOSE_THE_COMPILER.contains(&name.as_str()) {
                 return Err(format!(
                     "`{name}` holds for all bodies of a method, and takes no `phase` or `compilation`"

@@ -58,6 +58,12 @@ impl CodeCache {
         Ok(CodeCache { arenas, current: 0, colour: 0, pages: (count * pages_each) as usize })
     }
 
+    /// How many of the kernel's mappings one of this size may come to have.
+    pub fn mappings(bytes: u64) -> usize {
+        const IN_EACH_ARENA: usize = 5;
+        bytes.div_ceil(LARGEST_ARENA) as usize * IN_EACH_ARENA
+    }
+
     pub fn most_bodies(&self) -> usize {
         self.pages
     }

@@ -84,7 +84,14 @@ impl Compiler {
     pub fn compile_baseline(&self, Job { method, entrance }: &Job) -> Result<(), Refusal> {
         let started = Instant::now();
         let number = self.next_number()?;
-        let request = self.requests.freeze(method, *entrance, Level::Profiling, number);
+        let mut request = self.requests.freeze(method, *entrance, Level::Profiling, number);
+        self.shared.observer.compiling(&mut request);
+        // A planted fault may be a hang.
+        let _watchdog = (!request.root().marks.faults.is_empty()).then(|| {
+            let watchdog = Watchdog::aborting();
+            watchdog.arm(self.timeout());
+            watchdog
+        });
         let published = self.installer.publish(&request);
         let body = published.while_compiling(|| {
             if self.shared.is_watched(method.id) {
@@ -144,7 +151,7 @@ impl Compiler {
         let history = job.method.history();
         let level = self.shared.policy().level(self.shared.facts(&job.method, &history), job.entrance, *backlog);
         let is_forced = self.shared.config.tier.forced_level().is_some();
-        if is_forced { level } else { self.shared.observer.level(level) }
+        if is_forced { level } else { self.shared.observer.level(job.method.id, level) }
     }
 
     fn timeout(&self) -> Duration {

@@ -27,8 +27,8 @@ pub struct History {
     pub bodies: BTreeMap<Entrance, CurrentBody>,
     /// The entrances whose compilations are waiting or running.
     pub queued: BTreeSet<Entrance>,
-    /// The headers of the loops that have got a body since the interpreter last ticked.
-    pub unwatched_loops: Vec<Bci>,
+    /// The headers of the loops that have got or lost a hot body since the interpreter last ticked.
+    pub changed_loops: Vec<Bci>,
     /// The activity when the last body came. What was earned before then has been paid for.
     pub settled: Activity,
     /// The heat when the method last got a baseline body.
@@ -37,6 +37,7 @@ pub struct History {
     pub ticks_to_skip: u32,
     pub osr_compilations: u32,
     pub osr_entries: u32,
+    pub unused_osr: UnusedOsr,
     pub invalidations: u32,
     /// Whether the method is never to be compiled again.
     pub given_up: bool,
@@ -44,7 +45,15 @@ pub struct History {
     pub untold_refusal: Option<UntoldRefusal>,
 }
 
-/// The body that an entrance leads to. An invalid body is still correct, and stays in use until its replacement comes.
+/// The hot OSR bodies that one call has asked for, since the method last entered any.
+#[derive(Clone, Copy, Default)]
+pub struct UnusedOsr {
+    /// The method's count of calls at the time.
+    pub call: u32,
+    pub bodies: u32,
+}
+
+/// The body that an entrance leads to. An invalid body is still correct, and stays in use while it may be replaced.
 #[derive(Clone, Copy)]
 pub struct CurrentBody {
     /// Its number in the catalog.
@@ -63,6 +72,19 @@ pub struct UntoldRefusal {
 impl History {
     pub fn body(&self, entrance: Entrance) -> Option<CurrentBody> {
         self.bodies.get(&entrance).copied()
+    }
+
+    pub fn ask_for_osr(&mut self, call: u32) {
+        self.osr_compilations += 1;
+        if self.unused_osr.call != call {
+            self.unused_osr = UnusedOsr { call, bodies: 0 };
+        }
+        self.unused_osr.bodies += 1;
+    }
+
+    pub fn enter_hot_osr(&mut self) {
+        self.osr_entries = self.osr_entries.saturating_add(1);
+        self.unused_osr.bodies = 0;
     }
 
     pub fn has_body(&self, entrance: Entrance) -> bool {

@@ -1,11 +1,12 @@
 //! Makes a body the one that runs: into the code cache, into the catalog, and at last into its method's cell.
 
 use super::code_cache::{self, CodeCache};
-use super::history::CurrentBody;
+use super::history::{CurrentBody, History};
+use super::method::Method;
 use super::shared::Shared;
 use crate::entrance::Entrance;
 use crate::locks::lock;
-use reprise_abi::Level;
+use reprise_abi::{Level, Slot, Span, arch};
 use reprise_jit::{Body, Request, code_hash};
 use reprise_stack::archive::Published;
 use reprise_stack::{Installed, Provenance};
@@ -16,11 +17,17 @@ use std::time::{Duration, Instant};
 pub struct Installer {
     shared: Arc<Shared>,
     code_cache: Mutex<CodeCache>,
+    thunks: Span,
+}
+
+/// `thunks` has one for each slot.
+pub fn thunk_of(slot: Slot, thunks: Span) -> u64 {
+    thunks.start + u64::from(slot.0) * arch::thunk(slot).len() as u64
 }
 
 impl Installer {
-    pub fn new(shared: Arc<Shared>, code_cache: CodeCache) -> Installer {
-        Installer { shared, code_cache: Mutex::new(code_cache) }
+    pub fn new(shared: Arc<Shared>, code_cache: CodeCache, thunks: Span) -> Installer {
+        Installer { shared, code_cache: Mutex::new(code_cache), thunks }
     }
 
     /// Comes before the compilation, so that a crash in it finds the request.
@@ -72,12 +79,24 @@ impl Installer {
                 cell.entry.store(code.start, Release);
                 cell.interpreted.store(0, Release);
             }
-            Entrance::Loop(header) if level != Level::Profiling => history.unwatched_loops.push(header),
+            Entrance::Loop(header) if level != Level::Profiling => history.changed_loops.push(header),
             Entrance::Loop(_) => {}
         }
         drop(history);
         self.count(self.installed(number));
         Ok(number)
+    }
+
+    /// Gives the entrance back to the interpreter. Frames that are in its body run on.
+    pub fn retire(&self, method: &Method, history: &mut History, entrance: Entrance) {
+        let Some(body) = history.bodies.remove(&entrance) else { return };
+        let slot = Slot::from(method.id);
+        match entrance {
+            Entrance::Call => self.shared.space.cell(slot).entry.store(thunk_of(slot, self.thunks), Release),
+            Entrance::Loop(header) => history.changed_loops.push(header),
+        }
+        let name = self.shared.name(method.id);
+        self.shared.log(|| format!("retired: body {} of {name}, which nothing can replace", body.number));
     }
 
     pub fn installed(&self, number: usize) -> &Installed {

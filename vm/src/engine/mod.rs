@@ -39,12 +39,13 @@ pub use stats::Stats;
 
 use crate::config::Config;
 use crate::entrance::Entrance;
+use crate::mappings;
 use crate::observer::{Lock, Locks, Point};
 use crate::space::{NoRoom, Space};
 use code_cache::CodeCache;
 use compiler::Compiler;
 use history::History;
-use installer::Installer;
+use installer::{Installer, thunk_of};
 use method::Method;
 use policy::Tick;
 use queue::Job;
@@ -52,7 +53,7 @@ use refusal::Refusal;
 use reprise_abi::{CALLS, Image, Span, arch};
 use reprise_bytecode::{Bci, MethodId, Program};
 use reprise_interp::Prepared;
-use reprise_stack::{Catalog, log};
+use reprise_stack::{Catalog, log, sampler};
 use requests::Requests;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
@@ -87,6 +88,8 @@ pub enum Error {
     #[error(transparent)]
     NoRoom(#[from] NoRoom),
     #[error(transparent)]
+    Mappings(#[from] mappings::TooMany),
+    #[error(transparent)]
     CodeCache(#[from] code_cache::Error),
     #[error("cannot use the AOT cache: {0}")]
     AotCache(std::io::Error),
@@ -101,8 +104,10 @@ impl Engine {
         let thunk_bytes = size_of_val(&thunks[..]).next_multiple_of(region::page::size()) as u64;
         let code_bytes = thunk_bytes + (u64::from(config.tuning.code_cache.min(LARGEST_CODE_CACHE)) << 10);
 
+        mappings::claim(Space::MAPPINGS + CodeCache::mappings(code_bytes))?;
         let no_room = |cause| NoRoom::new(declarations, stack_bytes, code_bytes, cause);
-        let space = Arc::new(Space::new(declarations, stack_bytes).map_err(no_room)?);
+        let wants_fixed_context = config.defaults.backend.fixed_context;
+        let space = Arc::new(Space::new(declarations, stack_bytes, wants_fixed_context).map_err(no_room)?);
         let mut code_cache = CodeCache::new(code_bytes).map_err(no_room)?;
         if let Some(hooks) = &config.hooks {
             hooks.watch(&space);
@@ -110,9 +115,8 @@ impl Engine {
 
         // Until a method has a body, its cell leads to a thunk, and so into the runtime.
         let thunk_code = code_cache.add(thunks.as_flattened())?;
-        for (index, slot) in Space::slots(declarations).enumerate() {
-            let offset = size_of_val(&thunks[..index]) as u64;
-            space.cell(slot).entry.store(thunk_code.start + offset, Relaxed);
+        for slot in Space::slots(declarations) {
+            space.cell(slot).entry.store(thunk_of(slot, thunk_code), Relaxed);
         }
 
         let image = image(&space, thunk_code);
@@ -121,7 +125,7 @@ impl Engine {
         let catalog = Catalog::new(program.clone(), source, config.defaults.clone(), image, most_bodies, most_events);
         let shared = Arc::new(Shared::new(config, program, space, catalog));
         let requests = Requests::new(shared.clone());
-        let installer = Installer::new(shared.clone(), code_cache);
+        let installer = Installer::new(shared.clone(), code_cache, thunk_code);
         let stored = Stored::open(&shared, &requests).map_err(Error::AotCache)?;
         let compiler = Arc::new(Compiler::new(shared.clone(), requests, installer, stored));
         let weak = Arc::downgrade(&compiler);
@@ -169,7 +173,7 @@ impl Engine {
 
         let mut history = method.history();
         if is_back_edge && history.is_optimised(this_loop) {
-            history.osr_entries = history.osr_entries.saturating_add(1);
+            history.enter_hot_osr();
             if let Some(entrance) = policy.after_osr_entry(self.facts(method, &history)) {
                 self.submit(method, history, entrance);
                 history = method.history();
@@ -187,8 +191,9 @@ impl Engine {
         }
 
         // A loop that has a hot body ticks each time round, so that the interpreter leaves it at once.
-        while let Some(header) = history.unwatched_loops.pop() {
-            code.watch_loop(header);
+        while let Some(header) = history.changed_loops.pop() {
+            let has_hot_body = history.is_optimised(Entrance::Loop(header));
+            code.set_tick_mask(header, if has_hot_body { 0 } else { policy.tick_mask() });
         }
         if !is_back_edge {
             return None;
@@ -259,8 +264,8 @@ impl Engine {
         self.submit(method, history, entrance);
     }
 
-    /// A guard has failed in the body with this number.
-    pub(crate) fn guard_failed(&self, method: &Arc<Method>, entrance: Entrance, number: usize) {
+    /// A guard has failed in the body with this number, and the method goes on in `code`.
+    pub(crate) fn guard_failed(&self, method: &Arc<Method>, code: &Prepared, entrance: Entrance, number: usize) {
         method.add_heat(heat::DEOPTIMISATION_HEAT);
         let mut history = method.history();
         let Some(body) = history.bodies.get_mut(&entrance) else {
@@ -281,6 +286,10 @@ impl Engine {
             } else {
                 self.submit(method, history, entrance);
             }
+        } else if self.policy().retires(&history, failed_guards) {
+            self.compiler.installer.retire(method, &mut history, entrance);
+            drop(history);
+            self.publish_prepared(method, code);
         }
     }
 
@@ -309,15 +318,16 @@ impl Engine {
             return refusal::give_up(self, method, &mut history, &refusal);
         }
         if entrance != Entrance::Call && !history.is_optimised(entrance) {
-            history.osr_compilations += 1;
+            history.ask_for_osr(method.activity().calls);
         }
+        let waits = self.config.waits_for_compiler() || self.policy().waits_for_osr(&history, entrance);
         history.queued.insert(entrance);
         let earned = method.activity().since(history.settled).heat;
         drop(history);
 
         self.note_queued(method.id, entrance);
         self.threads.submit(Job { method: method.clone(), entrance }, earned);
-        if self.config.waits_for_compiler() {
+        if waits {
             self.drain();
         }
     }
@@ -349,7 +359,7 @@ impl Engine {
 
     /// Waits for every queued compilation. If one crashes this never returns, and the process dies.
     pub fn drain(&self) {
-        self.threads.queue.drain();
+        sampler::uncounted(|| self.threads.queue.drain());
     }
 
     /// The run is over.

@@ -4,10 +4,14 @@ use super::compiler::Compiler;
 use super::queue::{Job, Queue};
 use super::refusal::Refusal;
 use crate::locks::lock;
+use crate::mappings;
 use reprise_stack::{Attached, Role, Watchdog};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
+
+/// Its stack, two for signals and a heap, each with a guard.
+const MAPPINGS_OF_A_THREAD: usize = 8;
 
 pub struct CompileThreads {
     pub queue: Arc<Queue>,
@@ -43,6 +47,7 @@ impl CompileThreads {
 }
 
 fn start(queue: &Arc<Queue>, compiler: &Arc<Compiler>) -> io::Result<()> {
+    mappings::claim(MAPPINGS_OF_A_THREAD).map_err(io::Error::other)?;
     let queue = Arc::clone(queue);
     let compiler = Arc::clone(compiler);
     let builder = std::thread::Builder::new().name("compile".into()).stack_size(reprise_stack::STACK_BYTES);

@@ -8,7 +8,7 @@ use crate::observer::{Locks, Objection, Observer, Point, holds};
 use reprise_abi::{Ctx, Level, Registers, Span};
 use reprise_bytecode::{Declarations, MethodId, Pattern};
 use reprise_jit::fault::{Fault, Kind, Miscompile, Place};
-use reprise_jit::{Body, Marks, NoTrace, Request, Unit};
+use reprise_jit::{Body, Marks, NoTrace, Request, Runs, Unit};
 use reprise_stack::Watchdog;
 use reprise_stack::walk::walk_current;
 use std::sync::Arc;
@@ -68,13 +68,14 @@ impl Injector {
     /// may name the method that is compiled, or one that is inlined into it.
     fn carrier(&self, injection: &Injection, request: &Request) -> Option<usize> {
         let Fault { place, instruction, .. } = &injection.fault;
-        let is_in_inliner = *place == Place::Inline;
-        if is_in_inliner && request.level != Level::Hot {
+        if !comes_to(place, request) {
             return None;
         }
+        // Up to the last pass, a fault goes by the bytecode of the method that carries it.
+        let is_before_lowering = matches!(place, Place::Baseline | Place::Inline | Place::Pass(_));
         let meets_instruction = |unit: &Unit| match instruction {
             None => true,
-            Some(mnemonic) if is_in_inliner => unit.code.insts.iter().any(|inst| inst.mnemonic() == mnemonic),
+            Some(mnemonic) if is_before_lowering => unit.code.insts.iter().any(|inst| inst.mnemonic() == mnemonic),
             Some(mnemonic) => reprise_jit::translates(request, mnemonic),
         };
         let is_aimed_at = |unit: &Unit| self.aims_at(injection, unit.method) && meets_instruction(unit);
@@ -87,8 +88,8 @@ impl Injector {
         // A compilation is a pure function, so a trial tells what the real one will inline.
         let trial = reprise_jit::compile(request, &mut NoTrace).ok()?;
         let inlined = request.units.iter().position(|unit| is_aimed_at(unit) && holds(&trial, unit.method))?;
-        // After the inliner there is one body, and it is the root's.
-        Some(if is_in_inliner { inlined } else { 0 })
+        // After the passes there is one body, and it is the root's.
+        Some(if is_before_lowering { inlined } else { 0 })
     }
 
     /// Whether a stored body lacks only a SIGSEGV on entry, which [`Observer::loaded`] can arrange.
@@ -134,13 +135,23 @@ impl Observer for Injector {
         strike(Kind::from_repr(kind as u8).unwrap_or_default())
     }
 
-    /// A fault that waits for the inliner should not hang on whether the program lasts until a second compilation.
-    fn level(&self, chosen: Level) -> Level {
-        if self.at(Place::Inline).next().is_some() { Level::Hot } else { chosen }
+    /// A fault that waits for a pass should not hang on whether the program lasts until a body of that pass's level.
+    fn level(&self, method: MethodId, chosen: Level) -> Level {
+        for injection in &self.faults {
+            match injection.fault.place.pass().map(|pass| pass.runs) {
+                Some(Runs::InHotBodies) => return Level::Hot,
+                Some(Runs::InProfilingBodies) if injection.is_to_come() && self.aims_at(injection, method) => {
+                    return Level::Profiling;
+                }
+                Some(Runs::InProfilingBodies | Runs::Always) | None => {}
+            }
+        }
+        chosen
     }
 
     fn may_mark(&self, method: MethodId) -> bool {
-        self.marks(method) != Marks::default() || self.in_compiler().any(|injection| self.aims_at(injection, method))
+        let mut in_cranelift = self.in_compiler().filter(|injection| injection.fault.place != Place::Baseline);
+        self.marks(method) != Marks::default() || in_cranelift.any(|injection| self.aims_at(injection, method))
     }
 
     fn mark(&self, method: MethodId, marks: &mut Marks) {
@@ -205,6 +216,17 @@ impl Observer for Injector {
             // SAFETY: no other body has these pages, and the crash is what was asked for.
             let _ = unsafe { region::protect(code.start as *const u8, code.len as usize, region::Protection::READ) };
         }
+    }
+}
+
+/// Whether a compilation of the request comes to this place in the compiler.
+fn comes_to(place: &Place, request: &Request) -> bool {
+    if *place == Place::Baseline {
+        return reprise_jit::is_baseline(request);
+    }
+    match place.pass() {
+        Some(pass) => pass.runs.at(request.level) && !request.options.left_out.contains(pass.name),
+        None => true,
     }
 }
 

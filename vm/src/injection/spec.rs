@@ -35,11 +35,11 @@ impl Injection {
             Some((place, detail)) => (place, Some(detail)),
             None => (head, None),
         };
-        let Ok(place) = place.parse() else {
+        let Some(place) = Place::named(place) else {
             return Injection::new(spec, Place::Body, None, spec);
         };
         if let Some(detail) = detail {
-            check_detail(place, detail)?;
+            check_detail(&place, detail)?;
         }
         Injection::new(spec, place, detail, methods)
     }
@@ -60,8 +60,9 @@ impl Injection {
         self.reached.fetch_add(1, Relaxed) + 1 == self.after
     }
 
-    pub fn times_reached(&self) -> u64 {
-        self.reached.load(Relaxed)
+    /// Whether it has yet to strike.
+    pub fn is_to_come(&self) -> bool {
+        self.reached.load(Relaxed) < self.after
     }
 
     /// For the place `dump`, which the agent looks after.
@@ -84,8 +85,8 @@ impl Injection {
 }
 
 /// The detail is a step of a dump, or an instruction for the compiler to meet.
-fn check_detail(place: Place, detail: &str) -> Result<(), String> {
-    if place == Place::Dump {
+fn check_detail(place: &Place, detail: &str) -> Result<(), String> {
+    if *place == Place::Dump {
         if detail.parse::<DumpStep>().is_err() {
             return Err(format!("the steps of a dump are {}", DumpStep::VARIANTS.join(", ")));
         }

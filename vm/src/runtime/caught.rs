@@ -8,7 +8,7 @@
 
 use crate::engine::Engine;
 use reprise_abi::{Span, arch, offset};
-use reprise_bytecode::{GlobalId, TagId, Value};
+use reprise_bytecode::{Bci, GlobalId, MethodId, TagId, Value};
 use std::collections::HashMap;
 
 /// References are the multiples of this odd number, in turn. They are then unlike the counts and addresses that a
@@ -25,6 +25,9 @@ const SEARCHED_BYTES_PER_EXCEPTION: usize = 256;
 pub struct Exception {
     pub tag: TagId,
     pub payload: Vec<Value>,
+    /// The innermost calls at its first throw, as far out as the one that caught it. Only an exception that the program
+    /// gets a reference to can be thrown again, so only that has any.
+    pub origin: Vec<(MethodId, Bci)>,
 }
 
 #[derive(Default)]

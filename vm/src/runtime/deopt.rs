@@ -41,7 +41,6 @@
 use super::failed_guard;
 use super::instance::Instance;
 use super::osr::return_address;
-use crate::engine::Engine;
 use crate::entrance::Entrance;
 use crate::observer::Point;
 use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, arch};
@@ -91,7 +90,7 @@ unsafe fn hand_over(ctx: Ctx, exit: u32, slots: *const u64) {
     } else {
         let exit = &installed.body.exits[exit as usize];
         failed_guard::report(instance, number, exit, return_address(ctx));
-        learn_from(&instance.engine, exit, entrance, number);
+        learn_from(instance, exit, entrance, number);
         Departure::Guard(exit)
     };
 
@@ -114,7 +113,8 @@ unsafe fn hand_over(ctx: Ctx, exit: u32, slots: *const u64) {
 }
 
 /// Counts the failure in the profile and against the body with this number, so that a later body knows better.
-fn learn_from(engine: &Engine, exit: &Exit, entrance: Entrance, number: usize) {
+fn learn_from(instance: &Instance, exit: &Exit, entrance: Entrance, number: usize) {
+    let engine = &instance.engine;
     let outermost = &exit.frames[0];
     let innermost = &exit.frames[exit.frames.len() - 1];
     if exit.reason == ExitReason::TailCall {
@@ -127,7 +127,7 @@ fn learn_from(engine: &Engine, exit: &Exit, entrance: Entrance, number: usize) {
     if exit.reason == ExitReason::Stress {
         return;
     }
-    engine.guard_failed(engine.method(outermost.method), entrance, number);
+    engine.guard_failed(engine.method(outermost.method), instance.prepared(outermost.method), entrance, number);
 }
 
 unsafe fn write_baseline_frame(

@@ -22,6 +22,10 @@ impl Instance {
         let Some(meter) = &self.engine.meter else { return true };
         let number = match meter.admit(address) {
             Admission::Allowed => return true,
+            Admission::Refused if self.engine.config.tuning.exit_at_entry_limit => {
+                self.halt.set(Some(Error::Exit(0)));
+                self.ctx.raise(Trap::Host)
+            }
             Admission::Refused => return false,
             Admission::Last(number) => number,
         };

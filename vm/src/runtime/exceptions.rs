@@ -3,6 +3,7 @@
 
 use super::caught::Exception;
 use super::instance::Instance;
+use super::trap_trace;
 use crate::error::Error;
 use reprise_abi::{ANY_TAG, Ctx, Trap};
 use reprise_bytecode::{TagId, Value, printable, text};
@@ -11,7 +12,7 @@ pub unsafe extern "sysv64" fn throw(ctx: Ctx, tag: u64, _: u64, _: u64, _: u64, 
     let instance = Instance::of(ctx);
     let tag = TagId(tag as u32);
     let payload = instance.transfer.read(&[], &instance.engine.program.declarations().tags[tag.index()].payload);
-    instance.throw(Exception { tag, payload })
+    instance.throw(Exception { tag, payload, origin: Vec::new() })
 }
 
 pub unsafe extern "sysv64" fn throw_ref(ctx: Ctx, reference: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
@@ -45,18 +46,22 @@ pub unsafe extern "sysv64" fn catch(ctx: Ctx, tag: u64, gives_reference: u64, _:
 }
 
 impl Instance {
-    unsafe fn throw(&self, exception: Exception) -> ! {
+    unsafe fn throw(&self, mut exception: Exception) -> ! {
         let Some(catcher) = self.find_catcher(exception.tag) else {
             self.halt.set(Some(self.uncaught(exception)));
             self.ctx.raise(Trap::UncaughtException);
         };
+        if catcher.takes_reference && exception.origin.is_empty() {
+            exception.origin = self.calls_up_to_catcher(trap_trace::FRAMES_SHOWN, exception.tag);
+        }
         self.in_flight.set(Some(exception));
-        self.unwind_to(catcher)
+        self.unwind_to(catcher.frame)
     }
 
     fn uncaught(&self, exception: Exception) -> Error {
         let tag = &self.engine.program.declarations().tags[exception.tag.index()];
         let payload = text::show_values(&tag.payload, &exception.payload);
-        Error::trap(format!("{} {}({})", Trap::UncaughtException, printable(&tag.name), payload.join(", ")))
+        let message = format!("{} {}({})", Trap::UncaughtException, printable(&tag.name), payload.join(", "));
+        Error::Trap { message, stack: trap_trace::first_throw(self, &exception.origin) }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::caught::{Caught, Exception};
 use super::events::Events;
+use super::huge_pages::HugePages;
 use super::store::Store;
 use super::transfer::{self, Transfer};
 use crate::engine::Engine;
@@ -35,9 +36,10 @@ pub struct Instance {
 impl Instance {
     pub fn new(engine: Rc<Engine>, hosts: Linked) -> io::Result<Instance> {
         let transfer = Transfer::new(engine.space.clone());
+        let huge_pages = HugePages::new(engine.config.tuning.huge_pages);
         Ok(Instance {
             ctx: engine.space.ctx(),
-            store: RefCell::new(Store::new(engine.program.clone(), engine.space.clone())?),
+            store: RefCell::new(Store::new(engine.program.clone(), engine.space.clone(), huge_pages)?),
             events: Events::new(engine.clone(), transfer.clone()),
             transfer,
             halt: Cell::new(None),
@@ -70,6 +72,7 @@ impl Instance {
             tick_mask: engine.policy().tick_mask(),
             events: engine.config.hooks.is_some() || engine.is_traced(id),
             fault: engine.observer.watches_entry(id),
+            exact_nans: engine.config.defaults.backend.exact_nans,
         };
         let params = engine.program.declarations().signature(id).params.len();
         let prepared = Prepared::new(id, &method.code, params, &method.layout, &method.counters, instrumentation);

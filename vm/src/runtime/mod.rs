@@ -7,7 +7,7 @@
 //! | `osr`, `deopt` | From the interpreter into compiled code in mid-method, and back |
 //! | `failed_guard` | What a guard has met, for the log of events |
 //! | `exceptions`, `unwind`, `caught` | Throwing and catching, the way to a handler, and references to exceptions |
-//! | `store` | The memory, the tables and the segments |
+//! | `store`, `huge_pages` | The memory, the tables and the segments |
 //! | `transfer` | Values on their way between Rust and guest code |
 //! | `events` | Method entry and exit, for `--trace-methods` and hooks |
 //! | `entries` | Limits the entries to a body, for `vm reduce` |
@@ -20,6 +20,7 @@ mod entries;
 mod events;
 mod exceptions;
 mod failed_guard;
+mod huge_pages;
 mod instance;
 mod natives;
 mod osr;

@@ -44,8 +44,8 @@ fn native_of(helper: Helper) -> Native {
 pub unsafe fn install(instance: &Instance) {
     let context = &mut *instance.ctx.context();
     context.runtime = std::ptr::from_ref(instance).cast();
-    for (index, helper) in Helper::all().enumerate() {
-        context.natives[index] = Some(native_of(helper));
+    for helper in Helper::all() {
+        context.natives[Slot::from(helper).0 as usize] = Some(native_of(helper));
     }
     context.natives[INTERPRET as usize] = Some(interpret);
     context.natives[CALL_HOST as usize] = Some(call_host);

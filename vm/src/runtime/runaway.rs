@@ -1,6 +1,6 @@
 //! Shortens the stack that a runaway recursion has left, so that its trace is quick to make.
 //!
-//! Such a stack has millions of frames, of which the trace shows only the outermost. The walker starts at the other
+//! Such a stack has millions of frames, and the trace ends with the outermost. The walker starts at the other
 //! end, and looks every frame up. Merely following the links is far faster, and the frames are dead, so
 //! the links are followed here first and bent past the frames that nobody will see:
 //!

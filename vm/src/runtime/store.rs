@@ -1,5 +1,6 @@
 //! The program's memory, tables and segments, and the instructions that work on them as a whole.
 
+use super::huge_pages::HugePages;
 use crate::moment::Contents;
 use crate::space::Space;
 use reprise_abi::{TableView, Trap};
@@ -18,6 +19,7 @@ pub struct Store {
     program: Arc<Program>,
     space: Arc<Space>,
     pages: u32,
+    huge_pages: HugePages,
     tables: Vec<Vec<u32>>,
     data_dropped: Vec<bool>,
     element_dropped: Vec<bool>,
@@ -43,12 +45,13 @@ fn ceiling(declared: Option<u32>, limit: usize) -> u64 {
 }
 
 impl Store {
-    pub fn new(program: Arc<Program>, space: Arc<Space>) -> io::Result<Store> {
+    pub fn new(program: Arc<Program>, space: Arc<Space>, huge_pages: HugePages) -> io::Result<Store> {
         let declared = program.declarations().clone();
         let mut store = Store {
             program,
             space,
             pages: 0,
+            huge_pages,
             tables: declared.tables.iter().map(|table| vec![NULL; table.limits.min as usize]).collect(),
             data_dropped: vec![false; declared.data.len()],
             element_dropped: vec![false; declared.elements.len()],
@@ -144,7 +147,11 @@ impl Store {
     fn resize_memory(&mut self, pages: u32) -> io::Result<()> {
         let bytes = |pages: u32| u64::from(pages) * limits::PAGE_BYTES as u64;
         self.space.open_memory(bytes(self.pages), bytes(pages))?;
+        let old_len = self.memory().len();
         self.pages = pages;
+        // SAFETY: as in `memory`.
+        let memory = unsafe { std::slice::from_raw_parts(self.space.ctx().0, bytes(pages) as usize) };
+        self.huge_pages.grown(memory, old_len);
         // SAFETY: only this thread uses the field.
         unsafe { (*self.space.ctx().context()).memory_bytes = bytes(pages) };
         Ok(())

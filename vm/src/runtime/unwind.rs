@@ -42,6 +42,13 @@ pub(super) enum GuestFrame<'a> {
     Compiled(CompiledFrame<'a>),
 }
 
+/// The frame that catches an exception.
+pub(super) struct Catcher<'a> {
+    pub frame: GuestFrame<'a>,
+    /// Whether its `catch` gives the program a reference to the exception.
+    pub takes_reference: bool,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct CompiledFrame<'a> {
     installed: &'a Installed,
@@ -133,7 +140,7 @@ impl<'a> GuestFrames<'a> {
 /// For each function here: a helper is running, with its exit record on top.
 impl Instance {
     /// The innermost frame that catches the tag. If there is one, the methods that end on the way there are reported.
-    pub(super) unsafe fn find_catcher(&self, tag: TagId) -> Option<GuestFrame<'_>> {
+    pub(super) unsafe fn find_catcher(&self, tag: TagId) -> Option<Catcher<'_>> {
         let is_observed = self.events.are_wanted();
         let mut unwound = Vec::new();
         let mut frames = GuestFrames::new(self);
@@ -142,9 +149,9 @@ impl Instance {
                 continue;
             }
             for (method, bci) in self.methods_in(frame) {
-                if self.bytecode(method).catches(bci, tag) {
+                if let Some(catch) = self.bytecode(method).catch_for(bci, tag) {
                     self.events.unwound(&unwound);
-                    return Some(frame);
+                    return Some(Catcher { frame, takes_reference: catch.gives_reference });
                 }
                 if is_observed {
                     unwound.push(method);
@@ -152,6 +159,21 @@ impl Instance {
             }
         }
         None
+    }
+
+    /// The `most` innermost of the calls that an exception with this tag passes, with the one that catches it.
+    pub(super) unsafe fn calls_up_to_catcher(&self, most: usize, tag: TagId) -> Vec<(MethodId, Bci)> {
+        let mut calls = Vec::new();
+        let mut frames = GuestFrames::new(self);
+        while let Some(frame) = frames.next() {
+            for (method, bci) in self.methods_in(frame) {
+                calls.push((method, bci));
+                if calls.len() == most || self.bytecode(method).catch_for(bci, tag).is_some() {
+                    return calls;
+                }
+            }
+        }
+        calls
     }
 
     /// Where an exception goes that a `catch` has turned down. The search has made sure that it is caught in the end.

@@ -143,13 +143,14 @@ impl Write for Timed<'_> {
     }
 }
 
-/// Makes sure that the other side is this user's, and this build.
+/// Makes sure that the other side is this user's, and is built from the same sources. A program that embeds the VM
+/// is another build than `vm`, and must still be able to use its server.
 pub fn shake_hands(stream: &UnixStream) -> io::Result<()> {
     let peer = nix::sys::socket::getsockopt(stream, nix::sys::socket::sockopt::PeerCredentials)?;
     if peer.uid() != nix::unistd::geteuid().as_raw() {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is another user's"));
     }
-    let ours = format!("{GREETING}{PROTOCOL} {}\n", reprise_jit::build());
+    let ours = format!("{GREETING}{PROTOCOL} {}\n", reprise_jit::sources());
     let mut theirs = Vec::new();
     let mut stream = Timed::within_patience(stream);
     stream.write_all(ours.as_bytes())?;

@@ -16,7 +16,7 @@ pub(crate) use rewrites::verify;
 pub(crate) use search::{Finding, boundary, boundary_above_zero, search};
 pub(crate) use trials::{INTERPRETER, Trials};
 
-use crate::child::{Runner, Subject};
+use crate::child::{Runner, Setting, Subject};
 use crate::error::Exit;
 use crate::output;
 use crate::terminal::{BOLD, counted};
@@ -65,7 +65,7 @@ impl Bisect<'_> {
         }
         out.flush()?;
 
-        let words = self.subject.words(settings);
+        let words = self.subject.words(&[settings, &[Setting::ExactNans][..]].concat());
         let mut line = b"reproduce:  vm ".to_vec();
         line.extend(shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))?);
         if has_input {

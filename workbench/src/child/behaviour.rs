@@ -2,6 +2,7 @@
 
 use super::folders::Contents;
 use super::process::Ending;
+use reprise_abi::Trap;
 use std::fmt;
 
 /// How much of a line is shown on either side of the first difference.
@@ -9,8 +10,9 @@ const CONTEXT: usize = 40;
 
 pub struct Behaviour {
     pub ending: Ending,
-    /// The message alone, since the stack names tiers.
     pub trap: Option<String>,
+    /// The lines under that message, if they are known.
+    pub trap_stack: Option<Vec<String>>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// What it left in the folders that it may write.
@@ -23,6 +25,8 @@ pub struct Behaviour {
 pub enum Symptom {
     Hang,
     Stderr(String),
+    /// It traps as it should, but says that it was somewhere else.
+    TrapPlace(String),
     Other(String),
 }
 
@@ -51,10 +55,25 @@ impl Behaviour {
         if let Some(difference) = output.or_else(|| first_different_file(&self.files, &truth.files, whose)) {
             return Some(Symptom::Other(difference));
         }
+        if let Some(symptom) = self.other_trap_place(truth, whose) {
+            return Some(symptom);
+        }
         if truth.stderr_varies {
             return None;
         }
         first_difference("standard error", &self.stderr, &truth.stderr, whose).map(Symptom::Stderr)
+    }
+
+    /// Where a stack becomes full depends on the tier. Any other trap has the same stack in all of them.
+    pub fn other_trap_place(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
+        let (seen, expected) = (self.trap_stack.as_ref()?, truth.trap_stack.as_ref()?);
+        if seen == expected || self.trap != truth.trap || self.trap == Some(Trap::StackExhausted.to_string()) {
+            return None;
+        }
+        let agreed = seen.iter().zip(expected).take_while(|(seen, expected)| seen == expected).count();
+        let [seen, expected] = [seen, expected].map(|stack| stack.get(agreed).map_or("missing", String::as_str));
+        let frame = agreed + 1;
+        Some(Symptom::TrapPlace(format!("frame {frame} of the trap is {seen}, but {whose} is {expected}")))
     }
 
     /// Checks that a run that was made `again` in the same way did the same. Only standard error may vary, since
@@ -131,7 +150,7 @@ impl fmt::Display for Symptom {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Symptom::Hang => f.write_str("the run does not end"),
-            Symptom::Stderr(text) | Symptom::Other(text) => f.write_str(text),
+            Symptom::Stderr(text) | Symptom::TrapPlace(text) | Symptom::Other(text) => f.write_str(text),
         }
     }
 }

@@ -33,6 +33,7 @@ pub enum Conclusion {
     Ended,
     Trapped {
         message: String,
+        stack: Vec<String>,
         /// The message with the stack, as a user sees it.
         trace: String,
     },

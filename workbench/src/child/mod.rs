@@ -32,6 +32,6 @@ pub(crate) use runner::{Observation, Runner};
 pub use scratch::remove_all as remove_scratch_folders;
 pub(crate) use scratch::{Scratch, create_for_tool, nameless_file};
 pub(crate) use setting::pattern_for;
-pub use setting::{Launcher, Setting, SharedFolder, Subject};
+pub use setting::{EXACT_NANS, Launcher, Setting, SharedFolder, Subject};
 pub(crate) use spawn::vm;
 pub use start::take_up_role;

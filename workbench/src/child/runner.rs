@@ -33,6 +33,8 @@ pub struct Runner<'a> {
     plays_back: bool,
     /// Whether the first run does. Otherwise its input is empty.
     pub reads_our_input: bool,
+    /// Whether runs of different tiers will be compared, so that their NaNs must be the same.
+    pub compares_tiers: bool,
 }
 
 /// A run that has begun.
@@ -69,7 +71,16 @@ impl<'a> Runner<'a> {
         for folder in subject.writable_folders() {
             originals.push(Original::survey(folder)?);
         }
-        Ok(Runner { subject, scratch, input, originals, isolated: false, plays_back: false, reads_our_input: true })
+        Ok(Runner {
+            subject,
+            scratch,
+            input,
+            originals,
+            isolated: false,
+            plays_back: false,
+            reads_our_input: true,
+            compares_tiers: true,
+        })
     }
 
     /// Each run works in an empty folder, and reads `input`.
@@ -103,6 +114,9 @@ impl<'a> Runner<'a> {
     fn start_on(&self, input: Stdio, settings: &[Setting]) -> anyhow::Result<Running> {
         let folder = Scratch::new()?;
         let mut settings = settings.to_vec();
+        if self.compares_tiers {
+            settings.push(Setting::ExactNans);
+        }
         let mut copies = Vec::new();
         if self.plays_back {
             settings.push(Setting::Tape(TapeUse::PlayBack(self.tape())));
@@ -186,12 +200,12 @@ impl Running {
 
         let channel = Channel { folder: folder.path().into() };
         let report = channel.report();
-        let trap = match &report {
-            Some(Report { conclusion: Conclusion::Trapped { message, .. }, .. }) => Some(message.clone()),
-            _ => None,
+        let (trap, trap_stack) = match report.as_ref().map(|report| &report.conclusion) {
+            Some(Conclusion::Trapped { message, stack, .. }) => (Some(message.clone()), Some(stack.clone())),
+            _ => (None, None),
         };
         let files = folders::contents(&copies)?;
-        let behaviour = Behaviour { ending, trap, stdout, stderr, files, stderr_varies: false };
+        let behaviour = Behaviour { ending, trap, trap_stack, stdout, stderr, files, stderr_varies: false };
         Ok(Observation { behaviour, report, times, flooded, channel, folder })
     }
 }

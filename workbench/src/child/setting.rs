@@ -6,6 +6,9 @@ use reprise_vm::hosts::tape::TapeUse;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+/// The option that [`Setting::ExactNans`] stands for.
+pub const EXACT_NANS: &str = "exact-nans=true";
+
 /// One way in which a run is to differ from what the user asked for.
 #[derive(Clone)]
 pub enum Setting {
@@ -17,6 +20,8 @@ pub enum Setting {
     CountRewrites,
     /// `NAME=VALUE,...`, on top of the user's options.
     Options(String),
+    /// Unless the user's options say otherwise.
+    ExactNans,
     CompileOnly(String),
     TraceMethods(String),
     Crash {

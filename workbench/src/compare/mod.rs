@@ -82,6 +82,7 @@ impl Compare<'_> {
     /// Learns what the program does without the options, and checks that it always does.
     fn begin(&self) -> anyhow::Result<Comparison<'_>> {
         let mut runner = Runner::new(self.subject)?;
+        runner.compares_tiers = false;
         let first = runner.first_run(&common_settings(), self.timeout)?;
         let patience = match self.timeout {
             Some(limit) => Times::wall(limit),

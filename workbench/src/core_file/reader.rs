@@ -5,6 +5,7 @@ use crate::process::{Attachment, Core, Crash, Error, NativeThread, Progress, gue
 use reprise_abi::{Level, Registers};
 use reprise_bytecode::{DebugInfo, MethodId, limits};
 use reprise_stack::arch::walk_registers;
+use reprise_stack::archive::Build;
 use reprise_stack::signal::name as signal_name;
 use reprise_stack::walk::{Described, Frame, Guest, Problem, Symbols, walk};
 use std::path::Path;
@@ -22,7 +23,7 @@ pub fn read(path: &Path, most_frames: usize) -> Result<Report, Error> {
             images.push(thread.image);
         }
     }
-    let reader = Reader { core: &core, crash: root.crash(), images, most_frames };
+    let reader = Reader { core: &core, build: root.build(), crash: root.crash(), images, most_frames };
     let mut bodies = Vec::new();
     for vm in 0..reader.images.len() {
         bodies.extend(reader.bodies(vm, &mut warnings));
@@ -44,6 +45,7 @@ fn hex(number: impl Into<u64>) -> String {
 
 struct Reader<'a> {
     core: &'a Core,
+    build: Build,
     crash: Option<Crash>,
     /// One for each VM.
     images: Vec<u64>,
@@ -103,7 +105,7 @@ impl Reader<'_> {
             (None, _) => None,
         };
         let mut problem = None;
-        match attached.progress(self.core) {
+        match attached.progress(self.core, &self.build) {
             Some(Progress::Compiling(phase, method, level)) => {
                 let method = symbols.as_ref().map_or("?".into(), |symbols| symbols.name(method.into()));
                 thread.compiling =

@@ -1,5 +1,6 @@
 //! Runs our IR.
 
+use super::arithmetic;
 use super::machine::{Body, Frame, Leaving, Machine, Returned, Stop};
 use super::state::{Bits, referenced};
 use reprise_abi::Trap;
@@ -154,9 +155,9 @@ impl Run<'_> {
     fn operation(&mut self, machine: &mut Machine, op: Op, mut args: Vec<Bits>) -> Returned {
         let mut results = Vec::new();
         match op {
-            Op::Unary(op) => results.push(machine.nans.unary(op, args[0])?),
-            Op::Binary(op) => results.push(machine.nans.binary(op, args[0], args[1])?),
-            Op::Vector(op) => results.push(machine.nans.vector(op, &args)),
+            Op::Unary(op) => results.push(arithmetic::unary(op, args[0])?),
+            Op::Binary(op) => results.push(arithmetic::binary(op, args[0], args[1])?),
+            Op::Vector(op) => results.push(arithmetic::vector(op, &args)),
             Op::Select(_) => results.push(if args[0] != 0 { args[1] } else { args[2] }),
             Op::Opaque(_) => results.push(args[0]),
             Op::Load { op, offset } => results.push(machine.state.load(op, args[0], offset)?),

@@ -1,8 +1,8 @@
 //! Runs bytecode, one instruction at a time. A call is a call in Rust, and all that ends one early is a [`Stop`].
 
-use super::arithmetic::Nans;
+use super::arithmetic;
 use super::state::{Bits, State, from_words, referenced, to_words};
-use reprise_abi::Trap;
+use reprise_abi::{Trap, arch};
 use reprise_bytecode::{
     Bci, Builtin, Call, Callee, Code, Inst, MethodId, Operand, Program, Reg, StandardHost, TagId, Value, printable,
     text, word_types,
@@ -10,7 +10,7 @@ use reprise_bytecode::{
 use reprise_vm::hosts::tape::{HostCall, Outcome};
 
 /// Every tier has room for this many calls of ordinary size.
-const DEEPEST: u32 = 50_000;
+pub const DEEPEST: u32 = 50_000;
 
 /// As in the VM, so that a program which shows a reference to an exception shows the same.
 const REFERENCE_STEP: u32 = 0x9e37_79b1;
@@ -21,7 +21,8 @@ pub struct Machine<'a> {
     /// About one for each instruction.
     pub fuel: u64,
     pub output: String,
-    pub nans: Nans,
+    /// If there is one, calls may nest more deeply than in a test: until Rust's own stack has come down to this address.
+    pub stack_floor: Option<u64>,
     /// If there is one, it answers every host call.
     pub tape: Option<&'a [HostCall]>,
     pub watcher: Option<&'a mut dyn Watcher>,
@@ -134,7 +135,7 @@ impl<'a> Machine<'a> {
             state,
             fuel,
             output: String::new(),
-            nans: Nans::default(),
+            stack_floor: None,
             tape: None,
             watcher: None,
             bodies: Vec::new(),
@@ -161,7 +162,11 @@ impl<'a> Machine<'a> {
     }
 
     pub fn call(&mut self, method: MethodId, args: Vec<Bits>) -> Returned {
-        if self.depth == DEEPEST {
+        let has_room = match self.stack_floor {
+            Some(floor) => arch::stack_pointer() > floor,
+            None => self.depth < DEEPEST,
+        };
+        if !has_room {
             return Err(Stop::GaveUp);
         }
         if let Some(watcher) = &mut self.watcher {
@@ -260,9 +265,9 @@ impl<'a> Machine<'a> {
         let mut result: Option<(Reg, Bits)> = None;
         match *inst {
             Inst::Move { dst, src } => result = Some((dst, frame.get(src))),
-            Inst::Unary { op, dst, a } => result = Some((dst, self.nans.unary(op, frame.get(a))?)),
-            Inst::Binary { op, dst, a, b } => result = Some((dst, self.nans.binary(op, frame.get(a), frame.get(b))?)),
-            Inst::Vector { op, dst, ref args } => result = Some((dst, self.nans.vector(op, &frame.get_all(args)))),
+            Inst::Unary { op, dst, a } => result = Some((dst, arithmetic::unary(op, frame.get(a))?)),
+            Inst::Binary { op, dst, a, b } => result = Some((dst, arithmetic::binary(op, frame.get(a), frame.get(b))?)),
+            Inst::Vector { op, dst, ref args } => result = Some((dst, arithmetic::vector(op, &frame.get_all(args)))),
             Inst::Select { dst, ref operands } => {
                 let [condition, a, b] = **operands;
                 result = Some((dst, frame.get(if frame.get(condition) != 0 { a } else { b })));

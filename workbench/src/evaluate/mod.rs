@@ -13,7 +13,7 @@ mod state;
 
 pub use clif::{Activation, ClifBody};
 pub use graph::GraphBody;
-pub use machine::{Body, Frame, Machine, Stop, Watcher};
+pub use machine::{Body, DEEPEST, Frame, Machine, Stop, Watcher};
 pub use memory::{LINE, Touched};
 pub use state::{Bits, State, from_words};
 
@@ -49,16 +49,9 @@ impl Machine<'_> {
 }
 
 /// What every tier must make of the program, and the fuel that it takes. There is no such thing if it runs too long or
-/// too deep, or shows the bits of a NaN.
+/// too deep.
 pub fn truth(program: &Program, fuel: u64) -> Option<(Outcome, u64)> {
     let mut machine = Machine::new(program, State::new(program), fuel);
     let outcome = machine.run_program()?;
-    if machine.nans.were_made {
-        let mut other = Machine::new(program, State::new(program), fuel);
-        other.nans.are_altered = true;
-        if other.run_program()? != outcome {
-            return None;
-        }
-    }
     Some((outcome, fuel - machine.fuel))
 }

@@ -10,6 +10,7 @@ use crate::child::{self, Setting, Symptom};
 use crate::output::{self, Privacy};
 use crate::reduce::{Reduction, WrongRun};
 use crate::terminal::counted;
+use crate::test::expecting;
 use anyhow::bail;
 use reprise_jit::PASSES;
 use std::path::{Path, PathBuf};
@@ -60,10 +61,6 @@ impl<'a> Findings<'a> {
                 Err(_) if child::is_interrupted() && !self.kept.is_empty() => return Ok(None),
                 Err(error) => self.as_it_is(failure, UNREDUCED, format!("{symptom}\nit is not reduced: {error:#}"))?,
             },
-            Fault::Trace { seen, expected } => {
-                let verdict = format!("the run ends in\n{seen}\nbut the interpreter's in\n{expected}");
-                self.as_it_is(failure, "stack-trace", verdict)?
-            }
             Fault::Replay(problem) => self.as_it_is(failure, "replay", problem.clone())?,
             Fault::Interpreter(fate) => self.as_it_is(failure, "interpreter", format!("the interpreter {fate}"))?,
         };
@@ -130,16 +127,9 @@ impl<'a> Findings<'a> {
         if !flags.is_empty() {
             text += &format!("; flags: {}\n", shlex::try_join(flags.iter().map(String::as_str))?);
         }
-        if matches!(fault, Fault::Interpreter(_)) {
-            text += "; status: 0\n";
-        } else {
-            let truth = &program.truth.behaviour;
-            for line in String::from_utf8_lossy(&truth.stdout).lines() {
-                text += &format!("; expect: {line}\n");
-            }
-            if let Some(trap) = &truth.trap {
-                text += &format!("; trap: {trap}\n");
-            }
+        text += &expecting(&program.truth.behaviour).unwrap_or_else(|| "; status: 0\n".into());
+        if matches!(fault, Fault::Replay(_)) {
+            text += "; replay: identical\n";
         }
         text += &format!("\n{}", program.text);
         Ok(Case { step: step.into(), verdict, extension: "bc", contents: text.into(), clif: None })

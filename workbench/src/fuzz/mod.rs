@@ -1,9 +1,9 @@
 //! Draws random programs, and looks for one that does something else when it is compiled.
 //!
 //! ```text
-//!   generator --+                       +--> interpreter ------+
-//!               +--> nans --> specimen -+                      +--> trial --> findings --> a reduced test
-//!   smith ------+                       +--> each `variation` -+
+//!   generator --+              +--> interpreter ------+
+//!               +--> specimen -+                      +--> trial --> findings --> a reduced test
+//!   smith ------+              +--> each `variation` -+
 //! ```
 //!
 //! Every core tries programs, but their outcomes are taken in order. So a seed gives the same findings on any machine.
@@ -11,7 +11,6 @@
 mod edit;
 mod findings;
 mod generator;
-mod nans;
 mod progress;
 mod smith;
 mod specimen;

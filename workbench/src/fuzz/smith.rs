@@ -69,7 +69,7 @@ fn config(rng: &mut Rng) -> wasm_smith::Config {
     }
 }
 
-/// The text of a program that runs the module's methods. Its NaNs are not yet the same in every tier.
+/// The text of a program that runs the module's methods.
 pub fn program(module: &Program, rng: &mut Rng) -> Result<String, reprise_bytecode::Error> {
     let mut parts = module.parts().clone();
     let declared = Arc::make_mut(&mut parts.declarations);

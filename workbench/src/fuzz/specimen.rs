@@ -1,6 +1,6 @@
 //! One program to try. The seed and its number decide it, and all the ways in which it is run.
 
-use super::{generator, nans, smith};
+use super::{generator, smith};
 use fastrand::Rng;
 use reprise_bytecode::{text, wasm};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -39,7 +39,7 @@ pub fn draw(source: Source, rng: &mut Rng) -> Result<String, Unloadable> {
             imported.map_err(|problem| Unloadable { problem, extension: "wasm", bytes: module })?
         }
     };
-    let finished = survive(|| Ok(text::print(&nans::make_alike(&text::parse(&draft)?)?).to_string()));
+    let finished = survive(|| Ok(text::print(&text::parse(&draft)?).to_string()));
     finished.map_err(|problem| Unloadable { problem, extension: "bc", bytes: draft.into() })
 }
 

@@ -3,15 +3,13 @@
 use super::specimen::{self, Source, Unloadable};
 use super::tally::Tally;
 use super::variation::Variation;
+use crate::bodies;
 use crate::child::{
     Conclusion, Ending, Launcher, Observation, Runner, Scratch, Setting, SharedFolder, Subject, Symptom, Times,
 };
 use crate::error::status;
-use reprise_dump::format::{Dump, Original};
-use reprise_jit::{NoTrace, code_hash};
 use reprise_vm::Tier;
 use std::ffi::OsString;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,8 +18,6 @@ const INTERPRETER_TIME: Duration = Duration::from_secs(5);
 
 /// A run hangs if it computes this many times as long as the interpreter.
 const SLOWDOWN: u32 = 50;
-
-const DUMP: &str = "bodies.xml";
 
 /// What the user asked of every run. It has the last word over a variation.
 pub struct Bench<'a> {
@@ -48,8 +44,6 @@ pub struct Failure {
 pub enum Fault {
     /// The run does not do what the interpreter does.
     Behaviour(Symptom),
-    /// It traps as it should, but with another stack trace.
-    Trace { seen: String, expected: String },
     /// A body does not compile to the same bytes again.
     Replay(String),
     /// The interpreter itself crashes or hangs.
@@ -158,8 +152,7 @@ impl Bench<'_> {
         let runner = Runner::new(&subject)?;
         let mut settings = vec![Setting::Sync, Setting::CountRewrites, no_dumps()];
         if variation.replays {
-            settings.push(Setting::DumpFolder(runner.scratch().into()));
-            settings.push(Setting::DumpAgent(format!("events=vmstop,methods=*,trace=none,file={DUMP}")));
+            settings.extend(bodies::dumping(&runner));
         }
         settings.extend_from_slice(more);
         let seen = runner.run(&settings, program.truth.times.patience(SLOWDOWN))?;
@@ -168,13 +161,8 @@ impl Bench<'_> {
         if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour, "the interpreter's") {
             return Ok(Some(Fault::Behaviour(symptom)));
         }
-        if let (Some(seen), Some(expected)) = (trace(&seen), trace(&program.truth))
-            && seen != expected
-        {
-            return Ok(Some(Fault::Trace { seen: seen.into(), expected: expected.into() }));
-        }
         if variation.replays && seen.behaviour.ending != Ending::Stopped {
-            match replay(&runner.scratch().join(DUMP)) {
+            match bodies::replay(&runner) {
                 Ok(bodies) => tally.add_replays(bodies),
                 Err(problem) => return Ok(Some(Fault::Replay(format!("{problem:#}")))),
             }
@@ -185,36 +173,4 @@ impl Bench<'_> {
 
 fn no_dumps() -> Setting {
     Setting::DumpAgent("none".into())
-}
-
-fn trace(run: &Observation) -> Option<&str> {
-    match &run.report.as_ref()?.conclusion {
-        Conclusion::Trapped { trace, .. } => Some(trace),
-        Conclusion::Ended | Conclusion::Refused { .. } => None,
-    }
-}
-
-/// Checks that each body came out the same in the VM's own re-run, and does here, from the file alone. Returns how
-/// many there are.
-fn replay(path: &Path) -> anyhow::Result<u64> {
-    let dump = Dump::open(path)?;
-    if let Some(why) = &dump.torn {
-        anyhow::bail!("the dump is torn: {why}");
-    }
-    let mut bodies = 0;
-    for node in dump.requests() {
-        let compilation = dump.compilation(node)?;
-        let Original::Body { hash, .. } = compilation.original else { continue };
-        let result = dump.recompilation(node).and_then(|rerun| rerun.child("result")?.get("is"));
-        anyhow::ensure!(
-            result == Some("identical"),
-            "the VM's re-run of {compilation} is {}",
-            result.unwrap_or("missing")
-        );
-        let again = catch_unwind(AssertUnwindSafe(|| reprise_jit::compile(&compilation.request, &mut NoTrace)));
-        let is_identical = matches!(again, Ok(Ok(body)) if code_hash(&body.code) == hash);
-        anyhow::ensure!(is_identical, "{compilation} does not come out the same from its dump");
-        bodies += 1;
-    }
-    Ok(bodies)
 }

@@ -10,6 +10,9 @@ use reprise_vm::Tier;
 /// These are drawn apart from the others, since their defaults say nothing of their useful values.
 const SPECIAL: [&str; 3] = ["verify", "transform-limit", "profiling-period"];
 
+/// Without this, tiers may rightly differ.
+const NEVER_VARIED: &str = "exact-nans";
+
 /// The values to try for the options that are neither a number nor a switch.
 const CHOICES: [&str; 2] = ["opt-level=none", "regalloc=single-pass"];
 
@@ -89,7 +92,7 @@ fn compiler_options(rng: &mut Rng) -> Vec<String> {
     for setting in Options::default().settings() {
         let is_pass = PASSES.iter().any(|pass| pass.name == setting.name);
         let rarity = if is_pass { 16 } else { 8 };
-        if SPECIAL.contains(&&*setting.name) || rng.u8(..rarity) > 0 {
+        if SPECIAL.contains(&&*setting.name) || setting.name == NEVER_VARIED || rng.u8(..rarity) > 0 {
             continue;
         }
         if let Some(value) = other_value(&setting.value, rng)

@@ -90,11 +90,8 @@ impl<'a, M: Memory> Root<'a, M> {
     }
 
     pub fn build(&self) -> Build {
-        let address = match self.layout {
-            Layout::First => None,
-            Layout::Current => self.field(offset_of!(root::Root, build)),
-        };
-        address.and_then(|address| Build::read(self.memory, address).ok()).unwrap_or_else(Build::unknown)
+        let address = self.field(offset_of!(root::Root, build)).unwrap_or(0);
+        Build::read(self.memory, self.layout, address).unwrap_or_else(|_| Build::unknown())
     }
 
     pub fn crash(&self) -> Option<Crash> {
@@ -143,9 +140,9 @@ pub enum Progress {
 
 impl Attachment {
     /// Reads the three words that `reprise_jit::Progress` begins with.
-    pub fn progress(&self, memory: &impl Memory) -> Option<Progress> {
+    pub fn progress(&self, memory: &impl Memory, build: &Build) -> Option<Progress> {
         let word = |index| memory.item::<u32>(Span { start: self.progress, len: 3 }, index);
-        let Some(phase) = Phase::from_code(word(0)?) else { return Some(Progress::Idle) };
+        let Some(phase) = Phase::from_code_of_build(word(0)?, &build.passes) else { return Some(Progress::Idle) };
         let method = word(1)?;
         if method as usize >= reprise_bytecode::limits::METHODS {
             return None;

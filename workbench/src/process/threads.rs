@@ -7,13 +7,14 @@ use super::registers::guest_registers;
 use reprise_dump::agent::Event;
 use reprise_dump::writer::{Compiling, Thread};
 use reprise_dump::{Failure, FailureCause};
+use reprise_stack::archive::Build;
 use reprise_stack::root::FATAL_SIGNALS;
 use reprise_stack::walk::{Guest, Memory, Symbols};
 use reprise_stack::{Role, Signal};
 
 /// After a crash on one of the VM's threads, that one alone. Otherwise all that were at work, the most telling first.
 pub fn threads_to_dump<M: Memory>(memory: &M, root: &Root<M>, natives: &[NativeThread]) -> Result<Vec<Thread>, Error> {
-    let mut finder = Finder { memory, natives, attached: root.threads().collect(), crash: None };
+    let mut finder = Finder { memory, natives, build: root.build(), attached: root.threads().collect(), crash: None };
     finder.crash = root.crash().filter(|crash| natives.is_empty() || finder.exists(crash.tid));
     if let Some(crash) = &finder.crash {
         return Ok(vec![finder.crashed(crash)]);
@@ -57,6 +58,7 @@ fn unless_empty(text: &str) -> Option<String> {
 struct Finder<'a, M> {
     memory: &'a M,
     natives: &'a [NativeThread],
+    build: Build,
     attached: Vec<Attachment>,
     crash: Option<Crash>,
 }
@@ -126,7 +128,7 @@ impl<M: Memory> Finder<'_, M> {
 
     /// A diagnostic thread only re-runs what another has compiled.
     fn compiling(&self, attachment: &Attachment) -> Option<Compiling> {
-        match attachment.progress(self.memory)? {
+        match attachment.progress(self.memory, &self.build)? {
             Progress::Compiling(phase, method, _) if attachment.role != Role::Diagnostic => {
                 Some(Compiling { phase, method, request: attachment.request(self.memory) })
             }

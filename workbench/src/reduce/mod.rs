@@ -64,8 +64,7 @@ impl WrongRun<'_> {
             }
             Reduction::NotPinnedDown { symptom } => anyhow::bail!(
                 "with the compiler {}, but no part of the run goes wrong by itself\n\
-                 Tiers may rightly differ in the bits of a NaN, and in how deep a stack can grow. \
-                 If it is neither, `vm bisect` names the body.",
+                 Tiers may rightly differ in how deep a stack can grow. If it is not that, `vm bisect` names the body.",
                 reprise_bytecode::printable(&symptom)
             ),
         };

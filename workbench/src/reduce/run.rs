@@ -6,9 +6,9 @@ use super::finding::Finding;
 use super::progress::Progress;
 use super::shrink::shrink;
 use super::verdict;
-use super::wrong::{self, Finder, Located, Source, WrongCode};
+use super::wrong::{self, Finder, Located, STACK_BYTES, Source, WrongCode};
 use crate::bisect::Trials;
-use crate::child::{Launcher, Runner, Subject};
+use crate::child::{EXACT_NANS, Launcher, Runner, Subject};
 use anyhow::{Context, Result, bail};
 use reprise_bytecode::{Bci, MethodId, Sources};
 use reprise_vm::Program;
@@ -16,8 +16,6 @@ use reprise_vm::moment::Moment;
 use std::path::Path;
 use std::time::Duration;
 
-/// The evaluator's calls are calls in Rust.
-const STACK_BYTES: usize = 1 << 30;
 /// The finished test gets this many times as long to show that it hangs.
 const LAST_PATIENCE: u32 = 10;
 
@@ -104,7 +102,7 @@ impl WrongRun<'_> {
         judge.patience = 1;
         let misdeed = judge.kept.take().context("the reduced test goes wrong only now and then")?;
         let locator = |method, bci| place_in(&program, method, bci);
-        verdict::conclude(&draft, &misdeed, &mut judge, &locator).map(Reduction::Found)
+        verdict::conclude(&symptom, &draft, &misdeed, &mut judge, &locator).map(Reduction::Found)
     }
 
     /// The body that is entered at that moment, or at the start of a run the user's own flags.
@@ -112,8 +110,8 @@ impl WrongRun<'_> {
         let Some(recipe) = &moment.body else {
             return Setup { tier: self.subject.tier(), flags: self.subject.compiler_flags(), ..Setup::default() };
         };
-        // The number of a rewrite would mean something else after each edit.
-        let is_kept = |option: &&str| !option.is_empty() && !option.starts_with("transform-limit=");
+        // The number of a rewrite would mean something else after each edit, and every test has exact NaNs.
+        let is_kept = |option: &&str| !["", EXACT_NANS].contains(option) && !option.starts_with("transform-limit=");
         Setup {
             body: Some(OnlyBody { method: moment.method, level: recipe.level, by_osr: moment.osr.is_some() }),
             options: recipe.options.split(',').filter(is_kept).map(String::from).collect(),

@@ -4,6 +4,7 @@ use crate::error::Exit;
 use reprise_bytecode::Pattern;
 use reprise_dump::agent::DumpStep;
 use reprise_dump::say;
+use reprise_jit::Runs;
 use reprise_jit::fault::{Kind, Miscompile, Place};
 use reprise_stack::Installed;
 use reprise_vm::Tier;
@@ -16,7 +17,8 @@ pub fn list_places() -> Exit {
     let mut out = std::io::stdout().lock();
     writeln!(out, "--crash-in PLACE[:METHOD] crashes")?;
     for place in Place::iter() {
-        writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default())?;
+        let name = if let Place::Pass(_) = place { "PASS".into() } else { place.to_string() };
+        writeln!(out, "  {name:10} {}", place.get_documentation().unwrap_or_default())?;
     }
     writeln!(out, "\nA place in the compiler may wait for an instruction: lower/div:Fib.fib")?;
     writeln!(out, "dump/STEP picks another step of the dump: {}", DumpStep::VARIANTS.join(", "))?;
@@ -34,7 +36,7 @@ pub fn list_places() -> Exit {
 
 /// At the end of a run, says which faults did not fire.
 pub fn report_misses(engine: &Engine) {
-    for injection in engine.config.faults.iter().filter(|injection| injection.times_reached() < injection.after) {
+    for injection in engine.config.faults.iter().filter(|injection| injection.is_to_come()) {
         say(format_args!("the fault `--crash-in {}` never fired: {}", injection.spec, cause(injection, engine)));
     }
     for (how, methods) in &engine.config.miscompiles {
@@ -86,7 +88,10 @@ fn could_hold(
 }
 
 fn cause(injection: &Injection, engine: &Engine) -> &'static str {
-    match injection.fault.place {
+    let place = &injection.fault.place;
+    let runs = place.pass().map(|pass| pass.runs);
+    let is_left_out = place.pass().is_some_and(|pass| engine.config.defaults.left_out.contains(pass.name));
+    match place {
         _ if injection.after > 1 => "the run did not reach that place often enough",
         Place::Dump => "no dump got that far; it needs another fault or event to begin one",
         Place::Host => "no such host function was called",
@@ -95,7 +100,10 @@ fn cause(injection: &Injection, engine: &Engine) -> &'static str {
         _ if injection.fault.instruction.is_some() => "no such method was compiled with that instruction",
         Place::Osr => "no loop of such a method was entered by OSR; try `--stress`",
         Place::Deopt => "no guard failed in such a method; try `--stress`",
-        Place::Inline => "no such method was in a hot body; try `--tier hot`",
+        Place::Baseline => "no such method got a baseline body",
+        _ if is_left_out => "an option leaves that pass out",
+        _ if runs == Some(Runs::InHotBodies) => "no such method was in a hot body; try `--tier hot`",
+        _ if runs == Some(Runs::InProfilingBodies) => "no such method got a profiling body from Cranelift",
         _ if engine.config.tier != Tier::Auto => "no such method was compiled and run",
         _ => "no such method was hot enough to be compiled and run; try `--tier warm`",
     }

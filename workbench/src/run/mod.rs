@@ -137,10 +137,13 @@ fn conclude(result: Result<Vec<String>, Error>, runtime: &Runtime, audience: &Au
             Ended { status: 0, conclusion: Conclusion::Ended }
         }
         Err(Error::Exit(status)) => Ended { status, conclusion: Conclusion::Ended },
-        Err(ref trap @ Error::Trap { ref message, .. }) => {
+        Err(ref trap @ Error::Trap { ref message, ref stack, .. }) => {
             let trace = trap.to_string();
             audience.show_trap(&trace);
-            Ended { status: status::TRAP, conclusion: Conclusion::Trapped { message: message.clone(), trace } }
+            Ended {
+                status: status::TRAP,
+                conclusion: Conclusion::Trapped { message: message.clone(), stack: stack.clone(), trace },
+            }
         }
         Err(other) => return Err(other.into()),
     };

@@ -25,6 +25,7 @@ pub enum Key {
     Signal,
     Phase,
     Dump,
+    Replay,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,7 +47,7 @@ impl Line {
         let (key, value) = comment.split_once(':')?;
         let key = key.trim().parse().ok()?;
         let line = Line::new(key, value.strip_prefix([' ', '\t']).unwrap_or(value));
-        let takes_one_word = matches!(key, Key::Status | Key::Signal | Key::Phase | Key::Dump);
+        let takes_one_word = matches!(key, Key::Status | Key::Signal | Key::Phase | Key::Dump | Key::Replay);
         if takes_one_word && line.value.contains(char::is_whitespace) {
             return None;
         }

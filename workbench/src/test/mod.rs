@@ -13,6 +13,7 @@ mod script_values;
 mod verdict;
 
 pub(crate) use expectations::comments_for_a_run;
+pub(crate) use program::expecting;
 
 use crate::child::{Ending, Launcher, Runner, Setting, Times};
 use crate::error::{Exit, status};
@@ -135,7 +136,8 @@ impl Test<'_> {
 
     fn run_script(&self, case: &Case) -> anyhow::Result<Vec<Verdict>> {
         let subject = self.launcher.script(&std::path::absolute(case.path)?);
-        let runner = Runner::isolated(&*subject, "")?;
+        let mut runner = Runner::isolated(&*subject, "")?;
+        runner.compares_tiers = false;
         let seen = runner.run(&[Setting::Tier(case.tier)], Times::wall(self.timeout))?;
         let lines = seen.channel.verdicts();
         let mut verdicts = Vec::new();

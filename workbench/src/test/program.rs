@@ -3,8 +3,9 @@
 
 use super::expectations::{Expectations, Key, Line};
 use super::verdict::{Transfers, Verdict};
+use crate::bodies;
 use crate::child::{
-    Behaviour, Conclusion, Ending, Launcher, Observation, Runner, Setting, Subject, Times, signal_name,
+    Behaviour, Conclusion, Ending, Launcher, Observation, Runner, Setting, Subject, Symptom, Times, signal_name,
 };
 use crate::error::status;
 use crate::files::{self, has_extension};
@@ -69,8 +70,17 @@ impl ProgramTest {
     fn judge_by_expectations(&self, tier: Tier) -> anyhow::Result<Vec<Verdict>> {
         let runner = self.runner()?;
         let seen = self.observe(&runner, tier)?;
-        let difference = self.expectations.compare(&self.results_of(&seen)?);
+        let mut difference = self.expectations.compare(&self.results_of(&seen, &runner)?);
+        if difference.is_none() && seen.behaviour.trap.is_some() && tier != Tier::Interp {
+            difference = self.other_trap_place(&seen, &runner).map(|symptom| format!("{symptom}\n"));
+        }
         Ok(verdicts(difference, &seen))
+    }
+
+    /// No line of a file states a trap's place, which every edit would move. The interpreter says where it should be.
+    fn other_trap_place(&self, seen: &Observation, runner: &Runner) -> Option<Symptom> {
+        let truth = self.truth.get_or_init(|| Ok(self.observe(runner, Tier::Interp)?.behaviour));
+        seen.behaviour.other_trap_place(truth.as_ref().ok()?, "the interpreter's")
     }
 
     fn judge_by_interpreter(&self, tier: Tier) -> anyhow::Result<Vec<Verdict>> {
@@ -102,7 +112,7 @@ impl ProgramTest {
     /// What the program does in this tier, in the words of its expectations.
     pub fn results(&self, tier: Tier) -> anyhow::Result<Vec<Line>> {
         let runner = self.runner()?;
-        self.results_of(&self.observe(&runner, tier)?)
+        self.results_of(&self.observe(&runner, tier)?, &runner)
     }
 
     fn runner(&self) -> anyhow::Result<Runner<'_>> {
@@ -110,22 +120,26 @@ impl ProgramTest {
     }
 
     fn observe(&self, runner: &Runner, tier: Tier) -> anyhow::Result<Observation> {
-        let seen = runner.run(&[Setting::Tier(tier), Setting::Sync], Times::wall(self.timeout))?;
+        let mut settings = vec![Setting::Tier(tier), Setting::Sync];
+        if self.expectations.has(Key::Replay) {
+            settings.extend(bodies::dumping(runner));
+        }
+        let seen = runner.run(&settings, Times::wall(self.timeout))?;
         if seen.behaviour.ending == Ending::Stopped {
             seen.check_whole()?;
         }
         Ok(seen)
     }
 
-    fn results_of(&self, seen: &Observation) -> anyhow::Result<Vec<Line>> {
-        let mut results = Vec::new();
-        for line in String::from_utf8_lossy(&seen.behaviour.stdout).lines() {
-            let columns: Vec<String> = line.split('\t').map(printable).collect();
-            results.push(Line::new(Key::Expect, &columns.join("\t")));
-        }
+    fn results_of(&self, seen: &Observation, runner: &Runner) -> anyhow::Result<Vec<Line>> {
+        let mut results = output_lines(&seen.behaviour);
         results.extend(self.ending_of(seen));
         if let Some(path) = files::search(&seen.working_folder(), &["xml"])?.first() {
             results.extend(dump_results(&Dump::open(path)?));
+        }
+        if self.expectations.has(Key::Replay) {
+            let result = bodies::replay(runner).map_or_else(|problem| format!("{problem:#}"), |_| "identical".into());
+            results.push(Line::new(Key::Replay, &result));
         }
         Ok(results)
     }
@@ -165,6 +179,26 @@ impl ProgramTest {
         }
         line.replace(&*path, "the program")
     }
+}
+
+fn output_lines(run: &Behaviour) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for line in String::from_utf8_lossy(&run.stdout).lines() {
+        let columns: Vec<String> = line.split('\t').map(printable).collect();
+        lines.push(Line::new(Key::Expect, &columns.join("\t")));
+    }
+    lines
+}
+
+/// The comments of a test that expects what this run did. There are none unless it came to its own end.
+pub fn expecting(run: &Behaviour) -> Option<String> {
+    let Ending::Status(status) = run.ending else { return None };
+    let mut lines = output_lines(run);
+    lines.push(match &run.trap {
+        Some(message) => Line::new(Key::Trap, message),
+        None => Line::new(Key::Status, &status.to_string()),
+    });
+    Some(lines.iter().map(|line| format!("{line}\n")).collect())
 }
 
 fn verdicts(difference: Option<String>, seen: &Observation) -> Vec<Verdict> {

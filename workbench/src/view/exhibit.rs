@@ -122,11 +122,20 @@ fn add_our_passes(work: &Work, listings: &mut Vec<Listing>) {
     }
 }
 
-/// The crashed thread's own CLIF goes after the re-run's, so that any difference between the two shows.
+/// The crashed thread's own IR and CLIF each go after the re-run's, so that any difference between the two shows.
 fn add_remains(remains: &Node, listings: &mut Vec<Listing>) {
+    if let Some(ir) = remains.child("ir") {
+        let crashed = Listing::new("crashed-ir", Language::Ir, &ir.text);
+        let last = listings.iter().rfind(|listing| listing.language == Language::Ir && !listing.unchanged);
+        let is_past_it = remains.child("clif").is_some();
+        if !is_past_it || last.is_none_or(|last| !is_same_code(&last.lines, &crashed.lines)) {
+            let place = listings.iter().rposition(|listing| listing.language == Language::Ir);
+            listings.insert(place.unwrap_or(0) + 1, crashed);
+        }
+    }
     if let Some(clif) = remains.child("clif") {
         let last_ir = listings.iter().rposition(|listing| matches!(listing.language, Language::Ir | Language::Clif));
-        listings.insert(last_ir.unwrap_or(0) + 1, Listing::new("crashed-ir", Language::Clif, &clif.text));
+        listings.insert(last_ir.unwrap_or(0) + 1, Listing::new("crashed-clif", Language::Clif, &clif.text));
     }
     // Cranelift prints the allocator's result only once it has emitted the code. Until then there is only the raw one.
     let has_only_raw_allocation = remains.get("phase") == Some(Phase::Emit.name())

@@ -108,6 +108,9 @@ pub enum Condition {
     NotEqual = 0x5,
     BelowOrEqual = 0x6,
     Above = 0x7,
+    /// After [`Assembler::test_for_nan`], it was none.
+    NoParity = 0xb,
+    Parity = 0xa,
     Less = 0xc,
     GreaterOrEqual = 0xd,
     LessOrEqual = 0xe,
@@ -123,6 +126,8 @@ impl Condition {
             Condition::NotEqual => Condition::Equal,
             Condition::BelowOrEqual => Condition::Above,
             Condition::Above => Condition::BelowOrEqual,
+            Condition::NoParity => Condition::Parity,
+            Condition::Parity => Condition::NoParity,
             Condition::Less => Condition::GreaterOrEqual,
             Condition::GreaterOrEqual => Condition::Less,
             Condition::LessOrEqual => Condition::Greater,
@@ -367,6 +372,14 @@ impl Assembler {
         self.float_prefix(size);
         self.encode(Size::Bits32, [0x0f, 0xc2], XMM0, memory);
         self.bytes([test as u8]);
+    }
+
+    /// `ucomiss` or `ucomisd` of the float with itself.
+    pub fn test_for_nan(&mut self, size: Size) {
+        if size == Size::Bits64 {
+            self.bytes([0x66]);
+        }
+        self.bytes([0x0f, 0x2e, fields(3, XMM0, XMM0)]);
     }
 
     /// `movd`

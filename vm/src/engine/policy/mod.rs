@@ -199,6 +199,12 @@ impl Policy<'_> {
         failed_guards == self.tuning.deopt_limit.max(1)
     }
 
+    /// Whether a body that has failed so many guards is taken out of use. It is invalid and nothing can take its place,
+    /// as when the code cache is full. The interpreter is faster than failing for ever.
+    pub fn retires(self, history: &History, failed_guards: u32) -> bool {
+        history.given_up && failed_guards >= self.tuning.deopt_limit
+    }
+
     /// The level for a compilation that is starting. `backlog` is how many others wait.
     pub fn level(self, method: Facts, entrance: Entrance, backlog: usize) -> Level {
         if let Some(level) = self.tier.forced_level() {
@@ -224,7 +230,16 @@ impl Policy<'_> {
         if history.invalidations >= self.tuning.recompile_limit {
             return false;
         }
-        entrance == Entrance::Call || history.osr_compilations <= self.tuning.osr_limit
+        if entrance == Entrance::Call {
+            return true;
+        }
+        history.osr_compilations <= self.tuning.osr_limit && !self.waits_for_osr(history, entrance)
+    }
+
+    /// Whether the program waits for the body that it has just asked for. In a large method of one loop after another,
+    /// each loop ends before its OSR body is ready. So after a few of those it waits once, for a body that runs them all.
+    pub fn waits_for_osr(self, history: &History, entrance: Entrance) -> bool {
+        entrance != Entrance::Call && history.unused_osr.bodies > self.tuning.osr_misses
     }
 
     /// Whether a method that the compiler has refused matters enough to the run to tell the user.

@@ -178,3 +178,22 @@ fn a_refusal_matters_after_much_more_heat_or_in_a_forced_tier() {
     assert!(auto().refusal_matters(much));
     assert!(Policy { tier: Tier::Warm, ..auto() }.refusal_matters(0));
 }
+
+#[test]
+fn a_call_whose_osr_bodies_come_too_late_waits_for_one_that_leaves_nothing_out() {
+    let is_awaited = |history: &History| auto().waits_for_osr(history, LOOP) && !auto().may_speculate(history, LOOP);
+    let mut history = History::default();
+    for _ in 0..TUNING.osr_misses {
+        history.ask_for_osr(1);
+        assert!(!auto().waits_for_osr(&history, LOOP) && auto().may_speculate(&history, LOOP));
+    }
+    history.ask_for_osr(1);
+    assert!(is_awaited(&history) && !auto().waits_for_osr(&history, Entrance::Call));
+
+    history.ask_for_osr(2);
+    assert!(!is_awaited(&history), "a later call may yet enter those bodies");
+    history.unused_osr.bodies = TUNING.osr_misses;
+    history.enter_hot_osr();
+    history.ask_for_osr(2);
+    assert!(!is_awaited(&history));
+}

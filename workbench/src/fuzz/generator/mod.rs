@@ -38,7 +38,7 @@ const RECURSIONS: u32 = 5;
 /// About how many instructions one call of a method may run.
 const CALL_BUDGET: u64 = 2_000;
 
-/// The text of a program. Its NaNs are not yet the same in every tier.
+/// The text of a program.
 pub fn program(rng: &mut Rng) -> String {
     let mix = Mix::draw(rng);
     let mut text = layout::declarations(&mix, rng);

@@ -3,13 +3,10 @@
 
 use super::memory::Copier;
 use reprise_abi::{BodyRecord, LogHeader, LogRecord, MethodRecord, Position, Scope, Span};
-use reprise_dump::writer::{NATIVE_CODE_BYTES, Thread};
+use reprise_dump::writer::{MOST_FRAMES, NATIVE_CODE_BYTES, Thread};
 use reprise_stack::archive::read_pieces;
 use reprise_stack::walk::{Memory, Symbols, walk_innermost};
 use std::collections::BTreeSet;
-
-/// Of a deeper stack the dump has only the innermost part.
-const MOST_FRAMES: usize = 100_000;
 
 /// Those whose code and requests are wanted.
 #[derive(Clone, Copy, PartialEq)]

@@ -5,11 +5,13 @@
 
 use super::sketch::Sketch;
 use super::trial::same_way;
-use crate::child::{Ending, Launcher, Observation, Runner, Scratch, Setting, Times, signal_name};
+use crate::child::{Launcher, Observation, Runner, Scratch, Setting, Times};
 use crate::reduce::draft::{eager_osr, forcing, marking, text_of};
+use crate::test::expecting;
+use reprise_abi::Trap;
 use reprise_bytecode::{Bci, Code, Export, Import, Inst, Program, printable};
 use reprise_dump::Failure;
-use reprise_dump::format::{Dump, Original, read_request, request_node};
+use reprise_dump::format::{Compilation, Dump, Original, read_request, request_node};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Request, Target};
 use reprise_vm::Tier;
@@ -22,12 +24,8 @@ const RUN_TIME: Duration = Duration::from_secs(20);
 /// A few instructions that compute for this long will not end.
 const LOOP_TIME: Duration = Duration::from_millis(300);
 
-/// What a test is to pass on.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Expecting {
-    TheCrash,
-    NoCrash,
-}
+/// With these a run ends as soon as it has made its first body, and so needs no code that ends.
+const ONLY_COMPILING: &str = "compile-limit=1,entry-limit=0,exit-at-entry-limit=true";
 
 pub struct Case {
     pub text: String,
@@ -41,12 +39,7 @@ struct Plan {
     flags: Vec<String>,
 }
 
-pub fn write(
-    request: &Request,
-    failure: &Failure,
-    launcher: &dyn Launcher,
-    expecting: Expecting,
-) -> anyhow::Result<Case> {
+pub fn write(request: &Request, failure: &Failure, launcher: &dyn Launcher) -> anyhow::Result<Case> {
     let flags = launcher.spell(&settings(request, failure));
     let tier = forcing(request.level);
     let mut plans = Vec::new();
@@ -59,16 +52,8 @@ pub fn write(
 
     let title = printable(&format!("; The compiler fails on {} with {failure}.", request.name()));
     for plan in plans {
-        if let Some(results) = plan.results(failure, launcher)? {
-            if expecting == Expecting::NoCrash
-                && let Some(text) = plan.failing_on_the_crash(&title, launcher)?
-            {
-                return Ok(Case { text, is_a_test: true });
-            }
-            let advice =
-                "; This test passes while it does. After the fix, `vm test --refresh` records what happens then.";
-            let text = format!("{title}\n{advice}\n;\n{}{results}\n{}", plan.header()?, plan.program);
-            return Ok(Case { text, is_a_test: true });
+        if let Some(test) = plan.into_test(failure, launcher)? {
+            return Ok(Case { text: format!("{title}\n; This test fails while it does.\n;\n{test}"), is_a_test: true });
         }
     }
     let text = format!("{title}\n; This is not a test, as {}.\n\n{plain_program}", obstacle(request));
@@ -96,7 +81,12 @@ pub fn obstacle(request: &Request) -> String {
 /// The request's own options and marks.
 fn settings(request: &Request, failure: &Failure) -> Vec<Setting> {
     let mut settings = Vec::new();
-    let options = request.options.difference(&Options::default());
+    // `vm test` makes NaNs exact, which changes the code for floats.
+    let mut insts = request.units.iter().flat_map(|unit| &unit.code.insts);
+    let mut in_a_test = Options::default();
+    in_a_test.backend.exact_nans =
+        request.options.backend.exact_nans || insts.any(|inst| inst.may_make_nan_in().is_some());
+    let options = request.options.difference(&in_a_test);
     if !options.is_empty() {
         settings.push(Setting::Options(options));
     }
@@ -191,25 +181,29 @@ impl Plan {
         Ok(format!("; tiers: {}\n{flags}", self.tier))
     }
 
-    /// The test that expects what the interpreter does. There is none if reduced code does not end there.
-    fn failing_on_the_crash(&self, title: &str, launcher: &dyn Launcher) -> anyhow::Result<Option<String>> {
-        let Some(results) = self.observe(Tier::Interp, LOOP_TIME, launcher, plain_results)? else { return Ok(None) };
-        Ok(Some(format!("{title}\n; This test fails while it does.\n;\n{}{results}\n{}", self.header()?, self.program)))
+    /// The test expects what the interpreter does. Reduced code may never end there, and then the test only compiles it.
+    fn into_test(mut self, failure: &Failure, launcher: &dyn Launcher) -> anyhow::Result<Option<String>> {
+        let results = match self.observe(Tier::Interp, LOOP_TIME, launcher, plain_results)? {
+            Some(results) => results,
+            None => {
+                self.flags.extend(launcher.spell(&[Setting::Options(ONLY_COMPILING.into())]));
+                "; status: 0\n".into()
+            }
+        };
+        if !self.observe(self.tier, RUN_TIME, launcher, |seen| has_crashed(seen, failure))? {
+            return Ok(None);
+        }
+        Ok(Some(format!("{}{results}\n{}", self.header()?, self.program)))
     }
 
-    /// Runs the program as `vm test` would. If the compiler fails as it should, gives the expectations that say so.
-    fn results(&self, expected: &Failure, launcher: &dyn Launcher) -> anyhow::Result<Option<String>> {
-        self.observe(self.tier, RUN_TIME, launcher, |seen| crash_results(seen, expected))
-    }
-
-    /// The run's files last only while `look` does.
-    fn observe(
+    /// Runs the program as `vm test` would. The run's files last only while `look` does.
+    fn observe<T>(
         &self,
         tier: Tier,
         limit: Duration,
         launcher: &dyn Launcher,
-        look: impl FnOnce(&Observation) -> Option<String>,
-    ) -> anyhow::Result<Option<String>> {
+        look: impl FnOnce(&Observation) -> T,
+    ) -> anyhow::Result<T> {
         let folder = Scratch::new()?;
         let file = folder.write("case.bc", &self.program)?;
         let subject = launcher.program(&file, &self.flags, &[])?;
@@ -219,25 +213,14 @@ impl Plan {
     }
 }
 
+/// How deep a recursion gets depends on the tier, and so does all that it prints on the way.
 fn plain_results(seen: &Observation) -> Option<String> {
-    let ending = match (seen.behaviour.ending, &seen.behaviour.trap) {
-        (Ending::Status(_), Some(message)) => format!("; trap: {message}"),
-        (Ending::Status(status), None) if seen.check_accepted().is_ok() => format!("; status: {status}"),
-        _ => return None,
-    };
-    let output = String::from_utf8_lossy(&seen.behaviour.stdout);
-    let lines: String = output.lines().map(|line| format!("; expect: {}\n", printable(line))).collect();
-    Some(format!("{lines}{ending}\n"))
+    let depends_on_tier = seen.behaviour.trap == Some(Trap::StackExhausted.to_string());
+    if depends_on_tier || seen.check_accepted().is_err() { None } else { expecting(&seen.behaviour) }
 }
 
-fn crash_results(seen: &Observation, expected: &Failure) -> Option<String> {
-    let Ending::Signal(signal) = seen.behaviour.ending else { return None };
-    let dump = Dump::open(&seen.working_folder().join("case.xml")).ok()?;
-    let request = dump.requests().next()?;
-    let Original::Crash(failure) = dump.compilation(request).ok()?.original else { return None };
-    if !same_way(&failure, expected) || !seen.behaviour.stdout.is_empty() {
-        return None;
-    }
-    let result = dump.recompilation(request)?.child("result")?.get("is")?;
-    Some(format!("; signal: {}\n; phase: {}\n; dump: {result}\n", signal_name(signal), failure.phase?))
+fn has_crashed(seen: &Observation, expected: &Failure) -> bool {
+    let Ok(dump) = Dump::open(&seen.working_folder().join("case.xml")) else { return false };
+    let first = dump.requests().next().and_then(|request| dump.compilation(request).ok());
+    matches!(first, Some(Compilation { original: Original::Crash(failure), .. }) if same_way(&failure, expected))
 }

@@ -16,7 +16,6 @@ use crate::child::Launcher;
 use crate::error::{Exit, status};
 use crate::output::Kind;
 use anyhow::{Context, bail, ensure};
-use case::Expecting;
 use reprise_bytecode::printable;
 use reprise_dump::Failure;
 use reprise_dump::format::{Compilation, Node, Original, VERSION, options_node, request_node};
@@ -50,7 +49,7 @@ impl Reduce<'_> {
         let (crashed, failure) = self.crashed_compilation().with_context(|| self.dump.display().to_string())?;
         let progress = Progress::new(self.timeout, false);
         let reduced = reprise_dump::on_diagnostic_thread(|| reduce(&crashed, &failure, progress))??;
-        let case = case::write(&reduced.request, &reduced.failure, self.launcher, Expecting::TheCrash)?;
+        let case = case::write(&reduced.request, &reduced.failure, self.launcher)?;
 
         output.write(&case.text)?;
         let mut out = std::io::stdout().lock();
@@ -95,7 +94,7 @@ pub fn finding(crashed: &Compilation, launcher: &dyn Launcher, progress: Progres
     let Original::Crash(failure) = &crashed.original else { bail!("{crashed} has not crashed") };
     let reduced = reprise_dump::on_diagnostic_thread(|| reduce(crashed, failure, progress))??;
     let Reduced { request, failure, clif } = reduced;
-    let case = case::write(&request, &failure, launcher, Expecting::NoCrash)?;
+    let case = case::write(&request, &failure, launcher)?;
     ensure!(case.is_a_test, "the compiler crashes ({failure}), but {}", case::obstacle(&request));
     // Invalid IR may crash only a later step.
     let culprit = crate::bisect::verify(&request)?.unwrap_or(failure.clone());

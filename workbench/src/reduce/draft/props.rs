@@ -27,7 +27,7 @@ fn address(address: usize) -> Operand {
 }
 
 impl Draft {
-    /// Lines for `method` that print a register. A float is printed as a number, so that the bits of a NaN stay hidden.
+    /// Lines for `method` that print a register.
     pub fn printing(&mut self, method: &mut Method, reg: Reg) -> Vec<Line> {
         let value = Operand::Reg(reg);
         let mut print = |host, value| Line::call(self.host(host), vec![value], Vec::new());

@@ -8,6 +8,7 @@ mod step;
 use super::draft::{Draft, text_of};
 use super::finding::Finding;
 use super::wrong::{Misdeed, WrongCode};
+use crate::child::Symptom;
 use crate::evaluate::Ending;
 use anyhow::{Result, anyhow};
 use probes::{FirstWrong, Wrong};
@@ -18,12 +19,24 @@ use std::fmt::Write;
 /// Says where an instruction of the user's program stands in its source.
 pub type Locator<'a> = &'a dyn Fn(MethodId, Bci) -> String;
 
-pub fn conclude(draft: &Draft, misdeed: &Misdeed, judge: &mut WrongCode, locate: Locator) -> Result<Finding> {
+/// `original` is how the user's own run went wrong.
+pub fn conclude(
+    original: &Symptom,
+    draft: &Draft,
+    misdeed: &Misdeed,
+    judge: &mut WrongCode,
+    locate: Locator,
+) -> Result<Finding> {
     let program = draft.program().map_err(|error| anyhow!("{}", error.message))?;
     let first_wrong = probes::first_wrong(draft, &program, misdeed, judge)?;
     let blame = step::Inquiry { draft, program: &program, misdeed, judge }.blame()?;
 
-    let mut lines = vec![("symptom", misdeed.symptom.to_string())];
+    let in_test = match &misdeed.symptom {
+        // Its lines are those of a trial, which has no comments.
+        Symptom::TrapPlace(_) => "the trap names another place than in the interpreter".into(),
+        other => other.to_string(),
+    };
+    let mut lines = vec![("symptom", original.to_string()), ("in test", in_test)];
     let mut guilty = draft.setup.body.map(|body| body.method).or(draft.entry);
     let mut mnemonic = None;
     if let Some(wrong) = &first_wrong {
@@ -66,6 +79,7 @@ fn describe(FirstWrong { place, what }: &FirstWrong, program: &Program) -> Strin
         Wrong::Control if matches!(inst, Inst::BrIf { .. } | Inst::BrTable { .. }) => "goes the wrong way".into(),
         Wrong::Control => "does not go on as it should".into(),
         Wrong::MissingTrap(message) => format!("should trap with `{message}`"),
+        Wrong::MisplacedTrap => "should be named as the place of the trap".into(),
     };
     format!("`{}` in {} {deed}", printer.inst(inst), program.declarations().display_name(place.method))
 }

@@ -3,6 +3,7 @@
 //! A *probe* prints an instruction's operands just before it, or its results just after. Each is tried alone, since a
 //! probe is a call, and a call can hide a bug. Of those that print something else than the evaluator, the earliest wins.
 
+use crate::child::Symptom;
 use crate::evaluate::{self, Ending, Frame, Machine, State, Stop, Watcher};
 use crate::reduce::draft::{Draft, Line, constant, text_of};
 use crate::reduce::wrong::{Misdeed, WrongCode};
@@ -50,6 +51,7 @@ pub enum Wrong {
     Control,
     /// It should end the run.
     MissingTrap(String),
+    MisplacedTrap,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -107,6 +109,9 @@ pub fn first_wrong(
     }
     // A probe gives a use to the result of an instruction that should trap, which may be all that it lacked.
     let missing_trap = match (&misdeed.truth.ending, prober.trace.last()) {
+        (_, Some(last)) if matches!(misdeed.symptom, Symptom::TrapPlace(_)) => {
+            Some(FirstWrong { place: last.place, what: Wrong::MisplacedTrap })
+        }
         (Ending::Trap(message), Some(last)) => {
             Some(FirstWrong { place: last.place, what: Wrong::MissingTrap(message.clone()) })
         }

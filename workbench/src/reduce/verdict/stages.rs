@@ -76,6 +76,7 @@ impl Stages<'_> {
     /// As the VM makes it for the test, or would for another of its methods.
     pub fn request(&self, method: MethodId) -> Request {
         let mut options = Options::default();
+        options.backend.exact_nans = true;
         for (name, value) in self.draft.setup.options.iter().filter_map(|option| option.split_once('=')) {
             options.set(name, value).expect("a VM has taken it");
         }

@@ -3,7 +3,7 @@
 use super::run_test::run_test;
 use super::stages::{Stage, Stages};
 use crate::bisect::{self, Trials};
-use crate::child::{Runner, Setting};
+use crate::child::{Runner, Setting, Symptom};
 use crate::reduce::draft::{Draft, OnlyBody, text_of};
 use crate::reduce::wrong::{Misdeed, WrongCode};
 use anyhow::Result;
@@ -43,6 +43,10 @@ impl Blame {
 impl Inquiry<'_, '_> {
     pub fn blame(&mut self) -> Result<Blame> {
         let Some(body) = self.draft.setup.body else { return self.by_bisection() };
+        // The evaluator knows no places.
+        if matches!(self.misdeed.symptom, Symptom::TrapPlace(_)) {
+            return self.by_bisection();
+        }
         let stages = self.stages(self.draft, body);
         if reprise_jit::is_baseline(&stages.request(body.method)) {
             return Ok(Blame::new(Phase::Baseline.name(), "the body is from the baseline compiler, which has no IR"));

@@ -21,6 +21,8 @@ const IDLE_TIME: Duration = Duration::from_secs(30);
 /// An edit may make a draft take this many more steps, and twice what it took before.
 const SPARE_FUEL: u64 = 2_000;
 
+const WHOSE: &str = "the interpreter's";
+
 pub struct WrongCode<'a> {
     pub launcher: &'a dyn Launcher,
     scratch: Scratch,
@@ -61,14 +63,20 @@ impl<'a> WrongCode<'a> {
         let Some((truth, fuel)) = evaluate::truth(program, fuel) else { return Ok(None) };
         let expected = behaviour_of(&truth);
         let compiled = self.run(draft, text, draft.setup.tier(), fuel, Some(&expected))?;
-        let Some(symptom) = compiled.behaviour.departure(&expected, "the interpreter's") else { return Ok(None) };
-        if compiled.check_accepted().is_err() {
+        let symptom = compiled.behaviour.departure(&expected, WHOSE);
+        // Only the interpreter knows where a trap should be.
+        let is_right = symptom.is_none() && expected.trap.is_none();
+        if is_right || compiled.check_accepted().is_err() {
             return Ok(None);
         }
         let interpreted = self.run(draft, text, Tier::Interp, fuel, Some(&expected))?;
-        if interpreted.behaviour.departure(&expected, "").is_some() {
+        if interpreted.behaviour.departure(&expected, WHOSE).is_some() {
             return Ok(None);
         }
+        let Some(symptom) = symptom.or_else(|| compiled.behaviour.other_trap_place(&interpreted.behaviour, WHOSE))
+        else {
+            return Ok(None);
+        };
         let is_violent = matches!(symptom, Symptom::Hang) || matches!(compiled.behaviour.ending, Ending::Signal(_));
         Ok(Some(Misdeed { truth, fuel, symptom, is_violent }))
     }
@@ -123,6 +131,7 @@ fn behaviour_of(truth: &Outcome) -> Behaviour {
     Behaviour {
         ending: Ending::Status(status),
         trap,
+        trap_stack: None,
         stdout: truth.output.clone().into(),
         stderr: Vec::new(),
         files: Default::default(),

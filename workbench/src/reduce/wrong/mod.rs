@@ -15,5 +15,5 @@ mod window;
 
 pub use judge::{Misdeed, WrongCode};
 pub use locate::{Located, first_moment, locate, symptom};
-pub use source::Source;
+pub use source::{STACK_BYTES, Source};
 pub use window::Finder;

@@ -1,8 +1,9 @@
 //! The user's program as the evaluator runs it, from some moment on.
 
-use crate::evaluate::{Bits, Frame, Machine, State, Stop, Touched, Watcher, from_words};
+use crate::evaluate::{Bits, DEEPEST, Frame, Machine, State, Stop, Touched, Watcher, from_words};
 use anyhow::{Context, anyhow};
 use fixedbitset::FixedBitSet;
+use reprise_abi::arch;
 use reprise_bytecode::{MethodId, Program};
 use reprise_vm::hosts::tape::{HostCall, HostCalls};
 use reprise_vm::moment::{Moment, Recipe};
@@ -12,6 +13,13 @@ use std::path::Path;
 
 /// A stretch of the run can hold no more host calls than this.
 const MOST_HOST_CALLS: usize = 1_000_000;
+
+/// What the thread that reduces must have, since the evaluator's calls are calls in Rust.
+pub const STACK_BYTES: usize = 2 << 30;
+const SPARE_STACK_BYTES: usize = 16 << 20;
+
+/// A lifted test adds a few calls of its own.
+const DEEPEST_IN_A_STRETCH: u32 = DEEPEST - 16;
 
 pub struct Source<'a> {
     pub program: &'a Program,
@@ -53,6 +61,8 @@ pub struct Survey {
     pub stop: Option<Start>,
     /// Whether the evaluator gave up in the middle of a step, so that only `steps` is of use.
     pub is_torn: bool,
+    /// How many steps came before the first whose calls nest too deeply for a test.
+    pub steps_before_deep_call: Option<u64>,
 }
 
 impl<'a> Source<'a> {
@@ -81,6 +91,7 @@ impl<'a> Source<'a> {
     fn watch(&self, start: &Start, fuel: u64, watcher: &mut dyn Watcher) -> (State, u64, bool) {
         let mut machine = Machine::new(self.program, start.state.clone(), fuel);
         machine.state.memory.touched = Some(Touched::default());
+        machine.stack_floor = Some(arch::stack_pointer() - (STACK_BYTES - SPARE_STACK_BYTES) as u64);
         machine.tape = Some(&self.tape);
         machine.watcher = Some(watcher);
         let result = machine.finish(&mut start.frame.clone());
@@ -98,9 +109,10 @@ impl<'a> Source<'a> {
             runs: vec![0; self.program.code(start.frame.method).map_or(0, |code| code.insts.len())],
             ran_in_calls: vec![FixedBitSet::new(); self.program.declarations().methods.len()],
             stop: None,
+            steps_before_deep_call: None,
         };
         let (mut state, fuel_left, gave_up) = self.watch(start, fuel, &mut surveyor);
-        let Surveyor { steps, runs, ran_in_calls, stop, .. } = surveyor;
+        let Surveyor { steps, runs, ran_in_calls, stop, steps_before_deep_call, .. } = surveyor;
         let is_torn = gave_up && stop.is_none();
         let ran_in_calls = self.program.declarations().method_ids().zip(ran_in_calls);
         Survey {
@@ -112,6 +124,7 @@ impl<'a> Source<'a> {
             host_calls: start.state.host_calls..state.host_calls,
             stop: stop.map(|frame| Start { frame, state, is_fresh: false }),
             is_torn,
+            steps_before_deep_call,
         }
     }
 
@@ -129,10 +142,14 @@ struct Surveyor {
     runs: Vec<u32>,
     ran_in_calls: Vec<FixedBitSet>,
     stop: Option<Frame>,
+    steps_before_deep_call: Option<u64>,
 }
 
 impl Watcher for Surveyor {
     fn before(&mut self, frame: &Frame, depth: u32, _: &State) -> Result<(), Stop> {
+        if depth == DEEPEST_IN_A_STRETCH {
+            self.steps_before_deep_call.get_or_insert(self.steps - 1);
+        }
         if depth > 0 {
             self.ran_in_calls[frame.method.index()].grow_and_insert(frame.bci as usize);
             return Ok(());

@@ -64,6 +64,9 @@ impl Finder<'_, '_> {
         let mut steps_tried = 0;
         loop {
             let mut survey = self.source.survey(start, Until::Fuel(fuel));
+            if let Some(steps) = survey.steps_before_deep_call {
+                return self.around_deep_call(start, steps, setup, most_fuel);
+            }
             // The evaluator has given up for good if it has not used its fuel.
             let is_last = !survey.is_torn || survey.fuel < fuel / 2 || fuel >= most_fuel;
             if survey.steps > steps_tried {
@@ -71,16 +74,35 @@ impl Finder<'_, '_> {
                 if survey.is_torn {
                     survey = self.source.survey(start, Until::Steps(survey.steps));
                 }
-                for manner in manners(setup, survey.stop.is_none()) {
-                    if let Some(draft) = self.draft_that_goes_wrong(start, &survey, &manner)? {
-                        return Ok(Some(Window { start: start.clone(), survey, manner, draft }));
-                    }
+                if let Some(window) = self.in_any_manner(start, survey, setup)? {
+                    return Ok(Some(window));
                 }
             }
             if is_last || self.progress.is_late() {
                 return Ok(None);
             }
             fuel = fuel.saturating_mul(FUEL_GROWTH);
+        }
+    }
+
+    fn in_any_manner(&mut self, start: &Start, survey: Survey, setup: &Setup) -> Result<Option<Window>> {
+        for manner in manners(setup, survey.stop.is_none()) {
+            if let Some(draft) = self.draft_that_goes_wrong(start, &survey, &manner)? {
+                return Ok(Some(Window { start: start.clone(), survey, manner, draft }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// No test can hold the call that comes after so many steps, so this tries what is before it and what is after it.
+    fn around_deep_call(&mut self, start: &Start, steps: u64, setup: &Setup, most_fuel: u64) -> Result<Option<Window>> {
+        let before = self.source.survey(start, Until::Steps(steps));
+        if let Some(window) = self.in_any_manner(start, before, setup)? {
+            return Ok(Some(window));
+        }
+        match self.source.survey(start, Until::Steps(steps + 1)).stop {
+            Some(after) if !self.progress.is_late() => self.widen(&after, setup, most_fuel),
+            _ => Ok(None),
         }
     }
 

@@ -21,7 +21,7 @@ function irPane(subject) {
   const shown =
     irs.find(listing => listing.name === currentAddress().query.ir) ??
     irs.findLast(listing => listing.language === 'ir') ??
-    irs.findLast(listing => listing.name !== 'crashed-ir') ??
+    irs.findLast(listing => listing.name !== 'crashed-clif') ??
     irs[0];
   const names = irs.map(listing => listing.name);
   const passes = picker('Pass', names, irs.indexOf(shown), index => {

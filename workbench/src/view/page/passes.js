@@ -20,9 +20,10 @@ const PASS_MEANINGS = {
   regalloc: 'Assigns real registers. Renaming is not marked, so what stands out is the moves, spills and frame code.',
   disassembly: 'Encodes the instructions. This is the finished code, decoded again.',
   'allocator-log': 'The register allocator’s own account of its work.',
-  'crashed-ir': 'The CLIF as the crashed thread left it. The other steps are from the re-run.',
+  'crashed-ir': 'The IR as the crashed thread left it, beside the last that the re-run finished.',
+  'crashed-clif': 'The CLIF as the crashed thread left it. The other steps are from the re-run.',
   'crashed-machine': 'What the back end had made when the thread crashed.',
-  verifier: 'What Cranelift’s verifier finds in the CLIF of the crashed thread.',
+  verifier: 'What the verifiers find in the IR and the CLIF of the crashed thread.',
   installed: 'The code that really ran.',
 };
 
