@@ -1,7 +1,7 @@
 //! `vm fuzz`
 
 use super::run::set_options;
-use super::run_line::{self, RunLine};
+use super::run_line::{self, Flag, RunLine};
 use super::test::FileLauncher;
 use super::values::{Jobs, seconds};
 use reprise_vm::Tier;
@@ -69,11 +69,16 @@ impl FuzzFlags {
         let options: Vec<String> = self.line.values("option").map(|spec| spec.to_string_lossy().into()).collect();
         set_options(&mut Config::default(), &options)?;
 
+        // The other flags go into each finding. A test cannot name a socket.
+        let mut launcher = FileLauncher::default();
+        if let Some(socket) = self.line.values("jit-server").last() {
+            launcher.for_programs.push(Flag::new("jit-server", std::path::absolute(socket)?));
+        }
         let mut flags = self.line.flags;
-        flags.retain(|flag| flag.name != "tier" && !LEFT_OUT.contains(&&*flag.name));
+        flags.retain(|flag| flag.name != "tier" && flag.name != "jit-server" && !LEFT_OUT.contains(&&*flag.name));
         let flags = run_line::words_of(&flags).iter().map(|word| word.to_string_lossy().into()).collect();
         let fuzz = Fuzz {
-            bench: Bench { launcher: &FileLauncher::default(), tier, flags },
+            bench: Bench { launcher: &launcher, tier, flags },
             seed: self.seed,
             time: if self.programs.is_some() { self.seconds } else { self.seconds.or(Some(DEFAULT_TIME)) },
             programs: self.programs,

@@ -4,6 +4,7 @@ mod bisect;
 mod compare;
 mod dump;
 mod explore;
+mod file_flags;
 mod fuzz;
 mod homework;
 mod jit_server;

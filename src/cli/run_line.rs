@@ -36,7 +36,7 @@ const NOT_FOR_THE_COMPILER: [&str; 9] =
 #[derive(Clone)]
 pub struct Flag {
     pub name: String,
-    value: Option<OsString>,
+    pub value: Option<OsString>,
 }
 
 impl Flag {

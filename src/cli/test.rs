@@ -1,9 +1,9 @@
 //! `vm test`
 
+use super::file_flags;
 use super::run::{FolderFlags, set_options};
 use super::run_line::{self, Flag, RunLine};
 use super::values::{Jobs, one_of, seconds};
-use anyhow::ensure;
 use reprise_vm::Tier;
 use reprise_vm::config::Config;
 use reprise_workbench::child::{Launcher, Setting, SharedFolder, Subject};
@@ -114,14 +114,12 @@ impl TestFlags {
 #[derive(Default)]
 pub struct FileLauncher {
     for_all: Vec<Flag>,
-    for_programs: Vec<Flag>,
+    pub for_programs: Vec<Flag>,
 }
 
 impl Launcher for FileLauncher {
     fn program(&self, file: &Path, flags: &[String], args: &[String]) -> anyhow::Result<Box<dyn Subject>> {
-        let mut own = run_line::parse_flags(flags)?;
-        ensure!(own.iter().all(|flag| flag.name != "tier"), "name the tier in `; tiers:`, not in `; flags:`");
-        run_line::anchor_folders(&mut own, file.parent().unwrap_or(file));
+        let own = file_flags::read(file, flags)?;
         Ok(Box::new(RunLine {
             file: file.into(),
             flags: [&self.for_all[..], &self.for_programs, &own].concat(),
