@@ -9,7 +9,7 @@ pub const VERSION: u32 = 1;
 pub struct Report {
     pub version: u32,
     pub pid: Option<u32>,
-    /// The kernel keeps the first 80 bytes.
+    /// The kernel keeps the first 80 bytes. It ends before any value of `--env`.
     pub command: Option<String>,
     /// What is missing from the core.
     pub warnings: Vec<String>,

@@ -1,5 +1,6 @@
 //! An ELF core as an address space and a list of threads. It reads only the pages that are asked for.
 
+use super::command_line::without_secrets;
 use super::descriptor::{Root, until_zero};
 use super::error::Error;
 use super::native::NativeThread;
@@ -161,7 +162,7 @@ impl Core {
             }
             elf::NT_PRPSINFO => {
                 self.pid = field(note, INFO_PID).map(u32::from_le_bytes);
-                self.command = Some(until_zero(note.get(INFO_COMMAND..)?).trim_end().into());
+                self.command = Some(without_secrets(until_zero(note.get(INFO_COMMAND..)?).trim_end()));
             }
             // A count and a page size, then a start, an end and an offset for each mapping, then a path for each.
             elf::NT_FILE => {

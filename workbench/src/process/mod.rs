@@ -1,6 +1,7 @@
 //! Another process as memory and threads: a dead one from its core file, or a copy from one that runs on.
 //! Nothing that is read here is trusted.
 
+mod command_line;
 mod core;
 mod descriptor;
 mod error;
