@@ -1,12 +1,12 @@
 //! A `vm run` command line for the tools that start runs. It is kept as words, so that any flag passes through unread.
 
-use super::run::RunFlags;
+use super::run::{FolderFlags, RunFlags};
 use anyhow::anyhow;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use reprise_vm::Tier;
-use reprise_vm::hosts::Folder;
 use reprise_vm::hosts::tape::TapeUse;
+use reprise_vm::hosts::{Access, Folder};
 use reprise_workbench::child::{EXACT_NANS, Setting, SharedFolder, Subject};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -46,6 +46,10 @@ impl Flag {
 
     pub fn switch(name: &str) -> Flag {
         Flag { name: name.into(), value: None }
+    }
+
+    fn gives_a_folder(&self) -> bool {
+        self.name == "dir" || self.name == "read-only-dir"
     }
 }
 
@@ -100,9 +104,21 @@ fn folder_spec(host: &Path, guest: &OsStr) -> OsString {
     [host.as_os_str(), guest].join(OsStr::new("::"))
 }
 
+pub fn flags_of_folders(folders: &FolderFlags) -> Vec<Flag> {
+    let mut flags = Vec::new();
+    for folder in &folders.in_order {
+        let name = match folder.access {
+            Access::ReadWrite => "dir",
+            Access::ReadOnly => "read-only-dir",
+        };
+        flags.push(Flag::new(name, &folder.spec));
+    }
+    flags
+}
+
 /// Makes the folders among `flags` relative to `base`, for a run that works elsewhere.
 pub fn anchor_folders(flags: &mut [Flag], base: &Path) {
-    for flag in flags.iter_mut().filter(|flag| flag.name == "dir" || flag.name == "read-only-dir") {
+    for flag in flags.iter_mut().filter(|flag| flag.gives_a_folder()) {
         if let Some(spec) = &mut flag.value {
             let (host, guest) = Folder::split(spec);
             *spec = folder_spec(&base.join(host), guest);
@@ -136,6 +152,11 @@ fn given_flags(matches: &ArgMatches) -> Vec<Flag> {
             flags.push(if arg.get_action().takes_values() { Flag::new(name, value) } else { Flag::switch(name) });
         }
     }
+    // Of flags with different names, only these have an order that counts.
+    let places = flags.iter_mut().filter(|flag| flag.gives_a_folder());
+    for (place, folder) in places.zip(flags_of_folders(&FolderFlags::of(matches))) {
+        *place = folder;
+    }
     flags
 }
 
@@ -161,9 +182,14 @@ impl Subject for RunLine {
         // Later options win, so one that the user may overrule comes first.
         let (first, last): (Vec<Setting>, Vec<Setting>) =
             settings.iter().cloned().partition(|setting| matches!(setting, Setting::ExactNans));
-        let ours = flags_for(&last);
+        let (copies, ours): (Vec<Flag>, Vec<Flag>) = flags_for(&last).into_iter().partition(|flag| flag.name == "dir");
         let adds_up = |flag: &Flag| flag.name == "option" || flag.name == "dump";
         let mut flags = [flags_for(&first), self.flags.clone()].concat();
+        // Each copy of a folder stands where its original stood.
+        let originals = flags.iter_mut().filter(|flag| flag.name == "dir");
+        for (original, copy) in originals.zip(copies) {
+            *original = copy;
+        }
         flags.retain(|flag| adds_up(flag) || ours.iter().all(|other| other.name != flag.name));
         flags.extend(ours);
 

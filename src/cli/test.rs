@@ -103,8 +103,7 @@ impl TestFlags {
             launcher.for_all.push(Flag::switch("stress"));
         }
         launcher.for_all.extend(self.option.iter().map(|spec| Flag::new("option", spec)));
-        launcher.for_programs.extend(self.folders.dir.iter().map(|spec| Flag::new("dir", spec)));
-        launcher.for_programs.extend(self.folders.read_only_dir.iter().map(|spec| Flag::new("read-only-dir", spec)));
+        launcher.for_programs = run_line::flags_of_folders(&self.folders);
         run_line::anchor_folders(&mut launcher.for_programs, &std::env::current_dir()?);
         Ok(launcher)
     }

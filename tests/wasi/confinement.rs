@@ -152,3 +152,19 @@ fn a_read_only_folder_is_only_read() {
         path_unlink_file 3 'file' -> ROFS";
     leaves_unchanged("given", &sandbox(), calls, "--dir other --read-only-dir given");
 }
+
+#[test]
+fn a_read_only_folder_within_a_writable_one_is_refused() {
+    let sandbox = sandbox();
+    symlink("../given/sub", sandbox.path("other/link")).unwrap();
+    for flags in [
+        "--dir given --read-only-dir given/sub",
+        "--read-only-dir given/sub::/data --dir .",
+        "--dir given --read-only-dir given::/data",
+        "--dir given --read-only-dir other/link",
+    ] {
+        let run = sandbox.vm(&format!("run programs/hello.bc {flags}")).exits(1);
+        assert_eq!(run.says("is within the writable folder").stdout, "");
+    }
+    sandbox.vm("run programs/hello.bc --read-only-dir given --dir given/sub").exits(0);
+}

@@ -3,6 +3,7 @@
 use crate::calls::{Calls, text};
 use crate::common::Sandbox;
 use reprise::{Error, Program, Vm};
+use std::os::unix::fs::symlink;
 use std::time::{Duration, UNIX_EPOCH};
 
 /// With a folder `work`, in which `old` says `0123456789`.
@@ -27,7 +28,7 @@ fn a_program_finds_its_folders_by_the_names_that_they_are_given() {
         text("work"),
         text("/data")
     );
-    Calls::new(&calls).run(&sandbox(), "--dir work --read-only-dir work::/data");
+    Calls::new(&calls).run(&sandbox(), "--dir work --read-only-dir programs::/data");
 }
 
 /// Go cleans `./notes.txt` to `notes.txt`, and then looks for a folder whose name begins that path.
@@ -210,4 +211,59 @@ fn an_embedder_gives_folders_too() {
     assert_eq!(builder.build(&program).unwrap().call("_start", &[]).unwrap(), [0_i64.into(), 69_i64.into()]);
     assert!(work.join("made").is_dir());
     assert!(matches!(Vm::builder().dir(work.join("gone"), "."), Err(Error::Load(_))));
+}
+
+#[test]
+fn a_slash_at_the_end_of_a_name_means_a_folder() {
+    let sandbox = sandbox();
+    std::fs::create_dir(sandbox.path("work/folder")).unwrap();
+    symlink("folder", sandbox.path("work/to-folder")).unwrap();
+    symlink("old", sandbox.path("work/to-file")).unwrap();
+    let calls = "path_rename 3 'new' 3 'old/' -> NOTDIR
+        path_rename 3 'new' 3 'missing/' -> NOTDIR
+        path_rename 3 'new' 3 'to-folder//' -> NOTDIR
+        path_rename 3 'to-folder' 3 'missing/' -> NOTDIR
+        path_filestat_get 3 0 'old/' 64 -> NOTDIR
+        path_filestat_get 3 0 'old/.' 64 -> NOTDIR
+        path_filestat_get 3 0 'to-file/' 64 -> NOTDIR
+        path_filestat_get 3 0 'to-folder/' 64 -> ok
+        load 80 -> 3
+        path_filestat_get 3 0 'to-folder' 64 -> ok
+        load 80 -> 7
+        path_rename 3 'folder' 3 'moved/' -> ok";
+    Calls::new(calls).run(sandbox.write("work/new", "new"), "--dir work");
+    assert_eq!([sandbox.read("work/old"), sandbox.read("work/new")], ["0123456789", "new"]);
+}
+
+#[test]
+fn the_times_of_a_fifo_are_set_without_waiting_for_a_reader() {
+    let sandbox = sandbox();
+    nix::unistd::mkfifo(&sandbox.path("work/pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    symlink("pipe", sandbox.path("work/link")).unwrap();
+    let calls = "path_filestat_set_times 3 1 'pipe' 1L 1L 5 -> ok
+        path_filestat_set_times 3 1 'link' 7L 7L 5 -> ok
+        path_filestat_set_times 3 1 '.' 7L 7L 5 -> ok";
+    Calls::new(calls).run(&sandbox, "--dir work");
+    for name in ["work/pipe", "work"] {
+        assert_eq!(sandbox.path(name).metadata().unwrap().modified().unwrap(), UNIX_EPOCH + Duration::from_nanos(7));
+    }
+}
+
+#[test]
+fn folders_are_numbered_in_the_order_of_their_flags() {
+    let sandbox = sandbox();
+    let mut calls = String::new();
+    let mut expected = String::new();
+    for (descriptor, name) in (3..).zip(["a", "b", "c", "d"]) {
+        calls += &format!("fd_prestat_dir_name {descriptor} 8 1 -> ok\nload 8 -> {}\n", text(name));
+        expected += &format!(";; expect: 0\n;; expect: {}\n", text(name));
+    }
+    let calls = Calls::new(&calls);
+    std::fs::create_dir(sandbox.path("data")).unwrap();
+    let flags = "--read-only-dir data::a --dir work::b --read-only-dir data::c --dir work::d";
+    calls.run(&sandbox, flags);
+
+    // The tools pass copies of the writable ones.
+    sandbox.write("t.wat", format!("{expected}{}", calls.module)).vm(&format!("test t.wat {flags}")).exits(0);
+    sandbox.write("t.wat", format!(";; flags: {flags}\n{expected}{}", calls.module)).vm("test t.wat").exits(0);
 }

@@ -1,8 +1,9 @@
 //! The flags that say what a program may use of the world outside it.
 
+use super::folder_flags::FolderFlags;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reprise_vm::hosts::tape::TapeUse;
-use reprise_vm::hosts::{Access, Folder, Hosts, StandIn};
+use reprise_vm::hosts::{Folder, Hosts, StandIn};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -26,16 +27,6 @@ pub struct HostFlags {
     play_back: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
-pub struct FolderFlags {
-    /// Let a WASI program use this folder, under the name GUEST if there is one
-    #[arg(long, value_name = "HOST[::GUEST]")]
-    pub dir: Vec<OsString>,
-    /// The same, but the program can change nothing in it
-    #[arg(long, value_name = "HOST[::GUEST]")]
-    pub read_only_dir: Vec<OsString>,
-}
-
 impl HostFlags {
     pub fn hosts(&self, file: &Path, args: &[OsString]) -> anyhow::Result<Hosts> {
         let mut hosts = Hosts::default();
@@ -48,12 +39,9 @@ impl HostFlags {
                 hosts.environment.push([spec.as_bytes(), b"=", value.as_bytes()].concat());
             }
         }
-        let FolderFlags { dir, read_only_dir } = &self.folders;
-        for (specs, access) in [(dir, Access::ReadWrite), (read_only_dir, Access::ReadOnly)] {
-            for spec in specs {
-                let (host, guest) = Folder::split(spec);
-                hosts.folders.push(Folder::open(host, guest, access)?);
-            }
+        for flag in &self.folders.in_order {
+            let (host, guest) = Folder::split(&flag.spec);
+            hosts.folders.push(Folder::open(host, guest, flag.access)?);
         }
         hosts.stand_in = self.unknown_imports;
         hosts.tape = self.record_to.clone().map(TapeUse::Record).or(self.play_back.clone().map(TapeUse::PlayBack));

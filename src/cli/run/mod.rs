@@ -2,10 +2,11 @@
 
 mod fault_flags;
 mod flags;
+mod folder_flags;
 mod host_flags;
 
 pub use flags::set_options;
-pub use host_flags::FolderFlags;
+pub use folder_flags::FolderFlags;
 
 use fault_flags::{DumpFlags, FaultFlags, LIST};
 use flags::{ProfileFlags, TierFlags, WatchFlags};

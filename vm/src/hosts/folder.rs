@@ -1,11 +1,13 @@
 //! A folder that a WASI program is given.
 
 use crate::Error;
+use rustix::fs::{Mode, OFlags};
 use std::ffi::OsStr;
 use std::fs::File;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -15,6 +17,8 @@ pub enum Access {
 
 pub struct Folder {
     pub(super) file: File,
+    /// What the user calls it.
+    host: PathBuf,
     /// What the program calls it.
     pub(super) name: Vec<u8>,
     pub(super) access: Access,
@@ -35,8 +39,53 @@ impl Folder {
 
     pub fn open(host: &Path, guest: &OsStr, access: Access) -> Result<Folder, Error> {
         match File::options().read(true).custom_flags(libc::O_DIRECTORY).open(host) {
-            Ok(file) => Ok(Folder { file, name: guest.as_bytes().into(), access }),
+            Ok(file) => Ok(Folder { file, host: host.into(), name: guest.as_bytes().into(), access }),
             Err(error) => Err(Error::Load(format!("cannot open the folder {}: {error}", host.display()))),
         }
     }
+
+    /// Whether this is `outer`, or lies below it. It goes by the folders themselves, whatever links their names hold.
+    fn is_within(&self, outer: &Folder) -> io::Result<bool> {
+        let mut folder = self.file.try_clone()?;
+        while !is_same(&folder, &outer.file)? {
+            let parent = match rustix::fs::openat(&folder, "..", OFlags::PATH | OFlags::CLOEXEC, Mode::empty()) {
+                Ok(parent) => File::from(parent),
+                // Where we may not pass, the program may not either.
+                Err(rustix::io::Errno::ACCESS) => return Ok(false),
+                Err(other) => return Err(other.into()),
+            };
+            let is_the_root = is_same(&parent, &folder)?;
+            if is_the_root {
+                return Ok(false);
+            }
+            folder = parent;
+        }
+        Ok(true)
+    }
+}
+
+fn is_same(a: &File, b: &File) -> io::Result<bool> {
+    let a = a.metadata()?;
+    let b = b.metadata()?;
+    Ok(a.dev() == b.dev() && a.ino() == b.ino())
+}
+
+/// Refuses a read-only folder that the program could change by way of a writable one.
+pub(super) fn check_read_only(folders: &[Folder]) -> Result<(), String> {
+    let with = |access| folders.iter().filter(move |folder| folder.access == access);
+    for read_only in with(Access::ReadOnly) {
+        for writable in with(Access::ReadWrite) {
+            let inner = read_only.host.display();
+            let outer = writable.host.display();
+            let is_exposed =
+                read_only.is_within(writable).map_err(|error| format!("cannot tell where {inner} is: {error}"))?;
+            if is_exposed {
+                return Err(format!(
+                    "the read-only folder {inner} is within the writable folder {outer}, through which the program \
+                     could change it; move it out, or give the program less to write"
+                ));
+            }
+        }
+    }
+    Ok(())
 }

@@ -58,6 +58,7 @@ impl Hosts {
 
     /// Finds a function for each import.
     pub fn link(mut self, declarations: &Declarations) -> Result<Linked, String> {
+        folder::check_read_only(&self.folders)?;
         let wasi = Wasi::new(&self.args, &self.environment, std::mem::take(&mut self.folders));
         let mut linked =
             Linked::new(wasi, self.tape.as_ref()).map_err(|error| format!("cannot open the tape: {error}"))?;

@@ -33,7 +33,7 @@ pub enum Setting {
     TrappingImports,
     DumpAgent(String),
     DumpFolder(PathBuf),
-    /// These take the place of the folders that the user lets the program write.
+    /// These take the place of the folders that the user lets the program write, one for one.
     WritableFolder(SharedFolder),
     Tape(TapeUse),
     /// The run ends early, and leaves a [`reprise_vm::moment::Moment`] in this file.

@@ -107,7 +107,7 @@ impl Descriptors {
             stream(rustix::stdio::stdout(), rights::WRITE),
             stream(rustix::stdio::stderr(), rights::WRITE),
         ];
-        for Folder { file, name, access } in folders {
+        for Folder { file, name, access, .. } in folders {
             let mut folder = Descriptor::new(Target::Folder(file), rights::OF_FOLDERS, rights::ALL, access);
             folder.given_as = Some(name);
             all.push(Some(folder));

@@ -92,9 +92,13 @@ pub fn remove_file(wasi: &mut Wasi, call: &mut Call) -> Outcome {
 
 pub fn rename(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let old_folder = wasi.descriptors.get(call.int())?.folder(rights::RENAME_SOURCE)?;
-    let old_path = call.path()?;
+    let mut old_path = call.path()?;
     let new_folder = wasi.descriptors.get(call.int())?.folder(rights::RENAME_TARGET)?;
     let new_path = call.path()?;
+    // A slash at the end of either name means that a folder is moved. cap-primitives heeds only the old name's.
+    if status::ends_in_slash(&new_path) {
+        old_path.push("");
+    }
     Ok(confined::rename(old_folder, &old_path, new_folder, &new_path)?)
 }
 

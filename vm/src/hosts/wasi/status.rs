@@ -9,6 +9,7 @@ use cap_primitives::fs::{FollowSymlinks, Metadata, MetadataExt, SystemTimeSpec};
 use rustix::fs::{FileType, OFlags, Timespec};
 use std::fs::FileTimes;
 use std::io::IsTerminal;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 /// WASI's number for a type of file.
@@ -127,9 +128,17 @@ pub fn of_file(wasi: &mut Wasi, call: &mut Call) -> Outcome {
 
 pub fn of_path(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let folder = wasi.descriptors.get(call.int())?.folder(rights::PATH_STATUS)?;
-    let follow = call.follow();
+    let mut follow = call.follow();
     let path = call.path()?;
+    // `link/` is the folder that the link leads to. cap-primitives would drop the slash.
+    if ends_in_slash(&path) || path.as_os_str().as_encoded_bytes().ends_with(b"/.") {
+        follow = FollowSymlinks::Yes;
+    }
     FileStatus::of(&cap_primitives::fs::stat(folder, &path, follow)?).put(call)
+}
+
+pub fn ends_in_slash(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
 pub fn set_size(wasi: &mut Wasi, call: &mut Call) -> Outcome {
@@ -174,12 +183,13 @@ pub fn set_times_of_file(wasi: &mut Wasi, call: &mut Call) -> Outcome {
 
 pub fn set_times_of_path(wasi: &mut Wasi, call: &mut Call) -> Outcome {
     let folder = wasi.descriptors.get(call.int())?.folder(rights::PATH_SET_TIMES)?;
-    let set_times = match call.follow() {
-        FollowSymlinks::Yes => cap_primitives::fs::set_times,
-        FollowSymlinks::No => cap_primitives::fs::set_times_nofollow,
-    };
-    let path = call.path()?;
+    let follow = call.follow();
+    let mut path = call.path()?;
     let NewTimes { accessed, modified } = NewTimes::take(call)?;
+    // The `set_times` of cap-primitives, which follows links itself, opens the file. That waits if it is a FIFO.
+    if follow == FollowSymlinks::Yes {
+        path = cap_primitives::fs::canonicalize(folder, &path)?;
+    }
     let absolute = |time| SystemTimeSpec::Absolute(cap_primitives::time::SystemTime::from_std(time));
-    Ok(set_times(folder, &path, accessed.map(absolute), modified.map(absolute))?)
+    Ok(cap_primitives::fs::set_times_nofollow(folder, &path, accessed.map(absolute), modified.map(absolute))?)
 }
