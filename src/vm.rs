@@ -85,7 +85,7 @@ impl Builder {
         Ok(self)
     }
 
-    /// As [`Builder::dir`], but the program can change nothing in it.
+    /// As [`Builder::dir`], but the program can change nothing in it. Building fails if it is within a writable one.
     pub fn read_only_dir(mut self, host: impl AsRef<Path>, guest: &str) -> Result<Builder, Error> {
         self.hosts.folders.push(Folder::open(host.as_ref(), guest.as_ref(), Access::ReadOnly)?);
         Ok(self)

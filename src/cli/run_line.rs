@@ -6,7 +6,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use reprise_vm::Tier;
 use reprise_vm::hosts::tape::TapeUse;
-use reprise_vm::hosts::{Access, Folder};
+use reprise_vm::hosts::{Access, Folder, check_read_only};
 use reprise_workbench::child::{EXACT_NANS, Setting, SharedFolder, Subject};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -223,6 +223,17 @@ impl Subject for RunLine {
             flags.push(words.iter().map(|word| word.to_string_lossy().into()).collect());
         }
         flags
+    }
+
+    fn check_folders(&self) -> anyhow::Result<()> {
+        let mut folders = Vec::new();
+        for (name, access) in [("dir", Access::ReadWrite), ("read-only-dir", Access::ReadOnly)] {
+            for (host, guest) in self.values(name).map(Folder::split) {
+                // One that cannot be opened is reported where it is needed.
+                folders.extend(Folder::open(host, guest, access).ok());
+            }
+        }
+        check_read_only(&folders).map_err(anyhow::Error::msg)
     }
 
     fn writable_folders(&self) -> Vec<SharedFolder> {

@@ -166,5 +166,6 @@ fn a_read_only_folder_within_a_writable_one_is_refused() {
         let run = sandbox.vm(&format!("run programs/hello.bc {flags}")).exits(1);
         assert_eq!(run.says("is within the writable folder").stdout, "");
     }
+    sandbox.vm("bisect programs/hello.bc --dir given --read-only-dir given/sub").exits(1).says("is within");
     sandbox.vm("run programs/hello.bc --read-only-dir given --dir given/sub").exits(0);
 }

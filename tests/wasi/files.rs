@@ -207,7 +207,9 @@ fn an_embedder_gives_folders_too() {
     let calls = Calls::new("path_create_directory 3 'made' -> ok\npath_create_directory 4 'refused' -> ROFS");
     let program = Program::load(sandbox.write("calls.wat", calls.module).path("calls.wat")).unwrap();
     let work = sandbox.path("work");
-    let builder = Vm::builder().dir(&work, ".").unwrap().read_only_dir(&work, "/data").unwrap();
+    let with_data = |data| Vm::builder().dir(&work, ".").unwrap().read_only_dir(data, "/data").unwrap();
+    assert!(matches!(with_data(work.clone()).build(&program), Err(Error::Load(_))));
+    let builder = with_data(sandbox.path("programs"));
     assert_eq!(builder.build(&program).unwrap().call("_start", &[]).unwrap(), [0_i64.into(), 69_i64.into()]);
     assert!(work.join("made").is_dir());
     assert!(matches!(Vm::builder().dir(work.join("gone"), "."), Err(Error::Load(_))));

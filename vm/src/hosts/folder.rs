@@ -71,7 +71,7 @@ fn is_same(a: &File, b: &File) -> io::Result<bool> {
 }
 
 /// Refuses a read-only folder that the program could change by way of a writable one.
-pub(super) fn check_read_only(folders: &[Folder]) -> Result<(), String> {
+pub fn check_read_only(folders: &[Folder]) -> Result<(), String> {
     let with = |access| folders.iter().filter(move |folder| folder.access == access);
     for read_only in with(Access::ReadOnly) {
         for writable in with(Access::ReadWrite) {

@@ -10,7 +10,7 @@ pub mod tape;
 mod wasi;
 
 pub use caller::{Caller, HostFunction};
-pub use folder::{Access, Folder};
+pub use folder::{Access, Folder, check_read_only};
 pub use linked::Linked;
 
 use crate::Error;
@@ -58,7 +58,7 @@ impl Hosts {
 
     /// Finds a function for each import.
     pub fn link(mut self, declarations: &Declarations) -> Result<Linked, String> {
-        folder::check_read_only(&self.folders)?;
+        check_read_only(&self.folders)?;
         let wasi = Wasi::new(&self.args, &self.environment, std::mem::take(&mut self.folders));
         let mut linked =
             Linked::new(wasi, self.tape.as_ref()).map_err(|error| format!("cannot open the tape: {error}"))?;

@@ -65,6 +65,7 @@ impl<'a> Runner<'a> {
     pub fn new(subject: &'a dyn Subject) -> anyhow::Result<Runner<'a>> {
         // The runs inherit this, so their crashes leave no core files.
         setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+        subject.check_folders()?;
         let scratch = Scratch::new()?;
         let input = scratch.write(INPUT, "")?;
         let mut originals = Vec::new();

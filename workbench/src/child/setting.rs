@@ -57,6 +57,11 @@ pub trait Subject: Send + Sync {
 
     fn writable_folders(&self) -> Vec<SharedFolder>;
 
+    /// Refuses folders that `vm run` would refuse together. A run that gets copies of them cannot tell.
+    fn check_folders(&self) -> anyhow::Result<()> {
+        Ok(())
+    }
+
     /// The tier that the user chose.
     fn tier(&self) -> Tier {
         Tier::default()
