@@ -106,7 +106,8 @@ fn ctrl_c_ends_it_with_a_report_and_no_litter() {
     std::fs::create_dir(&scratch).unwrap();
     let mut command = sandbox.command("fuzz -o out --seed 1 --seconds 1000");
     let fuzzer = Running::start(command.env("TMPDIR", &scratch).process_group(0));
-    eventually("some runs", || (scratch.read_dir().unwrap().count() >= 2).then_some(()));
+    let root = eventually("the scratch folder", || scratch.read_dir().unwrap().next()).unwrap().path();
+    eventually("some runs", || (root.read_dir().unwrap().count() >= 2).then_some(()));
     killpg(Pid::from_raw(fuzzer.child.id() as i32), Signal::SIGINT).unwrap();
     fuzzer.finish().exits(0).prints("interrupted after").prints("nothing found");
     assert_eq!(scratch.read_dir().unwrap().count(), 0);

@@ -2,7 +2,7 @@
 
 use crate::child::nameless_file;
 use crate::error::{Exit, status};
-use crate::output::{Kind, Output};
+use crate::output::{self, Kind, Output};
 use crate::process::{Bodies, Core, Error, copy_from, looks_like_a_core, threads_to_dump};
 use anyhow::{Context, ensure};
 use reprise_dump::agent::Agent;
@@ -68,7 +68,7 @@ impl MakeDump {
         }
         let Some(output) = output else {
             let own_name = PathBuf::from(format!("jitdump.{}.xml", process.pid));
-            let file = DumpFile::create(&own_name).with_context(|| format!("cannot write {}", own_name.display()))?;
+            let file = output::create_dump(&own_name)?;
             let is_whole = write_from_outside(memory, process, threads, &self.agent, file)?;
             return Ok(if is_whole { 0 } else { status::FAILED });
         };

@@ -3,6 +3,7 @@
 use super::kind::Kind;
 use super::replace::{self, Privacy, cannot_write};
 use anyhow::{Context, Result};
+use reprise_dump::writer::DumpFile;
 use std::fs::{self, File};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -31,6 +32,11 @@ pub fn add(stem: &Path, files: &[(&str, &[u8])], privacy: Privacy) -> Result<Pat
     }
     let (first_extension, _) = files[0];
     Ok(stem.with_added_extension(first_extension))
+}
+
+/// Begins a dump as an agent would: a private file, under `wanted` if that name is free.
+pub fn create_dump(wanted: &Path) -> Result<DumpFile> {
+    DumpFile::create(wanted).with_context(|| cannot_write(wanted))
 }
 
 /// Copies a dump out of a scratch folder, to `wanted` if that name is free.

@@ -8,7 +8,7 @@ mod fresh;
 mod kind;
 mod replace;
 
-pub use fresh::{add, create_growing, keep_dump, make_folder};
+pub use fresh::{add, create_dump, create_growing, keep_dump, make_folder};
 pub use kind::Kind;
 pub use replace::Privacy;
 

@@ -1,0 +1,10 @@
+//! No command harms its user's files, shows them to others, or leaves anything behind.
+
+mod children;
+#[path = "../common/mod.rs"]
+mod common;
+mod file_flags;
+mod one_place;
+mod outputs;
+mod privacy;
+mod support;
