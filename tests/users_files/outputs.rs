@@ -12,8 +12,8 @@ fn commands() -> Vec<(String, &'static str)> {
     vec![
         ("test programs/hello.bc --tier interp --junit".into(), "junit.xml"),
         ("run programs/hello.bc --stats".into(), "stats.json"),
-        ("run programs/fib.bc --tier interp 27 --profile".into(), "fib.svg"),
-        ("run programs/fib.bc --tier interp 27 --profile".into(), "fib.folded"),
+        ("run programs/fib.bc --tier interp 32 --profile".into(), "fib.svg"),
+        ("run programs/fib.bc --tier interp 32 --profile".into(), "fib.folded"),
         ("run programs/hello.bc --profile-rate 1 --profile".into(), "empty.svg"),
         ("view crash.xml -o".into(), "view.html"),
         ("explore programs/hello.bc -o".into(), "explore.html"),
