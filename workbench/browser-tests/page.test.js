@@ -131,6 +131,9 @@ const DETAILS = {
     assert.match(await visitor.text(`${pane('Source')} .fault code`), /cake \/ guests/);
     assert.match(await visitor.text(`${pane('IR')} .fault code`), /^\S+ = div [^\n]*$/);
     assert.deepEqual(await visitor.texts('.row .chip.bad'), []);
+    // The division on that line may have samples. The trap, which runs once, has none.
+    assert.match(await visitor.text(`${pane('Assembly')} .fault code`), /ud2/);
+    assert.deepEqual(await visitor.texts(`${pane('Assembly')} .fault .heat[title]`), []);
     await visitor.click(`${pane('Source')} .fault`);
     assert.match(await visitor.text(`${pane('Assembly')} .chosen`), /div/);
   },
