@@ -216,7 +216,7 @@ fn of_a_very_deep_stack_the_innermost_part_is_copied() {
     let vm = start(sandbox.write("p.bc", program), "run p.bc --tier warm");
     eventually("the bottom", || (vm.output()[0] == "a").then_some(()));
     let dump = look(vm.child.id(), "");
-    assert!((100_000..110_000).contains(&dump.first("stack", "depth").parse::<u32>().unwrap()));
-    assert_eq!([dump.first("stack", "problem"), dump.first("result", "is")], ["unreadable", "identical"]);
+    assert_eq!(dump.first("stack", "depth"), "100000");
+    assert_eq!([dump.first("stack", "problem"), dump.first("result", "is")], ["too-deep", "identical"]);
     vm.finish().exits(0);
 }

@@ -129,8 +129,8 @@ fn a_step_that_fails_loses_only_its_item() {
         ("Fib.fib", "frame", 2, "frame", "frame"),
         ("Fib.fib", "code", 1, "codeAtPc", "codeAtPc"),
         ("Fib.fib", "log", 1, "log", "log"),
-        ("lower:Fib.fib", "il", 1, "clif", "clif"),
-        ("emit:Fib.fib", "il", 3, "machine", "machine"),
+        ("lower:Fib.fib", "il", 2, "clif", "clif"),
+        ("emit:Fib.fib", "il", 4, "machine", "machine"),
     ];
     let cases = steps.into_iter().flat_map(|step| ["segv", "panic", "hang"].map(|kind| (step, kind)));
     side_by_side(cases, |((place, step, after, item, part), kind)| {

@@ -161,5 +161,5 @@ fn a_crash_on_a_catch_is_reduced_to_a_valid_handler() {
     let case = sandbox.read("case.bc");
     assert!(case.contains("catch TooLarge") || case.contains("catch BadDigit"), "{case}");
     assert!(!case.contains("write_string("), "{case}");
-    sandbox.vm("test case.bc").exits(0).prints("1 passed");
+    sandbox.vm("test case.bc").exits(1).prints("+; dump: crash-reproduced");
 }

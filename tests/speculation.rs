@@ -139,7 +139,7 @@ fn new_cases(trips: u32, calls: u32) -> String {
 #[test]
 fn an_invalid_body_that_nothing_can_replace_is_retired() {
     for (trips, calls) in [(100_000, 1), (1, 50_000)] {
-        for no_more_bodies in ["code-cache=16", "compile-limit=2", "compile-limit=1,baseline=false,profiling-size=0"] {
+        for no_more_bodies in ["code-cache=8", "compile-limit=2", "compile-limit=1,baseline=false,profiling-size=0"] {
             let sandbox = Sandbox::new();
             let expected = sandbox.write("p.bc", new_cases(trips, calls)).vm("run p.bc --tier interp").exits(0).stdout;
             let flags = format!("--sync --verbose --compile-only f -O {no_more_bodies} --stats s.json");

@@ -165,7 +165,7 @@ fn a_crash_on_a_vector_row_is_reduced_to_that_row() {
     sandbox.vm("run programs/vectors.bc --tier warm --crash-in lower/shuffle.i8x16").dies_by(libc::SIGSEGV);
     sandbox.vm(&format!("reduce {} -o case.bc", sandbox.dump().name)).exits(0).prints("down to 2");
     assert!(sandbox.read("case.bc").contains(" = shuffle.i8x16 "));
-    sandbox.vm("test case.bc").exits(0).prints("1 passed");
+    sandbox.vm("test case.bc").exits(1).prints("+; dump: crash-reproduced");
 }
 
 const SWAP: &str = "method swap(v: v128, n: i32) -> i32, v128

@@ -114,7 +114,7 @@ fn a_hang_becomes_a_wrong_value() {
     sandbox.write("p.bc", ENDLESS);
     reduce(&sandbox, "p.bc --tier warm --miscompile-in ilgen:Loop.more", "Loop.more", "build")
         .says("does not end")
-        .prints("symptom:    line 1 of the output");
+        .prints("symptom:    the run does not end\nin test:    line 1 of the output");
 }
 
 #[test]
@@ -257,8 +257,8 @@ again:
 #[test]
 fn an_activation_whose_calls_nest_very_deeply_is_reduced_and_the_symptom_is_the_users() {
     let sandbox = Sandbox::new();
-    let right = sandbox.write("deep.bc", DEEP).vm("run deep.bc --tier interp -- 200000").exits(0).stdout;
-    let run = reduce(&sandbox, "deep.bc --miscompile-in deopt:down -- 200000", "down", "prune");
+    let right = sandbox.write("deep.bc", DEEP).vm("run deep.bc --tier interp -- 500000").exits(0).stdout;
+    let run = reduce(&sandbox, "deep.bc --miscompile-in deopt:down -- 500000", "down", "prune");
     let symptom = run.stdout.lines().next().unwrap();
     assert!(symptom.starts_with("symptom:") && symptom.ends_with(&format!("interpreter's is `{}`", right.trim())));
     run.prints("\nin test:    line 1 of the output is");

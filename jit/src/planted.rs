@@ -7,7 +7,6 @@ use crate::fault::{Kind, Miscompile, Place};
 use crate::request::{Marks, Request};
 use cranelift_codegen::ir::{Function, InstructionData, Opcode};
 use cranelift_codegen::timing;
-use reprise_abi::Level;
 use reprise_bytecode::{BinaryOp, MethodId, Type};
 use reprise_ir::passes::{guard_targets, inline, prune};
 use reprise_ir::{Block, ExitReason, Graph, Inst, MethodCopy, Op, Probe, State, Value, tidy};
@@ -97,11 +96,8 @@ impl<'a> Planted<'a> {
 
     /// A pass has ended.
     pub fn after(self, pass: &str, graph: &mut Graph) {
-        if pass == inline::PASS.name && graph.level == Level::Hot {
-            self.crash_for(self.request.root().method, &Place::Inline);
-        }
-        for unit in self.request.units.iter().filter(|unit| !unit.marks.faults.is_empty()) {
-            self.crash_for(unit.method, &Place::Pass(pass.into()));
+        if self.request.units.iter().any(|unit| !unit.marks.faults.is_empty()) {
+            self.crash_pass(pass);
         }
         if self.miscompiles && [guard_targets::PASS.name, inline::PASS.name, prune::PASS.name].contains(&pass) {
             for block in graph.blocks() {
@@ -140,6 +136,19 @@ impl<'a> Planted<'a> {
             {
                 *opcode = Opcode::Iadd;
             }
+        }
+    }
+
+    fn crash_pass(self, name: &str) {
+        let place = Place::Pass(name.into());
+        if place.pass().is_some_and(|pass| !pass.runs.at(self.request.level)) {
+            return;
+        }
+        if name == inline::PASS.name {
+            self.crash_for(self.request.root().method, &Place::Inline);
+        }
+        for unit in &self.request.units {
+            self.crash_for(unit.method, &place);
         }
     }
 

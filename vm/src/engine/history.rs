@@ -82,11 +82,6 @@ impl History {
         self.unused_osr.bodies += 1;
     }
 
-    pub fn enter_hot_osr(&mut self) {
-        self.osr_entries = self.osr_entries.saturating_add(1);
-        self.unused_osr.bodies = 0;
-    }
-
     pub fn has_body(&self, entrance: Entrance) -> bool {
         self.bodies.contains_key(&entrance)
     }

@@ -173,7 +173,7 @@ impl Engine {
 
         let mut history = method.history();
         if is_back_edge && history.is_optimised(this_loop) {
-            history.enter_hot_osr();
+            history.osr_entries = history.osr_entries.saturating_add(1);
             if let Some(entrance) = policy.after_osr_entry(self.facts(method, &history)) {
                 self.submit(method, history, entrance);
                 history = method.history();
@@ -199,7 +199,9 @@ impl Engine {
             return None;
         }
         let body = history.body(this_loop)?;
-        if !history.is_optimised(this_loop) && !may_enter_baseline(&history) {
+        if history.is_optimised(this_loop) {
+            history.unused_osr.bodies = 0;
+        } else if !may_enter_baseline(&history) {
             return None;
         }
         self.stats.osr_entries.add(1);

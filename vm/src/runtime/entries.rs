@@ -8,9 +8,11 @@ use crate::moment::{Ingredient, Moment, Recipe};
 use crate::observer::holds;
 use reprise_abi::{Trap, offset};
 use reprise_bytecode::{Bci, GlobalId, MethodId};
+use reprise_interp::Methods;
 use reprise_jit::tuning::Options;
 use reprise_stack::Installed;
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 
 impl Instance {
     /// Whether the program may enter the body at `address`. `words` gives what the body would find there. If the run
@@ -35,6 +37,12 @@ impl Instance {
         let ending = self.leave_moment(path, request.root().method, request.osr, words(), Some(recipe(installed)));
         self.halt.set(Some(ending));
         self.ctx.raise(Trap::Host)
+    }
+
+    /// The method's body has had all its entries. Calls that came by the runtime to ask would fill the native stack
+    /// long before the interpreter's own.
+    pub fn stop_asking_to_enter(&self, method: MethodId) {
+        self.engine.space.cell(method.into()).interpreted.store(self.prepared(method).entry(), Relaxed);
     }
 
     /// Returns what the run then ends with.

@@ -86,10 +86,12 @@ unsafe extern "sysv64" fn interpret(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e:
     };
     if (!instance.was_interpreted(id) || instance.engine.meter.is_some())
         && let Some(body) = instance.engine.first_call(id)
-        && instance.may_enter(body, words)
     {
-        ctx.leave_tail_call(body, args);
-        return 0;
+        if instance.may_enter(body, words) {
+            ctx.leave_tail_call(body, args);
+            return 0;
+        }
+        instance.stop_asking_to_enter(id);
     }
     reprise_interp::call(ctx, instance, id, args)
 }

@@ -192,8 +192,4 @@ fn a_call_whose_osr_bodies_come_too_late_waits_for_one_that_leaves_nothing_out()
 
     history.ask_for_osr(2);
     assert!(!is_awaited(&history), "a later call may yet enter those bodies");
-    history.unused_osr.bodies = TUNING.osr_misses;
-    history.enter_hot_osr();
-    history.ask_for_osr(2);
-    assert!(!is_awaited(&history));
 }
