@@ -185,6 +185,21 @@ fn a_core_of_layout_2_gives_the_requests_that_it_did() {
     sandbox.vm(&format!("view {}", found.name)).exits(0).prints(", re-run by ");
 }
 
+/// Both stopped in the eighth pass, with the program waiting in a helper. Later passes and helpers must not change that.
+#[test]
+fn the_samples_name_their_pass_and_their_helper() {
+    for sample in ["layout-2-in-a-pass", "layout-3"] {
+        let sandbox = Sandbox::new();
+        let core = format!("tests/formats/{sample}.core");
+        let shown = sandbox.vm(&format!("core {core}")).exits(0).prints("Shop.takings at level hot, in forward");
+        shown.prints("vm.tick\n").prints("Shop.takings (surprise.bc:36)").prints("main (surprise.bc:46)");
+        sandbox.vm(&format!("dump --core {core} --trace none")).exits(0);
+        let dump = whole_dump(&sandbox);
+        assert_eq!([dump.first("event", "phase"), dump.first("request", "method")], ["forward", "Shop.takings"]);
+        assert!(dump.all("lost", "item").is_empty(), "{sample}");
+    }
+}
+
 /// A core holds an operation's place in its list, so a new one goes after these.
 #[test]
 fn the_operations_of_layout_2_keep_their_numbers() {
