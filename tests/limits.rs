@@ -63,7 +63,7 @@ fn is_alone(test: &str, limit: &str) -> bool {
         return true;
     }
     let mut shell = Command::new("sh");
-    shell.args(["-c", &format!("ulimit {limit} && exec \"$0\" --exact {test}")]);
+    shell.args(["-c", &format!("ulimit {limit} && exec \"$0\" --include-ignored --exact {test}")]);
     // A pipe, unlike a file, is not subject to `ulimit -f`.
     let output = shell.arg(std::env::current_exe().unwrap()).env("REPRISE_TEST_ALONE", "1").output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
@@ -183,11 +183,13 @@ fn an_embedded_vm_takes_the_low_addresses_only_if_it_is_asked_to() {
 }
 
 #[test]
+#[ignore = "uses up `vm.max_map_count`, which some systems set to billions"]
 fn at_the_limit_of_mappings_a_vm_is_refused_and_the_others_run_on() {
     if !is_alone("at_the_limit_of_mappings_a_vm_is_refused_and_the_others_run_on", "-c 0") {
         return;
     }
     let limit: usize = std::fs::read_to_string("/proc/sys/vm/max_map_count").unwrap().trim().parse().unwrap();
+    assert!(limit <= 1 << 20, "this test needs a lower `vm.max_map_count`");
     // Neighbours with the same protection would become one mapping.
     let protections = [region::Protection::NONE, region::Protection::READ].into_iter().cycle();
     let _filler: Vec<_> =

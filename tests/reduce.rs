@@ -166,6 +166,7 @@ fn a_request_that_no_run_can_make_is_written_as_a_dump() {
     sandbox.write("p.wat", r#"(module (import "host" "f" (func $f)) (func $main (export "_start") (call $f)))"#);
     let run = reduce(&sandbox, "p.wat --unknown-imports zero --tier warm --crash-in lower:main", "--timeout 0");
     run.exits(1).prints("it is not a test");
+    sandbox.vm("test case.bc").exits(1).prints("remove this file when `vm replay`");
     sandbox.vm("replay case.xml").exits(0).prints("crash-reproduced");
 }
 

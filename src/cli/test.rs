@@ -20,7 +20,7 @@ A .bc file says in comments how it is run and what must come of it:
   ; flags: --stress     flags for `vm run`          ; status: N          it exits with this status
   ; tiers: warm hot     only in these tiers         ; error: MESSAGE     it is refused
   ; signal: SIGSEGV     it dies by this signal      ; phase: regalloc    its dump names this phase
-  ; dump: identical     its dump's first result
+  ; dump: identical     its dump's first result     ; replay: identical  all its bodies replay
 A .wasm or .wat module must do in every tier what it does in the interpreter.
 
 Examples:

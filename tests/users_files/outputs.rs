@@ -90,12 +90,14 @@ fn a_program_is_replaced_only_by_the_tool_that_wrote_it_and_only_unedited() {
 }
 
 #[test]
-fn a_program_without_a_mark_is_replaced_where_it_can_be_told() {
+fn a_program_without_a_mark_is_replaced_only_by_the_same_text() {
     let sandbox = with_dump();
     let printed = sandbox.vm("import programs/hello.bc").exits(0).stdout;
     sandbox.write("a.bc", printed).vm("import programs/hello.bc -o a.bc").exits(0);
     for title in ["; The compiler fails on Fib.fib with SIGSEGV in emit.", "; Compiled, f goes wrong in step fold."] {
-        sandbox.write("a.bc", format!("{title}\n{PROGRAM}")).vm("reduce crash.xml -o a.bc").exits(0);
+        let perhaps_edited = format!("{title}\n{PROGRAM}");
+        sandbox.write("a.bc", &perhaps_edited).vm("reduce crash.xml -o a.bc").exits(2).says("will not replace");
+        assert_eq!(sandbox.read("a.bc"), perhaps_edited);
     }
 }
 

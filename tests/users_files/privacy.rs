@@ -98,7 +98,7 @@ fn a_page_takes_only_source_code_and_says_which() {
     symlink("notes.txt", sandbox.path("link.c")).unwrap();
     for name in ["notes.txt", "id_rsa", "settings.py", "link.c"] {
         sandbox.write(name, &text);
-        view(name).says("no source");
+        view(name).says(if name == "link.c" { "no source" } else { "is not that of source code" });
         assert!(!sandbox.read("a.html").contains(SECRET), "{name}");
     }
 

@@ -322,15 +322,17 @@ impl Engine {
         if entrance != Entrance::Call && !history.is_optimised(entrance) {
             history.ask_for_osr(method.activity().calls);
         }
-        let waits = self.config.waits_for_compiler() || self.policy().waits_for_osr(&history, entrance);
+        let is_awaited = self.policy().waits_for_osr(&history, entrance);
         history.queued.insert(entrance);
-        let earned = method.activity().since(history.settled).heat;
+        let earned = if is_awaited { queue::URGENT } else { method.activity().since(history.settled).heat };
         drop(history);
 
         self.note_queued(method.id, entrance);
         self.threads.submit(Job { method: method.clone(), entrance }, earned);
-        if waits {
+        if self.config.waits_for_compiler() {
             self.drain();
+        } else if is_awaited {
+            sampler::uncounted(|| self.threads.queue.wait_until(|| !method.history().queued.contains(&entrance)));
         }
     }
 

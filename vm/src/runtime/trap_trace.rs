@@ -52,6 +52,9 @@ pub fn first_throw(instance: &Instance, origin: &[(MethodId, Bci)]) -> Vec<Strin
     if !stack.is_empty() {
         stack.insert(0, "it was first thrown".into());
     }
+    if origin.len() == FRAMES_SHOWN {
+        stack.push("... and perhaps more".into());
+    }
     stack
 }
 

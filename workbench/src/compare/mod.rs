@@ -6,7 +6,7 @@
 mod ratio;
 mod table;
 
-use crate::child::{Behaviour, Ending, Follower, Report, Runner, Setting, Subject, Symptom, Times};
+use crate::child::{Behaviour, EXACT_NANS, Ending, Follower, Report, Runner, Setting, Subject, Symptom, Times};
 use crate::error::{Exit, status};
 use crate::terminal::{BOLD_RED, GREEN};
 use anyhow::{Context, bail};
@@ -59,8 +59,15 @@ struct Comparison<'a> {
 
 impl Compare<'_> {
     pub fn execute(&self) -> Exit {
-        let comparison = self.begin()?;
-        let measured = comparison.measure(self.pairs);
+        let mut comparison = self.begin()?;
+        let mut measured = comparison.measure(self.pairs);
+        // Exact NaNs would change the times, so they are tried only when they may be needed.
+        if matches!(measured, Err(Stop::Differs(_))) && comparison.make_nans_exact()? {
+            measured = comparison.measure(self.pairs);
+            if measured.is_ok() {
+                say(format_args!("the program shows the bits of a NaN, so both sides have `{EXACT_NANS}`"));
+            }
+        }
         let mut out = anstream::stdout().lock();
         match measured {
             Ok([without, with]) => {
@@ -120,6 +127,18 @@ impl Comparison<'_> {
             Measurements { operations: self.count_operations(Side::Without)?, timed: without },
             Measurements { operations: self.count_operations(Side::With)?, timed: with },
         ])
+    }
+
+    /// Takes a new baseline. Returns false if that ends otherwise than the old one, as when it strays from the tape.
+    fn make_nans_exact(&mut self) -> anyhow::Result<bool> {
+        self.runner.compares_tiers = true;
+        let exact = self.runner.run(&common_settings(), self.patience)?.behaviour;
+        if exact.trap != self.baseline.trap || exact.ending == Ending::Stopped {
+            self.runner.compares_tiers = false;
+            return Ok(false);
+        }
+        self.baseline = Behaviour { stderr_varies: self.baseline.stderr_varies, ..exact };
+        Ok(true)
     }
 
     fn count_operations(&self, side: Side) -> Result<u64, Stop> {

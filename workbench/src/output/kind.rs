@@ -20,9 +20,6 @@ const HEAD_BYTES: u64 = 64 << 10;
 /// How a mark begins.
 const MARK: &str = "\n; Written by `";
 
-/// How a reduced test begins. One from a version that made no marks is known by this.
-const TITLES_OF_TESTS: [&str; 2] = ["; Compiled, ", "; The compiler fails on "];
-
 #[derive(Clone, Copy)]
 pub enum Kind {
     Page,
@@ -78,8 +75,7 @@ impl Kind {
             Kind::Dump => text.starts_with('<') && text.lines().take(2).any(|line| line.starts_with("<jitDump ")),
             // A VM's dump, which may never come again, begins with an XML declaration.
             Kind::ReducedDump => text.starts_with("<jitDump "),
-            Kind::ReducedProgram => self.has_its_mark(text) || is_unmarked_test(text),
-            Kind::Clif | Kind::ImportedProgram => self.has_its_mark(text),
+            Kind::ReducedProgram | Kind::Clif | Kind::ImportedProgram => self.has_its_mark(text),
             Kind::Edited => true,
         }
     }
@@ -121,10 +117,6 @@ impl Kind {
         let Some((before, _)) = text.rsplit_once(MARK) else { return false };
         self.marked(before.as_bytes()) == text.as_bytes()
     }
-}
-
-fn is_unmarked_test(text: &str) -> bool {
-    !text.contains(MARK) && TITLES_OF_TESTS.iter().any(|title| text.starts_with(title))
 }
 
 fn is_flame_graph(text: &str) -> bool {

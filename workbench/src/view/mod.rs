@@ -67,6 +67,10 @@ pub(crate) fn write_page(
     if !taken.is_empty() {
         let names: Vec<String> = taken.iter().map(|file| folders.short_name(file).display().to_string()).collect();
         say(format_args!("the page holds source text from {}", names.join(", ")));
+    } else if let Some(first) = sources.first()
+        && !source_files::is_source_code(Path::new(&first.name))
+    {
+        say(format_args!("the page takes no text from {}, whose extension is not that of source code", first.name));
     } else if let Some(first) = sources.first() {
         say(format_args!("no source, such as {}, was found under this folder; `--source DIR` adds one", first.name));
     }

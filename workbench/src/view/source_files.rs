@@ -22,6 +22,10 @@ const SHORT_FILE: usize = 300;
 const CONTEXT_LINES: u32 = 8;
 const LONGEST_LINE: usize = 400;
 
+pub fn is_source_code(file: &Path) -> bool {
+    SOURCE_CODE.iter().any(|extension| has_extension(file, extension))
+}
+
 /// The folders that source may come from.
 pub struct SourceFolders {
     current: Option<PathBuf>,
@@ -57,9 +61,8 @@ impl SourceFolders {
         let is_visible = |below: &Path| below.iter().all(|name| !name.as_encoded_bytes().starts_with(b"."));
         let mut folders = self.current.iter().chain(&self.given);
         let is_inside = folders.any(|folder| real.strip_prefix(folder).is_ok_and(is_visible));
-        let is_source_code = SOURCE_CODE.iter().any(|extension| has_extension(&real, extension));
         let metadata = real.metadata().ok()?;
-        (is_inside && is_source_code && metadata.is_file() && metadata.len() <= LARGEST_FILE).then_some(real)
+        (is_inside && is_source_code(&real) && metadata.is_file() && metadata.len() <= LARGEST_FILE).then_some(real)
     }
 
     /// The program may have been built elsewhere, so a given folder is also searched for the end of the path.

@@ -56,7 +56,12 @@ pub fn write(request: &Request, failure: &Failure, launcher: &dyn Launcher) -> a
             return Ok(Case { text: format!("{title}\n; This test fails while it does.\n;\n{test}"), is_a_test: true });
         }
     }
-    let text = format!("{title}\n; This is not a test, as {}.\n\n{plain_program}", obstacle(request));
+    // No run meets this expectation, so a folder that holds the file does not pass for mended.
+    let reminder = "; error: remove this file when `vm replay` of the .xml beside it no longer crashes";
+    let text = format!(
+        "{title}\n; This is not a test, as {}.\n; tiers: interp\n{reminder}\n\n{plain_program}",
+        obstacle(request)
+    );
     Ok(Case { text, is_a_test: false })
 }
 
