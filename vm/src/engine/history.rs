@@ -4,6 +4,7 @@ use crate::entrance::Entrance;
 use reprise_abi::Level;
 use reprise_bytecode::Bci;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 /// How much a method has run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,11 +46,13 @@ pub struct History {
     pub untold_refusal: Option<UntoldRefusal>,
 }
 
-/// The hot OSR bodies that one call has asked for, since the method last entered any.
-#[derive(Clone, Copy, Default)]
+/// The hot OSR bodies that one call has asked for in one loop after another, since the method last entered any.
+#[derive(Default)]
 pub struct UnusedOsr {
     /// The method's count of calls at the time.
-    pub call: u32,
+    call: u32,
+    /// From the header of the latest one's loop to just past its last back edge.
+    last_loop: Range<Bci>,
     pub bodies: u32,
 }
 
@@ -74,12 +77,13 @@ impl History {
         self.bodies.get(&entrance).copied()
     }
 
-    pub fn ask_for_osr(&mut self, call: u32) {
+    pub fn ask_for_osr(&mut self, call: u32, this_loop: Range<Bci>) {
         self.osr_compilations += 1;
-        if self.unused_osr.call != call {
-            self.unused_osr = UnusedOsr { call, bodies: 0 };
-        }
-        self.unused_osr.bodies += 1;
+        let earlier = &self.unused_osr;
+        // In an interpreter's dispatch loops, which lie in one another, an earlier body may yet be entered.
+        let has_moved_on = earlier.last_loop.end <= this_loop.start || this_loop.end <= earlier.last_loop.start;
+        let missed = if earlier.call == call && has_moved_on { earlier.bodies } else { 0 };
+        self.unused_osr = UnusedOsr { call, last_loop: this_loop, bodies: missed + 1 };
     }
 
     pub fn has_body(&self, entrance: Entrance) -> bool {

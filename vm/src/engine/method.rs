@@ -103,7 +103,8 @@ impl Method {
         history.optimised_loops().any(|header| header <= bci && bci <= self.loop_end(header))
     }
 
-    fn loop_end(&self, header: Bci) -> Bci {
+    /// The last branch back to the header.
+    pub fn loop_end(&self, header: Bci) -> Bci {
         let ends = self.loop_ends.get_or_init(|| {
             let mut ends = BTreeMap::new();
             for (from, inst) in (0..).zip(&self.code.insts) {

@@ -319,20 +319,22 @@ impl Engine {
         if let Err(refusal) = self.compiler.admit(method) {
             return refusal::give_up(self, method, &mut history, &refusal);
         }
-        if entrance != Entrance::Call && !history.is_optimised(entrance) {
-            history.ask_for_osr(method.activity().calls);
+        if let Entrance::Loop(header) = entrance
+            && !history.is_optimised(entrance)
+        {
+            history.ask_for_osr(method.activity().calls, header..method.loop_end(header) + 1);
         }
-        let is_awaited = self.policy().waits_for_osr(&history, entrance);
+        let is_wanted_now = self.policy().waits_for_osr(&history, entrance);
         history.queued.insert(entrance);
-        let earned = if is_awaited { queue::URGENT } else { method.activity().since(history.settled).heat };
+        let earned = method.activity().since(history.settled).heat;
         drop(history);
 
+        // The method's heat has paid for its own compilation, and not for those ahead of it.
+        let is_awaited = is_wanted_now && self.threads.queue.unfinished() == 0;
         self.note_queued(method.id, entrance);
         self.threads.submit(Job { method: method.clone(), entrance }, earned);
-        if self.config.waits_for_compiler() {
+        if is_awaited || self.config.waits_for_compiler() {
             self.drain();
-        } else if is_awaited {
-            sampler::uncounted(|| self.threads.queue.wait_until(|| !method.history().queued.contains(&entrance)));
         }
     }
 

@@ -8,9 +8,6 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 /// What any compilation costs, as a size.
 const OVERHEAD: u64 = 30;
 
-/// More heat than any method earns. It puts a job before all others.
-pub const URGENT: u64 = 1 << 50;
-
 /// One compilation to make.
 pub struct Job {
     pub method: Arc<Method>,
@@ -110,11 +107,6 @@ impl Queue {
     /// Waits until every job is done.
     pub fn drain(&self) {
         drop(self.work_done.wait_while(lock(&self.state), |state| state.unfinished() > 0));
-    }
-
-    /// Waits until `is_done` holds, which is asked again after each job.
-    pub fn wait_until(&self, is_done: impl Fn() -> bool) {
-        drop(self.work_done.wait_while(lock(&self.state), |_| !is_done()));
     }
 
     pub fn close(&self) {

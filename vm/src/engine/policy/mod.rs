@@ -236,8 +236,9 @@ impl Policy<'_> {
         history.osr_compilations <= self.tuning.osr_limit && !self.waits_for_osr(history, entrance)
     }
 
-    /// Whether the program waits for the body that it has just asked for. In a large method of one loop after another,
-    /// each loop ends before its OSR body is ready. So after a few of those it waits once, for a body that runs them all.
+    /// Whether the program waits for the body that it has just asked for, if the compiler is idle. In a large method of
+    /// one loop after another, each loop ends before its OSR body is ready. So after a few of those it waits once, for a
+    /// body that runs them all.
     pub fn waits_for_osr(self, history: &History, entrance: Entrance) -> bool {
         entrance != Entrance::Call && history.unused_osr.bodies > self.tuning.osr_misses
     }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::engine::history::CurrentBody;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 static TUNING: LazyLock<Tuning> = LazyLock::new(Tuning::default);
@@ -181,15 +182,17 @@ fn a_refusal_matters_after_much_more_heat_or_in_a_forced_tier() {
 
 #[test]
 fn a_call_whose_osr_bodies_come_too_late_waits_for_one_that_leaves_nothing_out() {
-    let is_awaited = |history: &History| auto().waits_for_osr(history, LOOP) && !auto().may_speculate(history, LOOP);
-    let mut history = History::default();
-    for _ in 0..TUNING.osr_misses {
-        history.ask_for_osr(1);
-        assert!(!auto().waits_for_osr(&history, LOOP) && auto().may_speculate(&history, LOOP));
-    }
-    history.ask_for_osr(1);
-    assert!(is_awaited(&history) && !auto().waits_for_osr(&history, Entrance::Call));
-
-    history.ask_for_osr(2);
-    assert!(!is_awaited(&history), "a later call may yet enter those bodies");
+    let is_awaited = |requests: &[(u32, Range<Bci>)]| {
+        let mut history = History::default();
+        for (call, this_loop) in requests {
+            history.ask_for_osr(*call, this_loop.clone());
+        }
+        assert!(!auto().waits_for_osr(&history, Entrance::Call));
+        assert_ne!(auto().waits_for_osr(&history, LOOP), auto().may_speculate(&history, LOOP));
+        auto().waits_for_osr(&history, LOOP)
+    };
+    assert!(is_awaited(&[(1, 0..5), (1, 5..10), (1, 30..35)]));
+    assert!(!is_awaited(&[(1, 0..5), (1, 5..10)]));
+    assert!(!is_awaited(&[(1, 0..5), (1, 5..10), (2, 30..35)]), "a later call may yet enter those bodies");
+    assert!(!is_awaited(&[(1, 0..90), (1, 5..80), (1, 30..70)]), "the first two loops have not ended");
 }
