@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 
 /// The parts of `<ilOfCrashedThread>` that a signal from outside may have caught halfway through a change.
-const MAY_BE_HALF_MADE: [&str; 3] = ["clif:", "verifier:", "machine:"];
+const MAY_BE_HALF_MADE: [&str; 4] = ["ir:", "clif:", "verifier:", "machine:"];
 
 pub struct Contents {
     /// For each thread, its kind and its phase.
