@@ -39,7 +39,9 @@ fn command_for(host: impl FnOnce()) -> (Sandbox, std::process::Command) {
         std::process::exit(0);
     }
     let (sandbox, mut command) = (Sandbox::new(), std::process::Command::new(std::env::current_exe().unwrap()));
-    command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(IS_HOST, "1");
+    command
+        .args([std::thread::current().name().unwrap(), "--include-ignored", "--exact", "--nocapture"])
+        .env(IS_HOST, "1");
     command.current_dir(sandbox.path(""));
     (sandbox, command)
 }
