@@ -125,7 +125,7 @@ fn the_other_tools_take_a_core() {
     sandbox.vm("view core -o page.html").exits(0);
     sandbox.vm("replay core").exits(0).prints("crash-reproduced");
     sandbox.vm("reduce core -o case.bc").exits(0);
-    sandbox.vm("test case.bc").exits(0).prints("1 passed");
+    sandbox.vm("test case.bc").exits(1).prints("+; dump: crash-reproduced");
     assert!(sandbox.read("page.html").contains("Shop.takings") && sandbox.dumps().is_empty());
 }
 
