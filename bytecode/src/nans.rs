@@ -4,7 +4,8 @@
 //! What only moves bits keeps them: `abs`, `neg`, `copysign`, `select`, `pmin`, `pmax`, loads, stores and casts.
 
 use crate::meaning::{NumericTrap, Unary};
-use crate::{BinaryOp, Inst, Reg, Shape, Type, UnaryOp, V128, Value, VectorMeaning, VectorOp};
+use crate::vector::each;
+use crate::{BinaryOp, Inst, Reg, Shape, Type, UnaryOp, Value, VectorMeaning, VectorOp};
 
 pub const NAN_32: u32 = 0x7fc0_0000;
 pub const NAN_64: u64 = 0x7ff8_0000_0000_0000;
@@ -52,19 +53,9 @@ impl Value {
 /// Does the same to each lane of its first input. `shape` is one of floats.
 pub fn exact_lanes(shape: Shape) -> VectorMeaning {
     match shape {
-        Shape::F32x4 => |a, _, _| exact_in::<4>(Type::F32, *a),
-        _ => |a, _, _| exact_in::<8>(Type::F64, *a),
+        Shape::F32x4 => |a, _, _| each::<Exact32>(a),
+        _ => |a, _, _| each::<Exact64>(a),
     }
-}
-
-fn exact_in<const BYTES: usize>(ty: Type, mut vector: V128) -> V128 {
-    for lane in vector.0.as_chunks_mut::<BYTES>().0 {
-        let mut word = [0; 8];
-        word[..BYTES].copy_from_slice(lane);
-        let exact = Value::from_bits(ty, u64::from_le_bytes(word)).exact();
-        lane.copy_from_slice(&exact.bits().to_le_bytes()[..BYTES]);
-    }
-    vector
 }
 
 impl UnaryOp {

@@ -7,7 +7,7 @@ use crate::meaning::{self as scalar, Binary, Unary};
 /// result, is the first lane of a vector.
 pub type VectorMeaning = fn(&V128, &V128, &V128) -> V128;
 
-trait Lane: Copy {
+pub(crate) trait Lane: Copy {
     const COUNT: usize = 16 / size_of::<Self>();
     const ALL_ONES: Self;
     const ZERO: Self;
@@ -70,7 +70,7 @@ fn compare<T: Lane>(a: &V128, b: &V128, holds: impl Fn(T, T) -> bool) -> V128 {
 }
 
 /// A scalar row, on each lane.
-fn each<O: Unary<In: Lane, Out: Lane>>(a: &V128) -> V128 {
+pub(crate) fn each<O: Unary<In: Lane, Out: Lane>>(a: &V128) -> V128 {
     map(a, |x| O::apply(x).expect("the row cannot trap"))
 }
 

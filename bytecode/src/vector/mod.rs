@@ -16,6 +16,7 @@ mod table;
 mod value;
 
 pub use meaning::VectorMeaning;
+pub(crate) use meaning::each;
 pub use operation::{Immediate, Shape, VectorOp};
 pub(crate) use table::with_vector_table;
 pub use value::V128;
