@@ -120,7 +120,9 @@ impl Compiler {
         if let Some(meter) = &self.shared.meter
             && number == self.shared.config.tuning.compile_limit
         {
-            meter.watch(&self.shared.space, body_number, self.installer.installed(body_number));
+            let installed = self.installer.installed(body_number);
+            let thunk = self.installer.thunk(installed.request.root().method);
+            meter.watch(&self.shared.space, body_number, installed, thunk);
         }
         self.shared.stats.compile_microseconds.add(took.as_micros() as u64);
         self.shared.log(|| format!("#{number} {}", self.installer.describe(body_number, Some(took))));

@@ -7,6 +7,7 @@ use super::shared::Shared;
 use crate::entrance::Entrance;
 use crate::locks::lock;
 use reprise_abi::{Level, Slot, Span, arch};
+use reprise_bytecode::MethodId;
 use reprise_jit::{Body, Request, code_hash};
 use reprise_stack::archive::Published;
 use reprise_stack::{Installed, Provenance};
@@ -90,13 +91,17 @@ impl Installer {
     /// Gives the entrance back to the interpreter. Frames that are in its body run on.
     pub fn retire(&self, method: &Method, history: &mut History, entrance: Entrance) {
         let Some(body) = history.bodies.remove(&entrance) else { return };
-        let slot = Slot::from(method.id);
         match entrance {
-            Entrance::Call => self.shared.space.cell(slot).entry.store(thunk_of(slot, self.thunks), Release),
+            Entrance::Call => self.shared.space.cell(method.id.into()).entry.store(self.thunk(method.id), Release),
             Entrance::Loop(header) => history.changed_loops.push(header),
         }
         let name = self.shared.name(method.id);
         self.shared.log(|| format!("retired: body {} of {name}, which nothing can replace", body.number));
+    }
+
+    /// Where the method's cell leads while it has no body.
+    pub fn thunk(&self, method: MethodId) -> u64 {
+        thunk_of(method.into(), self.thunks)
     }
 
     pub fn installed(&self, number: usize) -> &Installed {

@@ -5,7 +5,6 @@
 
 use crate::space::Space;
 use crate::tuning::Tuning;
-use reprise_bytecode::Declarations;
 use reprise_stack::Installed;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
@@ -13,8 +12,6 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 pub struct Meter {
     limit: u32,
-    /// By method.
-    thunks: Vec<u64>,
     /// The body's number in the catalog, and its address.
     body: OnceLock<(usize, u64)>,
     entries: AtomicU32,
@@ -28,23 +25,22 @@ pub enum Admission {
 }
 
 impl Meter {
-    /// There is none without a limit. No method may have a body yet.
-    pub fn new(tuning: &Tuning, space: &Space, declarations: &Declarations) -> Option<Meter> {
+    /// There is none without a limit.
+    pub fn new(tuning: &Tuning) -> Option<Meter> {
         if tuning.entry_limit == u32::MAX {
             return None;
         }
-        let thunks = declarations.method_ids().map(|id| space.cell(id.into()).entry.load(Relaxed)).collect();
-        Some(Meter { limit: tuning.entry_limit, thunks, body: OnceLock::new(), entries: AtomicU32::new(0) })
+        Some(Meter { limit: tuning.entry_limit, body: OnceLock::new(), entries: AtomicU32::new(0) })
     }
 
-    /// Begins to count the entries of a body that has just been installed.
-    pub fn watch(&self, space: &Space, number: usize, installed: &Installed) {
+    /// Begins to count the entries of a body that has just been installed. `thunk` is that of its method.
+    pub fn watch(&self, space: &Space, number: usize, installed: &Installed, thunk: u64) {
         let method = installed.request.root().method;
         let address = installed.code.start;
         self.body.get_or_init(|| (number, address));
         let entry = &space.cell(method.into()).entry;
         if entry.load(Relaxed) == address {
-            entry.store(self.thunks[method.index()], Release);
+            entry.store(thunk, Release);
         }
     }
 

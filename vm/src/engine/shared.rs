@@ -35,7 +35,7 @@ impl Shared {
     pub(super) fn new(config: Config, program: Arc<Program>, space: Arc<Space>, catalog: Arc<Catalog>) -> Shared {
         let observer = config.observer(program.declarations());
         let methods = program.declarations().method_ids().map(|_| OnceLock::new()).collect();
-        let meter = Meter::new(&config.tuning, &space, program.declarations());
+        let meter = Meter::new(&config.tuning);
         Shared {
             config,
             program,
