@@ -17,6 +17,7 @@ use crate::request::Request;
 use crate::trace::{NoTrace, Stage, Trace, UNCHANGED};
 use crate::tuning::OptLevel;
 use cranelift_codegen::ir::Function;
+use cranelift_codegen::isa::TargetIsa;
 use reprise_abi::Scope;
 use reprise_bytecode::MethodId;
 use reprise_bytecode::text::CodePrinter;
@@ -51,16 +52,7 @@ fn compile_with_cranelift(request: &Request, trace: &mut dyn Trace) -> Result<Bo
 
     progress::enter(Phase::Optimize);
     progress::arm(planted.in_optimiser(&graph, run_egraph));
-    if run_egraph {
-        planted.in_clif(Miscompile::Optimize, &graph, &mut clif.func);
-    }
-    backend::optimise(&mut clif, &*isa, run_egraph, trace)?;
-    if run_egraph && live_ranges::are_too_long(&clif, request) {
-        trace.show(Stage::Egraph, live_ranges::NOT_USED);
-        clif.clear();
-        lower(request, &graph, &mut clif.func, planted);
-        backend::optimise(&mut clif, &*isa, false, &mut NoTrace)?;
-    }
+    optimise_clif(request, &graph, &mut clif, &*isa, run_egraph, planted, trace)?;
 
     progress::enter(Phase::Lower);
     progress::arm(planted.in_code_generator(&graph));
@@ -159,6 +151,30 @@ fn lower(request: &Request, graph: &Graph, function: &mut Function, planted: Pla
     exits
 }
 
+/// Runs Cranelift's passes on `clif`, which is what `graph` was lowered to.
+fn optimise_clif(
+    request: &Request,
+    graph: &Graph,
+    clif: &mut cranelift_codegen::Context,
+    isa: &dyn TargetIsa,
+    run_egraph: bool,
+    planted: Planted,
+    trace: &mut dyn Trace,
+) -> Result<(), Error> {
+    if !run_egraph {
+        return backend::optimise(clif, isa, false, trace);
+    }
+    planted.in_clif(Miscompile::Optimize, graph, &mut clif.func);
+    backend::optimise(clif, isa, true, trace)?;
+    if live_ranges::are_too_long(clif, request) {
+        trace.show(Stage::Egraph, live_ranges::NOT_USED);
+        clif.clear();
+        lower(request, graph, &mut clif.func, planted);
+        backend::optimise(clif, isa, false, &mut NoTrace)?;
+    }
+    Ok(())
+}
+
 fn scopes(request: &Request, graph: &Graph) -> Vec<Scope> {
     let publish = |scope: &reprise_ir::Scope| Scope {
         first_site: scope.first_site,
@@ -215,10 +231,8 @@ pub fn preview_clif(request: &Request) -> Result<Clif, Error> {
     let mut clif = cranelift_codegen::Context::new();
     let exits = lower(request, &graph, &mut clif.func, planted);
     let lowered = clif.func.clone();
-    if run_egraph {
-        planted.in_clif(Miscompile::Optimize, &graph, &mut clif.func);
-    }
-    backend::optimise(&mut clif, &*backend::isa(request, false)?, run_egraph, &mut NoTrace)?;
+    let isa = backend::isa(request, false)?;
+    optimise_clif(request, &graph, &mut clif, &*isa, run_egraph, planted, &mut NoTrace)?;
     Ok(Clif { lowered, optimised: clif.func, exits })
 }
 

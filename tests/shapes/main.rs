@@ -6,6 +6,7 @@ mod generate;
 
 use common::Sandbox;
 use generate::{SHAPES, program};
+use reprise_dump::format::Dump;
 
 /// Runs a method of this shape compiled, and returns what the trace says of Cranelift's optimiser.
 #[track_caller]
@@ -48,6 +49,22 @@ fn what_the_optimiser_makes_is_not_used_if_it_keeps_too_many_values_live() {
             assert_eq!(!run.exits(0).stderr.contains("; not used: it keeps more values live"), is_used, "{name}");
         }
         assert_eq!(verdict(name, 1000), "opt-level");
+    }
+}
+
+#[test]
+fn the_clif_that_the_reducer_examines_is_also_made_without_the_optimiser_then() {
+    let (_, repeats) = SHAPES.into_iter().find(|&(name, _)| name == "repeats").unwrap();
+    for (size, is_used) in [(100, true), (1000, false)] {
+        let sandbox = Sandbox::new();
+        sandbox.write("shape.bc", program(&repeats(size)));
+        sandbox.vm("run shape.bc --tier hot --dump events=vmstop,methods=f,trace=brief,file=f.xml").exits(0);
+        let dump = Dump::open(&sandbox.path("f.xml")).unwrap();
+        let request = dump.compilation(dump.requests().next().unwrap()).unwrap().request;
+        let clif = reprise_jit::preview_clif(&request).unwrap();
+        let made = clif.lowered.to_string().matches("imul").count();
+        let kept = clif.optimised.to_string().matches("imul").count();
+        assert_eq!(kept < made, is_used, "{kept} of {made} products");
     }
 }
 
