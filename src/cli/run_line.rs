@@ -174,25 +174,32 @@ impl RunLine {
     pub fn values(&self, name: &str) -> impl Iterator<Item = &OsStr> {
         self.flags.iter().filter(move |flag| flag.name == name).filter_map(|flag| flag.value.as_deref())
     }
-}
 
-impl Subject for RunLine {
     /// A tool's flag replaces the user's of that name, but options and dump agents add up.
-    fn words(&self, settings: &[Setting]) -> Vec<OsString> {
+    fn flags_with(&self, settings: &[Setting]) -> Vec<Flag> {
         // Later options win, so one that the user may overrule comes first.
-        let (first, last): (Vec<Setting>, Vec<Setting>) =
-            settings.iter().cloned().partition(|setting| matches!(setting, Setting::ExactNans));
-        let (copies, ours): (Vec<Flag>, Vec<Flag>) = flags_for(&last).into_iter().partition(|flag| flag.name == "dir");
-        let adds_up = |flag: &Flag| flag.name == "option" || flag.name == "dump";
-        let mut flags = [flags_for(&first), self.flags.clone()].concat();
+        let may_be_overruled = |setting: &Setting| matches!(setting, Setting::ExactNans);
+        let (first, last): (Vec<Setting>, Vec<Setting>) = settings.iter().cloned().partition(may_be_overruled);
+        let mut flags = flags_for(&first);
+        flags.extend(self.flags.iter().cloned());
+
         // Each copy of a folder stands where its original stood.
+        let (copies, ours): (Vec<Flag>, Vec<Flag>) = flags_for(&last).into_iter().partition(|flag| flag.name == "dir");
         let originals = flags.iter_mut().filter(|flag| flag.name == "dir");
         for (original, copy) in originals.zip(copies) {
             *original = copy;
         }
+
+        let adds_up = |flag: &Flag| flag.name == "option" || flag.name == "dump";
         flags.retain(|flag| adds_up(flag) || ours.iter().all(|other| other.name != flag.name));
         flags.extend(ours);
+        flags
+    }
+}
 
+impl Subject for RunLine {
+    fn words(&self, settings: &[Setting]) -> Vec<OsString> {
+        let flags = self.flags_with(settings);
         let mut words = vec![OsString::from("run")];
         if looks_like_a_flag(&self.file) {
             words.extend(words_of(&flags));

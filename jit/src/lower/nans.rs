@@ -39,7 +39,12 @@ fn takes_any_nan(op: Op) -> Option<clif::Type> {
 impl Lowering<'_> {
     /// The value as `user` needs it.
     pub(super) fn argument(&mut self, user: Op, value: Value) -> clif::Value {
-        if self.inexact_floats(value) == takes_any_nan(user) { self.as_it_was_made(value) } else { self.value(value) }
+        if let Some(floats) = self.inexact_floats(value)
+            && takes_any_nan(user) == Some(floats)
+        {
+            return self.as_it_was_made(value);
+        }
+        self.value(value)
     }
 
     /// The value's type in CLIF, if it may hold NaNs that must be replaced.

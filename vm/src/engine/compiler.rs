@@ -80,18 +80,17 @@ impl Compiler {
     }
 
     /// Makes a baseline body on the calling thread. That costs less than a compile thread, the JIT server or the AOT
-    /// cache would, and its time is in proportion to the method's size, so it needs no watchdog.
+    /// cache would, and its time is in proportion to the method's size, so only a planted fault can hang it.
     pub fn compile_baseline(&self, Job { method, entrance }: &Job) -> Result<(), Refusal> {
         let started = Instant::now();
         let number = self.next_number()?;
         let mut request = self.requests.freeze(method, *entrance, Level::Profiling, number);
         self.shared.observer.compiling(&mut request);
-        // A planted fault may be a hang.
-        let _watchdog = (!request.root().marks.faults.is_empty()).then(|| {
-            let watchdog = Watchdog::aborting();
+        let has_faults = !request.root().marks.faults.is_empty();
+        let watchdog = has_faults.then(Watchdog::aborting);
+        if let Some(watchdog) = &watchdog {
             watchdog.arm(self.timeout());
-            watchdog
-        });
+        }
         let published = self.installer.publish(&request);
         let body = published.while_compiling(|| {
             if self.shared.is_watched(method.id) {

@@ -65,7 +65,9 @@ impl Bisect<'_> {
         }
         out.flush()?;
 
-        let words = self.subject.words(&[settings, &[Setting::ExactNans][..]].concat());
+        let mut settings = settings.to_vec();
+        settings.push(Setting::ExactNans);
+        let words = self.subject.words(&settings);
         let mut line = b"reproduce:  vm ".to_vec();
         line.extend(shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))?);
         if has_input {

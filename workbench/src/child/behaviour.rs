@@ -39,6 +39,10 @@ impl Behaviour {
         }
     }
 
+    pub fn has_exhausted_its_stack(&self) -> bool {
+        self.trap == Some(Trap::StackExhausted.to_string())
+    }
+
     /// How this run departs from `truth`, if it does. `whose` names the truth, as in `the interpreter's`.
     pub fn departure(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
         let output = first_difference("the output", &self.stdout, &truth.stdout, whose);
@@ -66,12 +70,14 @@ impl Behaviour {
 
     /// Where a stack becomes full depends on the tier. Any other trap has the same stack in all of them.
     pub fn other_trap_place(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
-        let (seen, expected) = (self.trap_stack.as_ref()?, truth.trap_stack.as_ref()?);
-        if seen == expected || self.trap != truth.trap || self.trap == Some(Trap::StackExhausted.to_string()) {
+        let seen = self.trap_stack.as_ref()?;
+        let expected = truth.trap_stack.as_ref()?;
+        if seen == expected || self.trap != truth.trap || self.has_exhausted_its_stack() {
             return None;
         }
         let agreed = seen.iter().zip(expected).take_while(|(seen, expected)| seen == expected).count();
-        let [seen, expected] = [seen, expected].map(|stack| stack.get(agreed).map_or("missing", String::as_str));
+        let seen = seen.get(agreed).map_or("missing", String::as_str);
+        let expected = expected.get(agreed).map_or("missing", String::as_str);
         let frame = agreed + 1;
         Some(Symptom::TrapPlace(format!("frame {frame} of the trap is {seen}, but {whose} is {expected}")))
     }

@@ -126,10 +126,15 @@ impl SourceFiles {
         }
         let mut files = Vec::new();
         for (named, candidate) in self.files.iter().zip(&candidates) {
-            let found = candidate.as_ref().filter(|candidate| best[candidate.file.as_path()] == candidate.likeness);
-            let lines = found.and_then(|found| excerpt(&found.file, &named.lines)).unwrap_or_default();
-            let taken_from = found.filter(|_| !lines.is_empty()).map(|found| found.file.clone());
-            files.push(SourceFile { name: named.name.clone(), lines, taken_from });
+            let mut source = SourceFile { name: named.name.clone(), lines: Vec::new(), taken_from: None };
+            if let Some(Candidate { file, likeness }) = candidate
+                && best[file.as_path()] == *likeness
+                && let Some(lines) = excerpt(file, &named.lines)
+            {
+                source.lines = lines;
+                source.taken_from = Some(file.clone());
+            }
+            files.push(source);
         }
         files
     }

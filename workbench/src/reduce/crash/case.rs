@@ -8,7 +8,6 @@ use super::trial::same_way;
 use crate::child::{Launcher, Observation, Runner, Scratch, Setting, Times};
 use crate::reduce::draft::{eager_osr, forcing, marking, text_of};
 use crate::test::expecting;
-use reprise_abi::Trap;
 use reprise_bytecode::{Bci, Code, Export, Import, Inst, Program, printable};
 use reprise_dump::Failure;
 use reprise_dump::format::{Compilation, Dump, Original, read_request, request_node};
@@ -220,8 +219,10 @@ impl Plan {
 
 /// How deep a recursion gets depends on the tier, and so does all that it prints on the way.
 fn plain_results(seen: &Observation) -> Option<String> {
-    let depends_on_tier = seen.behaviour.trap == Some(Trap::StackExhausted.to_string());
-    if depends_on_tier || seen.check_accepted().is_err() { None } else { expecting(&seen.behaviour) }
+    if seen.behaviour.has_exhausted_its_stack() || seen.check_accepted().is_err() {
+        return None;
+    }
+    expecting(&seen.behaviour)
 }
 
 fn has_crashed(seen: &Observation, expected: &Failure) -> bool {
