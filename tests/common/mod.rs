@@ -2,6 +2,8 @@
 #![allow(dead_code, reason = "each test binary uses its own part of this")]
 
 pub mod cores;
+pub mod dumps;
+pub mod sharing;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -31,6 +33,29 @@ pub fn samples() -> Vec<String> {
     files_in("programs")
 }
 
+/// The folder of each crate.
+pub fn crates() -> Vec<PathBuf> {
+    let mut folders = vec![in_project("")];
+    folders.extend(in_project("").read_dir().unwrap().map(|entry| entry.unwrap().path()));
+    folders.retain(|folder| folder.join("src/lib.rs").exists());
+    assert!(folders.len() > 5, "{folders:?}");
+    folders
+}
+
+/// The Rust files in a folder and below it.
+pub fn sources_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            files.extend(sources_in(&path));
+        } else if path.extension().is_some_and(|extension| extension == "rs") {
+            files.push(path);
+        }
+    }
+    files
+}
+
 /// Waits until `condition` holds.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T {
@@ -42,6 +67,25 @@ pub fn eventually<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T 
         assert!(Instant::now() < deadline, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// Runs the calling test again in a process of its own, and returns whether this is that process.
+pub fn is_alone() -> bool {
+    is_alone_under("-c 0")
+}
+
+/// The same, after `ulimit` with these arguments.
+pub fn is_alone_under(limit: &str) -> bool {
+    if std::env::var_os("REPRISE_TEST_ALONE").is_some() {
+        return true;
+    }
+    let test = std::thread::current().name().unwrap().to_owned();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("ulimit {limit} && exec \"$0\" --include-ignored --exact {test}")]);
+    // A pipe, unlike a file, is not subject to `ulimit -f`.
+    let output = shell.arg(std::env::current_exe().unwrap()).env("REPRISE_TEST_ALONE", "1").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
+    false
 }
 
 /// A scratch folder, in which `programs` and `tests` lead to the checkout's.

@@ -3,7 +3,7 @@
 //! Every run waits for the compiler, so each side has the same bodies every time. Operations are counted in runs of
 //! their own, since counting makes the code larger and slower.
 
-mod ratio;
+pub mod ratio;
 mod table;
 
 use crate::child::{Behaviour, EXACT_NANS, Ending, Follower, Report, Runner, Setting, Subject, Symptom, Times};

@@ -78,28 +78,3 @@ fn chance_of_at_least(heads: usize, tosses: usize) -> f64 {
     }
     sum
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn against_100_ms(milliseconds: &[u64]) -> Ratios {
-        let with: Vec<Duration> = milliseconds.iter().copied().map(Duration::from_millis).collect();
-        Ratios::new(&vec![Duration::from_millis(100); with.len()], &with)
-    }
-
-    #[test]
-    fn the_spread_and_the_median_are_those_of_the_pairs() {
-        let ratios = against_100_ms(&[200, 25, 100, 50]);
-        assert_eq!([ratios.lowest(), ratios.median(), ratios.highest()], [0.25, 0.75, 2.0]);
-    }
-
-    #[test]
-    fn a_side_must_win_more_pairs_than_chance_explains() {
-        assert_eq!(against_100_ms(&[99; 5]).judge(), Judgement::Unclear);
-        assert_eq!(against_100_ms(&[99; 6]).judge(), Judgement::Faster);
-        assert_eq!(against_100_ms(&[100; 9]).judge(), Judgement::Unclear);
-        assert_eq!(against_100_ms(&[1, 101, 101, 101, 101, 101, 101, 101, 101]).judge(), Judgement::Slower);
-        assert_eq!(against_100_ms(&[1, 1, 101, 101, 101, 101, 101, 101, 101]).judge(), Judgement::Unclear);
-    }
-}

@@ -13,7 +13,7 @@ mod findings;
 mod generator;
 mod progress;
 mod smith;
-mod specimen;
+pub mod specimen;
 mod tally;
 mod trial;
 mod variation;

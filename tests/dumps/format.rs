@@ -1,0 +1,109 @@
+//! Dumps of every released version stay readable, and the schema describes them.
+
+use crate::common::dumps;
+use crate::common::{self, Sandbox, in_project};
+use reprise_dump::format::{Dump, Node, ReadError};
+
+/// The samples of each version, with the methods of their requests.
+const SAMPLES: [(&str, &[&str]); 6] = [
+    ("tests/formats/jitdump-1-compile-crash.xml", &["Fib.fib"]),
+    ("tests/formats/jitdump-1-deopt-crash.xml", &["Shop.takings"]),
+    ("tests/formats/jitdump-1-indirect-call.xml", &["Far.loop"]),
+    ("tests/formats/jitdump-1-trap.xml", &["Trap.share", "Trap.party", "main"]),
+    ("tests/formats/jitdump-2-deopt-crash.xml", &["Shop.takings"]),
+    ("tests/formats/jitdump-2-source-lines.xml", &["party"]),
+];
+
+fn read(sample: &str) -> String {
+    std::fs::read_to_string(in_project(sample)).unwrap()
+}
+
+#[test]
+fn the_samples_open_whole_and_replay() {
+    for (sample, methods) in SAMPLES {
+        let dump = Dump::open(&in_project(sample)).unwrap();
+        assert_eq!(dump.torn, None);
+        let names = dump.requests().map(|node| dump.compilation(node).unwrap().request.name().into_owned());
+        assert_eq!(names.collect::<Vec<String>>(), methods);
+        // A later build may make other code, but it must make some, or meet the same fault.
+        let printed = Sandbox::new().vm(&format!("replay {sample}")).stdout;
+        for (id, method) in (1..).zip(methods) {
+            let line =
+                printed.lines().find(|line| line.starts_with(&format!("request {id}: {method} "))).expect(&printed);
+            assert!(["identical", "diverged", "crash-reproduced"].iter().any(|result| line.contains(result)), "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_dump_reads_the_same_with_crlf_and_a_bom() {
+    for (sample, _) in SAMPLES {
+        let saved = format!("\u{feff}{}", read(sample).replace('\n', "\r\n"));
+        assert_eq!(Dump::parse(saved.as_bytes()).unwrap().root, Dump::open(&in_project(sample)).unwrap().root);
+    }
+}
+
+#[test]
+fn a_dump_that_is_cut_anywhere_is_torn_and_keeps_its_whole_requests() {
+    let text = read(SAMPLES[2].0);
+    for end in (text.find("<event").unwrap()..text.trim_end().len()).step_by(7) {
+        let dump = Dump::parse(&text.as_bytes()[..end]).unwrap();
+        assert!(dump.torn.is_some(), "at {end}");
+        assert_eq!(dump.requests().count(), text[..end].matches("</request>").count(), "at {end}");
+    }
+}
+
+#[test]
+fn a_later_version_is_refused_and_unknown_parts_of_this_one_are_passed_over() {
+    let text = read(SAMPLES[0].0);
+    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"3\"");
+    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(3))));
+    let richer = text.replace("<defaults>", "<weather sky=\"blue\"/><defaults><option name=\"new\" value=\"1\"/>");
+    let dump = Dump::parse(richer.as_bytes()).unwrap();
+    assert!(dump.torn.is_none() && dump.compilation(dump.requests().next().unwrap()).is_ok());
+}
+
+/// A dump with one pass of 12 MB, in which characters of every width in the file meet every boundary.
+fn dump_with_long_pass() -> (String, String) {
+    let text = "<é🙂\r\n&x".repeat(1_100_000);
+    let pass = Node::new("pass").with("name", "ilgen").text(&text);
+    (Node::new("jitDump").with("version", 1).children([pass]).to_string(), text)
+}
+
+#[test]
+fn a_long_text_is_written_in_pieces_and_read_back_whole() {
+    let (file, text) = dump_with_long_pass();
+    assert!(Dump::parse(file.as_bytes()).unwrap().root.child("pass").unwrap().text == text);
+    let document = roxmltree::Document::parse(&file).unwrap();
+    let pieces = document.descendants().filter(|node| node.is_text());
+    assert!(pieces.map(|piece| piece.text().unwrap().len()).max().unwrap() < 10_000_000);
+}
+
+#[test]
+#[ignore = "needs xmllint"]
+fn plain_xmllint_reads_a_long_text() {
+    let (file, text) = dump_with_long_pass();
+    let sandbox = Sandbox::new();
+    let mut xmllint = std::process::Command::new("xmllint");
+    xmllint.args(["--xpath", "string(//pass)"]).arg(sandbox.write("long.xml", file).path("long.xml"));
+    assert!(common::Running::start(&mut xmllint).finish().exits(0).stdout.trim_end() == text);
+}
+
+#[test]
+#[ignore = "needs xmllint"]
+fn the_schema_accepts_dumps_and_nothing_like_them() {
+    let is_valid = |text: &str| dumps::xmllint(text).unwrap().status.success();
+    assert!(SAMPLES.iter().all(|(sample, _)| is_valid(&read(sample))));
+    let sandbox = Sandbox::new();
+    sandbox.vm("run programs/surprise.bc --crash-in deopt --dump methods=*,trace=verbose,replay=live");
+    let fresh = sandbox.dump().text;
+    assert!(is_valid(&fresh));
+    for (right, wrong) in [
+        ("is=\"", "is=\"quite "),
+        ("<stack ", "<stack size=\"1\" "),
+        ("<end/>", "<end/><end/>"),
+        (" id=\"2\"", " id=\"1\""),
+    ] {
+        assert!(!is_valid(&fresh.replace(right, wrong)), "{wrong}");
+    }
+}

@@ -1,0 +1,150 @@
+//! `vm replay` on many dumps, with changed options, and on dumps that are not whole.
+
+use crate::common::Sandbox;
+use serde_json::Value;
+
+/// Records every compilation of a sample in `file`.
+fn record(sandbox: &Sandbox, sample: &str, file: &str) {
+    let dump = format!("events=vmstop,methods=*,trace=none,file={file}");
+    sandbox.vm(&format!("run programs/{sample}.bc --sync --dump {dump}")).exits(0);
+}
+
+fn json(sandbox: &Sandbox, arguments: &str, status: i32) -> Value {
+    serde_json::from_str(&sandbox.vm(&format!("replay --json {arguments}")).exits(status).stdout).unwrap()
+}
+
+fn recorded(sample: &str) -> (Sandbox, usize) {
+    let sandbox = Sandbox::new();
+    record(&sandbox, sample, "a.xml");
+    let requests = sandbox.read("a.xml").matches("<request ").count();
+    assert!(requests >= 2, "{sample} should be compiled more than once");
+    (sandbox, requests)
+}
+
+#[test]
+fn an_unchanged_build_shows_no_difference_in_a_folder() {
+    let sandbox = Sandbox::new();
+    record(&sandbox, "surprise", "all/a.xml");
+    record(&sandbox, "sort", "all/deeper/b.xml");
+    sandbox.write("all/junit.xml", "<testsuites/>");
+    let requests = (sandbox.read("all/a.xml") + &sandbox.read("all/deeper/b.xml")).matches("<request ").count();
+    let diff = sandbox.vm("replay all --diff").exits(0).says("passing over all/junit.xml");
+    assert_eq!(diff.stdout, format!("replayed {requests}: {requests} identical\n"));
+    sandbox.vm("replay all").exits(0).prints("all/a.xml\nrequest 1: ").prints("all/deeper/b.xml\nrequest 1: ");
+}
+
+#[test]
+fn a_changed_option_shows_with_sizes_and_assembly() {
+    let (sandbox, requests) = recorded("surprise");
+    let text = sandbox.vm("replay a.xml --diff=full -O inline-depth=0").exits(1).prints("\n@@ Shop.takings at ").stdout;
+    assert!(text.lines().any(|line| line.starts_with('+') && line.contains("call ")), "{text}");
+    assert!(text.lines().any(|line| line.starts_with('-') && line.contains("imul ")), "{text}");
+
+    let report = json(&sandbox, "a.xml --diff -O inline-depth=0", 1);
+    let all = report["dumps"][0]["requests"].as_array().unwrap();
+    assert_eq!((all.len(), &report["passed"]), (requests, &Value::Bool(false)));
+    let changed = all.iter().find(|request| request["result"] == "diverged").unwrap();
+    assert!(text.contains(&format!("diverged, {} -> {} bytes", changed["oldSize"], changed["newSize"])), "{text}");
+    assert!(text.contains(changed["diff"][0].as_str().unwrap()));
+}
+
+#[test]
+fn changes_are_ranked_by_size_and_the_offered_command_shows_the_first_in_full() {
+    let sandbox = Sandbox::new();
+    for sample in ["surprise", "sort", "fib"] {
+        record(&sandbox, sample, &format!("all/{sample}.xml"));
+    }
+    let report = json(&sandbox, "all -O opt-level=none,inline-depth=0", 1);
+    let requests = report["dumps"].as_array().unwrap().iter().flat_map(|dump| dump["requests"].as_array().unwrap());
+    let changed = requests.filter(|request| request["result"] == "diverged");
+    let growth = |request: &Value| request["newSize"].as_i64().unwrap() - request["oldSize"].as_i64().unwrap();
+    let mut expected: Vec<i64> = changed.map(growth).collect();
+    expected.sort_by_key(|growth| -growth.abs());
+
+    let ranking = sandbox.vm("replay all --diff --top 2 -O opt-level=none,inline-depth=0").exits(1);
+    let ranking = ranking.prints(&format!("and {} more", expected.len() - 2));
+    let text = ranking.prints(&format!("{} bodies changed", expected.len())).stdout;
+    let rows = text.lines().filter(|line| line.contains(", request "));
+    let listed: Vec<i64> = rows.map(|row| row.split_whitespace().next().unwrap().parse().unwrap()).collect();
+    assert_eq!(listed, expected[..2], "{text}");
+    assert!(text.lines().count() < 10, "{text}");
+
+    let command = text.lines().find_map(|line| line.strip_prefix("the first in full: vm ")).unwrap();
+    sandbox.vm(command).exits(1).prints("\n@@").prints("replayed 1: 1 diverged");
+}
+
+#[test]
+fn a_callee_that_was_never_recorded_makes_a_replay_incomplete() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("run programs/surprise.bc --sync -O inline-depth=0 --dump events=vmstop,methods=*,file=a.xml").exits(0);
+    sandbox.vm("replay a.xml").exits(0);
+    for style in ["", "--diff", "--diff=full"] {
+        sandbox.vm(&format!("replay a.xml -O inline-depth=5 {style}")).exits(1).prints("incomplete (");
+    }
+    assert!(json(&sandbox, "a.xml -O inline-depth=5", 1)["results"]["incomplete"].as_u64() > Some(0));
+}
+
+#[test]
+fn tracing_is_added_and_is_the_same_on_any_number_of_threads() {
+    let (sandbox, requests) = recorded("sort");
+    assert!(!sandbox.read("a.xml").contains("<pass "));
+    let [one, many] = [1, 8].map(|jobs| sandbox.vm(&format!("replay a.xml a.xml --trace -j {jobs}")).exits(0).stdout);
+    assert_eq!(one.matches(": disassembly ===").count(), 2 * requests);
+    assert!(one.contains(": lower ===") && one == many);
+    assert_eq!(json(&sandbox, "a.xml --trace=brief", 0)["dumps"][0]["requests"][0]["passes"][0]["name"], "bytecode");
+}
+
+#[test]
+fn crashes_are_reproduced_side_by_side() {
+    let sandbox = Sandbox::new();
+    for kind in ["segv", "panic", "stack-overflow", "heap"] {
+        sandbox.vm(&format!("run programs/fib.bc --sync --crash-in regalloc:Fib.fib --crash-kind {kind} --dump-dir d"));
+    }
+    sandbox.vm("replay d -j 4").exits(0).prints("replayed 4: 4 crash-reproduced");
+}
+
+#[test]
+fn a_torn_dump_is_read_as_far_as_it_goes() {
+    let (sandbox, _) = recorded("surprise");
+    let whole = sandbox.read("a.xml");
+    sandbox.write("a.xml", &whole[..whole.find("</request>").unwrap() + 100]);
+    sandbox.vm("replay a.xml").exits(0).says("a.xml is torn").prints("replayed 1: 1 identical");
+    assert!(json(&sandbox, "a.xml", 0)["dumps"][0]["torn"].is_string());
+}
+
+#[test]
+fn damage_costs_only_what_is_damaged() {
+    let (sandbox, requests) = recorded("surprise");
+    sandbox.write("b.xml", sandbox.read("a.xml").replacen("<bytecode>version", "<bytecode>nonsense", 1));
+    let totals = format!("replayed {requests}: {} identical, 1 damaged", requests - 1);
+    sandbox.vm("replay b.xml").exits(1).prints("its bytecode is invalid").prints(&totals);
+    sandbox.write("c.xml", "not XML");
+    let replay = sandbox.vm("replay missing.xml c.xml a.xml").exits(1).says("missing.xml: ").says("c.xml: this is not");
+    replay.prints(&format!("{requests} identical; 2 of 3 files could not be read"));
+
+    std::fs::create_dir(sandbox.path("all")).unwrap();
+    std::os::unix::fs::symlink("nowhere", sandbox.path("all/a.xml")).unwrap();
+    let replay = sandbox.write("all/b.xml", sandbox.read("a.xml")).vm("replay all").exits(1).says("a.xml: ");
+    replay.prints(&format!("{requests} identical; 1 of 2 files could not be read"));
+}
+
+#[test]
+fn a_dump_saved_on_windows_replays_alike() {
+    let (sandbox, _) = recorded("surprise");
+    sandbox.write("b.xml", format!("\u{feff}{}", sandbox.read("a.xml").replace('\n', "\r\n")));
+    assert_eq!(sandbox.vm("replay b.xml").exits(0).stdout, sandbox.vm("replay a.xml").stdout);
+}
+
+#[test]
+fn choices_select_requests_and_wrong_ones_are_refused() {
+    let (sandbox, requests) = recorded("surprise");
+    sandbox.vm("replay a.xml --request 2").exits(0).prints("request 2: ").prints("replayed 1: ");
+    sandbox.vm("replay a.xml --methods *.takings").exits(0).prints("Shop.takings");
+    sandbox.vm("replay a.xml --request 99").exits(2).says(&format!("no request 99; they go from 1 to {requests}"));
+    sandbox.vm("replay a.xml --methods nothing").exits(2).says("matches `nothing`");
+    sandbox.vm("replay a.xml -O colour=red").exits(2).says("no option `colour`");
+    sandbox.vm("replay a.xml -O licm=perhaps").exits(2).says("no value for `licm`");
+    sandbox.vm("replay a.xml -O hot-calls=1").exits(2).says("threshold of the running VM");
+    sandbox.vm("replay a.xml -O licm=false,methods=Shop.*").exits(2).says("`--methods` and `--request` choose");
+    sandbox.vm("replay programs").exits(1).says("there is no dump");
+}

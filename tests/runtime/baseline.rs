@@ -1,0 +1,46 @@
+//! The baseline tier: its way up to hot code and back, its dumps, and what it leaves to Cranelift.
+
+use crate::common::Sandbox;
+use libc::SIGSEGV;
+
+fn stats(line: &str) -> impl Fn(&str) -> u64 + use<> {
+    let sandbox = Sandbox::new();
+    sandbox.vm(&format!("run --sync --stats stats.json {line}")).exits(0);
+    let stats: serde_json::Value = serde_json::from_str(&sandbox.read("stats.json")).unwrap();
+    move |name: &str| stats[name].as_u64().unwrap()
+}
+
+#[test]
+fn a_long_loop_goes_through_baseline_code_into_a_hot_body() {
+    let sandbox = Sandbox::new();
+    let program = "method main()\nlocal n: i32, sum: i32\nagain:\nsum = add sum, n\nn = add n, 1\n\
+                   more = lt n, 60000\nbr_if more, again\ncall print_i32(sum)";
+    let run = sandbox.write("sum.bc", program).vm("run sum.bc --sync --verbose --stats stats.json").exits(0);
+    run.prints("1799970000").says("#1 profiling main (OSR at 0)").says("#2 hot main (OSR at 0): body 1 replaces 0");
+    let stats: serde_json::Value = serde_json::from_str(&sandbox.read("stats.json")).unwrap();
+    assert_eq!([&stats["osr_entries"], &stats["deoptimisations"]], [2, 0]);
+}
+
+#[test]
+fn a_dump_recompiles_baseline_bodies_to_the_same_bytes() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.vm("run programs/hello.bc --tier profiling --crash-in host:main --dump frames=2");
+    run.dies_by(SIGSEGV).says("recompiled main (profiling): identical");
+    assert_eq!(sandbox.dump().all("pass", "name"), ["bytecode", "disassembly"]);
+    sandbox.vm(&format!("replay {}", sandbox.dumps()[0])).exits(0);
+}
+
+#[test]
+fn a_method_that_is_observed_is_left_to_cranelift() {
+    assert_eq!(stats("programs/fib.bc -- 20")("baseline_bodies"), 1);
+    for flags in ["-O baseline=false", "-O count-operations=true", "--trace-methods Fib.fib", "--stress"] {
+        assert_eq!(stats(&format!("programs/fib.bc {flags} -- 20"))("baseline_bodies"), 0, "{flags}");
+    }
+}
+
+#[test]
+fn the_choice_of_compiler_cannot_depend_on_a_compilations_number() {
+    for option in ["baseline=false,phase=startup", "compilation=1,count-operations=true"] {
+        Sandbox::new().vm(&format!("run programs/fib.bc -O {option}")).exits(2).says("all bodies of a method");
+    }
+}

@@ -1,0 +1,24 @@
+//! The tools, the lessons that use them, and the rules that the source keeps.
+
+mod bisect;
+#[path = "../common/mod.rs"]
+mod common;
+mod compare;
+mod explore;
+mod fuzz;
+mod fuzz_programs;
+mod homework;
+mod inherited_limits;
+mod lessons;
+mod miscompiles;
+mod module_circles;
+mod native_tools;
+mod opt;
+mod page;
+mod profile;
+mod reduce;
+mod test_binaries;
+mod test_runner;
+mod users_files;
+mod view;
+mod wrong_code;

@@ -1,0 +1,33 @@
+//! The other tests hold for a new tool too, as long as it does not write, or start a process, by itself.
+
+use crate::common::{in_project, sources_in};
+
+/// The modules that may.
+const ALLOWED: [&str; 2] = ["workbench/src/output", "workbench/src/child"];
+
+const CALLS: [&str; 9] = [
+    "File::create",
+    "File::options",
+    "OpenOptions",
+    "fs::write",
+    "fs::copy",
+    "fs::rename",
+    "fs::create_dir",
+    "tempfile::",
+    "current_exe",
+];
+
+#[test]
+fn only_two_modules_write_files_and_start_processes() {
+    let mut files = [sources_in(&in_project("workbench/src")), sources_in(&in_project("src/cli"))].concat();
+    files.retain(|file| ALLOWED.iter().all(|allowed| !file.starts_with(in_project(allowed))));
+    for file in files {
+        let text = std::fs::read_to_string(&file).unwrap();
+        // clap has a `Command` too.
+        let makes_a_child = text.contains("Command::new") && !text.contains("use clap::");
+        assert!(!makes_a_child, "{} starts a process; use `child`", file.display());
+        for call in CALLS {
+            assert!(!text.contains(call), "{} has `{call}`; use `output` or `child`", file.display());
+        }
+    }
+}
