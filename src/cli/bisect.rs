@@ -2,8 +2,8 @@
 
 use super::run_line::RunLine;
 use super::values::seconds;
-use reprise_workbench::bisect::Bisect;
-use reprise_workbench::error::Exit;
+use reprise_harness::error::Exit;
+use reprise_hunt::bisect::Bisect;
 use std::time::Duration;
 
 const HELP: &str = "\

@@ -2,8 +2,8 @@
 
 use super::run_line::{Flag, RunLine};
 use super::values::seconds;
+use reprise_harness::error::{Exit, usage};
 use reprise_workbench::compare::Compare;
-use reprise_workbench::error::{Exit, usage};
 use std::time::Duration;
 
 const HELP: &str = "\

@@ -2,9 +2,9 @@
 
 use reprise_bytecode::Pattern;
 use reprise_dump::agent::Agent;
+use reprise_harness::error::Exit;
 use reprise_jit::Detail;
 use reprise_workbench::dump::{MakeDump, Source};
-use reprise_workbench::error::Exit;
 use std::path::PathBuf;
 
 const HELP: &str = "\

@@ -2,8 +2,8 @@
 
 use super::run::RunFlags;
 use clap::builder::Resettable;
-use reprise_workbench::error::{Exit, usage};
-use reprise_workbench::explore::Explore;
+use reprise_harness::error::{Exit, usage};
+use reprise_viewer::explore::Explore;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 

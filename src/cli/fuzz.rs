@@ -4,10 +4,10 @@ use super::run::set_options;
 use super::run_line::{self, Flag, RunLine};
 use super::test::FileLauncher;
 use super::values::{Jobs, seconds};
+use reprise_harness::error::{Exit, usage};
+use reprise_hunt::fuzz::{Bench, Fuzz};
 use reprise_vm::Tier;
 use reprise_vm::config::Config;
-use reprise_workbench::error::{Exit, usage};
-use reprise_workbench::fuzz::{Bench, Fuzz};
 use std::path::PathBuf;
 use std::time::Duration;
 

@@ -1,8 +1,8 @@
 //! `vm homework`
 
 use super::run_line::RunLine;
-use reprise_workbench::error::{Exit, usage};
-use reprise_workbench::homework::Homework;
+use reprise_harness::error::{Exit, usage};
+use reprise_hunt::homework::Homework;
 
 const HELP: &str = "\
 It takes the options of `vm run`, and prints the command that a student is to run. That gives a wrong answer, and

@@ -2,7 +2,7 @@
 
 use super::values::seconds;
 use reprise_dump::agent::Settings;
-use reprise_workbench::error::{Exit, usage};
+use reprise_harness::error::{Exit, usage};
 use reprise_workbench::serve::{self, Server};
 use std::ffi::OsString;
 use std::path::PathBuf;

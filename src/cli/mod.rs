@@ -1,4 +1,4 @@
-//! The flags of the `vm` command, and nothing else. Each subcommand turns its flags into a value for the workbench.
+//! The flags of the `vm` command, and nothing else. Each subcommand turns its flags into a value for its tool.
 
 mod bisect;
 mod compare;
@@ -19,8 +19,9 @@ mod test;
 mod values;
 
 use clap::{CommandFactory, Parser};
-use reprise_workbench::error::{self, Exit};
-use reprise_workbench::{child, inspect};
+use reprise_harness::child;
+use reprise_harness::error::{self, Exit};
+use reprise_workbench::inspect;
 use std::io::Write;
 
 /// Reprise: a small tiered JIT VM that replays its own crashes

@@ -4,8 +4,8 @@ use super::run::set_options;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reprise_abi::Level;
 use reprise_bytecode::Pattern;
+use reprise_harness::error::Exit;
 use reprise_vm::config::Config;
-use reprise_workbench::error::Exit;
 use reprise_workbench::inspect::{Listings, Opt};
 use std::path::PathBuf;
 

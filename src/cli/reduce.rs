@@ -2,8 +2,8 @@
 
 use super::run_line::RunLine;
 use super::test::FileLauncher;
-use reprise_workbench::error::{Exit, usage};
-use reprise_workbench::reduce::{ByCommand, Reduce, WrongRun, is_dump};
+use reprise_harness::error::{Exit, usage};
+use reprise_hunt::reduce::{ByCommand, Reduce, WrongRun, is_dump};
 use std::path::PathBuf;
 use std::time::Duration;
 

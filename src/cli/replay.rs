@@ -2,8 +2,8 @@
 
 use super::values::{Jobs, seconds};
 use reprise_bytecode::Pattern;
+use reprise_harness::error::Exit;
 use reprise_jit::Detail;
-use reprise_workbench::error::Exit;
 use reprise_workbench::replay::{Replay, Style};
 use std::path::PathBuf;
 use std::time::Duration;

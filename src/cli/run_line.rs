@@ -4,10 +4,10 @@ use super::run::{FolderFlags, RunFlags};
 use anyhow::anyhow;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
+use reprise_harness::child::{EXACT_NANS, Setting, SharedFolder, Subject};
 use reprise_vm::Tier;
 use reprise_vm::hosts::tape::TapeUse;
 use reprise_vm::hosts::{Access, Folder, check_read_only};
-use reprise_workbench::child::{EXACT_NANS, Setting, SharedFolder, Subject};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 

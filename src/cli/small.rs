@@ -1,7 +1,8 @@
 //! The commands with only a flag or two.
 
-use reprise_workbench::error::Exit;
-use reprise_workbench::{core_file, inspect, view};
+use reprise_harness::error::Exit;
+use reprise_viewer::view;
+use reprise_workbench::{core_file, inspect};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 //! The kinds of value that several commands take.
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use reprise_workbench::parallel::Threads;
+use reprise_harness::parallel::Threads;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 use std::time::Duration;

@@ -1,5 +1,5 @@
 //! The dump arrives in spite of what has broken other VMs' dumps. `anywhere.rs` has the cases that need a debugger,
-//! and `embedded.rs` those that need a host.
+//! and `runtime/embedded_dumps.rs` those that need a host.
 
 use crate::common::dumps::{
     self, before_exec, echo, side_by_side, signal_thread, start_echo, thread_named, valid, wait_until_it_says,

@@ -1,5 +1,7 @@
 //! The interpreter's speed rests on something that Rust does not promise.
 
+use crate::common;
+
 /// A handler that called the next, instead of jumping to it, would make the interpreter pause every few steps. There
 /// are thousands, and no program runs them all.
 #[test]

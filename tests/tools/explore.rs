@@ -1,4 +1,4 @@
-//! `vm explore`, and the source text that a page may take. `workbench/browser-tests` has what needs a browser.
+//! `vm explore`, and the source text that a page may take. `viewer/browser-tests` has what needs a browser.
 
 use crate::common::{Running, Sandbox, eventually, in_project};
 use crate::page::data;

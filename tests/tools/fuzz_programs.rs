@@ -1,7 +1,7 @@
 //! The programs that `vm fuzz` draws.
 
 use reprise_bytecode::text;
-use reprise_workbench::fuzz::specimen::{Source, draw, rng};
+use reprise_hunt::fuzz::specimen::{Source, draw, rng};
 
 #[test]
 fn programs_are_valid_and_print_as_they_parse() {

@@ -126,7 +126,8 @@ fn lessons_that_change_the_compiler() {
     std::fs::copy(VM, binaries.join("vm")).unwrap();
 
     let mut config = std::fs::read_to_string(copy.join(".cargo/config.toml")).unwrap() + "[profile.release.package]\n";
-    for name in ["", "-ir", "-jit", "-stack", "-dump", "-vm", "-workbench"] {
+    for name in ["", "-ir", "-jit", "-stack", "-dump", "-vm", "-harness", "-hunt", "-outside", "-viewer", "-workbench"]
+    {
         config += &format!("reprise{name} = {{ opt-level = 0, incremental = true }}\n");
     }
     std::fs::write(copy.join(".cargo/config.toml"), config).unwrap();

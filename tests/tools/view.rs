@@ -1,4 +1,4 @@
-//! `vm view`, in the terminal and as a page. `workbench/browser-tests` has the tests that need a browser.
+//! `vm view`, in the terminal and as a page. `viewer/browser-tests` has the tests that need a browser.
 
 use crate::common::Sandbox;
 use crate::page::data;

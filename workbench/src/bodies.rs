@@ -1,7 +1,7 @@
 //! Does every body of a run replay as itself?
 
-use crate::child::{Runner, Setting};
 use reprise_dump::format::{Dump, Original};
+use reprise_harness::child::{Runner, Setting};
 use reprise_jit::{NoTrace, code_hash};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

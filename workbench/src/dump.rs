@@ -1,15 +1,15 @@
 //! `vm dump`: a jitdump of another process, from its core file or while it runs.
 
-use crate::child::nameless_file;
-use crate::error::{Exit, status};
-use crate::output::{self, Kind, Output};
-use crate::process::{Bodies, Core, Error, copy_from, looks_like_a_core, threads_to_dump};
 use anyhow::{Context, ensure};
 use reprise_dump::agent::Agent;
 use reprise_dump::format::{Dump, ReadError};
 use reprise_dump::say;
 use reprise_dump::writer::{DumpFile, Process, SeenFrom, Thread, write_from_outside};
+use reprise_harness::child::nameless_file;
+use reprise_harness::error::{Exit, status};
+use reprise_harness::output::{self, Kind, Output};
 use reprise_jit::Detail;
+use reprise_outside::{Bodies, Core, Error, copy_from, looks_like_a_core, threads_to_dump};
 use reprise_stack::walk::Memory;
 use std::fs::File;
 use std::io::{self, Read};
@@ -99,7 +99,7 @@ fn read_core(path: &Path) -> Result<(Core, Process, Vec<Thread>), Error> {
 }
 
 /// Opens a dump, or makes the dump of a core file, with re-runs that show this much.
-pub(crate) fn open(path: &Path, trace: Detail) -> Result<Dump, ReadError> {
+pub fn open(path: &Path, trace: Detail) -> Result<Dump, ReadError> {
     if !looks_like_a_core(path) {
         return Dump::open(path);
     }

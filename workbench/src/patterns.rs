@@ -1,7 +1,7 @@
 //! A pattern that matches no method is a mistake, and would otherwise pass in silence.
 
-use crate::error::usage;
 use reprise_bytecode::{Declarations, Pattern, suggestion};
+use reprise_harness::error::usage;
 use reprise_vm::Program;
 
 /// Each pattern comes after the name of what gave it.

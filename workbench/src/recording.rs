@@ -1,9 +1,9 @@
 //! The profiler's samples of a run, on their way from its process to the page. The dump has all the rest.
 
-use crate::child;
 use anyhow::Context;
 use reprise_abi::{Level, Site};
 use reprise_bytecode::MethodId;
+use reprise_harness::child;
 use reprise_stack::sampler::{self, Trail};
 use reprise_stack::signal::live_memory;
 use reprise_stack::{Catalog, log};

@@ -1,11 +1,11 @@
 //! The life of a JIT server's processes, from their start to the signal that ends them.
 
-use crate::child;
-use crate::error::Exit;
 use anyhow::Context;
 use nix::sys::signal::{SigSet, Signal};
 use reprise_dump::agent::{self, Settings};
 use reprise_dump::say;
+use reprise_harness::child;
+use reprise_harness::error::Exit;
 use reprise_stack::{Attached, Role};
 use reprise_vm::server::{self, Pool, Service};
 use std::collections::BTreeMap;

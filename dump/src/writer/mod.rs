@@ -7,7 +7,7 @@
 //! ```
 //!
 //! It runs on a diagnostic thread. In a crashed process it must take no lock. A running process is copied beforehand,
-//! so whatever a new section reads must also be listed in `workbench/src/process/live/copy.rs`.
+//! so whatever a new section reads must also be listed in `outside/src/live/copy.rs`.
 
 mod choice;
 mod compilations;

@@ -4,9 +4,9 @@ use crate::cli::values::one_of;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reprise_bytecode::Pattern;
 use reprise_dump::agent::Settings;
+use reprise_harness::error::usage;
 use reprise_jit::fault::{Kind, Miscompile, Place};
 use reprise_vm::injection::{Injection, Lock};
-use reprise_workbench::error::usage;
 use std::path::PathBuf;
 use strum::VariantNames;
 

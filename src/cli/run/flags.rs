@@ -3,12 +3,12 @@
 use super::fault_flags::FaultFlags;
 use crate::cli::values::one_of;
 use reprise_bytecode::Pattern;
+use reprise_harness::error::usage;
 use reprise_jit::fault::{Kind, Place};
 use reprise_vm::Tier;
 use reprise_vm::aot::{self, Folder};
 use reprise_vm::config::Config;
 use reprise_vm::injection::{HANG_TIME, Injection};
-use reprise_workbench::error::usage;
 use reprise_workbench::publish::Publishing;
 use reprise_workbench::run::{Profiling, StatsOutput};
 use std::path::{Path, PathBuf};

@@ -11,9 +11,10 @@ pub use folder_flags::FolderFlags;
 use fault_flags::{DumpFlags, FaultFlags, LIST};
 use flags::{ProfileFlags, TierFlags, WatchFlags};
 use host_flags::HostFlags;
-use reprise_workbench::error::{Exit, usage};
+use reprise_harness::error::{Exit, usage};
+use reprise_viewer::explore;
+use reprise_workbench::inspect;
 use reprise_workbench::run::{self, Audience, Run};
-use reprise_workbench::{explore, inspect};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 

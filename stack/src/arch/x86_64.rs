@@ -111,6 +111,14 @@ pub fn general_registers(context: &ucontext_t) -> GeneralRegisters {
     std::array::from_fn(|register| get(context, register as i32))
 }
 
+/// Those of a thread of another process. `word` reads at an offset in the kernel's `user_regs_struct`.
+pub fn user_registers(word: impl Fn(usize) -> Option<u64>) -> Option<GeneralRegisters> {
+    macro_rules! words {
+        ($($name:ident)*) => { [$(word(std::mem::offset_of!(libc::user_regs_struct, $name))?),*] };
+    }
+    Some(words!(r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip eflags))
+}
+
 /// If the fault is [`probe`]'s, makes that return false. Returns whether it was.
 pub(crate) fn recover_probe(context: &mut ucontext_t) -> bool {
     let start = probe as *const () as u64;

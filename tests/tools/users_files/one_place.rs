@@ -2,8 +2,10 @@
 
 use crate::common::{in_project, sources_in};
 
+const TOOLS: [&str; 6] = ["harness/src", "hunt/src", "outside/src", "src/cli", "viewer/src", "workbench/src"];
+
 /// The modules that may.
-const ALLOWED: [&str; 2] = ["workbench/src/output", "workbench/src/child"];
+const ALLOWED: [&str; 2] = ["harness/src/output", "harness/src/child"];
 
 const CALLS: [&str; 9] = [
     "File::create",
@@ -19,7 +21,7 @@ const CALLS: [&str; 9] = [
 
 #[test]
 fn only_two_modules_write_files_and_start_processes() {
-    let mut files = [sources_in(&in_project("workbench/src")), sources_in(&in_project("src/cli"))].concat();
+    let mut files = TOOLS.map(|folder| sources_in(&in_project(folder))).concat();
     files.retain(|file| ALLOWED.iter().all(|allowed| !file.starts_with(in_project(allowed))));
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();

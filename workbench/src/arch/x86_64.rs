@@ -1,8 +1,7 @@
-//! How x86-64 code is described to debuggers and profilers, and how the kernel describes a thread.
+//! How x86-64 code is described to debuggers and profilers.
 
 use gimli::X86_64;
 use gimli::write::{CallFrameInstruction, CommonInformationEntry, FrameDescriptionEntry};
-use reprise_stack::arch::GeneralRegisters;
 
 pub const ELF_MACHINE: object::elf::Machine = object::elf::EM_X86_64;
 
@@ -32,12 +31,4 @@ pub fn describe_frame(frame: &mut FrameDescriptionEntry) {
     frame.add_instruction(AFTER_PUSH, CallFrameInstruction::CfaOffset(2 * WORD));
     frame.add_instruction(AFTER_PUSH, CallFrameInstruction::Offset(X86_64::RBP, -2 * WORD));
     frame.add_instruction(PROLOGUE_END, CallFrameInstruction::CfaRegister(X86_64::RBP));
-}
-
-/// The registers of a dump. `word` reads at an offset in the kernel's `user_regs_struct`.
-pub fn general_registers(word: impl Fn(usize) -> Option<u64>) -> Option<GeneralRegisters> {
-    macro_rules! words {
-        ($($name:ident)*) => { [$(word(std::mem::offset_of!(libc::user_regs_struct, $name))?),*] };
-    }
-    Some(words!(r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip eflags))
 }

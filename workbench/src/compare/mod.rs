@@ -6,12 +6,14 @@
 pub mod ratio;
 mod table;
 
-use crate::child::{Behaviour, EXACT_NANS, Ending, Follower, Report, Runner, Setting, Subject, Symptom, Times};
-use crate::error::{Exit, status};
-use crate::terminal::{BOLD_RED, GREEN};
 use anyhow::{Context, bail};
 use reprise_bytecode::printable;
 use reprise_dump::say;
+use reprise_harness::child::{
+    Behaviour, EXACT_NANS, Ending, Follower, Report, Runner, Setting, Subject, Symptom, Times,
+};
+use reprise_harness::error::{Exit, status};
+use reprise_harness::terminal::{BOLD_RED, GREEN};
 use reprise_vm::Tier;
 use std::io::Write;
 use std::time::Duration;

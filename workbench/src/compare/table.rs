@@ -1,8 +1,8 @@
 //! The measurements of the two sides, next to each other.
 
 use super::ratio::{Judgement, Ratios};
-use crate::child::Report;
-use crate::terminal::{BOLD, percent_change};
+use reprise_harness::child::Report;
+use reprise_harness::terminal::{BOLD, percent_change};
 use std::io::{self, Write};
 use std::time::Duration;
 

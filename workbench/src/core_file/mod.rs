@@ -4,8 +4,8 @@ mod reader;
 mod report;
 mod screen;
 
-use crate::error::Exit;
 use anyhow::Context;
+use reprise_harness::error::Exit;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 

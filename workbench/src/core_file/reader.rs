@@ -1,9 +1,9 @@
 //! Makes the report of a core: the fault, each thread with its stack, and each VM's bodies.
 
 use super::report::{self, Report};
-use crate::process::{Attachment, Core, Crash, Error, NativeThread, Progress, guest_registers};
 use reprise_abi::{Level, Registers};
 use reprise_bytecode::{DebugInfo, MethodId, limits};
+use reprise_outside::{Attachment, Core, Crash, Error, NativeThread, Progress, guest_registers};
 use reprise_stack::arch::walk_registers;
 use reprise_stack::archive::Build;
 use reprise_stack::signal::name as signal_name;

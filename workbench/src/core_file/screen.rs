@@ -1,8 +1,8 @@
 //! What a core shows, as text.
 
 use super::report::{Body, Compilation, Fault, Frame, Report, Thread};
-use crate::terminal::BOLD;
 use reprise_bytecode::printable;
+use reprise_harness::terminal::BOLD;
 use std::io::{Result, Write};
 
 pub fn print(report: &Report, out: &mut impl Write) -> Result<()> {

@@ -1,8 +1,8 @@
 //! What the VM can be asked for.
 
-use crate::error::Exit;
-use crate::terminal::BOLD;
 use reprise_dump::agent::Settings;
+use reprise_harness::error::Exit;
+use reprise_harness::terminal::BOLD;
 use reprise_ir::{PASSES, Runs};
 use reprise_jit::tuning::{Options, Setting};
 use reprise_vm::tuning::Tuning;

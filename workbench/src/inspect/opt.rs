@@ -1,9 +1,9 @@
 //! Shows what the passes make of a program's methods, without running it. So the only profiles are those that the
 //! program states.
 
-use crate::error::{Exit, usage};
 use reprise_abi::{Level, ProfileLayout};
 use reprise_bytecode::{MethodId, Pattern, printable};
+use reprise_harness::error::{Exit, usage};
 use reprise_ir::{BUILD, PASSES};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Marks, Request, Snapshot, Stage, Target, Trace, UNCHANGED, Unit};

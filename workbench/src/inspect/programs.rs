@@ -1,9 +1,9 @@
 //! Verifies programs, and prints them as `.bc` text.
 
-use crate::error::{self, Exit};
-use crate::output::{Kind, Output};
 use anyhow::{Context, anyhow};
 use reprise_bytecode::{Format, decode, text};
+use reprise_harness::error::{self, Exit};
+use reprise_harness::output::{Kind, Output};
 use reprise_vm::hosts::Hosts;
 use reprise_vm::{Error, Program, program};
 use std::io::{self, Write};

@@ -10,11 +10,11 @@
 
 use super::description::{Stretch, TRAMPOLINES, stretches, symbol};
 use crate::arch::ELF_MACHINE;
-use crate::output::{self, Kind};
 use anyhow::Context;
 use nix::sys::mman::{MapFlags, ProtFlags, mmap};
 use nix::time::{ClockId, clock_gettime};
 use reprise_abi::Span;
+use reprise_harness::output::{self, Kind};
 use reprise_stack::Catalog;
 use reprise_stack::signal::live_memory;
 use reprise_stack::walk::Memory;

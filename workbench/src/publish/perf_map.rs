@@ -1,9 +1,9 @@
 //! The file in which Linux perf looks up code that belongs to no executable.
 
 use super::description::{TRAMPOLINES, symbol};
-use crate::output::{self, Kind};
 use anyhow::Context;
 use reprise_abi::Span;
+use reprise_harness::output::{self, Kind};
 use reprise_stack::Catalog;
 use std::fs::File;
 use std::io::Write;

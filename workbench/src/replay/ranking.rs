@@ -1,9 +1,9 @@
 //! What changed in a replay, on one screen: first what went wrong, then the bodies whose size changed most.
 
 use super::result::{Change, OldAndNew, Rerun};
-use crate::terminal::{BOLD, counted, percent_change};
 use reprise_bytecode::printable;
 use reprise_dump::rerun::Outcome;
+use reprise_harness::terminal::{BOLD, counted, percent_change};
 use std::cmp::Reverse;
 use std::io::{self, Write};
 

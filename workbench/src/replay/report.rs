@@ -3,12 +3,12 @@
 use super::json::{self, Document, DumpEntry};
 use super::ranking::Ranking;
 use super::result::{DAMAGED, OldAndNew, Rerun};
-use crate::terminal::BOLD;
 use anyhow::{anyhow, ensure};
 use reprise_bytecode::printable;
 use reprise_dump::format::{Dump, ReadError};
 use reprise_dump::rerun::Outcome;
 use reprise_dump::say;
+use reprise_harness::terminal::BOLD;
 use reprise_jit::Target;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Write};
@@ -98,7 +98,7 @@ impl Report {
         let dump = match dump {
             Ok(dump) => dump,
             Err(error) => {
-                crate::error::print(&anyhow!(printable(&format!("{path}: {error}"))));
+                reprise_harness::error::print(&anyhow!(printable(&format!("{path}: {error}"))));
                 self.totals.unreadable_files += 1;
                 self.dumps.push(DumpEntry { path, error: Some(error.to_string()), ..DumpEntry::default() });
                 return Ok(());

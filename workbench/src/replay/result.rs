@@ -1,10 +1,10 @@
 //! What came of one request.
 
-use crate::terminal::{GREEN, RED, diff_line, percent_change};
-use crate::view::code_diff;
+use crate::code_diff::code_diff;
 use reprise_bytecode::{Bci, printable};
 use reprise_dump::format::{Compilation, Original, ReadError};
 use reprise_dump::rerun::{Outcome, Replayed};
+use reprise_harness::terminal::{GREEN, RED, diff_line, percent_change};
 use reprise_jit::disassemble;
 use serde::Serialize;
 use std::io::{self, Write};

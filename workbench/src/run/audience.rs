@@ -1,8 +1,8 @@
 //! Who is told how a run went.
 
-use crate::child::{Channel, Conclusion, Report};
-use crate::error::{Exit, status_for};
 use anyhow::Context;
+use reprise_harness::child::{Channel, Conclusion, Report};
+use reprise_harness::error::{Exit, status_for};
 use reprise_stack::Catalog;
 use serde::Serialize;
 use std::collections::BTreeMap;

@@ -1,8 +1,8 @@
 //! Which method a run calls, and with what.
 
-use crate::error::usage;
 use anyhow::Context;
 use reprise_bytecode::{MethodId, Value, text};
+use reprise_harness::error::usage;
 use reprise_vm::Program;
 use std::ffi::OsString;
 

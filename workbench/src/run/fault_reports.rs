@@ -1,9 +1,9 @@
 //! What a run tells of injected faults: where they can go, and why one came to nothing.
 
-use crate::error::Exit;
 use reprise_bytecode::Pattern;
 use reprise_dump::agent::DumpStep;
 use reprise_dump::say;
+use reprise_harness::error::Exit;
 use reprise_jit::Runs;
 use reprise_jit::fault::{Kind, Miscompile, Place};
 use reprise_stack::Installed;

@@ -12,14 +12,14 @@ pub use audience::Audience;
 pub use fault_reports::list_places;
 pub use profiler::Profiling;
 
-use crate::child::Conclusion;
-use crate::error::{Exit, status};
-use crate::output::{Kind, Output};
 use anyhow::Context;
 use profiler::Profiler;
 use reprise_bytecode::{Value, text};
 use reprise_dump::agent::{self, Settings};
 use reprise_dump::say;
+use reprise_harness::child::Conclusion;
+use reprise_harness::error::{Exit, status};
+use reprise_harness::output::{Kind, Output};
 use reprise_stack::{Attached, Role, sampler, thread_cpu_time};
 use reprise_vm::config::Config;
 use reprise_vm::hosts::Hosts;

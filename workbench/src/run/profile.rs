@@ -1,13 +1,13 @@
 //! Puts names to the samples, and shows them as folded stacks, a flame graph and a table.
 
 use super::profile_lines;
-use crate::output::Output;
-use crate::terminal::BOLD;
 use crate::xml::legal_line;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{Options, TextTruncateDirection};
 use reprise_abi::Slot;
 use reprise_bytecode::Sources;
+use reprise_harness::output::Output;
+use reprise_harness::terminal::BOLD;
 use reprise_stack::Catalog;
 use reprise_stack::sampler::{Entry, Tree};
 use reprise_stack::walk::FrameKind;

@@ -1,7 +1,7 @@
 //! The table of the source lines in which compiled code has spent the most time.
 
-use crate::terminal::BOLD;
 use reprise_bytecode::{Sources, printable};
+use reprise_harness::terminal::BOLD;
 use reprise_stack::sampler::Tree;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -1,13 +1,13 @@
 //! The profiler's life, from the checks before the run to the file after it.
 
 use super::profile::{Format, Profile};
-use crate::error::usage;
-use crate::output::{Kind, Output};
 use crate::publish::Publishing;
 use crate::recording::Recording;
 use anyhow::Context;
 use nix::sys::signal::{SigSet, Signal};
 use reprise_dump::agent::Event;
+use reprise_harness::error::usage;
+use reprise_harness::output::{Kind, Output};
 use reprise_stack::sampler::{self, Samples, Trail};
 use reprise_stack::{Attached, Catalog, Role};
 use std::path::{Path, PathBuf};

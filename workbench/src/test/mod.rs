@@ -12,17 +12,17 @@ pub mod script;
 mod script_values;
 mod verdict;
 
-pub(crate) use expectations::comments_for_a_run;
-pub(crate) use program::expecting;
+pub use expectations::comments_for_a_run;
+pub use program::expecting;
 
-use crate::child::{Ending, Launcher, Runner, Setting, Times};
-use crate::error::{Exit, status};
-use crate::files::{self, has_extension};
-use crate::output::{Kind, Output};
-use crate::parallel::Threads;
 use anyhow::ensure;
 use program::ProgramTest;
 use report::Report;
+use reprise_harness::child::{Ending, Launcher, Runner, Setting, Times};
+use reprise_harness::error::{Exit, status};
+use reprise_harness::files::{self, has_extension};
+use reprise_harness::output::{Kind, Output};
+use reprise_harness::parallel::Threads;
 use reprise_vm::Tier;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};

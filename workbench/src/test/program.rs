@@ -4,14 +4,14 @@
 use super::expectations::{Expectations, Key, Line};
 use super::verdict::{Transfers, Verdict};
 use crate::bodies;
-use crate::child::{
-    Behaviour, Conclusion, Ending, Launcher, Observation, Runner, Setting, Subject, Symptom, Times, signal_name,
-};
-use crate::error::status;
-use crate::files::{self, has_extension};
 use anyhow::bail;
 use reprise_bytecode::printable;
 use reprise_dump::format::Dump;
+use reprise_harness::child::{
+    Behaviour, Conclusion, Ending, Launcher, Observation, Runner, Setting, Subject, Symptom, Times, signal_name,
+};
+use reprise_harness::error::status;
+use reprise_harness::files::{self, has_extension};
 use reprise_vm::{Program, Tier};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;

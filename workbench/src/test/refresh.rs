@@ -2,10 +2,10 @@
 
 use super::expectations::{Key, Line};
 use super::program::ProgramTest;
-use crate::child::Launcher;
-use crate::files::has_extension;
-use crate::output::{Kind, Output};
 use anyhow::{Context, ensure};
+use reprise_harness::child::Launcher;
+use reprise_harness::files::has_extension;
+use reprise_harness::output::{Kind, Output};
 use reprise_vm::Tier;
 use std::io::Write;
 use std::path::Path;

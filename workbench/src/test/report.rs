@@ -1,8 +1,8 @@
 //! The results of the tests, for the terminal.
 
 use super::verdict::{Tally, Transfers};
-use crate::terminal::{BOLD_RED, diff_line};
 use reprise_bytecode::printable;
+use reprise_harness::terminal::{BOLD_RED, diff_line};
 use reprise_vm::Tier;
 use std::collections::BTreeMap;
 use std::io::{self, Write};

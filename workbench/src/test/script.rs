@@ -2,12 +2,12 @@
 
 use super::script_values::{Stop, arguments, check, seen_text};
 use super::verdict::{Transfers, Verdict};
-use crate::child::Channel;
-use crate::error::Exit;
 use reprise_abi::Trap;
 use reprise_bytecode::wasm::{self, Supplied, UNSUPPORTED};
 use reprise_bytecode::{Export, Limits, Location, MethodId, Program, Signature, Type, Value};
 use reprise_dump::agent::{self, Settings};
+use reprise_harness::child::Channel;
+use reprise_harness::error::Exit;
 use reprise_vm::Error;
 use reprise_vm::config::Config;
 use reprise_vm::hosts::Hosts;

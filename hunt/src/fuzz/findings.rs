@@ -1,0 +1,151 @@
+//! Turns failures into tests, and keeps one for each guilty step.
+//!
+//! One bug fails in many programs, and looks a little different in each. What stays the same is the step of the
+//! compiler that it is in. So a second bug in that step shows only when the first is mended.
+
+use super::specimen::Unloadable;
+use super::tally::Tally;
+use super::trial::{Bench, Failure, Fault};
+use crate::reduce::{Reduction, WrongRun};
+use anyhow::bail;
+use reprise_harness::child::{self, Setting, Symptom};
+use reprise_harness::output::{self, Privacy};
+use reprise_harness::terminal::counted;
+use reprise_jit::PASSES;
+use reprise_workbench::test::expecting;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// After this the reducer stops with what it has.
+const REDUCING_TIME: Duration = Duration::from_secs(120);
+
+/// Stands for the step, if that is not known.
+const UNREDUCED: &str = "unreduced";
+
+pub struct Findings<'a> {
+    bench: &'a Bench<'a>,
+    folder: &'a Path,
+    pub kept: Vec<Kept>,
+}
+
+pub struct Kept {
+    pub step: String,
+    pub file: PathBuf,
+    /// Lines for people.
+    pub verdict: String,
+    /// How many programs have met it.
+    pub programs: usize,
+}
+
+/// What is to be kept of a failure.
+struct Case {
+    step: String,
+    verdict: String,
+    extension: &'static str,
+    contents: Vec<u8>,
+    clif: Option<String>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(bench: &'a Bench, folder: &'a Path) -> Findings<'a> {
+        Findings { bench, folder, kept: Vec::new() }
+    }
+
+    /// Returns the finding if it is a new one. `origin` says how to draw the program again.
+    pub fn add(&mut self, failure: &Failure, origin: &str) -> anyhow::Result<Option<&Kept>> {
+        let case = match &failure.fault {
+            Fault::Behaviour(symptom) => match self.investigate(failure, symptom) {
+                Ok(Some(case)) => case,
+                Ok(None) => return Ok(None),
+                // What has been seen is not lost to Ctrl-C, or to a reducer that gives up.
+                Err(_) if child::is_interrupted() && !self.kept.is_empty() => return Ok(None),
+                Err(error) => self.as_it_is(failure, UNREDUCED, format!("{symptom}\nit is not reduced: {error:#}"))?,
+            },
+            Fault::Replay(problem) => self.as_it_is(failure, "replay", problem.clone())?,
+            Fault::Interpreter(fate) => self.as_it_is(failure, "interpreter", format!("the interpreter {fate}"))?,
+        };
+        let mut contents = format!("; Found by {origin}.\n").into_bytes();
+        contents.extend(case.contents);
+        self.keep(Case { contents, ..case })
+    }
+
+    pub fn add_unloadable(&mut self, unloadable: Unloadable) -> anyhow::Result<Option<&Kept>> {
+        let Unloadable { problem, extension, bytes } = unloadable;
+        self.keep(Case { step: "load".into(), verdict: problem, extension, contents: bytes, clif: None })
+    }
+
+    /// Gives nothing for a known bug, or for a run that was only slow.
+    fn investigate(&mut self, failure: &Failure, symptom: &Symptom) -> anyhow::Result<Option<Case>> {
+        if let Some(known) = self.known_pass(failure)? {
+            self.kept[known].programs += 1;
+            return Ok(None);
+        }
+        let file = &failure.program.file;
+        let subject = self.bench.subject(file, &failure.variation)?;
+        let launcher = self.bench.launcher;
+        let run = WrongRun { launcher, subject: &subject, file, timeout: REDUCING_TIME, quiet: true };
+        let finding = match run.reduction()? {
+            Reduction::Found(finding) => finding,
+            // The reducer has more patience.
+            Reduction::NothingDiffers if matches!(symptom, Symptom::Hang) => return Ok(None),
+            Reduction::NothingDiffers => bail!("it does not go wrong every time"),
+            Reduction::NotPinnedDown { .. } => bail!("no part of it goes wrong by itself"),
+        };
+        // A place in the program that was drawn is of no use, since only the test is kept.
+        let scratch_file = file.to_string_lossy();
+        let mut verdict: Vec<&str> = finding.verdict.lines().filter(|line| !line.contains(&*scratch_file)).collect();
+        let size = format!("the test has {}", counted(finding.instructions, "instruction", "instructions"));
+        verdict.push(&size);
+        Ok(Some(Case {
+            step: finding.step,
+            verdict: verdict.join("\n"),
+            extension: "bc",
+            contents: finding.test.into(),
+            clif: finding.clif,
+        }))
+    }
+
+    /// The finding in a pass without which this run is right. That costs one run, where reducing costs hundreds.
+    fn known_pass(&self, failure: &Failure) -> anyhow::Result<Option<usize>> {
+        for (index, Kept { step, .. }) in self.kept.iter().enumerate() {
+            if PASSES.iter().all(|pass| pass.name != step) {
+                continue;
+            }
+            let without = [Setting::Options(format!("{step}=false"))];
+            if self.bench.judge(&failure.program, &failure.variation, &without, &mut Tally::default())?.is_none() {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The whole program, as a test that expects what the interpreter does.
+    fn as_it_is(&self, failure: &Failure, step: &str, verdict: String) -> anyhow::Result<Case> {
+        let Failure { program, variation, fault } = failure;
+        let mut text = format!("; tiers: {}\n", variation.tier);
+        let flags = self.bench.flags_for(variation);
+        if !flags.is_empty() {
+            text += &format!("; flags: {}\n", shlex::try_join(flags.iter().map(String::as_str))?);
+        }
+        text += &expecting(&program.truth.behaviour).unwrap_or_else(|| "; status: 0\n".into());
+        if matches!(fault, Fault::Replay(_)) {
+            text += "; replay: identical\n";
+        }
+        text += &format!("\n{}", program.text);
+        Ok(Case { step: step.into(), verdict, extension: "bc", contents: text.into(), clif: None })
+    }
+
+    fn keep(&mut self, case: Case) -> anyhow::Result<Option<&Kept>> {
+        if let Some(known) = self.kept.iter_mut().find(|kept| kept.step == case.step) {
+            known.programs += 1;
+            return Ok(None);
+        }
+        let mut files = vec![(case.extension, &case.contents[..])];
+        if let Some(clif) = &case.clif {
+            files.push(("clif", clif.as_bytes()));
+        }
+        let file = output::add(&self.folder.join(&case.step), &files, Privacy::Usual)?;
+        self.kept.push(Kept { step: case.step, file, verdict: case.verdict, programs: 1 });
+        Ok(self.kept.last())
+    }
+}

@@ -1,0 +1,176 @@
+//! Runs one program in the interpreter and in its variations, and judges what they do.
+
+use super::specimen::{self, Source, Unloadable};
+use super::tally::Tally;
+use super::variation::Variation;
+use reprise_harness::child::{
+    Conclusion, Ending, Launcher, Observation, Runner, Scratch, Setting, SharedFolder, Subject, Symptom, Times,
+};
+use reprise_harness::error::status;
+use reprise_vm::Tier;
+use reprise_workbench::bodies;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The interpreter needs a few milliseconds for any of these programs.
+const INTERPRETER_TIME: Duration = Duration::from_secs(5);
+
+/// A run hangs if it computes this many times as long as the interpreter.
+const SLOWDOWN: u32 = 50;
+
+/// What the user asked of every run. It has the last word over a variation.
+pub struct Bench<'a> {
+    pub launcher: &'a dyn Launcher,
+    pub tier: Option<Tier>,
+    /// Flags of `vm run`, without the tier.
+    pub flags: Vec<String>,
+}
+
+pub enum Outcome {
+    Agreed,
+    /// The user's flags do not go with this program, as when a pattern matches none of its methods.
+    Refused(String),
+    Unloadable(Unloadable),
+    Failed(Box<Failure>),
+}
+
+pub struct Failure {
+    pub program: Program,
+    pub variation: Variation,
+    pub fault: Fault,
+}
+
+pub enum Fault {
+    /// The run does not do what the interpreter does.
+    Behaviour(Symptom),
+    /// A body does not compile to the same bytes again.
+    Replay(String),
+    /// The interpreter itself crashes or hangs.
+    Interpreter(String),
+}
+
+/// A program in a scratch folder, with what it does in the interpreter.
+pub struct Program {
+    pub text: String,
+    pub file: PathBuf,
+    pub truth: Observation,
+    _folder: Scratch,
+}
+
+/// A subject that runs in one tier unless a tool asks for another.
+pub struct InTier {
+    subject: Box<dyn Subject>,
+    tier: Tier,
+}
+
+impl Subject for InTier {
+    fn words(&self, settings: &[Setting]) -> Vec<OsString> {
+        let mut settings = settings.to_vec();
+        if !settings.iter().any(|setting| matches!(setting, Setting::Tier(_))) {
+            settings.push(Setting::Tier(self.tier));
+        }
+        self.subject.words(&settings)
+    }
+
+    fn writable_folders(&self) -> Vec<SharedFolder> {
+        self.subject.writable_folders()
+    }
+
+    fn tier(&self) -> Tier {
+        self.tier
+    }
+
+    fn is_stressed(&self) -> bool {
+        self.subject.is_stressed()
+    }
+
+    fn compiler_flags(&self) -> Vec<Vec<String>> {
+        self.subject.compiler_flags()
+    }
+}
+
+impl Bench<'_> {
+    /// It stops at the first variation that fails.
+    pub fn try_program(&self, seed: u64, number: u64, tally: &mut Tally) -> anyhow::Result<Outcome> {
+        let mut rng = specimen::rng(seed, number);
+        let source = Source::of(number);
+        let text = match specimen::draw(source, &mut rng) {
+            Ok(text) => text,
+            Err(unloadable) => return Ok(Outcome::Unloadable(unloadable)),
+        };
+        let in_interpreter = Variation { tier: Tier::Interp, stress: false, options: Vec::new(), replays: false };
+        let program = self.interpret(text, &in_interpreter)?;
+        let truth = &program.truth;
+        match truth.report.as_ref().map(|report| &report.conclusion) {
+            Some(Conclusion::Refused { message, status: status::USAGE }) => {
+                return Ok(Outcome::Refused(message.clone()));
+            }
+            Some(_) => truth.check_accepted()?,
+            None => {
+                let fault = Fault::Interpreter(truth.behaviour.fate());
+                return Ok(Outcome::Failed(Box::new(Failure { program, variation: in_interpreter, fault })));
+            }
+        }
+        tally.add_program(source, truth.behaviour.trap.is_some());
+
+        for mut variation in Variation::draw_all(&mut rng) {
+            variation.tier = self.tier.unwrap_or(variation.tier);
+            if let Some(fault) = self.judge(&program, &variation, &[], tally)? {
+                return Ok(Outcome::Failed(Box::new(Failure { program, variation, fault })));
+            }
+        }
+        Ok(Outcome::Agreed)
+    }
+
+    /// The flags that a test must state to be run in this way.
+    pub fn flags_for(&self, variation: &Variation) -> Vec<String> {
+        [self.launcher.spell(&variation.settings()), self.flags.clone()].concat()
+    }
+
+    pub fn subject(&self, file: &Path, variation: &Variation) -> anyhow::Result<InTier> {
+        Ok(InTier { subject: self.launcher.program(file, &self.flags_for(variation), &[])?, tier: variation.tier })
+    }
+
+    fn interpret(&self, text: String, variation: &Variation) -> anyhow::Result<Program> {
+        let folder = Scratch::new()?;
+        let file = folder.write("fuzz.bc", &text)?;
+        let limit = Times { wall: INTERPRETER_TIME, computing: INTERPRETER_TIME }.patience(1);
+        let truth = Runner::new(&self.subject(&file, variation)?)?.run(&[no_dumps()], limit)?;
+        Ok(Program { text, file, truth, _folder: folder })
+    }
+
+    /// What is wrong with a run, if anything is. `more` comes after the user's flags.
+    pub fn judge(
+        &self,
+        program: &Program,
+        variation: &Variation,
+        more: &[Setting],
+        tally: &mut Tally,
+    ) -> anyhow::Result<Option<Fault>> {
+        let subject = self.subject(&program.file, variation)?;
+        let runner = Runner::new(&subject)?;
+        let mut settings = vec![Setting::Sync, Setting::CountRewrites, no_dumps()];
+        if variation.replays {
+            settings.extend(bodies::dumping(&runner));
+        }
+        settings.extend_from_slice(more);
+        let seen = runner.run(&settings, program.truth.times.patience(SLOWDOWN))?;
+        tally.add_run(&seen);
+
+        if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour, "the interpreter's") {
+            return Ok(Some(Fault::Behaviour(symptom)));
+        }
+        if variation.replays && seen.behaviour.ending != Ending::Stopped {
+            match bodies::replay(&runner) {
+                Ok(bodies) => tally.add_replays(bodies),
+                Err(problem) => return Ok(Some(Fault::Replay(format!("{problem:#}")))),
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn no_dumps() -> Setting {
+    Setting::DumpAgent("none".into())
+}

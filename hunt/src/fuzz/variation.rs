@@ -1,0 +1,125 @@
+//! The ways in which one program is run. Options and passes come from the compiler's own lists, so a new one is varied
+//! as soon as it is there.
+
+use fastrand::Rng;
+use reprise_harness::child::Setting;
+use reprise_jit::PASSES;
+use reprise_jit::tuning::Options;
+use reprise_vm::Tier;
+
+/// These are drawn apart from the others, since their defaults say nothing of their useful values.
+const SPECIAL: [&str; 3] = ["verify", "transform-limit", "profiling-period"];
+
+/// Without this, tiers may rightly differ.
+const NEVER_VARIED: &str = "exact-nans";
+
+/// The values to try for the options that are neither a number nor a switch.
+const CHOICES: [&str; 2] = ["opt-level=none", "regalloc=single-pass"];
+
+#[derive(Clone)]
+pub struct Variation {
+    pub tier: Tier,
+    pub stress: bool,
+    /// Each is `NAME=VALUE`.
+    pub options: Vec<String>,
+    /// Whether its bodies are dumped and compiled again, which takes three times as long.
+    pub replays: bool,
+}
+
+impl Variation {
+    /// Speculation gets the most runs, since most can go wrong there.
+    pub fn draw_all(rng: &mut Rng) -> [Variation; 3] {
+        let forced = [Tier::Warm, Tier::Profiling, Tier::Profiling, Tier::Hot, Tier::Hot][rng.usize(..5)];
+        let stressed = if rng.u8(..6) == 0 { Tier::Hot } else { Tier::Auto };
+        [
+            Variation::draw(Tier::Auto, false, rng),
+            Variation::draw(forced, false, rng),
+            Variation::draw(stressed, rng.bool(), rng),
+        ]
+    }
+
+    fn draw(tier: Tier, stress: bool, rng: &mut Rng) -> Variation {
+        let mut options = Vec::new();
+        if tier == Tier::Auto && !stress {
+            options.extend(thresholds(rng));
+        }
+        if rng.bool() {
+            options.extend(compiler_options(rng));
+        }
+        if rng.u8(..3) == 0 {
+            options.push("verify=true".into());
+        }
+        Variation { tier, stress, options, replays: rng.u8(..12) == 0 }
+    }
+
+    /// All but the tier.
+    pub fn settings(&self) -> Vec<Setting> {
+        let mut settings = Vec::new();
+        if self.stress {
+            settings.push(Setting::Stress);
+        }
+        if !self.options.is_empty() {
+            settings.push(Setting::Options(self.options.join(",")));
+        }
+        settings
+    }
+}
+
+/// So low that a run of a millisecond goes through every tier.
+fn thresholds(rng: &mut Rng) -> Vec<String> {
+    let choices: [(&str, &[u32]); 14] = [
+        ("tick-period", &[1, 1, 2, 8]),
+        ("baseline-heat", &[0, 30, 200, 10_000]),
+        ("baseline-heat-per-size", &[0, 0, 1]),
+        ("compile-heat", &[0, 100, 300, 1000, 3000]),
+        ("compile-heat-per-size", &[0, 1, 3]),
+        ("profiling-size", &[0, 60, 9999]),
+        ("profiling-heat", &[450, 99_999]),
+        ("profiling-period", &[1, 4]),
+        ("hot-calls", &[2, 8]),
+        ("osr-heat", &[0, 500, 75_000]),
+        ("osr-outer-trips", &[0, 4]),
+        ("deopt-limit", &[1, 3, 50]),
+        ("recompile-limit", &[1, 2, 4]),
+        ("prune-size", &[0, 0, 4]),
+    ];
+    choices.iter().map(|(name, values)| format!("{name}={}", values[rng.usize(..values.len())])).collect()
+}
+
+/// A few that differ from their defaults. No pass may count on another, so those are left out too.
+fn compiler_options(rng: &mut Rng) -> Vec<String> {
+    let mut options = Vec::new();
+    for setting in Options::default().settings() {
+        let is_pass = PASSES.iter().any(|pass| pass.name == setting.name);
+        let rarity = if is_pass { 16 } else { 8 };
+        if SPECIAL.contains(&&*setting.name) || setting.name == NEVER_VARIED || rng.u8(..rarity) > 0 {
+            continue;
+        }
+        if let Some(value) = other_value(&setting.value, rng)
+            && Options::default().set(&setting.name, &value).is_ok()
+        {
+            options.push(format!("{}={value}", setting.name));
+        }
+    }
+    for choice in CHOICES {
+        if rng.u8(..4) == 0 {
+            options.push(choice.into());
+        }
+    }
+    if rng.u8(..3) == 0 {
+        options.extend(["inline-tiny=400", "inline-size=400"].map(String::from));
+    }
+    // `vm bisect` counts on a body being right wherever its rewrites stop.
+    if rng.u8(..8) == 0 {
+        options.push(format!("transform-limit={}", rng.u8(..40)));
+    }
+    options
+}
+
+fn other_value(default: &str, rng: &mut Rng) -> Option<String> {
+    if let Ok(switch) = default.parse::<bool>() {
+        return Some((!switch).to_string());
+    }
+    let number: u64 = default.parse().ok()?;
+    Some([0, 1, 2, number / 4, 2 * number][rng.usize(..5)].to_string())
+}

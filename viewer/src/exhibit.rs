@@ -1,0 +1,179 @@
+//! All that the page shows of one compilation.
+
+use crate::graph;
+use crate::line::{Language, Line};
+use crate::listing::Listing;
+use crate::options::{self, Setting};
+use crate::origins::Origins;
+use crate::reasons::{Decision, Profile};
+use crate::source_files::SourceFiles;
+use crate::summary::Record;
+use crate::work::{Room, Work, is_baseline};
+use reprise_abi::Site;
+use reprise_bytecode::text::CodePrinter;
+use reprise_dump::format::{Compilation, Dump, Node, Original};
+use reprise_jit::{PASSES, Phase, Stage, UNCHANGED, disassemble};
+use serde::Serialize;
+
+/// The listings that follow our own IR, in the order in which they are shown.
+const BACK_END: [(Stage, Language); 8] = [
+    (Stage::Ilgen, Language::Clif),
+    (Stage::UnreachableCode, Language::Clif),
+    (Stage::ConstantPhis, Language::Clif),
+    (Stage::Egraph, Language::Clif),
+    (Stage::Lower, Language::Vcode),
+    (Stage::Regalloc, Language::Vcode),
+    (Stage::Disassembly, Language::Assembly),
+    (Stage::AllocatorLog, Language::Text),
+];
+
+/// Any other name is that of one of our passes, which this build need not have.
+const NOT_IR: [Stage; 4] = [Stage::Bytecode, Stage::Profile, Stage::Plan, Stage::Inlined];
+
+#[derive(Serialize)]
+pub struct Exhibit {
+    /// The bytecode, then the code after each pass.
+    listings: Vec<Listing>,
+    decisions: Vec<Decision>,
+    profiles: Vec<Profile>,
+    options: Vec<Setting>,
+    target: String,
+    /// Whether the baseline compiler made it, which has no IR.
+    baseline: bool,
+    origins: Origins,
+    /// The samples in the body: an offset, its site, and how many.
+    pub heat: Vec<(u32, Site, u64)>,
+    /// What a reader must know before trusting the listings.
+    notes: Vec<String>,
+}
+
+impl Exhibit {
+    /// Passes that the dump lacks are made by a replay, as far as `room` lasts.
+    pub fn new(dump: &Dump, record: &Record, room: &mut Room, files: &mut SourceFiles) -> Exhibit {
+        let mut notes = Vec::new();
+        let compilation = dump.compilation(record.request).inspect_err(|error| notes.push(error.to_string())).ok();
+        let work = Work::find(record, compilation.as_ref(), room);
+
+        let mut listings = vec![bytecode(&work, compilation.as_ref())];
+        add_our_passes(&work, &mut listings);
+        for (stage, language) in BACK_END {
+            if let Some(text) = work.text(stage) {
+                listings.push(Listing::new(stage.name(), language, text));
+            }
+        }
+        if let Some(remains) = record.remains {
+            add_remains(remains, &mut listings);
+        }
+        if let Some(Compilation { original: Original::Body { code, .. }, .. }) = &compilation {
+            add_installed(code, &mut listings);
+        }
+        compare_neighbours(&mut listings);
+
+        let origins = match &compilation {
+            Some(Compilation { id, request, .. }) => {
+                Origins::new(&listings[0].lines, request, &dump.sources(*id), files)
+            }
+            None => Origins::default(),
+        };
+        notes.extend(work.note);
+        Exhibit {
+            listings,
+            decisions: work.decisions,
+            profiles: work.profiles,
+            options: options::settings(dump, record),
+            baseline: compilation.as_ref().is_some_and(|compilation| is_baseline(compilation, record)),
+            origins,
+            heat: Vec::new(),
+            target: record.request.get("target").unwrap_or_default().into(),
+            notes,
+        }
+    }
+}
+
+/// The method, then each inlined copy of another.
+fn bytecode(work: &Work, compilation: Option<&Compilation>) -> Listing {
+    let request = compilation.map(|compilation| &compilation.request);
+    let mut text = match (work.text(Stage::Bytecode), request) {
+        (Some(recorded), _) => recorded.to_owned(),
+        (None, Some(request)) => {
+            let root = request.root();
+            CodePrinter::new(&request.declarations, root.method, &root.code).numbered(0).to_string()
+        }
+        (None, None) => String::new(),
+    };
+    text += work.text(Stage::Inlined).unwrap_or_default();
+    let mut listing = Listing::new(Stage::Bytecode.name(), Language::Bytecode, &text);
+    if let Some(request) = request {
+        listing.blocks = graph::of_bytecode(&request.root().code, &listing.lines);
+    }
+    listing
+}
+
+fn add_our_passes(work: &Work, listings: &mut Vec<Listing>) {
+    for (name, text) in &work.passes {
+        let mut others = NOT_IR.into_iter().chain(BACK_END.map(|(stage, _)| stage));
+        if others.any(|stage| stage.name() == *name) {
+            continue;
+        }
+        let mut listing =
+            if text == UNCHANGED { Listing::unchanged(name) } else { Listing::new(name, Language::Ir, text) };
+        listing.meaning = PASSES.iter().find(|pass| pass.name == *name).map(|pass| pass.summary);
+        listings.push(listing);
+    }
+}
+
+/// The crashed thread's own IR and CLIF each go after the re-run's, so that any difference between the two shows.
+fn add_remains(remains: &Node, listings: &mut Vec<Listing>) {
+    if let Some(ir) = remains.child("ir") {
+        let crashed = Listing::new("crashed-ir", Language::Ir, &ir.text);
+        let last = listings.iter().rfind(|listing| listing.language == Language::Ir && !listing.unchanged);
+        let is_past_it = remains.child("clif").is_some();
+        if !is_past_it || last.is_none_or(|last| !is_same_code(&last.lines, &crashed.lines)) {
+            let place = listings.iter().rposition(|listing| listing.language == Language::Ir);
+            listings.insert(place.unwrap_or(0) + 1, crashed);
+        }
+    }
+    if let Some(clif) = remains.child("clif") {
+        let last_ir = listings.iter().rposition(|listing| matches!(listing.language, Language::Ir | Language::Clif));
+        listings.insert(last_ir.unwrap_or(0) + 1, Listing::new("crashed-clif", Language::Clif, &clif.text));
+    }
+    // Cranelift prints the allocator's result only once it has emitted the code. Until then there is only the raw one.
+    let has_only_raw_allocation = remains.get("phase") == Some(Phase::Emit.name())
+        && listings.iter().all(|listing| listing.name != Stage::Regalloc.name());
+    if let Some(node) = remains.child("machine").filter(|_| has_only_raw_allocation) {
+        let mut listing = Listing::new(Stage::Regalloc.name(), Language::Text, &node.text);
+        listing.meaning = Some("Assigned real registers. This is its raw result, as the crashed thread held it.");
+        listings.push(listing);
+        return;
+    }
+    for (element, name) in [("verifier", "verifier"), ("machine", "crashed-machine")] {
+        if let Some(node) = remains.child(element) {
+            listings.push(Listing::new(name, Language::Text, &node.text));
+        }
+    }
+}
+
+/// Adds the code that ran, unless the re-run's disassembly is that very code.
+fn add_installed(code: &[u8], listings: &mut Vec<Listing>) {
+    let text: String = disassemble(code, &[]).iter().map(|line| format!("{line}\n")).collect();
+    let installed = Listing::new("installed", Language::Assembly, &text);
+    match listings.iter().position(|listing| listing.language == Language::Assembly) {
+        Some(recompiled) if is_same_code(&listings[recompiled].lines, &installed.lines) => {}
+        Some(recompiled) => listings.insert(recompiled + 1, installed),
+        None => listings.push(installed),
+    }
+}
+
+/// Installed code has no sites, so those do not count.
+fn is_same_code(a: &[Line], b: &[Line]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.number == b.number && a.text == b.text)
+}
+
+fn compare_neighbours(listings: &mut [Listing]) {
+    let mut changed = listings.iter_mut().filter(|listing| !listing.unchanged);
+    let Some(mut before) = changed.next() else { return };
+    for listing in changed {
+        listing.compare_with(before);
+        before = listing;
+    }
+}

@@ -1,0 +1,138 @@
+//! What a compilation showed of its work: from the dump if that has it all, and otherwise from a replay.
+
+use crate::reasons::{self, Decision, Profile};
+use crate::summary::{Brief, Record};
+use reprise_dump::format::{Compilation, Node, Original, decisions_node, profiles_node};
+use reprise_dump::rerun::{Replayed, replay};
+use reprise_ir::BUILD;
+use reprise_jit::{Detail, Phase, Stage};
+use std::borrow::Cow;
+use std::time::Duration;
+
+/// The time that the viewer gives a compilation of its own.
+const REPLAY_TIME: Duration = Duration::from_secs(10);
+
+/// How many bytes of passes that the dump lacks may be added to a page: first of all passes, and then of the brief ones.
+const FULL_BYTES: usize = 48 << 20;
+const BRIEF_BYTES: usize = 256 << 20;
+
+pub struct Room {
+    bytes: usize,
+    /// Whether the dump was made without passes on purpose, so that a replay is nothing to remark on.
+    expects_replays: bool,
+}
+
+impl Room {
+    pub fn new(expects_replays: bool) -> Room {
+        Room { bytes: FULL_BYTES + BRIEF_BYTES, expects_replays }
+    }
+
+    fn detail(&self) -> Detail {
+        match self.bytes {
+            0 => Detail::None,
+            1..=BRIEF_BYTES => Detail::Brief,
+            _ => Detail::Full,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Work<'a> {
+    /// The name and the text of each pass, in order.
+    pub passes: Vec<(&'a str, Cow<'a, str>)>,
+    pub decisions: Vec<Decision>,
+    pub profiles: Vec<Profile>,
+    /// What a reader must know about where this comes from.
+    pub note: Option<String>,
+}
+
+impl<'a> Work<'a> {
+    /// A replay takes the size of its passes from `room`, and there is none once that is used up.
+    pub fn find(record: &Record<'a>, compilation: Option<&Compilation>, room: &mut Room) -> Work<'a> {
+        let recorded = record.recompilation.map(Work::recorded).unwrap_or_default();
+        let brief = Brief::of(record);
+        let has_ir = compilation.is_none_or(|compilation| !is_baseline(compilation, record));
+        let has_finished = brief.result.as_ref().is_some_and(|result| result != "timeout");
+        // A re-run that went another way, or by other counts, is evidence, which a replay must not replace.
+        if brief.hung_again
+            || has_finished && (!brief.faithful || brief.live || recorded.is_whole(record, &brief, has_ir))
+        {
+            return recorded;
+        }
+        let detail = room.detail();
+        let replayed = match compilation {
+            Some(compilation) if detail != Detail::None && !hangs(compilation) => {
+                replay(compilation, detail, REPLAY_TIME).ok()
+            }
+            _ => None,
+        };
+        let note = match replayed {
+            Some(replayed) if replayed.verdict.outcome.is_faithful() => {
+                room.bytes = room.bytes.saturating_sub(replayed.passes.iter().map(|(_, text)| text.len()).sum());
+                let note = if detail == Detail::Brief && has_ir {
+                    Some("The page had no room for this body's IR. `vm run --trace-jit METHOD` prints it.".into())
+                } else if room.expects_replays {
+                    None
+                } else {
+                    Some(format!("The dump lacks some passes, so these are from a replay: {}.", replayed.verdict))
+                };
+                return Work { note, ..Work::replayed(replayed) };
+            }
+            Some(replayed) => format!("The dump lacks some passes, and a replay gave: {}.", replayed.verdict),
+            None => format!("Some passes may be missing. Try `vm replay DUMP --request {} --trace`.", brief.id),
+        };
+        Work { note: Some(note), ..recorded }
+    }
+
+    fn recorded(recompilation: &'a Node) -> Work<'a> {
+        let mut passes = Vec::new();
+        for pass in recompilation.all("pass") {
+            passes.push((pass.get("name").unwrap_or("?"), pass.text.as_str().into()));
+        }
+        Work {
+            passes,
+            decisions: recompilation.child("decisions").map(reasons::decisions).unwrap_or_default(),
+            profiles: recompilation.child("profiles").map(reasons::profiles).unwrap_or_default(),
+            note: None,
+        }
+    }
+
+    fn replayed(Replayed { passes, profiles, decisions, .. }: Replayed) -> Work<'a> {
+        Work {
+            passes: passes.into_iter().map(|(stage, text)| (stage.name(), text.into())).collect(),
+            decisions: reasons::decisions(&decisions_node(&decisions)),
+            profiles: reasons::profiles(&profiles_node(&profiles)),
+            note: None,
+        }
+    }
+
+    pub fn text(&self, stage: Stage) -> Option<&str> {
+        let (_, text) = self.passes.iter().find(|(name, _)| *name == stage.name())?;
+        Some(text)
+    }
+
+    /// Whether it has every pass that the compilation came to, at full length.
+    fn is_whole(&self, record: &Record, brief: &Brief, has_ir: bool) -> bool {
+        let has = |stage| self.text(stage).is_some();
+        let crashed_in = brief.crashed.as_ref().and_then(|phase| phase.parse::<Phase>().ok());
+        let has_every_pass = match crashed_in {
+            None => has(Stage::Disassembly) && (has(Stage::Ilgen) || !has_ir),
+            Some(Phase::Baseline) => has(Stage::Bytecode),
+            Some(phase) if phase > Phase::Ilgen => has(Stage::Ilgen),
+            // There was no IR of ours to show.
+            Some(phase) if phase == Phase::Build || record.is_version_1() => has(Stage::Bytecode),
+            Some(_) => has(Stage::Ir(BUILD)),
+        };
+        let mut nodes = record.recompilation.iter().flat_map(|node| &node.children);
+        has_every_pass && nodes.all(|node| node.get("cut").is_none())
+    }
+}
+
+/// Whether the compilation went from bytecode straight to machine code. The compiler of version 1 never did.
+pub fn is_baseline(compilation: &Compilation, record: &Record) -> bool {
+    !record.is_version_1() && reprise_jit::is_baseline(&compilation.request)
+}
+
+fn hangs(compilation: &Compilation) -> bool {
+    matches!(&compilation.original, Original::Crash(failure) if failure.is_hang())
+}
