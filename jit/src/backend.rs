@@ -1,4 +1,4 @@
-//! Cranelift: its settings, its optimiser step by step, and its code generator.
+//! Cranelift: its settings, its optimiser pass by pass, and its code generator.
 
 use crate::arch::TRIPLE;
 use crate::backend_log;
@@ -47,7 +47,7 @@ pub fn isa(request: &Request, allocator_log: bool) -> Result<OwnedTargetIsa, Err
     builder.finish(settings::Flags::new(shared)).map_err(refused)
 }
 
-/// What `Context::optimize` does, step by step. Calling that and then `Context::compile` would optimise twice.
+/// What `Context::optimize` does, pass by pass. Calling that and then `Context::compile` would optimise twice.
 pub fn optimise(clif: &mut Context, isa: &dyn TargetIsa, run_egraph: bool, trace: &mut dyn Trace) -> Result<(), Error> {
     clif.verify_if(isa)?;
     clif.compute_cfg();

@@ -3,6 +3,7 @@
 use crate::arch::saved_registers;
 use crate::error::Error;
 use crate::locations::{INJECTED, SunkLoads, trap_of};
+use crate::request::Request;
 use cranelift_codegen::ir::TrapCode;
 use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler};
 use reprise_abi::arch::SavedRegisters;
@@ -84,13 +85,13 @@ impl Body {
     }
 
     /// Takes the code, and makes the tables that say where each byte comes from and which instructions may trap.
-    pub(crate) fn pack(code: &CompiledCode, osr: Option<Bci>, sunk: &SunkLoads) -> Result<Body, Error> {
+    pub(crate) fn pack(code: &CompiledCode, request: &Request, sunk: &SunkLoads) -> Result<Body, Error> {
         if !code.buffer.relocs().is_empty() {
             return Err(Error::NeedsLibrary);
         }
         let mut body = Body { code: code.code_buffer().to_vec(), ..Body::default() };
         // The prologue has no location, and would otherwise count as the method's first instruction.
-        if let Some(header) = osr {
+        if let Some(header) = request.osr {
             body.place(0, header);
         }
         let mut traps = code.buffer.traps().to_vec();

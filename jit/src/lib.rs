@@ -11,8 +11,11 @@
 //!   Request --reprise_ir--> Graph --lower--> CLIF --backend--> machine code --body--> Body
 //! ```
 //!
-//! `pipeline` runs those steps. All that is decided about a body is decided by the passes of `reprise_ir`.
+//! Begin with `pipeline`. All that is decided about a body is decided by the passes of `reprise_ir`.
 //! Most profiling bodies take a short cut instead: `baseline` goes from bytecode straight to machine code.
+//!
+//! A *pass* rewrites an IR, ours or Cranelift's. A [`Phase`] is a stretch of time that a crash is put down to: one of our
+//! passes, or a part of what follows them. A [`Stage`] is a listing in a trace.
 
 mod arch;
 mod backend;
@@ -24,16 +27,17 @@ mod error;
 mod explain;
 pub mod fault;
 mod gather;
-mod hidden;
 mod live_ranges;
 mod locations;
 mod lower;
+mod observer;
 mod phase;
 mod pipeline;
-mod planted;
+mod preview;
 mod progress;
 mod request;
 mod snapshot;
+mod stopped;
 mod trace;
 pub mod tuning;
 
@@ -47,9 +51,11 @@ pub use explain::{Decision, Profile, SiteCount};
 pub use gather::gather;
 pub use locations::trap_of;
 pub use phase::Phase;
-pub use pipeline::{Clif, Preview, clif_settings, compile, decisions, export_clif, preview, preview_clif, translates};
-pub use progress::{Progress, Remains};
+pub use pipeline::compile;
+pub use preview::{Clif, Preview, clif_settings, decisions, export_clif, preview, preview_clif};
+pub use progress::Progress;
 pub use reprise_ir::{ExitReason, Oversized, PASSES, Runs, settings};
 pub use request::{Marks, Numbering, Request, Unit};
 pub use snapshot::Snapshot;
+pub use stopped::StoppedCompilation;
 pub use trace::{Detail, NoTrace, Stage, Trace, UNCHANGED};

@@ -1,4 +1,4 @@
-//! The steps of a compilation, as a crash report names them.
+//! The phases of a compilation, as a crash report names them.
 
 use reprise_ir::passes::inline;
 use reprise_ir::{BUILD, PASSES};

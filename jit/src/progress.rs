@@ -1,18 +1,15 @@
 //! What each thread's compilation has reached, for whoever examines the thread after a crash.
 #![expect(unsafe_code)]
 
-use crate::arch::disassemble;
-use crate::fault::Kind;
 use crate::phase::Phase;
 use crate::request::Request;
-use crate::{backend, backend_log};
+use crate::{backend_log, fault};
 use cranelift_codegen::timing::{self, Profiler};
 use cranelift_codegen::{CompiledCode, Context};
 use reprise_bytecode::MethodId;
-use reprise_ir::{Graph, StoppedGraph};
+use reprise_ir::Graph;
 use std::any::Any;
 use std::cell::Cell;
-use std::fmt::{self, Display, from_fn};
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{NonNull, null_mut};
@@ -28,11 +25,11 @@ pub struct Progress {
     level: AtomicU32,
     /// The address of the request as plain data, or zero.
     published: AtomicU64,
-    request: AtomicPtr<Request>,
-    graph: AtomicPtr<Graph>,
-    clif: AtomicPtr<Context>,
-    allocation: AtomicPtr<regalloc2::Ctx>,
-    code: AtomicPtr<CompiledCode>,
+    pub(crate) request: AtomicPtr<Request>,
+    pub(crate) graph: AtomicPtr<Graph>,
+    pub(crate) clif: AtomicPtr<Context>,
+    pub(crate) allocation: AtomicPtr<regalloc2::Ctx>,
+    pub(crate) code: AtomicPtr<CompiledCode>,
 }
 
 thread_local! {
@@ -49,8 +46,6 @@ thread_local! {
             code: AtomicPtr::new(null_mut()),
         }
     };
-    /// The injected fault that waits for one of Cranelift's passes.
-    static ARMED: Cell<Option<(timing::Pass, Kind)>> = const { Cell::new(None) };
     static WATCHING: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -88,28 +83,6 @@ impl Progress {
         PROGRESS.with(|progress| progress.published.store(address, SeqCst));
     }
 
-    /// What the compilation has made so far.
-    ///
-    /// # Safety
-    /// The compiling thread must stay stopped while the result is in use.
-    ///
-    /// The request and the machine code are never written, so they are whole. But the thread may have stopped under
-    /// a `&mut` to the IR or the allocation. Rust promises nothing about reading those: as in a debugger, one sees
-    /// whatever has reached memory. So any use of them must be ready to crash, and must only describe them.
-    pub unsafe fn remains(&self) -> Option<Remains<'_>> {
-        // SAFETY: `Compiling` and `Lent` clear each pointer before its target goes, and the thread is stopped.
-        unsafe {
-            Some(Remains {
-                phase: self.phase()?,
-                request: self.request.load(SeqCst).as_ref()?,
-                graph: self.graph.load(SeqCst).as_ref(),
-                clif: self.clif.load(SeqCst).as_ref(),
-                allocation: self.allocation.load(SeqCst).as_ref(),
-                code: self.code.load(SeqCst).as_ref(),
-            })
-        }
-    }
-
     /// Forgets a compilation that was left without unwinding.
     pub fn reset() {
         PROGRESS.with(|progress| {
@@ -120,71 +93,9 @@ impl Progress {
             progress.allocation.store(null_mut(), SeqCst);
             progress.code.store(null_mut(), SeqCst);
         });
-        ARMED.set(None);
+        fault::disarm();
         backend_log::stop();
     }
-}
-
-/// The state of a compilation that stopped.
-pub struct Remains<'a> {
-    pub phase: Phase,
-    pub request: &'a Request,
-    graph: Option<&'a Graph>,
-    clif: Option<&'a Context>,
-    allocation: Option<&'a regalloc2::Ctx>,
-    code: Option<&'a CompiledCode>,
-}
-
-impl Remains<'_> {
-    pub fn ir(&self) -> Option<StoppedGraph> {
-        StoppedGraph::of(self.graph?)
-    }
-
-    pub fn clif(&self) -> Option<impl Display> {
-        Some(self.clif?.func.display())
-    }
-
-    /// What the verifiers find. Wrong IR often crashes only a later phase, so ours is asked in all of them.
-    pub fn findings(&self) -> Option<String> {
-        if let Some(problem) = self.ir()?.problem() {
-            return Some(format!("the IR is invalid {problem}"));
-        }
-        Some(self.problem_in_clif().unwrap_or_else(|| "no errors".into()))
-    }
-
-    /// The CLIF is of interest until it has been lowered.
-    fn problem_in_clif(&self) -> Option<String> {
-        if self.phase > Phase::Lower {
-            return None;
-        }
-        let function = &self.clif?.func;
-        let isa = backend::isa(self.request, false).ok()?;
-        Some(cranelift_codegen::verify_function(function, &*isa).err()?.to_string())
-    }
-
-    /// The machine code, or else the register allocation. Cranelift keeps its VCode to itself; a re-run shows that.
-    pub fn machine_form(&self) -> Option<impl Display> {
-        if self.phase < Phase::Regalloc {
-            return None;
-        }
-        let allocation = &self.allocation?.output;
-        Some(from_fn(move |f| match self.code {
-            Some(code) => disassemble(code.code_buffer(), &[]).iter().try_for_each(|line| writeln!(f, "{line}")),
-            None if self.phase == Phase::Regalloc => writeln!(f, "no registers were assigned yet"),
-            None => write_allocation(f, allocation),
-        }))
-    }
-}
-
-fn write_allocation(f: &mut fmt::Formatter, allocation: &regalloc2::Output) -> fmt::Result {
-    writeln!(f, "{} spill slots", allocation.num_spillslots)?;
-    for index in 0..allocation.inst_alloc_offsets.len() {
-        writeln!(f, "inst{index}: {:?}", allocation.inst_allocs(regalloc2::Inst::new(index)))?;
-    }
-    for (point, edit) in &allocation.edits {
-        writeln!(f, "{point:?}: {edit:?}")?;
-    }
-    Ok(())
 }
 
 /// Marks this thread as compiling, until dropped.
@@ -213,36 +124,36 @@ impl Drop for Compiling<'_> {
 ///
 /// It holds a raw pointer, and each borrow is made from that. A pointer taken from a local or a `Box` would become
 /// invalid at the next `&mut` to it.
-pub(crate) struct Lent<T> {
+pub(crate) struct Tracked<T> {
     value: NonNull<T>,
     field: fn(&Progress) -> &AtomicPtr<T>,
 }
 
-impl Lent<Graph> {
-    pub fn graph(graph: Graph) -> Lent<Graph> {
-        Lent::new(graph, |progress| &progress.graph)
+impl Tracked<Graph> {
+    pub fn graph(graph: Graph) -> Tracked<Graph> {
+        Tracked::new(graph, |progress| &progress.graph)
     }
 }
 
-impl Lent<Context> {
-    pub fn clif() -> Lent<Context> {
-        Lent::new(Context::new(), |progress| &progress.clif)
+impl Tracked<Context> {
+    pub fn clif() -> Tracked<Context> {
+        Tracked::new(Context::new(), |progress| &progress.clif)
     }
 }
 
-impl Lent<regalloc2::Ctx> {
-    pub fn allocation() -> Lent<regalloc2::Ctx> {
-        Lent::new(regalloc2::Ctx::default(), |progress| &progress.allocation)
+impl Tracked<regalloc2::Ctx> {
+    pub fn allocation() -> Tracked<regalloc2::Ctx> {
+        Tracked::new(regalloc2::Ctx::default(), |progress| &progress.allocation)
     }
 }
 
-impl Lent<CompiledCode> {
-    pub fn code(code: CompiledCode) -> Lent<CompiledCode> {
-        Lent::new(code, |progress| &progress.code)
+impl Tracked<CompiledCode> {
+    pub fn code(code: CompiledCode) -> Tracked<CompiledCode> {
+        Tracked::new(code, |progress| &progress.code)
     }
 }
 
-impl<T> Lent<T> {
+impl<T> Tracked<T> {
     pub fn into_inner(self) -> T {
         let this = std::mem::ManuallyDrop::new(self);
         PROGRESS.with(|progress| (this.field)(progress).store(null_mut(), SeqCst));
@@ -250,14 +161,14 @@ impl<T> Lent<T> {
         *unsafe { Box::from_raw(this.value.as_ptr()) }
     }
 
-    fn new(value: T, field: fn(&Progress) -> &AtomicPtr<T>) -> Lent<T> {
+    fn new(value: T, field: fn(&Progress) -> &AtomicPtr<T>) -> Tracked<T> {
         let value = NonNull::from(Box::leak(Box::new(value)));
         PROGRESS.with(|progress| field(progress).store(value.as_ptr(), SeqCst));
-        Lent { value, field }
+        Tracked { value, field }
     }
 }
 
-impl<T> Deref for Lent<T> {
+impl<T> Deref for Tracked<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -266,14 +177,14 @@ impl<T> Deref for Lent<T> {
     }
 }
 
-impl<T> DerefMut for Lent<T> {
+impl<T> DerefMut for Tracked<T> {
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: this owns the value, and nothing else reads it while this thread runs.
         unsafe { self.value.as_mut() }
     }
 }
 
-impl<T> Drop for Lent<T> {
+impl<T> Drop for Tracked<T> {
     fn drop(&mut self) {
         PROGRESS.with(|progress| (self.field)(progress).store(null_mut(), SeqCst));
         // SAFETY: it came from a box, and the only other pointer to it is gone.
@@ -283,10 +194,6 @@ impl<T> Drop for Lent<T> {
 
 pub(crate) fn enter(phase: Phase) {
     PROGRESS.with(|progress| progress.phase.store(phase.code(), SeqCst));
-}
-
-pub(crate) fn arm(fault: Option<(timing::Pass, Kind)>) {
-    ARMED.set(fault);
 }
 
 /// Cranelift tells its profiler when each pass starts, which is our only view into its back end.
@@ -301,11 +208,7 @@ impl Profiler for PassWatcher {
             _ => {}
         }
         backend_log::pass_started(pass);
-        if let Some((awaited, kind)) = ARMED.get()
-            && awaited == pass
-        {
-            kind.strike();
-        }
+        fault::cranelift_pass_started(pass);
         Box::new(())
     }
 }

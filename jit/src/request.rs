@@ -1,7 +1,7 @@
 //! All that can influence a compilation.
 
 use crate::arch::Target;
-use crate::fault::{Fault, Miscompile};
+use crate::fault::{Fault, Injector, Miscompile};
 use crate::snapshot::Snapshot;
 use reprise_abi::{Level, ProfileLayout};
 use reprise_bytecode::{
@@ -94,6 +94,20 @@ impl Request {
             hooks: self.hooks,
             options: &self.options.passes,
         }
+    }
+
+    /// The part of it that the passes must not know.
+    pub(crate) fn injector(&self) -> Injector<'_> {
+        let mut injector = Injector::new(self.root().method, self.level);
+        for Unit { method, code, marks, .. } in &self.units {
+            for fault in &marks.faults {
+                injector.add_crash(fault, *method, code);
+            }
+            if let Some(how) = marks.miscompile {
+                injector.add_miscompile(how, *method, &self.declarations.method(*method).name);
+            }
+        }
+        injector
     }
 
     /// A unit's profile, as a `.bc` file would state it.

@@ -1,7 +1,7 @@
 //! How a compilation shows its work. Tracing never changes the code.
 
 use crate::explain::{Decision, Profile};
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, from_fn};
 
 /// The listings that a compilation can show, in the order that it makes them. `@` and a hexadecimal site link the
 /// lines of one to those of another.
@@ -106,6 +106,10 @@ impl dyn Trace + '_ {
             self.record(stage, &text);
         }
     }
+}
+
+pub(crate) fn lines<I: IntoIterator<Item: Display> + Clone>(items: I) -> impl Display {
+    from_fn(move |f| items.clone().into_iter().try_for_each(|item| writeln!(f, "{item}")))
 }
 
 pub struct NoTrace;

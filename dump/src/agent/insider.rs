@@ -11,7 +11,7 @@ use crate::settings::DumpStep;
 use crate::writer::{Compiling, Insider, Thread};
 use reprise_abi::Registers;
 use reprise_bytecode::MethodId;
-use reprise_jit::{Progress, Remains, Request};
+use reprise_jit::{Progress, StoppedCompilation, Request};
 use reprise_stack::{Catalog, Signal, arch};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
@@ -65,10 +65,10 @@ impl<'a> Parked<'a> {
 }
 
 impl Insider for Parked<'_> {
-    fn remains(&self) -> Option<Remains<'_>> {
+    fn remains(&self) -> Option<StoppedCompilation<'_>> {
         self.incident.phase?;
         // SAFETY: the thread is parked, and every use of the result is an attempt.
-        unsafe { self.progress().remains() }
+        unsafe { StoppedCompilation::of(self.progress()) }
     }
 
     fn refresh(&self, request: &Request) -> Option<Request> {

@@ -11,7 +11,7 @@ use crate::settings::DumpStep;
 use reprise_bytecode::text::CodePrinter;
 use reprise_bytecode::{Bci, MethodId};
 use reprise_jit::tuning::Options;
-use reprise_jit::{Detail, Remains, Request};
+use reprise_jit::{Detail, StoppedCompilation, Request};
 use reprise_stack::archive::Damage;
 use reprise_stack::walk::Memory;
 use std::fmt::Display;
@@ -225,7 +225,7 @@ fn method_in_program(request: &Request) -> Option<MethodId> {
 }
 
 /// Writes what a stopped compilation had made.
-fn write_remains(writer: &mut Writer, remains: &Remains) {
+fn write_remains(writer: &mut Writer, remains: &StoppedCompilation) {
     if !writer.file.open(&Node::new("ilOfCrashedThread").with("phase", remains.phase)) {
         return;
     }

@@ -5,7 +5,7 @@ use crate::format::Node;
 use crate::settings::{DumpStep, Event};
 use reprise_abi::Registers;
 use reprise_bytecode::MethodId;
-use reprise_jit::{Phase, Remains, Request};
+use reprise_jit::{Phase, StoppedCompilation, Request};
 use reprise_stack::arch::{GeneralRegisters, walk_registers};
 use reprise_stack::walk::Guest;
 use reprise_stack::{Role, Signal};
@@ -46,7 +46,7 @@ pub struct Compiling {
 /// What only the agent can add to a dump, since it is in the process.
 pub(crate) trait Insider {
     /// What the thread's compilation had made.
-    fn remains(&self) -> Option<Remains<'_>>;
+    fn remains(&self) -> Option<StoppedCompilation<'_>>;
 
     /// The request as the VM would make it now.
     fn refresh(&self, request: &Request) -> Option<Request>;

@@ -2,10 +2,9 @@
 
 use super::Lowering;
 use crate::fault::Kind;
-use crate::locations::{INJECTED, NO_TRAP};
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self as clif, InstBuilder, SourceLoc, types};
+use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use reprise_abi::{CALLS, Cell, Helper, MISSED, TARGET_WAYS, offset};
 use reprise_bytecode::MethodId;
 use reprise_ir::Probe;
@@ -136,25 +135,10 @@ impl Lowering<'_> {
     }
 
     fn crash(&mut self, kind: Kind) {
-        // It is positive, which the optimiser cannot know.
         let address = self.read_context(types::I64, offset::FAULT_ADDRESS);
-        match kind {
-            Kind::Segv | Kind::Bus => _ = self.cursor.ins().store(self.regions.state, address, address, 0),
-            Kind::Trap => _ = self.cursor.ins().debugtrap(),
-            Kind::Ill => _ = self.cursor.ins().trapnz(address, NO_TRAP),
-            Kind::Fpe => {
-                let negative = self.cursor.ins().ineg(address);
-                let minus_one = self.cursor.ins().sshr_imm_u(negative, 63);
-                let least = self.cursor.ins().ishl_imm_u(minus_one, 63);
-                let site = self.cursor.srcloc();
-                self.cursor.set_srcloc(SourceLoc::new(site.bits() | INJECTED));
-                self.cursor.ins().sdiv(least, minus_one);
-                self.cursor.set_srcloc(site);
-            }
-            Kind::Abort | Kind::Panic | Kind::StackOverflow | Kind::Heap | Kind::Hang => {
-                let kind = self.int32(kind as u32);
-                self.call_helper(Helper::Strike, &[kind], None);
-            }
+        if !kind.emit(&mut self.cursor, address, self.regions.state) {
+            let kind = self.int32(kind as u32);
+            self.call_helper(Helper::Strike, &[kind], None);
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::entrance::Entrance;
 use crate::observer::{Locks, Objection, Observer, Point, holds};
 use reprise_abi::{Ctx, Level, Registers, Span};
 use reprise_bytecode::{Declarations, MethodId, Pattern};
-use reprise_jit::fault::{Fault, Kind, Miscompile, Place};
+use reprise_jit::fault::{Fault, Kind, Miscompile, Place, has_instruction};
 use reprise_jit::{Body, Marks, NoTrace, Request, Runs, Unit};
 use reprise_stack::Watchdog;
 use reprise_stack::walk::walk_current;
@@ -76,7 +76,7 @@ impl Injector {
         let meets_instruction = |unit: &Unit| match instruction {
             None => true,
             Some(mnemonic) if is_before_lowering => unit.code.insts.iter().any(|inst| inst.mnemonic() == mnemonic),
-            Some(mnemonic) => reprise_jit::translates(request, mnemonic),
+            Some(mnemonic) => has_instruction(&reprise_jit::preview(request, &mut NoTrace).graph, mnemonic),
         };
         let is_aimed_at = |unit: &Unit| self.aims_at(injection, unit.method) && meets_instruction(unit);
         if is_aimed_at(request.root()) {

@@ -7,8 +7,8 @@ use reprise_abi::arch::{PRESERVED_REGISTERS, SavedRegisters};
 pub fn saved_registers(code: &CompiledCode) -> SavedRegisters {
     let mut saved = SavedRegisters::default();
     let mut area_below_fp = 0;
-    for (_, step) in &code.buffer.unwind_info {
-        match *step {
+    for (_, inst) in &code.buffer.unwind_info {
+        match *inst {
             UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => {
                 area_below_fp = offset_downward_to_clobbers
             }

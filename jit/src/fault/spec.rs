@@ -1,13 +1,9 @@
-//! Fault injection. The faults are real: they reach the dump agent as any other crash does.
-#![expect(unsafe_code)]
+//! The faults that a request can carry, and how the command line and a dump spell them.
 
-pub use crate::hidden::HiddenCode;
-
-use crate::arch::crash;
+use super::hidden::HiddenCode;
 use reprise_ir::{BUILD, PASSES, Pass};
 use serde::{Deserialize, Serialize};
 use std::fmt;
-use std::hint::black_box;
 use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, IntoEnumIterator, VariantNames};
 
 /// Cores hold a place by its position here, so a new one comes last.
@@ -187,57 +183,4 @@ impl std::str::FromStr for Miscompile {
         }
         Miscompile::places().find(|place| place.to_string() == text).ok_or(strum::ParseError::VariantNotFound)
     }
-}
-
-/// An address that is never mapped.
-const UNMAPPED: u64 = 8;
-
-impl Kind {
-    /// The address that a store must go to, for the kinds that are a bad store.
-    pub fn bad_address(self) -> u64 {
-        if self != Kind::Bus {
-            return UNMAPPED;
-        }
-        // SAFETY: makes a new mapping of a new, empty file. A store to it has no page to go to.
-        unsafe {
-            let file = libc::memfd_create(c"reprise-fault".as_ptr(), libc::MFD_CLOEXEC);
-            let page = libc::mmap(std::ptr::null_mut(), 1, libc::PROT_WRITE, libc::MAP_SHARED, file, 0);
-            libc::close(file);
-            page as u64
-        }
-    }
-
-    /// Crashes this thread.
-    #[inline(never)]
-    pub fn strike(self) -> ! {
-        // SAFETY: there is none. These are the crashes that were asked for, and none of them returns.
-        unsafe {
-            match self {
-                Kind::Segv | Kind::Bus => crash::store_to(self.bad_address()),
-                Kind::Ill => crash::illegal_instruction(),
-                Kind::Fpe => crash::divide_by_zero(),
-                Kind::Trap => crash::breakpoint(),
-                Kind::Abort => std::process::abort(),
-                Kind::Panic => panic!("injected fault"),
-                Kind::StackOverflow => _ = black_box(recurse(0)),
-                Kind::Heap => {
-                    // Too large for glibc's per-thread caches, so the second `free` is caught under the arena's lock.
-                    let layout = std::alloc::Layout::new::<[u64; 512]>();
-                    let blocks = [(); 3].map(|()| black_box(std::alloc::alloc(layout)));
-                    std::alloc::dealloc(black_box(blocks[1]), layout);
-                    std::alloc::dealloc(black_box(blocks[1]), layout);
-                }
-                Kind::Hang => loop {
-                    libc::pause();
-                },
-            }
-        }
-        std::process::abort()
-    }
-}
-
-#[expect(unconditional_recursion)]
-fn recurse(depth: u64) -> u64 {
-    let frame = black_box([depth; 128]);
-    recurse(depth + 1) + black_box(&frame)[0]
 }

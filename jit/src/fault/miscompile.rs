@@ -1,0 +1,77 @@
+//! The wrong rewrites. `Miscompile` says what each is for.
+
+use cranelift_codegen::ir::{Function, InstructionData, Opcode};
+use reprise_abi::Site;
+use reprise_bytecode::{BinaryOp, MethodId, Type};
+use reprise_ir::{Block, ExitReason, Graph, Inst, Op, State, Value};
+
+fn spoil_first_integer<'v>(graph: &mut Graph, values: impl Iterator<Item = &'v mut Value>, user: Inst) {
+    for value in values {
+        let (add, one) = match graph.type_of(*value) {
+            Type::I32 => (BinaryOp::I32Add, graph.constant(1_i32)),
+            Type::I64 => (BinaryOp::I64Add, graph.constant(1_i64)),
+            _ => continue,
+        };
+        let sum = graph.insert_before(user, Op::Binary(add), &[*value, one]);
+        *value = graph.result(sum);
+        return;
+    }
+}
+
+pub fn spoil_result(graph: &mut Graph, block: Block) {
+    let end = graph.last(block);
+    if graph[end].op == Op::Return {
+        let mut results = graph.args(end);
+        spoil_first_integer(graph, results.iter_mut(), end);
+        graph.set_args(end, &results);
+    }
+}
+
+pub fn swap_two_params(graph: &mut Graph, entry: Block) {
+    let types: Vec<Type> = graph[entry].params.iter().map(|&param| graph.type_of(param)).collect();
+    for second in 1..types.len() {
+        if let Some(first) = types[..second].iter().position(|&ty| ty == types[second]) {
+            graph[entry].params.swap(first, second);
+            return;
+        }
+    }
+}
+
+/// If the block ends in a guard, makes it go on as if the guard had held.
+pub fn drop_guard(graph: &mut Graph, block: Block) {
+    let branch = graph.last(block);
+    let Op::Branch { .. } = graph[branch].op else { return };
+    let is_pruned = |edge: &reprise_ir::Edge| {
+        matches!(graph[graph.last(edge.to)].op, Op::Deopt { reason: ExitReason::UnseenBlock, .. })
+    };
+    let (scope, bci) = graph.locate(graph[branch].site);
+    let tests_a_target = matches!(scope.method.unit.code.insts[bci as usize], reprise_bytecode::Inst::Call(_));
+    if tests_a_target {
+        graph.keep_only_edge(block, 1);
+    } else if let Some(pruned) = graph.edges(block).iter().position(is_pruned) {
+        graph.keep_only_edge(block, 1 - pruned);
+    }
+}
+
+/// A copy of the state, in which the first integer in each frame of these methods is one too high.
+pub fn spoil_state(graph: &mut Graph, state: State, deopt: Inst, methods: &[MethodId]) -> State {
+    let mut frame = graph[state].clone();
+    frame.outer = frame.outer.map(|outer| spoil_state(graph, outer, deopt, methods));
+    if methods.contains(&frame.method) {
+        spoil_first_integer(graph, frame.live.iter_mut().map(|(_, value)| value), deopt);
+    }
+    graph.add_state(frame)
+}
+
+pub fn add_instead_of_multiplying(function: &mut Function, is_wanted_at: impl Fn(Site) -> bool) {
+    let insts: Vec<_> = function.layout.blocks().flat_map(|block| function.layout.block_insts(block)).collect();
+    for inst in insts {
+        let location = function.srcloc(inst);
+        let site = if location.is_default() { 0 } else { location.bits() };
+        if let InstructionData::Binary { opcode: opcode @ Opcode::Imul, .. } = &mut function.dfg.insts[inst]
+            && is_wanted_at(site)
+        {
+            *opcode = Opcode::Iadd;
+        }
+    }
+}

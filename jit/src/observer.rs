@@ -1,0 +1,107 @@
+//! The one observer of a compilation. It is told of each boundary between passes and phases, and serves the crash
+//! report, the trace and fault injection, so that the compiler itself need know none of them.
+
+use crate::arch::disassemble;
+use crate::body::Body;
+use crate::explain;
+use crate::fault::Injector;
+use crate::phase::Phase;
+use crate::progress;
+use crate::request::Request;
+use crate::trace::{Stage, Trace, UNCHANGED, lines};
+use cranelift_codegen::ir::Function;
+use reprise_bytecode::text::CodePrinter;
+use reprise_ir::{Decision, Graph, MethodCopy};
+use std::fmt::{Display, from_fn};
+
+pub struct Observer<'a> {
+    request: &'a Request,
+    pub trace: &'a mut dyn Trace,
+    injector: Injector<'a>,
+    last_listing: String,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(request: &'a Request, trace: &'a mut dyn Trace) -> Observer<'a> {
+        Observer { request, trace, injector: request.injector(), last_listing: String::new() }
+    }
+
+    /// For a tool that wants to see the code of a request, even of one that is meant to crash the compiler.
+    pub fn without_crashes(mut self) -> Observer<'a> {
+        self.injector.spare_the_compiler();
+        self
+    }
+
+    pub fn with_trace<'b>(&'b self, trace: &'b mut dyn Trace) -> Observer<'b> {
+        Observer { request: self.request, trace, injector: self.injector.clone(), last_listing: String::new() }
+    }
+
+    pub fn begin(&mut self) {
+        let root = self.request.root();
+        let bytecode = CodePrinter::new(&self.request.declarations, root.method, &root.code);
+        self.trace.show(Stage::Bytecode, bytecode.numbered(0));
+    }
+
+    pub fn enter(&mut self, phase: Phase) {
+        progress::enter(phase);
+        self.injector.enter(phase);
+    }
+
+    pub fn after_last_pass(&mut self, graph: &mut Graph, run_egraph: bool) {
+        self.injector.after_last_pass(graph, run_egraph);
+    }
+
+    /// Shows why the IR has become what it is.
+    pub fn explain(&mut self, graph: &Graph, decisions: &[Decision]) {
+        if self.trace.wants(Stage::Profile) {
+            let profiles = explain::profiles(self.request, graph);
+            self.trace.show(Stage::Profile, from_fn(|f| profiles.iter().try_for_each(|profile| profile.fmt(f))));
+            self.trace.record_profiles(&profiles);
+        }
+        if self.trace.wants(Stage::Plan) && !decisions.is_empty() {
+            let decisions = explain::decisions(self.request, graph, decisions);
+            self.trace.show(Stage::Plan, lines(&decisions));
+            self.trace.record_decisions(&decisions);
+        }
+        if graph.scopes.len() > 1 {
+            self.trace.show(Stage::Inlined, explain::inlined_listing(graph));
+        }
+    }
+
+    pub fn block_lowered(&mut self, index: usize, blocks: usize) {
+        self.injector.block_lowered(index, blocks);
+    }
+
+    pub fn after_lowering(&mut self, function: &mut Function) {
+        self.injector.spoil_clif(Phase::Ilgen, function);
+        self.trace.show(Stage::Ilgen, function.display());
+    }
+
+    /// Cranelift is about to rewrite the function, or to make machine code of it.
+    pub fn before_cranelift(&mut self, phase: Phase, function: &mut Function) {
+        self.injector.spoil_clif(phase, function);
+    }
+
+    pub fn end(&mut self, body: &Body) {
+        self.trace.show(Stage::Disassembly, from_fn(|f| lines(&disassemble(&body.code, &body.positions)).fmt(f)));
+    }
+}
+
+impl reprise_ir::Observer for Observer<'_> {
+    fn before(&mut self, pass: &'static str) {
+        self.enter(Phase::of_pass(pass));
+    }
+
+    fn built(&mut self, graph: &mut Graph, copy: &MethodCopy) {
+        self.injector.built(graph, copy);
+    }
+
+    fn after(&mut self, pass: &'static str, graph: &mut Graph) {
+        self.injector.after_pass(pass, graph);
+        if self.trace.wants(Stage::Ir(pass)) {
+            let listing = graph.to_string();
+            self.trace.show(Stage::Ir(pass), if listing == self.last_listing { UNCHANGED } else { &listing });
+            self.last_listing = listing;
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The first phases of a compilation alone, for the tools. No injected fault crashes these.
+
+use crate::arch::TRIPLE;
+use crate::backend;
+use crate::baseline::is_baseline;
+use crate::body::Exit;
+use crate::error::Error;
+use crate::explain::{self, Decision};
+use crate::observer::Observer;
+use crate::pipeline::{build_and_optimise, lower, optimise_clif};
+use crate::progress::Compiling;
+use crate::request::Request;
+use crate::trace::{NoTrace, Trace, lines};
+use cranelift_codegen::ir::Function;
+use reprise_ir::Graph;
+
+/// What our own passes make of a request.
+pub struct Preview {
+    /// It prints as the IR.
+    pub graph: Graph,
+    pub decisions: Vec<Decision>,
+}
+
+pub fn preview(request: &Request, trace: &mut dyn Trace) -> Preview {
+    let _compiling = Compiling::begin(request);
+    let ir = build_and_optimise(request, &mut Observer::new(request, trace).without_crashes());
+    Preview { decisions: explain::decisions(request, &ir.graph, &ir.decisions), graph: ir.graph.into_inner() }
+}
+
+/// The decisions that a compilation of `request` makes.
+pub fn decisions(request: &Request) -> Vec<Decision> {
+    if is_baseline(request) {
+        return Vec::new();
+    }
+    preview(request, &mut NoTrace).decisions
+}
+
+/// What a request is lowered to.
+pub struct Clif {
+    pub lowered: Function,
+    /// After Cranelift's optimiser.
+    pub optimised: Function,
+    pub exits: Vec<Exit>,
+}
+
+pub fn preview_clif(request: &Request) -> Result<Clif, Error> {
+    let _compiling = Compiling::begin(request);
+    let trace = &mut NoTrace;
+    let observer = &mut Observer::new(request, trace).without_crashes();
+    let ir = build_and_optimise(request, observer);
+    let mut clif = cranelift_codegen::Context::new();
+    let exits = lower(request, &ir.graph, &mut clif.func, observer);
+    let lowered = clif.func.clone();
+    optimise_clif(request, &ir, &mut clif, &*backend::isa(request, false)?, observer)?;
+    Ok(Clif { lowered, optimised: clif.func, exits })
+}
+
+/// The `set` and `target` lines of a test file for Cranelift's own tools.
+pub fn clif_settings(request: &Request) -> String {
+    let flags = backend::flags(&request.options).into_iter().map(|(name, value)| format!("set {name}={value}"));
+    format!("{}target {TRIPLE} {}\n", lines(flags), request.target.features())
+}
+
+/// The request's CLIF before Cranelift's passes, as such a file.
+pub fn export_clif(request: &Request) -> Result<String, Error> {
+    backend::isa(request, false)?;
+    let _compiling = Compiling::begin(request);
+    let trace = &mut NoTrace;
+    let observer = &mut Observer::new(request, trace).without_crashes();
+    let ir = build_and_optimise(request, observer);
+    let mut function = Function::new();
+    lower(request, &ir.graph, &mut function, observer);
+    Ok(format!("test compile\n{}\n{}", clif_settings(request), function.display()))
+}
