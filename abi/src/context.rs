@@ -22,7 +22,7 @@ pub const REGISTER_ARGS: usize = 5;
 pub const TRANSFER_SLOTS: usize = 1024;
 
 /// The shape of all that can be called.
-pub type Native = unsafe extern "sysv64" fn(Ctx, u64, u64, u64, u64, u64) -> u64;
+pub type Native = unsafe extern "C" fn(Ctx, u64, u64, u64, u64, u64) -> u64;
 
 /// Where the runtime keeps the entries of a table.
 #[derive(Clone, Copy)]

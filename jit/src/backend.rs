@@ -1,6 +1,5 @@
 //! Cranelift: its settings, its optimiser pass by pass, and its code generator.
 
-use crate::arch::TRIPLE;
 use crate::backend_log;
 use crate::error::Error;
 use crate::request::Request;
@@ -40,8 +39,8 @@ pub fn isa(request: &Request, allocator_log: bool) -> Result<OwnedTargetIsa, Err
         shared.set(name, &value).map_err(refused)?;
     }
     shared.set("regalloc_verbose_logs", &allocator_log.to_string()).map_err(refused)?;
-    let mut builder = isa::lookup_by_name(TRIPLE).map_err(refused)?;
-    for feature in request.target.features().split_whitespace() {
+    let mut builder = isa::lookup_by_name(request.target.architecture.isa().triple).map_err(refused)?;
+    for feature in request.target.features.split_whitespace() {
         builder.enable(feature).map_err(refused)?;
     }
     builder.finish(settings::Flags::new(shared)).map_err(refused)

@@ -1,6 +1,5 @@
 //! The result of a compilation: machine code that needs no relocation, and the tables that explain it.
 
-use crate::arch::saved_registers;
 use crate::error::Error;
 use crate::locations::{INJECTED, SunkLoads, trap_of};
 use crate::request::Request;
@@ -118,7 +117,7 @@ impl Body {
             }
         }
         body.positions.shrink_to_fit();
-        body.saved_registers = saved_registers(code);
+        body.saved_registers = (request.target.architecture.isa().saved_registers)(code);
         for call in code.buffer.call_sites() {
             if let [FinalizedMachExceptionHandler::Default(offset)] = *call.exception_handlers {
                 body.landing_pads.push(LandingPad { return_offset: call.ret_addr, offset });

@@ -41,7 +41,7 @@ mod stopped;
 mod trace;
 pub mod tuning;
 
-pub use arch::{AsmLine, Target, disassemble};
+pub use arch::{Architecture, AsmLine, Target};
 pub use backend_log::claim_logger;
 pub use baseline::{is_baseline, suits_baseline};
 pub use body::{Body, Exit, FrameState, code_hash};

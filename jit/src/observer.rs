@@ -1,7 +1,6 @@
 //! The one observer of a compilation. It is told of each boundary between passes and phases, and serves the crash
 //! report, the trace and fault injection, so that the compiler itself need know none of them.
 
-use crate::arch::disassemble;
 use crate::body::Body;
 use crate::explain;
 use crate::fault::Injector;
@@ -83,7 +82,10 @@ impl<'a> Observer<'a> {
     }
 
     pub fn end(&mut self, body: &Body) {
-        self.trace.show(Stage::Disassembly, from_fn(|f| lines(&disassemble(&body.code, &body.positions)).fmt(f)));
+        if self.trace.wants(Stage::Disassembly) {
+            let listing = self.request.target.architecture.disassemble(&body.code, &body.positions);
+            self.trace.show(Stage::Disassembly, lines(&listing));
+        }
     }
 }
 

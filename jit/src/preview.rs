@@ -1,6 +1,5 @@
 //! The first phases of a compilation alone, for the tools. No injected fault crashes these.
 
-use crate::arch::TRIPLE;
 use crate::backend;
 use crate::baseline::is_baseline;
 use crate::body::Exit;
@@ -58,7 +57,8 @@ pub fn preview_clif(request: &Request) -> Result<Clif, Error> {
 /// The `set` and `target` lines of a test file for Cranelift's own tools.
 pub fn clif_settings(request: &Request) -> String {
     let flags = backend::flags(&request.options).into_iter().map(|(name, value)| format!("set {name}={value}"));
-    format!("{}target {TRIPLE} {}\n", lines(flags), request.target.features())
+    let triple = request.target.architecture.isa().triple;
+    format!("{}target {triple} {}\n", lines(flags), request.target.features)
 }
 
 /// The request's CLIF before Cranelift's passes, as such a file.

@@ -1,11 +1,11 @@
 //! What a compilation had made when its thread stopped, for a dump to show.
 #![expect(unsafe_code)]
 
-use crate::arch::disassemble;
 use crate::backend;
 use crate::phase::Phase;
 use crate::progress::Progress;
 use crate::request::Request;
+use crate::trace::lines;
 use cranelift_codegen::{CompiledCode, Context};
 use reprise_ir::{Graph, StoppedGraph};
 use std::fmt::{self, Display, from_fn};
@@ -76,7 +76,7 @@ impl<'a> StoppedCompilation<'a> {
         }
         let allocation = &self.allocation?.output;
         Some(from_fn(move |f| match self.code {
-            Some(code) => disassemble(code.code_buffer(), &[]).iter().try_for_each(|line| writeln!(f, "{line}")),
+            Some(code) => lines(&self.request.target.architecture.disassemble(code.code_buffer(), &[])).fmt(f),
             None if self.phase == Phase::Regalloc => writeln!(f, "no registers were assigned yet"),
             None => write_allocation(f, allocation),
         }))

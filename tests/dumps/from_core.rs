@@ -174,7 +174,10 @@ fn a_core_of_layout_2_gives_the_requests_that_it_did() {
     let found = whole_dump(&sandbox);
     let expected = Xml { name: "sample".into(), text: include_str!("../formats/layout-2.core.xml").into() };
     let sections = ["event", "registers", "stack", "request"];
-    assert_eq!(parts(&found, &sections, &["snapshot"]), parts(&expected, &sections, &["snapshot"]));
+    // That build named no architecture.
+    let ignored = ["snapshot", "architecture"];
+    assert_eq!(parts(&found, &sections, &ignored), parts(&expected, &sections, &ignored));
+    assert_eq!(found.all("request", "architecture"), ["x86_64"; 4]);
     assert_eq!(
         [found.first("vm", "build"), found.first("vm", "rerunBuild")],
         [expected.first("vm", "build"), reprise_jit::build()]

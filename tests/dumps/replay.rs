@@ -148,3 +148,20 @@ fn choices_select_requests_and_wrong_ones_are_refused() {
     sandbox.vm("replay a.xml -O licm=false,methods=Shop.*").exits(2).says("`--methods` and `--request` choose");
     sandbox.vm("replay programs").exits(1).says("there is no dump");
 }
+
+#[test]
+fn a_request_is_compiled_for_the_architecture_that_it_names() {
+    let (sandbox, requests) = recorded("surprise");
+    let dump = sandbox.read("a.xml");
+    let named = format!(" architecture=\"{}\"", std::env::consts::ARCH);
+    assert_eq!(dump.matches(&named).count(), requests);
+    assert!(dump.contains(&format!(" target=\"{}\"", std::env::consts::ARCH)));
+
+    sandbox.write("unnamed.xml", dump.replace(&named, ""));
+    sandbox.vm("replay unnamed.xml").exits(0);
+    sandbox.write("unknown.xml", dump.replace(&named, " architecture=\"vax\""));
+    sandbox
+        .vm("replay unknown.xml")
+        .exits(1)
+        .prints("it is for the architecture `vax`, and this build compiles for x86_64");
+}

@@ -124,9 +124,9 @@ fn no_row_needs_a_library_on_a_cpu_with_sse_4_1() {
     assert!(dump.requests().count() > VectorOp::ALL.len());
     for node in dump.requests() {
         let mut request = dump.compilation(node).unwrap().request;
-        request.target = reprise_jit::Target::new("has_sse3 has_ssse3 has_sse41");
+        request.target = "x86_64: has_sse3 has_ssse3 has_sse41".parse().unwrap();
         let body = reprise_jit::compile(&request, &mut reprise_jit::NoTrace).unwrap();
-        let listing = reprise_jit::disassemble(&body.code, &body.positions);
+        let listing = request.target.architecture.disassemble(&body.code, &body.positions);
         let name = request.declarations.display_name(request.root().method);
         for line in listing {
             assert!(!line.text.starts_with('v'), "{name} needs AVX: {line}");

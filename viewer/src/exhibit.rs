@@ -12,7 +12,7 @@ use crate::work::{Room, Work, is_baseline};
 use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
 use reprise_dump::format::{Compilation, Dump, Node, Original};
-use reprise_jit::{PASSES, Phase, Stage, UNCHANGED, disassemble};
+use reprise_jit::{Architecture, PASSES, Phase, Stage, UNCHANGED};
 use serde::Serialize;
 
 /// The listings that follow our own IR, in the order in which they are shown.
@@ -52,6 +52,7 @@ impl Exhibit {
     pub fn new(dump: &Dump, record: &Record, room: &mut Room, files: &mut SourceFiles) -> Exhibit {
         let mut notes = Vec::new();
         let compilation = dump.compilation(record.request).inspect_err(|error| notes.push(error.to_string())).ok();
+        let architecture = compilation.as_ref().map_or(Architecture::UNNAMED, |it| it.request.target.architecture);
         let work = Work::find(record, compilation.as_ref(), room);
 
         let mut listings = vec![bytecode(&work, compilation.as_ref())];
@@ -65,9 +66,9 @@ impl Exhibit {
             add_remains(remains, &mut listings);
         }
         if let Some(Compilation { original: Original::Body { code, .. }, .. }) = &compilation {
-            add_installed(code, &mut listings);
+            add_installed(code, architecture, &mut listings);
         }
-        compare_neighbours(&mut listings);
+        compare_neighbours(&mut listings, architecture);
 
         let origins = match &compilation {
             Some(Compilation { id, request, .. }) => {
@@ -154,8 +155,8 @@ fn add_remains(remains: &Node, listings: &mut Vec<Listing>) {
 }
 
 /// Adds the code that ran, unless the re-run's disassembly is that very code.
-fn add_installed(code: &[u8], listings: &mut Vec<Listing>) {
-    let text: String = disassemble(code, &[]).iter().map(|line| format!("{line}\n")).collect();
+fn add_installed(code: &[u8], architecture: Architecture, listings: &mut Vec<Listing>) {
+    let text: String = architecture.disassemble(code, &[]).iter().map(|line| format!("{line}\n")).collect();
     let installed = Listing::new("installed", Language::Assembly, &text);
     match listings.iter().position(|listing| listing.language == Language::Assembly) {
         Some(recompiled) if is_same_code(&listings[recompiled].lines, &installed.lines) => {}
@@ -169,11 +170,11 @@ fn is_same_code(a: &[Line], b: &[Line]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.number == b.number && a.text == b.text)
 }
 
-fn compare_neighbours(listings: &mut [Listing]) {
+fn compare_neighbours(listings: &mut [Listing], architecture: Architecture) {
     let mut changed = listings.iter_mut().filter(|listing| !listing.unchanged);
     let Some(mut before) = changed.next() else { return };
     for listing in changed {
-        listing.compare_with(before);
+        listing.compare_with(before, architecture);
         before = listing;
     }
 }

@@ -1,7 +1,7 @@
 //! One line of a listing.
 
 use reprise_abi::Site;
-use reprise_workbench::code_diff::without_address;
+use reprise_jit::Architecture;
 use serde::{Serialize, Serializer};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -80,11 +80,11 @@ impl Line {
     }
 
     /// What must differ for the line to count as changed.
-    pub fn essence(&self, language: Language) -> String {
+    pub fn essence(&self, language: Language, architecture: Architecture) -> String {
         let text = self.text.as_str();
         match language {
             Language::Clif => text.split("  ;").next().unwrap_or(text).into(),
-            Language::Assembly => without_address(text).into(),
+            Language::Assembly => architecture.without_address(text).into(),
             Language::Vcode => without_registers(text),
             Language::Bytecode | Language::Ir | Language::Text => text.into(),
         }

@@ -2,6 +2,7 @@
 
 use crate::graph::{self, Block};
 use crate::line::{Language, Line};
+use reprise_jit::Architecture;
 use serde::Serialize;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
@@ -37,12 +38,12 @@ impl Listing {
         Listing { unchanged: true, ..Listing::new(name, Language::Ir, "") }
     }
 
-    pub fn compare_with(&mut self, before: &Listing) {
+    pub fn compare_with(&mut self, before: &Listing, architecture: Architecture) {
         if before.language != self.language || self.language == Language::Text {
             return;
         }
         let mut edits = Vec::new();
-        for op in capture_diff_slices(Algorithm::Myers, &before.essences(), &self.essences()) {
+        for op in capture_diff_slices(Algorithm::Myers, &before.essences(architecture), &self.essences(architecture)) {
             edits.push(match op {
                 DiffOp::Equal { len, .. } => [len, 0, 0],
                 _ => [0, op.old_range().len(), op.new_range().len()],
@@ -51,7 +52,7 @@ impl Listing {
         self.edits = Some(edits);
     }
 
-    fn essences(&self) -> Vec<String> {
-        self.lines.iter().map(|line| line.essence(self.language)).collect()
+    fn essences(&self, architecture: Architecture) -> Vec<String> {
+        self.lines.iter().map(|line| line.essence(self.language, architecture)).collect()
     }
 }

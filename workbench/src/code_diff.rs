@@ -2,7 +2,7 @@
 
 use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
-use reprise_jit::{AsmLine, Body, Request, disassemble};
+use reprise_jit::{AsmLine, Body, Request};
 use similar::{Algorithm, ChangeTag, DiffOp, capture_diff_slices, group_diff_ops};
 
 /// The unchanged instructions shown on each side of a change.
@@ -11,9 +11,10 @@ const CONTEXT: usize = 2;
 /// The lines of a unified diff from `old` to the body that `request` now compiles to. Each instruction follows its
 /// offset, and each hunk names the bytecode that it comes from.
 pub fn code_diff(old: &[u8], new: &Body, request: &Request) -> Vec<String> {
-    let before = disassemble(old, &[]);
-    let after = disassemble(&new.code, &new.positions);
-    let mut found = hunks(&before, &after, without_address);
+    let architecture = request.target.architecture;
+    let before = architecture.disassemble(old, &[]);
+    let after = architecture.disassemble(&new.code, &new.positions);
+    let mut found = hunks(&before, &after, |text| architecture.without_address(text));
     if found.is_empty() {
         found = hunks(&before, &after, |text| text);
     }
@@ -41,18 +42,10 @@ pub fn code_diff(old: &[u8], new: &Body, request: &Request) -> Vec<String> {
 }
 
 /// Two instructions count as equal if `compared` gives the same part of each.
-fn hunks(before: &[AsmLine], after: &[AsmLine], compared: fn(&str) -> &str) -> Vec<Vec<DiffOp>> {
+fn hunks(before: &[AsmLine], after: &[AsmLine], compared: impl Fn(&str) -> &str) -> Vec<Vec<DiffOp>> {
     let before: Vec<&str> = before.iter().map(|line| compared(&line.text)).collect();
     let after: Vec<&str> = after.iter().map(|line| compared(&line.text)).collect();
     group_diff_ops(capture_diff_slices(Algorithm::Myers, &before, &after), CONTEXT)
-}
-
-/// An instruction up to the place in the code that it refers to. One added byte moves every later place, and that
-/// would bury the change among the branches that merely follow it.
-pub fn without_address(instruction: &str) -> &str {
-    let is_branch = instruction.starts_with('j') || instruction.starts_with(".case");
-    let end = if is_branch { instruction.find(" 0x") } else { instruction.find("[0x") };
-    &instruction[..end.unwrap_or(instruction.len())]
 }
 
 /// `Shop.price at 2: br_unless large, done`

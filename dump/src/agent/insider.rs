@@ -11,7 +11,7 @@ use crate::settings::DumpStep;
 use crate::writer::{Compiling, Insider, Thread};
 use reprise_abi::Registers;
 use reprise_bytecode::MethodId;
-use reprise_jit::{Progress, StoppedCompilation, Request};
+use reprise_jit::{Progress, Request, StoppedCompilation};
 use reprise_stack::{Catalog, Signal, arch};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};

@@ -9,7 +9,7 @@ use super::version1;
 use reprise_bytecode::text::{self, Slice};
 use reprise_bytecode::{MethodId, Program};
 use reprise_jit::tuning::Options;
-use reprise_jit::{Marks, Numbering, Oversized, Request, Snapshot, Target, Unit};
+use reprise_jit::{Architecture, Marks, Numbering, Oversized, Request, Snapshot, Target, Unit};
 use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -23,7 +23,8 @@ pub fn request_node(request: &Request, defaults: &Options) -> Node {
         .with("level", request.level)
         .with_some("osr", request.osr)
         .with("hooks", request.hooks)
-        .with("target", request.target.features());
+        .with("architecture", request.target.architecture)
+        .with("target", &request.target.features);
     let options = options_node("options", &request.options, Some(defaults));
     node.children.push(options.with("snapshot", request.options.id()));
     for unit in &request.units {
@@ -93,11 +94,16 @@ pub fn read_request(node: &Node, defaults: &Options) -> Result<(Request, Program
         osr: node.optional("osr")?,
         hooks: node.required("hooks")?,
         options: Snapshot::of(&read_options(node.child("options"), defaults)?),
-        target: Target::new(&node.required::<String>("target")?),
+        target: read_target(node)?,
     };
     version1::complete(node, &mut request, &program)?;
     request.check()?;
     Ok((request, program))
+}
+
+fn read_target(node: &Node) -> Result<Target, String> {
+    let architecture = node.get("architecture").map_or(Ok(Architecture::UNNAMED), str::parse)?;
+    Ok(Target { architecture, features: node.required::<String>("target")?.into() })
 }
 
 fn read_numbering(node: &Node) -> Result<Numbering, String> {

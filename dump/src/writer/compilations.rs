@@ -11,7 +11,7 @@ use crate::settings::DumpStep;
 use reprise_bytecode::text::CodePrinter;
 use reprise_bytecode::{Bci, MethodId};
 use reprise_jit::tuning::Options;
-use reprise_jit::{Detail, StoppedCompilation, Request};
+use reprise_jit::{Detail, Request, StoppedCompilation};
 use reprise_stack::archive::Damage;
 use reprise_stack::walk::Memory;
 use std::fmt::Display;

@@ -5,7 +5,7 @@ use crate::format::Node;
 use crate::settings::{DumpStep, Event};
 use reprise_abi::Registers;
 use reprise_bytecode::MethodId;
-use reprise_jit::{Phase, StoppedCompilation, Request};
+use reprise_jit::{Phase, Request, StoppedCompilation};
 use reprise_stack::arch::{GeneralRegisters, walk_registers};
 use reprise_stack::walk::Guest;
 use reprise_stack::{Role, Signal};

@@ -1,5 +1,11 @@
 //! All that depends on the kind of CPU.
 
+mod isa;
+mod target;
 mod x86_64;
 
-pub use x86_64::{AsmLine, TRIPLE, Target, assembler, crash, disassemble, saved_registers};
+pub use isa::AsmLine;
+pub use target::{Architecture, Target};
+pub use x86_64::assembler;
+#[cfg(target_arch = "x86_64")]
+pub use x86_64::crash;

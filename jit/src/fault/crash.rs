@@ -4,7 +4,7 @@
 use super::spec::Kind;
 use crate::arch::crash;
 use crate::locations::{INJECTED, NO_TRAP};
-use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, SourceLoc, Value};
 use cranelift_codegen::timing;
 use std::cell::Cell;

@@ -78,8 +78,7 @@ impl Lowering<'_> {
     /// Drops this body's frame, and jumps to an entry.
     fn jump_to(&mut self, entry: clif::Value, mut args: Values) {
         let result = self.cursor.func.signature.returns.first().map(|result| result.value_type);
-        let signature = signature(args.iter().map(|&arg| self.type_of(arg)), result);
-        let signature = self.import_signature(signature);
+        let signature = self.import_signature(self.cursor.func.signature.call_conv, &args, result);
         args.insert(0, self.ctx());
         self.cursor.ins().return_call_indirect(signature, entry, &args);
     }
@@ -128,13 +127,9 @@ impl Lowering<'_> {
         args: &[clif::Value],
         result: Option<clif::Type>,
     ) -> Option<clif::Value> {
-        let mut signature = signature(args.iter().map(|&arg| self.type_of(arg)), result);
-        if self.handler.is_some() {
-            // The two conventions are alike, but in this one Cranelift trusts the unwinder to restore the preserved
-            // registers. So values can stay in them, and the handler costs nothing until something is thrown.
-            signature.call_conv = CallConv::SystemV;
-        }
-        let signature = self.import_signature(signature);
+        let isa = self.request.target.architecture.isa();
+        let convention = if self.handler.is_some() { isa.convention_with_handler } else { isa.convention };
+        let signature = self.import_signature(convention, args, result);
         let entry = self.read_cell(cell, types::I64, offset_of!(Cell, entry));
         let mut all_args = Values::from_slice(args);
         all_args.insert(0, self.ctx());
@@ -149,7 +144,13 @@ impl Lowering<'_> {
         self.cursor.ins().load(ty, self.regions.links, cell.base, cell.offset + field as i32)
     }
 
-    fn import_signature(&mut self, signature: clif::Signature) -> clif::SigRef {
+    fn import_signature(
+        &mut self,
+        convention: CallConv,
+        args: &[clif::Value],
+        result: Option<clif::Type>,
+    ) -> clif::SigRef {
+        let signature = signature(convention, args.iter().map(|&arg| self.type_of(arg)), result);
         let imported = &self.cursor.func.dfg.signatures;
         if let Some(&known) = self.signatures.iter().find(|&&known| imported[known] == signature) {
             return known;

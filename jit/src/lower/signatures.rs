@@ -37,9 +37,12 @@ pub fn first_word(results: &[Type]) -> Option<clif::Type> {
 }
 
 /// The context pointer, and then the values that travel in registers, each as an integer of its size.
-/// Cranelift's `tail` convention has the registers of System V, and also allows tail calls.
-pub fn signature(params: impl Iterator<Item = clif::Type>, result: Option<clif::Type>) -> clif::Signature {
-    let mut signature = clif::Signature::new(CallConv::Tail);
+pub fn signature(
+    convention: CallConv,
+    params: impl Iterator<Item = clif::Type>,
+    result: Option<clif::Type>,
+) -> clif::Signature {
+    let mut signature = clif::Signature::new(convention);
     signature.params.push(AbiParam::new(types::I64));
     signature.params.extend(params.take(REGISTER_ARGS).map(|ty| AbiParam::new(ty.as_int())));
     signature.returns.extend(result.map(|ty| AbiParam::new(ty.as_int())));
@@ -50,5 +53,6 @@ pub fn signature(params: impl Iterator<Item = clif::Type>, result: Option<clif::
 pub fn body_signature(request: &Request) -> clif::Signature {
     let declared = request.declarations.signature(request.root().method);
     let params: &[Type] = if request.osr.is_some() { &[Type::I64] } else { &declared.params };
-    signature(word_types(params).map(clif_type), first_word(&declared.results))
+    let convention = request.target.architecture.isa().convention;
+    signature(convention, word_types(params).map(clif_type), first_word(&declared.results))
 }

@@ -1,6 +1,6 @@
 //! The CLIF for each vector row. In CLIF a vector's type has its lanes, so one instruction serves a row of each shape.
 //!
-//! Where a row takes several instructions, they are the ones in which Cranelift recognises x86-64's own.
+//! Where a row takes several instructions, they are the ones in which Cranelift recognises the CPU's own.
 
 use super::signatures::{VECTOR, clif_shape};
 use super::{Lowering, Values};

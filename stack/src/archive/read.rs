@@ -85,7 +85,7 @@ impl<'a, M: Memory> Reader<'a, M> {
             declarations: Arc::new(declarations),
             index_spaces: record.index_spaces.unwrap_or_default().into_owned(),
             numbering: record.numbering.map(|numbering| Arc::new(numbering.into_owned())),
-            target: Target::new(&record.target),
+            target: record.target.parse()?,
         })
     }
 

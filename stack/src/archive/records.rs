@@ -18,7 +18,8 @@ pub struct ProgramRecord<'a> {
     pub has_late_names: bool,
     pub index_spaces: Option<Cow<'a, IndexSpaces>>,
     pub numbering: Option<Cow<'a, Numbering>>,
-    pub target: Cow<'a, str>,
+    /// As a [`reprise_jit::Target`] prints.
+    pub target: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -68,7 +68,7 @@ impl Archive {
             has_late_names: request.declarations.methods.iter().any(|method| method.name.is_late()),
             index_spaces: self.program.index_spaces().map(Cow::Borrowed),
             numbering: request.numbering.as_deref().map(Cow::Borrowed),
-            target: Cow::Borrowed(request.target.features()),
+            target: request.target.to_string(),
         }
     }
 }

@@ -102,7 +102,7 @@ impl Maker {
         // The compiler's name does not cover this crate, which lays the entries out.
         let entries = xxh3_128(include_bytes!("entry.rs")) as u32;
         let build = format!("{} layout-{LAYOUT_VERSION} entries-{entries:08x}", reprise_jit::build());
-        Maker { build, cpu: target.features().into(), program }
+        Maker { build, cpu: target.to_string(), program }
     }
 
     pub fn seal(&self, contents: &impl Serialize, code: &[u8]) -> Vec<u8> {

@@ -69,7 +69,7 @@ impl Departure<'_> {
     }
 }
 
-pub unsafe extern "sysv64" fn deoptimise(ctx: Ctx, exit: u64, slots: u64, _: u64, _: u64, _: u64) -> u64 {
+pub unsafe extern "C" fn deoptimise(ctx: Ctx, exit: u64, slots: u64, _: u64, _: u64, _: u64) -> u64 {
     hand_over(ctx, exit as u32, slots as *const u64);
     reprise_interp::resume(ctx, Instance::of(ctx))
 }

@@ -8,14 +8,14 @@ use crate::error::Error;
 use reprise_abi::{ANY_TAG, Ctx, Trap};
 use reprise_bytecode::{TagId, Value, printable, text};
 
-pub unsafe extern "sysv64" fn throw(ctx: Ctx, tag: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+pub unsafe extern "C" fn throw(ctx: Ctx, tag: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     let instance = Instance::of(ctx);
     let tag = TagId(tag as u32);
     let payload = instance.transfer.read(&[], &instance.engine.program.declarations().tags[tag.index()].payload);
     instance.throw(Exception { tag, payload, origin: Vec::new() })
 }
 
-pub unsafe extern "sysv64" fn throw_ref(ctx: Ctx, reference: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+pub unsafe extern "C" fn throw_ref(ctx: Ctx, reference: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     let instance = Instance::of(ctx);
     let reference = reference as u32;
     if reference == 0 {
@@ -27,7 +27,7 @@ pub unsafe extern "sysv64" fn throw_ref(ctx: Ctx, reference: u64, _: u64, _: u64
     instance.throw(exception)
 }
 
-pub unsafe extern "sysv64" fn catch(ctx: Ctx, tag: u64, gives_reference: u64, _: u64, _: u64, _: u64) -> u64 {
+pub unsafe extern "C" fn catch(ctx: Ctx, tag: u64, gives_reference: u64, _: u64, _: u64, _: u64) -> u64 {
     let instance = Instance::of(ctx);
     let exception = instance.in_flight.take().expect("the verifier lets only an exception lead to a `catch`");
     let takes_all = tag as u32 == ANY_TAG;

@@ -76,7 +76,7 @@ unsafe fn halt(ctx: Ctx, error: Error) -> ! {
 }
 
 /// A method without a body is called.
-unsafe extern "sysv64" fn interpret(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e: u64) -> u64 {
+unsafe extern "C" fn interpret(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e: u64) -> u64 {
     let instance = Instance::of(ctx);
     let args = [a, b, c, d, e];
     let id = called(ctx).method().expect("only a method's cell leads here");
@@ -96,7 +96,7 @@ unsafe extern "sysv64" fn interpret(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e:
     reprise_interp::call(ctx, instance, id, args)
 }
 
-unsafe extern "sysv64" fn call_host(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e: u64) -> u64 {
+unsafe extern "C" fn call_host(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e: u64) -> u64 {
     let id = called(ctx).method().expect("only a host function's cell leads here");
     match Instance::of(ctx).call_host(id, [a, b, c, d, e]) {
         Ok(first_result) => first_result,
@@ -104,7 +104,7 @@ unsafe extern "sysv64" fn call_host(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e:
     }
 }
 
-unsafe extern "sysv64" fn builtin(ctx: Ctx, a: u64, b: u64, c: u64, first_item: u64, second_item: u64) -> u64 {
+unsafe extern "C" fn builtin(ctx: Ctx, a: u64, b: u64, c: u64, first_item: u64, second_item: u64) -> u64 {
     let Some(Helper::Builtin(op)) = called(ctx).helper() else {
         unreachable!("only a builtin's cell leads here");
     };
@@ -118,7 +118,7 @@ unsafe extern "sysv64" fn builtin(ctx: Ctx, a: u64, b: u64, c: u64, first_item: 
 }
 
 /// Programs call this and the next so often that they go straight to the memory.
-unsafe extern "sysv64" fn memory_copy(ctx: Ctx, to: u64, from: u64, count: u64, _: u64, _: u64) -> u64 {
+unsafe extern "C" fn memory_copy(ctx: Ctx, to: u64, from: u64, count: u64, _: u64, _: u64) -> u64 {
     let [to, from, count] = [to, from, count].map(|operand| operand as u32 as usize);
     if to.max(from) + count > (*ctx.context()).memory_bytes as usize {
         ctx.raise(Trap::MemoryOutOfBounds);
@@ -127,7 +127,7 @@ unsafe extern "sysv64" fn memory_copy(ctx: Ctx, to: u64, from: u64, count: u64, 
     0
 }
 
-unsafe extern "sysv64" fn memory_fill(ctx: Ctx, to: u64, byte: u64, count: u64, _: u64, _: u64) -> u64 {
+unsafe extern "C" fn memory_fill(ctx: Ctx, to: u64, byte: u64, count: u64, _: u64, _: u64) -> u64 {
     let [to, count] = [to, count].map(|operand| operand as u32 as usize);
     if to + count > (*ctx.context()).memory_bytes as usize {
         ctx.raise(Trap::MemoryOutOfBounds);
@@ -136,7 +136,7 @@ unsafe extern "sysv64" fn memory_fill(ctx: Ctx, to: u64, byte: u64, count: u64, 
     0
 }
 
-unsafe extern "sysv64" fn unary(ctx: Ctx, row: u64, a: u64, _: u64, _: u64, _: u64) -> u64 {
+unsafe extern "C" fn unary(ctx: Ctx, row: u64, a: u64, _: u64, _: u64, _: u64) -> u64 {
     let op = UnaryOp::ALL[row as usize];
     match op.evaluate(Value::from_bits(op.operand(), a)) {
         Ok(result) => result.bits(),
@@ -144,7 +144,7 @@ unsafe extern "sysv64" fn unary(ctx: Ctx, row: u64, a: u64, _: u64, _: u64, _: u
     }
 }
 
-unsafe extern "sysv64" fn binary(ctx: Ctx, row: u64, a: u64, b: u64, _: u64, _: u64) -> u64 {
+unsafe extern "C" fn binary(ctx: Ctx, row: u64, a: u64, b: u64, _: u64, _: u64) -> u64 {
     let op = BinaryOp::ALL[row as usize];
     match op.evaluate(Value::from_bits(op.operand(), a), Value::from_bits(op.operand(), b)) {
         Ok(result) => result.bits(),
@@ -152,7 +152,7 @@ unsafe extern "sysv64" fn binary(ctx: Ctx, row: u64, a: u64, b: u64, _: u64, _: 
     }
 }
 
-unsafe extern "sysv64" fn method_enter(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+unsafe extern "C" fn method_enter(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     let events = &Instance::of(ctx).events;
     events.entered(MethodId(method as u32));
     if events.is_trace_closed() {
@@ -161,22 +161,22 @@ unsafe extern "sysv64" fn method_enter(ctx: Ctx, method: u64, _: u64, _: u64, _:
     0
 }
 
-unsafe extern "sysv64" fn method_exit(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+unsafe extern "C" fn method_exit(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     Instance::of(ctx).events.returned(MethodId(method as u32));
     0
 }
 
-unsafe extern "sysv64" fn method_replaced(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+unsafe extern "C" fn method_replaced(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     Instance::of(ctx).events.replaced(MethodId(method as u32));
     0
 }
 
-unsafe extern "sysv64" fn observed_entry(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+unsafe extern "C" fn observed_entry(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     Instance::of(ctx).engine.passing(Point::Interpreting(MethodId(method as u32)));
     0
 }
 
-unsafe extern "sysv64" fn call_observer(ctx: Ctx, argument: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+unsafe extern "C" fn call_observer(ctx: Ctx, argument: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     Instance::of(ctx).engine.observer.called_from_code(argument);
     0
 }

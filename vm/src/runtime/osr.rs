@@ -36,7 +36,7 @@ use reprise_interp::Methods;
 const CARRY_ON: u64 = 0;
 
 /// A counter of the method's profile has come round, in the interpreter or in a profiling body.
-pub unsafe extern "sysv64" fn tick(ctx: Ctx, method: u64, counter: u64, _: u64, _: u64, _: u64) -> u64 {
+pub unsafe extern "C" fn tick(ctx: Ctx, method: u64, counter: u64, _: u64, _: u64, _: u64) -> u64 {
     let instance = Instance::of(ctx);
     let id = MethodId(method as u32);
     let counter = counter as u32;

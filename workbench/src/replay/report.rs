@@ -111,7 +111,7 @@ impl Report {
         let build = dump.vm("build").map(String::from);
         let cpu = dump.vm("cpu").map(String::from);
         self.name_origin(&path, "build", build.as_deref(), &reprise_jit::build())?;
-        self.name_origin(&path, "CPU", cpu.as_deref(), Target::host().features())?;
+        self.name_origin(&path, "CPU", cpu.as_deref(), &Target::host().features)?;
         self.dumps.push(DumpEntry { path, build, cpu, torn: dump.torn.clone(), ..DumpEntry::default() });
         Ok(())
     }
@@ -198,7 +198,7 @@ impl Report {
         let document = Document {
             version: json::VERSION,
             build: reprise_jit::build(),
-            cpu: host.features(),
+            cpu: &host.features,
             passed: self.totals.passed(),
             results,
             old_size: self.totals.bytes.old,

@@ -5,7 +5,7 @@ use reprise_bytecode::{Bci, printable};
 use reprise_dump::format::{Compilation, Original, ReadError};
 use reprise_dump::rerun::{Outcome, Replayed};
 use reprise_harness::terminal::{GREEN, RED, diff_line, percent_change};
-use reprise_jit::disassemble;
+use reprise_jit::Request;
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -74,8 +74,8 @@ impl OldAndNew {
     }
 }
 
-fn calls_in(code: &[u8]) -> u64 {
-    disassemble(code, &[]).iter().filter(|line| line.text.starts_with("call ")).count() as u64
+fn calls_in(code: &[u8], request: &Request) -> u64 {
+    request.target.architecture.disassemble(code, &[]).iter().filter(|line| line.is_call).count() as u64
 }
 
 impl Rerun {
@@ -93,7 +93,7 @@ impl Rerun {
         {
             change = Some(Change {
                 bytes: OldAndNew { old: old.len() as u64, new: new.code.len() as u64 },
-                calls: OldAndNew { old: calls_in(old), new: calls_in(&new.code) },
+                calls: OldAndNew { old: calls_in(old, request), new: calls_in(&new.code, request) },
             });
             if with_diff {
                 diff = code_diff(old, new, request);

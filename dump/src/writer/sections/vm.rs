@@ -3,12 +3,12 @@
 use crate::format::Node;
 use crate::writer::local_time;
 use crate::writer::process::{Process, SeenFrom};
-use reprise_jit::Target;
+use reprise_jit::{Architecture, Target};
 
 pub fn vm_node(process: &Process, program: Option<&str>) -> Node {
-    let mut node = Node::new("vm").with("build", &process.build.name);
+    let mut node = Node::new("vm").with("build", &process.build.name).with("target", Architecture::HOST);
     if process.seen_from == SeenFrom::Agent {
-        node = node.with("cpu", Target::host().features());
+        node = node.with("cpu", Target::host().features);
     } else {
         node = node.with("from", process.seen_from).with("rerunBuild", reprise_jit::build());
     }

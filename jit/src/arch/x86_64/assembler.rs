@@ -456,7 +456,7 @@ fn fields(high: u8, middle: u8, low: u8) -> u8 {
 mod tests {
     use super::Gpr::*;
     use super::*;
-    use crate::arch::disassemble;
+    use crate::arch::x86_64::disassembly::disassemble;
 
     #[test]
     fn the_registers_with_special_numbers_read_back_as_they_were_meant() {

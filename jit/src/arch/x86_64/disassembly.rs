@@ -1,23 +1,8 @@
 //! Machine code as text. Cranelift puts jump tables and constants among the instructions; they are shown as data.
 
+use crate::arch::isa::AsmLine;
 use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, OpKind};
-use reprise_abi::{Position, Site};
-use std::fmt;
-
-pub struct AsmLine {
-    pub offset: u32,
-    pub len: u32,
-    pub site: Option<Site>,
-    pub text: String,
-}
-
-/// Prints `@SITE OFFSET  TEXT`, both numbers in hexadecimal.
-impl fmt::Display for AsmLine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let site = self.site.map(|site| format!("@{site:04x}")).unwrap_or_default();
-        write!(f, "{site:5} {:6x}  {}", self.offset, self.text)
-    }
-}
+use reprise_abi::Position;
 
 pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
     let mut formatter = IntelFormatter::new();
@@ -33,7 +18,8 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
     let mut layout = DataFinder { constants: code.len(), immediate: 0, table: 0..0 };
     let mut offset = 0;
     while offset < code.len() {
-        let (rest, mut text) = (&code[offset..], String::new());
+        let rest = &code[offset..];
+        let mut text = String::new();
         // The constants, or the zeroes that align them.
         let is_data = layout.constants < code.len()
             && rest.iter().take(layout.constants.saturating_sub(offset)).all(|&byte| byte == 0);
@@ -56,11 +42,18 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
             }
         };
         let known = positions.partition_point(|position| position.offset as usize <= offset);
-        let site = positions[..known].last().map(|position| position.site).filter(|_| !is_data);
-        lines.push(AsmLine { offset: offset as u32, len: len as u32, site, text });
+        let site = if is_data { None } else { positions[..known].last().map(|position| position.site) };
+        let is_call = text.starts_with("call ");
+        lines.push(AsmLine { offset: offset as u32, len: len as u32, site, text, is_call });
         offset += len;
     }
     lines
+}
+
+pub fn without_address(instruction: &str) -> &str {
+    let is_branch = instruction.starts_with('j') || instruction.starts_with(".case");
+    let end = if is_branch { instruction.find(" 0x") } else { instruction.find("[0x") };
+    &instruction[..end.unwrap_or(instruction.len())]
 }
 
 /// Learns where the data is from the instructions that use it, which come first.

@@ -4,8 +4,16 @@ pub mod assembler;
 pub mod crash;
 mod disassembly;
 mod prologue;
-mod target;
 
-pub use disassembly::{AsmLine, disassemble};
-pub use prologue::saved_registers;
-pub use target::{TRIPLE, Target};
+use super::isa::Isa;
+use cranelift_codegen::isa::CallConv;
+
+pub const ISA: Isa = Isa {
+    triple: "x86_64-unknown-linux-gnu",
+    // Here Cranelift's `tail` convention has the registers of System V.
+    convention: CallConv::Tail,
+    convention_with_handler: CallConv::SystemV,
+    saved_registers: prologue::saved_registers,
+    disassemble: disassembly::disassemble,
+    without_address: disassembly::without_address,
+};

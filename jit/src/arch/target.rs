@@ -1,0 +1,79 @@
+//! The CPU that code is made for. A request names it, so it need not be the one that the compiler runs on.
+
+use super::isa::{AsmLine, Isa};
+use super::x86_64;
+use cranelift_codegen::settings;
+use reprise_abi::Position;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+use strum::VariantNames;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, VariantNames)]
+#[strum(parse_err_ty = String, parse_err_fn = unknown_architecture)]
+pub enum Architecture {
+    #[strum(serialize = "x86_64")]
+    X86_64,
+}
+
+fn unknown_architecture(name: &str) -> String {
+    format!("it is for the architecture `{name}`, and this build compiles for {}", Architecture::VARIANTS.join(", "))
+}
+
+impl Architecture {
+    #[cfg(target_arch = "x86_64")]
+    pub const HOST: Architecture = Architecture::X86_64;
+    /// That of a stored request which names none.
+    pub const UNNAMED: Architecture = Architecture::X86_64;
+
+    pub(crate) fn isa(self) -> &'static Isa {
+        match self {
+            Architecture::X86_64 => &x86_64::ISA,
+        }
+    }
+
+    pub fn disassemble(self, code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
+        (self.isa().disassemble)(code, positions)
+    }
+
+    /// A disassembled instruction, up to the place in the code that it refers to. One added instruction moves every
+    /// later place, and a diff would bury that change among the branches that merely follow it.
+    pub fn without_address(self, instruction: &str) -> &str {
+        (self.isa().without_address)(instruction)
+    }
+}
+
+/// It prints as `x86_64: has_sse3 has_ssse3`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub architecture: Architecture,
+    /// The extensions that code may use, as Cranelift names them, with spaces between.
+    pub features: Arc<str>,
+}
+
+impl Target {
+    pub fn host() -> Target {
+        let builder = cranelift_native::builder().expect("Cranelift supports every host that we do");
+        let isa = builder.finish(settings::Flags::new(settings::builder())).expect("the default flags are valid");
+        let features = isa.isa_flags().into_iter().filter(|flag| flag.as_bool() == Some(true));
+        let names: Vec<&str> = features.map(|flag| flag.name).collect();
+        Target { architecture: Architecture::HOST, features: names.join(" ").into() }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.architecture, self.features)
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Target, String> {
+        match text.split_once(": ") {
+            Some((name, features)) => Ok(Target { architecture: name.parse()?, features: features.into() }),
+            None => Ok(Target { architecture: Architecture::UNNAMED, features: text.into() }),
+        }
+    }
+}
