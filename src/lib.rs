@@ -13,17 +13,12 @@
 //! All that is public here is promised to keep working, so it is kept small. The crates below make no such promise.
 
 mod dumps;
-mod hooks;
 mod program;
-mod tier;
-mod value;
 mod vm;
 
 pub use dumps::dump_agents;
-pub use hooks::{HookSlot, Hooks};
 pub use program::Program;
+pub use reprise_bytecode::{Type, Value};
 pub use reprise_dump::Allocator;
-pub use reprise_vm::Error;
-pub use tier::Tier;
-pub use value::{Type, Value};
-pub use vm::{Builder, Caller, Vm};
+pub use reprise_vm::{Caller, Error, HookSlot, Hooks, Tier};
+pub use vm::{Builder, Vm};

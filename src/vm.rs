@@ -1,26 +1,14 @@
 //! A VM, and the builder that sets it up.
 
-use crate::value::{self, Type, Value};
-use crate::{Error, HookSlot, Program, Tier};
-use reprise_bytecode::Signature;
+use crate::program::Program;
+use reprise_bytecode::{Signature, Type, Value};
 use reprise_vm::aot;
 use reprise_vm::config::Config;
-use reprise_vm::hosts::{Access, Folder, HostFunction, Hosts};
+use reprise_vm::hosts::{Access, Folder, Hosts};
 use reprise_vm::runtime::Runtime;
+use reprise_vm::{Caller, Error, HookSlot, Tier};
 use std::path::Path;
 use std::rc::Rc;
-
-/// What a host function may use of the program that calls it.
-pub struct Caller<'a> {
-    memory: &'a mut [u8],
-}
-
-impl Caller<'_> {
-    /// The program's whole memory.
-    pub fn memory(&mut self) -> &mut [u8] {
-        self.memory
-    }
-}
 
 /// Sets up a [`Vm`].
 pub struct Builder {
@@ -39,7 +27,7 @@ impl Default for Builder {
 
 impl Builder {
     pub fn tier(mut self, tier: Tier) -> Builder {
-        self.config.tier = tier.to_vm();
+        self.config.tier = tier;
         self
     }
 
@@ -63,7 +51,7 @@ impl Builder {
 
     /// Declares that hooks may be put in `slot`. Without this, code carries no test for them.
     pub fn hooks(mut self, slot: &HookSlot) -> Builder {
-        self.config.hooks = Some(slot.0.clone());
+        self.config.hooks = Some(slot.clone());
         self
     }
 
@@ -100,18 +88,9 @@ impl Builder {
         name: &str,
         params: &[Type],
         results: &[Type],
-        mut function: impl FnMut(&mut Caller, &[Value]) -> Result<Vec<Value>, Error> + 'static,
+        function: impl FnMut(&mut Caller, &[Value]) -> Result<Vec<Value>, Error> + 'static,
     ) -> Builder {
-        let signature = Signature {
-            params: params.iter().map(|ty| ty.to_bytecode()).collect(),
-            results: results.iter().map(|ty| ty.to_bytecode()).collect(),
-        };
-        let converting: HostFunction = Box::new(move |caller, args| {
-            let mut caller = Caller { memory: caller.memory() };
-            let results = function(&mut caller, &value::from_bytecode(args))?;
-            Ok(value::to_bytecode(&results))
-        });
-        self.hosts.add(module, name, signature, converting);
+        self.hosts.add(module, name, Signature::new(params, results), Box::new(function));
         self
     }
 
@@ -139,8 +118,7 @@ impl Vm {
         let Some(method) = self.runtime.engine.program.find_method(name) else {
             return Err(Error::Usage(format!("there is no method `{name}`")));
         };
-        let results = self.runtime.call(method, &value::to_bytecode(args))?;
-        Ok(value::from_bytecode(&results))
+        self.runtime.call(method, args)
     }
 }
 

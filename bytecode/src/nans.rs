@@ -42,6 +42,7 @@ impl Value {
     }
 
     /// The same value, or else the one NaN.
+    #[doc(hidden)]
     pub fn exact(self) -> Value {
         if !self.is_nan() {
             return self;

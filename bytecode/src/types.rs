@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
+/// The type of a [`Value`]. More will come, so an embedding program's `match` needs a `_` arm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Type {
@@ -10,11 +11,15 @@ pub enum Type {
     I64,
     F32,
     F64,
+    // An embedder sees two `i64`s instead. A hidden variant forces that `_` on it, as `#[non_exhaustive]` would, but
+    // leaves the matches in our own crates exhaustive, so that Rust names every place for a new type.
+    #[doc(hidden)]
     V128,
 }
 
 impl Type {
     /// The types of the 64-bit words that hold such a value in a frame or a call, the low one first.
+    #[doc(hidden)]
     #[inline]
     pub fn words(self) -> &'static [Type] {
         match self {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 const HELP: &str = "\
-The status is 0 if every result is `identical` or `crash-reproduced`, and 1 otherwise.
+The status is 0 if every result is `identical`, `crash-reproduced` or `compiled`, and 1 otherwise.
 
 Examples:
   vm replay jitdump.*.xml                        does each compilation still do the same?

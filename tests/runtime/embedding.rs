@@ -321,3 +321,34 @@ fn vms_that_live_at_once_keep_to_their_own_memories() {
         }
     }
 }
+
+#[test]
+fn values_convert_and_print() {
+    assert_eq!(i32::try_from(Value::from(-1_i32)), Ok(-1));
+    assert_eq!(i64::try_from(Value::from(-1_i64)), Ok(-1));
+    assert_eq!(f32::try_from(Value::from(0.5_f32)), Ok(0.5));
+    assert_eq!(f64::try_from(Value::from(0.5_f64)), Ok(0.5));
+    assert_eq!(i32::try_from(Value::from(0.5_f64)), Err(Type::F64));
+    assert_eq!(Value::from(f64::NAN), Value::from(f64::NAN));
+    assert_ne!(Value::from(0.0_f64), Value::from(-0.0_f64));
+    let values = [Value::from_bits(Type::I32, u64::MAX), 1.0_f32.into(), Value::from_bits(Type::F32, 0xff80_0001)];
+    assert_eq!(values.map(|value| value.to_string()), ["-1", "1.0", "-nan.0x1"]);
+}
+
+#[test]
+fn programs_and_hooks_can_be_shared_between_threads() {
+    let program = Program::from_text("method one() -> i32\nret 1").unwrap();
+    let slot = HookSlot::default();
+    let call = || Vm::builder().hooks(&slot).build(&program)?.call("one", &[]);
+    assert_eq!(std::thread::scope(|scope| scope.spawn(call).join().unwrap()), Ok(vec![1.into()]));
+}
+
+#[test]
+fn the_hidden_type_gets_no_value_into_the_vm() {
+    let vector = Value::from_bits("v128".parse().unwrap(), 0);
+    let program = Program::from_text("import get() -> v128\nmethod f(v: v128)\nv = call get()").unwrap();
+    let builder = Vm::builder().host("reprise", "get", &[], &[vector.ty()], move |_, _| Ok(vec![vector]));
+    let mut vm = builder.build(&program).unwrap();
+    assert!(matches!(vm.call("f", &[vector]), Err(Error::Usage(_))));
+    assert!(vm.call("f", &[0_i64.into(); 2]).unwrap_err().to_string().contains("results do not fit"));
+}

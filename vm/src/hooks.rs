@@ -1,4 +1,4 @@
-//! Hooks on method entry and exit. The public API wraps these, to give them values of its own.
+//! Hooks on method entry and exit.
 
 use crate::locks::lock;
 use crate::space::Space;
@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 pub trait Hooks: Send + Sync {
     fn enter(&self, method: &str, args: &[Value]);
 
-    /// There are no `results` if a trap or an exit ends the method.
+    /// There are no `results` if a trap, an exception or an exit ends the method, or if it makes a tail call.
     fn exit(&self, method: &str, results: Option<&[Value]>);
 }
 

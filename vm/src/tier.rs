@@ -22,6 +22,7 @@ use strum::{Display, EnumMessage, EnumString, IntoStaticStr, VariantArray};
     VariantArray,
 )]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Tier {
     /// Interpret first, and compile what gets hot
     #[default]
