@@ -37,7 +37,7 @@ pub use catalog::{Catalog, Installed, Provenance};
 pub use cause::{Cause, ShortText};
 pub use identity::{Identity, thread_id};
 pub use root::Role;
-pub use running_time::{Allowance, Stopwatch, thread_cpu_time};
+pub use running_time::{Stopwatch, TimeLimit, thread_cpu_time};
 pub use signal::{Signal, die_now};
 pub use threads::{STACK_BYTES, hold_signals, release_signals, spawn_helper};
 pub use watchdog::Watchdog;

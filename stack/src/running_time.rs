@@ -57,15 +57,15 @@ impl Stopwatch {
     }
 }
 
-/// A time limit for a thread that waits for something, in steps of [`Allowance::next_wait`].
-pub struct Allowance {
+/// A time limit for a thread that waits for something, in slices of [`TimeLimit::next_wait`].
+pub struct TimeLimit {
     limit: Duration,
     stopwatch: Stopwatch,
 }
 
-impl Allowance {
-    pub fn new(limit: Duration) -> Allowance {
-        Allowance { limit, stopwatch: Stopwatch::start() }
+impl TimeLimit {
+    pub fn new(limit: Duration) -> TimeLimit {
+        TimeLimit { limit, stopwatch: Stopwatch::start() }
     }
 
     /// How long the thread may wait before it asks again, or `None` if the time is up.
@@ -88,11 +88,11 @@ mod tests {
     }
 
     #[test]
-    fn an_allowance_runs_out_for_a_thread_that_only_sleeps() {
+    fn a_time_limit_runs_out_for_a_thread_that_only_sleeps() {
         let limit = Duration::from_millis(20);
         let started = Instant::now();
-        let mut allowance = Allowance::new(limit);
-        while let Some(wait) = allowance.next_wait() {
+        let mut time_limit = TimeLimit::new(limit);
+        while let Some(wait) = time_limit.next_wait() {
             std::thread::sleep(wait);
         }
         assert!(started.elapsed() >= limit);

@@ -41,15 +41,15 @@ fn the_page_has_the_run_and_the_run_is_as_it_would_have_been() {
     let guard = list(&timeline["moments"]).iter().find(|moment| moment["kind"] == "guard-failed").unwrap();
     assert_eq!(guard["lane"], lane["index"]);
     let index = list(&summary["compilations"]).iter().position(|brief| brief["body"] == guard["body"]).unwrap();
-    let exhibit = data(&sandbox, &format!("exhibit-{index}"));
-    let mut place = &exhibit["origins"]["sites"][guard["site"].to_string()];
+    let compilation = data(&sandbox, &format!("compilation-{index}"));
+    let mut place = &compilation["origins"]["sites"][guard["site"].to_string()];
     let mut lines = Vec::new();
     while let Some(number) = place.as_u64() {
-        lines.push(exhibit["origins"]["places"][number as usize]["line"].as_u64().unwrap());
-        place = &exhibit["origins"]["places"][number as usize]["caller"];
+        lines.push(compilation["origins"]["places"][number as usize]["line"].as_u64().unwrap());
+        place = &compilation["origins"]["places"][number as usize]["caller"];
     }
     assert_eq!(lines, [13, 28, 38]);
-    assert_eq!(exhibit["notes"], serde_json::json!([]));
+    assert_eq!(compilation["notes"], serde_json::json!([]));
 }
 
 #[test]
@@ -58,10 +58,10 @@ fn every_sample_in_a_body_is_at_one_of_its_sites() {
     sandbox.vm("explore programs/fib.bc --tier warm -o a.html -- 35").exits(0);
     let summary = data(&sandbox, "summary");
     let index = list(&summary["compilations"]).iter().position(|brief| brief["method"] == "Fib.fib").unwrap();
-    let exhibit = data(&sandbox, &format!("exhibit-{index}"));
-    let assembly = list(&list(&exhibit["listings"]).last().unwrap()["lines"]);
+    let compilation = data(&sandbox, &format!("compilation-{index}"));
+    let assembly = list(&list(&compilation["listings"]).last().unwrap()["lines"]);
     let mut total = 0;
-    for sample in list(&exhibit["heat"]) {
+    for sample in list(&compilation["heat"]) {
         let line = assembly.iter().rfind(|line| line[1].as_u64() <= sample[0].as_u64()).unwrap();
         assert_eq!(line[0].as_u64().unwrap_or(0), sample[1], "{line} {sample}");
         total += sample[2].as_u64().unwrap();

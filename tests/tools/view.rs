@@ -22,8 +22,8 @@ fn with_hostile_name() -> Sandbox {
 }
 
 fn listings(sandbox: &Sandbox) -> Vec<String> {
-    let exhibit = data(sandbox, "exhibit-0");
-    exhibit["listings"].as_array().unwrap().iter().map(|listing| listing["name"].as_str().unwrap().into()).collect()
+    let compilation = data(sandbox, "compilation-0");
+    compilation["listings"].as_array().unwrap().iter().map(|listing| listing["name"].as_str().unwrap().into()).collect()
 }
 
 #[test]
@@ -63,8 +63,8 @@ fn a_compiler_crash_shows_the_passes_before_it() {
 fn a_crash_in_a_pass_shows_what_the_pass_had_done() {
     let sandbox = dumped(Sandbox::new(), "run programs/surprise.bc --sync --crash-in inline:Shop.price");
     assert!(listings(&sandbox).ends_with(&["guard-targets", "crashed-ir", "verifier"].map(String::from)));
-    let exhibit = data(&sandbox, "exhibit-0");
-    let crashed = exhibit["listings"].as_array().unwrap().iter().find(|listing| listing["name"] == "crashed-ir");
+    let compilation = data(&sandbox, "compilation-0");
+    let crashed = compilation["listings"].as_array().unwrap().iter().find(|listing| listing["name"] == "crashed-ir");
     let edits = crashed.unwrap()["edits"].as_array().unwrap();
     let lines = |part: usize| edits.iter().map(|edit| edit[part].as_u64().unwrap()).sum::<u64>();
     let (kept, added) = (lines(0), lines(2));
@@ -73,10 +73,10 @@ fn a_crash_in_a_pass_shows_what_the_pass_had_done() {
 
 #[test]
 fn edits_lead_from_each_pass_to_the_next() {
-    let mut exhibit = data(&dumped(Sandbox::new(), IN_INLINED_CODE), "exhibit-0");
-    exhibit["listings"].as_array_mut().unwrap().retain(|listing| listing["unchanged"] == false);
+    let mut compilation = data(&dumped(Sandbox::new(), IN_INLINED_CODE), "compilation-0");
+    compilation["listings"].as_array_mut().unwrap().retain(|listing| listing["unchanged"] == false);
     let mut changed = Vec::new();
-    for pair in exhibit["listings"].as_array().unwrap().windows(2).filter(|pair| pair[1]["edits"].is_array()) {
+    for pair in compilation["listings"].as_array().unwrap().windows(2).filter(|pair| pair[1]["edits"].is_array()) {
         let edits: Vec<[usize; 3]> = serde_json::from_value(pair[1]["edits"].clone()).unwrap();
         let [kept, removed, added] = [0, 1, 2].map(|part| edits.iter().map(|edit| edit[part]).sum::<usize>());
         assert_eq!([kept + removed, kept + added], [0, 1].map(|side| pair[side]["lines"].as_array().unwrap().len()));
@@ -93,7 +93,7 @@ fn our_ir_is_shown_after_each_pass_with_its_graph() {
     let expected: Vec<&str> = ["bytecode", "build"].into_iter().chain(passes).chain(["ilgen"]).collect();
     assert_eq!(listings(&sandbox)[..expected.len()], expected);
 
-    let built = &data(&sandbox, "exhibit-0")["listings"][1];
+    let built = &data(&sandbox, "compilation-0")["listings"][1];
     let blocks = built["blocks"].as_array().unwrap();
     let leads_back = |index: usize| {
         blocks[index]["successors"].as_array().unwrap().iter().any(|to| to.as_u64() <= Some(index as u64))
@@ -104,7 +104,7 @@ fn our_ir_is_shown_after_each_pass_with_its_graph() {
 #[test]
 fn decisions_and_profiles_come_from_the_data_and_not_from_the_listings() {
     let sandbox = dumped(Sandbox::new(), IN_INLINED_CODE);
-    let before = data(&sandbox, "exhibit-0");
+    let before = data(&sandbox, "compilation-0");
     let inlined = before["decisions"].as_array().unwrap().iter().find(|decision| decision["pass"] == "inline").unwrap();
     assert_eq!(inlined["subject"], "Shop.order in Shop.takings at 3");
     assert_eq!(inlined["option"], "inline-tiny=12");
@@ -112,7 +112,7 @@ fn decisions_and_profiles_come_from_the_data_and_not_from_the_listings() {
 
     let reworded = sandbox.read("a.xml").replace(" in Shop.", " within Shop.").replace(" calls\n", " visits\n");
     sandbox.write("a.xml", reworded).vm("view a.xml -o a.html").exits(0);
-    let after = data(&sandbox, "exhibit-0");
+    let after = data(&sandbox, "compilation-0");
     assert_eq!([&after["decisions"], &after["profiles"]], [&before["decisions"], &before["profiles"]]);
 }
 
@@ -120,7 +120,7 @@ fn decisions_and_profiles_come_from_the_data_and_not_from_the_listings() {
 fn a_dump_of_version_1_shows_its_own_decisions_and_profiles() {
     let sandbox = Sandbox::new();
     sandbox.vm("view tests/formats/jitdump-1-deopt-crash.xml -o a.html").exits(0);
-    let decisions = data(&sandbox, "exhibit-0")["decisions"].take();
+    let decisions = data(&sandbox, "compilation-0")["decisions"].take();
     let inlined = json!({
         "site": 10, "number": 3, "pass": "inline", "action": "inline", "subject": "Shop.price in Shop.order at 1",
         "reason": "tiny", "option": "inline-tiny", "facts": [],
@@ -129,7 +129,7 @@ fn a_dump_of_version_1_shows_its_own_decisions_and_profiles() {
     assert_eq!(decisions[3], inlined);
 
     sandbox.vm("view tests/formats/jitdump-1-indirect-call.xml -o a.html").exits(0);
-    let profiles = data(&sandbox, "exhibit-0")["profiles"].to_string();
+    let profiles = data(&sandbox, "compilation-0")["profiles"].to_string();
     assert!(profiles.contains("[\"to Far.step\",") && profiles.contains("[\"taken\","), "{profiles}");
 }
 
@@ -137,27 +137,27 @@ fn a_dump_of_version_1_shows_its_own_decisions_and_profiles() {
 fn the_profile_names_the_targets_of_indirect_calls() {
     let sandbox = dumped(Sandbox::new(), "run programs/sort.bc --sync --dump events=vmstop,methods=*");
     let compilations = data(&sandbox, "summary")["compilations"].as_array().unwrap().len();
-    let exhibits: Vec<Value> = (0..compilations).map(|index| data(&sandbox, &format!("exhibit-{index}"))).collect();
-    let guards = |exhibit: &Value| {
-        let decision = exhibit["decisions"].as_array()?.iter().find(|decision| decision["action"] == "guard")?;
-        Some((decision["subject"].as_str()?.split(' ').next()?.to_owned(), exhibit["profiles"].to_string()))
+    let views: Vec<Value> = (0..compilations).map(|index| data(&sandbox, &format!("compilation-{index}"))).collect();
+    let guards = |compilation: &Value| {
+        let decision = compilation["decisions"].as_array()?.iter().find(|decision| decision["action"] == "guard")?;
+        Some((decision["subject"].as_str()?.split(' ').next()?.to_owned(), compilation["profiles"].to_string()))
     };
-    let (target, profiles) = exhibits.iter().find_map(guards).unwrap();
+    let (target, profiles) = views.iter().find_map(guards).unwrap();
     assert!(profiles.contains(&format!("[\"to {target}\",")), "no {target} in {profiles}");
 }
 
 #[test]
 fn passes_that_the_dump_lacks_come_from_a_replay() {
     let whole = dumped(Sandbox::new(), IN_INLINED_CODE);
-    let expected = data(&whole, "exhibit-0")["listings"].take();
+    let expected = data(&whole, "compilation-0")["listings"].take();
     let text = whole.read("a.xml");
     whole.write("a.xml", &text[..text.find("<pass name=\"egraph\"").unwrap() + 50]);
     whole.vm("view a.xml").exits(0).prints("this dump is torn").prints("not re-run");
     whole.vm("view a.xml -o a.html").exits(0).says("torn");
     for sandbox in [whole, dumped(Sandbox::new(), &format!("{IN_INLINED_CODE} --dump trace=none"))] {
-        let exhibit = data(&sandbox, "exhibit-0");
-        assert!(exhibit["listings"] == expected);
-        assert!(exhibit["notes"][0].as_str().unwrap().ends_with("from a replay: identical."));
+        let compilation = data(&sandbox, "compilation-0");
+        assert!(compilation["listings"] == expected);
+        assert!(compilation["notes"][0].as_str().unwrap().ends_with("from a replay: identical."));
     }
 }
 
@@ -208,7 +208,7 @@ fn a_crash_in_emit_shows_that_registers_were_allocated() {
 fn a_live_re_run_shows_the_options_that_it_used() {
     let run = "run programs/fib.bc --tier warm -O inline-tiny=40 -O inline-gain=7,compilation=2";
     let sandbox = dumped(Sandbox::new(), &format!("{run} --dump events=vmstop,methods=Fib.fib,replay=live"));
-    let options = data(&sandbox, "exhibit-0")["options"].take();
+    let options = data(&sandbox, "compilation-0")["options"].take();
     let values = |name: &str| {
         let option = options.as_array().unwrap().iter().find(|option| option["name"] == name).unwrap();
         ["value", "frozen", "default"].map(|field| option[field].as_str().unwrap())
@@ -220,7 +220,7 @@ fn a_live_re_run_shows_the_options_that_it_used() {
 #[test]
 fn a_baseline_body_lacks_nothing_though_it_has_no_ir() {
     let sandbox = dumped(Sandbox::new(), "run programs/fib.bc 5 --tier profiling --dump events=vmstop,methods=Fib.fib");
-    let exhibit = data(&sandbox, "exhibit-0");
-    assert_eq!([&exhibit["baseline"], &exhibit["notes"]], [&json!(true), &json!([])]);
+    let compilation = data(&sandbox, "compilation-0");
+    assert_eq!([&compilation["baseline"], &compilation["notes"]], [&json!(true), &json!([])]);
     assert_eq!(listings(&sandbox), ["bytecode", "disassembly"]);
 }

@@ -268,7 +268,7 @@ const DETAILS = {
     const lines = Array.from({ length: 1500 }, (_, index) => `x = rotl x, ${index}\nx = xor x, n\n`);
     folder.write('large.bc', `method main(n: i64)\nlocal x: i64\n${lines.join('')}call print_i64(x)`);
     await visitor.open(`${folder.page('large', 'explore large.bc --tier warm', '7')}#1/code`);
-    assert.ok(await visitor.page.$('#exhibit-0[type="application/zlib"]'));
+    assert.ok(await visitor.page.$('#compilation-0[type="application/zlib"]'));
     await visitor.choose('Source', 'rotl x, 1499');
     assert.match(await visitor.text(`${pane('Bytecode')} .chosen`), /2998 +x = rotl x, 1499/);
     assert.ok((await visitor.page.$$('.row')).length < 400);

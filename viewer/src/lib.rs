@@ -1,9 +1,9 @@
 //! Dumps and runs as people read them.
 //!
-//! `Summary` is what happened, and feeds both the terminal and the page. The page adds the `Timeline`, an `Exhibit`
-//! for each compilation, made of `Listing`s, and the source files. The scripts in `page/` draw those.
+//! `Summary` is what happened, and feeds both the terminal and the page. The page adds the `Timeline`, the source
+//! files, and for each compilation a `CompilationView`, made of `Listing`s. The scripts in `page/` draw those.
 
-mod exhibit;
+mod compilation_view;
 pub mod explore;
 mod graph;
 mod line;
@@ -17,5 +17,5 @@ mod screen;
 mod source_files;
 mod summary;
 mod timeline;
+mod trace;
 pub mod view;
-mod work;

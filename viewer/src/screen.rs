@@ -1,7 +1,7 @@
 //! A dump on one screen.
 
 use crate::log::{Entry, milliseconds};
-use crate::summary::{Brief, Frame, Stop, Summary};
+use crate::summary::{CompilationSummary, DumpedFrame, Stop, Summary};
 use reprise_bytecode::printable;
 use reprise_harness::terminal::{BOLD, BOLD_RED, DIM, GREEN, PLAIN, YELLOW};
 use std::collections::BTreeMap;
@@ -67,8 +67,8 @@ fn write_stack(out: &mut impl Write, stop: &Stop) -> io::Result<()> {
     }
     writeln!(out, "\n{BOLD}Stack{BOLD:#}")?;
     let mut listed = 0;
-    for run in stop.frames.chunk_by(Frame::eq).take(FRAMES_SHOWN) {
-        let Frame { kind, method, tier, bci, source, .. } = &run[0];
+    for run in stop.frames.chunk_by(DumpedFrame::eq).take(FRAMES_SHOWN) {
+        let DumpedFrame { kind, method, tier, bci, source, .. } = &run[0];
         let how = shown(&if kind.starts_with(tier) { kind.clone() } else { format!("{tier} {kind}") });
         let bci = bci.map(|bci| format!(" at {bci}")).unwrap_or_default();
         let times = if run.len() > 1 { format!(", {} times", run.len()) } else { String::new() };
@@ -102,7 +102,7 @@ fn write_events(out: &mut impl Write, events: &[Entry]) -> io::Result<()> {
     Ok(())
 }
 
-fn write_compilations(out: &mut impl Write, all: &[Brief]) -> io::Result<()> {
+fn write_compilations(out: &mut impl Write, all: &[CompilationSummary]) -> io::Result<()> {
     const NO_RESULT: &str = "not re-run";
     let mut counts = BTreeMap::<&str, usize>::new();
     for brief in all {
@@ -111,7 +111,7 @@ fn write_compilations(out: &mut impl Write, all: &[Brief]) -> io::Result<()> {
     let counts: Vec<String> = counts.iter().map(|(result, count)| format!("{count} {}", shown(result))).collect();
     writeln!(out, "\n{BOLD}Compilations{BOLD:#}: {}", if all.is_empty() { "none".into() } else { counts.join(", ") })?;
 
-    let mut notable: Vec<&Brief> = all.iter().collect();
+    let mut notable: Vec<&CompilationSummary> = all.iter().collect();
     notable.sort_by_key(|brief| (brief.crashed.is_none(), brief.faithful));
     for brief in notable.iter().take(COMPILATIONS_SHOWN) {
         let size = brief.size.map(|size| format!("{size} bytes"));

@@ -14,7 +14,7 @@ pub struct Summary {
     pub build: Option<String>,
     /// The thread that caused the dump, then any that crashed while it was written, or was at work beside it.
     pub stops: Vec<Stop>,
-    pub compilations: Vec<Brief>,
+    pub compilations: Vec<CompilationSummary>,
     /// What the dump lacks.
     pub warnings: Vec<String>,
 }
@@ -33,7 +33,7 @@ pub struct Stop {
     pub facts: Vec<(String, String)>,
     pub registers: Vec<(String, String)>,
     /// Innermost first. The stack may have been deeper than these.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<DumpedFrame>,
     pub depth: usize,
     /// The instructions around the innermost compiled frame's PC. That one begins with `=>`.
     pub code: Vec<String>,
@@ -44,7 +44,7 @@ pub struct Stop {
 }
 
 #[derive(Serialize, PartialEq)]
-pub struct Frame {
+pub struct DumpedFrame {
     pub kind: String,
     pub method: String,
     pub tier: String,
@@ -59,7 +59,7 @@ pub struct Frame {
 /// A compilation in a line.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Brief {
+pub struct CompilationSummary {
     pub id: String,
     pub method: String,
     /// `hot, OSR at 3`
@@ -89,7 +89,7 @@ pub(crate) struct Record<'a> {
     pub request: &'a Node,
     pub recompilation: Option<&'a Node>,
     /// What the compile thread had made when it crashed.
-    pub remains: Option<&'a Node>,
+    pub stopped: Option<&'a Node>,
 }
 
 impl Record<'_> {
@@ -104,11 +104,11 @@ pub(crate) fn records(dump: &Dump) -> Vec<Record<'_>> {
     let mut records: Vec<Record> = Vec::new();
     for node in &dump.root.children {
         if node.name == "request" {
-            records.push(Record { request: node, recompilation: reruns.get(&node.get("id")).copied(), remains: None });
+            records.push(Record { request: node, recompilation: reruns.get(&node.get("id")).copied(), stopped: None });
         } else if node.name == "ilOfCrashedThread"
             && let Some(crashed) = records.iter_mut().rfind(|record| record.request.child("crash").is_some())
         {
-            crashed.remains = Some(node);
+            crashed.stopped = Some(node);
         }
     }
     records
@@ -135,7 +135,7 @@ impl Summary {
             time: text(vm, "time"),
             build: vm.and_then(builds),
             stops: [root].into_iter().chain(others).filter_map(Stop::of).collect(),
-            compilations: records(dump).iter().map(Brief::of).collect(),
+            compilations: records(dump).iter().map(CompilationSummary::of).collect(),
             warnings,
         }
     }
@@ -166,7 +166,7 @@ impl Stop {
         const IN_HEADLINE: [&str; 7] = ["kind", "signal", "cause", "threadKind", "phase", "method", "methodHex"];
         let event = parent.child("event")?;
         let stack = parent.child("stack");
-        let frames: Vec<Frame> = stack.iter().flat_map(|stack| &stack.children).map(Frame::of).collect();
+        let frames: Vec<DumpedFrame> = stack.iter().flat_map(|stack| &stack.children).map(DumpedFrame::of).collect();
         let registers = parent.child("registers").into_iter().flat_map(|node| node.all("register"));
         let lines = |name| parent.all(name).flat_map(|node| node.text.lines().map(String::from)).collect();
         Some(Stop {
@@ -211,10 +211,10 @@ fn headline(event: &Node, is_bystander: bool) -> String {
     format!("{what}{cause} on the {} thread{place}", event.get("threadKind").unwrap_or("unknown"))
 }
 
-impl Frame {
+impl DumpedFrame {
     /// A `<lost>` frame keeps its place, or its caller would pass for the frame that faulted.
-    fn of(node: &Node) -> Frame {
-        Frame {
+    fn of(node: &Node) -> DumpedFrame {
+        DumpedFrame {
             kind: node.get("kind").unwrap_or(&node.name).into(),
             method: node.method().unwrap_or("?".into()),
             tier: text(Some(node), "tier").unwrap_or_default(),
@@ -227,15 +227,15 @@ impl Frame {
     }
 }
 
-impl Brief {
-    pub(crate) fn of(&Record { request, recompilation, .. }: &Record) -> Brief {
+impl CompilationSummary {
+    pub(crate) fn of(&Record { request, recompilation, .. }: &Record) -> CompilationSummary {
         let body = request.child("body");
         let result = recompilation.and_then(|node| node.child("result"));
         let cause = request.child("crash").and_then(|crash| crash.get("cause")).map(FailureCause::from_text);
         let hang = FailureCause::Hang.to_string();
         let has_hung =
             result.is_some_and(|result| result.get("detail").is_some_and(|detail| detail.starts_with(&hang)));
-        Brief {
+        CompilationSummary {
             id: text(Some(request), "id").unwrap_or_default(),
             method: request.method().unwrap_or_default(),
             kind: kind_of(request),

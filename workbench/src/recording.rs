@@ -4,7 +4,7 @@ use anyhow::Context;
 use reprise_abi::{Level, Site};
 use reprise_bytecode::MethodId;
 use reprise_harness::child;
-use reprise_stack::sampler::{self, Trail};
+use reprise_stack::sampler::{self, SampleHistory};
 use reprise_stack::signal::live_memory;
 use reprise_stack::{Catalog, log};
 use serde::{Deserialize, Serialize};
@@ -49,8 +49,8 @@ pub struct InCode {
 }
 
 impl Recording {
-    pub fn new(trail: &Trail, catalog: &Catalog, rate: u32) -> Recording {
-        let samples: Vec<Sample> = trail.samples.iter().filter_map(|sample| Sample::new(sample, catalog)).collect();
+    pub fn new(history: &SampleHistory, catalog: &Catalog, rate: u32) -> Recording {
+        let samples: Vec<Sample> = history.samples.iter().filter_map(|sample| Sample::new(sample, catalog)).collect();
         let mut methods = BTreeMap::new();
         for sample in &samples {
             let id = MethodId(sample.method);

@@ -3,7 +3,7 @@
 use super::items::{Keyword, Parser};
 use super::lexer::{self, Line};
 use super::problems::{GaveUp, Problems};
-use super::{habits, method};
+use super::{hints, method};
 use crate::{Code, Error, Location, MethodId, Parts, Program};
 use std::sync::Arc;
 
@@ -99,7 +99,7 @@ fn declare<'a>(
                 within = Within::Nothing;
             }
             Err(error) => {
-                let comment = habits::foreign_comment(line);
+                let comment = hints::foreign_comment(line);
                 let is_only_comment = comment.is_some() && keyword.is_none();
                 problems.add_in(line, comment.unwrap_or(error))?;
                 if !is_only_comment {
@@ -113,7 +113,7 @@ fn declare<'a>(
     }
     for (keyword, line) in deferred {
         if let Err(error) = parser.resolve(keyword, line) {
-            problems.add_in(line, habits::foreign_comment(line).unwrap_or(error))?;
+            problems.add_in(line, hints::foreign_comment(line).unwrap_or(error))?;
         }
     }
     Ok(methods)

@@ -1,7 +1,7 @@
 //! Parses one method line by line, and then checks what only its end can show.
 
 use super::body::Body;
-use super::habits;
+use super::hints;
 use super::items::Parser;
 use super::lexer::{Line, Token};
 use super::problems::{GaveUp, Missing, Problems};
@@ -31,7 +31,7 @@ pub(super) fn parse<'a>(
     for &line in lines {
         if !problems.missing_items.is_used_in(line) {
             let Err(error) = body.line(line) else { continue };
-            problems.add_in(line, habits::explain(&body, line, lines).unwrap_or(error))?;
+            problems.add_in(line, hints::explain(&body, line, lines).unwrap_or(error))?;
         }
         for name in would_define(line) {
             if body.type_of(name).is_none() {

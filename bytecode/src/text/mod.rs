@@ -3,7 +3,7 @@
 mod body;
 mod exceptions;
 mod file;
-mod habits;
+mod hints;
 mod items;
 mod lexer;
 mod literal;

@@ -1,7 +1,6 @@
 //! The dump agent: a thread that waits for incidents and writes their dumps. There is one for the whole process, as
 //! there is one set of signal handlers.
 
-mod insider;
 mod naming;
 pub mod remote;
 mod report;

@@ -2,7 +2,7 @@
 
 use crate::crash::attempt::attempt;
 use crate::settings::{Agent, Settings};
-use crate::writer::{DumpFile, Voice, local_time};
+use crate::writer::{Console, DumpFile, local_time};
 use std::path::Path;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -16,7 +16,7 @@ pub fn dumps() -> u32 {
 }
 
 /// Tries the folder for dumps and then the fallback, and says what went wrong.
-pub fn create(settings: &Settings, agent: &Agent, voice: &mut Voice) -> Option<DumpFile> {
+pub fn create(settings: &Settings, agent: &Agent, console: &mut Console) -> Option<DumpFile> {
     let name = next_name(agent);
     let error = match create_in(&settings.folder, &name, agent) {
         Ok(file) => return Some(file),
@@ -24,7 +24,7 @@ pub fn create(settings: &Settings, agent: &Agent, voice: &mut Voice) -> Option<D
     };
     let wanted = settings.folder.join(&name);
     let fallback = &settings.fallback_folder;
-    voice.say(format_args!(
+    console.say(format_args!(
         "cannot write {} ({error}); using the temporary folder {}",
         wanted.display(),
         fallback.display()
@@ -33,7 +33,7 @@ pub fn create(settings: &Settings, agent: &Agent, voice: &mut Voice) -> Option<D
     match create_in(fallback, base_name, agent) {
         Ok(file) => Some(file),
         Err(error) => {
-            voice.say(format_args!("cannot write there either ({error}); no dump"));
+            console.say(format_args!("cannot write there either ({error}); no dump"));
             None
         }
     }

@@ -4,40 +4,22 @@ use super::naming;
 use crate::crash::attempt::attempt;
 use crate::crash::diagnostic::on_diagnostic_thread;
 use crate::crash::incident::Incident;
-use crate::crash::listener;
+use crate::crash::listener::{self, SERVER};
 use crate::failure::{Failure, FailureCause};
 use crate::format::{Compilation, Node, Original, options_node};
 use crate::settings::Event;
-use crate::writer::{Process, Voice, vm_node};
+use crate::writer::{Console, Process, vm_node};
 use reprise_jit::Request;
 use reprise_stack::{Catalog, Role};
-use std::sync::OnceLock;
 use std::time::Duration;
 
+pub use listener::Server;
+
 const ANNOUNCING_TIME: Duration = Duration::from_secs(1);
-
-/// How the agent reaches the server that this process is part of. It calls both functions on the diagnostic thread,
-/// so they must take no lock.
-pub struct Server {
-    pub statistics: fn() -> Vec<(&'static str, u64)>,
-    /// Called when a crash has been dumped, just before the process dies.
-    pub crashed: fn(Failure),
-}
-
-static SERVER: OnceLock<Server> = OnceLock::new();
 
 /// Only the first call counts.
 pub fn register(server: Server) {
     let _ = SERVER.set(server);
-}
-
-pub(super) fn statistics() -> Option<Node> {
-    let server = SERVER.get()?;
-    let mut node = Node::new("statistics");
-    for (name, value) in (server.statistics)() {
-        node.children.push(Node::new("counter").with("name", name).with("value", value));
-    }
-    Some(node)
 }
 
 pub(super) fn announce_crash(incident: &Incident) {
@@ -63,13 +45,13 @@ pub fn dump_crash(catalog: &Catalog, request: &Request, failure: &Failure, serve
         .with("server", server);
     let compilation = Compilation { id: 1, request: request.clone(), original: Original::Crash(failure.clone()) };
     let _ = on_diagnostic_thread(|| {
-        let mut voice = Voice::default();
-        let Some(mut file) = naming::create(settings, agent, &mut voice) else { return };
+        let mut console = Console::default();
+        let Some(mut file) = naming::create(settings, agent, &mut console) else { return };
         file.write(&event);
         file.write(&vm_node(&Process::this(), Some(&catalog.source)));
         file.write(&Node::new("stack").with("depth", 0));
         file.write(&options_node("defaults", &catalog.defaults, None));
         file.write(&compilation.to_node(&catalog.defaults));
-        file.finish(&mut voice);
+        file.finish(&mut console);
     });
 }

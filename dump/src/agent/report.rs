@@ -1,11 +1,10 @@
 //! Has the writer dump one incident, and any crash that comes meanwhile.
 
-use super::insider::Parked;
 use super::naming;
 use crate::crash::attempt::attempt;
 use crate::crash::mailbox::{self, Pending};
 use crate::settings::{Agent, Event, Settings};
-use crate::writer::{Examined, Process, Report, SAY_TIME, Voice, mapped_files};
+use crate::writer::{Console, Examined, ParkedThread, Process, Report, SAY_TIME, mapped_files};
 use reprise_stack::signal::live_memory;
 
 /// Without an agent there is no dump, but a crash still gets its line on standard error.
@@ -19,20 +18,20 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
     // `dladdr` would take the dynamic loader's lock.
     process.mapped_files = attempt(step_time, || mapped_files("self").unwrap_or_default()).unwrap_or_default();
 
-    let parked = Parked::new(pending, step_time);
+    let parked = ParkedThread::new(pending, step_time);
     let lead = Examined::new(&memory, &process, parked.thread(), Some(&parked), step_time);
-    let mut voice = Voice::of(agent);
-    voice.say(format_args!("{}", lead.headline));
+    let mut console = Console::of(agent);
+    console.say(format_args!("{}", lead.headline));
     let Some(agent) = agent else { return };
-    let Some(file) = naming::create(settings, agent, &mut voice) else { return };
-    let mut report = Report::begin(agent, file, voice, &lead);
+    let Some(file) = naming::create(settings, agent, &mut console) else { return };
+    let mut report = Report::begin(agent, file, console, &lead);
 
     let is_survived_panic = !pending.is_fatal && pending.incident.event == Event::Abort;
     if pending.is_fatal {
         // This only takes it out of the mail. A crashed thread stays parked until `ending::finish_crash`.
         mailbox::release(pending);
         while let Some(other) = mailbox::find(|other| other.is_fatal) {
-            let parked = Parked::new(other, step_time);
+            let parked = ParkedThread::new(other, step_time);
             report.add_thread(&Examined::new(&memory, &process, parked.thread(), Some(&parked), step_time));
             mailbox::release(other);
         }

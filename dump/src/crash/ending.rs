@@ -1,11 +1,11 @@
 //! How the process ends: by a crash or by an exit, whichever begins first. Neither may tear a dump.
 #![expect(unsafe_code)]
 
-use super::futex::Bell;
+use super::futex::EventCount;
 use super::incident::Incident;
 use super::{listener, mailbox};
 use reprise_stack::root::{Crash, ROOT};
-use reprise_stack::{Allowance, Signal, die_now, thread_id};
+use reprise_stack::{Signal, TimeLimit, die_now, thread_id};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -19,11 +19,11 @@ const CRASHING: u32 = u32::MAX;
 struct Ending {
     /// `RUNNING`, `CRASHING`, or the id of the thread that has begun to end the process in good order.
     state: AtomicU32,
-    /// Rings when the dump of a crash is over.
-    finished: Bell,
+    /// It counts when the dump of a crash is over.
+    finished: EventCount,
 }
 
-static ENDING: Ending = Ending { state: AtomicU32::new(RUNNING), finished: Bell::new() };
+static ENDING: Ending = Ending { state: AtomicU32::new(RUNNING), finished: EventCount::new() };
 
 /// Whether a thread has crashed, so that the process is about to die.
 pub fn is_crashing() -> bool {
@@ -57,22 +57,22 @@ pub fn begin_crash(incident: &Incident) -> bool {
 }
 
 pub fn is_finished() -> bool {
-    ENDING.finished.rings() > 0
+    ENDING.finished.count() > 0
 }
 
 /// Sleeps until the dump of the crash is over, or the time is up.
-pub fn wait_until_finished(allowance: &mut Allowance) {
-    ENDING.finished.wait_for_first_ring(allowance);
+pub fn wait_until_finished(time_limit: &mut TimeLimit) {
+    ENDING.finished.wait_for_first(time_limit);
 }
 
 /// Gives another thread its time to end the process.
 pub fn await_the_end() {
-    Bell::new().wait_for_first_ring(&mut Allowance::new(GRACE));
+    EventCount::new().wait_for_first(&mut TimeLimit::new(GRACE));
 }
 
 /// Lets the crashed thread die. If that is this thread, or it does not, the process dies here.
 pub fn finish_crash() -> ! {
-    ENDING.finished.ring();
+    ENDING.finished.notify();
     if !ROOT.fault.is_of_thread(thread_id()) {
         await_the_end();
     }

@@ -7,7 +7,7 @@ use super::listener;
 use super::mailbox::Pending;
 use crate::settings::Event;
 use reprise_stack::root::ROOT;
-use reprise_stack::{Allowance, Cause, ShortText, Signal, sampler, watchdog};
+use reprise_stack::{Cause, ShortText, Signal, TimeLimit, sampler, watchdog};
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -42,12 +42,12 @@ pub fn report_crash(incident: Incident) -> Signal {
     if listener::is_running()
         && let Some(settings) = listener::settings()
     {
-        let mut allowance = Allowance::new(settings.longest_time() + GRACE);
+        let mut time_limit = TimeLimit::new(settings.longest_time() + GRACE);
         // SAFETY: the process ends as soon as this function has returned.
-        while !unsafe { pending.post() } && !ending::is_finished() && allowance.next_wait().is_some() {
+        while !unsafe { pending.post() } && !ending::is_finished() && time_limit.next_wait().is_some() {
             std::thread::sleep(Duration::from_millis(1));
         }
-        sampler::uncounted(|| ending::wait_until_finished(&mut allowance));
+        sampler::uncounted(|| ending::wait_until_finished(&mut time_limit));
     }
     if !leads {
         ending::await_the_end();

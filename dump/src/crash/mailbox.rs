@@ -1,7 +1,7 @@
 //! Where incidents wait for the agent. Each stays on the stack of its thread, and a mailbox points to it.
 #![expect(unsafe_code)]
 
-use super::futex::Bell;
+use super::futex::EventCount;
 use super::incident::Incident;
 use reprise_stack::root::ROOT;
 use std::ptr::null_mut;
@@ -17,12 +17,15 @@ pub struct Pending {
 struct Mailboxes {
     /// The first is kept for the crash that leads.
     boxes: [AtomicPtr<Pending>; 64],
-    posted: Bell,
-    released: Bell,
+    posted: EventCount,
+    released: EventCount,
 }
 
-static MAIL: Mailboxes =
-    Mailboxes { boxes: [const { AtomicPtr::new(null_mut()) }; _], posted: Bell::new(), released: Bell::new() };
+static MAIL: Mailboxes = Mailboxes {
+    boxes: [const { AtomicPtr::new(null_mut()) }; _],
+    posted: EventCount::new(),
+    released: EventCount::new(),
+};
 
 impl Pending {
     /// Whether this is the crash that the process will die of.
@@ -42,7 +45,7 @@ impl Pending {
         let first = if self.leads() { 0 } else { 1 };
         for mailbox in &MAIL.boxes[first..] {
             if mailbox.compare_exchange(null_mut(), self.address(), SeqCst, SeqCst).is_ok() {
-                MAIL.posted.ring();
+                MAIL.posted.notify();
                 return true;
             }
         }
@@ -51,11 +54,11 @@ impl Pending {
 
     pub fn wait_until_released(&self) {
         loop {
-            let rings = MAIL.released.rings();
+            let count = MAIL.released.count();
             if MAIL.boxes.iter().all(|mailbox| mailbox.load(SeqCst) != self.address()) {
                 return;
             }
-            MAIL.released.wait(rings, None);
+            MAIL.released.wait(count, None);
         }
     }
 }
@@ -67,7 +70,7 @@ pub fn release(pending: *const Pending) {
             break;
         }
     }
-    MAIL.released.ring();
+    MAIL.released.notify();
 }
 
 pub fn is_empty() -> bool {
@@ -84,10 +87,10 @@ pub fn find(is_wanted: impl Fn(&Pending) -> bool) -> Option<&'static Pending> {
 /// As [`find`], but sleeps until there is one.
 pub fn wait_for(is_wanted: impl Fn(&Pending) -> bool) -> &'static Pending {
     loop {
-        let rings = MAIL.posted.rings();
+        let count = MAIL.posted.count();
         if let Some(pending) = find(&is_wanted) {
             return pending;
         }
-        MAIL.posted.wait(rings, None);
+        MAIL.posted.wait(count, None);
     }
 }

@@ -1,8 +1,8 @@
 //! The compilations of a dump: their requests, what is left of one that crashed, and their re-runs.
 
 use super::examined::Examined;
+use super::parked::ParkedThread;
 use super::steps::{Writer, sabotage};
-use super::thread::Insider;
 use super::trace::{FileTrace, clipped};
 use crate::crash::attempt::attempt;
 use crate::format::{Compilation, Node, Original, SourceTable, options_node};
@@ -87,14 +87,14 @@ impl Compilations {
         for &subject in subjects {
             compilations.extend(self.write_request(writer, examined, subject));
         }
-        if let Some(remains) = examined.insider.and_then(Insider::remains) {
-            write_remains(writer, &remains);
+        if let Some(stopped) = examined.parked.and_then(ParkedThread::stopped_compilation) {
+            write_stopped(writer, &stopped);
         }
         self.write_sources(writer, examined, &compilations);
         for (index, compilation) in compilations.iter().enumerate() {
-            let verdict = self.write_rerun(writer, examined.insider, compilation);
+            let verdict = self.write_rerun(writer, examined.parked, compilation);
             if index < RERUNS_ANNOUNCED {
-                writer.voice.say(format_args!("recompiled {compilation}: {verdict}"));
+                writer.console.say(format_args!("recompiled {compilation}: {verdict}"));
             }
             let has_hung_before = matches!(&compilation.original, Original::Crash(failure) if failure.is_hang());
             if verdict.outcome == Outcome::Timeout && !has_hung_before {
@@ -125,7 +125,7 @@ impl Compilations {
         };
         writer.lose("request", &reason);
         if self.last_id <= RERUNS_ANNOUNCED {
-            writer.voice.say(format_args!("request {} is lost: {reason}", self.last_id));
+            writer.console.say(format_args!("request {} is lost: {reason}", self.last_id));
         }
         None
     }
@@ -152,10 +152,10 @@ impl Compilations {
     fn write_rerun(
         &mut self,
         writer: &mut Writer,
-        insider: Option<&dyn Insider>,
+        parked: Option<&ParkedThread>,
         compilation: &Compilation,
     ) -> Verdict {
-        let live = if writer.agent.live { live_request(writer, insider, compilation) } else { None };
+        let live = if writer.agent.live { live_request(writer, parked, compilation) } else { None };
         let mut node = compilation.recompilation_node();
         if live.is_some() {
             node = node.with("replay", "live");
@@ -174,7 +174,7 @@ impl Compilations {
                     room: &mut self.trace_room,
                     id: compilation.id,
                 };
-                let first = || sabotage(insider, DumpStep::Rerun, method_in_program(request));
+                let first = || sabotage(parked, DumpStep::Rerun, method_in_program(request));
                 rerun(request, &compilation.original, &mut trace, limit, first)
             }
             None if writer.gives_way() => Outcome::Timeout.because("a crash came before this re-run"),
@@ -207,15 +207,15 @@ fn sources_node(examined: &Examined<impl Memory>, compilation: &Compilation) -> 
 }
 
 /// The request as the VM would make it now. If that cannot be had, both the dump and the user are told.
-fn live_request(writer: &mut Writer, insider: Option<&dyn Insider>, compilation: &Compilation) -> Option<Request> {
-    let refreshed = writer.step(DumpStep::Request, None, || insider?.refresh(&compilation.request));
+fn live_request(writer: &mut Writer, parked: Option<&ParkedThread>, compilation: &Compilation) -> Option<Request> {
+    let refreshed = writer.step(DumpStep::Request, None, || parked?.refresh(&compilation.request));
     let reason = match refreshed {
         Ok(Some(request)) => return Some(request),
         Ok(None) => "no running VM knows the method".into(),
         Err(failure) => failure.to_string(),
     };
     writer.lose("live request", &reason);
-    writer.voice.say(format_args!("cannot replay {compilation} live ({reason}); using its frozen request"));
+    writer.console.say(format_args!("cannot replay {compilation} live ({reason}); using its frozen request"));
     None
 }
 
@@ -225,11 +225,11 @@ fn method_in_program(request: &Request) -> Option<MethodId> {
 }
 
 /// Writes what a stopped compilation had made.
-fn write_remains(writer: &mut Writer, remains: &StoppedCompilation) {
-    if !writer.file.open(&Node::new("ilOfCrashedThread").with("phase", remains.phase)) {
+fn write_stopped(writer: &mut Writer, stopped: &StoppedCompilation) {
+    if !writer.file.open(&Node::new("ilOfCrashedThread").with("phase", stopped.phase)) {
         return;
     }
-    let request = remains.request;
+    let request = stopped.request;
     let root = request.root();
     let method = method_in_program(request);
     // Each of the five may have a fifth.
@@ -238,9 +238,9 @@ fn write_remains(writer: &mut Writer, remains: &StoppedCompilation) {
     writer.item(DumpStep::Request, method, "bytecode", || {
         section("bytecode", &CodePrinter::new(&request.declarations, root.method, &root.code).numbered(0))
     });
-    writer.item(DumpStep::Il, method, "ir", || section("ir", &remains.ir()?));
-    writer.item(DumpStep::Il, method, "clif", || section("clif", &remains.clif()?));
-    writer.item(DumpStep::Il, method, "verifier", || section("verifier", &remains.findings()?));
-    writer.item(DumpStep::Il, method, "machine", || section("machine", &remains.machine_form()?));
+    writer.item(DumpStep::Il, method, "ir", || section("ir", &stopped.ir()?));
+    writer.item(DumpStep::Il, method, "clif", || section("clif", &stopped.clif()?));
+    writer.item(DumpStep::Il, method, "verifier", || section("verifier", &stopped.findings()?));
+    writer.item(DumpStep::Il, method, "machine", || section("machine", &stopped.machine_form()?));
     writer.file.close();
 }

@@ -1,7 +1,8 @@
 //! A thread, with what its VM's memory says of it: its stack, and the requests that it leads to.
 
+use super::parked::ParkedThread;
 use super::process::Process;
-use super::thread::{Insider, Thread};
+use super::thread::Thread;
 use crate::crash::attempt::attempt;
 use crate::failure::Failure;
 use reprise_abi::Scope;
@@ -9,7 +10,7 @@ use reprise_bytecode::{DebugInfo, MethodId};
 use reprise_jit::Request;
 use reprise_jit::tuning::Options;
 use reprise_stack::archive::{Damage, Reader};
-use reprise_stack::walk::{Frame, Layout, Memory, Problem, Symbols, walk_innermost};
+use reprise_stack::walk::{Layout, Memory, Problem, Symbols, VirtualFrame, walk_innermost};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ pub struct Examined<'a, M> {
     pub memory: &'a M,
     pub process: &'a Process,
     pub thread: Thread,
-    pub insider: Option<&'a dyn Insider>,
+    pub parked: Option<&'a ParkedThread<'a>>,
     /// Missing if the thread works for no VM, or that cannot be read.
     pub symbols: Option<Symbols<'a, M>>,
     archive: Reader<'a, M>,
@@ -42,7 +43,7 @@ pub struct Examined<'a, M> {
 
 #[derive(Default)]
 pub struct WalkedStack {
-    pub frames: Vec<Frame>,
+    pub frames: Vec<VirtualFrame>,
     pub depth: usize,
     /// The numbers of the distinct bodies, innermost first.
     pub bodies: Vec<u32>,
@@ -68,7 +69,7 @@ impl WalkedStack {
         WalkedStack { problem: walked.err(), ..stack }
     }
 
-    pub fn innermost_with_bytecode(&self) -> Option<Frame> {
+    pub fn innermost_with_bytecode(&self) -> Option<VirtualFrame> {
         self.frames.iter().find(|frame| frame.bci.is_some()).copied()
     }
 }
@@ -79,13 +80,13 @@ impl<'a, M: Memory> Examined<'a, M> {
         memory: &'a M,
         process: &'a Process,
         thread: Thread,
-        insider: Option<&'a dyn Insider>,
+        parked: Option<&'a ParkedThread<'a>>,
         limit: Duration,
     ) -> Examined<'a, M> {
         let mut examined = Examined {
             memory,
             process,
-            insider,
+            parked,
             symbols: None,
             archive: Reader::new(memory, &process.build),
             stack: WalkedStack::default(),

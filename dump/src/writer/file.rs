@@ -7,7 +7,7 @@
 //! ```
 #![expect(unsafe_code)]
 
-use super::voice::Voice;
+use super::console::Console;
 use crate::format::{Node, VERSION};
 use reprise_stack::watchdog;
 use std::fs::File;
@@ -123,14 +123,14 @@ impl DumpFile {
     }
 
     /// Marks the dump as whole if it is, and tells the user. Returns whether it is.
-    pub(crate) fn finish(&mut self, voice: &mut Voice) -> bool {
+    pub(crate) fn finish(&mut self, console: &mut Console) -> bool {
         if self.error.is_none() {
             self.write(&Node::new("end"));
         }
         let path = self.path.display();
         match &self.error {
-            None => voice.say(format_args!("dump written to {path}")),
-            Some(error) => voice.say(format_args!("the dump {path} is incomplete: {error}")),
+            None => console.say(format_args!("dump written to {path}")),
+            Some(error) => console.say(format_args!("the dump {path} is incomplete: {error}")),
         }
         self.error.is_none()
     }

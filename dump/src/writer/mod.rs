@@ -11,17 +11,18 @@
 
 mod choice;
 mod compilations;
+mod console;
 mod examined;
 mod file;
 pub(crate) mod local_time;
 mod outside;
+mod parked;
 mod process;
 mod report;
 mod sections;
 mod steps;
 mod thread;
 mod trace;
-mod voice;
 
 pub use examined::MOST_FRAMES;
 pub use file::DumpFile;
@@ -30,9 +31,9 @@ pub use process::{MappedFile, Process, SeenFrom, mapped_files};
 pub use sections::NATIVE_CODE_BYTES;
 pub use thread::{Compiling, Thread};
 
+pub(crate) use console::{Console, SAY_TIME};
 pub(crate) use examined::Examined;
 pub(crate) use file::keep_spare_descriptor;
+pub(crate) use parked::ParkedThread;
 pub(crate) use report::Report;
 pub(crate) use sections::vm_node;
-pub(crate) use thread::Insider;
-pub(crate) use voice::{SAY_TIME, Voice};

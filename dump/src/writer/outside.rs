@@ -1,11 +1,11 @@
 //! A dump of another process, dead or alive.
 
+use super::console::Console;
 use super::examined::Examined;
 use super::file::DumpFile;
 use super::process::Process;
 use super::report::Report;
 use super::thread::Thread;
-use super::voice::Voice;
 use crate::crash::diagnostic::on_diagnostic_thread;
 use crate::settings::Agent;
 use reprise_stack::walk::Memory;
@@ -23,9 +23,9 @@ pub fn write_from_outside<M: Memory + Send>(
         let mut examined =
             threads.into_iter().map(|thread| Examined::new(&memory, process, thread, None, agent.step_time));
         let Some(lead) = examined.next() else { return false };
-        let mut voice = Voice::of(Some(agent));
-        voice.say(format_args!("{}", lead.headline));
-        let mut report = Report::begin(agent, file, voice, &lead);
+        let mut console = Console::of(Some(agent));
+        console.say(format_args!("{}", lead.headline));
+        let mut report = Report::begin(agent, file, console, &lead);
         for other in examined {
             report.add_thread(&other);
         }

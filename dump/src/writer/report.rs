@@ -2,11 +2,11 @@
 
 use super::choice::{self, Choice};
 use super::compilations::{Compilations, RERUNS_ANNOUNCED, Subject};
+use super::console::Console;
 use super::examined::Examined;
 use super::file::DumpFile;
 use super::sections;
 use super::steps::Writer;
-use super::voice::Voice;
 use crate::crash::attempt::attempt;
 use crate::format::{Node, options_node};
 use crate::rerun::Outcome;
@@ -24,30 +24,30 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     /// Writes all about the thread whose event this is.
-    pub fn begin(agent: &'a Agent, file: DumpFile, voice: Voice, lead: &Examined<'a, impl Memory>) -> Report<'a> {
+    pub fn begin(agent: &'a Agent, file: DumpFile, console: Console, lead: &Examined<'a, impl Memory>) -> Report<'a> {
         let deadline = running_time() + agent.time;
-        let mut writer = Writer { agent, insider: lead.insider, file, voice, deadline, losses: Vec::new() };
+        let mut writer = Writer { agent, parked: lead.parked, file, console, deadline, losses: Vec::new() };
         write_head(&mut writer, lead);
         write_thread_state(&mut writer, lead);
         let defaults = attempt(agent.step_time, || lead.defaults()).unwrap_or_default().unwrap_or_default();
         writer.file.write(&options_node("defaults", &defaults, None));
         if lead.symbols.is_some() {
             writer.item(DumpStep::Log, None, "log", || {
-                sections::log_node(lead, lead.insider.and_then(|insider| insider.time_in_log()))
+                sections::log_node(lead, lead.parked.and_then(|parked| parked.time_in_log()))
             });
         }
 
         let mut compilations = Compilations::new(defaults, agent.size);
         let subjects = subjects(&mut writer, lead);
         compilations.write(&mut writer, lead, &subjects);
-        let methods_flag = if lead.insider.is_some() { "--dump methods=PATTERN" } else { "vm dump --methods PATTERN" };
+        let methods_flag = if lead.parked.is_some() { "--dump methods=PATTERN" } else { "vm dump --methods PATTERN" };
         Report { writer, compilations, methods_flag }
     }
 
     /// Adds a thread that has crashed too, or that was at work when the process was looked at.
     pub fn add_thread(&mut self, other: &Examined<impl Memory>) {
         let writer = &mut self.writer;
-        writer.voice.say(format_args!("also {}", other.headline));
+        writer.console.say(format_args!("also {}", other.headline));
         let element = if other.thread.failure.is_some() { "otherCrash" } else { "otherThread" };
         if writer.file.open(&Node::new(element)) {
             writer.item(DumpStep::Event, None, "event", || Some(sections::event_node(other)));
@@ -66,10 +66,10 @@ impl<'a> Report<'a> {
         let writer = &mut self.writer;
         let outcomes = &self.compilations.outcomes;
         if outcomes.len() > RERUNS_ANNOUNCED {
-            writer.voice.say(format_args!("recompiled {} in all: {}", outcomes.len(), Outcome::tally(outcomes)));
+            writer.console.say(format_args!("recompiled {} in all: {}", outcomes.len(), Outcome::tally(outcomes)));
         }
         writer.say_losses();
-        let is_whole = writer.file.finish(&mut writer.voice);
+        let is_whole = writer.file.finish(&mut writer.console);
         let path = writer.file.path.to_string_lossy();
         let quoted = shlex::try_quote(&path).unwrap_or_default();
         let replay = if !outcomes.is_empty() {
@@ -79,12 +79,12 @@ impl<'a> Report<'a> {
         } else {
             "; it holds no compilation".into()
         };
-        writer.voice.say(format_args!("next: `vm view {quoted}` sums it up{replay}"));
+        writer.console.say(format_args!("next: `vm view {quoted}` sums it up{replay}"));
         is_whole
     }
 
     pub fn say(&mut self, message: std::fmt::Arguments) {
-        self.writer.voice.say(message);
+        self.writer.console.say(message);
     }
 }
 
@@ -98,7 +98,7 @@ fn write_head(writer: &mut Writer, lead: &Examined<impl Memory>) {
         }
     }
     writer.item(DumpStep::Event, None, "vm", || Some(sections::vm_node(lead.process, lead.program().as_deref())));
-    writer.item(DumpStep::Event, None, "statistics", || lead.insider?.statistics());
+    writer.item(DumpStep::Event, None, "statistics", || sections::statistics_node(lead.process));
 }
 
 /// The registers, the stack and the code at the PC.
@@ -124,9 +124,9 @@ fn write_thread_state(writer: &mut Writer, examined: &Examined<impl Memory>) {
     writer.file.write(&frames);
     match stack.problem {
         Some(Problem::TooDeep) => {
-            writer.voice.say(format_args!("the dump has only the innermost of over {} frames", stack.depth));
+            writer.console.say(format_args!("the dump has only the innermost of over {} frames", stack.depth));
         }
-        Some(problem) => writer.voice.say(format_args!("the dump may lack frames: the walk met `{problem}`")),
+        Some(problem) => writer.console.say(format_args!("the dump may lack frames: the walk met `{problem}`")),
         None => {}
     }
 
@@ -147,7 +147,7 @@ fn subjects(writer: &mut Writer, lead: &Examined<impl Memory>) -> Vec<Subject> {
         }
     }
     if let Some(remark) = &chosen.remark {
-        writer.voice.say(format_args!("{remark}"));
+        writer.console.say(format_args!("{remark}"));
     }
     let mut subjects: Vec<Subject> = chosen.bodies.iter().copied().map(Subject::Body).collect();
     if lead.thread.compiling.is_some() {

@@ -1,8 +1,8 @@
 //! Runs each part of a dump as an attempt of its own, so that a part that crashes or hangs is all that is lost.
 
+use super::console::Console;
 use super::file::DumpFile;
-use super::thread::Insider;
-use super::voice::Voice;
+use super::parked::ParkedThread;
 use crate::crash::attempt::attempt;
 use crate::failure::Failure;
 use crate::format::Node;
@@ -20,9 +20,9 @@ const LEAST_STEP_TIME: Duration = Duration::from_millis(100);
 pub struct Writer<'a> {
     pub agent: &'a Agent,
     /// That of the thread whose event this is.
-    pub insider: Option<&'a dyn Insider>,
+    pub parked: Option<&'a ParkedThread<'a>>,
     pub file: DumpFile,
-    pub voice: Voice,
+    pub console: Console,
     /// In this thread's running time.
     pub deadline: Duration,
     /// The names of the parts that could not be made.
@@ -52,13 +52,13 @@ impl Writer<'_> {
             items.push(if count == 1 { item.into() } else { format!("{item} ({count} times)") });
         }
         if !items.is_empty() {
-            self.voice.say(format_args!("the dump has lost: {}", items.join(", ")));
+            self.console.say(format_args!("the dump has lost: {}", items.join(", ")));
         }
     }
 
     /// A dump that is no crash's gives way to one that is.
     pub fn gives_way(&self) -> bool {
-        self.insider.is_some_and(Insider::gives_way)
+        self.parked.is_some_and(ParkedThread::gives_way)
     }
 
     pub fn time_left(&self) -> Option<Duration> {
@@ -69,7 +69,7 @@ impl Writer<'_> {
     pub fn step<T>(&self, step: DumpStep, method: Option<MethodId>, work: impl FnOnce() -> T) -> Result<T, Failure> {
         let left = self.time_left().unwrap_or_default().max(LEAST_STEP_TIME);
         attempt(left.min(self.agent.step_time), || {
-            sabotage(self.insider, step, method);
+            sabotage(self.parked, step, method);
             work()
         })
     }
@@ -96,8 +96,8 @@ impl Writer<'_> {
     }
 }
 
-pub fn sabotage(insider: Option<&dyn Insider>, step: DumpStep, method: Option<MethodId>) {
-    if let Some(insider) = insider {
-        insider.sabotage(step, method);
+pub fn sabotage(parked: Option<&ParkedThread>, step: DumpStep, method: Option<MethodId>) {
+    if let Some(parked) = parked {
+        parked.sabotage(step, method);
     }
 }

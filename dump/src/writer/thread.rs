@@ -2,14 +2,13 @@
 
 use crate::failure::Failure;
 use crate::format::Node;
-use crate::settings::{DumpStep, Event};
+use crate::settings::Event;
 use reprise_abi::Registers;
 use reprise_bytecode::MethodId;
-use reprise_jit::{Phase, Request, StoppedCompilation};
+use reprise_jit::Phase;
 use reprise_stack::arch::{GeneralRegisters, walk_registers};
 use reprise_stack::walk::Guest;
 use reprise_stack::{Role, Signal};
-use std::time::Duration;
 
 /// A thread that stands still.
 pub struct Thread {
@@ -41,27 +40,6 @@ pub struct Compiling {
     pub method: MethodId,
     /// Its address in the archive, or zero.
     pub request: u64,
-}
-
-/// What only the agent can add to a dump, since it is in the process.
-pub(crate) trait Insider {
-    /// What the thread's compilation had made.
-    fn remains(&self) -> Option<StoppedCompilation<'_>>;
-
-    /// The request as the VM would make it now.
-    fn refresh(&self, request: &Request) -> Option<Request>;
-
-    /// A JIT server's.
-    fn statistics(&self) -> Option<Node>;
-
-    /// When the event came, by the clock of the log.
-    fn time_in_log(&self) -> Option<Duration>;
-
-    /// Whether a crash is waiting for this dump to end.
-    fn gives_way(&self) -> bool;
-
-    /// Carries out a fault that was injected into this step.
-    fn sabotage(&self, step: DumpStep, method: Option<MethodId>);
 }
 
 impl Thread {

@@ -1,7 +1,7 @@
 //! Writes every file that a tool leaves for its user.
 //!
 //! A name is easily mistyped or forgotten, as in `vm test --junit *.bc`. So an [`Output`] is checked before the work
-//! begins, and takes the place only of an earlier output of its `kind`. `replace` puts it there in one step. `fresh` is
+//! begins, and takes the place only of an earlier output of its `kind`. `replace` puts it there atomically. `fresh` is
 //! for files whose names the user has not chosen.
 
 mod fresh;

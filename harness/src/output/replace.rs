@@ -1,4 +1,4 @@
-//! Puts a file in place in one step: it is written under another name in the same folder, and then renamed. So nobody
+//! Puts a file in place atomically: it is written under another name in the same folder, and then renamed. So nobody
 //! sees half of it, and an error leaves the earlier file whole.
 
 use std::fs::{File, Metadata, Permissions};

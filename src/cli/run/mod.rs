@@ -14,7 +14,7 @@ use host_flags::HostFlags;
 use reprise_harness::error::{Exit, usage};
 use reprise_viewer::explore;
 use reprise_workbench::inspect;
-use reprise_workbench::run::{self, Audience, Run};
+use reprise_workbench::run::{self, Reporter, Run};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -64,8 +64,8 @@ pub struct RunFlags {
 
 impl RunFlags {
     pub fn execute(self) -> Exit {
-        let audience = Audience::new(self.report_to.as_deref())?;
-        self.run(&audience, None).or_else(|error| audience.refuse(error))
+        let reporter = Reporter::new(self.report_to.as_deref())?;
+        self.run(&reporter, None).or_else(|error| reporter.refuse(error))
     }
 
     pub fn file(&self) -> Option<&Path> {
@@ -74,10 +74,10 @@ impl RunFlags {
 
     /// Runs the program, and leaves in `folder` what `vm explore` makes its page of.
     pub fn record_to(self, folder: &Path) -> Exit {
-        self.run(&Audience::User, Some(folder))
+        self.run(&Reporter::ToUser, Some(folder))
     }
 
-    fn run(self, audience: &Audience, recording: Option<&Path>) -> Exit {
+    fn run(self, reporter: &Reporter, recording: Option<&Path>) -> Exit {
         let asks_for_list = |values: &[String]| values.iter().any(|value| value == LIST);
         if asks_for_list(&self.faults.crash_in) || asks_for_list(&self.faults.miscompile_in) {
             return run::list_places();
@@ -103,6 +103,6 @@ impl RunFlags {
         if let Some(folder) = recording {
             explore::record(&mut run, folder);
         }
-        run.execute(audience)
+        run.execute(reporter)
     }
 }

@@ -4,11 +4,11 @@
 //! clock, and one that finds the thread asleep in a system call is not a sample. A thread of their own sends them: in
 //! a virtual machine, a timer's interrupt on the program's core costs it twice what a signal from another core does.
 
+mod history;
 mod ticks;
-mod trail;
 mod tree;
 
 pub use crate::signal::is_ignored;
+pub use history::{Sample, SampleHistory};
 pub use ticks::{Samples, start, stop, take, uncounted};
-pub use trail::{Sample, Trail};
 pub use tree::{Entry, Tree};

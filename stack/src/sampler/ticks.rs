@@ -1,14 +1,14 @@
 //! Sends the ticks, and takes a sample at each. `on_tick` and all that it calls run in a signal handler.
 #![expect(unsafe_code)]
 
-use super::trail::Trail;
+use super::history::SampleHistory;
 use super::tree::{Entry, Tree};
 use crate::identity::{Guest, Identity, thread_id};
 use crate::memory::{Live, Memory};
 use crate::running_time::thread_cpu_time;
 use crate::signal::{self, Delivery, Signal};
 use crate::threads::spawn_helper;
-use crate::walk::{Frame, walk_innermost};
+use crate::walk::{VirtualFrame, walk_innermost};
 use nix::sys::signal::SigSet;
 use reprise_abi::{Registers, Stop};
 use std::cell::Cell;
@@ -58,7 +58,7 @@ struct Recording {
 pub struct Samples {
     pub tree: Tree,
     /// If [`start`] was given one.
-    pub trail: Option<Trail>,
+    pub history: Option<SampleHistory>,
 }
 
 fn recording() -> MutexGuard<'static, Option<Recording>> {
@@ -66,7 +66,7 @@ fn recording() -> MutexGuard<'static, Option<Recording>> {
 }
 
 /// Begins to sample the current thread, `rate` times in each second that it runs.
-pub fn start(rate: u32, trail: Option<Trail>) -> std::io::Result<()> {
+pub fn start(rate: u32, history: Option<SampleHistory>) -> std::io::Result<()> {
     signal::install();
     // A walk may fault on purpose. Any other handler must wait, or it would find the registers of this one.
     let mut blocked = SigSet::all();
@@ -77,7 +77,7 @@ pub fn start(rate: u32, trail: Option<Trail>) -> std::io::Result<()> {
 
     let period = Duration::from_secs(1) / rate.max(1);
     let stack = Vec::with_capacity(MOST_FRAMES + 1);
-    let samples = Samples { tree: Tree::new(), trail };
+    let samples = Samples { tree: Tree::new(), history };
     *recording() = Some(Recording { period, counted: program_time(), slept_at: None, stack, samples });
     SAMPLER.is_ticking.store(true, SeqCst);
     let thread = thread_id();
@@ -176,12 +176,12 @@ impl Recording {
             && !has_trapped(guest)
         {
             let mut is_placed = false;
-            let visit = |frame: Frame| {
-                if let Some(trail) = &mut self.samples.trail
+            let visit = |frame: VirtualFrame| {
+                if let Some(history) = &mut self.samples.history
                     && !is_placed
                     && frame.bci.is_some()
                 {
-                    trail.add(frame, !self.stack.is_empty(), weight);
+                    history.add(frame, !self.stack.is_empty(), weight);
                     is_placed = true;
                 }
                 if self.stack.is_empty() {

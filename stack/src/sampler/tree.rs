@@ -1,7 +1,7 @@
 //! The samples, as a tree with one node for each distinct path of calls. It grows with the program's variety and not
 //! with its running time, and [`Tree::add`] never allocates.
 
-use crate::walk::{Frame, FrameKind, Problem};
+use crate::walk::{FrameKind, Problem, VirtualFrame};
 use reprise_abi::Level;
 use reprise_bytecode::{Bci, MethodId};
 use std::collections::HashMap;
@@ -11,7 +11,7 @@ const MOST_NODES: usize = 1 << 19;
 const MOST_INSTRUCTIONS: usize = 100_000;
 const ROOT: u32 = 0;
 
-/// One step of a sampled stack. All but `Frame` come only first.
+/// One level of a sampled stack. All but `Frame` come only first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Entry {
     Frame {
@@ -28,8 +28,8 @@ pub enum Entry {
     Runtime,
 }
 
-impl From<Frame> for Entry {
-    fn from(frame: Frame) -> Entry {
+impl From<VirtualFrame> for Entry {
+    fn from(frame: VirtualFrame) -> Entry {
         Entry::Frame { kind: frame.kind, callee: frame.callee.0, level: frame.code.map(|code| code.level) }
     }
 }
@@ -70,7 +70,7 @@ impl Tree {
     }
 
     /// The interpreter does not note each instruction, so only a compiled frame counts.
-    pub(super) fn add_innermost(&mut self, frame: Frame, samples: u64) {
+    pub(super) fn add_innermost(&mut self, frame: VirtualFrame, samples: u64) {
         let (Some(_), Some(method), Some(bci)) = (frame.code, frame.callee.method(), frame.bci) else { return };
         if self.instructions.len() < MOST_INSTRUCTIONS || self.instructions.contains_key(&(method, bci)) {
             *self.instructions.entry((method, bci)).or_default() += samples;

@@ -23,7 +23,7 @@ pub enum FrameKind {
 
 /// One call that has not returned, as the program sees it. A native frame holds several if methods were inlined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Frame {
+pub struct VirtualFrame {
     pub kind: FrameKind,
     /// A method or a helper, or [`Slot::NULL`].
     pub callee: Slot,
@@ -57,7 +57,7 @@ pub enum Problem {
     TooDeep,
 }
 
-impl Frame {
+impl VirtualFrame {
     /// `interp`, the level of its body, or else its kind.
     pub fn tier(&self) -> String {
         self.kind.tier(self.code.map(|code| code.level))
@@ -65,7 +65,7 @@ impl Frame {
 }
 
 impl FrameKind {
-    /// As [`Frame::tier`].
+    /// As [`VirtualFrame::tier`].
     pub fn tier(self, level: Option<Level>) -> String {
         match level {
             Some(level) => level.to_string(),

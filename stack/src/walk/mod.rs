@@ -10,7 +10,7 @@ mod walker;
 pub use crate::identity::Guest;
 pub use crate::layout::Layout;
 pub use crate::memory::{Found, Live, Memory, Unreadable};
-pub use frame::{Frame, FrameKind, InBody, Problem};
+pub use frame::{FrameKind, InBody, Problem, VirtualFrame};
 pub use symbols::{Described, Symbols};
 pub(crate) use walker::body_at;
 pub use walker::{walk, walk_current, walk_innermost};

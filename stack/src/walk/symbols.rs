@@ -1,6 +1,6 @@
 //! Puts names and source positions to frames. This allocates, so it is not for signal handlers.
 
-use super::frame::Frame;
+use super::frame::VirtualFrame;
 use crate::memory::Memory;
 use reprise_abi::{BodyOrigin, BodyRecord, Image, MethodRecord, Slot, Span};
 use reprise_bytecode::{Bci, DebugInfo, MethodId, SourceLine, demangle, printable, wasm};
@@ -22,7 +22,7 @@ pub struct Symbols<'a, M> {
 /// A frame as people see it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Described {
-    pub frame: Frame,
+    pub frame: VirtualFrame,
     pub name: String,
     /// `fib.bc:12`, `divides.c:4`, or `lua.wasm:0x1f3a`.
     pub source: Option<String>,
@@ -98,11 +98,11 @@ impl<'a, M: Memory> Symbols<'a, M> {
     }
 
     /// Without looking at DWARF.
-    pub fn describe(&self, frame: Frame) -> Described {
+    pub fn describe(&self, frame: VirtualFrame) -> Described {
         Described { frame, name: self.name(frame.callee), source: self.source(frame), lines: Vec::new() }
     }
 
-    pub fn describe_with(&self, frame: Frame, debug_info: &DebugInfo) -> Described {
+    pub fn describe_with(&self, frame: VirtualFrame, debug_info: &DebugInfo) -> Described {
         let mut described = self.describe(frame);
         if let Some(offset) = self.position(frame) {
             described.lines = debug_info.lines(offset, &described.name);
@@ -124,11 +124,11 @@ impl<'a, M: Memory> Symbols<'a, M> {
     }
 
     /// Where the frame's instruction stands in the program's file: a line, or an offset.
-    fn position(&self, frame: Frame) -> Option<u32> {
+    fn position(&self, frame: VirtualFrame) -> Option<u32> {
         self.memory.item(self.method(frame.callee)?.lines, frame.bci?.into())
     }
 
-    fn source(&self, frame: Frame) -> Option<String> {
+    fn source(&self, frame: VirtualFrame) -> Option<String> {
         let line = self.position(frame)?;
         let file = self.text(self.image.source)?;
         Some(if self.image.lines_are_offsets == 0 { format!("{file}:{line}") } else { format!("{file}:{line:#x}") })

@@ -35,7 +35,7 @@
 //!                                               Interpreted: g, inlined    shown
 //! ```
 
-use super::frame::{Frame, FrameKind, InBody, Problem};
+use super::frame::{FrameKind, InBody, Problem, VirtualFrame};
 use crate::arch::frame as native;
 use crate::identity::{Guest, Identity};
 use crate::memory::{Found, Live, Memory, Unreadable};
@@ -47,7 +47,7 @@ use reprise_bytecode::MethodId;
 use zerocopy::{FromBytes, IntoBytes};
 
 /// Visits the frames of a thread whose registers are `at`, innermost first.
-pub fn walk(memory: &impl Memory, guest: Guest, at: Registers, visit: impl FnMut(Frame)) -> Result<(), Problem> {
+pub fn walk(memory: &impl Memory, guest: Guest, at: Registers, visit: impl FnMut(VirtualFrame)) -> Result<(), Problem> {
     walk_innermost(usize::MAX, memory, guest, at, visit)
 }
 
@@ -57,7 +57,7 @@ pub fn walk_innermost(
     memory: &impl Memory,
     guest: Guest,
     at: Registers,
-    visit: impl FnMut(Frame),
+    visit: impl FnMut(VirtualFrame),
 ) -> Result<(), Problem> {
     let image = memory.layout().image(memory.read(guest.image).ok_or(Problem::Unreadable)?);
     let mut walker = Walker {
@@ -80,7 +80,7 @@ pub fn walk_innermost(
 }
 
 /// Walks the current thread, also from a signal handler. Returns `None` if it runs no guest code.
-pub fn walk_current(at: Registers, visit: impl FnMut(Frame)) -> Option<Result<(), Problem>> {
+pub fn walk_current(at: Registers, visit: impl FnMut(VirtualFrame)) -> Option<Result<(), Problem>> {
     let guest = Identity::current().guest()?;
     Some(walk(&Live::HANDLED, guest, at, visit))
 }
@@ -141,7 +141,7 @@ enum Shown {
     Nothing,
 }
 
-impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
+impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
     /// Visits each record from `top` outwards. `at` matters only if the first is an entry.
     fn follow_chain(&mut self, top: u64, at: Registers) -> Result<(), Problem> {
         let mut address = top;
@@ -203,7 +203,7 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
         if is_replaced {
             return Ok(());
         }
-        self.show(Frame { kind: FrameKind::Interpreted, callee, bci: Some(frame.bci), code: None })
+        self.show(VirtualFrame { kind: FrameKind::Interpreted, callee, bci: Some(frame.bci), code: None })
     }
 
     /// Shows what an exit record has called, and returns what is left of the frame that called it.
@@ -298,7 +298,7 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
             let Ok(Some(Found { index, item: scope })) = found else { return Err(Problem::BadTables) };
             let is_outermost = index == 0;
             if shown == Shown::All || (shown == Shown::Outermost && is_outermost) {
-                self.show(Frame {
+                self.show(VirtualFrame {
                     kind: if is_outermost { own_kind } else { FrameKind::Inlined },
                     callee: self.slot_of(scope.method)?,
                     bci: Some(site - scope.first_site),
@@ -381,7 +381,7 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
         self.memory.read(address).ok_or(Problem::Unreadable)
     }
 
-    fn show(&mut self, frame: Frame) -> Result<(), Problem> {
+    fn show(&mut self, frame: VirtualFrame) -> Result<(), Problem> {
         if self.room == 0 {
             return Err(Problem::TooDeep);
         }
@@ -392,6 +392,6 @@ impl<M: Memory, V: FnMut(Frame)> Walker<'_, M, V> {
 
     /// Shows a frame that runs no bytecode.
     fn show_native(&mut self, kind: FrameKind, callee: Slot) -> Result<(), Problem> {
-        self.show(Frame { kind, callee, bci: None, code: None })
+        self.show(VirtualFrame { kind, callee, bci: None, code: None })
     }
 }

@@ -3,7 +3,7 @@
 use super::tracee::Tracee;
 use crate::allocator::ALLOCATIONS;
 use reprise_abi::{Image, Record, RecordKind, Registers, Span, offset};
-use reprise_stack::walk::{Frame, FrameKind, Guest, Memory, Problem, walk, walk_innermost};
+use reprise_stack::walk::{FrameKind, Guest, Memory, Problem, VirtualFrame, walk, walk_innermost};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
@@ -31,7 +31,7 @@ struct Specimen {
     code: Vec<Span>,
     /// The addresses of the words that a walk reads.
     words: Vec<u64>,
-    frames: Vec<Frame>,
+    frames: Vec<VirtualFrame>,
     hole: Option<u64>,
     reads: Cell<u32>,
 }
@@ -109,7 +109,7 @@ impl Specimen {
         }
     }
 
-    fn walk(&self, at: Registers) -> (Vec<Frame>, Result<(), Problem>) {
+    fn walk(&self, at: Registers) -> (Vec<VirtualFrame>, Result<(), Problem>) {
         let mut frames = Vec::with_capacity(256);
         self.reads.set(0);
         let before = ALLOCATIONS.get();

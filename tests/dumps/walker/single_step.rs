@@ -5,7 +5,7 @@
 
 use super::tracee::{Tracee, source};
 use reprise_abi::{Helper, Image, Registers, Slot, Span, offset};
-use reprise_stack::walk::{Frame, FrameKind, Memory, Symbols, walk};
+use reprise_stack::walk::{FrameKind, Memory, Symbols, VirtualFrame, walk};
 use std::collections::{BTreeSet, HashMap};
 
 /// The lines that a stack's frames are at, outermost first.
@@ -43,7 +43,7 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn line(&mut self, frame: &Frame) -> Option<usize> {
+    fn line(&mut self, frame: &VirtualFrame) -> Option<usize> {
         let find = || self.symbols.describe(*frame).source.unwrap().rsplit(':').next().unwrap().parse().unwrap();
         Some(*self.lines.entry((frame.callee.0, frame.bci?)).or_insert_with(find))
     }
@@ -99,7 +99,7 @@ impl Checker<'_> {
         self.bodies.extend(new.map(|number| self.symbols.body(number).unwrap().code));
     }
 
-    fn check_native(&self, at: Registers, frames: &[Frame]) {
+    fn check_native(&self, at: Registers, frames: &[VirtualFrame]) {
         let (deopt, image) = (Some(Slot::from(Helper::Deopt)), &self.symbols.image);
         let physical = frames.iter().filter(|frame| matches!(frame.kind, FrameKind::Compiled | FrameKind::Osr));
         let mut shown = physical.map(|frame| frame.code.map(|code| (code.body, code.offset))).peekable();

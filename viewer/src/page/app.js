@@ -36,7 +36,7 @@ function eventAddress() {
   return summary.stops[0]?.frames.map(frameAddress).find(Boolean) ?? '#overview';
 }
 
-/** What a reader must know of the re-run, since the listings are from it. @param {Brief} brief */
+/** What a reader must know of the re-run, since the listings are from it. @param {CompilationSummary} brief */
 function rerunNote({ result, detail, faithful, hungAgain, live }) {
   if (result === null || faithful)
     return live && note('The listings are from a re-run with live options and profiles.');
@@ -58,7 +58,7 @@ function titleBar(subject, current) {
     { class: 'title' },
     html('h2', {}, brief.method),
     chip(brief.body === null ? brief.kind : `body ${brief.body}, ${brief.kind}`),
-    subject.exhibit.baseline && chip('baseline compiler'),
+    subject.compilation.baseline && chip('baseline compiler'),
     chip(fate(brief)),
     heatChip(brief),
     verdictChip(brief),
@@ -86,7 +86,7 @@ async function prepareCompilation(index) {
         !isExplained &&
         note(`Injected into this compilation: ${brief.injected.join(', ')}.`),
       rerunNote(brief),
-      subject.exhibit.notes.map(note),
+      subject.compilation.notes.map(note),
       TABS.get(tab)?.(subject, path[2], other),
     );
     // The views have their sizes only now that they are in the document.

@@ -29,9 +29,9 @@ const ASPECTS = {
 };
 
 /** @param {Subject} subject @returns {Listing} */
-function decisionsListing({ exhibit }) {
+function decisionsListing({ compilation }) {
   /** @type {Line[]} */
-  const lines = exhibit.decisions.map(({ site, number, action, subject, reason }) => {
+  const lines = compilation.decisions.map(({ site, number, action, subject, reason }) => {
     return [site, null, `${number === null ? 'declined' : `#${number}`} ${action} ${subject}: ${reason}`];
   });
   return { name: 'decisions', meaning: null, language: 'text', unchanged: false, lines, blocks: [], edits: null };
@@ -46,10 +46,10 @@ export function otherBodies({ index, brief }) {
 /** A compilation that crashed has no number, and is the latest. @param {number} index */
 const bodyNumber = index => summary.compilations[index].body ?? Number.MAX_SAFE_INTEGER;
 
-/** `body 2 (hot, OSR at 1)` @param {Brief} brief */
+/** `body 2 (hot, OSR at 1)` @param {CompilationSummary} brief */
 const nameOfBody = ({ body, kind }) => `${body === null ? 'crashed' : `body ${body}`} (${kind})`;
 
-/** @param {Brief} brief */
+/** @param {CompilationSummary} brief */
 function titleOfSide(brief) {
   const size = brief.size === null ? '' : ` · ${count(brief.size)} bytes`;
   const heat = brief.samples > 0 ? ` · ${percent(brief.samples, summary.samples)}` : '';

@@ -14,7 +14,7 @@ export const summary = /** @type {Summary} */ (await readData('summary'));
 export const timeline = /** @type {Timeline | null} */ (await readData('timeline'));
 
 /** @param {number} index */
-export const readExhibit = index => /** @type {Promise<Exhibit>} */ (readData(`exhibit-${index}`));
+export const readCompilationView = index => /** @type {Promise<CompilationView>} */ (readData(`compilation-${index}`));
 
 /** @type {Promise<SourceFile[]> | undefined} */
 let sourceFiles;

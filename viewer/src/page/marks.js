@@ -22,7 +22,7 @@ const CAUSES = [
 const INJECTED_STORE = /\bstore.* (v\d+), \1\b/;
 
 export class Marks {
-  /** `ran` is the code that ran. @param {Brief} brief @param {Listing | undefined} ran */
+  /** `ran` is the code that ran. @param {CompilationSummary} brief @param {Listing | undefined} ran */
   constructor(brief, ran) {
     this.ran = ran;
     /** @type {Map<number | null, Mark>} */

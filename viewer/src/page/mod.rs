@@ -3,11 +3,11 @@
 //! Text from the dump enters the page only as JSON, and the scripts put it into the document only as text nodes.
 //! `types.d.ts` has the types of that JSON.
 
-use super::exhibit::Exhibit;
+use super::compilation_view::CompilationView;
 use super::source_files::{SourceFile, SourceFiles, SourceFolders};
 use super::summary::{Summary, records};
 use super::timeline::Timeline;
-use super::work::Room;
+use super::trace::ReplayBudget;
 use base64::Engine;
 use reprise_abi::Site;
 use reprise_dump::format::Dump;
@@ -86,13 +86,13 @@ pub fn write_page(
     let records = records(dump);
     let mut order: Vec<usize> = (0..records.len()).collect();
     order.sort_by_key(|&index| Reverse(summary.compilations[index].samples));
-    let mut room = Room::new(recording.is_some());
+    let mut budget = ReplayBudget::new(recording.is_some());
     let mut files = SourceFiles::default();
     for index in order {
-        let mut exhibit = Exhibit::new(dump, &records[index], &mut room, &mut files);
+        let mut compilation = CompilationView::new(dump, &records[index], &mut budget, &mut files);
         let own_heat = summary.compilations[index].body.and_then(|body| heat.remove(&body)).unwrap_or_default();
-        exhibit.heat = own_heat.into_iter().map(|((offset, site), samples)| (offset, site, samples)).collect();
-        data.write(&format!("exhibit-{index}"), &exhibit)?;
+        compilation.heat = own_heat.into_iter().map(|((offset, site), samples)| (offset, site, samples)).collect();
+        data.write(&format!("compilation-{index}"), &compilation)?;
     }
     let files = files.read(folders);
     data.write("files", &files)?;

@@ -24,29 +24,29 @@ const SIDE_FRAMES = 12;
 /** In a narrower window the side bar starts folded. */
 const ROOM_FOR_SIDE_BAR = 1200;
 
-/** Where a frame's code is shown, if the page has it. @param {Frame} frame */
+/** Where a frame's code is shown, if the page has it. @param {DumpedFrame} frame */
 export const frameAddress = ({ body, site }) => (site === null ? null : bodyAddress(body, site));
 
-/** @param {Frame} frame */
+/** @param {DumpedFrame} frame */
 const frameTier = ({ kind, tier }) => (kind.startsWith(tier) ? kind : `${tier} ${kind}`);
 
-/** @param {Frame} frame */
+/** @param {DumpedFrame} frame */
 const frameName = ({ method, bci }) => (bci === null ? method : `${method} at ${bci}`);
 
-/** @param {Brief} brief */
+/** @param {CompilationSummary} brief */
 export function fate({ crashed, size }) {
   if (crashed) return `crashed in ${crashed}`;
   return size === null ? '' : `${count(size)} bytes`;
 }
 
-/** How the re-run of a compilation went. @param {Brief} brief */
+/** How the re-run of a compilation went. @param {CompilationSummary} brief */
 export function verdictChip({ result, detail, faithful, hungAgain }) {
   if (result === null) return chip('not re-run', 'warn');
   if (hungAgain) return chip('hung again', 'good', detail);
   return chip(result, faithful ? 'good' : 'bad', detail);
 }
 
-/** @param {Brief} brief */
+/** @param {CompilationSummary} brief */
 export function heatChip({ samples }) {
   return samples > 0 && chip(percent(samples, summary.samples), 'hot', 'This body’s share of the run');
 }

@@ -58,7 +58,7 @@ function passPanes(subject, before, after) {
 /** @param {Subject} subject @param {string | undefined} chosen */
 export function passesTab(subject, chosen) {
   const { listings, brief } = subject;
-  if (subject.exhibit.baseline) {
+  if (subject.compilation.baseline) {
     return [empty('The baseline compiler has no passes: it goes from bytecode straight to machine code.')];
   }
   if (listings.length < 2) return [empty('The compilation ended before it had any IR.')];

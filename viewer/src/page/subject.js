@@ -1,7 +1,7 @@
-// One compilation: its exhibit, its source, its heat, and the choice that all its views share.
+// One compilation: its listings, its source, its heat, and the choice that all its views share.
 
 import { addressOf, currentAddress, record } from './address.js';
-import { readExhibit, readSourceFiles, summary, timeline } from './data.js';
+import { readCompilationView, readSourceFiles, summary, timeline } from './data.js';
 import { count, counted, hex, html } from './dom.js';
 import { Marks } from './marks.js';
 import { Source } from './source.js';
@@ -43,19 +43,19 @@ export class Subject {
 
   /** @param {number} index */
   static async load(index) {
-    const subject = Subject.loaded.get(index) ?? new Subject(index, await readExhibit(index), await readSourceFiles());
+    const subject = Subject.loaded.get(index) ?? new Subject(index, await readCompilationView(index), await readSourceFiles());
     Subject.loaded.delete(index);
     Subject.loaded.set(index, subject);
     for (const oldest of [...Subject.loaded.keys()].slice(0, -SUBJECTS_KEPT)) Subject.loaded.delete(oldest);
     return subject;
   }
 
-  /** @param {number} index @param {Exhibit} exhibit @param {SourceFile[]} files */
-  constructor(index, exhibit, files) {
+  /** @param {number} index @param {CompilationView} compilation @param {SourceFile[]} files */
+  constructor(index, compilation, files) {
     this.index = index;
     this.brief = summary.compilations[index];
-    this.exhibit = exhibit;
-    this.listings = exhibit.listings;
+    this.compilation = compilation;
+    this.listings = compilation.listings;
     for (const [position, listing] of this.listings.entries()) {
       if (!listing.unchanged) continue;
       const { lines, blocks } = this.listings[position - 1];
@@ -65,14 +65,14 @@ export class Subject {
     this.instructions = new Map(this.bytecode.lines.map(([site, , text]) => [site, text.trim()]));
     /** The machine code that ran. */
     this.ran = this.listings.findLast(listing => listing.language === 'assembly');
-    this.source = new Source(exhibit.origins, files);
+    this.source = new Source(compilation.origins, files);
     this.marks = new Marks(this.brief, this.ran);
 
-    const profiled = exhibit.profiles.flatMap(profile => profile.sites);
+    const profiled = compilation.profiles.flatMap(profile => profile.sites);
     this.counts = new Map(profiled.map(([site, ways]) => [site, withUntakenWay(ways)]));
     /** @type {Map<number | null, Decision[]>} */
     this.rewrites = new Map();
-    for (const decision of exhibit.decisions) {
+    for (const decision of compilation.decisions) {
       if (decision.number === null || UNREMARKED_PASSES.has(decision.pass)) continue;
       this.rewrites.set(decision.site, [...(this.rewrites.get(decision.site) ?? []), decision]);
     }
@@ -100,7 +100,7 @@ export class Subject {
   addHeat() {
     const starts = (this.ran?.lines ?? []).flatMap(([, offset]) => offset ?? []);
     let position = 0;
-    for (const [offset, site, samples] of this.exhibit.heat) {
+    for (const [offset, site, samples] of this.compilation.heat) {
       while (starts[position + 1] <= offset) position++;
       addTo(this.heatOfSite, site, samples);
       addTo(this.heatOfOffset, starts[position], samples);
@@ -147,7 +147,7 @@ export class Subject {
     const [hottest] = [...this.heatOfSite].sort(([, a], [, b]) => b - a);
     return (
       hottest?.[0] ??
-      this.bytecode.lines.find(([site]) => site !== null && site in this.exhibit.origins.sites)?.[0] ??
+      this.bytecode.lines.find(([site]) => site !== null && site in this.compilation.origins.sites)?.[0] ??
       null
     );
   }

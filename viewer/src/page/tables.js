@@ -132,7 +132,7 @@ function copiesByCall({ bytecode }) {
 function decisionRow(subject, decision, copies) {
   const { site, number, pass, action, reason, facts } = decision;
   const [name] = decision.option.split('=');
-  const value = subject.exhibit.options.find(option => option.name === name)?.value;
+  const value = subject.compilation.options.find(option => option.name === name)?.value;
   // A dump of version 1 does not give the value with the decision.
   const option = decision.option === name && value ? `${name}=${value}` : decision.option;
   const copy = pass === 'inline' && number !== null ? copies.get(site) : undefined;
@@ -168,8 +168,8 @@ function wordsOf({ number, action, pass, site, subject, reason, option }) {
 
 /** @param {Subject} subject */
 export function decisionsTab(subject) {
-  const { decisions } = subject.exhibit;
-  if (subject.exhibit.baseline) return [empty('The baseline compiler makes no optional rewrites.')];
+  const { decisions } = subject.compilation;
+  if (subject.compilation.baseline) return [empty('The baseline compiler makes no optional rewrites.')];
   if (decisions.length === 0) return [empty('No decision is recorded for this compilation.')];
   const copies = copiesByCall(subject);
   const page = tableDocument(subject);
@@ -191,7 +191,7 @@ export function decisionsTab(subject) {
 
 /** @param {Subject} subject */
 export function profileTab(subject) {
-  const profiles = subject.exhibit.profiles.filter(({ calls, sites }) => calls > 0 || sites.length > 0);
+  const profiles = subject.compilation.profiles.filter(({ calls, sites }) => calls > 0 || sites.length > 0);
   if (profiles.length === 0) return [empty('This compilation used no profile. Only hot bodies do.')];
   /** @param {Ways} ways */
   const total = ways => ways.reduce((sum, [, times]) => sum + times, 0);
@@ -210,7 +210,7 @@ export function profileTab(subject) {
     );
   };
   // Code that no branch leads to runs once for each call.
-  const chosenCalls = chosen.length === 0 && subject.exhibit.profiles[copyNumber(subject, subject.chosen?.site)];
+  const chosenCalls = chosen.length === 0 && subject.compilation.profiles[copyNumber(subject, subject.chosen?.site)];
   const rows = profiles.map(profile => {
     const heading = html(
       'th',
@@ -241,7 +241,7 @@ function optionFlags({ value, frozen, general, default: usual }) {
 
 /** @param {Subject} subject @param {string | undefined} chosen */
 export function optionsTab(subject, chosen) {
-  const { options, target } = subject.exhibit;
+  const { options, target } = subject.compilation;
   const rows = options.map(setting =>
     tableRow(
       { class: setting.name === chosen && 'chosen' },

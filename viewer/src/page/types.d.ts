@@ -5,7 +5,7 @@ interface Summary {
   time: string | null;
   build: string | null;
   stops: Stop[];
-  compilations: Brief[];
+  compilations: CompilationSummary[];
   warnings: string[];
   explored: boolean;
   samples: number;
@@ -17,14 +17,14 @@ interface Stop {
   trapped: boolean;
   facts: [name: string, value: string][];
   registers: [name: string, value: string][];
-  frames: Frame[];
+  frames: DumpedFrame[];
   depth: number;
   code: string[];
   bytecode: string | null;
   nativeCode: string[];
 }
 
-interface Frame {
+interface DumpedFrame {
   kind: string;
   method: string;
   tier: string;
@@ -35,7 +35,7 @@ interface Frame {
   site: number | null;
 }
 
-interface Brief {
+interface CompilationSummary {
   id: string;
   method: string;
   kind: string;
@@ -52,7 +52,7 @@ interface Brief {
   live: boolean;
 }
 
-interface Exhibit {
+interface CompilationView {
   listings: Listing[];
   decisions: Decision[];
   profiles: Profile[];

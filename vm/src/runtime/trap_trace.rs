@@ -8,7 +8,7 @@ use reprise_bytecode::{Bci, MethodId};
 use reprise_dump::agent::Event;
 use reprise_stack::Identity;
 use reprise_stack::signal::live_memory;
-use reprise_stack::walk::{Frame, FrameKind, walk_innermost};
+use reprise_stack::walk::{FrameKind, VirtualFrame, walk_innermost};
 use std::collections::BTreeMap;
 
 pub const FRAMES_SHOWN: usize = 32;
@@ -46,7 +46,7 @@ pub unsafe fn error_for(instance: &Instance, trap: Trap) -> Error {
 pub fn first_throw(instance: &Instance, origin: &[(MethodId, Bci)]) -> Vec<String> {
     let mut frames = Vec::new();
     for &(method, bci) in origin {
-        frames.push(Frame { kind: FrameKind::Interpreted, callee: method.into(), bci: Some(bci), code: None });
+        frames.push(VirtualFrame { kind: FrameKind::Interpreted, callee: method.into(), bci: Some(bci), code: None });
     }
     let mut stack = lines(instance, &frames);
     if !stack.is_empty() {
@@ -102,8 +102,8 @@ unsafe fn both_ends(instance: &Instance) -> Vec<String> {
 
 /// The calls that come again and again, each once. Where in their circle the stack became full depends on the tier, so
 /// the list begins with the call that stands first in the program.
-fn recursion(frames: &[Frame]) -> Vec<Frame> {
-    let call = |frame: &Frame| (frame.callee.0, frame.bci);
+fn recursion(frames: &[VirtualFrame]) -> Vec<VirtualFrame> {
+    let call = |frame: &VirtualFrame| (frame.callee.0, frame.bci);
     let mut counts = BTreeMap::new();
     for frame in frames {
         *counts.entry(call(frame)).or_insert(0) += 1;
@@ -120,7 +120,7 @@ fn recursion(frames: &[Frame]) -> Vec<Frame> {
     circle
 }
 
-fn lines(instance: &Instance, frames: &[Frame]) -> Vec<String> {
+fn lines(instance: &Instance, frames: &[VirtualFrame]) -> Vec<String> {
     let symbols = instance.engine.catalog.symbols();
     let sources = instance.engine.catalog.shared_sources();
     let calls = frames.iter().flat_map(|&frame| symbols.describe_with(frame, &sources.debug_info).calls());
@@ -128,7 +128,7 @@ fn lines(instance: &Instance, frames: &[Frame]) -> Vec<String> {
 }
 
 /// Visits the frames of methods and host functions, among the `most` innermost.
-fn for_each_frame(most: usize, mut visit: impl FnMut(Frame)) {
+fn for_each_frame(most: usize, mut visit: impl FnMut(VirtualFrame)) {
     let Some(guest) = Identity::current().guest() else { return };
     let _ = walk_innermost(most, &live_memory(), guest, Registers::default(), |frame| {
         if frame.callee.method().is_some() && frame.kind != FrameKind::Trampoline {

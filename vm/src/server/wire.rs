@@ -7,7 +7,7 @@
 
 use reprise_dump::{Failure, FailureCause};
 use reprise_jit::Body;
-use reprise_stack::{Allowance, Signal};
+use reprise_stack::{Signal, TimeLimit};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
@@ -92,16 +92,16 @@ pub fn too_slow() -> io::Error {
 /// stopped does not count.
 struct Timed<'a> {
     stream: &'a UnixStream,
-    allowance: Allowance,
+    time_limit: TimeLimit,
 }
 
 impl Timed<'_> {
     fn within_patience(stream: &UnixStream) -> Timed<'_> {
-        Timed { stream, allowance: Allowance::new(PATIENCE) }
+        Timed { stream, time_limit: TimeLimit::new(PATIENCE) }
     }
 
     fn time<T>(&mut self, mut transfer: impl FnMut(&UnixStream, Duration) -> io::Result<T>) -> io::Result<T> {
-        while let Some(wait) = self.allowance.next_wait() {
+        while let Some(wait) = self.time_limit.next_wait() {
             match transfer(self.stream, wait) {
                 Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
                 done => return done.map_err(explain),

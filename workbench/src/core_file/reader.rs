@@ -7,7 +7,7 @@ use reprise_outside::{Attachment, Core, Crash, Error, NativeThread, Progress, gu
 use reprise_stack::arch::walk_registers;
 use reprise_stack::archive::Build;
 use reprise_stack::signal::name as signal_name;
-use reprise_stack::walk::{Described, Frame, Guest, Problem, Symbols, walk};
+use reprise_stack::walk::{Described, Guest, Problem, Symbols, VirtualFrame, walk};
 use std::path::Path;
 
 /// Lists up to `most_frames` of each stack.
@@ -174,9 +174,9 @@ fn describe_body(symbols: &Symbols<Core>, vm: usize, number: u32) -> Option<repo
     })
 }
 
-fn describe_frame(symbols: &Symbols<Core>, debug_info: &DebugInfo, frame: Frame) -> report::Frame {
+fn describe_frame(symbols: &Symbols<Core>, debug_info: &DebugInfo, frame: VirtualFrame) -> report::FrameReport {
     let Described { name, source, lines, .. } = symbols.describe_with(frame, debug_info);
-    report::Frame {
+    report::FrameReport {
         kind: frame.kind.to_string(),
         method: name,
         bci: frame.bci,

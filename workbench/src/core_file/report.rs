@@ -39,7 +39,7 @@ pub struct Thread {
     pub vm: Option<usize>,
     pub compiling: Option<Compilation>,
     /// The innermost frames, innermost first.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<FrameReport>,
     /// How many frames there are.
     pub depth: usize,
     /// Why this is not all that there was to see.
@@ -55,7 +55,7 @@ pub struct Compilation {
 
 /// The fields are as in a dump's `<frame>`.
 #[derive(Serialize)]
-pub struct Frame {
+pub struct FrameReport {
     pub kind: String,
     pub method: String,
     pub bci: Option<u32>,

@@ -1,6 +1,6 @@
 //! What a core shows, as text.
 
-use super::report::{Body, Compilation, Fault, Frame, Report, Thread};
+use super::report::{Body, Compilation, Fault, FrameReport, Report, Thread};
 use reprise_bytecode::printable;
 use reprise_harness::terminal::BOLD;
 use std::io::{Result, Write};
@@ -43,7 +43,9 @@ fn print_thread(thread: &Thread, out: &mut impl Write) -> Result<()> {
     if let Some(Compilation { method, level, phase }) = &thread.compiling {
         writeln!(out, "  compiling {} at level {level}, in {phase}", printable(method))?;
     }
-    for (index, Frame { kind, method, bci, source, lines, tier, body, offset }) in thread.frames.iter().enumerate() {
+    for (index, FrameReport { kind, method, bci, source, lines, tier, body, offset }) in
+        thread.frames.iter().enumerate()
+    {
         // What the source's own compiler has inlined has no frame, and so no number.
         let mut source = source.clone();
         if let Some((own, inlined)) = lines.split_last() {

@@ -49,7 +49,7 @@ struct File {
 }
 
 /// One line of the work, in the order that it is reported.
-enum Step<'a> {
+enum Job<'a> {
     Begin(&'a File, &'a Result<Dump, ReadError>),
     Rerun(&'a Dump, &'a Node),
 }
@@ -103,28 +103,28 @@ impl Replay {
     }
 
     fn replay(&self, files: &[File], dumps: &[Result<Dump, ReadError>], report: &mut Report) -> anyhow::Result<()> {
-        let mut steps = Vec::new();
+        let mut jobs = Vec::new();
         for (file, opened) in files.iter().zip(dumps) {
             if matches!(opened, Err(ReadError::NotADump)) && !file.must_be_dump {
                 say(format_args!("passing over {}, which is not a jitdump", file.path.display()));
                 continue;
             }
-            steps.push(Step::Begin(file, opened));
+            jobs.push(Job::Begin(file, opened));
             let Ok(dump) = opened else { continue };
             for node in dump.requests() {
                 if self.request.is_none() || self.request == id_of(node) {
-                    steps.push(Step::Rerun(dump, node));
+                    jobs.push(Job::Rerun(dump, node));
                 }
             }
         }
-        let work = |step: &Step| match *step {
-            Step::Begin(..) => Ok(None),
-            Step::Rerun(dump, node) => self.rerun(dump, node),
+        let work = |job: &Job| match *job {
+            Job::Begin(..) => Ok(None),
+            Job::Rerun(dump, node) => self.rerun(dump, node),
         };
-        self.threads.for_each(&steps, work, |step, rerun| match (step, rerun?) {
-            (Step::Begin(file, dump), _) => report.begin(&file.path, dump),
-            (Step::Rerun(..), Some(rerun)) => report.add(rerun),
-            (Step::Rerun(..), None) => Ok(()),
+        self.threads.for_each(&jobs, work, |job, rerun| match (job, rerun?) {
+            (Job::Begin(file, dump), _) => report.begin(&file.path, dump),
+            (Job::Rerun(..), Some(rerun)) => report.add(rerun),
+            (Job::Rerun(..), None) => Ok(()),
         })
     }
 

@@ -1,16 +1,16 @@
 //! Runs a program as a process of its own: with a dump agent, a profiler and statistics around the VM.
 
-mod audience;
 mod entry;
 mod fault_reports;
 mod heap;
 mod profile;
 mod profile_lines;
 mod profiler;
+mod reporter;
 
-pub use audience::Audience;
 pub use fault_reports::list_places;
 pub use profiler::Profiling;
+pub use reporter::Reporter;
 
 use anyhow::Context;
 use profiler::Profiler;
@@ -56,11 +56,11 @@ struct Ended {
 }
 
 impl Run {
-    pub fn execute(mut self, audience: &Audience) -> Exit {
+    pub fn execute(mut self, reporter: &Reporter) -> Exit {
         heap::keep_freed_memory();
         heap::share_two_heaps();
         let _ours = Attached::new(Role::Application, None);
-        if let Audience::Tool(channel) = audience {
+        if let Reporter::ToTool(channel) = reporter {
             // A tool's run leaves nothing outside its scratch folder.
             self.dumps.fallback_folder = channel.folder.clone();
         }
@@ -84,7 +84,7 @@ impl Run {
 
         // Each of these is done even if one before it has failed.
         let types = &program.verified.declarations().signature(entry.method).results;
-        let ended = conclude(result.map(|words| text::show_values(types, &words)), &runtime, audience);
+        let ended = conclude(result.map(|words| text::show_values(types, &words)), &runtime, reporter);
         let profiled = profiler.finish();
         wind_up(&runtime);
         if self.stats.is_some() {
@@ -92,11 +92,11 @@ impl Run {
         }
         profiled?;
         if self.count_rewrites {
-            audience.report_rewrites(&runtime.engine.catalog)?;
+            reporter.report_rewrites(&runtime.engine.catalog)?;
         }
 
         let Ended { status, conclusion } = ended?;
-        audience.report(conclusion, &runtime.engine.stats, computing)?;
+        reporter.report(conclusion, &runtime.engine.stats, computing)?;
         // The process is about to end, which frees all of it at once.
         std::mem::forget((runtime, program));
         Ok(status)
@@ -128,7 +128,7 @@ fn check_patterns(config: &Config, dumps: &Settings, program: &Program) -> anyho
 }
 
 /// Prints the results or the trap.
-fn conclude(result: Result<Vec<String>, Error>, runtime: &Runtime, audience: &Audience) -> anyhow::Result<Ended> {
+fn conclude(result: Result<Vec<String>, Error>, runtime: &Runtime, reporter: &Reporter) -> anyhow::Result<Ended> {
     let ended = match result {
         Ok(results) => {
             for result in results {
@@ -139,7 +139,7 @@ fn conclude(result: Result<Vec<String>, Error>, runtime: &Runtime, audience: &Au
         Err(Error::Exit(status)) => Ended { status, conclusion: Conclusion::Ended },
         Err(ref trap @ Error::Trap { ref message, ref stack, .. }) => {
             let trace = trap.to_string();
-            audience.show_trap(&trace);
+            reporter.show_trap(&trace);
             Ended {
                 status: status::TRAP,
                 conclusion: Conclusion::Trapped { message: message.clone(), stack: stack.clone(), trace },

@@ -8,7 +8,7 @@ use nix::sys::signal::{SigSet, Signal};
 use reprise_dump::agent::Event;
 use reprise_harness::error::usage;
 use reprise_harness::output::{Kind, Output};
-use reprise_stack::sampler::{self, Samples, Trail};
+use reprise_stack::sampler::{self, SampleHistory, Samples};
 use reprise_stack::{Attached, Catalog, Role};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -81,8 +81,8 @@ impl Profiler {
         self.publishing.start(catalog)?;
         if self.takes_samples() {
             *self.sampled.lock().unwrap_or_else(PoisonError::into_inner) = Some(catalog.clone());
-            let trail = self.recording.as_ref().map(|_| Trail::new(catalog.log.started()));
-            sampler::start(self.rate, trail).context("cannot start the profiler")?;
+            let history = self.recording.as_ref().map(|_| SampleHistory::new(catalog.log.started()));
+            sampler::start(self.rate, history).context("cannot start the profiler")?;
         }
         Ok(())
     }
@@ -91,11 +91,11 @@ impl Profiler {
     pub fn finish(&self) -> anyhow::Result<()> {
         let mut sampled = self.sampled.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(catalog) = sampled.take() else { return Ok(()) };
-        let Some(Samples { tree, trail }) = sampler::take() else { return Ok(()) };
+        let Some(Samples { tree, history }) = sampler::take() else { return Ok(()) };
         if let Some(path) = &self.recording
-            && let Some(trail) = trail
+            && let Some(history) = history
         {
-            Recording::new(&trail, &catalog, self.rate).save(path)?;
+            Recording::new(&history, &catalog, self.rate).save(path)?;
         }
         let Some((output, format)) = &self.output else { return Ok(()) };
         let profile = Profile::new(&tree, &catalog, self.rate);

@@ -51,7 +51,7 @@ fn new_results(test: &ProgramTest, tier: Option<Tier>) -> anyhow::Result<Option<
     Ok(Some(results))
 }
 
-/// Each result is written after `prefix`. The file is replaced in one step, so that an error loses nothing.
+/// Each result is written after `prefix`. The file is replaced atomically, so that an error loses nothing.
 fn rewrite(path: &Path, results: &[Line], prefix: &str) -> anyhow::Result<()> {
     // Strictly, since any other decoding would not write the same bytes back.
     let whole = String::from_utf8(reprise_vm::program::read(path)?).context("save it as UTF-8 first")?;

@@ -1,6 +1,6 @@
 //! Turns structured control flow into labels and branches.
 
-use super::state::{Frame, Handlers, Label, Translator};
+use super::state::{ControlFrame, Handlers, Label, Translator};
 use crate::wasm::convert::value_type;
 use crate::{Bci, Inst, Operand, Reg, Type, UnaryOp};
 use wasmparser::BlockType;
@@ -36,7 +36,7 @@ impl<'a> Translator<'a> {
         let label = self.new_label();
         let height = self.stack.len() - params;
         let carried = carries.iter().map(|&ty| self.new_reg(ty)).collect();
-        self.frames.push(Frame {
+        self.frames.push(ControlFrame {
             label,
             carried,
             is_loop,
@@ -138,7 +138,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    pub(super) fn frame(&mut self, depth: u32) -> &mut Frame {
+    pub(super) fn frame(&mut self, depth: u32) -> &mut ControlFrame {
         let index = self.frames.len() - 1 - depth as usize;
         &mut self.frames[index]
     }

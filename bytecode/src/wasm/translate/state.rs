@@ -22,7 +22,7 @@ pub struct Translator<'a> {
     /// Where the present operator stands in its file.
     pub line: u32,
     pub stack: Vec<Operand>,
-    pub frames: Vec<Frame>,
+    pub frames: Vec<ControlFrame>,
     /// Outermost first.
     pub tries: Vec<OpenTry>,
     /// By [`Label`].
@@ -67,7 +67,7 @@ impl<'a> Translator<'a> {
 pub type Label = u32;
 
 /// An open `block`, `loop` or `if`, or the function itself.
-pub struct Frame {
+pub struct ControlFrame {
     /// Where a branch to this frame goes, and the registers that carry its values there.
     pub label: Label,
     pub carried: Vec<Reg>,

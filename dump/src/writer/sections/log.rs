@@ -5,7 +5,7 @@ use crate::writer::examined::Examined;
 use reprise_abi::{GuardReason, JitEvent, JitEventKind, Level, LogRecord, RefusalReason, Scope, Slot};
 use reprise_bytecode::{DebugInfo, MethodId, SourceLine, limits};
 use reprise_stack::log;
-use reprise_stack::walk::{Frame, FrameKind, Memory, Symbols};
+use reprise_stack::walk::{FrameKind, Memory, Symbols, VirtualFrame};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -53,8 +53,12 @@ impl<M: Memory> Reader<'_, M> {
         let event = record.event;
         let kind = JitEventKind::from_repr(event.kind)?;
         let bci = given(event.bci);
-        let frame =
-            Frame { kind: FrameKind::Interpreted, callee: slot(event.method)?, bci: bci.or(Some(0)), code: None };
+        let frame = VirtualFrame {
+            kind: FrameKind::Interpreted,
+            callee: slot(event.method)?,
+            bci: bci.or(Some(0)),
+            code: None,
+        };
         let described = self.symbols.describe_with(frame, self.debug_info);
 
         // An event of a whole method gets the method's own line, and not that of a library function inlined there.

@@ -8,4 +8,4 @@ mod vm;
 pub use code::{NATIVE_CODE_BYTES, code_at_pc, native_code_at_pc};
 pub use log::log_node;
 pub use thread::{event_node, frame_node};
-pub use vm::vm_node;
+pub use vm::{statistics_node, vm_node};

@@ -2,7 +2,7 @@
 
 use crate::format::{Node, source_line_node};
 use crate::writer::examined::Examined;
-use reprise_stack::walk::{Described, Frame, FrameKind, Memory};
+use reprise_stack::walk::{Described, FrameKind, Memory, VirtualFrame};
 
 pub fn event_node(examined: &Examined<impl Memory>) -> Node {
     examined.thread.bare_event().with_some("phase", phase(examined)).with_method(method(examined).as_deref())
@@ -35,7 +35,7 @@ fn phase(examined: &Examined<impl Memory>) -> Option<String> {
     Some(place.into())
 }
 
-pub fn frame_node(examined: &Examined<impl Memory>, frame: Frame) -> Option<Node> {
+pub fn frame_node(examined: &Examined<impl Memory>, frame: VirtualFrame) -> Option<Node> {
     let Described { name, source, lines, .. } = examined.symbols.as_ref()?.describe_with(frame, &examined.debug_info);
     let mut node = Node::new("frame")
         .with("kind", frame.kind)

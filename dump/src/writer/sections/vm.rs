@@ -1,5 +1,6 @@
-//! The `<vm>` element.
+//! The `<vm>` element, and a JIT server's `<statistics>`.
 
+use crate::crash::listener::SERVER;
 use crate::format::Node;
 use crate::writer::local_time;
 use crate::writer::process::{Process, SeenFrom};
@@ -15,4 +16,12 @@ pub fn vm_node(process: &Process, program: Option<&str>) -> Node {
     node.with("pid", process.pid)
         .with("time", local_time::format("%Y-%m-%dT%H:%M:%S%z", process.time))
         .with_some("program", program)
+}
+
+pub fn statistics_node(process: &Process) -> Option<Node> {
+    if process.seen_from != SeenFrom::Agent {
+        return None;
+    }
+    let counter = |(name, value)| Node::new("counter").with("name", name).with("value", value);
+    Some(Node::new("statistics").children((SERVER.get()?.statistics)().into_iter().map(counter)))
 }

@@ -1,5 +1,5 @@
-//! Knows the habits that people bring from other languages. A line that the parser has refused is searched for them,
-//! since naming the habit helps more than saying which token was expected.
+//! Hints for mistakes that people bring from other languages. A line that the parser has refused is searched for them,
+//! since naming the mistake helps more than saying which token was expected.
 
 use super::body::Body;
 use super::lexer::{Kind, Line, Token};

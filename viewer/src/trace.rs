@@ -1,7 +1,7 @@
 //! What a compilation showed of its work: from the dump if that has it all, and otherwise from a replay.
 
 use crate::reasons::{self, Decision, Profile};
-use crate::summary::{Brief, Record};
+use crate::summary::{CompilationSummary, Record};
 use reprise_dump::format::{Compilation, Node, Original, decisions_node, profiles_node};
 use reprise_dump::rerun::{Replayed, replay};
 use reprise_ir::BUILD;
@@ -16,15 +16,15 @@ const REPLAY_TIME: Duration = Duration::from_secs(10);
 const FULL_BYTES: usize = 48 << 20;
 const BRIEF_BYTES: usize = 256 << 20;
 
-pub struct Room {
+pub struct ReplayBudget {
     bytes: usize,
     /// Whether the dump was made without passes on purpose, so that a replay is nothing to remark on.
     expects_replays: bool,
 }
 
-impl Room {
-    pub fn new(expects_replays: bool) -> Room {
-        Room { bytes: FULL_BYTES + BRIEF_BYTES, expects_replays }
+impl ReplayBudget {
+    pub fn new(expects_replays: bool) -> ReplayBudget {
+        ReplayBudget { bytes: FULL_BYTES + BRIEF_BYTES, expects_replays }
     }
 
     fn detail(&self) -> Detail {
@@ -37,7 +37,7 @@ impl Room {
 }
 
 #[derive(Default)]
-pub struct Work<'a> {
+pub struct PassTrace<'a> {
     /// The name and the text of each pass, in order.
     pub passes: Vec<(&'a str, Cow<'a, str>)>,
     pub decisions: Vec<Decision>,
@@ -46,11 +46,11 @@ pub struct Work<'a> {
     pub note: Option<String>,
 }
 
-impl<'a> Work<'a> {
-    /// A replay takes the size of its passes from `room`, and there is none once that is used up.
-    pub fn find(record: &Record<'a>, compilation: Option<&Compilation>, room: &mut Room) -> Work<'a> {
-        let recorded = record.recompilation.map(Work::recorded).unwrap_or_default();
-        let brief = Brief::of(record);
+impl<'a> PassTrace<'a> {
+    /// A replay takes the size of its passes from `budget`, and there is none once that is used up.
+    pub fn find(record: &Record<'a>, compilation: Option<&Compilation>, budget: &mut ReplayBudget) -> PassTrace<'a> {
+        let recorded = record.recompilation.map(PassTrace::recorded).unwrap_or_default();
+        let brief = CompilationSummary::of(record);
         let has_ir = compilation.is_none_or(|compilation| !is_baseline(compilation, record));
         let has_finished = brief.result.as_ref().is_some_and(|result| result != "timeout");
         // A re-run that went another way, or by other counts, is evidence, which a replay must not replace.
@@ -59,7 +59,7 @@ impl<'a> Work<'a> {
         {
             return recorded;
         }
-        let detail = room.detail();
+        let detail = budget.detail();
         let replayed = match compilation {
             Some(compilation) if detail != Detail::None && !hangs(compilation) => {
                 replay(compilation, detail, REPLAY_TIME).ok()
@@ -68,28 +68,28 @@ impl<'a> Work<'a> {
         };
         let note = match replayed {
             Some(replayed) if replayed.verdict.outcome.is_faithful() => {
-                room.bytes = room.bytes.saturating_sub(replayed.passes.iter().map(|(_, text)| text.len()).sum());
+                budget.bytes = budget.bytes.saturating_sub(replayed.passes.iter().map(|(_, text)| text.len()).sum());
                 let note = if detail == Detail::Brief && has_ir {
                     Some("The page had no room for this body's IR. `vm run --trace-jit METHOD` prints it.".into())
-                } else if room.expects_replays {
+                } else if budget.expects_replays {
                     None
                 } else {
                     Some(format!("The dump lacks some passes, so these are from a replay: {}.", replayed.verdict))
                 };
-                return Work { note, ..Work::replayed(replayed) };
+                return PassTrace { note, ..PassTrace::replayed(replayed) };
             }
             Some(replayed) => format!("The dump lacks some passes, and a replay gave: {}.", replayed.verdict),
             None => format!("Some passes may be missing. Try `vm replay DUMP --request {} --trace`.", brief.id),
         };
-        Work { note: Some(note), ..recorded }
+        PassTrace { note: Some(note), ..recorded }
     }
 
-    fn recorded(recompilation: &'a Node) -> Work<'a> {
+    fn recorded(recompilation: &'a Node) -> PassTrace<'a> {
         let mut passes = Vec::new();
         for pass in recompilation.all("pass") {
             passes.push((pass.get("name").unwrap_or("?"), pass.text.as_str().into()));
         }
-        Work {
+        PassTrace {
             passes,
             decisions: recompilation.child("decisions").map(reasons::decisions).unwrap_or_default(),
             profiles: recompilation.child("profiles").map(reasons::profiles).unwrap_or_default(),
@@ -97,8 +97,8 @@ impl<'a> Work<'a> {
         }
     }
 
-    fn replayed(Replayed { passes, profiles, decisions, .. }: Replayed) -> Work<'a> {
-        Work {
+    fn replayed(Replayed { passes, profiles, decisions, .. }: Replayed) -> PassTrace<'a> {
+        PassTrace {
             passes: passes.into_iter().map(|(stage, text)| (stage.name(), text.into())).collect(),
             decisions: reasons::decisions(&decisions_node(&decisions)),
             profiles: reasons::profiles(&profiles_node(&profiles)),
@@ -112,7 +112,7 @@ impl<'a> Work<'a> {
     }
 
     /// Whether it has every pass that the compilation came to, at full length.
-    fn is_whole(&self, record: &Record, brief: &Brief, has_ir: bool) -> bool {
+    fn is_whole(&self, record: &Record, brief: &CompilationSummary, has_ir: bool) -> bool {
         let has = |stage| self.text(stage).is_some();
         let crashed_in = brief.crashed.as_ref().and_then(|phase| phase.parse::<Phase>().ok());
         let has_every_pass = match crashed_in {

@@ -1,14 +1,12 @@
 //! A parked thread, as the writer takes it. Since it is in this process, a dump can have a little more than plain data.
 #![expect(unsafe_code)]
 
-use super::remote;
+use super::thread::{Compiling, Thread};
 use crate::crash::attempt::attempt;
 use crate::crash::incident::Incident;
 use crate::crash::mailbox::Pending;
 use crate::crash::{ending, listener};
-use crate::format::Node;
 use crate::settings::DumpStep;
-use crate::writer::{Compiling, Insider, Thread};
 use reprise_abi::Registers;
 use reprise_bytecode::MethodId;
 use reprise_jit::{Progress, Request, StoppedCompilation};
@@ -16,15 +14,15 @@ use reprise_stack::{Catalog, Signal, arch};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-pub struct Parked<'a> {
+pub struct ParkedThread<'a> {
     incident: &'a Incident,
     is_fatal: bool,
     since: Instant,
 }
 
-impl<'a> Parked<'a> {
-    pub fn new(pending: &'a Pending, limit: Duration) -> Parked<'a> {
-        let parked = Parked { incident: &pending.incident, is_fatal: pending.is_fatal, since: Instant::now() };
+impl<'a> ParkedThread<'a> {
+    pub fn new(pending: &'a Pending, limit: Duration) -> ParkedThread<'a> {
+        let parked = ParkedThread { incident: &pending.incident, is_fatal: pending.is_fatal, since: Instant::now() };
         // This puts the names from DWARF into the methods' records, where the writer reads them.
         let _ = attempt(limit, || parked.catalog().map(Catalog::symbols));
         parked
@@ -62,33 +60,31 @@ impl<'a> Parked<'a> {
         // SAFETY: it lives as long as the thread, which is parked.
         unsafe { &*self.incident.progress }
     }
-}
 
-impl Insider for Parked<'_> {
-    fn remains(&self) -> Option<StoppedCompilation<'_>> {
+    /// What the thread's compilation had made.
+    pub fn stopped_compilation(&self) -> Option<StoppedCompilation<'_>> {
         self.incident.phase?;
         // SAFETY: the thread is parked, and every use of the result is an attempt.
         unsafe { StoppedCompilation::of(self.progress()) }
     }
 
-    fn refresh(&self, request: &Request) -> Option<Request> {
+    /// The request as the VM would make it now.
+    pub fn refresh(&self, request: &Request) -> Option<Request> {
         self.catalog()?.refresh.get()?(request)
     }
 
-    fn statistics(&self) -> Option<Node> {
-        remote::statistics()
-    }
-
-    fn time_in_log(&self) -> Option<Duration> {
+    /// When the event came, by the clock of the log.
+    pub fn time_in_log(&self) -> Option<Duration> {
         Some(self.since.saturating_duration_since(self.catalog()?.log.started()))
     }
 
-    fn gives_way(&self) -> bool {
+    /// Whether a crash is waiting for this dump to end.
+    pub fn gives_way(&self) -> bool {
         !self.is_fatal && ending::is_crashing()
     }
 
-    /// A step that is about no method matches any pattern.
-    fn sabotage(&self, step: DumpStep, method: Option<MethodId>) {
+    /// Carries out a fault that was injected into this step. A step that is about no method matches any pattern.
+    pub fn sabotage(&self, step: DumpStep, method: Option<MethodId>) {
         let Some(settings) = listener::settings() else { return };
         for sabotage in settings.sabotage.iter().filter(|sabotage| sabotage.step == step) {
             if let Some(catalog) = self.catalog()

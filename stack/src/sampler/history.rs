@@ -1,6 +1,6 @@
-//! The samples in order of time, each with its innermost place in the program. [`Trail::add`] never allocates.
+//! The samples in order of time, each with its innermost place in the program. [`SampleHistory::add`] never allocates.
 
-use crate::walk::Frame;
+use crate::walk::VirtualFrame;
 use std::time::{Duration, Instant};
 
 /// Address space only: pages come as samples do.
@@ -10,7 +10,7 @@ const MOST_SAMPLES: usize = 1 << 18;
 pub struct Sample {
     pub time: Duration,
     /// The innermost frame that has bytecode.
-    pub frame: Frame,
+    pub frame: VirtualFrame,
     /// Whether that frame was in a call of the VM or of a host function.
     pub is_waiting: bool,
     /// How many of the sampler's periods it stands for.
@@ -18,7 +18,7 @@ pub struct Sample {
 }
 
 /// When it is full, every second sample goes. So it covers a run of any length evenly.
-pub struct Trail {
+pub struct SampleHistory {
     pub samples: Vec<Sample>,
     /// The moment that times count from.
     origin: Instant,
@@ -27,12 +27,12 @@ pub struct Trail {
     seen: u64,
 }
 
-impl Trail {
-    pub fn new(origin: Instant) -> Trail {
-        Trail { samples: Vec::with_capacity(MOST_SAMPLES), origin, stride: 1, seen: 0 }
+impl SampleHistory {
+    pub fn new(origin: Instant) -> SampleHistory {
+        SampleHistory { samples: Vec::with_capacity(MOST_SAMPLES), origin, stride: 1, seen: 0 }
     }
 
-    pub(super) fn add(&mut self, frame: Frame, is_waiting: bool, weight: u64) {
+    pub(super) fn add(&mut self, frame: VirtualFrame, is_waiting: bool, weight: u64) {
         self.seen += 1;
         if !self.seen.is_multiple_of(self.stride) {
             return;
@@ -56,14 +56,18 @@ impl Trail {
 }
 
 #[test]
-fn a_full_trail_keeps_its_memory_and_its_total() {
-    let frame =
-        Frame { kind: crate::walk::FrameKind::Interpreted, callee: reprise_abi::Slot::NULL, bci: None, code: None };
-    let mut trail = Trail::new(Instant::now());
-    let memory = trail.samples.as_ptr();
+fn a_full_history_keeps_its_memory_and_its_total() {
+    let frame = VirtualFrame {
+        kind: crate::walk::FrameKind::Interpreted,
+        callee: reprise_abi::Slot::NULL,
+        bci: None,
+        code: None,
+    };
+    let mut history = SampleHistory::new(Instant::now());
+    let memory = history.samples.as_ptr();
     for _ in 0..3 * MOST_SAMPLES {
-        trail.add(frame, false, 1);
+        history.add(frame, false, 1);
     }
-    assert_eq!(trail.samples.iter().map(|sample| sample.weight).sum::<u64>(), 3 * MOST_SAMPLES as u64);
-    assert_eq!(trail.samples.as_ptr(), memory);
+    assert_eq!(history.samples.iter().map(|sample| sample.weight).sum::<u64>(), 3 * MOST_SAMPLES as u64);
+    assert_eq!(history.samples.as_ptr(), memory);
 }

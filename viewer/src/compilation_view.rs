@@ -8,7 +8,7 @@ use crate::origins::Origins;
 use crate::reasons::{Decision, Profile};
 use crate::source_files::SourceFiles;
 use crate::summary::Record;
-use crate::work::{Room, Work, is_baseline};
+use crate::trace::{PassTrace, ReplayBudget, is_baseline};
 use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
 use reprise_dump::format::{Compilation, Dump, Node, Original};
@@ -31,7 +31,7 @@ const BACK_END: [(Stage, Language); 8] = [
 const NOT_IR: [Stage; 4] = [Stage::Bytecode, Stage::Profile, Stage::Plan, Stage::Inlined];
 
 #[derive(Serialize)]
-pub struct Exhibit {
+pub struct CompilationView {
     /// The bytecode, then the code after each pass.
     listings: Vec<Listing>,
     decisions: Vec<Decision>,
@@ -47,23 +47,23 @@ pub struct Exhibit {
     notes: Vec<String>,
 }
 
-impl Exhibit {
-    /// Passes that the dump lacks are made by a replay, as far as `room` lasts.
-    pub fn new(dump: &Dump, record: &Record, room: &mut Room, files: &mut SourceFiles) -> Exhibit {
+impl CompilationView {
+    /// Passes that the dump lacks are made by a replay, as far as `budget` lasts.
+    pub fn new(dump: &Dump, record: &Record, budget: &mut ReplayBudget, files: &mut SourceFiles) -> CompilationView {
         let mut notes = Vec::new();
         let compilation = dump.compilation(record.request).inspect_err(|error| notes.push(error.to_string())).ok();
         let architecture = compilation.as_ref().map_or(Architecture::UNNAMED, |it| it.request.target.architecture);
-        let work = Work::find(record, compilation.as_ref(), room);
+        let trace = PassTrace::find(record, compilation.as_ref(), budget);
 
-        let mut listings = vec![bytecode(&work, compilation.as_ref())];
-        add_our_passes(&work, &mut listings);
+        let mut listings = vec![bytecode(&trace, compilation.as_ref())];
+        add_our_passes(&trace, &mut listings);
         for (stage, language) in BACK_END {
-            if let Some(text) = work.text(stage) {
+            if let Some(text) = trace.text(stage) {
                 listings.push(Listing::new(stage.name(), language, text));
             }
         }
-        if let Some(remains) = record.remains {
-            add_remains(remains, &mut listings);
+        if let Some(stopped) = record.stopped {
+            add_stopped(stopped, &mut listings);
         }
         if let Some(Compilation { original: Original::Body { code, .. }, .. }) = &compilation {
             add_installed(code, architecture, &mut listings);
@@ -76,11 +76,11 @@ impl Exhibit {
             }
             None => Origins::default(),
         };
-        notes.extend(work.note);
-        Exhibit {
+        notes.extend(trace.note);
+        CompilationView {
             listings,
-            decisions: work.decisions,
-            profiles: work.profiles,
+            decisions: trace.decisions,
+            profiles: trace.profiles,
             options: options::settings(dump, record),
             baseline: compilation.as_ref().is_some_and(|compilation| is_baseline(compilation, record)),
             origins,
@@ -92,9 +92,9 @@ impl Exhibit {
 }
 
 /// The method, then each inlined copy of another.
-fn bytecode(work: &Work, compilation: Option<&Compilation>) -> Listing {
+fn bytecode(trace: &PassTrace, compilation: Option<&Compilation>) -> Listing {
     let request = compilation.map(|compilation| &compilation.request);
-    let mut text = match (work.text(Stage::Bytecode), request) {
+    let mut text = match (trace.text(Stage::Bytecode), request) {
         (Some(recorded), _) => recorded.to_owned(),
         (None, Some(request)) => {
             let root = request.root();
@@ -102,7 +102,7 @@ fn bytecode(work: &Work, compilation: Option<&Compilation>) -> Listing {
         }
         (None, None) => String::new(),
     };
-    text += work.text(Stage::Inlined).unwrap_or_default();
+    text += trace.text(Stage::Inlined).unwrap_or_default();
     let mut listing = Listing::new(Stage::Bytecode.name(), Language::Bytecode, &text);
     if let Some(request) = request {
         listing.blocks = graph::of_bytecode(&request.root().code, &listing.lines);
@@ -110,8 +110,8 @@ fn bytecode(work: &Work, compilation: Option<&Compilation>) -> Listing {
     listing
 }
 
-fn add_our_passes(work: &Work, listings: &mut Vec<Listing>) {
-    for (name, text) in &work.passes {
+fn add_our_passes(trace: &PassTrace, listings: &mut Vec<Listing>) {
+    for (name, text) in &trace.passes {
         let mut others = NOT_IR.into_iter().chain(BACK_END.map(|(stage, _)| stage));
         if others.any(|stage| stage.name() == *name) {
             continue;
@@ -124,31 +124,31 @@ fn add_our_passes(work: &Work, listings: &mut Vec<Listing>) {
 }
 
 /// The crashed thread's own IR and CLIF each go after the re-run's, so that any difference between the two shows.
-fn add_remains(remains: &Node, listings: &mut Vec<Listing>) {
-    if let Some(ir) = remains.child("ir") {
+fn add_stopped(stopped: &Node, listings: &mut Vec<Listing>) {
+    if let Some(ir) = stopped.child("ir") {
         let crashed = Listing::new("crashed-ir", Language::Ir, &ir.text);
         let last = listings.iter().rfind(|listing| listing.language == Language::Ir && !listing.unchanged);
-        let is_past_it = remains.child("clif").is_some();
+        let is_past_it = stopped.child("clif").is_some();
         if !is_past_it || last.is_none_or(|last| !is_same_code(&last.lines, &crashed.lines)) {
             let place = listings.iter().rposition(|listing| listing.language == Language::Ir);
             listings.insert(place.unwrap_or(0) + 1, crashed);
         }
     }
-    if let Some(clif) = remains.child("clif") {
+    if let Some(clif) = stopped.child("clif") {
         let last_ir = listings.iter().rposition(|listing| matches!(listing.language, Language::Ir | Language::Clif));
         listings.insert(last_ir.unwrap_or(0) + 1, Listing::new("crashed-clif", Language::Clif, &clif.text));
     }
     // Cranelift prints the allocator's result only once it has emitted the code. Until then there is only the raw one.
-    let has_only_raw_allocation = remains.get("phase") == Some(Phase::Emit.name())
+    let has_only_raw_allocation = stopped.get("phase") == Some(Phase::Emit.name())
         && listings.iter().all(|listing| listing.name != Stage::Regalloc.name());
-    if let Some(node) = remains.child("machine").filter(|_| has_only_raw_allocation) {
+    if let Some(node) = stopped.child("machine").filter(|_| has_only_raw_allocation) {
         let mut listing = Listing::new(Stage::Regalloc.name(), Language::Text, &node.text);
         listing.meaning = Some("Assigned real registers. This is its raw result, as the crashed thread held it.");
         listings.push(listing);
         return;
     }
     for (element, name) in [("verifier", "verifier"), ("machine", "crashed-machine")] {
-        if let Some(node) = remains.child(element) {
+        if let Some(node) = stopped.child(element) {
             listings.push(Listing::new(name, Language::Text, &node.text));
         }
     }

@@ -1,4 +1,4 @@
-//! How the writer speaks on standard error, which may be a pipe that nobody reads.
+//! The writer's messages on standard error, which may be a pipe that nobody reads.
 
 use crate::crash::attempt::attempt;
 use crate::say::say;
@@ -10,13 +10,13 @@ pub const SAY_TIME: Duration = Duration::from_millis(500);
 
 /// Falls silent after the first line that standard error does not take in time. It is for diagnostic threads.
 #[derive(Default)]
-pub struct Voice {
+pub struct Console {
     is_silent: bool,
 }
 
-impl Voice {
-    pub fn of(agent: Option<&Agent>) -> Voice {
-        Voice { is_silent: agent.is_some_and(|agent| agent.quiet) }
+impl Console {
+    pub fn of(agent: Option<&Agent>) -> Console {
+        Console { is_silent: agent.is_some_and(|agent| agent.quiet) }
     }
 
     pub fn say(&mut self, message: fmt::Arguments) {

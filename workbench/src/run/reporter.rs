@@ -1,4 +1,4 @@
-//! Who is told how a run went.
+//! Reports how a run went, to its user or to the tool that started it.
 
 use anyhow::Context;
 use reprise_harness::child::{Channel, Conclusion, Report};
@@ -10,24 +10,24 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-pub enum Audience {
+pub enum Reporter {
     /// The VM speaks on standard error.
-    User,
+    ToUser,
     /// The VM speaks through a channel, and the standard streams are the program's alone.
-    Tool(Channel),
+    ToTool(Channel),
 }
 
-impl Audience {
+impl Reporter {
     /// The tool that listens in `folder`, if there is one.
-    pub fn new(folder: Option<&Path>) -> anyhow::Result<Audience> {
-        let Some(folder) = folder else { return Ok(Audience::User) };
+    pub fn new(folder: Option<&Path>) -> anyhow::Result<Reporter> {
+        let Some(folder) = folder else { return Ok(Reporter::ToUser) };
         let channel = Channel::connect(folder).with_context(|| format!("cannot report to {}", folder.display()))?;
-        Ok(Audience::Tool(channel))
+        Ok(Reporter::ToTool(channel))
     }
 
     /// A tool finds the trap in its report instead.
     pub(super) fn show_trap(&self, trace: &str) {
-        if let Audience::User = self {
+        if let Reporter::ToUser = self {
             let _ = writeln!(std::io::stderr(), "vm: {trace}");
         }
     }
@@ -38,14 +38,14 @@ impl Audience {
         stats: &impl Serialize,
         computing: Duration,
     ) -> anyhow::Result<()> {
-        let Audience::Tool(channel) = self else { return Ok(()) };
+        let Reporter::ToTool(channel) = self else { return Ok(()) };
         let stats = serde_json::from_value(serde_json::to_value(stats)?)?;
         channel.send(&Report { conclusion, stats, computing }).context("cannot write the report")
     }
 
     /// Bodies do not keep their decisions. But a compilation is a pure function, so the passes can make them again.
     pub(super) fn report_rewrites(&self, catalog: &Catalog) -> anyhow::Result<()> {
-        let Audience::Tool(channel) = self else { return Ok(()) };
+        let Reporter::ToTool(channel) = self else { return Ok(()) };
         let mut by_pass = BTreeMap::new();
         for (_, installed) in catalog.bodies() {
             for decision in reprise_jit::decisions(&installed.request) {
@@ -57,7 +57,7 @@ impl Audience {
 
     /// Tells a tool of an error. For a user it is passed on, to be printed like any other.
     pub fn refuse(&self, error: anyhow::Error) -> Exit {
-        let Audience::Tool(channel) = self else { return Err(error) };
+        let Reporter::ToTool(channel) = self else { return Err(error) };
         let status = status_for(&error);
         let conclusion = Conclusion::Refused { message: format!("{error:#}"), status };
         channel.send(&Report { conclusion, stats: BTreeMap::new(), computing: Duration::ZERO }).context(error)?;
