@@ -6,7 +6,7 @@
 use crate::source_files::SourceFolders;
 use crate::view;
 use anyhow::{Context, bail};
-use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use reprise_dump::agent::{Agent, Event};
 use reprise_dump::format::Dump;
@@ -16,11 +16,10 @@ use reprise_harness::error::Exit;
 use reprise_harness::files;
 use reprise_harness::output::{self, Kind, Output};
 use reprise_jit::Detail;
-use reprise_stack::{log, sampler};
+use reprise_stack::{log, signal};
 use reprise_workbench::recording::Recording;
 use reprise_workbench::run::Run;
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
@@ -90,7 +89,7 @@ impl Explore<'_> {
         if bodies == 0 {
             say(format_args!("nothing ran for long enough to be compiled; try `--tier warm`, or `--sync`"));
         }
-        Ok(ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(0))
+        Ok(child::shell_status(ended))
     }
 
     /// A crash may never come again, so its dump goes beside the page.
@@ -108,8 +107,7 @@ impl Explore<'_> {
 
 /// Ctrl-C and `kill` are passed on, and the run then dumps before it ends. A second Ctrl-C ends it at once.
 fn run_to_its_end(command: &mut Command) -> anyhow::Result<ExitStatus> {
-    let endings = [Signal::SIGINT, Signal::SIGTERM].into_iter().filter(|&signal| !sampler::is_ignored(signal));
-    let awaited: SigSet = endings.chain([Signal::SIGCHLD]).collect();
+    let awaited = signal::interrupts() | Signal::SIGCHLD;
     awaited.thread_block()?;
     let mut child = command.spawn()?;
     let pid = Pid::from_raw(child.id() as i32);

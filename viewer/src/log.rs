@@ -2,6 +2,7 @@
 
 use reprise_abi::{GuardReason, JitEventKind, Site};
 use reprise_dump::format::{Dump, Node};
+use reprise_harness::terminal::counted;
 use std::time::Duration;
 
 /// Of a longer list of inlined methods, only the first are named.
@@ -36,10 +37,6 @@ pub fn milliseconds(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e6
 }
 
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 impl<'a> Entry<'a> {
     fn read(node: &'a Node) -> Option<Entry<'a>> {
         let first_time = time(node, "time")?;
@@ -52,7 +49,7 @@ impl<'a> Entry<'a> {
             index: node.required("index").ok()?,
             osr: node.required("osr").ok(),
             body: node.required("body").ok(),
-            site: node.get("site").and_then(|digits| Site::from_str_radix(digits, 16).ok()),
+            site: node.hexadecimal("site"),
             node,
         })
     }
@@ -95,7 +92,7 @@ impl<'a> Entry<'a> {
 
     /// `hot, 248 bytes, 1 guard; inlines Shop.order, Shop.price`
     fn about_body(&self) -> String {
-        let guards = counted(self.node.required("guards").unwrap_or(0), "guard");
+        let guards = counted(self.node.required("guards").unwrap_or(0), "guard", "guards");
         let mut text = format!("{}, {} bytes, {guards}", self.get("level"), self.get("size"));
         if self.node.get("aot").is_some() {
             text += ", from the AOT cache";

@@ -49,7 +49,7 @@ fn decision(node: &Node) -> Option<Decision> {
         None => option.into(),
     };
     Some(Decision {
-        site: site(node)?,
+        site: node.hexadecimal("site")?,
         number: node.required("number").ok(),
         pass: node.get("pass")?.into(),
         action: node.get("action")?.into(),
@@ -68,7 +68,7 @@ pub fn profiles(parent: &Node) -> Vec<Profile> {
 fn profile(node: &Node) -> Profile {
     let mut sites: Vec<(Site, Ways)> = Vec::new();
     for count in node.all("count") {
-        let Some(site) = site(count) else { continue };
+        let Some(site) = count.hexadecimal("site") else { continue };
         let Some(way) = named_number(count, "way", "times") else { continue };
         match sites.last_mut() {
             Some((latest, ways)) if *latest == site => ways.push(way),
@@ -76,10 +76,6 @@ fn profile(node: &Node) -> Profile {
         }
     }
     Profile { method: node.method().unwrap_or_default(), calls: node.required("calls").unwrap_or(0), sites }
-}
-
-fn site(node: &Node) -> Option<Site> {
-    Site::from_str_radix(node.get("site")?, 16).ok()
 }
 
 fn named_number(node: &Node, name: &str, number: &str) -> Option<(String, u64)> {

@@ -118,10 +118,6 @@ fn text(node: Option<&Node>, attribute: &str) -> Option<String> {
     node?.get(attribute).map(String::from)
 }
 
-fn hexadecimal(node: &Node, attribute: &str) -> Option<u32> {
-    u32::from_str_radix(node.get(attribute)?.trim_start_matches("0x"), 16).ok()
-}
-
 impl Summary {
     pub fn of(dump: &Dump) -> Summary {
         let root = &dump.root;
@@ -221,8 +217,8 @@ impl DumpedFrame {
             bci: node.required("bci").ok(),
             source: text(Some(node), "source"),
             body: node.required("body").ok(),
-            offset: hexadecimal(node, "offset"),
-            site: hexadecimal(node, "site"),
+            offset: node.hexadecimal("offset"),
+            site: node.hexadecimal("site"),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::reasons::{self, Decision, Profile};
 use crate::summary::{CompilationSummary, Record};
-use reprise_dump::format::{Compilation, Node, Original, decisions_node, profiles_node};
+use reprise_dump::format::{Compilation, Node, decisions_node, profiles_node};
 use reprise_dump::rerun::{Replayed, replay};
 use reprise_ir::BUILD;
 use reprise_jit::{Detail, Phase, Stage};
@@ -61,7 +61,7 @@ impl<'a> PassTrace<'a> {
         }
         let detail = budget.detail();
         let replayed = match compilation {
-            Some(compilation) if detail != Detail::None && !hangs(compilation) => {
+            Some(compilation) if detail != Detail::None && !compilation.has_hung() => {
                 replay(compilation, detail, REPLAY_TIME).ok()
             }
             _ => None,
@@ -131,8 +131,4 @@ impl<'a> PassTrace<'a> {
 /// Whether the compilation went from bytecode straight to machine code. The compiler of version 1 never did.
 pub fn is_baseline(compilation: &Compilation, record: &Record) -> bool {
     !record.is_version_1() && reprise_jit::is_baseline(&compilation.request)
-}
-
-fn hangs(compilation: &Compilation) -> bool {
-    matches!(&compilation.original, Original::Crash(failure) if failure.is_hang())
 }

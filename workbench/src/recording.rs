@@ -1,11 +1,11 @@
 //! The profiler's samples of a run, on their way from its process to the page. The dump has all the rest.
 
 use anyhow::Context;
-use reprise_abi::{Level, Site};
 use reprise_bytecode::MethodId;
 use reprise_harness::child;
 use reprise_stack::sampler::{self, SampleHistory};
 use reprise_stack::signal::live_memory;
+use reprise_stack::walk::InBody;
 use reprise_stack::{Catalog, log};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -34,18 +34,10 @@ pub struct Sample {
     pub time: Duration,
     /// For inlined code, this is the method whose body it is in.
     pub method: u32,
-    pub code: Option<InCode>,
+    pub code: Option<InBody>,
     /// Whether the method was in a call of the VM or of a host function.
     pub is_waiting: bool,
     pub weight: u64,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct InCode {
-    pub body: usize,
-    pub level: Level,
-    pub offset: u32,
-    pub site: Site,
 }
 
 impl Recording {
@@ -79,16 +71,12 @@ impl Recording {
 }
 
 impl Sample {
-    fn new(
-        &sampler::Sample { time, frame, is_waiting, weight }: &sampler::Sample,
-        catalog: &Catalog,
-    ) -> Option<Sample> {
-        let code =
-            frame.code.map(|at| InCode { body: at.body as usize, level: at.level, offset: at.offset, site: at.site });
-        let method = match code {
-            Some(code) => catalog.body(code.body)?.request.root().method,
+    fn new(sample: &sampler::Sample, catalog: &Catalog) -> Option<Sample> {
+        let sampler::Sample { time, frame, is_waiting, weight } = *sample;
+        let method = match frame.code {
+            Some(code) => catalog.body(code.body as usize)?.request.root().method,
             None => frame.callee.method()?,
         };
-        Some(Sample { time, method: method.0, code, is_waiting, weight })
+        Some(Sample { time, method: method.0, code: frame.code, is_waiting, weight })
     }
 }

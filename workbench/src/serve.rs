@@ -7,11 +7,11 @@ use reprise_dump::say;
 use reprise_harness::child;
 use reprise_harness::error::Exit;
 use reprise_stack::{Attached, Role};
+use reprise_vm::hosts::is_same_file;
 use reprise_vm::server::{self, Pool, Service};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -46,21 +46,17 @@ impl Server {
         };
         let service = Service::new(Pool::new(worker, workers)?, timeout, cache_bytes);
         let listener = Service::listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
-        let our_socket = inode(&socket);
+        let ours = socket.symlink_metadata()?;
         std::thread::Builder::new().name("listener".into()).spawn(move || service.serve(&listener))?;
         say(format_args!("JIT server listening on {}", socket.display()));
 
         ending_signals().wait()?;
         // Another server may have taken the name since.
-        if our_socket.is_some() && inode(&socket) == our_socket {
+        if socket.symlink_metadata().is_ok_and(|there| is_same_file(&there, &ours)) {
             std::fs::remove_file(&socket).with_context(|| format!("cannot remove {}", socket.display()))?;
         }
         Ok(0)
     }
-}
-
-fn inode(path: &Path) -> Option<u64> {
-    Some(path.symlink_metadata().ok()?.ino())
 }
 
 /// Makes this process one of a server's workers.

@@ -16,23 +16,19 @@ pub const GRACE: Duration = Duration::from_secs(10);
 const RUNNING: u32 = 0;
 const CRASHING: u32 = u32::MAX;
 
-struct Ending {
-    /// `RUNNING`, `CRASHING`, or the id of the thread that has begun to end the process in good order.
-    state: AtomicU32,
-    /// It counts when the dump of a crash is over.
-    finished: EventCount,
-}
-
-static ENDING: Ending = Ending { state: AtomicU32::new(RUNNING), finished: EventCount::new() };
+/// `RUNNING`, `CRASHING`, or the id of the thread that has begun to end the process in good order.
+static STATE: AtomicU32 = AtomicU32::new(RUNNING);
+/// It counts when the dump of a crash is over.
+static FINISHED: EventCount = EventCount::new();
 
 /// Whether a thread has crashed, so that the process is about to die.
 pub fn is_crashing() -> bool {
-    ENDING.state.load(SeqCst) == CRASHING
+    STATE.load(SeqCst) == CRASHING
 }
 
 /// Returns whether this is the crash that the process will die of.
 pub fn begin_crash(incident: &Incident) -> bool {
-    match ENDING.state.compare_exchange(RUNNING, CRASHING, SeqCst, SeqCst) {
+    match STATE.compare_exchange(RUNNING, CRASHING, SeqCst, SeqCst) {
         Ok(_) => {}
         Err(CRASHING) => return false,
         Err(exiting) => {
@@ -40,7 +36,7 @@ pub fn begin_crash(incident: &Incident) -> bool {
                 // Another thread is a system call away from the exit, which would tear any dump that began now.
                 await_the_end();
             }
-            if ENDING.state.swap(CRASHING, SeqCst) == CRASHING {
+            if STATE.swap(CRASHING, SeqCst) == CRASHING {
                 return false;
             }
         }
@@ -57,12 +53,12 @@ pub fn begin_crash(incident: &Incident) -> bool {
 }
 
 pub fn is_finished() -> bool {
-    ENDING.finished.count() > 0
+    FINISHED.count() > 0
 }
 
 /// Sleeps until the dump of the crash is over, or the time is up.
 pub fn wait_until_finished(time_limit: &mut TimeLimit) {
-    ENDING.finished.wait_for_first(time_limit);
+    FINISHED.wait_for_first(time_limit);
 }
 
 /// Gives another thread its time to end the process.
@@ -72,7 +68,7 @@ pub fn await_the_end() {
 
 /// Lets the crashed thread die. If that is this thread, or it does not, the process dies here.
 pub fn finish_crash() -> ! {
-    ENDING.finished.notify();
+    FINISHED.notify();
     if !ROOT.fault.is_of_thread(thread_id()) {
         await_the_end();
     }
@@ -83,7 +79,7 @@ pub fn finish_crash() -> ! {
 pub extern "C" fn before_exit() {
     loop {
         let is_dumping = listener::is_running() && !mailbox::is_empty();
-        if !is_dumping && ENDING.state.compare_exchange(RUNNING, thread_id(), SeqCst, SeqCst) != Err(CRASHING) {
+        if !is_dumping && STATE.compare_exchange(RUNNING, thread_id(), SeqCst, SeqCst) != Err(CRASHING) {
             return;
         }
         std::thread::sleep(Duration::from_millis(1));

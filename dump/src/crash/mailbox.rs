@@ -14,18 +14,10 @@ pub struct Pending {
     pub is_fatal: bool,
 }
 
-struct Mailboxes {
-    /// The first is kept for the crash that leads.
-    boxes: [AtomicPtr<Pending>; 64],
-    posted: EventCount,
-    released: EventCount,
-}
-
-static MAIL: Mailboxes = Mailboxes {
-    boxes: [const { AtomicPtr::new(null_mut()) }; _],
-    posted: EventCount::new(),
-    released: EventCount::new(),
-};
+/// The first is kept for the crash that leads.
+static MAILBOXES: [AtomicPtr<Pending>; 64] = [const { AtomicPtr::new(null_mut()) }; _];
+static POSTED: EventCount = EventCount::new();
+static RELEASED: EventCount = EventCount::new();
 
 impl Pending {
     /// Whether this is the crash that the process will die of.
@@ -43,9 +35,9 @@ impl Pending {
     /// `self` stays where it is until it has been released, or until the process ends.
     pub unsafe fn post(&self) -> bool {
         let first = if self.leads() { 0 } else { 1 };
-        for mailbox in &MAIL.boxes[first..] {
+        for mailbox in &MAILBOXES[first..] {
             if mailbox.compare_exchange(null_mut(), self.address(), SeqCst, SeqCst).is_ok() {
-                MAIL.posted.notify();
+                POSTED.notify();
                 return true;
             }
         }
@@ -54,43 +46,43 @@ impl Pending {
 
     pub fn wait_until_released(&self) {
         loop {
-            let count = MAIL.released.count();
-            if MAIL.boxes.iter().all(|mailbox| mailbox.load(SeqCst) != self.address()) {
+            let count = RELEASED.count();
+            if MAILBOXES.iter().all(|mailbox| mailbox.load(SeqCst) != self.address()) {
                 return;
             }
-            MAIL.released.wait(count, None);
+            RELEASED.wait(count, None);
         }
     }
 }
 
 /// Lets an incident's thread go on, or for a crash takes it off the list. The incident may be gone when this returns.
 pub fn release(pending: *const Pending) {
-    for mailbox in &MAIL.boxes {
+    for mailbox in &MAILBOXES {
         if mailbox.compare_exchange(pending.cast_mut(), null_mut(), SeqCst, SeqCst).is_ok() {
             break;
         }
     }
-    MAIL.released.notify();
+    RELEASED.notify();
 }
 
 pub fn is_empty() -> bool {
-    MAIL.boxes.iter().all(|mailbox| mailbox.load(SeqCst).is_null())
+    MAILBOXES.iter().all(|mailbox| mailbox.load(SeqCst).is_null())
 }
 
 /// For the agent alone, which may use the result until it releases it.
 pub fn find(is_wanted: impl Fn(&Pending) -> bool) -> Option<&'static Pending> {
     // SAFETY: by the contract of `post`.
-    let mut waiting = MAIL.boxes.iter().filter_map(|mailbox| unsafe { mailbox.load(SeqCst).as_ref() });
+    let mut waiting = MAILBOXES.iter().filter_map(|mailbox| unsafe { mailbox.load(SeqCst).as_ref() });
     waiting.find(|pending| is_wanted(pending))
 }
 
 /// As [`find`], but sleeps until there is one.
 pub fn wait_for(is_wanted: impl Fn(&Pending) -> bool) -> &'static Pending {
     loop {
-        let count = MAIL.posted.count();
+        let count = POSTED.count();
         if let Some(pending) = find(&is_wanted) {
             return pending;
         }
-        MAIL.posted.wait(count, None);
+        POSTED.wait(count, None);
     }
 }

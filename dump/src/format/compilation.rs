@@ -79,6 +79,10 @@ impl Compilation {
         matches!(self.original, Original::Body { aot: true, .. })
     }
 
+    pub fn has_hung(&self) -> bool {
+        matches!(&self.original, Original::Crash(failure) if failure.is_hang())
+    }
+
     pub(crate) fn to_node(&self, defaults: &Options) -> Node {
         request_node(&self.request, defaults).with("id", self.id).children([self.original.to_node()])
     }

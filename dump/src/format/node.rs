@@ -74,6 +74,11 @@ impl Node {
         self.optional(name)?.ok_or_else(|| format!("<{}> has no `{name}`", self.name))
     }
 
+    /// With or without `0x`.
+    pub fn hexadecimal(&self, name: &str) -> Option<u32> {
+        u32::from_str_radix(self.get(name)?.trim_start_matches("0x"), 16).ok()
+    }
+
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Node> {
         self.children.iter().filter(move |child| child.name == name)
     }

@@ -96,8 +96,7 @@ impl Compilations {
             if index < RERUNS_ANNOUNCED {
                 writer.console.say(format_args!("recompiled {compilation}: {verdict}"));
             }
-            let has_hung_before = matches!(&compilation.original, Original::Crash(failure) if failure.is_hang());
-            if verdict.outcome == Outcome::Timeout && !has_hung_before {
+            if verdict.outcome == Outcome::Timeout && !compilation.has_hung() {
                 writer.losses.push("re-run".into());
             }
             self.outcomes.push(verdict.outcome);

@@ -89,7 +89,7 @@ pub fn contents(folders: &[SharedFolder]) -> anyhow::Result<Contents> {
                 Entry::Link { target: path.read_link()? }
             } else if found.file_type().is_file() {
                 let mut hasher = Xxh3::new();
-                io::copy(&mut File::open(path)?, &mut HashingWriter(&mut hasher))?;
+                io::copy(&mut File::open(path)?, &mut hasher)?;
                 Entry::File { hash: hasher.digest128() }
             } else {
                 Entry::Folder
@@ -98,17 +98,4 @@ pub fn contents(folders: &[SharedFolder]) -> anyhow::Result<Contents> {
         }
     }
     Ok(contents)
-}
-
-struct HashingWriter<'a>(&'a mut Xxh3);
-
-impl io::Write for HashingWriter<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

@@ -26,7 +26,7 @@ mod supervisor;
 pub use behaviour::{Behaviour, Follower, Symptom};
 pub use channel::{Channel, Conclusion, Report};
 pub use interrupt::{catch_interrupts, is_interrupted};
-pub use process::{Ending, Process, Times, signal_name};
+pub use process::{Ending, Process, Times, shell_status};
 pub use runner::{Observation, Runner};
 pub use scratch::remove_all as remove_scratch_folders;
 pub use scratch::{Scratch, create_for_tool, nameless_file};

@@ -6,7 +6,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use reprise_stack::Stopwatch;
+use reprise_stack::{Stopwatch, signal};
 use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;
@@ -207,18 +207,16 @@ impl Ending {
     }
 }
 
-pub fn signal_name(number: i32) -> String {
-    match Signal::try_from(number) {
-        Ok(signal) => signal.as_str().into(),
-        Err(_) => number.to_string(),
-    }
+/// The status as a shell would give it.
+pub fn shell_status(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(128 + status.signal().unwrap_or_default())
 }
 
 impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Ending::Status(status) => write!(f, "exited with status {status}"),
-            Ending::Signal(signal) => write!(f, "died by {}", signal_name(signal)),
+            Ending::Signal(signal) => write!(f, "died by {}", signal::name(signal)),
             Ending::Stopped => write!(f, "ran out of time"),
         }
     }

@@ -3,6 +3,7 @@
 //! Killing a process group would not do, since `timeout` and `setsid` leave theirs. But the kernel gives every orphan
 //! below a *subreaper* to that as its own child, and a process can find its children.
 
+use super::process::shell_status;
 use super::spawn;
 use anyhow::{Context, Result};
 use nix::sys::prctl;
@@ -10,7 +11,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 /// Runs `sh` with these arguments. Returns its status, as a shell would give it.
@@ -29,7 +30,7 @@ pub fn supervise(arguments: &[OsString]) -> Result<i32> {
     });
     let status = shell.wait()?;
     kill_descendants();
-    Ok(status.code().unwrap_or(128 + status.signal().unwrap_or_default()))
+    Ok(shell_status(status))
 }
 
 /// The death of each generation makes the next one our children.

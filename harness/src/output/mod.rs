@@ -16,6 +16,7 @@ use crate::error::usage;
 use anyhow::{Context, Result};
 use nix::unistd::{AccessFlags, access};
 use replace::cannot_write;
+use reprise_vm::hosts::is_same_file;
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
@@ -164,8 +165,4 @@ fn standard_stream(wanted: &Metadata) -> Option<File> {
         }
     }
     None
-}
-
-fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
-    a.dev() == b.dev() && a.ino() == b.ino()
 }

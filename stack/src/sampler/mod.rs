@@ -8,7 +8,6 @@ mod history;
 mod ticks;
 mod tree;
 
-pub use crate::signal::is_ignored;
 pub use history::{Sample, SampleHistory};
 pub use ticks::{Samples, start, stop, take, uncounted};
 pub use tree::{Entry, Tree};

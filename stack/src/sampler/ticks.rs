@@ -29,20 +29,11 @@ thread_local! {
     static PAUSED_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
-struct Sampler {
-    /// The handler only ever tries this lock, so it cannot wait for it.
-    recording: Mutex<Option<Recording>>,
-    is_ticking: AtomicBool,
-    /// No tick is sent until the last has been handled, so the program gets on at any rate and any depth.
-    is_tick_pending: AtomicBool,
-}
-
-/// There is one for the process, as there is one handler of SIGPROF.
-static SAMPLER: Sampler = Sampler {
-    recording: Mutex::new(None),
-    is_ticking: AtomicBool::new(false),
-    is_tick_pending: AtomicBool::new(false),
-};
+/// There is one for the process, as there is one handler of SIGPROF. That only ever tries this lock, and never waits.
+static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
+static IS_TICKING: AtomicBool = AtomicBool::new(false);
+/// No tick is sent until the last has been handled, so the program gets on at any rate and any depth.
+static IS_TICK_PENDING: AtomicBool = AtomicBool::new(false);
 
 struct Recording {
     period: Duration,
@@ -62,7 +53,7 @@ pub struct Samples {
 }
 
 fn recording() -> MutexGuard<'static, Option<Recording>> {
-    SAMPLER.recording.lock().unwrap_or_else(PoisonError::into_inner)
+    RECORDING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Begins to sample the current thread, `rate` times in each second that it runs.
@@ -79,14 +70,14 @@ pub fn start(rate: u32, history: Option<SampleHistory>) -> std::io::Result<()> {
     let stack = Vec::with_capacity(MOST_FRAMES + 1);
     let samples = Samples { tree: Tree::new(), history };
     *recording() = Some(Recording { period, counted: program_time(), slept_at: None, stack, samples });
-    SAMPLER.is_ticking.store(true, SeqCst);
+    IS_TICKING.store(true, SeqCst);
     let thread = thread_id();
     spawn_helper("ticker", move || send_ticks(thread, period))
 }
 
 /// Takes no more samples.
 pub fn stop() {
-    SAMPLER.is_ticking.store(false, SeqCst);
+    IS_TICKING.store(false, SeqCst);
 }
 
 /// Stops, and gives the samples to the first who asks.
@@ -98,7 +89,7 @@ pub fn take() -> Option<Samples> {
 /// Does something that is no part of the program's run, such as waiting for the compiler or for a dump. No sample
 /// falls in it, and none that comes later stands for its time. A signal handler may call this.
 pub fn uncounted<T>(work: impl FnOnce() -> T) -> T {
-    if !SAMPLER.is_ticking.load(SeqCst) || IS_PAUSED.replace(true) {
+    if !IS_TICKING.load(SeqCst) || IS_PAUSED.replace(true) {
         return work();
     }
     compiler_fence(SeqCst);
@@ -119,11 +110,11 @@ fn send_ticks(thread: u32, period: Duration) {
     let _ = nix::sys::prctl::set_timerslack(1);
     let process = std::process::id();
     let mut due = Instant::now();
-    while SAMPLER.is_ticking.load(SeqCst) {
+    while IS_TICKING.load(SeqCst) {
         let now = Instant::now();
         due = (due + period).max(now + period / 2);
         std::thread::sleep(due - now);
-        if !SAMPLER.is_tick_pending.swap(true, SeqCst) {
+        if !IS_TICK_PENDING.swap(true, SeqCst) {
             // SAFETY: the handler is installed for good.
             unsafe { libc::syscall(libc::SYS_tgkill, process, thread, libc::SIGPROF) };
         }
@@ -132,8 +123,8 @@ fn send_ticks(thread: u32, period: Duration) {
 
 fn on_tick(delivery: &mut Delivery) {
     if !IS_PAUSED.get()
-        && SAMPLER.is_ticking.load(SeqCst)
-        && let Ok(mut recording) = SAMPLER.recording.try_lock()
+        && IS_TICKING.load(SeqCst)
+        && let Ok(mut recording) = RECORDING.try_lock()
         && let Some(recording) = recording.as_mut()
     {
         match delivery.system_call(Live::HANDLED) {
@@ -141,7 +132,7 @@ fn on_tick(delivery: &mut Delivery) {
             None => recording.tick(delivery.at()),
         }
     }
-    SAMPLER.is_tick_pending.store(false, SeqCst);
+    IS_TICK_PENDING.store(false, SeqCst);
 }
 
 /// The frames of a call that has trapped are kept for its report, but they run no more.

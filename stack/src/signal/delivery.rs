@@ -54,9 +54,9 @@ extern "C" fn receive(number: i32, info: *mut siginfo_t, context: *mut c_void) {
     Errno::set_raw(errno);
 }
 
-/// Such as `SIGSEGV`, or empty for a number that has no name.
-pub fn name(signal: i32) -> &'static str {
-    Signal::try_from(signal).map_or("", Signal::as_str)
+/// Such as `SIGSEGV`, or the number if it has no name.
+pub fn name(number: i32) -> String {
+    Signal::try_from(number).map_or(number.to_string(), |signal| signal.to_string())
 }
 
 /// `SIG_DFL`, `SIG_IGN`, or the address of the function that takes the signal.
@@ -69,9 +69,9 @@ fn disposition(signal: Signal) -> libc::sighandler_t {
     }
 }
 
-/// Whether the process was told to ignore this signal, as a shell tells a job in the background.
-pub fn is_ignored(signal: Signal) -> bool {
-    disposition(signal) == libc::SIG_IGN
+/// Ctrl-C and `kill`, unless the process was told to ignore them, as a shell tells a job in the background.
+pub fn interrupts() -> SigSet {
+    [Signal::SIGINT, Signal::SIGTERM].into_iter().filter(|&signal| disposition(signal) != libc::SIG_IGN).collect()
 }
 
 pub struct Delivery<'a> {

@@ -12,6 +12,6 @@ mod delivery;
 mod fatal;
 mod trap;
 
-pub use delivery::{Delivery, Handler, die_now, handle, is_ignored, name};
+pub use delivery::{Delivery, Handler, die_now, handle, interrupts, name};
 pub use fatal::{blocked_in_handlers, fatal_signals, install, live_memory, pass_on_or_die, set_crash_handler};
 pub use nix::sys::signal::Signal;

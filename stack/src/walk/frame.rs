@@ -32,7 +32,7 @@ pub struct VirtualFrame {
 }
 
 /// Where a compiled or inlined frame is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct InBody {
     /// The body's number in its VM.
     pub body: u32,

@@ -1,6 +1,7 @@
 //! Puts names and source positions to frames. This allocates, so it is not for signal handlers.
 
 use super::frame::VirtualFrame;
+use super::walker::body_at;
 use crate::memory::Memory;
 use reprise_abi::{BodyOrigin, BodyRecord, Image, MethodRecord, Slot, Span};
 use reprise_bytecode::{Bci, DebugInfo, MethodId, SourceLine, demangle, printable, wasm};
@@ -80,8 +81,7 @@ impl<'a, M: Memory> Symbols<'a, M> {
     }
 
     pub fn is_in_body(&self, pc: u64) -> bool {
-        let below = self.memory.search(self.image.bodies, |body: &BodyRecord| body.code.start <= pc);
-        matches!(below, Ok(Some(found)) if found.item.code.contains(pc))
+        body_at(self.memory, &self.image, pc).is_some()
     }
 
     /// Layout 1 has none.

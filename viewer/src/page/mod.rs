@@ -109,7 +109,7 @@ fn heat_by_body(recording: Option<&Recording>) -> HashMap<usize, Heat> {
     let mut heat: HashMap<usize, Heat> = HashMap::new();
     for sample in recording.iter().flat_map(|recording| &recording.samples) {
         if let Some(code) = sample.code {
-            *heat.entry(code.body).or_default().entry((code.offset, code.site)).or_default() += sample.weight;
+            *heat.entry(code.body as usize).or_default().entry((code.offset, code.site)).or_default() += sample.weight;
         }
     }
     heat

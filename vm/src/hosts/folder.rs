@@ -3,7 +3,7 @@
 use crate::Error;
 use rustix::fs::{Mode, OFlags};
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -47,14 +47,14 @@ impl Folder {
     /// Whether this is `outer`, or lies below it. It goes by the folders themselves, whatever links their names hold.
     fn is_within(&self, outer: &Folder) -> io::Result<bool> {
         let mut folder = self.file.try_clone()?;
-        while !is_same(&folder, &outer.file)? {
+        while !is_same_file(&folder.metadata()?, &outer.file.metadata()?) {
             let parent = match rustix::fs::openat(&folder, "..", OFlags::PATH | OFlags::CLOEXEC, Mode::empty()) {
                 Ok(parent) => File::from(parent),
                 // Where we may not pass, the program may not either.
                 Err(rustix::io::Errno::ACCESS) => return Ok(false),
                 Err(other) => return Err(other.into()),
             };
-            let is_the_root = is_same(&parent, &folder)?;
+            let is_the_root = is_same_file(&parent.metadata()?, &folder.metadata()?);
             if is_the_root {
                 return Ok(false);
             }
@@ -64,10 +64,8 @@ impl Folder {
     }
 }
 
-fn is_same(a: &File, b: &File) -> io::Result<bool> {
-    let a = a.metadata()?;
-    let b = b.metadata()?;
-    Ok(a.dev() == b.dev() && a.ino() == b.ino())
+pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
+    a.dev() == b.dev() && a.ino() == b.ino()
 }
 
 /// Refuses a read-only folder that the program could change by way of a writable one.

@@ -10,7 +10,7 @@ pub mod tape;
 mod wasi;
 
 pub use caller::{Caller, HostFunction};
-pub use folder::{Access, Folder, check_read_only};
+pub use folder::{Access, Folder, check_read_only, is_same_file};
 pub use linked::Linked;
 
 use crate::Error;

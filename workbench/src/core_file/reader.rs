@@ -58,7 +58,7 @@ impl Reader<'_> {
         let Some(crash) = &self.crash else { return self.fault_by_kernel() };
         let is_bad_access = [libc::SIGSEGV, libc::SIGBUS].contains(&crash.signal);
         Some(report::Fault {
-            signal: signal_name(crash.signal).into(),
+            signal: signal_name(crash.signal),
             thread: crash.tid,
             pc: (crash.at != Registers::default()).then(|| hex(crash.at.pc)),
             address: crash.fault_address().filter(|_| is_bad_access).map(hex),
@@ -69,13 +69,7 @@ impl Reader<'_> {
     fn fault_by_kernel(&self) -> Option<report::Fault> {
         let thread = NativeThread::signalled(&self.core.threads)?;
         let pc = Some(hex(walk_registers(&thread.registers).pc));
-        Some(report::Fault {
-            signal: signal_name(thread.signal).into(),
-            thread: thread.tid,
-            pc,
-            address: None,
-            cause: None,
-        })
+        Some(report::Fault { signal: signal_name(thread.signal), thread: thread.tid, pc, address: None, cause: None })
     }
 
     /// The one that crashed comes first.

@@ -4,7 +4,7 @@ use super::profile::{Format, Profile};
 use crate::publish::Publishing;
 use crate::recording::Recording;
 use anyhow::Context;
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::Signal;
 use reprise_dump::agent::Event;
 use reprise_harness::error::usage;
 use reprise_harness::output::{Kind, Output};
@@ -24,10 +24,8 @@ pub struct Profiling {
 }
 
 pub struct Profiler {
+    settings: Profiling,
     output: Option<(Output, Format)>,
-    recording: Option<PathBuf>,
-    rate: u32,
-    publishing: Publishing,
     /// Set while there is a profile to write, and locked while it is being written.
     sampled: Mutex<Option<Arc<Catalog>>>,
 }
@@ -44,13 +42,12 @@ fn checked(path: &Path, program: &Path) -> anyhow::Result<(Output, Format)> {
 
 /// Keeps Ctrl-C and `kill` from every later thread, and starts one that writes the profile before they take effect.
 fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
-    let endings: SigSet =
-        [Signal::SIGINT, Signal::SIGTERM].into_iter().filter(|&signal| !sampler::is_ignored(signal)).collect();
+    let endings = reprise_stack::signal::interrupts();
     endings.thread_block()?;
     reprise_stack::spawn_helper("profile", move || {
         let Ok(signal) = endings.wait() else { return };
         // A second signal need not wait for the profile. Under `vm explore`, that process sees to second signals.
-        if profiler.recording.is_none() {
+        if profiler.settings.recording.is_none() {
             let _ = endings.thread_unblock();
         }
         // A crashed thread may hold any lock.
@@ -64,10 +61,9 @@ fn finish_on_interrupt(profiler: Arc<Profiler>) -> anyhow::Result<()> {
 
 impl Profiler {
     /// To be called before any compile thread starts.
-    pub fn prepare(profiling: Profiling, program: &Path) -> anyhow::Result<Arc<Profiler>> {
-        let Profiling { output, rate, publishing, recording } = profiling;
-        let output = output.map(|path| checked(&path, program)).transpose()?;
-        let profiler = Arc::new(Profiler { output, recording, rate, publishing, sampled: Mutex::default() });
+    pub fn prepare(settings: Profiling, program: &Path) -> anyhow::Result<Arc<Profiler>> {
+        let output = settings.output.as_ref().map(|path| checked(path, program)).transpose()?;
+        let profiler = Arc::new(Profiler { settings, output, sampled: Mutex::default() });
         if profiler.takes_samples() {
             finish_on_interrupt(profiler.clone()).context("cannot start the profiler")?;
             let profiler = profiler.clone();
@@ -78,11 +74,11 @@ impl Profiler {
 
     /// To be called on the thread that is about to run the program.
     pub fn start(&self, catalog: &Arc<Catalog>) -> anyhow::Result<()> {
-        self.publishing.start(catalog)?;
+        self.settings.publishing.start(catalog)?;
         if self.takes_samples() {
             *self.sampled.lock().unwrap_or_else(PoisonError::into_inner) = Some(catalog.clone());
-            let history = self.recording.as_ref().map(|_| SampleHistory::new(catalog.log.started()));
-            sampler::start(self.rate, history).context("cannot start the profiler")?;
+            let history = self.settings.recording.as_ref().map(|_| SampleHistory::new(catalog.log.started()));
+            sampler::start(self.settings.rate, history).context("cannot start the profiler")?;
         }
         Ok(())
     }
@@ -92,13 +88,13 @@ impl Profiler {
         let mut sampled = self.sampled.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(catalog) = sampled.take() else { return Ok(()) };
         let Some(Samples { tree, history }) = sampler::take() else { return Ok(()) };
-        if let Some(path) = &self.recording
+        if let Some(path) = &self.settings.recording
             && let Some(history) = history
         {
-            Recording::new(&history, &catalog, self.rate).save(path)?;
+            Recording::new(&history, &catalog, self.settings.rate).save(path)?;
         }
         let Some((output, format)) = &self.output else { return Ok(()) };
-        let profile = Profile::new(&tree, &catalog, self.rate);
+        let profile = Profile::new(&tree, &catalog, self.settings.rate);
         // The file comes first, since a crashed thread may hold the lock of standard error.
         let saved = profile.save(output, *format);
         let _ = profile.summarise(output.path(), &mut anstream::stderr());
@@ -106,14 +102,14 @@ impl Profiler {
     }
 
     fn takes_samples(&self) -> bool {
-        self.output.is_some() || self.recording.is_some()
+        self.output.is_some() || self.settings.recording.is_some()
     }
 
     /// The process is about to die by this signal. A recording is of no use without its dump.
     fn finish_early(&self, signal: Signal) {
         let catalog = self.sampled.lock().unwrap_or_else(PoisonError::into_inner).clone();
         self.finish_or_say_why();
-        if self.recording.is_some()
+        if self.settings.recording.is_some()
             && let Some(catalog) = catalog
         {
             let _attached = Attached::new(Role::Application, Some(&catalog));

@@ -2,10 +2,8 @@
 
 use super::verdict::Tally;
 use crate::xml::legal_line;
-use quick_xml::Writer;
-use quick_xml::events::{BytesDecl, BytesText, Event};
+use reprise_dump::format::Node;
 use reprise_vm::Tier;
-use std::io::{self, Write};
 use std::path::{Component, Path};
 use std::time::Duration;
 
@@ -14,79 +12,35 @@ const LONGEST_FAILURE: usize = 64 << 10;
 
 #[derive(Default)]
 pub struct Suite {
-    cases: Vec<TestCase>,
-}
-
-struct TestCase {
-    class: String,
-    tier: Tier,
+    cases: Vec<Node>,
     time: Duration,
-    result: CaseResult,
-}
-
-enum CaseResult {
-    Passed,
-    Skipped { message: String },
-    Failed { message: String, text: String },
 }
 
 impl Suite {
     pub fn add(&mut self, path: &Path, tier: Tier, tally: &Tally) {
-        let result = if !tally.failures.is_empty() {
+        let mut case = Node::new("testcase").with("classname", class_name(path)).with("name", tier);
+        if !tally.failures.is_empty() {
             let message = format!("{} of {} failed", tally.failures.len(), tally.count());
-            CaseResult::Failed { message, text: failure_text(&tally.failures) }
-        } else if tally.passed > 0 {
-            CaseResult::Passed
-        } else if let Some(why) = tally.skips.first() {
-            CaseResult::Skipped { message: legal_line(why) }
-        } else {
-            return;
-        };
-        self.cases.push(TestCase { class: class_name(path), tier, time: tally.time, result });
+            case.children.push(Node::new("failure").with("message", message).text(failure_text(&tally.failures)));
+        } else if tally.passed == 0 {
+            let Some(why) = tally.skips.first() else { return };
+            case.children.push(Node::new("skipped").with("message", legal_line(why)));
+        }
+        self.cases.push(case.with("time", seconds(tally.time)));
+        self.time += tally.time;
     }
 
-    pub fn write(&self, out: impl Write) -> io::Result<()> {
-        let failures = self.cases.iter().filter(|case| matches!(case.result, CaseResult::Failed { .. })).count();
-        let skipped = self.cases.iter().filter(|case| matches!(case.result, CaseResult::Skipped { .. })).count();
-        let time: Duration = self.cases.iter().map(|case| case.time).sum();
-
-        let mut xml = Writer::new_with_indent(out, ' ', 2);
-        xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-        xml.create_element("testsuites").write_inner_content(|xml| {
-            xml.create_element("testsuite")
-                .with_attribute(("name", "vm test"))
-                .with_attribute(("tests", self.cases.len().to_string().as_str()))
-                .with_attribute(("failures", failures.to_string().as_str()))
-                .with_attribute(("errors", "0"))
-                .with_attribute(("skipped", skipped.to_string().as_str()))
-                .with_attribute(("time", seconds(time).as_str()))
-                .write_inner_content(|xml| self.cases.iter().try_for_each(|case| case.write(xml)))?;
-            Ok(())
-        })?;
-        writeln!(xml.get_mut())
-    }
-}
-
-impl TestCase {
-    fn write(&self, xml: &mut Writer<impl Write>) -> io::Result<()> {
-        let element = xml
-            .create_element("testcase")
-            .with_attribute(("classname", self.class.as_str()))
-            .with_attribute(("name", self.tier.to_string().as_str()))
-            .with_attribute(("time", seconds(self.time).as_str()));
-        match &self.result {
-            CaseResult::Passed => element.write_empty()?,
-            CaseResult::Skipped { message } => element.write_inner_content(|xml| {
-                xml.create_element("skipped").with_attribute(("message", message.as_str())).write_empty()?;
-                Ok(())
-            })?,
-            CaseResult::Failed { message, text } => element.write_inner_content(|xml| {
-                let failure = xml.create_element("failure").with_attribute(("message", message.as_str()));
-                failure.write_text_content(BytesText::new(text))?;
-                Ok(())
-            })?,
-        };
-        Ok(())
+    pub fn into_xml(self) -> String {
+        let cases_with = |element| self.cases.iter().filter(|case| case.child(element).is_some()).count();
+        let suite = Node::new("testsuite")
+            .with("name", "vm test")
+            .with("tests", self.cases.len())
+            .with("failures", cases_with("failure"))
+            .with("errors", 0)
+            .with("skipped", cases_with("skipped"))
+            .with("time", seconds(self.time))
+            .children(self.cases);
+        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}", Node::new("testsuites").children([suite]))
     }
 }
 

@@ -78,9 +78,7 @@ impl Test<'_> {
         self.threads.for_each(&self.cases(&files), |case| self.tally(case), record)?;
         report.print_totals(self.count_transfers)?;
         if let Some(junit) = junit {
-            let mut xml = Vec::new();
-            suite.write(&mut xml)?;
-            junit.write(xml)?;
+            junit.write(suite.into_xml())?;
         }
         Ok(if report.has_failures() { status::FAILED } else { 0 })
     }

@@ -8,10 +8,11 @@ use anyhow::bail;
 use reprise_bytecode::printable;
 use reprise_dump::format::Dump;
 use reprise_harness::child::{
-    Behaviour, Conclusion, Ending, Launcher, Observation, Runner, Setting, Subject, Symptom, Times, signal_name,
+    Behaviour, Conclusion, Ending, Launcher, Observation, Runner, Setting, Subject, Symptom, Times,
 };
 use reprise_harness::error::status;
 use reprise_harness::files::{self, has_extension};
+use reprise_stack::signal::name as signal_name;
 use reprise_vm::{Program, Tier};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
