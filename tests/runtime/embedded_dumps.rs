@@ -6,7 +6,7 @@ use crate::common::dumps::whole_dump;
 use crate::common::{self, Finished, Running, Sandbox};
 use libc::{SIGABRT, SIGSEGV};
 use reprise::{Program, Tier, Vm};
-use reprise_dump::agent::{self, DumpStep, Sabotage, Settings};
+use reprise_dump::agent::{self, DumpFault, DumpStep, Settings};
 use reprise_jit::fault::Kind;
 use std::sync::Barrier;
 
@@ -139,8 +139,8 @@ fn the_dump_does_not_become_a_standard_error_that_the_host_closed() {
 /// Starts agents whose first dump hangs at one register until its watchdog ends that, which gives other threads time.
 fn start_slow_agents() {
     let (step, methods) = (DumpStep::Register, "*".parse().unwrap());
-    let sabotage = vec![Sabotage { step, methods, kind: Kind::Hang, after: 1, reached: Default::default() }];
-    agent::configure(Settings { sabotage, ..Settings::new(["trace=none"]).unwrap() }).unwrap();
+    let faults = vec![DumpFault { step, methods, kind: Kind::Hang, after: 1, reached: Default::default() }];
+    agent::configure(Settings { faults, ..Settings::new(["trace=none"]).unwrap() }).unwrap();
 }
 
 /// Returns once a crash on another thread is being dumped.

@@ -7,6 +7,6 @@ mod report;
 mod service;
 
 pub use crate::crash::listener::settings;
-pub use crate::settings::{Agent, DumpStep, Event, Sabotage, Settings, split};
+pub use crate::settings::{Agent, DumpFault, DumpStep, Event, Settings, split};
 pub use naming::dumps;
 pub use service::{before_dying, configure};

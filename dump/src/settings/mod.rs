@@ -1,11 +1,11 @@
 //! Which events are dumped, how, and where to.
 
 mod agent;
-mod sabotage;
+mod fault;
 mod spec;
 
 pub use agent::{Agent, Event};
-pub use sabotage::{DumpStep, Sabotage};
+pub use fault::{DumpFault, DumpStep};
 pub use spec::split;
 
 use std::path::PathBuf;
@@ -22,7 +22,7 @@ pub struct Settings {
     pub survive_compiler_panics: bool,
     /// Whether fatal signals on threads that are not the VM's are dumped too, instead of being passed on.
     pub owns_process: bool,
-    pub sabotage: Vec<Sabotage>,
+    pub faults: Vec<DumpFault>,
 }
 
 impl Settings {
@@ -53,7 +53,7 @@ impl Settings {
             fallback_folder: std::env::temp_dir(),
             survive_compiler_panics: false,
             owns_process: false,
-            sabotage: Vec::new(),
+            faults: Vec::new(),
         })
     }
 

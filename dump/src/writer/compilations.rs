@@ -2,7 +2,7 @@
 
 use super::examined::Examined;
 use super::parked::ParkedThread;
-use super::steps::{Writer, sabotage};
+use super::steps::{Writer, inject_fault};
 use super::trace::{FileTrace, clipped};
 use crate::crash::attempt::attempt;
 use crate::format::{Compilation, Node, Original, SourceTable, options_node};
@@ -173,7 +173,7 @@ impl Compilations {
                     room: &mut self.trace_room,
                     id: compilation.id,
                 };
-                let first = || sabotage(parked, DumpStep::Rerun, method_in_program(request));
+                let first = || inject_fault(parked, DumpStep::Rerun, method_in_program(request));
                 rerun(request, &compilation.original, &mut trace, limit, first)
             }
             None if writer.gives_way() => Outcome::Timeout.because("a crash came before this re-run"),

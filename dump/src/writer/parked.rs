@@ -84,18 +84,18 @@ impl<'a> ParkedThread<'a> {
     }
 
     /// Carries out a fault that was injected into this step. A step that is about no method matches any pattern.
-    pub fn sabotage(&self, step: DumpStep, method: Option<MethodId>) {
+    pub fn inject_fault(&self, step: DumpStep, method: Option<MethodId>) {
         let Some(settings) = listener::settings() else { return };
-        for sabotage in settings.sabotage.iter().filter(|sabotage| sabotage.step == step) {
+        for fault in settings.faults.iter().filter(|fault| fault.step == step) {
             if let Some(catalog) = self.catalog()
                 && let Some(method) = method
-                && !sabotage.methods.matches(catalog.program.declarations(), method)
+                && !fault.methods.matches(catalog.program.declarations(), method)
             {
                 continue;
             }
-            let reached = sabotage.reached.fetch_add(1, SeqCst) + 1;
-            if reached == sabotage.after {
-                sabotage.kind.strike();
+            let reached = fault.reached.fetch_add(1, SeqCst) + 1;
+            if reached == fault.after {
+                fault.kind.strike();
             }
         }
     }

@@ -69,7 +69,7 @@ impl Writer<'_> {
     pub fn step<T>(&self, step: DumpStep, method: Option<MethodId>, work: impl FnOnce() -> T) -> Result<T, Failure> {
         let left = self.time_left().unwrap_or_default().max(LEAST_STEP_TIME);
         attempt(left.min(self.agent.step_time), || {
-            sabotage(self.parked, step, method);
+            inject_fault(self.parked, step, method);
             work()
         })
     }
@@ -96,8 +96,8 @@ impl Writer<'_> {
     }
 }
 
-pub fn sabotage(parked: Option<&ParkedThread>, step: DumpStep, method: Option<MethodId>) {
+pub fn inject_fault(parked: Option<&ParkedThread>, step: DumpStep, method: Option<MethodId>) {
     if let Some(parked) = parked {
-        parked.sabotage(step, method);
+        parked.inject_fault(step, method);
     }
 }

@@ -55,7 +55,7 @@ impl DumpFlags {
             folder: self.dump_dir.clone().unwrap_or_default(),
             survive_compiler_panics: self.survive_compiler_panics,
             owns_process: true,
-            sabotage: faults.iter().filter_map(Injection::sabotage).collect(),
+            faults: faults.iter().filter_map(Injection::dump_fault).collect(),
             ..Settings::new(specs).map_err(|problem| usage(format!("--dump: {problem}")))?
         })
     }

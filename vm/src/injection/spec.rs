@@ -2,7 +2,7 @@
 
 use crate::observer::Lock;
 use reprise_bytecode::{Inst, Pattern};
-use reprise_dump::agent::{DumpStep, Sabotage};
+use reprise_dump::agent::{DumpFault, DumpStep};
 use reprise_jit::fault::{Fault, Kind, Place};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -66,7 +66,7 @@ impl Injection {
     }
 
     /// For the place `dump`, which the agent looks after.
-    pub fn sabotage(&self) -> Option<Sabotage> {
+    pub fn dump_fault(&self) -> Option<DumpFault> {
         if self.fault.place != Place::Dump {
             return None;
         }
@@ -74,7 +74,7 @@ impl Injection {
             Some(step) => step.parse().ok()?,
             None => DumpStep::Rerun,
         };
-        Some(Sabotage {
+        Some(DumpFault {
             step,
             methods: self.methods.clone(),
             kind: self.fault.kind,

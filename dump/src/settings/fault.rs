@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 #[derive(Clone, Debug)]
-pub struct Sabotage {
+pub struct DumpFault {
     pub step: DumpStep,
     /// The method that the step is about.
     pub methods: Pattern,
