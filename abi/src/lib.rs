@@ -29,13 +29,13 @@ pub use cell::{ANY_TAG, Cell, Helper, Slot};
 pub use context::{Context, Ctx, FIXED_CONTEXT, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
 pub use image::{BodyOrigin, BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
 pub use log::{GuardReason, JitEvent, JitEventKind, LogHeader, LogRecord, RefusalReason};
-pub use profile::{CALLS, MISSED, ProfileLayout, SeenTarget, TARGET_WAYS, Targets};
+pub use profile::{CALLS, MISSED, ProfileLayout, TARGET_WAYS, ValueSite};
 pub use record::{InterpretedFrame, Record, RecordKind, Registers};
 pub use trap::Trap;
 
 /// Changes whenever anything in this crate, or the root descriptor or the archive of `reprise-stack`, is laid out
 /// differently. `stack/src/layout.rs` keeps the cores of earlier versions readable.
-pub const LAYOUT_VERSION: u32 = 3;
+pub const LAYOUT_VERSION: u32 = 4;
 
 /// Of this crate's sources. It is part of the name of the compiler's build.
 pub const SOURCE_HASH: &str = env!("REPRISE_SOURCE_HASH");

@@ -1,47 +1,94 @@
-//! Where a method's counters are. The interpreter and `profiling` bodies write the same array of `u32`s.
+//! Where a method's live counters are. The interpreter and `profiling` bodies write the same array of `u32`s.
 //!
 //! ```text
-//!   calls | br_if: taken, not taken | br: taken | br_table: one for each label | call_indirect: see below | ...
+//!   calls | for each instruction: a counter for each of its ways, and then a value site for each kind that keeps values
 //!
-//!   call_indirect:  reference, count | reference, count | reference, count | reference, count | missed
+//!   a value site:   value, times | value, times | ... | missed
+//!                   '- bucket -'
 //! ```
 //!
-//! An instruction with a handler is a branch too. Its first counters are: it threw, and it did not.
+//! A value goes to the bucket `value % buckets`, which takes no search. If that has counted another value, `missed`
+//! goes up and the new value takes the bucket over, with its count.
 
-use reprise_bytecode::{Bci, Callee, Count, Counted, Inst, MethodId, Verified};
-use std::cmp::Reverse;
+use reprise_bytecode::profile::{Count, Counted, FrozenProfile, Kept, Observed, ProfileKind, ways};
+use reprise_bytecode::{Bci, MethodId, Reg, Type, Verified};
 use std::ops::Range;
 
 /// The counter of calls to the method.
 pub const CALLS: u32 = 0;
 
-/// An indirect call notes its target in way `reference % TARGET_WAYS`, which takes no search.
-pub const TARGET_WAYS: u32 = Count::MOST_TARGETS;
+/// An indirect call notes its target in way `reference % TARGET_WAYS`.
+pub const TARGET_WAYS: u32 = 4;
 
-/// Among an indirect call's counters: how often a target took over the way of another. Those two share a count, and
-/// only the later one is known. So unless this is zero, the call had targets that the profile does not name.
+/// Among an indirect call's counters: how often a target took over the way of another.
 pub const MISSED: u32 = 2 * TARGET_WAYS;
 
 pub struct ProfileLayout {
     /// Each instruction's first counter, and then the number of counters.
     first: Vec<u32>,
+    /// In the order of the code.
+    value_sites: Vec<ValueSite>,
+}
+
+/// The counters in which one kind keeps values at one instruction.
+#[derive(Clone, Copy)]
+pub struct ValueSite {
+    bci: Bci,
+    kind: ProfileKind,
+    /// Where the value is before the instruction runs. Without one, it is the reference to an indirect call's callee.
+    pub register: Option<Reg>,
+    pub first: u32,
+    pub buckets: u32,
+    /// How many counters a value takes, the low half first. A bucket is twice as long, so `times` may have padding.
+    pub width: u32,
+}
+
+impl ValueSite {
+    pub fn missed(&self) -> u32 {
+        self.first + self.buckets * 2 * self.width
+    }
+
+    fn freeze(&self, read: impl Fn(u32) -> u32, counts: &mut Vec<Count>) {
+        let mut note = |of, times| counts.push(Count { bci: self.bci, of, times });
+        for bucket in (self.first..self.missed()).step_by(2 * self.width as usize) {
+            let times = read(bucket + self.width);
+            let low = read(bucket);
+            let high = if self.width == 2 { read(bucket + 1) } else { 0 };
+            let key = match self.register {
+                Some(_) => Some(u64::from(high) << 32 | u64::from(low)),
+                None => MethodId::from_reference(low).map(|method| method.0.into()),
+            };
+            if let (Some(key), true) = (key, times > 0) {
+                note(Counted::seen(self.kind, key), times);
+            }
+        }
+        note(Counted::missed(self.kind), read(self.missed()));
+    }
 }
 
 impl ProfileLayout {
     pub fn new(code: &Verified) -> ProfileLayout {
         let mut first = Vec::with_capacity(code.insts.len() + 1);
+        let mut value_sites = Vec::new();
         let mut next = CALLS + 1;
-        for inst in &code.insts {
+        for (bci, inst) in (0..).zip(&code.insts) {
             first.push(next);
-            next += edge_counters(inst);
-            if is_indirect_call(inst) {
-                next += MISSED + 1;
+            next += ways(inst);
+            for kind in ProfileKind::all_at(inst) {
+                let Kept::Values { buckets, .. } = kind.row().kept else { continue };
+                let register = kind.register(inst);
+                let ty = register.map_or(Type::I32, |reg| code.regs[reg.index()]);
+                let width = if matches!(ty, Type::I32 | Type::F32) { 1 } else { 2 };
+                let site = ValueSite { bci, kind, register, first: next, buckets, width };
+                next = site.missed() + 1;
+                value_sites.push(site);
             }
         }
         first.push(next);
-        ProfileLayout { first }
+        ProfileLayout { first, value_sites }
     }
 
+    /// The counter of the instruction's first way.
     pub fn first(&self, bci: Bci) -> u32 {
         self.first[bci as usize]
     }
@@ -51,122 +98,34 @@ impl ProfileLayout {
         self.first.partition_point(|&first| first <= counter) as Bci - 1
     }
 
-    /// The counters of the targets of the indirect call at `bci`, which are its last.
+    /// The counters of the targets of the indirect call at `bci`.
     pub fn targets(&self, bci: Bci) -> Range<usize> {
-        let end = self.range(bci).end;
-        end - (MISSED as usize + 1)..end
+        let site = self.value_sites(bci).find(|site| site.register.is_none()).expect("it is an indirect call");
+        site.first as usize..site.missed() as usize + 1
     }
 
-    pub fn range(&self, bci: Bci) -> Range<usize> {
-        self.first(bci) as usize..self.first(bci + 1) as usize
+    pub fn value_sites(&self, bci: Bci) -> impl Iterator<Item = ValueSite> {
+        let start = self.value_sites.partition_point(|site| site.bci < bci);
+        self.value_sites[start..].iter().copied().take_while(move |site| site.bci == bci)
     }
 
     pub fn counters(&self) -> usize {
         self.first[self.first.len() - 1] as usize
     }
 
-    /// The counters for the profile that the method's text states, if it states one.
-    pub fn stated(code: &Verified) -> Option<Vec<u32>> {
-        if code.profile.is_empty() {
-            return None;
-        }
-        let layout = ProfileLayout::new(code);
-        let mut counters = vec![0; layout.counters()];
-        for &Count { bci, of, times } in &code.profile {
-            let own = &mut counters[layout.range(bci)];
-            match of {
-                Counted::Calls => counters[CALLS as usize] = times,
-                Counted::Taken => own[0] = times,
-                Counted::NotTaken => own[1] = times,
-                Counted::Case(index) => own[index as usize] = times,
-                Counted::Missed => counters[layout.targets(bci)][MISSED as usize] = times,
-                // Nothing counts on from a stated profile, so any free way will do.
-                Counted::Target(method) => {
-                    let (ways, _) = counters[layout.targets(bci)].as_chunks_mut::<2>();
-                    if let Some(way) = ways.iter_mut().find(|way| way[0] == 0 || way[0] == method.reference()) {
-                        *way = [method.reference(), times];
-                    }
+    /// `read` gives the present value of a counter.
+    pub fn freeze(&self, code: &Verified, read: impl Fn(u32) -> u32) -> FrozenProfile {
+        let mut counts = vec![Count { bci: 0, of: Counted::CALLS, times: read(CALLS) }];
+        for (bci, inst) in (0..).zip(&code.insts) {
+            for kind in ProfileKind::all_at(inst).filter(|kind| kind.row().observes == Observed::Way) {
+                for way in 0..ways(inst) {
+                    counts.push(Count { bci, of: Counted::seen(kind, way.into()), times: read(self.first(bci) + way) });
                 }
             }
         }
-        Some(counters)
-    }
-
-    /// The reverse of [`ProfileLayout::stated`]: the counters that are not zero, as a text would state them.
-    /// `method_of` gives the method for a reference. A target that it does not know counts as missed.
-    pub fn describe(code: &Verified, counters: &[u32], method_of: impl Fn(u32) -> Option<MethodId>) -> Vec<Count> {
-        let layout = ProfileLayout::new(code);
-        if counters.len() != layout.counters() || counters[CALLS as usize] == 0 {
-            return Vec::new();
+        for site in &self.value_sites {
+            site.freeze(&read, &mut counts);
         }
-        let mut counts = vec![Count { bci: 0, of: Counted::Calls, times: counters[CALLS as usize] }];
-        for (bci, inst) in (0..).zip(&code.insts) {
-            let own = &counters[layout.range(bci)];
-            let mut note = |of: Counted, times: u32| counts.push(Count { bci, of, times });
-            if is_indirect_call(inst) {
-                let Targets { seen, mut missed } = Targets::new(&counters[layout.targets(bci)]);
-                for target in seen {
-                    match method_of(target.reference) {
-                        Some(method) => note(Counted::Target(method), target.count),
-                        None => missed = missed.saturating_add(target.count),
-                    }
-                }
-                note(Counted::Missed, missed);
-            }
-            if let Inst::BrTable { .. } = inst {
-                (0..).zip(own).for_each(|(index, &times)| note(Counted::Case(index), times));
-            } else if !inst.targets().is_empty() {
-                [Counted::Taken, Counted::NotTaken].into_iter().zip(own).for_each(|(of, &times)| note(of, times));
-            }
-        }
-        counts.retain(|count| count.times > 0);
-        counts
-    }
-
-    /// Brings counters that were laid out without [`MISSED`], as version 1 of the dump has them, to this layout.
-    pub fn add_missed_counters(code: &Verified, mut old: &[u32]) -> Option<Vec<u32>> {
-        let layout = ProfileLayout::new(code);
-        let mut new = old.split_off(..1)?.to_vec();
-        for (bci, inst) in (0..).zip(&code.insts) {
-            let added = usize::from(is_indirect_call(inst));
-            new.extend(old.split_off(..layout.range(bci).len() - added)?);
-            new.resize(new.len() + added, 0);
-        }
-        old.is_empty().then_some(new)
-    }
-}
-
-/// One for each target, and one for the next instruction if there is a choice.
-fn edge_counters(inst: &Inst) -> u32 {
-    let targets = inst.targets().len() as u32;
-    if targets > 0 && inst.falls_through() { targets + 1 } else { targets }
-}
-
-fn is_indirect_call(inst: &Inst) -> bool {
-    matches!(inst, Inst::Call(call) if matches!(call.callee, Callee::Indirect { .. }))
-}
-
-/// What the counters of one indirect call say.
-pub struct Targets {
-    /// The most frequent first.
-    pub seen: Vec<SeenTarget>,
-    pub missed: u32,
-}
-
-#[derive(Clone, Copy)]
-pub struct SeenTarget {
-    pub reference: u32,
-    pub count: u32,
-}
-
-impl Targets {
-    /// Without a profile, `counters` is empty.
-    pub fn new(counters: &[u32]) -> Targets {
-        let (ways, rest) = counters.as_chunks::<2>();
-        let mut seen: Vec<SeenTarget> =
-            ways.iter().map(|&[reference, count]| SeenTarget { reference, count }).collect();
-        seen.retain(|target| target.count > 0);
-        seen.sort_by_key(|target| Reverse(target.count));
-        Targets { seen, missed: rest.first().copied().unwrap_or(0) }
+        counts.into()
     }
 }

@@ -146,7 +146,7 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
         verifier.inst(inst).map_err(|message| Invalid { message, line: Some(line) })?;
     }
     for count in &code.profile {
-        count.check(&code.insts, declared.methods.len()).map_err(String::from)?;
+        require(count.fits(&code.insts, declared.methods.len()), "the profile does not fit the instructions")?;
     }
     if let Err((bci, problem)) = handlers::check(&code.insts) {
         return Err(Invalid { message: problem.to_owned(), line: Some(code.lines[bci]) });

@@ -39,7 +39,7 @@ pub use decision::{Decision, Fact, Verdict};
 pub use dominators::Dominators;
 pub use entities::{Block, Inst, State, Table, Value};
 pub use graph::{BlockData, Edge, FrameState, Graph, InstData, Origin, Scope};
-pub use input::{Input, Oversized, Unit, least_size, referenced_method};
+pub use input::{Input, Oversized, Unit, least_size};
 pub use method::Method;
 pub use op::{Effects, ExitReason, Op, Probe};
 pub use options::Options;

@@ -1,13 +1,16 @@
 //! What a method's bytecode and profile say, before there is any IR: its blocks, and how often each one ran.
 
 use crate::input::Unit;
-use reprise_abi::{CALLS, ProfileLayout, Targets};
-use reprise_bytecode::{Bci, Block, Flow, Inst, MethodId};
+use reprise_abi::{CALLS, ProfileLayout};
+use reprise_bytecode::profile::{Key, Observed, SeenValues};
+use reprise_bytecode::{Bci, Block, Flow, Inst, MethodId, ProfileKind};
 
 pub struct Method {
     pub unit: Unit,
     pub flow: Flow,
     pub layout: ProfileLayout,
+    /// By counter of the layout: how often the method was called, and went each way.
+    counters: Vec<u32>,
     /// By block. All zero without a profile.
     counts: Vec<u64>,
 }
@@ -24,7 +27,17 @@ impl Method {
     pub fn new(unit: Unit) -> Method {
         let flow = Flow::new(&unit.code);
         let layout = ProfileLayout::new(&unit.code);
-        let mut method = Method { unit, flow, layout, counts: Vec::new() };
+        let mut counters = vec![0; layout.counters()];
+        for count in unit.profile.iter() {
+            match (count.of.kind.row().observes, count.of.key) {
+                (Observed::Entry, _) => counters[CALLS as usize] = count.times,
+                (Observed::Way, Key::Seen(way)) => {
+                    counters[layout.first(count.bci) as usize + way as usize] = count.times
+                }
+                _ => {}
+            }
+        }
+        let mut method = Method { unit, flow, layout, counters, counts: Vec::new() };
         method.counts = method.count_blocks();
         method
     }
@@ -53,7 +66,7 @@ impl Method {
     }
 
     pub fn counter(&self, index: u32) -> u64 {
-        self.unit.profile.get(index as usize).copied().unwrap_or(0).into()
+        self.counters[index as usize].into()
     }
 
     pub fn calls(&self) -> u64 {
@@ -69,9 +82,9 @@ impl Method {
         self.has_profile().then(|| self.counts[block])
     }
 
-    /// Where the `call_indirect` at `bci` went.
-    pub fn targets(&self, bci: Bci) -> Targets {
-        Targets::new(self.unit.profile.get(self.layout.targets(bci)).unwrap_or_default())
+    /// What a kind that keeps values has seen at `bci`.
+    pub fn values(&self, bci: Bci, kind: ProfileKind) -> SeenValues {
+        self.unit.profile.values(bci, kind)
     }
 
     pub fn last_inst(&self, block: Block) -> &Inst {

@@ -102,13 +102,13 @@ pub struct Profile {
     pub counts: Vec<SiteCount>,
 }
 
-/// How often control went one way from one instruction.
+/// How often one instruction did one thing.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SiteCount {
     pub site: Site,
     pub bci: Bci,
     pub mnemonic: &'static str,
-    /// As a `profile` line has it: `taken`, `not_taken`, `case 3`, `to Sort.ascending` or `missed`.
+    /// As a `profile` line has it, like `taken`, `case 3` or `to Sort.ascending`.
     pub way: String,
     pub times: u32,
 }
@@ -132,15 +132,8 @@ pub fn profiles(request: &Request, graph: &Graph) -> Vec<Profile> {
     for scope in &graph.scopes {
         let unit = request.unit(scope.method.id()).expect("a scope is made from a unit");
         let mut counts = Vec::new();
-        for count in request.counts(unit) {
-            let way = match count.of {
-                Counted::Calls => continue,
-                Counted::Taken => "taken".into(),
-                Counted::NotTaken => "not_taken".into(),
-                Counted::Case(index) => format!("case {index}"),
-                Counted::Target(method) => format!("to {}", name(method)),
-                Counted::Missed => "missed".into(),
-            };
+        for count in unit.profile.iter().filter(|count| count.of != Counted::CALLS) {
+            let way = count.words(&unit.code.insts, &unit.code.regs, name);
             let mnemonic = unit.code.insts[count.bci as usize].mnemonic();
             counts.push(SiteCount {
                 site: scope.first_site + count.bci,

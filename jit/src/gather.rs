@@ -6,7 +6,7 @@
 
 use crate::request::{Request, Unit};
 use reprise_abi::Level;
-use reprise_bytecode::{Callee, Inst, MethodId, Program};
+use reprise_bytecode::{Callee, Inst, MethodId, ProfileKind, Program};
 use reprise_ir::{Method, Oversized, least_size};
 use std::collections::BTreeSet;
 
@@ -27,7 +27,7 @@ pub fn gather(request: &mut Request, program: &Program, least_depth: u32, unit_o
             if depth > 0 && !is_asked_for && method.size() > options.inline_size {
                 continue;
             }
-            for callee in callees(request, &method) {
+            for callee in callees(&method) {
                 let Some(code) = program.code(callee) else { continue };
                 if !seen.insert(callee) {
                     continue;
@@ -48,15 +48,15 @@ pub fn gather(request: &mut Request, program: &Program, least_depth: u32, unit_o
 }
 
 /// What the method calls in the blocks that ran, or in all if it has no profile.
-fn callees(request: &Request, method: &Method) -> Vec<MethodId> {
+fn callees(method: &Method) -> Vec<MethodId> {
     let mut callees = Vec::new();
     for bci in method.used_blocks().flat_map(|block| method.flow.range(block)) {
         let Inst::Call(call) = &method.unit.code.insts[bci as usize] else { continue };
         match call.callee {
             Callee::Direct(callee) => callees.push(callee),
             Callee::Indirect { .. } => {
-                let seen = method.targets(bci).seen;
-                callees.extend(seen.iter().filter_map(|target| request.referenced_method(target.reference)));
+                let seen = method.values(bci, ProfileKind::Target).seen;
+                callees.extend(seen.iter().map(|target| MethodId(target.key as u32)));
             }
         }
     }

@@ -3,9 +3,10 @@
 use crate::arch::Target;
 use crate::fault::{Fault, Injector, Miscompile};
 use crate::snapshot::Snapshot;
-use reprise_abi::{Level, ProfileLayout};
+use reprise_abi::Level;
+use reprise_bytecode::profile::positional;
 use reprise_bytecode::{
-    Bci, Count, Declarations, GlobalId, MethodId, SignatureId, Space, TableId, TagId, Verified, limits,
+    Bci, Count, Declarations, FrozenProfile, GlobalId, MethodId, SignatureId, Space, TableId, TagId, Verified, limits,
 };
 use reprise_ir::{Input, Oversized};
 use serde::{Deserialize, Serialize};
@@ -34,8 +35,7 @@ pub struct Request {
 pub struct Unit {
     pub method: MethodId,
     pub code: Arc<Verified>,
-    /// A frozen copy of its counters, laid out by [`ProfileLayout`]. Empty if there is no profile.
-    pub profile: Arc<[u32]>,
+    pub profile: FrozenProfile,
     pub marks: Marks,
 }
 
@@ -86,7 +86,6 @@ impl Request {
     pub(crate) fn input(&self) -> Input<'_> {
         Input {
             declarations: &self.declarations,
-            method_numbers: self.method_numbers(),
             units: self.units.iter().map(Unit::for_ir).collect(),
             oversized: &self.oversized,
             level: self.level,
@@ -110,21 +109,17 @@ impl Request {
         injector
     }
 
-    /// A unit's profile, as a `.bc` file would state it.
-    pub fn counts(&self, unit: &Unit) -> Vec<Count> {
-        ProfileLayout::describe(&unit.code, &unit.profile, |reference| self.referenced_method(reference))
-    }
-
     /// The methods that the profiles name as targets of indirect calls.
     pub fn profiled_targets(&self) -> Vec<MethodId> {
-        self.units.iter().flat_map(|unit| self.counts(unit)).filter_map(|count| count.target()).collect()
+        self.units.iter().flat_map(|unit| unit.profile.iter()).filter_map(|count| count.of.method()).collect()
     }
 
     /// Checks what a request that was read from outside could get wrong.
     pub fn check(&self) -> Result<(), &'static str> {
         let root = self.units.first().ok_or("it has no method")?;
         for unit in &self.units {
-            if !unit.profile.is_empty() && unit.profile.len() != ProfileLayout::new(&unit.code).counters() {
+            let fits = |count: &Count| count.fits(&unit.code.insts, self.declarations.methods.len());
+            if !unit.profile.iter().all(fits) {
                 return Err("a profile does not fit its method");
             }
         }
@@ -139,10 +134,6 @@ impl Request {
             return Err("the OSR entry is no branch target");
         }
         Ok(())
-    }
-
-    fn method_numbers(&self) -> Option<&[u32]> {
-        self.numbering.as_ref().map(|numbering| &numbering.methods[..])
     }
 
     fn number(&self, index: u32, list: fn(&Numbering) -> &[u32]) -> u32 {
@@ -181,9 +172,21 @@ impl Request {
         }
     }
 
+    /// Gives a unit the profile that an old dump or core has as bare numbers.
+    pub fn read_positional_profile(&mut self, unit: usize, numbers: &[u32], has_misses: bool) -> Result<(), String> {
+        let insts = &self.units[unit].code.insts;
+        let profile = positional::read(numbers, insts, has_misses, |reference| self.referenced_method(reference));
+        self.units[unit].profile = profile.ok_or("a profile does not fit its method")?;
+        Ok(())
+    }
+
     /// The method that the running program refers to by `reference`.
     pub fn referenced_method(&self, reference: u32) -> Option<MethodId> {
-        reprise_ir::referenced_method(&self.declarations, self.method_numbers(), reference)
+        let number = MethodId::from_reference(reference)?;
+        match &self.numbering {
+            Some(numbering) => numbering.methods.iter().position(|&other| other == number.0).map(MethodId::new),
+            None => (number.index() < self.declarations.methods.len()).then_some(number),
+        }
     }
 }
 

@@ -27,6 +27,7 @@ pub(crate) const PASSES_OF_SECOND: [&str; 16] = [
 pub enum Layout {
     First,
     Second,
+    Third,
     /// This build's.
     Current,
 }
@@ -36,6 +37,7 @@ impl Layout {
         match version {
             1 => Some(Layout::First),
             2 => Some(Layout::Second),
+            3 => Some(Layout::Third),
             _ if version == u64::from(LAYOUT_VERSION) => Some(Layout::Current),
             _ => None,
         }
@@ -45,7 +47,7 @@ impl Layout {
     pub(crate) fn top_of(self, context: u64) -> u64 {
         let offset = match self {
             Layout::First | Layout::Second => -8,
-            Layout::Current => offset::TOP,
+            Layout::Third | Layout::Current => offset::TOP,
         };
         context.wrapping_add_signed(offset.into())
     }
@@ -54,7 +56,7 @@ impl Layout {
     pub(crate) fn stop_of(self, context: u64) -> u64 {
         let offset = match self {
             Layout::First | Layout::Second => -120,
-            Layout::Current => offset::STOP,
+            Layout::Third | Layout::Current => offset::STOP,
         };
         context.wrapping_add_signed(offset.into())
     }
@@ -75,7 +77,7 @@ impl Layout {
                     ..read
                 }
             }
-            Layout::Second | Layout::Current => read,
+            Layout::Second | Layout::Third | Layout::Current => read,
         }
     }
 
@@ -84,7 +86,7 @@ impl Layout {
         match self {
             Layout::First => PackedSlots { builtins: 14, other_helpers: 6 }.slot(number),
             Layout::Second => PackedSlots { builtins: 16, other_helpers: 12 }.slot(number),
-            Layout::Current => Some(Slot(number)),
+            Layout::Third | Layout::Current => Some(Slot(number)),
         }
     }
 }

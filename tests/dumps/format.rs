@@ -2,6 +2,7 @@
 
 use crate::common::dumps;
 use crate::common::{self, Sandbox, in_project};
+use reprise_bytecode::Count;
 use reprise_dump::format::{Dump, Node, ReadError};
 
 /// The samples of each version, with the methods of their requests.
@@ -56,11 +57,30 @@ fn a_dump_that_is_cut_anywhere_is_torn_and_keeps_its_whole_requests() {
 #[test]
 fn a_later_version_is_refused_and_unknown_parts_of_this_one_are_passed_over() {
     let text = read(SAMPLES[0].0);
-    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"3\"");
-    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(3))));
+    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"4\"");
+    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(4))));
     let richer = text.replace("<defaults>", "<weather sky=\"blue\"/><defaults><option name=\"new\" value=\"1\"/>");
     let dump = Dump::parse(richer.as_bytes()).unwrap();
     assert!(dump.torn.is_none() && dump.compilation(dump.requests().next().unwrap()).is_ok());
+}
+
+/// The profile of the first request's own method, as its `profile` lines would have it.
+fn first_profile(text: &str) -> Result<Vec<String>, ReadError> {
+    let dump = Dump::parse(text.as_bytes())?;
+    let request = dump.compilation(dump.requests().next().unwrap())?.request;
+    let code = &request.root().code;
+    let words = |count: &Count| count.words(&code.insts, &code.regs, |id| request.declarations.display_name(id).into());
+    Ok(request.root().profile.iter().map(|count| format!("{} {}", count.times, words(count))).collect())
+}
+
+#[test]
+fn a_profile_of_bare_numbers_gets_its_sites_and_kinds() {
+    let text = read(SAMPLES[2].0);
+    assert_eq!(first_profile(&text).unwrap(), ["1 calls", "2944 to Far.step", "2944 taken"]);
+    assert_eq!(first_profile(&read(SAMPLES[4].0)).unwrap(), ["1 calls", "1920 taken"]);
+    for wrong in [" 2944</unit>", " 2944 0 0</unit>"] {
+        assert!(matches!(first_profile(&text.replace(" 2944 0</unit>", wrong)), Err(ReadError::Damaged(_))));
+    }
 }
 
 /// A dump with one pass of 12 MB, in which characters of every width in the file meet every boundary.

@@ -3,7 +3,7 @@
 use crate::common::cores::{crash, open_core};
 use crate::common::dumps::{side_by_side, whole_dump};
 use crate::common::{Sandbox, Xml};
-use reprise_bytecode::{BinaryOp, Builtin, LoadOp, StoreOp, UnaryOp, VectorOp};
+use reprise_bytecode::{BinaryOp, Builtin, FrozenProfile, LoadOp, StoreOp, UnaryOp, VectorOp};
 use reprise_dump::format::{Dump, Node};
 use std::os::unix::fs::{FileExt, MetadataExt};
 
@@ -17,12 +17,22 @@ fn dump_of_core(sandbox: &Sandbox, flags: &str) -> Xml {
 fn parts(dump: &Xml, names: &[&str], left_out: &[&str]) -> String {
     fn strip(node: &mut Node, left_out: &[&str]) {
         node.attributes.retain(|(name, _)| !left_out.contains(&name.as_str()));
+        if node.name == "unit" && left_out.contains(&"profile") {
+            node.text.clear();
+            node.children.clear();
+        }
         node.children.iter_mut().for_each(|child| strip(child, left_out));
     }
     let mut root = Dump::parse(dump.text.as_bytes()).unwrap().root;
     root.children.retain(|node| names.contains(&node.name.as_str()));
     strip(&mut root, left_out);
     root.to_string()
+}
+
+fn profiles(dump: &Xml) -> Vec<FrozenProfile> {
+    let dump = Dump::parse(dump.text.as_bytes()).unwrap();
+    let units = dump.requests().flat_map(|node| dump.compilation(node).unwrap().request.units);
+    units.map(|unit| unit.profile).collect()
 }
 
 const SECTIONS: [&str; 7] = ["event", "stack", "codeAtPc", "defaults", "request", "sources", "recompilation"];
@@ -174,10 +184,12 @@ fn a_core_of_layout_2_gives_the_requests_that_it_did() {
     let found = whole_dump(&sandbox);
     let expected = Xml { name: "sample".into(), text: include_str!("../formats/layout-2.core.xml").into() };
     let sections = ["event", "registers", "stack", "request"];
-    // That build named no architecture.
-    let ignored = ["snapshot", "architecture"];
+    // That build named no architecture. It wrote profiles in another way, so those are compared as they are read.
+    let ignored = ["snapshot", "architecture", "profile"];
     assert_eq!(parts(&found, &sections, &ignored), parts(&expected, &sections, &ignored));
     assert_eq!(found.all("request", "architecture"), ["x86_64"; 4]);
+    assert_eq!(profiles(&found), profiles(&expected));
+    assert_eq!(found.all("seen", "times"), ["100", "100"]);
     assert_eq!(
         [found.first("vm", "build"), found.first("vm", "rerunBuild")],
         [expected.first("vm", "build"), reprise_jit::build()]

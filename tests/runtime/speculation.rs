@@ -84,7 +84,6 @@ fn a_stated_profile_speculates_without_a_warm_up_and_survives_printing_and_repla
 
 #[test]
 fn a_count_that_does_not_fit_its_place_is_refused() {
-    let five_targets = "profile 1 to up, 1 to down, 1 to apply, 1 to main, 1 to up";
     for (right, wrong, complaint) in [
         ("profile 1_000 calls", "", "a profile begins above the first instruction"),
         ("profile 1_000 calls", "profile 0 calls", "a profile begins above the first instruction"),
@@ -93,7 +92,6 @@ fn a_count_that_does_not_fit_its_place_is_refused() {
         ("profile 1000 not_taken", "profile 5 missed", "`missed` must follow a `call_indirect`"),
         ("profile 1000 not_taken", "profile 5 times", "expected `calls`, `taken`"),
         ("profile 1000 to up", "profile 1000 to upp", "there is no method `upp`"),
-        ("profile 1000 to up", five_targets, "at most 4 targets"),
     ] {
         Sandbox::new().write("p.bc", STATED.replace(right, wrong)).vm("check p.bc").exits(1).says(complaint);
     }

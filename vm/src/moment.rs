@@ -3,7 +3,7 @@
 //! Like a tape it lives only as long as one command, so its format has no version.
 
 use reprise_abi::Level;
-use reprise_bytecode::{Bci, MethodId};
+use reprise_bytecode::{Bci, FrozenProfile, MethodId};
 use reprise_jit::Marks;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
@@ -50,7 +50,7 @@ pub struct Recipe {
 #[derive(Serialize, Deserialize)]
 pub struct Ingredient {
     pub method: MethodId,
-    pub profile: Vec<u32>,
+    pub profile: FrozenProfile,
     pub marks: Marks,
 }
 

@@ -1,4 +1,5 @@
 //! Reads and prints `profile` lines. Each is about the instruction above it, or before any about the method.
+//! The table of kinds has the words.
 //!
 //! ```text
 //! profile 1000 calls
@@ -8,13 +9,14 @@
 //! ```
 
 use super::items::Parser;
-use super::lexer::Line;
+use super::lexer::{Line, Token};
 use super::literal::Name;
 use crate::error::Error;
 use crate::inst::Bci;
-use crate::profile::{Count, Counted};
+use crate::profile::{Count, Counted, Kept, Observed, ProfileKind};
 use crate::{Code, Declarations};
 use std::fmt::{self, Formatter};
+use strum::VariantArray;
 
 /// `line` is what follows the word `profile`.
 pub(super) fn parse<'a>(file: &mut Parser<'a>, code: &mut Code, mut line: Line<'a>) -> Result<(), Error> {
@@ -22,28 +24,16 @@ pub(super) fn parse<'a>(file: &mut Parser<'a>, code: &mut Code, mut line: Line<'
     line.list(|line| {
         let times = file.count(line.next())?;
         let word = line.next();
-        let of = match word.text {
-            "calls" => Counted::Calls,
-            "taken" => Counted::Taken,
-            "not_taken" => Counted::NotTaken,
-            "case" => Counted::Case(file.count(line.next())?),
-            "to" => Counted::Target(file.method(line.next())?),
-            "missed" => Counted::Missed,
-            _ => return Err(word.unexpected("`calls`, `taken`, `not_taken`, `case`, `to` or `missed`")),
-        };
+        let of = counted(file, code, word, line)?;
         let count = Count { bci, of, times };
         let is_first = code.profile.is_empty();
-        if (of == Counted::Calls) != is_first || (is_first && (times == 0 || !code.insts.is_empty())) {
+        if (of == Counted::CALLS) != is_first || (is_first && (times == 0 || !code.insts.is_empty())) {
             return Err(
                 word.error("a profile begins above the first instruction, with one line like `profile 1000 calls`")
             );
         }
-        count.check(&code.insts, file.declared.methods.len()).map_err(|problem| word.error(problem))?;
-        if count.target().is_some() {
-            let targets = code.profile.iter().rev().take_while(|other| other.bci == bci).filter_map(Count::target);
-            if targets.count() >= Count::MOST_TARGETS as usize {
-                return Err(word.error(format!("a profile has at most {} targets for one call", Count::MOST_TARGETS)));
-            }
+        if !count.fits(&code.insts, file.declared.methods.len()) {
+            return Err(misplaced(word, of.kind));
         }
         code.profile.push(count);
         Ok(())
@@ -51,9 +41,40 @@ pub(super) fn parse<'a>(file: &mut Parser<'a>, code: &mut Code, mut line: Line<'
     line.finish()
 }
 
+/// What `word` stands for, with the number or the name that follows it.
+fn counted<'a>(file: &mut Parser<'a>, code: &Code, word: Token, line: &mut Line<'a>) -> Result<Counted, Error> {
+    let Some(&kind) = ProfileKind::VARIANTS.iter().find(|&&kind| words_of(kind).contains(&word.text)) else {
+        let known: Vec<&str> = ProfileKind::VARIANTS.iter().flat_map(|&kind| words_of(kind)).collect();
+        return Err(word.unexpected(&format!("`{}`", known.join("`, `"))));
+    };
+    let key = match kind.row().kept {
+        Kept::NamedWays(words) => words.iter().take_while(|&&other| other != word.text).count() as u64,
+        Kept::NumberedWays(_) => file.count(line.next())?.into(),
+        Kept::Values { missed, .. } if word.text == missed => return Ok(Counted::missed(kind)),
+        Kept::Values { .. } if kind.row().observes == Observed::Callee => file.method(line.next())?.0.into(),
+        Kept::Values { .. } => {
+            let reg = code.insts.last().and_then(|inst| kind.register(inst)).ok_or_else(|| misplaced(word, kind))?;
+            file.value(line.next(), code.regs[reg.index()])?.bits()
+        }
+    };
+    Ok(Counted::seen(kind, key))
+}
+
+fn words_of(kind: ProfileKind) -> Vec<&'static str> {
+    match kind.row().kept {
+        Kept::NamedWays(words) => words.to_vec(),
+        Kept::NumberedWays(word) => vec![word],
+        Kept::Values { seen, missed, .. } => vec![seen, missed],
+    }
+}
+
+fn misplaced(word: Token, kind: ProfileKind) -> Error {
+    word.error(format!("`{}` must follow {}", word.text, kind.row().place))
+}
+
 pub(super) fn print_calls(f: &mut Formatter, code: &Code) -> fmt::Result {
     match code.profile.first() {
-        Some(Count { of: Counted::Calls, times, .. }) => writeln!(f, "    profile {times} calls"),
+        Some(Count { of: Counted::CALLS, times, .. }) => writeln!(f, "    profile {times} calls"),
         _ => Ok(()),
     }
 }
@@ -62,15 +83,9 @@ pub(super) fn print_calls(f: &mut Formatter, code: &Code) -> fmt::Result {
 pub(super) fn print_counts(f: &mut Formatter, declared: &Declarations, code: &Code, bci: Bci) -> fmt::Result {
     let from_here = &code.profile[code.profile.partition_point(|count| count.bci < bci)..];
     let mut items = Vec::new();
-    for &Count { of, times, .. } in from_here.iter().take_while(|count| count.bci == bci) {
-        items.push(match of {
-            Counted::Calls => continue,
-            Counted::Taken => format!("{times} taken"),
-            Counted::NotTaken => format!("{times} not_taken"),
-            Counted::Case(index) => format!("{times} case {index}"),
-            Counted::Target(method) => format!("{times} to {}", Name(&declared.method(method).name)),
-            Counted::Missed => format!("{times} missed"),
-        });
+    for count in from_here.iter().take_while(|count| count.bci == bci).filter(|count| count.of != Counted::CALLS) {
+        let words = count.words(&code.insts, &code.regs, |method| Name(&declared.method(method).name).to_string());
+        items.push(format!("{} {words}", count.times));
     }
     if items.is_empty() { Ok(()) } else { writeln!(f, "    profile {}", items.join(", ")) }
 }

@@ -30,7 +30,7 @@ impl<'a> Slice<'a> {
         let mut slice =
             Slice { declared, code: code.clone(), methods, signatures, globals, tables, tags, data, elements };
         code.iter().flat_map(|(_, code)| &code.insts).for_each(|inst| slice.include(inst));
-        slice.methods.extend(code.iter().flat_map(|(_, code)| &code.profile).filter_map(|count| count.target()));
+        slice.methods.extend(code.iter().flat_map(|(_, code)| &code.profile).filter_map(|count| count.of.method()));
         slice.signatures.extend(slice.methods.iter().map(|&method| declared.method(method).signature));
         slice
     }

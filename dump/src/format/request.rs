@@ -6,6 +6,7 @@
 use super::node::Node;
 use super::options::{options_node, read_options};
 use super::version1;
+use reprise_bytecode::profile::{Count, Counted, FrozenProfile, Key};
 use reprise_bytecode::text::{self, Slice};
 use reprise_bytecode::{MethodId, Program};
 use reprise_jit::tuning::Options;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 pub fn request_node(request: &Request, defaults: &Options) -> Node {
     let code = request.units.iter().map(|unit| (unit.method, &**unit.code)).collect();
     let slice = Slice::new(&request.declarations, code, &request.profiled_targets());
+    let methods: Vec<MethodId> = slice.methods.iter().copied().collect();
     let mut node = Node::new("request")
         .with_method(Some(&request.name()))
         .with("level", request.level)
@@ -32,7 +34,8 @@ pub fn request_node(request: &Request, defaults: &Options) -> Node {
         if !unit.marks.faults.is_empty() {
             child = child.with("faults", spaced(&unit.marks.faults));
         }
-        node.children.push(child.with_some("miscompile", unit.marks.miscompile).text(spaced(unit.profile.iter())));
+        let counts = unit.profile.iter().map(|count| count_node(count, &methods));
+        node.children.push(child.with_some("miscompile", unit.marks.miscompile).children(counts));
     }
     for callee in &request.oversized {
         if slice.methods.contains(&callee.method) {
@@ -49,6 +52,20 @@ pub fn request_node(request: &Request, defaults: &Options) -> Node {
 fn method_node(name: &str, method: MethodId, request: &Request, slice: &Slice) -> Node {
     let index = slice.methods.range(..method).count();
     Node::new(name).with("index", index).with_method(Some(&request.declarations.display_name(method)))
+}
+
+/// A count of misses has no `key`. That of a method is its place among the slice's `methods`.
+fn count_node(count: &Count, methods: &[MethodId]) -> Node {
+    let key = match (count.of.method(), count.of.key) {
+        (Some(method), _) => Some(methods.partition_point(|&other| other < method) as u64),
+        (None, Key::Seen(key)) => Some(key),
+        (None, Key::Missed) => None,
+    };
+    Node::new("seen")
+        .with("bci", count.bci)
+        .with("kind", count.of.kind)
+        .with_some("key", key)
+        .with("times", count.times)
 }
 
 /// `outer` is the numbering of a request that was itself read from a slice.
@@ -96,7 +113,15 @@ pub fn read_request(node: &Node, defaults: &Options) -> Result<(Request, Program
         options: Snapshot::of(&read_options(node.child("options"), defaults)?),
         target: read_target(node)?,
     };
-    version1::complete(node, &mut request, &program)?;
+    // Up to version 2, a unit's profile is its text.
+    for (index, unit) in node.all("unit").enumerate().filter(|(_, unit)| unit.children.is_empty()) {
+        request.read_positional_profile(
+            index,
+            &read_spaced(Some(&unit.text), "count")?,
+            !version1::has_written(node),
+        )?;
+    }
+    version1::complete(node, &mut request, &program);
     request.check()?;
     Ok((request, program))
 }
@@ -131,8 +156,18 @@ fn read_unit(node: &Node, program: &Program) -> Result<Unit, String> {
         faults: read_spaced(node.get("faults"), "fault")?,
         miscompile: node.optional("miscompile")?,
     };
-    let profile = read_spaced(Some(&node.text), "count")?;
-    Ok(Unit { method, code, profile: profile.into(), marks })
+    Ok(Unit { method, code, profile: read_profile(node)?, marks })
+}
+
+/// A kind that this build does not know is passed over. The replay then shows whether it mattered.
+fn read_profile(unit: &Node) -> Result<FrozenProfile, String> {
+    let mut counts = Vec::new();
+    for node in unit.all("seen") {
+        let Ok(kind) = node.required::<String>("kind")?.parse() else { continue };
+        let key = node.optional("key")?.map_or(Key::Missed, Key::Seen);
+        counts.push(Count { bci: node.required("bci")?, of: Counted { kind, key }, times: node.required("times")? });
+    }
+    Ok(counts.into())
 }
 
 fn spaced<T: Display>(items: impl IntoIterator<Item = T>) -> String {

@@ -1,7 +1,6 @@
-//! Reads a version 1 dump as version 2 has it.
+//! Reads a version 1 dump as later versions have it.
 
 use super::node::Node;
-use reprise_abi::ProfileLayout;
 use reprise_bytecode::Program;
 use reprise_jit::{Oversized, Request};
 
@@ -30,23 +29,19 @@ fn limit_depth(options: &mut Node) {
     }
 }
 
-/// Version 1 had no count of missed targets, and did not say why a callee has no unit. If anything could be inlined
-/// at all, the reason is taken to be the callee's size.
-pub fn complete(node: &Node, request: &mut Request, program: &Program) -> Result<(), String> {
-    if node.get("version") != Some("1") {
-        return Ok(());
-    }
-    for unit in request.units.iter_mut().filter(|unit| !unit.profile.is_empty()) {
-        let profile = ProfileLayout::add_missed_counters(&unit.code, &unit.profile);
-        unit.profile = profile.ok_or("a profile does not fit its method")?.into();
-    }
+pub fn has_written(request: &Node) -> bool {
+    request.get("version") == Some("1")
+}
+
+/// Version 1 did not say why a callee has no unit. If anything could be inlined at all, the reason is taken to be the
+/// callee's size.
+pub fn complete(node: &Node, request: &mut Request, program: &Program) {
     let options = &request.options.passes;
-    if options.inline_depth.0 > 0 && options.inline_budget > 0 {
+    if has_written(node) && options.inline_depth.0 > 0 && options.inline_budget > 0 {
         let least_size = options.inline_size.saturating_add(1);
         let without_unit = program.declarations().method_ids().filter(|&method| request.unit(method).is_none());
         request.oversized = without_unit.map(|method| Oversized { method, least_size }).collect();
     }
-    Ok(())
 }
 
 /// Version 1 had a re-run's decisions and profiles only as listings. This adds them as data. `read_request` is asked

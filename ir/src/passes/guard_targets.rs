@@ -11,10 +11,9 @@ use crate::decision::Verdict;
 use crate::entities::{Block, Inst, State, Value};
 use crate::graph::{Edge, Graph};
 use crate::guard::{end_with_deopt, guard_size, state_to_leave_by};
-use crate::input::referenced_method;
 use crate::op::{ExitReason, Op};
-use reprise_abi::Targets;
-use reprise_bytecode::{BinaryOp, MethodId};
+use reprise_bytecode::profile::SeenValues;
+use reprise_bytecode::{BinaryOp, MethodId, ProfileKind};
 
 pub const PASS: Pass = Pass {
     name: "guard-targets",
@@ -47,7 +46,7 @@ pub(super) fn guard_all(graph: &mut Graph, cx: &mut Context, insts: &[Inst]) -> 
             continue;
         }
         let (scope, bci) = graph.locate(graph.lookup_site(call));
-        let targets = scope.method.targets(bci);
+        let targets = scope.method.values(bci, ProfileKind::Target);
         let guesses = choose_guesses(graph, cx, call, &targets);
         if !guesses.is_empty() {
             let exit = choose_exit(graph, cx, call, &targets, guesses.len());
@@ -57,29 +56,27 @@ pub(super) fn guard_all(graph: &mut Graph, cx: &mut Context, insts: &[Inst]) -> 
     direct_calls
 }
 
-fn choose_guesses(graph: &Graph, cx: &mut Context, call: Inst, targets: &Targets) -> Vec<Guess> {
-    let total: u64 = targets.seen.iter().map(|target| u64::from(target.count)).sum();
+fn choose_guesses(graph: &Graph, cx: &mut Context, call: Inst, targets: &SeenValues) -> Vec<Guess> {
+    let total: u64 = targets.seen.iter().map(|target| u64::from(target.times)).sum();
     let mut guesses = Vec::new();
     for target in &targets.seen {
-        let Some(method) = referenced_method(&graph.declarations, cx.input.method_numbers, target.reference) else {
-            continue;
-        };
+        let method = MethodId(target.key as u32);
         // A direct call would not trap on a wrong signature.
         if graph[call].op != Op::CallRef(graph.declarations.method(method).signature) {
             continue;
         }
-        let is_common = 100 * u64::from(target.count) >= u64::from(cx.options.guard_share) * total;
+        let is_common = 100 * u64::from(target.times) >= u64::from(cx.options.guard_share) * total;
         let verdict = if is_common { Verdict::yes("common-target") } else { Verdict::no("rare-target") };
-        let verdict = verdict.callee(method).option("guard-share").fact("calls", target.count).fact("all-calls", total);
+        let verdict = verdict.callee(method).option("guard-share").fact("calls", target.times).fact("all-calls", total);
         if cx.decide_to_add(GUESS_SIZE + graph.args(call).len(), "guard", graph[call].site, verdict) {
-            guesses.push(Guess { method, share: f64::from(target.count) / total as f64 });
+            guesses.push(Guess { method, share: f64::from(target.times) / total as f64 });
         }
     }
     guesses
 }
 
 /// The state to deoptimise to when no guess is right, if the indirect call is to go altogether.
-fn choose_exit(graph: &Graph, cx: &mut Context, call: Inst, targets: &Targets, guessed: usize) -> Option<State> {
+fn choose_exit(graph: &Graph, cx: &mut Context, call: Inst, targets: &SeenValues, guessed: usize) -> Option<State> {
     let table_entry = graph.producer(graph.args(call)[0])?;
     let state = state_to_leave_by(graph, graph[table_entry].state, cx.options);
     let verdict = if targets.missed > 0 {

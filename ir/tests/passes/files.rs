@@ -6,7 +6,7 @@
 //!
 //! A file may have the comments `; options: NAME=VALUE,...`, `; level: profiling` and `; osr: BCI`.
 
-use reprise_abi::{Level, ProfileLayout};
+use reprise_abi::Level;
 use reprise_bytecode::text;
 use reprise_ir::{BUILD, Context, Decision, Graph, Input, Observer, Options, PASSES, Unit};
 use std::collections::BTreeSet;
@@ -41,12 +41,11 @@ fn compile(source: &str, pass: &'static str) -> (Vec<Decision>, String) {
     }
     let unit = |method| {
         let code = program.code(method)?.clone();
-        let profile = ProfileLayout::stated(&code).unwrap_or_default().into();
+        let profile = code.profile.clone().into();
         Some(Unit { method, code, profile, traced: false })
     };
     let input = Input {
         declarations: program.declarations(),
-        method_numbers: None,
         units: program.declarations().method_ids().filter_map(unit).collect(),
         oversized: &[],
         level: directive(source, "level").map_or(Level::Hot, |level| level.parse().unwrap()),

@@ -30,10 +30,9 @@ impl Observer for Vandal {
 fn complaint(damage: fn(&mut Graph)) -> String {
     let program = text::parse(LARGER).unwrap();
     let method = MethodId(0);
-    let unit = Unit { method, code: program.code(method).unwrap().clone(), profile: [].into(), traced: false };
+    let unit = Unit { method, code: program.code(method).unwrap().clone(), profile: Vec::new().into(), traced: false };
     let input = Input {
         declarations: program.declarations(),
-        method_numbers: None,
         units: vec![unit],
         oversized: &[],
         level: Level::Hot,

@@ -4,8 +4,9 @@
 use super::build::Build;
 use super::piece::{self, Damage};
 use super::records::{CodeRecord, ProgramRecord, RequestRecord, Size, UnitRecord};
+use crate::layout::Layout;
 use crate::memory::Memory;
-use reprise_bytecode::{Code, Declarations, IndexSpaces, MethodId, Verified, wasm};
+use reprise_bytecode::{Code, Declarations, FrozenProfile, IndexSpaces, MethodId, Verified, wasm};
 use reprise_jit::{Numbering, Request, Snapshot, Target, Unit};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -43,7 +44,7 @@ impl<'a, M: Memory> Reader<'a, M> {
 
     /// `address` is that of the request's piece.
     pub fn request(&self, address: u64, late_names: LateNames) -> Result<Request, Damage> {
-        let record: RequestRecord = piece::read(self.memory, address, REQUEST)?;
+        let (record, positional) = read_request(self.memory, address)?;
         let program = self.program.get_or_init(|| self.read_program(record.program, late_names));
         let program = program.as_ref().map_err(Damage::clone)?;
         if program.address != record.program {
@@ -53,7 +54,7 @@ impl<'a, M: Memory> Reader<'a, M> {
         for unit in record.units {
             units.push(self.unit(program, unit)?);
         }
-        let request = Request {
+        let mut request = Request {
             declarations: program.declarations.clone(),
             numbering: program.numbering.clone(),
             units,
@@ -64,6 +65,9 @@ impl<'a, M: Memory> Reader<'a, M> {
             options: Snapshot::without_lock(&self.build.options(&record.options)?),
             target: program.target.clone(),
         };
+        for (unit, numbers) in positional.iter().enumerate() {
+            request.read_positional_profile(unit, numbers, true)?;
+        }
         request.check()?;
         Ok(request)
     }
@@ -89,13 +93,13 @@ impl<'a, M: Memory> Reader<'a, M> {
         })
     }
 
-    fn unit(&self, program: &Program, record: UnitRecord) -> Result<Unit, Damage> {
+    fn unit(&self, program: &Program, record: UnitRecord<FrozenProfile>) -> Result<Unit, Damage> {
         let known = program.code.get(record.method.index()).ok_or("a unit is no method of the program")?;
         let code = known.get_or_init(|| self.read_code(program, &record)).clone()?;
-        Ok(Unit { method: record.method, code, profile: record.profile.into(), marks: record.marks.into_owned() })
+        Ok(Unit { method: record.method, code, profile: record.profile, marks: record.marks.into_owned() })
     }
 
-    fn read_code(&self, program: &Program, unit: &UnitRecord) -> Result<Arc<Verified>, Damage> {
+    fn read_code(&self, program: &Program, unit: &UnitRecord<FrozenProfile>) -> Result<Arc<Verified>, Damage> {
         let mut code = bytecode(program, unit.method, piece::read(self.memory, unit.code, BYTECODE)?)?;
         // The lines are not in the piece, but in the method's record.
         code.lines = vec![0; code.insts.len()];
@@ -104,6 +108,25 @@ impl<'a, M: Memory> Reader<'a, M> {
             Err(problem) => Err(format!("{BYTECODE} is invalid: {problem}")),
         }
     }
+}
+
+/// An old layout's record comes without profiles, and with the bare numbers that each unit had instead.
+fn read_request(
+    memory: &impl Memory,
+    address: u64,
+) -> Result<(RequestRecord<'_, FrozenProfile>, Vec<Vec<u32>>), Damage> {
+    if memory.layout() == Layout::Current {
+        return Ok((piece::read(memory, address, REQUEST)?, Vec::new()));
+    }
+    let RequestRecord { program, units: old, oversized, level, osr, hooks, options } =
+        piece::read(memory, address, REQUEST)?;
+    let mut units = Vec::new();
+    let mut positional = Vec::new();
+    for UnitRecord { method, code, profile, marks } in old {
+        units.push(UnitRecord { method, code, profile: FrozenProfile::default(), marks });
+        positional.push(profile);
+    }
+    Ok((RequestRecord { program, units, oversized, level, osr, hooks, options }, positional))
 }
 
 fn bytecode(program: &Program, method: MethodId, record: CodeRecord) -> Result<Code, Damage> {
@@ -124,7 +147,7 @@ fn bytecode(program: &Program, method: MethodId, record: CodeRecord) -> Result<C
 pub fn read_pieces(memory: &impl Memory, requests: &[u64]) {
     let mut shared = BTreeSet::new();
     for &request in requests {
-        let Ok(record) = piece::read::<RequestRecord>(memory, request, REQUEST) else { continue };
+        let Ok((record, _)) = read_request(memory, request) else { continue };
         shared.insert(record.program);
         shared.extend(record.units.iter().map(|unit| unit.code));
     }

@@ -1,8 +1,8 @@
 //! What the pieces hold.
 //!
 //! Cores outlive builds, and the encoding goes by the order of fields and variants, here and in every type that these
-//! hold. A new instruction or kind of fault keeps old cores readable if it comes last in its list. Any other change
-//! needs a new [`reprise_abi::LAYOUT_VERSION`], and a reader for the old one.
+//! hold. A new instruction, or kind of fault or of profile, keeps old cores readable if it comes last in its list. Any
+//! other change needs a new [`reprise_abi::LAYOUT_VERSION`], and a reader for the old one.
 
 use reprise_abi::Level;
 use reprise_bytecode::{Bci, Code, Declarations, IndexSpaces, MethodId};
@@ -22,11 +22,12 @@ pub struct ProgramRecord<'a> {
     pub target: String,
 }
 
+/// `Profile` is a `FrozenProfile`, or up to layout 3 a list of bare numbers.
 #[derive(Serialize, Deserialize)]
-pub struct RequestRecord<'a> {
+pub struct RequestRecord<'a, Profile> {
     /// The address of the [`ProgramRecord`]'s piece.
     pub program: u64,
-    pub units: Vec<UnitRecord<'a>>,
+    pub units: Vec<UnitRecord<'a, Profile>>,
     pub oversized: Cow<'a, [Oversized]>,
     pub level: Level,
     pub osr: Option<Bci>,
@@ -36,11 +37,11 @@ pub struct RequestRecord<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct UnitRecord<'a> {
+pub struct UnitRecord<'a, Profile> {
     pub method: MethodId,
     /// The address of its [`CodeRecord`]'s piece.
     pub code: u64,
-    pub profile: Cow<'a, [u32]>,
+    pub profile: Profile,
     pub marks: Cow<'a, Marks>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::piece::Piece;
 use super::records::{CodeRecord, ProgramRecord, RequestRecord, Size, UnitRecord};
-use reprise_bytecode::{MethodId, Program};
+use reprise_bytecode::{Count, MethodId, Program};
 use reprise_jit::{Progress, Request, Unit};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -37,11 +37,11 @@ impl Archive {
         Published(Piece::of(&record))
     }
 
-    fn unit_record<'a>(&self, unit: &'a Unit) -> UnitRecord<'a> {
+    fn unit_record<'a>(&self, unit: &'a Unit) -> UnitRecord<'a, &'a [Count]> {
         UnitRecord {
             method: unit.method,
             code: self.code_address(unit),
-            profile: Cow::Borrowed(&unit.profile),
+            profile: &unit.profile,
             marks: Cow::Borrowed(&unit.marks),
         }
     }

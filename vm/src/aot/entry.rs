@@ -10,7 +10,7 @@
 use crate::entrance::Entrance;
 use crate::tier::Tier;
 use reprise_abi::{LAYOUT_VERSION, Level};
-use reprise_bytecode::MethodId;
+use reprise_bytecode::{FrozenProfile, MethodId};
 use reprise_jit::{Body, Marks, Oversized, Target};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,7 @@ pub struct StoredUnit {
     pub method: MethodId,
     /// A digest of its bytecode.
     pub code: u128,
-    pub profile: Vec<u32>,
+    pub profile: FrozenProfile,
     pub marks: Marks,
 }
 
@@ -54,7 +54,7 @@ pub struct StoredUnit {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Unfinished {
     pub jobs: Vec<(MethodId, Entrance)>,
-    pub profiles: Vec<(MethodId, Vec<u32>)>,
+    pub profiles: Vec<(MethodId, FrozenProfile)>,
 }
 
 /// Why a stored body is not used.

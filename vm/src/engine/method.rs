@@ -5,7 +5,7 @@ use super::history::{Activity, History};
 use super::policy::BackEdge;
 use crate::locks::lock;
 use reprise_abi::{CALLS, ProfileLayout};
-use reprise_bytecode::{Bci, Flow, Inst, MethodId, Verified};
+use reprise_bytecode::{Bci, Flow, FrozenProfile, Inst, MethodId, Verified};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -129,7 +129,7 @@ impl Method {
         edges
     }
 
-    pub fn frozen_profile(&self) -> Arc<[u32]> {
-        self.counters.iter().map(|counter| counter.load(Relaxed)).collect()
+    pub fn frozen_profile(&self) -> FrozenProfile {
+        self.layout.freeze(&self.code, |counter| self.count(counter))
     }
 }

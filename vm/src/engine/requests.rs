@@ -5,7 +5,7 @@ use super::profiles::Profiles;
 use super::shared::Shared;
 use crate::entrance::Entrance;
 use reprise_abi::Level;
-use reprise_bytecode::MethodId;
+use reprise_bytecode::{FrozenProfile, MethodId};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Marks, Request, Snapshot, Target, Unit};
 use std::sync::{Arc, OnceLock};
@@ -79,7 +79,7 @@ impl Requests {
     fn unit(&self, method: MethodId, level: Level) -> Unit {
         let shared = &*self.shared;
         let code = shared.program.code(method).expect("only a method with code is a unit").clone();
-        let profile = if level == Level::Hot { self.profiles.freeze(shared, method) } else { Arc::default() };
+        let profile = if level == Level::Hot { self.profiles.freeze(shared, method) } else { FrozenProfile::default() };
         let mut marks = Marks { traced: shared.is_traced(method), ..Marks::default() };
         shared.observer.mark(method, &mut marks);
         Unit { method, code, profile, marks }

@@ -57,7 +57,7 @@ impl Stored {
             unfinished = cache.take_unfinished().unwrap_or_default();
         }
         for (method, profile) in unfinished.profiles {
-            requests.profiles.inherit(method, profile.into());
+            requests.profiles.inherit(method, profile);
         }
         Ok(Some(Stored {
             shared: shared.clone(),
@@ -173,7 +173,7 @@ impl Stored {
             return Err(Unusable::Changed(self.shared.name(method).into()));
         }
         let code = program.code(method).expect("it has a digest").clone();
-        Ok(Unit { method, code, profile: profile.into(), marks })
+        Ok(Unit { method, code, profile, marks })
     }
 
     fn adopt(&self, method: &Method, fit: Fit, installer: &Installer) {
@@ -208,7 +208,7 @@ impl Stored {
             units.push(StoredUnit {
                 method: unit.method,
                 code: self.cache.code_digest(&shared.program, unit.method)?,
-                profile: unit.profile.to_vec(),
+                profile: unit.profile.clone(),
                 marks: unit.marks.clone(),
             });
         }
@@ -257,7 +257,7 @@ impl Stored {
         if jobs.is_empty() {
             return;
         }
-        let profiles = active.into_iter().map(|id| (id, self.requests.profiles.freeze(shared, id).to_vec())).collect();
+        let profiles = active.into_iter().map(|id| (id, self.requests.profiles.freeze(shared, id))).collect();
         let _ = self.cache.write_unfinished(&Unfinished { jobs, profiles });
     }
 }

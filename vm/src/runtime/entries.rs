@@ -71,7 +71,7 @@ impl Instance {
 fn recipe(Installed { request, body, .. }: &Installed) -> Recipe {
     let mut methods = Vec::new();
     for unit in request.units.iter().filter(|unit| holds(body, unit.method)) {
-        methods.push(Ingredient { method: unit.method, profile: unit.profile.to_vec(), marks: unit.marks.clone() });
+        methods.push(Ingredient { method: unit.method, profile: unit.profile.clone(), marks: unit.marks.clone() });
     }
     Recipe { level: request.level, options: request.options.difference(&Options::default()), methods }
 }

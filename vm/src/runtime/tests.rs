@@ -35,7 +35,7 @@ const PROGRAM: &str = "
         br_if more, again";
 
 /// The counters of every method after a run, and how many baseline bodies it made.
-fn profiles(tier: Tier) -> (Vec<Arc<[u32]>>, usize) {
+fn profiles(tier: Tier) -> (Vec<reprise_bytecode::FrozenProfile>, usize) {
     let mut config = Config::default();
     config.tier = tier;
     let program = Arc::new(reprise_bytecode::text::parse(PROGRAM).unwrap());

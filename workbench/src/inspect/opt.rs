@@ -1,7 +1,7 @@
 //! Shows what the passes make of a program's methods, without running it. So the only profiles are those that the
 //! program states.
 
-use reprise_abi::{Level, ProfileLayout};
+use reprise_abi::Level;
 use reprise_bytecode::{MethodId, Pattern, printable};
 use reprise_harness::error::{Exit, usage};
 use reprise_ir::{BUILD, PASSES};
@@ -93,8 +93,8 @@ fn request(
 ) -> Request {
     let unit_of = |method| {
         let code = program.code(method).expect("only a method with code is a unit").clone();
-        let stated = if level == Level::Hot { ProfileLayout::stated(&code) } else { None };
-        Unit { method, code, profile: stated.unwrap_or_default().into(), marks: Marks::default() }
+        let stated = if level == Level::Hot { code.profile.clone() } else { Vec::new() };
+        Unit { method, code, profile: stated.into(), marks: Marks::default() }
     };
     let mut request = Request {
         declarations: program.declarations().clone(),

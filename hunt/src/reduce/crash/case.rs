@@ -172,7 +172,7 @@ fn program(request: &Request) -> anyhow::Result<Program> {
 
     let mut methods = Vec::new();
     for method in declared.method_ids() {
-        let profile = request.unit(method).map(|unit| request.counts(unit)).unwrap_or_default();
+        let profile = request.unit(method).map(|unit| unit.profile.to_vec()).unwrap_or_default();
         methods.push(slice.code(method).map(|code| Code { profile, ..Code::clone(code) }));
     }
     Ok(Program::new(parts, methods)?)

@@ -4,7 +4,7 @@
 use super::sketch::{Line, Sketch};
 use crate::reduce::progress::Progress;
 use reprise_abi::Level;
-use reprise_bytecode::{Callee, Inst, Limits, Operand};
+use reprise_bytecode::{Callee, Counted, Inst, Limits, Operand};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Request, Snapshot, Target};
 
@@ -231,17 +231,20 @@ fn forget_profiles(sketch: &mut Sketch) {
 
 /// What might stand in for an instruction.
 fn simpler(sketch: &Sketch, line: &Line) -> Vec<Line> {
-    let jump =
-        |target, count: Option<&u32>| Line { inst: Inst::Br { target }, counters: Vec::from_iter(count.copied()) };
+    let count = |of| line.counters.iter().find(|count| count.0 == of).map_or(0, |count| count.1);
+    let jump = |target, of| Line { inst: Inst::Br { target }, counters: vec![(Counted::TAKEN, count(of))] };
     match line.inst {
-        Inst::BrIf { target, .. } => vec![jump(target, line.counters.first())],
-        Inst::BrTable { ref targets, .. } if targets.len() == 1 => vec![jump(targets[0], line.counters.first())],
+        Inst::BrIf { target, .. } => vec![jump(target, Counted::TAKEN)],
+        Inst::BrTable { ref targets, .. } if targets.len() == 1 => vec![jump(targets[0], Counted::case(0))],
         Inst::BrTable { index, ref targets } => {
             let length = targets.len();
             let half = length / 2;
             let cases = |range: std::ops::Range<usize>| Line {
                 inst: Inst::BrTable { index, targets: targets[range.clone()].into() },
-                counters: line.counters.get(range).unwrap_or_default().into(),
+                counters: (0..)
+                    .zip(range)
+                    .map(|(new, old)| (Counted::case(new), count(Counted::case(old as u32))))
+                    .collect(),
             };
             [0..half, half..length, 1..length, 0..length - 1].map(cases).into()
         }

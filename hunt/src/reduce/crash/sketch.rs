@@ -1,10 +1,9 @@
 //! A request that can be edited. An edit need not leave valid code: the verifier judges that.
 
 use crate::reduce::draft::for_each_reg;
-use reprise_abi::ProfileLayout;
 use reprise_bytecode::{
-    Bci, Callee, Code, Data, Declarations, Element, Inst, MethodId, Operand, Parts, Program, Reg, Signature,
-    SignatureId, Type,
+    Bci, Callee, Code, Count, Counted, Data, Declarations, Element, Inst, MethodId, Operand, Parts, Program, Reg,
+    Signature, SignatureId, Type,
 };
 use reprise_jit::{Marks, Request, Unit};
 use std::ops::Range;
@@ -32,7 +31,7 @@ pub struct Method {
 #[derive(Clone, PartialEq)]
 pub struct Line {
     pub inst: Inst,
-    pub counters: Vec<u32>,
+    pub counters: Vec<(Counted, u32)>,
 }
 
 impl From<Inst> for Line {
@@ -58,16 +57,15 @@ impl PartialEq for Sketch {
 
 impl Method {
     fn new(Unit { method, code, profile, marks }: &Unit) -> Method {
-        let layout = ProfileLayout::new(code);
-        let line = |(bci, inst): (Bci, &Inst)| Line {
-            inst: inst.clone(),
-            counters: profile.get(layout.range(bci)).unwrap_or_default().into(),
-        };
+        let mut lines: Vec<Line> = code.insts.iter().cloned().map(Line::from).collect();
+        for count in profile.iter().skip(1) {
+            lines[count.bci as usize].counters.push((count.of, count.times));
+        }
         Method {
             id: *method,
             regs: code.regs.iter().enumerate().map(|(reg, &ty)| (ty, code.reg_names.get(reg).cloned())).collect(),
-            lines: (0..).zip(&code.insts).map(line).collect(),
-            calls: profile.first().copied(),
+            lines,
+            calls: profile.first().map(|calls| calls.times),
             marks: marks.clone(),
         }
     }
@@ -86,12 +84,11 @@ impl Method {
         let code = program.code(self.id)?.clone();
         let mut profile = Vec::new();
         if let Some(calls) = self.calls {
-            let layout = ProfileLayout::new(&code);
-            profile.push(calls);
+            profile.push(Count { bci: 0, of: Counted::CALLS, times: calls });
             for (bci, line) in (0..).zip(&self.lines) {
-                profile.extend(&line.counters);
-                profile.resize(layout.range(bci).end, 0);
+                profile.extend(line.counters.iter().map(|&(of, times)| Count { bci, of, times }));
             }
+            profile.retain(|count| count.fits(&code.insts, program.declarations().methods.len()));
         }
         Some(Unit { method: self.id, code, profile: profile.into(), marks: self.marks.clone() })
     }

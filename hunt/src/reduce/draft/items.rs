@@ -129,8 +129,9 @@ fn keep<T>(items: &mut Vec<T>, mut is_next_used: impl FnMut() -> bool) {
 
 fn visit_line(line: &mut Line, visit: Visit) {
     for (counted, _) in &mut line.counts {
-        if let Counted::Target(method) = counted {
+        if let Some(mut method) = counted.method() {
             visit(Kind::Method, &mut method.0);
+            *counted = Counted::seen(counted.kind, method.0.into());
         }
     }
     match &mut line.inst {

@@ -36,7 +36,7 @@ impl From<Inst> for Line {
 impl Line {
     /// A `br` that was taken so often.
     pub fn jump(target: usize, times: u32) -> Line {
-        Line { counts: vec![(Counted::Taken, times)], ..Inst::Br { target: target as Bci }.into() }
+        Line { counts: vec![(Counted::TAKEN, times)], ..Inst::Br { target: target as Bci }.into() }
     }
 
     pub fn call(callee: MethodId, args: Vec<Operand>, dsts: Vec<Reg>) -> Line {
@@ -58,9 +58,9 @@ impl Line {
     /// How often it went to the target with this index.
     pub fn count_to(&self, target: usize) -> u32 {
         self.count(if matches!(self.inst, Inst::BrTable { .. }) {
-            Counted::Case(target as u32)
+            Counted::case(target as u32)
         } else {
-            Counted::Taken
+            Counted::TAKEN
         })
     }
 
@@ -71,7 +71,7 @@ impl Line {
             Inst::Catch(catch) => catch.handler = None,
             _ => return,
         }
-        self.counts.retain(|count| !matches!(count.0, Counted::Taken | Counted::NotTaken));
+        self.counts.retain(|count| !matches!(count.0, Counted::TAKEN | Counted::NOT_TAKEN));
     }
 }
 
@@ -100,24 +100,25 @@ impl Method {
         self.lines = (0..).zip(&code.insts).map(line).collect();
         for &Count { bci, of, times } in profile {
             match of {
-                Counted::Calls => self.calls = Some(times),
+                Counted::CALLS => self.calls = Some(times),
                 _ => self.lines[bci as usize].counts.push((of, times)),
             }
         }
     }
 
     pub fn code(&self) -> Code {
+        let insts: Vec<Inst> = self.lines.iter().map(|line| line.inst.clone()).collect();
         let mut profile = Vec::new();
         if let Some(times) = self.calls {
-            profile.push(Count { bci: 0, of: Counted::Calls, times });
+            profile.push(Count { bci: 0, of: Counted::CALLS, times });
             for (bci, line) in (0..).zip(&self.lines) {
                 profile.extend(line.counts.iter().map(|&(of, times)| Count { bci, of, times }));
             }
-            profile.retain(|count| count.times > 0);
+            profile.retain(|count| count.times > 0 && count.fits(&insts, usize::MAX));
         }
         Code {
             regs: self.regs.iter().map(|&(ty, _)| ty).collect(),
-            insts: self.lines.iter().map(|line| line.inst.clone()).collect(),
+            insts,
             lines: vec![0; self.lines.len()],
             reg_names: self.reg_names(),
             labels: Vec::new(),
@@ -187,7 +188,7 @@ impl Method {
             }
         }
         let from_above =
-            if first == 0 { self.calls.unwrap_or(0) } else { self.lines[first - 1].count(Counted::NotTaken) };
+            if first == 0 { self.calls.unwrap_or(0) } else { self.lines[first - 1].count(Counted::NOT_TAKEN) };
         times.saturating_add(from_above)
     }
 

@@ -172,7 +172,7 @@ fn always_go_to(line: &mut Line, next: usize) {
     }
     let times = match line.inst.targets().iter().position(|&target| target as usize == next) {
         Some(number) => line.count_to(number),
-        None => line.count(Counted::NotTaken),
+        None => line.count(Counted::NOT_TAKEN),
     };
     *line = Line { origin: line.origin, ..Line::jump(next, times) };
 }
@@ -218,7 +218,6 @@ fn simpler(line: &Line, callee: Option<MethodId>) -> Vec<Line> {
                 let mut direct = line.clone();
                 direct.inst =
                     Inst::Call(Box::new(reprise_bytecode::Call { callee: Callee::Direct(callee), ..*call.clone() }));
-                direct.counts.retain(|count| matches!(count.0, Counted::Taken | Counted::NotTaken));
                 lines.push(direct);
             }
         }
@@ -238,6 +237,6 @@ fn cases(line: &Line, kept: Range<usize>) -> Line {
     if let Inst::BrTable { targets, .. } = &mut fewer.inst {
         *targets = targets[kept.clone()].into();
     }
-    fewer.counts = (0..).zip(kept).map(|(new, old)| (Counted::Case(new), line.count_to(old))).collect();
+    fewer.counts = (0..).zip(kept).map(|(new, old)| (Counted::case(new), line.count_to(old))).collect();
     fewer
 }

@@ -5,7 +5,8 @@ use crate::reduce::draft::{Draft, constant, parts_of};
 use anyhow::Result;
 use reprise_abi::Level;
 use reprise_bytecode::limits::PAGE_BYTES;
-use reprise_bytecode::{Counted, Inst, Limits, MethodId, Operand, Type, V128, Value};
+use reprise_bytecode::profile::Key;
+use reprise_bytecode::{Inst, Limits, MethodId, Operand, Type, V128, Value};
 use reprise_jit::Marks;
 
 impl Search<'_> {
@@ -117,7 +118,7 @@ fn round_counts(draft: &mut Draft) {
         method.calls = method.calls.map(|_| ROUND);
     }
     for line in draft.lines_mut() {
-        line.counts.retain(|&(of, times)| times > 0 && of != Counted::Missed);
+        line.counts.retain(|&(of, times)| times > 0 && of.key != Key::Missed);
         for (_, times) in &mut line.counts {
             *times = ROUND;
         }

@@ -10,7 +10,7 @@
 use crate::evaluate::{Activation, Body, ClifBody, Frame, GraphBody, Machine, Outcome, State, Stop, Watcher};
 use crate::reduce::draft::{Draft, OnlyBody};
 use cranelift_codegen::ir::Function;
-use reprise_abi::{Level, ProfileLayout};
+use reprise_abi::Level;
 use reprise_bytecode::{Bci, MethodId, Program};
 use reprise_dump::{Failure, attempt};
 use reprise_ir::passes::inline;
@@ -82,7 +82,7 @@ impl Stages<'_> {
         }
         let unit = |method: MethodId| {
             let code = self.program.code(method).expect("a unit has code").clone();
-            let profile = ProfileLayout::stated(&code).filter(|_| self.body.level == Level::Hot).unwrap_or_default();
+            let profile = if self.body.level == Level::Hot { code.profile.clone() } else { Vec::new() };
             let marks = self.draft.methods[method.index()].as_ref().map(|method| method.marks.clone());
             Unit { method, code, profile: profile.into(), marks: marks.unwrap_or_default() }
         };

@@ -20,7 +20,6 @@ use super::source::{Source, Start, Survey};
 use crate::evaluate::{LINE, from_words};
 use crate::reduce::draft::{Draft, Line, Method, Scene, Setup, constant, unused_name};
 use fixedbitset::FixedBitSet;
-use reprise_abi::ProfileLayout;
 use reprise_bytecode::{
     BinaryOp, Counted, Element, Export, GlobalId, HOST_MODULE, Inst, Limits, LoadOp, MethodId, Operand, Reg,
     StandardHost, TableId, Type, V128, Value,
@@ -122,11 +121,7 @@ impl Lift<'_> {
         let mut ingredients = self.source.recipe.iter().flat_map(|recipe| &recipe.methods);
         match ingredients.find(|ingredient| ingredient.method == id) {
             Some(ingredient) => {
-                method.take_code(
-                    id,
-                    code,
-                    &ProfileLayout::describe(code, &ingredient.profile, MethodId::from_reference),
-                );
+                method.take_code(id, code, &ingredient.profile);
                 method.marks = ingredient.marks.clone();
             }
             None => method.take_code(id, code, &code.profile),
@@ -248,9 +243,7 @@ impl Lift<'_> {
         let mut wanted: BTreeSet<MethodId> = self.survey.ran_in_calls.keys().copied().collect();
         wanted.extend(self.source.tape[self.survey.host_calls.clone()].iter().map(|call| call.function));
         for (of, _) in self.draft.lines_mut().flat_map(|line| &line.counts) {
-            if let Counted::Target(method) = of {
-                wanted.insert(*method);
-            }
+            wanted.extend(of.method());
         }
         for (index, &entry) in (0..).zip(entries) {
             let Some(method) = MethodId::from_reference(entry) else { continue };
@@ -343,7 +336,7 @@ fn count_down(method: &mut Method, index: usize, frequency: u32, ret: Line) -> (
     let end = method.lines.len() + ADDED;
     let subtract = Inst::Binary { op: BinaryOp::I32Sub, dst: left, a: Operand::Reg(left), b: constant(Type::I32, 1) };
     let mut leave = Line::from(Inst::BrIf { cond: Operand::Reg(left), when: false, target: end as u32 });
-    leave.counts = vec![(Counted::Taken, frequency.min(1)), (Counted::NotTaken, frequency)];
+    leave.counts = vec![(Counted::TAKEN, frequency.min(1)), (Counted::NOT_TAKEN, frequency)];
     method.insert_before(index, vec![subtract.into(), leave]);
     method.push(ret);
     (left, ADDED)

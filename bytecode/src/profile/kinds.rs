@@ -1,0 +1,124 @@
+//! The table of profile kinds. The counters' layout, the counting in each tier, the `profile` lines of a `.bc` file and
+//! every stored form follow from it.
+
+use crate::{Callee, Inst, Operand, Reg};
+use serde::{Deserialize, Serialize};
+
+/// A dump holds a kind's name. A core holds its place in this list, so a new one comes last.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum ProfileKind {
+    Call,
+    Branch,
+    Case,
+    Target,
+}
+
+pub struct Row {
+    pub is_taken_at: fn(&Inst) -> bool,
+    /// The same in words, to end the message "`taken` must follow ...".
+    pub place: &'static str,
+    pub observes: Observed,
+    pub kept: Kept,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Observed {
+    /// That the method was called.
+    Entry,
+    /// Which of its [`ways`] the instruction went.
+    Way,
+    /// The method that an indirect call found in its table.
+    Callee,
+    /// The operand with this index, before the instruction runs. A constant is not observed.
+    Operand(usize),
+}
+
+/// Each comes with the words that a `profile` line has for it.
+#[derive(Clone, Copy)]
+pub enum Kept {
+    /// A counter for each way, as in `990 taken`.
+    NamedWays(&'static [&'static str]),
+    /// Likewise, as in `900 case 3`.
+    NumberedWays(&'static str),
+    /// A few values with their counts, and how often one had to be forgotten, as in `900 to up, 4 missed`.
+    /// The number of buckets is a power of two.
+    Values { buckets: u32, seen: &'static str, missed: &'static str },
+}
+
+impl ProfileKind {
+    #[inline]
+    pub fn row(self) -> Row {
+        match self {
+            ProfileKind::Call => Row {
+                is_taken_at: |_| false,
+                place: "the method's header",
+                observes: Observed::Entry,
+                kept: Kept::NamedWays(&["calls"]),
+            },
+            ProfileKind::Branch => Row {
+                is_taken_at: |inst| !inst.targets().is_empty() && !matches!(inst, Inst::BrTable { .. }),
+                place: "a `br`, a `br_if`, a `br_unless` or an instruction with a handler, which can go that way",
+                observes: Observed::Way,
+                kept: Kept::NamedWays(&["taken", "not_taken"]),
+            },
+            ProfileKind::Case => Row {
+                is_taken_at: |inst| matches!(inst, Inst::BrTable { .. }),
+                place: "a `br_table`, and give the index of one of its labels, from 0",
+                observes: Observed::Way,
+                kept: Kept::NumberedWays("case"),
+            },
+            ProfileKind::Target => Row {
+                is_taken_at: |inst| matches!(inst, Inst::Call(call) if matches!(call.callee, Callee::Indirect { .. })),
+                place: "a `call_indirect`",
+                observes: Observed::Callee,
+                kept: Kept::Values { buckets: 4, seen: "to", missed: "missed" },
+            },
+        }
+    }
+
+    /// The kinds that are taken at an instruction.
+    #[inline]
+    pub fn all_at(inst: &Inst) -> impl Iterator<Item = ProfileKind> {
+        <ProfileKind as strum::VariantArray>::VARIANTS.iter().copied().filter(move |kind| match kind.row().observes {
+            Observed::Entry | Observed::Way | Observed::Callee => (kind.row().is_taken_at)(inst),
+            Observed::Operand(_) => kind.register(inst).is_some(),
+        })
+    }
+
+    /// The register that this kind observes at an instruction, if any.
+    #[inline]
+    pub fn register(self, inst: &Inst) -> Option<Reg> {
+        let Observed::Operand(index) = self.row().observes else { return None };
+        if !(self.row().is_taken_at)(inst) {
+            return None;
+        }
+        let mut operands = Vec::new();
+        inst.for_each_operand(|operand| operands.push(operand));
+        match *operands.get(index)? {
+            Operand::Reg(reg) => Some(reg),
+            Operand::Const(_) => None,
+        }
+    }
+}
+
+/// How many ways an instruction chooses from: its targets or its handler, and then the next instruction if it may go on.
+#[inline]
+pub fn ways(inst: &Inst) -> u32 {
+    let targets = inst.targets().len() as u32;
+    if targets > 0 && inst.falls_through() { targets + 1 } else { targets }
+}
