@@ -1,7 +1,8 @@
 //! All of a program but its code: the items that instructions refer to, and what it starts with.
 
-use crate::{Callee, GlobalId, MethodId, MethodName, Signature, SignatureId, Space, TableId, TagId, Type, V128, Value};
+use crate::{GlobalId, MethodId, MethodName, Signature, SignatureId, Space, TableId, TagId, Type, V128, Value};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// What instructions can refer to. It is all that a compilation knows of the methods that it does not inline.
@@ -129,15 +130,12 @@ impl Declarations {
         &self.signatures[self.method(method).signature.index()]
     }
 
-    pub fn signature_of_callee(&self, callee: Callee) -> &Signature {
-        match callee {
-            Callee::Direct(method) => self.signature(method),
-            Callee::Indirect { signature, .. } => &self.signatures[signature.index()],
-        }
+    pub fn global_type(&self, global: GlobalId) -> Type {
+        self.globals[global.index()].initial.ty()
     }
 
     /// The method's name as people are shown it.
-    pub fn display_name(&self, method: MethodId) -> std::borrow::Cow<'_, str> {
+    pub fn display_name(&self, method: MethodId) -> Cow<'_, str> {
         crate::demangle(&self.method(method).name)
     }
 
@@ -161,11 +159,29 @@ impl Declarations {
         types
     }
 
-    pub fn item_name(&self, space: Space, index: u32) -> Option<&str> {
+    /// How many items of this kind there are.
+    pub fn count(&self, space: Space) -> usize {
         match space {
-            Space::Table => self.tables.get(index as usize).map(|table| &*table.name),
-            Space::Data => self.data.get(index as usize).map(|name| &**name),
-            Space::Element => self.elements.get(index as usize).map(|name| &**name),
+            Space::Method => self.methods.len(),
+            Space::Signature => self.signatures.len(),
+            Space::Global => self.globals.len(),
+            Space::Table => self.tables.len(),
+            Space::Tag => self.tags.len(),
+            Space::Data => self.data.len(),
+            Space::Element => self.elements.len(),
         }
+    }
+
+    pub fn item_name(&self, space: Space, number: u32) -> Cow<'_, str> {
+        let index = number as usize;
+        Cow::Borrowed(match space {
+            Space::Method => &self.methods[index].name,
+            Space::Signature => return format!("sig{number}").into(),
+            Space::Global => &self.globals[index].name,
+            Space::Table => &self.tables[index].name,
+            Space::Tag => &self.tags[index].name,
+            Space::Data => &self.data[index],
+            Space::Element => &self.elements[index],
+        })
     }
 }

@@ -1,10 +1,15 @@
-//! The shapes of instructions, and what each reads, writes and branches to.
+//! The shapes of instructions, and one description of each.
+//!
+//! Whoever needs an instruction's operands, results, targets, items or effects asks it. So the verifier, the analyses
+//! and the tools handle a shape that they have never heard of. `describe` has the questions.
 
+use crate::describe::{Field, Numbers, describe, first};
 use crate::{
-    BinaryOp, Builtin, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, TagId, UnaryOp, V128, Value,
-    VectorOp,
+    BinaryOp, Builtin, Declarations, Effects, GlobalId, LoadOp, MethodId, Reg, Region, Signature, SignatureId, Space,
+    StoreOp, TableId, TagId, Type, UnaryOp, V128, Value, VectorOp,
 };
 use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
 
 /// A bytecode index: the place of an instruction in its method.
 pub type Bci = u32;
@@ -15,6 +20,7 @@ pub enum Operand {
     Const(Value),
 }
 
+/// Cores hold the number of each variant, so a new one goes at the end.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[rustfmt::skip]
 pub enum Inst {
@@ -45,6 +51,183 @@ pub enum Inst {
     Unreachable,
 }
 
+// A description has those of these lines that apply to the shape, in this order:
+//
+//   mnemonic, effects
+//   items: FIELD => SPACES       what it names in the program
+//   results: FIELD => TYPES
+//   operands: FIELD => TYPES     a line for each such field, in the order of the text
+//   offset: FIELD                its first operand is an address, and this is added to it
+//   targets, handler: FIELD
+//   falls_through, may_make_nan
+//   listed                       the length of those of its lists that have no small bound
+//   blanks                       one instruction for each mnemonic, if it has the regular text:
+//                                `RESULTS = MNEMONIC ITEMS, OPERANDS, TARGETS`. Any other text is parsed and printed
+//                                by hand, in `text/body.rs` and `text/printer.rs`.
+describe! { |scope|
+    Inst::Move { dst, src } => {
+        mnemonic: "move",
+        effects: Effects::NONE,
+        results: *dst => scope.type_of(*dst),
+        operands: *src => scope.type_of(*dst),
+    }
+    Inst::Unary { op, dst, a } => {
+        mnemonic: op.mnemonic(),
+        effects: Effects::NONE.trapping_if(op.can_trap()),
+        results: *dst => op.result(),
+        operands: *a => op.operand(),
+        may_make_nan: op.is_float_arithmetic(),
+    }
+    Inst::Binary { op, dst, a, b } => {
+        mnemonic: op.mnemonic(),
+        effects: Effects::NONE.trapping_if(op.can_trap()),
+        results: *dst => op.result(),
+        operands: *a => op.operand(),
+        operands: *b => op.operand(),
+        may_make_nan: op.is_float_arithmetic(),
+    }
+    Inst::Vector { op, dst, args } => {
+        mnemonic: op.mnemonic(),
+        effects: Effects::NONE,
+        results: *dst => op.result().ty(),
+        operands: args[..] => op.operand_types().collect::<Vec<Type>>()[..],
+        may_make_nan: op.is_float_arithmetic(),
+    }
+    Inst::Select { dst, operands } => {
+        mnemonic: "select",
+        effects: Effects::NONE,
+        results: *dst => scope.type_of(*dst),
+        operands: operands[..] => [Type::I32, scope.type_of(*dst), scope.type_of(*dst)][..],
+    }
+    Inst::Load { op, dst, address, offset } => {
+        mnemonic: op.mnemonic(),
+        effects: Effects::LOAD,
+        results: *dst => op.ty(),
+        operands: *address => Type::I32,
+        offset: *offset,
+        blanks: LoadOp::ALL.iter().map(|&op| Inst::Load { op, dst: Reg(0), address: BLANK, offset: 0 }),
+    }
+    Inst::Store { op, address, offset, value } => {
+        mnemonic: op.mnemonic(),
+        effects: Effects::STORE,
+        operands: *address => Type::I32,
+        operands: *value => op.ty(),
+        offset: *offset,
+        blanks: StoreOp::ALL.iter().map(|&op| Inst::Store { op, address: BLANK, offset: 0, value: BLANK }),
+    }
+    Inst::GlobalGet { dst, global } => {
+        mnemonic: "global.get",
+        effects: Effects::reading(Region::Global(*global)),
+        items: global.0 => [Space::Global],
+        results: *dst => scope.declared.global_type(*global),
+        blanks: [Inst::GlobalGet { dst: Reg(0), global: GlobalId(0) }],
+    }
+    Inst::GlobalSet { global, value } => {
+        mnemonic: "global.set",
+        effects: Effects::writing(Region::Global(*global)),
+        items: global.0 => [Space::Global],
+        operands: *value => scope.declared.global_type(*global),
+        blanks: [Inst::GlobalSet { global: GlobalId(0), value: BLANK }],
+    }
+    Inst::Ref { dst, method } => {
+        mnemonic: "ref",
+        effects: Effects::NONE,
+        items: method.0 => [Space::Method],
+        results: *dst => Type::I32,
+        blanks: [Inst::Ref { dst: Reg(0), method: MethodId(0) }],
+    }
+    Inst::Builtin { op, items, dst, args } => {
+        mnemonic: op.mnemonic(),
+        effects: op.effects(),
+        items: *items => op.names(),
+        results: *dst => op.has_result().then_some(Type::I32),
+        operands: args[..] => [Type::I32; 3][..op.operands()],
+        blanks: Builtin::ALL.iter().map(|&op| {
+            let dst = op.has_result().then_some(Reg(0));
+            Inst::Builtin { op, items: [0, 0], dst, args: vec![BLANK; op.operands()].into() }
+        }),
+    }
+    Inst::Call(call) => {
+        mnemonic: call.mnemonic(),
+        effects: if call.is_tail() { Effects::TAIL_CALL } else { Effects::CALL },
+        items: call.callee => call.callee.spaces(),
+        results: call.dsts[..] => call.result_types(scope.declared)[..],
+        operands: call.callee => matches!(call.callee, Callee::Indirect { .. }).then_some(Type::I32),
+        operands: call.args[..] => scope.declared.signature_of_callee(call.callee).params[..],
+        handler: call.kind,
+        falls_through: !call.is_tail(),
+        listed: call.args.len() + call.dsts.len(),
+    }
+    Inst::Throw(throw) => {
+        mnemonic: if throw.tag.is_some() { "throw" } else { "throw_ref" },
+        effects: Effects::THROW,
+        items: throw.tag => [Space::Tag],
+        operands: throw.args[..] => scope.declared.thrown_types(throw.tag)[..],
+        handler: throw.handler,
+        falls_through: false,
+        listed: throw.args.len(),
+    }
+    Inst::Catch(catch) => {
+        mnemonic: Catch::mnemonic(catch.tag, catch.gives_reference),
+        effects: Catch::effects(catch.tag),
+        items: catch.tag => [Space::Tag],
+        results: catch.dsts[..] => scope.declared.caught_types(catch.tag, catch.gives_reference)[..],
+        handler: catch.handler,
+        listed: catch.dsts.len(),
+    }
+    Inst::Br { target } => {
+        mnemonic: "br",
+        effects: Effects::NONE,
+        targets: *target,
+        falls_through: false,
+        blanks: [Inst::Br { target: 0 }],
+    }
+    Inst::BrIf { cond, when, target } => {
+        mnemonic: if *when { "br_if" } else { "br_unless" },
+        effects: Effects::NONE,
+        operands: *cond => Type::I32,
+        targets: *target,
+        blanks: [true, false].map(|when| Inst::BrIf { cond: BLANK, when, target: 0 }),
+    }
+    Inst::BrTable { index, targets } => {
+        mnemonic: "br_table",
+        effects: Effects::NONE,
+        operands: *index => Type::I32,
+        targets: targets[..],
+        falls_through: false,
+        listed: targets.len(),
+    }
+    Inst::Ret { values } => {
+        mnemonic: "ret",
+        effects: Effects::RETURN,
+        operands: values[..] => scope.results[..],
+        falls_through: false,
+        listed: values.len(),
+    }
+    Inst::Unreachable => {
+        mnemonic: "unreachable",
+        effects: Effects::TRAP,
+        falls_through: false,
+        blanks: [Inst::Unreachable],
+    }
+}
+
+const BLANK: Operand = Operand::Reg(Reg(0));
+
+/// What the types of an instruction's operands and results may depend on.
+pub(crate) struct Scope<'a> {
+    pub declared: &'a Declarations,
+    /// The method's registers, and its results.
+    pub regs: &'a [Type],
+    pub results: &'a [Type],
+}
+
+impl Scope<'_> {
+    fn type_of(&self, reg: Reg) -> Type {
+        self.regs[reg.index()]
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
     pub callee: Callee,
@@ -62,9 +245,29 @@ pub enum CallKind {
     Tail,
 }
 
+impl Field<Bci> for CallKind {
+    fn all(&self) -> &[Bci] {
+        if let CallKind::Handled(handler) = self { handler.all() } else { &[] }
+    }
+
+    fn all_mut(&mut self) -> &mut [Bci] {
+        if let CallKind::Handled(handler) = self { handler.all_mut() } else { &mut [] }
+    }
+}
+
+impl From<Option<Bci>> for CallKind {
+    fn from(handler: Option<Bci>) -> CallKind {
+        handler.map_or(CallKind::Plain, CallKind::Handled)
+    }
+}
+
 impl Call {
     pub fn is_tail(&self) -> bool {
         self.kind == CallKind::Tail
+    }
+
+    fn result_types<'a>(&self, declared: &'a Declarations) -> &'a [Type] {
+        if self.is_tail() { &[] } else { &declared.signature_of_callee(self.callee).results }
     }
 
     fn mnemonic(&self) -> &'static str {
@@ -81,6 +284,43 @@ impl Call {
 pub enum Callee {
     Direct(MethodId),
     Indirect { table: TableId, index: Operand, signature: SignatureId },
+}
+
+impl Callee {
+    fn spaces(self) -> &'static [Space] {
+        match self {
+            Callee::Direct(_) => &[Space::Method],
+            Callee::Indirect { .. } => &[Space::Table, Space::Signature],
+        }
+    }
+}
+
+impl Numbers for Callee {
+    fn numbers(&mut self) -> impl Iterator<Item = &mut u32> {
+        match self {
+            Callee::Direct(method) => std::iter::once(&mut method.0).chain(None),
+            Callee::Indirect { table, signature, .. } => std::iter::once(&mut table.0).chain(Some(&mut signature.0)),
+        }
+    }
+}
+
+impl Field<Operand> for Callee {
+    fn all(&self) -> &[Operand] {
+        if let Callee::Indirect { index, .. } = self { index.all() } else { &[] }
+    }
+
+    fn all_mut(&mut self) -> &mut [Operand] {
+        if let Callee::Indirect { index, .. } = self { index.all_mut() } else { &mut [] }
+    }
+}
+
+impl Declarations {
+    pub fn signature_of_callee(&self, callee: Callee) -> &Signature {
+        match callee {
+            Callee::Direct(method) => self.signature(method),
+            Callee::Indirect { signature, .. } => &self.signatures[signature.index()],
+        }
+    }
 }
 
 /// `throw` or `throw_ref`.
@@ -110,8 +350,13 @@ impl Catch {
         self.tag.is_none_or(|tag| tag == thrown)
     }
 
-    pub fn mnemonic(&self) -> &'static str {
-        match (self.tag, self.gives_reference) {
+    /// With a tag, it throws on the exceptions that have another.
+    pub fn effects(tag: Option<TagId>) -> Effects {
+        Effects { may_throw: tag.is_some(), ..Effects::THROW }
+    }
+
+    pub fn mnemonic(tag: Option<TagId>, gives_reference: bool) -> &'static str {
+        match (tag, gives_reference) {
             (Some(_), false) => "catch",
             (Some(_), true) => "catch_ref",
             (None, false) => "catch_all",
@@ -121,35 +366,6 @@ impl Catch {
 }
 
 impl Inst {
-    /// Visits every operand, in the order of the text.
-    #[inline]
-    pub fn for_each_operand(&self, mut visit: impl FnMut(Operand)) {
-        match self {
-            Inst::Move { src: a, .. }
-            | Inst::Unary { a, .. }
-            | Inst::Load { address: a, .. }
-            | Inst::GlobalSet { value: a, .. }
-            | Inst::BrIf { cond: a, .. }
-            | Inst::BrTable { index: a, .. } => visit(*a),
-            Inst::Binary { a, b, .. } | Inst::Store { address: a, value: b, .. } => {
-                visit(*a);
-                visit(*b);
-            }
-            Inst::Select { operands, .. } => operands.iter().copied().for_each(visit),
-            Inst::Vector { args: list, .. } | Inst::Builtin { args: list, .. } | Inst::Ret { values: list } => {
-                list.iter().copied().for_each(visit)
-            }
-            Inst::Call(call) => {
-                if let Callee::Indirect { index, .. } = call.callee {
-                    visit(index);
-                }
-                call.args.iter().copied().for_each(visit);
-            }
-            Inst::Throw(throw) => throw.args.iter().copied().for_each(visit),
-            Inst::Catch(_) | Inst::GlobalGet { .. } | Inst::Ref { .. } | Inst::Br { .. } | Inst::Unreachable => {}
-        }
-    }
-
     #[inline]
     pub fn for_each_use(&self, mut visit: impl FnMut(Reg)) {
         self.for_each_operand(|operand| {
@@ -159,65 +375,13 @@ impl Inst {
         });
     }
 
-    /// The registers that it writes, after it has read all its operands. On the way to a handler it writes none.
-    #[inline]
-    pub fn defs(&self) -> &[Reg] {
-        match self {
-            Inst::Move { dst, .. }
-            | Inst::Unary { dst, .. }
-            | Inst::Binary { dst, .. }
-            | Inst::Vector { dst, .. }
-            | Inst::Select { dst, .. }
-            | Inst::Load { dst, .. }
-            | Inst::GlobalGet { dst, .. }
-            | Inst::Ref { dst, .. } => std::slice::from_ref(dst),
-            Inst::Builtin { dst, .. } => dst.as_slice(),
-            Inst::Call(call) => &call.dsts,
-            Inst::Catch(catch) => &catch.dsts,
-            Inst::Throw(_)
-            | Inst::Store { .. }
-            | Inst::GlobalSet { .. }
-            | Inst::Br { .. }
-            | Inst::BrIf { .. }
-            | Inst::BrTable { .. }
-            | Inst::Ret { .. }
-            | Inst::Unreachable => &[],
-        }
-    }
-
-    /// The register that it writes, if there is just one.
-    pub fn def_mut(&mut self) -> Option<&mut Reg> {
-        match self {
-            Inst::Move { dst, .. }
-            | Inst::Unary { dst, .. }
-            | Inst::Binary { dst, .. }
-            | Inst::Vector { dst, .. }
-            | Inst::Select { dst, .. }
-            | Inst::Load { dst, .. }
-            | Inst::GlobalGet { dst, .. }
-            | Inst::Ref { dst, .. } => Some(dst),
-            Inst::Builtin { dst, .. } => dst.as_mut(),
-            Inst::Call(call) if call.dsts.len() == 1 => call.dsts.first_mut(),
-            _ => None,
-        }
-    }
-
-    /// Where an exception that comes out of it goes, if that is within the method.
-    #[inline]
-    pub fn handler(&self) -> Option<Bci> {
-        match self {
-            Inst::Call(_) | Inst::Throw(_) | Inst::Catch(_) => self.targets().first().copied(),
-            _ => None,
-        }
-    }
-
-    /// For a call that is no tail call, a `throw` or a `catch`.
-    pub(crate) fn set_handler(&mut self, handler: Bci) {
-        match self {
-            Inst::Call(call) => call.kind = CallKind::Handled(handler),
-            Inst::Throw(throw) => throw.handler = Some(handler),
-            Inst::Catch(catch) => catch.handler = Some(handler),
-            other => unreachable!("`{}` cannot throw", other.mnemonic()),
+    /// Visits its results, and then the registers among its operands.
+    pub fn for_each_reg_mut(&mut self, mut visit: impl FnMut(&mut Reg)) {
+        self.defs_mut().iter_mut().for_each(&mut visit);
+        for operand in self.operands_mut() {
+            if let Operand::Reg(reg) = operand {
+                visit(reg);
+            }
         }
     }
 
@@ -225,107 +389,34 @@ impl Inst {
         matches!(self, Inst::Call(call) if call.is_tail())
     }
 
-    /// Where it may branch to, or its handler.
-    #[inline]
-    pub fn targets(&self) -> &[Bci] {
-        match self {
-            Inst::Br { target } | Inst::BrIf { target, .. } => std::slice::from_ref(target),
-            Inst::BrTable { targets, .. } => targets,
-            Inst::Call(call) => match &call.kind {
-                CallKind::Handled(handler) => std::slice::from_ref(handler),
-                CallKind::Plain | CallKind::Tail => &[],
-            },
-            Inst::Throw(throw) => throw.handler.as_slice(),
-            Inst::Catch(catch) => catch.handler.as_slice(),
-            _ => &[],
-        }
-    }
-
-    pub fn targets_mut(&mut self) -> &mut [Bci] {
-        match self {
-            Inst::Br { target } | Inst::BrIf { target, .. } => std::slice::from_mut(target),
-            Inst::BrTable { targets, .. } => targets,
-            Inst::Call(call) => match &mut call.kind {
-                CallKind::Handled(handler) => std::slice::from_mut(handler),
-                CallKind::Plain | CallKind::Tail => &mut [],
-            },
-            Inst::Throw(throw) => throw.handler.as_mut_slice(),
-            Inst::Catch(catch) => catch.handler.as_mut_slice(),
-            _ => &mut [],
-        }
-    }
-
-    /// Whether control may go on to the next instruction.
-    #[inline]
-    pub fn falls_through(&self) -> bool {
-        match self {
-            Inst::Br { .. } | Inst::BrTable { .. } | Inst::Ret { .. } | Inst::Throw(_) | Inst::Unreachable => false,
-            Inst::Call(call) => !call.is_tail(),
-            _ => true,
-        }
-    }
-
     #[inline]
     pub fn ends_block(&self) -> bool {
         !self.falls_through() || !self.targets().is_empty()
     }
 
-    /// One, and one more for each item of its lists. What it becomes in any tier is in proportion to this.
-    #[inline]
-    pub fn weight(&self) -> usize {
-        1 + match self {
-            Inst::Call(call) => call.args.len() + call.dsts.len(),
-            Inst::Throw(throw) => throw.args.len(),
-            Inst::Catch(catch) => catch.dsts.len(),
-            Inst::Ret { values } => values.len(),
-            Inst::BrTable { targets, .. } => targets.len(),
-            _ => 0,
-        }
-    }
-
-    pub fn mnemonic(&self) -> &'static str {
-        match self {
-            Inst::Move { .. } => "move",
-            Inst::Unary { op, .. } => op.mnemonic(),
-            Inst::Binary { op, .. } => op.mnemonic(),
-            Inst::Vector { op, .. } => op.mnemonic(),
-            Inst::Select { .. } => "select",
-            Inst::Load { op, .. } => op.mnemonic(),
-            Inst::Store { op, .. } => op.mnemonic(),
-            Inst::GlobalGet { .. } => "global.get",
-            Inst::GlobalSet { .. } => "global.set",
-            Inst::Ref { .. } => "ref",
-            Inst::Builtin { op, .. } => op.mnemonic(),
-            Inst::Call(call) => call.mnemonic(),
-            Inst::Throw(throw) if throw.tag.is_some() => "throw",
-            Inst::Throw(_) => "throw_ref",
-            Inst::Catch(catch) => catch.mnemonic(),
-            Inst::Br { .. } => "br",
-            Inst::BrIf { when: true, .. } => "br_if",
-            Inst::BrIf { when: false, .. } => "br_unless",
-            Inst::BrTable { .. } => "br_table",
-            Inst::Ret { .. } => "ret",
-            Inst::Unreachable => "unreachable",
-        }
-    }
-
     /// Every value of [`Inst::mnemonic`], some more than once.
     pub fn mnemonics() -> impl Iterator<Item = &'static str> {
-        "move select global.get global.set ref call call_indirect br br_if br_unless br_table ret unreachable"
+        "move select call call_indirect return_call return_call_indirect br_table ret"
             .split(' ')
-            .chain(["return_call", "return_call_indirect"])
             .chain(["throw", "throw_ref", "catch", "catch_ref", "catch_all", "catch_all_ref"])
             .chain(UnaryOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(BinaryOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(VectorOp::ALL.iter().map(|op| op.mnemonic()))
-            .chain(LoadOp::ALL.iter().map(|op| op.mnemonic()))
-            .chain(StoreOp::ALL.iter().map(|op| op.mnemonic()))
-            .chain(Builtin::ALL.iter().map(|op| op.mnemonic()))
+            .chain(Inst::blanks().iter().map(Inst::mnemonic))
     }
 
     /// Those that give a result all the same. In text, a register of such a name hides the instruction.
-    pub(crate) fn mnemonics_without_operands() -> [&'static str; 3] {
-        [Builtin::MemorySize.mnemonic(), "catch_all", "catch_all_ref"]
+    pub(crate) fn mnemonics_without_operands() -> &'static [&'static str] {
+        static MNEMONICS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+            let mut mnemonics = vec!["catch_all", "catch_all_ref"];
+            for mut blank in Inst::blanks().iter().cloned() {
+                if !blank.defs().is_empty() && blank.items_mut().is_empty() && blank.operands_mut().is_empty() {
+                    mnemonics.push(blank.mnemonic());
+                }
+            }
+            mnemonics
+        });
+        &MNEMONICS
     }
 }
 

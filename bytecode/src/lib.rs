@@ -5,6 +5,8 @@
 
 mod code;
 mod declarations;
+mod describe;
+mod effects;
 mod error;
 mod flow;
 mod handlers;
@@ -31,6 +33,7 @@ pub use code::Code;
 pub use declarations::{
     Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Table, Tag,
 };
+pub use effects::{Effects, Region};
 pub use error::{Error, Location};
 pub use flow::{Block, Flow, shared_registers};
 pub use hosts::{HOST_MODULE, StandardHost};
@@ -38,13 +41,13 @@ pub use inst::{Bci, Call, CallKind, Callee, Catch, Inst, Operand, Throw};
 pub use meaning::NumericTrap;
 pub use method_name::MethodName;
 pub use names::{demangle, printable, suggestion};
-pub use ops::{BinaryOp, Builtin, LoadOp, Space, StoreOp, UnaryOp};
+pub use ops::{BinaryOp, Builtin, LoadOp, StoreOp, UnaryOp};
 pub use pattern::Pattern;
 pub use profile::{Count, Counted, FrozenProfile, ProfileKind};
 pub use program::{IndexSpaces, Program};
 pub use source::{DebugInfo, SourceLine};
 pub use sources::Sources;
-pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, TableId, TagId, Type, Value, word_types};
+pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, Space, TableId, TagId, Type, Value, word_types};
 pub use vector::{Immediate, Shape, V128, VectorMeaning, VectorOp};
 pub use verify::Verified;
 

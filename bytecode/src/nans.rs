@@ -5,7 +5,7 @@
 
 use crate::meaning::{NumericTrap, Unary};
 use crate::vector::each;
-use crate::{BinaryOp, Inst, Reg, Shape, Type, UnaryOp, Value, VectorMeaning, VectorOp};
+use crate::{BinaryOp, Shape, Type, UnaryOp, Value, VectorMeaning, VectorOp};
 
 pub const NAN_32: u32 = 0x7fc0_0000;
 pub const NAN_64: u64 = 0x7ff8_0000_0000_0000;
@@ -88,17 +88,5 @@ impl VectorOp {
             || matches!(self, F64x2Ceil | F64x2Floor | F64x2Trunc | F64x2Nearest)
             || matches!(self, F32x4RelaxedMadd | F32x4RelaxedNmadd | F64x2RelaxedMadd | F64x2RelaxedNmadd)
             || matches!(self, F32x4DemoteF64x2Zero | F64x2PromoteLowF32x4)
-    }
-}
-
-impl Inst {
-    /// The register in which it may leave a NaN that it has made.
-    pub fn may_make_nan_in(&self) -> Option<Reg> {
-        match *self {
-            Inst::Unary { op, dst, .. } if op.is_float_arithmetic() => Some(dst),
-            Inst::Binary { op, dst, .. } if op.is_float_arithmetic() => Some(dst),
-            Inst::Vector { op, dst, .. } if op.is_float_arithmetic() => Some(dst),
-            _ => None,
-        }
     }
 }

@@ -1,8 +1,8 @@
-//! The instruction table. A new operation takes a row here, a line in `meaning` and an arm in the JIT's
-//! `ilgen`; the text format, the verifier and the WebAssembly importer follow from the row. Vectors have their rows in
-//! `vector/table.rs`.
+//! The instruction table. A new operation takes a row here, a line in `meaning`, and an arm in the `numeric.rs` of each
+//! compiler. The text, the verifier, the interpreter and the WebAssembly importer follow from the row. Vectors have
+//! their rows in `vector/table.rs`.
 
-use crate::Type;
+use crate::{Effects, Region, Space, Type};
 
 /// Hands the table to a macro. Rows are named after their WebAssembly operator. A mnemonic may stand in several
 /// rows: the operand's type selects among them.
@@ -104,36 +104,28 @@ macro_rules! with_instruction_table {
                 I32Store16 "store.i32.16" I32 -> u16;       I64Store16 "store.i64.16" I64 -> u16;
                 I64Store32 "store.i64.32" I64 -> u32;       V128Store "store.v128" V128 -> u128;
             }
-            // name, mnemonic, what it names, how many `i32` operands -> how many `i32` results
+            // name, mnemonic, what it names, how many `i32` operands -> results, reads -> writes, whether it may trap
             builtin {
-                MemorySize "memory.size" [] 0 -> 1;
-                MemoryGrow "memory.grow" [] 1 -> 1;                 // pages; gives the old size or -1
-                MemoryCopy "memory.copy" [] 3 -> 0;                 // to, from, count
-                MemoryFill "memory.fill" [] 3 -> 0;                 // to, byte, count
-                MemoryInit "memory.init" [Data] 3 -> 0;             // to, from, count
-                DataDrop "data.drop" [Data] 0 -> 0;
-                TableSize "table.size" [Table] 0 -> 1;
-                TableGrow "table.grow" [Table] 2 -> 1;              // value, count; gives the old size or -1
-                TableGet "table.get" [Table] 1 -> 1;                // index
-                TableSet "table.set" [Table] 2 -> 0;                // index, value
-                TableFill "table.fill" [Table] 3 -> 0;              // to, value, count
-                TableCopy "table.copy" [Table Table] 3 -> 0;        // to, from, count
-                TableInit "table.init" [Table Element] 3 -> 0;      // to, from, count
-                ElemDrop "elem.drop" [Element] 0 -> 0;
-                TrapUnaligned "trap.unaligned" [] 0 -> 0;           // these two end an atomic access that must fail
-                TrapUnshared "trap.unshared" [] 0 -> 0;
+                MemorySize "memory.size" [] 0 -> 1,             Memory -> Nothing, false;
+                MemoryGrow "memory.grow" [] 1 -> 1,             Memory -> Memory, false;    // pages -> old size or -1
+                MemoryCopy "memory.copy" [] 3 -> 0,             Memory -> Memory, true;     // to, from, count
+                MemoryFill "memory.fill" [] 3 -> 0,             Nothing -> Memory, true;    // to, byte, count
+                MemoryInit "memory.init" [Data] 3 -> 0,         Segments -> Memory, true;   // to, from, count
+                DataDrop "data.drop" [Data] 0 -> 0,             Nothing -> Segments, false;
+                TableSize "table.size" [Table] 0 -> 1,          Tables -> Nothing, false;
+                TableGrow "table.grow" [Table] 2 -> 1,          Tables -> Tables, false;    // value, count -> likewise
+                TableGet "table.get" [Table] 1 -> 1,            Tables -> Nothing, true;    // index
+                TableSet "table.set" [Table] 2 -> 0,            Nothing -> Tables, true;    // index, value
+                TableFill "table.fill" [Table] 3 -> 0,          Nothing -> Tables, true;    // to, value, count
+                TableCopy "table.copy" [Table Table] 3 -> 0,    Tables -> Tables, true;     // to, from, count
+                TableInit "table.init" [Table Element] 3 -> 0,  Segments -> Tables, true;   // to, from, count
+                ElemDrop "elem.drop" [Element] 0 -> 0,          Nothing -> Segments, false;
+                // These two end an atomic access that must fail.
+                TrapUnaligned "trap.unaligned" [] 0 -> 0,       Nothing -> Nothing, true;
+                TrapUnshared "trap.unshared" [] 0 -> 0,         Nothing -> Nothing, true;
             }
         }
     };
-}
-
-/// The kinds of item that a [`Builtin`] names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Space {
-    Table,
-    Data,
-    Element,
 }
 
 /// Defines an enum of operations, with a method for each column of its rows.
@@ -168,7 +160,10 @@ macro_rules! define_operations {
         binary { $($binary:ident $binary_text:literal $binary_in:ident -> $binary_out:ident;)* }
         load { $($load:ident $load_text:literal $load_from:ident -> $load_ty:ident;)* }
         store { $($store:ident $store_text:literal $store_ty:ident -> $store_to:ident;)* }
-        builtin { $($builtin:ident $builtin_text:literal [$($space:ident)*] $operands:literal -> $results:literal;)* }
+        builtin { $(
+            $builtin:ident $builtin_text:literal [$($space:ident)*] $operands:literal -> $results:literal,
+            $reads:ident -> $writes:ident, $may_trap:literal;
+        )* }
     ) => {
         operations! {
             UnaryOp { $($unary $unary_text)* }
@@ -197,6 +192,9 @@ macro_rules! define_operations {
             fn names() -> &'static [Space] { $(&[$(Space::$space),*]),* }
             fn operands() -> usize { $($operands),* }
             fn has_result() -> bool { $($results == 1),* }
+            fn effects() -> Effects {
+                $(Effects { reads: Region::$reads, writes: Region::$writes, may_trap: $may_trap, ..Effects::NONE }),*
+            }
         }
     };
 }

@@ -167,6 +167,19 @@ indices! {
     SignatureId,
 }
 
+/// The kinds of *item* that an instruction can name. Each kind is numbered from zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Space {
+    Method,
+    Signature,
+    Global,
+    Table,
+    Tag,
+    Data,
+    Element,
+}
+
 impl MethodId {
     /// The `i32` that stands for this method in tables and registers. Zero is null.
     pub fn reference(self) -> u32 {

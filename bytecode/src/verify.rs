@@ -1,11 +1,12 @@
 //! The verifier. Only it makes [`Verified`] code, and that type is what lets the interpreter and the compiler index
 //! registers, globals, tables and methods without checks.
 
+use crate::inst::Scope;
 use crate::limits::{self, check};
 use crate::types::Commas;
 use crate::{
-    Bci, Builtin, Callee, Code, Declarations, Export, Inst, Limits, MethodId, Operand, Parts, Reg, Signature, TableId,
-    TagId, Type, V128, VectorOp, handlers, word_types,
+    Builtin, Callee, Code, Declarations, Export, Inst, Limits, MethodId, Operand, Parts, Reg, Signature, Type, V128,
+    handlers, word_types,
 };
 
 /// Code in which every index is in range, every operand has the right type, and control cannot run off the end.
@@ -141,7 +142,7 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
     require(code.regs.starts_with(&signature.params), "the first registers must be the parameters")?;
     require(code.lines.len() == code.insts.len(), "each instruction needs a source line")?;
     require(code.reg_names.is_empty() || code.reg_names.len() == code.regs.len(), "name all registers or none")?;
-    let verifier = Verifier { declared, code: &code, results: &signature.results };
+    let verifier = Verifier { scope: Scope { declared, regs: &code.regs, results: &signature.results }, code: &code };
     for (inst, &line) in code.insts.iter().zip(&code.lines) {
         verifier.inst(inst).map_err(|message| Invalid { message, line: Some(line) })?;
     }
@@ -160,114 +161,75 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
 }
 
 struct Verifier<'a> {
-    declared: &'a Declarations,
+    scope: Scope<'a>,
     code: &'a Code,
-    results: &'a [Type],
 }
 
 impl Verifier<'_> {
     fn inst(&self, inst: &Inst) -> Checked {
-        let declared = self.declared;
-        inst.targets().iter().try_for_each(|&target| self.target(target))?;
-        match *inst {
-            Inst::Move { dst, src } => self.reads(src, self.type_of(dst)?),
-            Inst::Unary { op, dst, a } => self.reads(a, op.operand()).and(self.writes(dst, op.result())),
-            Inst::Binary { op, dst, a, b } => {
-                self.reads(a, op.operand()).and(self.reads(b, op.operand())).and(self.writes(dst, op.result()))
+        self.numbers(inst)?;
+        self.types(inst)?;
+        self.own_rules(inst)
+    }
+
+    /// Checks that there is all that the types may depend on, and all that the instruction refers to.
+    fn numbers(&self, inst: &Inst) -> Checked {
+        let declared = self.scope.declared;
+        let mut missing = None;
+        inst.for_each_item(|space, number| {
+            if number as usize >= declared.count(space) {
+                missing = Some((space, number));
             }
-            Inst::Vector { op, dst, ref args } => self.vector(op, args).and(self.writes(dst, op.result().ty())),
-            Inst::Select { dst, ref operands } => {
-                let ty = self.type_of(dst)?;
-                self.reads_all(&operands[..], &[Type::I32, ty, ty])
-            }
-            Inst::Load { op, dst, address, .. } => {
-                self.memory().and(self.reads(address, Type::I32)).and(self.writes(dst, op.ty()))
-            }
-            Inst::Store { op, address, value, .. } => {
-                self.memory().and(self.reads(address, Type::I32)).and(self.reads(value, op.ty()))
-            }
-            Inst::GlobalGet { dst, global } => {
-                self.writes(dst, item(&declared.globals, global.index(), "global")?.initial.ty())
-            }
-            Inst::GlobalSet { global, value } => {
-                self.reads(value, item(&declared.globals, global.index(), "global")?.initial.ty())
-            }
-            Inst::Ref { dst, method } => {
-                item(&declared.methods, method.index(), "method").and(self.writes(dst, Type::I32))
-            }
-            Inst::Builtin { op, items, dst, ref args } => {
-                for (&space, index) in op.names().iter().zip(items) {
-                    declared.item_name(space, index).ok_or_else(|| format!("there is no {space} number {index}"))?;
-                }
-                if op.mnemonic().starts_with("memory.") {
-                    self.memory()?;
-                }
-                if op == Builtin::TableCopy {
-                    let [to, from] = items.map(|table| declared.tables[table as usize].opaque);
-                    require(to || !from, "an opaque table cannot be copied to a table of methods")?;
-                }
-                self.reads_all(args, &[Type::I32; 3][..op.operands()])?;
-                self.writes_all(dst.as_slice(), if op.has_result() { &[Type::I32] } else { &[] })
-            }
-            Inst::Call(ref call) => {
-                let signature = match call.callee {
-                    Callee::Direct(method) => item(&declared.methods, method.index(), "method")?.signature,
-                    Callee::Indirect { table, index, signature } => {
-                        self.callable(table).and(self.reads(index, Type::I32)).map(|()| signature)?
-                    }
-                };
-                let signature = item(&declared.signatures, signature.index(), "signature")?;
-                self.reads_all(&call.args, &signature.params)?;
-                if call.is_tail() {
-                    require(signature.results == self.results, "a tail call must give this method's results")?;
-                    return self.writes_all(&call.dsts, &[]);
-                }
-                self.writes_all(&call.dsts, &signature.results)
-            }
-            Inst::Throw(ref throw) => {
-                self.tag(throw.tag)?;
-                self.reads_all(&throw.args, declared.thrown_types(throw.tag))
-            }
-            Inst::Catch(ref catch) => {
-                self.tag(catch.tag)?;
-                require(catch.tag.is_some() || catch.handler.is_none(), "`catch_all` passes nothing on")?;
-                self.writes_all(&catch.dsts, &declared.caught_types(catch.tag, catch.gives_reference))
-            }
-            Inst::BrIf { cond, .. } => self.reads(cond, Type::I32),
-            Inst::BrTable { index, ref targets } => {
-                require(!targets.is_empty(), "`br_table` needs a label").and(self.reads(index, Type::I32))
-            }
-            Inst::Ret { ref values } => self.reads_all(values, self.results),
-            Inst::Br { .. } | Inst::Unreachable => Ok(()),
+        });
+        if let Some((space, number)) = missing {
+            return Err(format!("there is no {space} number {number}"));
         }
+        for &dst in inst.defs() {
+            self.type_of(dst)?;
+        }
+        for &target in inst.targets() {
+            require((target as usize) < self.code.insts.len(), "this branches past the last instruction")?;
+        }
+        let has_its_memory = declared.memory.is_some() || !inst.effects().uses_memory();
+        require(has_its_memory, "the program has no memory: declare one, as in `memory 1`")
     }
 
-    fn vector(&self, op: VectorOp, args: &[Operand]) -> Checked {
-        self.reads_all(args, &op.operand_types().collect::<Vec<Type>>())?;
-        let immediate = V128::of_immediate(&args[op.inputs().len()..]).ok_or("a lane must be named by a constant")?;
-        require(op.accepts(immediate), "there is no such lane")
+    fn types(&self, inst: &Inst) -> Checked {
+        let mut checked = Ok(());
+        inst.for_each_typed(&self.scope, |operands, types| {
+            if let Err(problem) = self.reads_all(operands, types) {
+                checked = Err(problem);
+            }
+        });
+        checked?;
+        inst.with_result_types(&self.scope, |types| self.writes_all(inst.defs(), types))
     }
 
-    fn target(&self, target: Bci) -> Checked {
-        require((target as usize) < self.code.insts.len(), "this branches past the last instruction")
-    }
-
-    fn tag(&self, tag: Option<TagId>) -> Checked {
-        if let Some(tag) = tag {
-            item(&self.declared.tags, tag.index(), "tag")?;
+    /// The few rules that no description can state.
+    fn own_rules(&self, inst: &Inst) -> Checked {
+        let declared = self.scope.declared;
+        if let Inst::Vector { op, args, .. } = inst {
+            let lanes = V128::of_immediate(&args[op.inputs().len()..]).ok_or("a lane must be named by a constant")?;
+            require(op.accepts(lanes), "there is no such lane")?;
+        }
+        if let Inst::Builtin { op: Builtin::TableCopy, items, .. } = inst {
+            let [to, from] = items.map(|table| declared.tables[table as usize].opaque);
+            require(to || !from, "an opaque table cannot be copied to a table of methods")?;
+        }
+        if let Inst::Call(call) = inst {
+            if let Callee::Indirect { table, .. } = call.callee {
+                require(!declared.tables[table.index()].opaque, "an opaque table holds no methods to call")?;
+            }
+            let results = &declared.signature_of_callee(call.callee).results;
+            require(!call.is_tail() || results == self.scope.results, "a tail call must give this method's results")?;
+        }
+        if let Inst::Catch(catch) = inst {
+            require(catch.tag.is_some() || catch.handler.is_none(), "`catch_all` passes nothing on")?;
+        }
+        if let Inst::BrTable { targets, .. } = inst {
+            require(!targets.is_empty(), "`br_table` needs a label")?;
         }
         Ok(())
-    }
-
-    fn memory(&self) -> Checked {
-        require(self.declared.memory.is_some(), "the program has no memory: declare one, as in `memory 1`")
-    }
-
-    fn callable(&self, table: TableId) -> Checked {
-        require(
-            !item(&self.declared.tables, table.index(), "table")?.opaque,
-            "an opaque table holds no methods to call",
-        )
     }
 
     fn type_of(&self, reg: Reg) -> Checked<Type> {
@@ -283,10 +245,7 @@ impl Verifier<'_> {
         if found == expected { Ok(()) } else { Err(format!("expected {expected}, found {found}")) }
     }
 
-    fn writes(&self, dst: Reg, ty: Type) -> Checked {
-        self.reads(Operand::Reg(dst), ty)
-    }
-
+    #[inline]
     fn reads_all(&self, operands: &[Operand], types: &[Type]) -> Checked {
         if operands.len() != types.len() {
             return Err(format!("expected the operands ({}), found {}", Commas(types), operands.len()));
@@ -294,10 +253,11 @@ impl Verifier<'_> {
         operands.iter().zip(types).try_for_each(|(&operand, &ty)| self.reads(operand, ty))
     }
 
+    #[inline]
     fn writes_all(&self, dsts: &[Reg], types: &[Type]) -> Checked {
         if dsts.len() != types.len() {
             return Err(format!("expected registers for the results ({}), found {}", Commas(types), dsts.len()));
         }
-        dsts.iter().zip(types).try_for_each(|(&dst, &ty)| self.writes(dst, ty))
+        dsts.iter().zip(types).try_for_each(|(&dst, &ty)| self.reads(Operand::Reg(dst), ty))
     }
 }

@@ -102,8 +102,8 @@ fn words(graph: &Graph, inst: Inst) -> (&'static str, Vec<String>) {
         Op::GlobalSet(global) => ("global.set", named(&declared.globals[global.index()].name)),
         Op::Ref(target) => ("ref", named(&method(graph, target))),
         Op::Builtin { op, items } => {
-            let names = op.names().iter().zip(items).filter_map(|(&space, item)| declared.item_name(space, item));
-            (op.mnemonic(), names.map(printable).chain(args).collect())
+            let names = op.names().iter().zip(items).map(|(&space, item)| declared.item_name(space, item));
+            (op.mnemonic(), names.map(|name| printable(&name)).chain(args).collect())
         }
         Op::Call(callee) => ("call", vec![format!("{}({})", method(graph, callee), args.join(", "))]),
         Op::TableEntry(table) => ("table.entry", named(&declared.tables[table.index()].name)),

@@ -136,24 +136,17 @@ impl Request {
         Ok(())
     }
 
-    fn number(&self, index: u32, list: fn(&Numbering) -> &[u32]) -> u32 {
-        match &self.numbering {
-            Some(numbering) => list(numbering)[index as usize],
-            None => index,
-        }
-    }
-
     /// The id that the running program knows this method by.
     pub fn method_number(&self, method: MethodId) -> MethodId {
-        MethodId(self.number(method.0, |numbering| &numbering.methods))
+        MethodId(self.item_number(Space::Method, method.0))
     }
 
     pub(crate) fn signature_number(&self, signature: SignatureId) -> u32 {
-        self.number(signature.0, |numbering| &numbering.signatures)
+        self.item_number(Space::Signature, signature.0)
     }
 
     pub(crate) fn global_number(&self, global: GlobalId) -> GlobalId {
-        GlobalId(self.number(global.0, |numbering| &numbering.globals))
+        GlobalId(self.item_number(Space::Global, global.0))
     }
 
     pub(crate) fn table_number(&self, table: TableId) -> TableId {
@@ -161,14 +154,13 @@ impl Request {
     }
 
     pub(crate) fn tag_number(&self, tag: TagId) -> u32 {
-        self.number(tag.0, |numbering| &numbering.tags)
+        self.item_number(Space::Tag, tag.0)
     }
 
     pub(crate) fn item_number(&self, space: Space, index: u32) -> u32 {
-        match space {
-            Space::Table => self.number(index, |numbering| &numbering.tables),
-            Space::Data => self.number(index, |numbering| &numbering.data),
-            Space::Element => self.number(index, |numbering| &numbering.elements),
+        match &self.numbering {
+            Some(numbering) => numbering.of(space)[index as usize],
+            None => index,
         }
     }
 
@@ -191,6 +183,18 @@ impl Request {
 }
 
 impl Numbering {
+    pub fn of(&self, space: Space) -> &[u32] {
+        match space {
+            Space::Method => &self.methods,
+            Space::Signature => &self.signatures,
+            Space::Global => &self.globals,
+            Space::Table => &self.tables,
+            Space::Tag => &self.tags,
+            Space::Data => &self.data,
+            Space::Element => &self.elements,
+        }
+    }
+
     /// Whether it has a number for each item, and each number has its place in the context.
     fn fits(&self, declared: &Declarations) -> bool {
         let fits = |numbers: &[u32], items: usize, limit: usize| {

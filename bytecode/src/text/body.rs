@@ -3,10 +3,11 @@
 use super::items::{Names, Parser};
 use super::lexer::{Kind, Line, Token};
 use super::{literal, profile, vector};
+use crate::inst::Scope;
 use crate::types::Commas;
 use crate::{
-    Bci, BinaryOp, Builtin, Call, CallKind, Callee, Code, Error, Immediate, Inst, LoadOp, MethodId, Operand, Reg,
-    Space, StoreOp, TableId, Type, UnaryOp, VectorOp, suggestion,
+    Bci, BinaryOp, Call, CallKind, Callee, Code, Error, Immediate, Inst, MethodId, Operand, Reg, TableId, Type,
+    UnaryOp, VectorOp, suggestion,
 };
 
 pub(super) struct Body<'p, 'a> {
@@ -92,29 +93,9 @@ impl<'p, 'a> Body<'p, 'a> {
                 let operands = Box::new([self.operand(cond, Type::I32)?, self.operand(a, ty)?, self.operand(b, ty)?]);
                 Inst::Select { operands, dst: self.assign_one(word, dsts, ty)? }
             }
-            "global.get" | "global.set" => {
-                let global = self.file.globals.find(line.next(), "global")?;
-                let ty = self.file.declared.globals[global.index()].initial.ty();
-                if word.text == "global.get" {
-                    Inst::GlobalGet { global, dst: self.assign_one(word, dsts, ty)? }
-                } else {
-                    line.expect(",")?;
-                    Inst::GlobalSet { global, value: self.operand(line.next(), ty)? }
-                }
-            }
-            "ref" => Inst::Ref { method: self.file.method(line.next())?, dst: self.assign_one(word, dsts, Type::I32)? },
             "call" | "call_indirect" | "return_call" | "return_call_indirect" => self.call(word, line, dsts)?,
             "throw" | "throw_ref" => self.throw(word, line)?,
             "catch" | "catch_ref" | "catch_all" | "catch_all_ref" => self.catch(word, line, dsts)?,
-            "br" => Inst::Br { target: self.label(line.next())? },
-            "br_if" | "br_unless" => {
-                let [cond, label] = operands(word, line)?;
-                Inst::BrIf {
-                    cond: self.operand(cond, Type::I32)?,
-                    when: word.text == "br_if",
-                    target: self.label(label)?,
-                }
-            }
             "br_table" => {
                 let index = self.operand(line.next(), Type::I32)?;
                 line.expect(",")?;
@@ -123,8 +104,10 @@ impl<'p, 'a> Body<'p, 'a> {
             "ret" => {
                 Inst::Ret { values: self.operands(word, &line.rest(|line| Ok(line.next()))?, &self.results)?.into() }
             }
-            "unreachable" => Inst::Unreachable,
-            _ => self.table_inst(word, line, dsts, hint)?,
+            mnemonic => match Inst::blanks().iter().find(|blank| blank.mnemonic() == mnemonic) {
+                Some(blank) => self.regular(blank.clone(), word, line, dsts)?,
+                None => self.arithmetic(word, line, dsts, hint)?,
+            },
         };
         if inst.defs().is_empty() && !dsts.is_empty() {
             return Err(word.error(format!("`{}` has no result", word.text)));
@@ -132,26 +115,52 @@ impl<'p, 'a> Body<'p, 'a> {
         Ok(inst)
     }
 
-    /// An instruction from the instruction table.
-    fn table_inst(
+    /// Fills in a blank instruction from `ITEMS, OPERANDS, TARGETS`.
+    fn regular(
+        &mut self,
+        mut inst: Inst,
+        word: Token,
+        line: &mut Line<'a>,
+        dsts: &[Destination<'a>],
+    ) -> Result<Inst, Error> {
+        let items = inst.items_mut().len();
+        let operands = inst.operands_mut().len();
+        let mut places = 0..;
+        let tokens = line.rest(|line| match (places.next() == Some(items), inst.offset_mut()) {
+            (true, Some(offset)) => self.address(line, offset),
+            _ => Ok(line.next()),
+        })?;
+        check_count(word, line, tokens.len(), items + operands + inst.targets().len())?;
+        let (names, rest) = tokens.split_at(items);
+        let (values, labels) = rest.split_at(operands);
+
+        for ((space, number), &name) in inst.items_mut().into_iter().zip(names) {
+            *number = self.file.item(space, name)?;
+        }
+        let scope = Scope { declared: &self.file.declared, regs: &self.code.regs, results: &self.results };
+        let result_types = inst.with_result_types(&scope, <[Type]>::to_vec);
+        let mut types = Vec::new();
+        inst.for_each_typed(&scope, |_, more| types.extend_from_slice(more));
+        for ((operand, &value), ty) in inst.operands_mut().into_iter().zip(values).zip(types) {
+            *operand = self.operand(value, ty)?;
+        }
+        for (target, &label) in inst.targets_mut().iter_mut().zip(labels) {
+            *target = self.label(label)?;
+        }
+        if !result_types.is_empty() {
+            inst.defs_mut().copy_from_slice(&self.assign(word, dsts, &result_types)?);
+        }
+        Ok(inst)
+    }
+
+    /// A unary, binary or vector operation.
+    fn arithmetic(
         &mut self,
         word: Token<'a>,
         line: &mut Line<'a>,
         dsts: &[Destination<'a>],
         hint: Option<Type>,
     ) -> Result<Inst, Error> {
-        if let Some(&op) = LoadOp::ALL.iter().find(|op| op.mnemonic() == word.text) {
-            let (address, offset) = self.address(line)?;
-            return Ok(Inst::Load { op, address, offset, dst: self.assign_one(word, dsts, op.ty())? });
-        }
-        if let Some(&op) = StoreOp::ALL.iter().find(|op| op.mnemonic() == word.text) {
-            let (address, offset) = self.address(line)?;
-            line.expect(",")?;
-            return Ok(Inst::Store { op, address, offset, value: self.operand(line.next(), op.ty())? });
-        }
-        if let Some(&op) = Builtin::ALL.iter().find(|op| op.mnemonic() == word.text) {
-            return self.builtin(op, word, line, dsts);
-        }
         if let Some(&op) = VectorOp::ALL.iter().find(|op| op.mnemonic() == word.text) {
             return self.vector(op, word, line, dsts);
         }
@@ -212,29 +221,6 @@ impl<'p, 'a> Body<'p, 'a> {
         Ok(Inst::Vector { op, args: args.into(), dst: self.assign_one(word, dsts, op.result().ty())? })
     }
 
-    fn builtin(
-        &mut self,
-        op: Builtin,
-        word: Token,
-        line: &mut Line<'a>,
-        dsts: &[Destination<'a>],
-    ) -> Result<Inst, Error> {
-        let tokens = line.rest(|line| Ok(line.next()))?;
-        let (names, values) =
-            tokens.split_at_checked(op.names().len()).ok_or_else(|| line.peek().unexpected("a name"))?;
-        let mut items = [0; 2];
-        for ((item, space), &name) in items.iter_mut().zip(op.names()).zip(names) {
-            *item = match space {
-                Space::Table => self.file.tables.find(name, "table")?,
-                Space::Data => self.file.data.find(name, "data segment")?,
-                Space::Element => self.file.elements.find(name, "element segment")?,
-            };
-        }
-        let args = self.operands(word, values, &[Type::I32; 3][..op.operands()])?.into();
-        let dst = op.has_result().then(|| self.assign_one(word, dsts, Type::I32)).transpose()?;
-        Ok(Inst::Builtin { op, items, dst, args })
-    }
-
     /// `call NAME(ARGS)` or `call_indirect TABLE[INDEX](ARGS) as TYPE`, and then perhaps `catch LABEL`; or a tail call.
     fn call(&mut self, word: Token, line: &mut Line<'a>, dsts: &[Destination<'a>]) -> Result<Inst, Error> {
         let name = line.next();
@@ -258,25 +244,25 @@ impl<'p, 'a> Body<'p, 'a> {
         if word.text.starts_with("return_") {
             return Ok(Inst::Call(Box::new(Call { callee, args, dsts: Vec::new(), kind: CallKind::Tail })));
         }
-        let kind = self.handler("catch", line)?.map_or(CallKind::Plain, CallKind::Handled);
+        let kind = self.handler("catch", line)?.into();
         let dsts = self.assign(name, dsts, &signature.results)?;
         Ok(Inst::Call(Box::new(Call { callee, args, dsts, kind })))
     }
 
-    /// `[BASE]` or `[BASE + OFFSET]`
-    fn address(&self, line: &mut Line) -> Result<(Operand, u32), Error> {
+    /// `[BASE]` or `[BASE + OFFSET]`. Returns the base.
+    fn address(&self, line: &mut Line<'a>, offset: &mut u32) -> Result<Token<'a>, Error> {
         line.expect("[")?;
-        let base = self.operand(line.next(), Type::I32)?;
-        let mut offset = 0;
+        let base = line.next();
+        self.operand(base, Type::I32)?;
         if line.eat("+") {
             let token = line.next();
             self.check_is_no_register(token, "an offset", "add it to the address on a line above")?;
-            offset = self.file.count(token)?;
+            *offset = self.file.count(token)?;
         }
         if !line.eat("]") {
             return Err(line.peek().unexpected("`]`, as in `[address]` or `[address + 8]`"));
         }
-        Ok((base, offset))
+        Ok(base)
     }
 
     /// For a place where `what` must be a constant.
@@ -389,8 +375,17 @@ fn advice(word: Token, next: Token) -> String {
 /// Exactly `N` tokens with commas between them.
 fn operands<'a, const N: usize>(owner: Token, line: &mut Line<'a>) -> Result<[Token<'a>; N], Error> {
     let tokens = line.rest(|line| Ok(line.next()))?;
-    if !line.at_end() {
+    check_count(owner, line, tokens.len(), N)?;
+    Ok(std::array::from_fn(|index| tokens[index]))
+}
+
+/// For a list that has just been read from `line`.
+fn check_count(owner: Token, line: &Line, found: usize, expected: usize) -> Result<(), Error> {
+    if found < expected && !line.at_end() {
         return Err(line.peek().unexpected("`,`"));
     }
-    tokens.try_into().map_err(|_| owner.error(format!("`{}` takes {N} operand(s)", owner.text)))
+    if found != expected {
+        return Err(owner.error(format!("`{}` takes {expected} operand(s)", owner.text)));
+    }
+    Ok(())
 }

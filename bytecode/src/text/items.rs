@@ -4,7 +4,8 @@ use super::lexer::{Kind, Line, Token};
 use super::{VERSION, literal, vector};
 use crate::{
     Data, Declarations, Element, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits, Method, MethodId, Parts,
-    Signature, SignatureId, StandardHost, Table, TableId, Tag, TagId, Type, V128, Value, limits, suggestion, verify,
+    Signature, SignatureId, Space, StandardHost, Table, TableId, Tag, TagId, Type, V128, Value, limits, suggestion,
+    verify,
 };
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -281,6 +282,19 @@ impl<'a> Parser<'a> {
             self.declared.methods.push(Method { name: name.into(), signature, import });
         }
         self.methods.find(token, "method")
+    }
+
+    /// The number of the item that has this name.
+    pub fn item(&mut self, space: Space, name: Token<'a>) -> Result<u32, Error> {
+        Ok(match space {
+            Space::Method => self.method(name)?.0,
+            Space::Signature => self.types.find(name, "type")?.0,
+            Space::Global => self.globals.find(name, "global")?.0,
+            Space::Table => self.tables.find(name, "table")?,
+            Space::Tag => self.tags.find(name, "tag")?.0,
+            Space::Data => self.data.find(name, "data segment")?,
+            Space::Element => self.elements.find(name, "element segment")?,
+        })
     }
 
     pub fn has_method(&self, token: Token) -> bool {

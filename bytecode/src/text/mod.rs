@@ -16,7 +16,7 @@ mod vector;
 
 pub use file::{Checked, check, parse};
 pub use literal::parse_value;
-pub use printer::{CodePrinter, print};
+pub use printer::{CodePrinter, print, show_address};
 pub use problems::MOST_REPORTED;
 pub use slice::Slice;
 pub use vector::{parse_argument, show_values};

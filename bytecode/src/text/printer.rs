@@ -141,13 +141,6 @@ impl<'a> CodePrinter<'a> {
         })
     }
 
-    fn address(self, base: Operand, offset: u32) -> impl Display {
-        from_fn(move |f| match offset {
-            0 => write!(f, "[{}]", self.operand(base)),
-            _ => write!(f, "[{} + {offset}]", self.operand(base)),
-        })
-    }
-
     pub fn inst(self, inst: &'a Inst) -> impl Display {
         from_fn(move |f| {
             if !inst.defs().is_empty() {
@@ -165,67 +158,57 @@ impl<'a> CodePrinter<'a> {
         })
     }
 
-    fn vector_operands(self, f: &mut Formatter, op: VectorOp, args: &'a [Operand]) -> fmt::Result {
-        if op.immediate() != Immediate::Literal {
-            return write!(f, " {}", self.operands(args));
-        }
-        let (inputs, immediate) = args.split_at(op.inputs().len());
-        let literal = op.show_literal(V128::of_immediate(immediate).unwrap_or_default());
-        if inputs.is_empty() { literal.fmt(f) } else { write!(f, " {}, {literal}", self.operands(inputs)) }
-    }
-
     fn after_mnemonic(self, f: &mut Formatter, inst: &'a Inst) -> fmt::Result {
         let declared = self.declared;
-        let global = |id: GlobalId| Name(&declared.globals[id.index()].name);
-        let tag = |id: TagId| Name(&declared.tags[id.index()].name);
         match *inst {
             Inst::Move { src, .. } => self.operand(src).fmt(f),
             // Without a register among the operands, only a suffix can give their type.
             Inst::Unary { a: Operand::Const(a), .. } => write!(f, ".{} {a}", a.ty()),
             Inst::Binary { a: Operand::Const(a), b: Operand::Const(b), .. } => write!(f, ".{} {a}, {b}", a.ty()),
-            Inst::Unary { a, .. } => write!(f, " {}", self.operand(a)),
-            Inst::Binary { a, b, .. } => write!(f, " {}, {}", self.operand(a), self.operand(b)),
-            Inst::Vector { op, ref args, .. } => self.vector_operands(f, op, args),
-            Inst::Select { ref operands, .. } => write!(f, " {}", self.operands(&operands[..])),
-            Inst::Load { address, offset, .. } => write!(f, " {}", self.address(address, offset)),
-            Inst::Store { address, offset, value, .. } => {
-                write!(f, " {}, {}", self.address(address, offset), self.operand(value))
-            }
-            Inst::GlobalGet { global: id, .. } => write!(f, " {}", global(id)),
-            Inst::GlobalSet { global: id, value } => write!(f, " {}, {}", global(id), self.operand(value)),
-            Inst::Ref { method, .. } => write!(f, " {}", Name(&declared.method(method).name)),
-            Inst::Builtin { op, items, ref args, .. } => {
-                let names = op.names().iter().zip(items).filter_map(|(&space, item)| declared.item_name(space, item));
-                let names = names.map(|name| Name(name).to_string());
-                let all: Vec<String> = names.chain(args.iter().map(|&arg| self.operand(arg).to_string())).collect();
-                write!(f, "{}{}", if all.is_empty() { "" } else { " " }, all.join(", "))
+            Inst::Vector { op, ref args, .. } if op.immediate() == Immediate::Literal => {
+                let (inputs, immediate) = args.split_at(op.inputs().len());
+                let literal = op.show_literal(V128::of_immediate(immediate).unwrap_or_default());
+                if inputs.is_empty() { literal.fmt(f) } else { write!(f, " {}, {literal}", self.operands(inputs)) }
             }
             Inst::Call(ref call) => match call.callee {
                 Callee::Direct(method) => {
                     write!(f, " {}({})", Name(&declared.method(method).name), self.operands(&call.args))
                 }
                 Callee::Indirect { table, index, signature } => {
-                    let (table, index) = (Name(&declared.tables[table.index()].name), self.operand(index));
-                    write!(f, " {table}[{index}]({}) as sig{}", self.operands(&call.args), signature.0)
+                    let table = Name(&declared.tables[table.index()].name);
+                    write!(f, " {table}[{}]({}) as sig{}", self.operand(index), self.operands(&call.args), signature.0)
                 }
             },
-            Inst::Throw(ref throw) => match throw.tag {
-                Some(id) => write!(f, " {}({})", tag(id), self.operands(&throw.args)),
-                None => write!(f, " {}", self.operands(&throw.args)),
-            },
-            Inst::Catch(ref catch) => match catch.tag {
-                Some(id) => write!(f, " {}", tag(id)),
-                None => Ok(()),
-            },
-            Inst::Br { target } => write!(f, " {}", self.label(target)),
-            Inst::BrIf { cond, target, .. } => write!(f, " {}, {}", self.operand(cond), self.label(target)),
-            Inst::BrTable { index, ref targets } => {
-                write!(f, " {}, {}", self.operand(index), Commas(targets.iter().map(|&target| self.label(target))))
+            Inst::Throw(ref throw) if let Some(tag) = throw.tag => {
+                write!(f, " {}({})", Name(&declared.tags[tag.index()].name), self.operands(&throw.args))
             }
-            Inst::Ret { ref values } if !values.is_empty() => write!(f, " {}", self.operands(values)),
-            Inst::Ret { .. } | Inst::Unreachable => Ok(()),
+            _ => self.regular(f, inst),
         }
     }
+
+    /// `ITEMS, OPERANDS, TARGETS`, as the instruction's description gives them.
+    fn regular(self, f: &mut Formatter, inst: &Inst) -> fmt::Result {
+        let mut separator = " ";
+        let mut written = Ok(());
+        let mut put = |word: &dyn Display| {
+            written = written.and_then(|()| write!(f, "{separator}{word}"));
+            separator = ", ";
+        };
+        inst.for_each_item(|space, number| put(&Name(&self.declared.item_name(space, number))));
+        let mut offset = inst.offset();
+        inst.for_each_operand(|operand| match offset.take() {
+            Some(offset) => put(&show_address(self.operand(operand), offset)),
+            None => put(&self.operand(operand)),
+        });
+        if inst.handler().is_none() {
+            inst.targets().iter().for_each(|&target| put(&self.label(target)));
+        }
+        written
+    }
+}
+
+pub fn show_address(base: impl Display, offset: u32) -> impl Display {
+    from_fn(move |f| if offset == 0 { write!(f, "[{base}]") } else { write!(f, "[{base} + {offset}]") })
 }
 
 impl Display for CodePrinter<'_> {

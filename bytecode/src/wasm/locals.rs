@@ -35,7 +35,7 @@ impl LocalNames {
                 names[*index as usize].clone_from(name);
             }
         }
-        let mut taken: HashSet<String> = Inst::mnemonics_without_operands().map(String::from).into();
+        let mut taken: HashSet<String> = Inst::mnemonics_without_operands().iter().map(|&name| name.into()).collect();
         for (index, name) in names.iter_mut().enumerate() {
             if name.is_empty() {
                 *name = format!("r{index}");

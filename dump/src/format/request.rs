@@ -8,7 +8,7 @@ use super::options::{options_node, read_options};
 use super::version1;
 use reprise_bytecode::profile::{Count, Counted, FrozenProfile, Key};
 use reprise_bytecode::text::{self, Slice};
-use reprise_bytecode::{MethodId, Program};
+use reprise_bytecode::{MethodId, Program, Space};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Architecture, Marks, Numbering, Oversized, Request, Snapshot, Target, Unit};
 use std::fmt::Display;
@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub fn request_node(request: &Request, defaults: &Options) -> Node {
     let code = request.units.iter().map(|unit| (unit.method, &**unit.code)).collect();
     let slice = Slice::new(&request.declarations, code, &request.profiled_targets());
-    let methods: Vec<MethodId> = slice.methods.iter().copied().collect();
+    let methods: Vec<MethodId> = slice.numbers(Space::Method).into_iter().map(MethodId).collect();
     let mut node = Node::new("request")
         .with_method(Some(&request.name()))
         .with("level", request.level)
@@ -38,7 +38,7 @@ pub fn request_node(request: &Request, defaults: &Options) -> Node {
         node.children.push(child.with_some("miscompile", unit.marks.miscompile).children(counts));
     }
     for callee in &request.oversized {
-        if slice.methods.contains(&callee.method) {
+        if slice.numbers(Space::Method).contains(&callee.method.0) {
             let child = method_node("oversized", callee.method, request, &slice);
             node.children.push(child.with("leastSize", callee.least_size));
         }
@@ -50,7 +50,7 @@ pub fn request_node(request: &Request, defaults: &Options) -> Node {
 
 /// An element that names one of the slice's methods.
 fn method_node(name: &str, method: MethodId, request: &Request, slice: &Slice) -> Node {
-    let index = slice.methods.range(..method).count();
+    let index = slice.numbers(Space::Method).partition_point(|&other| other < method.0);
     Node::new(name).with("index", index).with_method(Some(&request.declarations.display_name(method)))
 }
 
@@ -70,22 +70,18 @@ fn count_node(count: &Count, methods: &[MethodId]) -> Node {
 
 /// `outer` is the numbering of a request that was itself read from a slice.
 fn numbering_node(slice: &Slice, outer: Option<&Numbering>) -> Node {
+    let numbers = |space| {
+        let indices = slice.numbers(space).into_iter();
+        spaced(indices.map(|index| outer.map_or(index, |outer| outer.of(space)[index as usize])))
+    };
     Node::new("numbering")
-        .with("methods", numbers(slice.methods.iter().map(|id| id.0), outer.map(|outer| &outer.methods)))
-        .with("signatures", numbers(slice.signatures.iter().map(|id| id.0), outer.map(|outer| &outer.signatures)))
-        .with("globals", numbers(slice.globals.iter().map(|id| id.0), outer.map(|outer| &outer.globals)))
-        .with("tables", numbers(slice.tables.iter().map(|id| id.0), outer.map(|outer| &outer.tables)))
-        .with("tags", numbers(slice.tags.iter().map(|id| id.0), outer.map(|outer| &outer.tags)))
-        .with("data", numbers(slice.data.iter().copied(), outer.map(|outer| &outer.data)))
-        .with("elements", numbers(slice.elements.iter().copied(), outer.map(|outer| &outer.elements)))
-}
-
-/// The numbers that items have in the whole program.
-fn numbers(indices: impl Iterator<Item = u32>, outer: Option<&Vec<u32>>) -> String {
-    match outer {
-        Some(outer) => spaced(indices.map(|index| outer[index as usize])),
-        None => spaced(indices),
-    }
+        .with("methods", numbers(Space::Method))
+        .with("signatures", numbers(Space::Signature))
+        .with("globals", numbers(Space::Global))
+        .with("tables", numbers(Space::Table))
+        .with("tags", numbers(Space::Tag))
+        .with("data", numbers(Space::Data))
+        .with("elements", numbers(Space::Element))
 }
 
 /// The reverse of [`request_node`]. The program is the slice, which the request's ids refer to.

@@ -129,7 +129,7 @@ impl Translator<'_> {
         let label = self.new_label();
         self.bind(label);
         for at in waiting.drain(..) {
-            self.code.insts[at].set_handler(label);
+            self.code.insts[at].set_handler(Some(label));
         }
         if tag.is_some() {
             waiting.push(self.code.insts.len());

@@ -215,7 +215,7 @@ impl Translator<'_> {
         let src = self.pop();
         if self.pending[local.index()] > 0 {
             self.settle();
-        } else if was_just_made && let Some(dst) = self.code.insts.last_mut().and_then(Inst::def_mut) {
+        } else if was_just_made && let Some([dst]) = self.code.insts.last_mut().map(Inst::defs_mut) {
             // The instruction that made the value can write the local itself.
             *dst = local;
             return;

@@ -149,6 +149,7 @@ fn visit_line(line: &mut Line, visit: Visit) {
                     Space::Table => Kind::Table,
                     Space::Data => Kind::Data,
                     Space::Element => Kind::Element,
+                    Space::Method | Space::Signature | Space::Global | Space::Tag => continue,
                 };
                 visit(kind, item);
             }
