@@ -8,11 +8,10 @@ use std::sync::atomic::AtomicU64;
 pub enum Helper {
     /// `(operands.., items..)`, the items in the last two registers.
     Builtin(Builtin),
-    /// `(method, counter) -> OSR entry or 0`: a counter of the profile has come round. A baseline body gets the
-    /// counter back if it is to leave its loop.
+    /// `(method, counter) -> OSR entry or 0`: a counter of the profile has come round in the interpreter.
     Tick,
     /// `(exit) -> result`: a guard failed. The live values are in `transfer`.
-    /// From a baseline body, which has no guards, `(counter of a back edge, slots) -> result`.
+    /// From a baseline body, which has no guards, `(bci to go on at, slots) -> result`.
     Deopt,
     /// `(method)`, with the arguments in `transfer`.
     MethodEnter,
@@ -35,14 +34,21 @@ pub enum Helper {
     Unary,
     /// `(row, a, b) -> result`, likewise.
     Binary,
+    /// `(row)`, likewise. Each operand has two transfer slots, and the result comes in the first two.
+    Vector,
+    /// `(method, counter) -> STAY, or the header of a loop to leave at`: a counter has come round in a baseline body.
+    BaselineTick,
 }
+
+/// From [`Helper::BaselineTick`].
+pub const STAY: u32 = u32::MAX;
 
 /// For [`Helper::Catch`].
 pub const ANY_TAG: u32 = u32::MAX;
 
 impl Helper {
     /// In the order of their slots, so a new one comes last.
-    const OTHERS: [Helper; 12] = [
+    const OTHERS: [Helper; 14] = [
         Helper::Tick,
         Helper::Deopt,
         Helper::MethodEnter,
@@ -55,6 +61,8 @@ impl Helper {
         Helper::Catch,
         Helper::Unary,
         Helper::Binary,
+        Helper::Vector,
+        Helper::BaselineTick,
     ];
 
     pub fn all() -> impl Iterator<Item = Helper> {
@@ -65,14 +73,14 @@ impl Helper {
     pub fn name(self) -> &'static str {
         match self {
             Helper::Builtin(op) => op.mnemonic(),
-            Helper::Tick => "vm.tick",
+            Helper::Tick | Helper::BaselineTick => "vm.tick",
             Helper::Deopt => "vm.deopt",
             Helper::MethodEnter => "vm.method_enter",
             Helper::MethodExit | Helper::MethodReplaced => "vm.method_exit",
             Helper::InterpFault | Helper::Strike => "vm.fault",
             Helper::Throw | Helper::ThrowRef => "vm.throw",
             Helper::Catch => "vm.catch",
-            Helper::Unary | Helper::Binary => "vm.evaluate",
+            Helper::Unary | Helper::Binary | Helper::Vector => "vm.evaluate",
         }
     }
 }

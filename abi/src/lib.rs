@@ -25,7 +25,7 @@ mod profile;
 mod record;
 mod trap;
 
-pub use cell::{ANY_TAG, Cell, Helper, Slot};
+pub use cell::{ANY_TAG, Cell, Helper, STAY, Slot};
 pub use context::{Context, Ctx, FIXED_CONTEXT, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
 pub use image::{BodyOrigin, BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
 pub use log::{GuardReason, JitEvent, JitEventKind, LogHeader, LogRecord, RefusalReason};

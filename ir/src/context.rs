@@ -21,8 +21,8 @@ pub struct Pass {
 /// The bodies that a pass is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runs {
+    /// In every body that has an IR, which a baseline body has not.
     Always,
-    InProfilingBodies,
     /// Unless they are compiled frugally.
     InHotBodies,
 }
@@ -30,8 +30,7 @@ pub enum Runs {
 impl Runs {
     pub fn at(self, level: Level) -> bool {
         match self {
-            Runs::Always => true,
-            Runs::InProfilingBodies => level == Level::Profiling,
+            Runs::Always => level != Level::Profiling,
             Runs::InHotBodies => level == Level::Hot,
         }
     }

@@ -85,12 +85,6 @@ pub enum Probe {
     Exit { method: MethodId, traced: bool },
     /// `()`: likewise for an exit by a tail call.
     Replaced { method: MethodId, traced: bool },
-    /// `()`: counts a call in the profile, and tells the runtime once in `period` calls.
-    CountCall { period: u32 },
-    /// `(index)`: adds one to the profile's counter `first + index`.
-    CountEdge { first: u32 },
-    /// `(reference)`: notes the target of the indirect call whose counters begin at `first`.
-    CountTarget { first: u32 },
     /// `()`: adds to the count of operations that `vm compare` reads.
     CountOperations(u32),
     /// `()`: gives 1 once in `period` times, and else 0.
@@ -178,8 +172,7 @@ impl Op {
             Op::Probe(Probe::Exit { method, .. }) => Types::from_slice(&declared.signature(method).results),
             Op::Return => Types::from_slice(&declared.signature(root).results),
             Op::Load { .. } | Op::TableEntry(_) | Op::Branch { .. } | Op::Switch => smallvec![Type::I32],
-            Op::Probe(Probe::CountEdge { .. } | Probe::CountTarget { .. }) => smallvec![Type::I32],
-            Op::Probe(Probe::CountCall { .. } | Probe::CountOperations(_)) => Types::new(),
+            Op::Probe(Probe::CountOperations(_)) => Types::new(),
             Op::Probe(Probe::StressDue { .. } | Probe::Crash(_)) => Types::new(),
             Op::GlobalGet(_) | Op::Ref(_) | Op::OsrGet { .. } | Op::SlotGet { .. } => Types::new(),
             Op::Catch { .. } | Op::Probe(Probe::Replaced { .. }) => Types::new(),

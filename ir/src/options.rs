@@ -54,8 +54,6 @@ crate::settings! {
         select_share: u32 = 25,
         /// The most instructions, the selects among them, that may take the place of a branch.
         select_size: u32 = 8,
-        /// A profiling body reports to the runtime once in this many calls.
-        profiling_period: u32 = 256,
         /// If not zero, every guard is placed that can be, and one check in this many fails without need.
         stress: u32 = 0,
     }

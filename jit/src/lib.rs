@@ -12,12 +12,13 @@
 //! ```
 //!
 //! Begin with `pipeline`. All that is decided about a body is decided by the passes of `reprise_ir`.
-//! Most profiling bodies take a short cut instead: `baseline` goes from bytecode straight to machine code.
+//! Profiling bodies take a short cut instead: `baseline` goes from bytecode straight to machine code.
 //!
 //! A *pass* rewrites an IR, ours or Cranelift's. A [`Phase`] is a stretch of time that a crash is put down to: one of our
 //! passes, or a part of what follows them. A [`Stage`] is a listing in a trace.
 
 mod arch;
+mod assembler;
 mod backend;
 mod backend_log;
 mod baseline;
@@ -43,7 +44,6 @@ pub mod tuning;
 
 pub use arch::{Architecture, AsmLine, Target};
 pub use backend_log::claim_logger;
-pub use baseline::{is_baseline, suits_baseline};
 pub use body::{Body, Exit, FrameState, code_hash};
 pub use build_name::{build, sources};
 pub use error::Error;

@@ -1,7 +1,7 @@
 //! The table of contents of the compiler: its phases, in the one order that they have, traced or not.
 
 use crate::backend;
-use crate::baseline::{self, is_baseline};
+use crate::baseline;
 use crate::body::{Body, Exit};
 use crate::error::Error;
 use crate::live_ranges;
@@ -23,7 +23,7 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     let _compiling = Compiling::begin(request);
     let observer = &mut Observer::new(request, trace);
     observer.begin();
-    let body = if is_baseline(request) {
+    let body = if request.is_baseline() {
         observer.enter(Phase::Baseline);
         baseline::compile(request)
     } else {

@@ -1,7 +1,6 @@
 //! The first phases of a compilation alone, for the tools. No injected fault crashes these.
 
 use crate::backend;
-use crate::baseline::is_baseline;
 use crate::body::Exit;
 use crate::error::Error;
 use crate::explain::{self, Decision};
@@ -28,7 +27,7 @@ pub fn preview(request: &Request, trace: &mut dyn Trace) -> Preview {
 
 /// The decisions that a compilation of `request` makes.
 pub fn decisions(request: &Request) -> Vec<Decision> {
-    if is_baseline(request) {
+    if request.is_baseline() {
         return Vec::new();
     }
     preview(request, &mut NoTrace).decisions

@@ -73,6 +73,11 @@ impl Request {
         &self.units[0]
     }
 
+    /// Whether the baseline compiler makes its body.
+    pub fn is_baseline(&self) -> bool {
+        self.level == Level::Profiling
+    }
+
     pub fn unit(&self, method: MethodId) -> Option<&Unit> {
         self.units.iter().find(|unit| unit.method == method)
     }

@@ -20,8 +20,8 @@ pub struct Options {
 reprise_ir::settings! {
     /// The options for all that comes after our passes.
     BackendOptions {
-        /// Whether profiling bodies come from the baseline compiler where it can make them, or all from Cranelift.
-        baseline: bool = true,
+        /// A baseline body reports to the runtime once in this many calls or trips round a loop.
+        profiling_period: u32 = 256,
         /// Whether Cranelift's optimiser runs: `speed` or `none`.
         opt_level: OptLevel = OptLevel::Speed,
         /// The register allocator: `backtracking` or `single-pass`.

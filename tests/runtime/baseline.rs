@@ -1,4 +1,4 @@
-//! The baseline tier: its way up to hot code and back, its dumps, and what it leaves to Cranelift.
+//! The baseline tier: its way up to hot code and back, and its dumps.
 
 use crate::common::Sandbox;
 use libc::SIGSEGV;
@@ -31,16 +31,29 @@ fn a_dump_recompiles_baseline_bodies_to_the_same_bytes() {
 }
 
 #[test]
-fn a_method_that_is_observed_is_left_to_cranelift() {
-    assert_eq!(stats("programs/fib.bc -- 20")("baseline_bodies"), 1);
-    for flags in ["-O baseline=false", "-O count-operations=true", "--trace-methods Fib.fib", "--stress"] {
-        assert_eq!(stats(&format!("programs/fib.bc {flags} -- 20"))("baseline_bodies"), 0, "{flags}");
+fn every_method_goes_through_baseline_code() {
+    for flags in ["", "-O count-operations=true", "--trace-methods Fib.fib", "--crash-in regalloc:main"] {
+        assert_eq!(stats(&format!("programs/fib.bc {flags} -- 18"))("baseline_bodies"), 1, "{flags}");
+    }
+    for program in ["vectors", "exceptions", "tail-calls"] {
+        let stats = stats(&format!("programs/{program}.bc -O baseline-heat=0,baseline-heat-per-size=0,tick-period=1"));
+        assert!(stats("baseline_bodies") > 0, "{program}");
+        assert_eq!(stats("profiling_bodies"), stats("baseline_bodies"), "{program}");
+    }
+    for flags in ["-O baseline=false", "--stress"] {
+        assert_eq!(stats(&format!("programs/fib.bc {flags} -- 20"))("profiling_bodies"), 0, "{flags}");
     }
 }
 
 #[test]
-fn the_choice_of_compiler_cannot_depend_on_a_compilations_number() {
-    for option in ["baseline=false,phase=startup", "compilation=1,count-operations=true"] {
-        Sandbox::new().vm(&format!("run programs/fib.bc -O {option}")).exits(2).says("all bodies of a method");
-    }
+fn a_planted_crash_leaves_the_way_up_the_tiers_as_it_is() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.vm("run programs/fib.bc --sync --verbose --crash-in Fib.fib");
+    run.dies_by(SIGSEGV).says("bytes, baseline in").says("recompiled Fib.fib (profiling): identical");
+}
+
+#[test]
+fn hot_calls_hastens_the_hot_body() {
+    assert_eq!(stats("programs/fib.bc -- 15")("hot_bodies"), 0);
+    assert_eq!(stats("programs/fib.bc -O hot-calls=100 -- 15")("hot_bodies"), 1);
 }

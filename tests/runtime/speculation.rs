@@ -30,7 +30,7 @@ again:
 
 #[test]
 fn a_profile_knows_when_two_targets_have_shared_a_way() {
-    let by_interpreter = "-O baseline=false,profiling-size=0";
+    let by_interpreter = "-O baseline=false";
     let by_cranelift = "--compile-only pick -O baseline=false,tick-period=1,compile-heat=0,compile-heat-per-size=0";
     let by_baseline = "--compile-only pick -O tick-period=1,baseline-heat=0,baseline-heat-per-size=0";
     for flags in [by_interpreter, by_cranelift, by_baseline] {
@@ -135,7 +135,7 @@ fn new_cases(trips: u32, calls: u32) -> String {
 #[test]
 fn an_invalid_body_that_nothing_can_replace_is_retired() {
     for (trips, calls) in [(100_000, 1), (1, 50_000)] {
-        for no_more_bodies in ["code-cache=8", "compile-limit=2", "compile-limit=1,baseline=false,profiling-size=0"] {
+        for no_more_bodies in ["code-cache=8", "compile-limit=2", "compile-limit=1,baseline=false"] {
             let sandbox = Sandbox::new();
             let expected = sandbox.write("p.bc", new_cases(trips, calls)).vm("run p.bc --tier interp").exits(0).stdout;
             let flags = format!("--sync --verbose --compile-only f -O {no_more_bodies} --stats s.json");

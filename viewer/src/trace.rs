@@ -128,7 +128,9 @@ impl<'a> PassTrace<'a> {
     }
 }
 
-/// Whether the compilation went from bytecode straight to machine code. The compiler of version 1 never did.
+/// Whether the compilation went from bytecode straight to machine code. In dumps of versions 1 and 2, a profiling body
+/// may be Cranelift's.
 pub fn is_baseline(compilation: &Compilation, record: &Record) -> bool {
-    !record.is_version_1() && reprise_jit::is_baseline(&compilation.request)
+    let recorded = record.recompilation.map(PassTrace::recorded).unwrap_or_default();
+    compilation.request.is_baseline() && !record.is_version_1() && recorded.text(Stage::Ir(BUILD)).is_none()
 }

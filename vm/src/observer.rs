@@ -4,7 +4,7 @@
 //! an observer. Every method has a default that does nothing, which is all that an ordinary run has.
 
 use crate::entrance::Entrance;
-use reprise_abi::{Ctx, Level, Span};
+use reprise_abi::{Ctx, Span};
 use reprise_bytecode::MethodId;
 use reprise_jit::{Body, Marks, Request};
 
@@ -57,17 +57,6 @@ pub trait Observer: Send + Sync {
 
     /// Compiled code has called the helper that the observer's marks planted in it.
     fn called_from_code(&self, _argument: u64) {}
-
-    /// The level to compile the method at, when the tiering policy has chosen this one.
-    fn level(&self, _method: MethodId, chosen: Level) -> Level {
-        chosen
-    }
-
-    /// Whether it may give the method marks that the baseline compiler does not take, here or in
-    /// [`Observer::compiling`].
-    fn may_mark(&self, _method: MethodId) -> bool {
-        false
-    }
 
     /// Adds to the marks that the method has in every request.
     fn mark(&self, _method: MethodId, _marks: &mut Marks) {}

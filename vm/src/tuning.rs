@@ -8,6 +8,8 @@ reprise_jit::settings! {
     Tuning {
         /// The interpreter reports to the runtime once in this many times that a branch is taken or a method called.
         tick_period: u32 = 64,
+        /// Whether methods get baseline bodies on their way up. Without, they wait in the interpreter for a hot one.
+        baseline: bool = true,
         /// The heat at which an interpreted method gets a baseline body.
         baseline_heat: u32 = 10_000,
         /// What each instruction of the method adds to `baseline-heat`.
@@ -18,12 +20,8 @@ reprise_jit::settings! {
         compile_heat_per_size: u32 = 1_000,
         /// Without a spare core, a method with a baseline body needs this many times the heat, since it waits for Cranelift.
         one_core_factor: u32 = 16,
-        /// Without a baseline body, a method up to this size gets a profiling body from Cranelift first, if the compiler is idle.
-        profiling_size: u32 = 60,
-        /// A profiling body is only for a method whose heat for each call is below this.
-        profiling_heat: u32 = 450,
-        /// The calls of a profiling body after which the hot body is compiled.
-        hot_calls: u32 = 2_000,
+        /// A method is also compiled by Cranelift after this many calls, whatever its heat.
+        hot_calls: u32 = u32::MAX,
         /// A loop gets an OSR body first if the method's heat for each call is above this.
         osr_heat: u32 = 75_000,
         /// OSR enters an outer loop rather than an inner one, if the outer one has gone round this often.

@@ -158,7 +158,7 @@ impl Inquiry<'_> {
     }
 
     fn wrong_code(&mut self) -> anyhow::Result<Guilty> {
-        if reprise_jit::is_baseline(self.request) {
+        if self.request.is_baseline() {
             self.evidence.push("the body is from the baseline compiler, which has no passes".into());
             return Ok(Guilty { method: self.root(), step: Phase::Baseline.name() });
         }

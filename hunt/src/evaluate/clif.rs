@@ -254,10 +254,10 @@ impl Run<'_, '_, '_> {
                 let tag = (word(0) != ANY_TAG).then(|| TagId(word(0)));
                 (declared.caught_types(tag, word(1) != 0), self.machine.catch(tag, word(1) != 0))
             }
-            Helper::Tick | Helper::MethodEnter | Helper::MethodExit | Helper::MethodReplaced => {
-                (Vec::new(), Ok(Vec::new()))
+            Helper::MethodEnter | Helper::MethodExit | Helper::MethodReplaced => (Vec::new(), Ok(Vec::new())),
+            Helper::Tick | Helper::BaselineTick | Helper::Unary | Helper::Binary | Helper::Vector => {
+                unreachable!("no body from Cranelift calls these")
             }
-            Helper::Unary | Helper::Binary => unreachable!("only baseline bodies call these"),
             Helper::InterpFault | Helper::Strike => (Vec::new(), Err(Stop::Trap("a planted crash".into()))),
         }
     }

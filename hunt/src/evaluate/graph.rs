@@ -182,11 +182,6 @@ impl Run<'_> {
                 results.push(machine.stress.is_multiple_of(period.into()).into());
             }
             Op::Probe(Probe::Crash(_)) => return Err(Stop::Trap("a planted crash".into())),
-            Op::Probe(Probe::CountEdge { first }) => {
-                if u128::from(first) + args[0] >= self.graph.root().layout.counters() as u128 {
-                    return Err(Stop::Trap("a count outside the profile".into()));
-                }
-            }
             Op::Probe(_) => {}
             Op::Jump | Op::Branch { .. } | Op::Switch | Op::IfThrew | Op::Return | Op::Unreachable => {
                 unreachable!("`end` has these")

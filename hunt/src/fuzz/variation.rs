@@ -42,6 +42,7 @@ impl Variation {
         let mut options = Vec::new();
         if tier == Tier::Auto && !stress {
             options.extend(thresholds(rng));
+            options.push(format!("baseline={}", rng.u8(..8) > 0));
         }
         if rng.bool() {
             options.extend(compiler_options(rng));
@@ -67,16 +68,14 @@ impl Variation {
 
 /// So low that a run of a millisecond goes through every tier.
 fn thresholds(rng: &mut Rng) -> Vec<String> {
-    let choices: [(&str, &[u32]); 14] = [
+    let choices: [(&str, &[u32]); 12] = [
         ("tick-period", &[1, 1, 2, 8]),
         ("baseline-heat", &[0, 30, 200, 10_000]),
         ("baseline-heat-per-size", &[0, 0, 1]),
         ("compile-heat", &[0, 100, 300, 1000, 3000]),
         ("compile-heat-per-size", &[0, 1, 3]),
-        ("profiling-size", &[0, 60, 9999]),
-        ("profiling-heat", &[450, 99_999]),
         ("profiling-period", &[1, 4]),
-        ("hot-calls", &[2, 8]),
+        ("hot-calls", &[2, 8, u32::MAX, u32::MAX]),
         ("osr-heat", &[0, 500, 75_000]),
         ("osr-outer-trips", &[0, 4]),
         ("deopt-limit", &[1, 3, 50]),

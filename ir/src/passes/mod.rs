@@ -11,7 +11,6 @@ macro_rules! passes {
 }
 
 passes! {
-    counters,
     prune,
     guard_targets,
     inline,

@@ -1,5 +1,6 @@
-//! What the compiler must know of an architecture, beside its assembler. Each has one such table.
+//! What the compiler must know of an architecture. Each has one such table.
 
+use crate::assembler::Assembler;
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::isa::CallConv;
 use reprise_abi::arch::SavedRegisters;
@@ -14,6 +15,8 @@ pub struct Isa {
     /// For a call that has a handler. It is the same, but Cranelift trusts the unwinder to restore the preserved
     /// registers. So values can stay in them, and the handler costs nothing until something is thrown.
     pub convention_with_handler: CallConv,
+    /// For the baseline compiler.
+    pub assembler: fn() -> Box<dyn Assembler>,
     pub saved_registers: fn(&CompiledCode) -> SavedRegisters,
     pub disassemble: fn(&[u8], &[Position]) -> Vec<AsmLine>,
     pub without_address: fn(&str) -> &str,

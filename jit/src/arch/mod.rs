@@ -6,6 +6,5 @@ mod x86_64;
 
 pub use isa::AsmLine;
 pub use target::{Architecture, Target};
-pub use x86_64::assembler;
 #[cfg(target_arch = "x86_64")]
 pub use x86_64::crash;

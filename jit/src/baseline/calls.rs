@@ -1,44 +1,54 @@
 //! Both sides of the calling convention that `reprise_abi` describes.
 
-use super::branches::counter;
-use super::emitter::{Emitter, constant};
-use super::frame::{CONTEXT, COUNTERS, SAVED_CONTEXT, SAVED_COUNTERS};
-use crate::arch::assembler::Gpr::{self, *};
-use crate::arch::assembler::{Arithmetic, Condition, Place, Shift, Size};
-use reprise_abi::{CALLS, Cell, Helper, MISSED, REGISTER_ARGS, Slot, TARGET_WAYS, TableView, Trap, offset};
-use reprise_bytecode::{Bci, Builtin, Call, Callee, Operand, Reg, SignatureId, TableId, Value, limits};
+use super::counting::counter;
+use super::emitter::{Emitter, constant, transfer};
+use super::frame::WORD;
+use crate::assembler::Register::{A, B, Context};
+use crate::assembler::{Address, Condition, FrameNeeds, IntegerOp, Place, Size, Word};
+use reprise_abi::{CALLS, Cell, Helper, REGISTER_ARGS, Slot, TableView, Trap, offset};
+use reprise_bytecode::{Bci, Call, Callee, Operand, Reg, SignatureId, TableId};
 use std::mem::offset_of;
-
-const ARGUMENTS: [Gpr; REGISTER_ARGS] = [Rsi, Rdx, Rcx, R8, R9];
-
-const PAGE_BYTES: u32 = 4096;
-
-fn transfer(index: usize) -> Place {
-    CONTEXT.at(offset::transfer(index))
-}
 
 impl Emitter<'_> {
     pub fn prologue(&mut self) {
         self.locate(self.bci);
-        self.asm.begin_frame();
-        // Nothing tests the stack pointer. It runs into a guard page, which a large frame must not step over.
-        for _ in 0..self.frame.bytes() / PAGE_BYTES {
-            self.asm.arithmetic_immediate(Arithmetic::Sub, Size::Bits64, Rsp, PAGE_BYTES as i32);
-            self.asm.store(Size::Bits64, Rsp.at(0), Rax);
-        }
-        self.asm.arithmetic_immediate(Arithmetic::Sub, Size::Bits64, Rsp, (self.frame.bytes() % PAGE_BYTES) as i32);
-
-        let own_cell = offset::cell(self.own_number().into());
-        self.asm.load(Size::Bits64, COUNTERS, CONTEXT.at(own_cell + offset_of!(Cell, profile) as i32));
-        self.asm.store(Size::Bits64, Rsp.at(SAVED_CONTEXT), CONTEXT);
-        self.asm.store(Size::Bits64, Rsp.at(SAVED_COUNTERS), COUNTERS);
-        for &(register, place) in &self.frame.saved {
-            self.asm.store(Size::Bits64, place, register);
-        }
+        let needs = FrameNeeds {
+            slot_bytes: self.frame.bytes(),
+            preserved: self.frame.preserved.len() as u8,
+            counters: cell(self.own_number().into()).plus(offset_of!(Cell, profile)),
+        };
         match self.request.osr {
-            Some(header) => self.take_over_frame(header),
-            None => self.take_arguments(),
+            Some(header) => self.take_over_frame(needs, header),
+            None => self.take_arguments(needs),
         }
+    }
+
+    /// Parameters get their arguments, and all other registers start at zero.
+    fn take_arguments(&mut self, needs: FrameNeeds) {
+        let params = self.request.declarations.signature(self.request.root().method).params.len();
+        self.asm.enter(needs, self.code.word_of(Reg::new(params)));
+        for reg in self.needed_at(0) {
+            if reg.index() < params {
+                self.assign(reg, transfer(self.code.word_of(reg)));
+            } else {
+                self.assign(reg, constant(0));
+            }
+        }
+        self.report(Helper::MethodEnter, &[]);
+        self.planted_crash();
+        self.asm.increment(counter(CALLS));
+        self.tick_or_jump(CALLS, 0);
+    }
+
+    /// The one argument is the address of the interpreter's slots.
+    fn take_over_frame(&mut self, needs: FrameNeeds, header: Bci) {
+        self.asm.enter(needs, 1);
+        self.asm.copy(Size::Bits64, A.into(), transfer(0).into());
+        for reg in self.needed_at(header) {
+            self.assign(reg, A.at(self.frame.slot(reg).offset));
+        }
+        self.planted_crash();
+        self.asm.jump(self.label(header));
     }
 
     /// The registers that may be read from `bci` on before they are written.
@@ -48,155 +58,127 @@ impl Emitter<'_> {
         needed
     }
 
-    /// Parameters get their arguments, and all other registers start at zero.
-    fn take_arguments(&mut self) {
-        let params = self.request.declarations.signature(self.request.root().method).params.len();
-        // Arguments go by way of their slots, since one may have come in the home of another.
-        for (index, &register) in ARGUMENTS.iter().enumerate().take(params) {
-            self.asm.store(Size::Bits64, self.frame.slot(Reg::new(index)), register);
-        }
-        for reg in self.needed_at(0) {
-            if reg.index() >= params {
-                let zero = Value::from_bits(self.code.regs[reg.index()], 0);
-                self.copy(self.frame.home(reg), Operand::Const(zero));
-            } else if reg.index() >= REGISTER_ARGS {
-                self.assign(reg, transfer(reg.index()));
-            } else {
-                self.assign(reg, self.frame.slot(reg));
-            }
-        }
-        self.count(CALLS);
-        self.tick_or_jump(CALLS, 0);
-    }
-
-    /// The one argument is the address of the interpreter's slots.
-    fn take_over_frame(&mut self, header: Bci) {
-        self.asm.load(Size::Bits64, Rdx, ARGUMENTS[0]);
-        for reg in self.needed_at(header) {
-            self.assign(reg, Rdx.at((size_of::<u64>() * reg.index()) as i32));
-        }
-        self.asm.jump(self.label(header));
-    }
-
     pub fn ret(&mut self, values: &[Operand]) {
-        for (index, &value) in values.iter().enumerate() {
-            self.copy(if index == 0 { Rax.into() } else { transfer(index) }, value);
+        let words = self.words(values);
+        self.report(Helper::MethodExit, &words);
+        if let Some((first, others)) = words.split_first() {
+            self.write_words(transfer(1), others);
+            self.asm.copy(first.size, A.into(), first.input);
         }
-        self.epilogue();
-    }
-
-    pub fn epilogue(&mut self) {
-        for &(register, place) in &self.frame.saved {
-            self.asm.load(Size::Bits64, register, place);
-        }
-        self.asm.end_frame();
+        self.asm.leave();
     }
 
     pub fn call(&mut self, call: &Call) {
-        match call.callee {
-            Callee::Direct(method) => {
-                self.pass_arguments(&call.args);
-                self.call_cell(self.request.method_number(method).into());
+        let entry = self.entry_of(call.callee);
+        let words = self.words(&call.args);
+        let in_registers = self.pass_in_transfer_slots(&words);
+        let return_offset = self.asm.call(entry, in_registers);
+        self.take_results(return_offset, &call.dsts);
+    }
+
+    /// An OSR body has an interpreted frame under it, which must go too. So it leaves the call to the interpreter.
+    pub fn tail_call(&mut self, call: &Call) {
+        if self.request.osr.is_some() {
+            return self.leave_for_interpreter(constant(self.bci));
+        }
+        self.report(Helper::MethodReplaced, &[]);
+        let entry = self.entry_of(call.callee);
+        let words = self.words(&call.args);
+        let in_registers = self.pass_in_transfer_slots(&words);
+        self.asm.tail_call(entry, in_registers);
+    }
+
+    /// Returns the words that travel in registers instead.
+    fn pass_in_transfer_slots<'w>(&mut self, words: &'w [Word]) -> &'w [Word] {
+        let (in_registers, others) = words.split_at(words.len().min(REGISTER_ARGS));
+        self.write_words(transfer(REGISTER_ARGS), others);
+        in_registers
+    }
+
+    /// Puts them in a row.
+    pub fn write_words(&mut self, first: Address, words: &[Word]) {
+        for (index, word) in words.iter().enumerate() {
+            self.asm.copy(word.size, first.plus(WORD * index).into(), word.input);
+        }
+    }
+
+    /// The first word is in `A`, and the others are in their transfer slots.
+    pub fn take_results(&mut self, return_offset: u32, dsts: &[Reg]) {
+        let mut word = 0;
+        for &dst in dsts {
+            let words = self.code.words_of(dst).len();
+            if word > 0 {
+                self.assign(dst, transfer(word));
+            } else if words == 1 {
+                self.assign(dst, A);
+            } else {
+                self.asm.copy(Size::Bits64, transfer(0).into(), A.into());
+                self.assign(dst, transfer(0));
             }
+            word += words;
+        }
+        if self.add_landing_pad(return_offset) {
+            self.count_edge(1);
+        }
+    }
+
+    /// Unlike a method, a helper may be called while values are in volatile registers. They wait in their slots.
+    /// Returns the offset that the call returns to.
+    pub fn call_helper(&mut self, helper: Helper, args: &[Word]) -> u32 {
+        for &reg in &self.frame.volatile {
+            self.asm.copy(Size::Bits64, self.frame.slot(reg).into(), self.frame.home(reg).into());
+        }
+        let return_offset = self.asm.call(entry(helper.into()), args);
+        for &reg in &self.frame.volatile {
+            self.asm.copy(Size::Bits64, self.frame.home(reg), self.frame.slot(reg).into());
+        }
+        return_offset
+    }
+
+    fn entry_of(&mut self, callee: Callee) -> Place {
+        match callee {
+            Callee::Direct(method) => entry(self.request.method_number(method).into()),
             Callee::Indirect { table, index, signature } => {
-                self.find_callee(table, index, signature);
-                self.pass_arguments(&call.args);
-                self.call_through(Rax.into());
+                self.read_table(table, index);
+                self.find_entry(signature);
+                A.into()
             }
         }
-        for (index, &dst) in call.dsts.iter().enumerate() {
-            self.assign(dst, if index == 0 { Rax.into() } else { transfer(index) });
-        }
     }
 
-    /// The runtime carries these out. The items that one names go in the last two registers.
-    pub fn builtin(&mut self, op: Builtin, items: [u32; 2], dst: Option<Reg>, operands: &[Operand]) {
-        if let (Builtin::MemorySize, Some(dst)) = (op, dst) {
-            self.asm.load(Size::Bits64, Rax, CONTEXT.at(offset::MEMORY_BYTES));
-            self.asm.shift(Shift::Shr, Size::Bits64, Rax, limits::PAGE_BYTES.ilog2() as u8);
-            return self.assign(dst, Rax);
-        }
-        let mut args = operands.to_vec();
-        for (index, &space) in op.names().iter().enumerate() {
-            let item = constant(self.request.item_number(space, items[index]));
-            args.resize(REGISTER_ARGS - items.len() + index + 1, item);
-        }
-        self.call_helper(Helper::Builtin(op), &args, dst);
+    /// Leaves a reference in `A`.
+    fn read_table(&mut self, table: TableId, index: Operand) {
+        let view = Context.at(offset::table(self.request.table_number(table)));
+        let index = self.in_register(index);
+        self.asm.compare(Size::Bits64, index.into(), view.plus(offset_of!(TableView, len)).into());
+        self.trap_if(Condition::GeU, Trap::UndefinedElement);
+        self.asm.copy(Size::Bits64, B.into(), view.plus(offset_of!(TableView, entries)).into());
+        self.asm.copy(Size::Bits32, A.into(), B.at(0).indexed(index, size_of::<u32>()).into());
     }
 
-    pub fn call_helper(&mut self, helper: Helper, args: &[Operand], dst: Option<Reg>) {
-        self.pass_arguments(args);
-        self.call_cell(helper.into());
-        if let Some(dst) = dst {
-            self.assign(dst, Rax);
-        }
-    }
-
-    /// It leaves `rax` alone. Some of the registers for arguments are homes, which must be read before they are written.
-    /// So the last two go by way of their transfer slots, and the first comes after the two that are no homes.
-    fn pass_arguments(&mut self, args: &[Operand]) {
-        const DIRECT: usize = 3;
-        for (index, &arg) in args.iter().enumerate().skip(DIRECT) {
-            self.copy(transfer(index), arg);
-        }
-        for (&register, &arg) in ARGUMENTS[..DIRECT].iter().zip(args).rev() {
-            self.fetch(register, arg);
-        }
-        for (index, (&register, &arg)) in ARGUMENTS.iter().zip(args).enumerate().skip(DIRECT) {
-            self.asm.load(self.size(arg), register, transfer(index));
-        }
-    }
-
-    pub fn call_cell(&mut self, slot: Slot) {
-        self.call_through(CONTEXT.at(offset::cell(slot) + offset_of!(Cell, entry) as i32));
-    }
-
-    fn call_through(&mut self, entry: Place) {
-        self.asm.call_through(entry);
-        self.asm.load(Size::Bits64, CONTEXT, Rsp.at(SAVED_CONTEXT));
-        self.asm.load(Size::Bits64, COUNTERS, Rsp.at(SAVED_COUNTERS));
-    }
-
-    /// Leaves the callee's entry in `rax`.
-    fn find_callee(&mut self, table: TableId, index: Operand, signature: SignatureId) {
-        let view = offset::table(self.request.table_number(table));
-        let index = self.in_register(index, Rax);
-        self.asm.arithmetic(Arithmetic::Cmp, Size::Bits64, index, CONTEXT.at(view + offset_of!(TableView, len) as i32));
-        self.trap_if(Condition::AboveOrEqual, Trap::UndefinedElement);
-        self.asm.load(Size::Bits64, Rcx, CONTEXT.at(view + offset_of!(TableView, entries) as i32));
-        self.asm.load(Size::Bits32, Rax, Rcx.element(index, size_of::<u32>(), 0));
-        self.asm.arithmetic_immediate(Arithmetic::Cmp, Size::Bits32, Rax, 0);
-        self.trap_if(Condition::Equal, Trap::UninitializedElement);
-
-        // A reference is the index of its method's cell, counted from the cell of the null reference.
+    /// From the reference in `A` to its method's entry. A reference is the index of a cell, counted from that of null.
+    fn find_entry(&mut self, signature: SignatureId) {
         const _: () = assert!(size_of::<Cell>().is_power_of_two());
-        self.asm.load(Size::Bits32, Rcx, Rax);
-        self.asm.shift(Shift::Shl, Size::Bits64, Rcx, size_of::<Cell>().ilog2() as u8);
-        let field = |offset: usize| CONTEXT.element(Rcx, 1, offset::cell(Slot::NULL) + offset as i32);
-        let expected = self.request.signature_number(signature) as i32;
-        self.asm.arithmetic_immediate(Arithmetic::Cmp, Size::Bits32, field(offset_of!(Cell, signature)), expected);
-        self.trap_if(Condition::NotEqual, Trap::SignatureMismatch);
+        let to_bytes = constant(size_of::<Cell>().ilog2());
+        self.asm.compare(Size::Bits32, A.into(), constant(0));
+        self.trap_if(Condition::Eq, Trap::UninitializedElement);
+
+        self.asm.copy(Size::Bits32, B.into(), A.into());
+        self.asm.integer(IntegerOp::Shl, Size::Bits64, B, to_bytes);
+        let found = cell(Slot::NULL).indexed(B, 1).plus(offset_of!(Cell, signature));
+        self.asm.compare(Size::Bits32, found.into(), constant(self.request.signature_number(signature)));
+        self.trap_if(Condition::Ne, Trap::SignatureMismatch);
         self.count_target();
-        self.asm.load(Size::Bits64, Rax, field(offset_of!(Cell, entry)));
-    }
 
-    /// Counts the reference in `rax`. `reprise_abi::ProfileLayout` has the picture.
-    fn count_target(&mut self) {
-        const _: () = assert!(TARGET_WAYS.is_power_of_two());
-        let first = self.layout.targets(self.bci).start as u32;
-        let of_way = |index: u32| COUNTERS.element(Rdx, size_of::<[u32; 2]>(), size_of::<u32>() as i32 * index as i32);
-        let holder = of_way(first);
-        self.asm.load(Size::Bits32, Rdx, Rax);
-        self.asm.arithmetic_immediate(Arithmetic::And, Size::Bits32, Rdx, TARGET_WAYS as i32 - 1);
-
-        self.asm.arithmetic(Arithmetic::Cmp, Size::Bits32, Rax, holder);
-        let if_same = self.asm.skip_if(Condition::Equal);
-        self.asm.arithmetic_immediate(Arithmetic::Cmp, Size::Bits32, holder, 0);
-        let if_free = self.asm.skip_if(Condition::Equal);
-        self.asm.increment(Size::Bits32, counter(first + MISSED));
-        self.asm.end_skip(if_free);
-        self.asm.store(Size::Bits32, holder, Rax);
-        self.asm.end_skip(if_same);
-        self.asm.increment(Size::Bits32, of_way(first + 1));
+        self.asm.integer(IntegerOp::Shl, Size::Bits64, A, to_bytes);
+        self.asm.copy(Size::Bits64, A.into(), cell(Slot::NULL).indexed(A, 1).plus(offset_of!(Cell, entry)).into());
     }
+}
+
+fn cell(slot: Slot) -> Address {
+    Context.at(offset::cell(slot))
+}
+
+fn entry(slot: Slot) -> Place {
+    cell(slot).plus(offset_of!(Cell, entry)).into()
 }

@@ -1,21 +1,23 @@
-//! Goes through the bytecode, picks each instruction's template, and moves values for the templates.
+//! Goes through the bytecode, picks each instruction's template, and finds the operands for the templates.
 
-use super::frame::{CONTEXT, Frame};
+use super::frame::{Frame, WORD};
 use super::liveness::Liveness;
-use crate::arch::assembler::Gpr::{self, *};
-use crate::arch::assembler::{Arithmetic, Assembler, Condition, Label, Place, Size};
+use crate::assembler::{Address, Assembled, Assembler, Condition, Input, Label, Place, Register, Size, Word};
 use crate::body::Body;
 use crate::request::Request;
-use reprise_abi::{ProfileLayout, Scope, Trap, TrapSite, offset};
-use reprise_bytecode::{Bci, GlobalId, Inst, MethodId, Operand, Reg, Type, Value, Verified};
+use reprise_abi::{ProfileLayout, Scope, Trap, offset};
+use reprise_bytecode::{Bci, GlobalId, Inst, MethodId, Operand, Reg, Type, Verified};
+use smallvec::SmallVec;
+
+pub type Words = SmallVec<[Word; 8]>;
 
 pub struct Emitter<'a> {
     pub request: &'a Request,
     pub code: &'a Verified,
     pub layout: ProfileLayout,
     pub liveness: Liveness,
-    pub frame: Frame,
-    pub asm: Assembler,
+    pub frame: Frame<'a>,
+    pub asm: Box<dyn Assembler>,
     /// By bci, for each instruction that is branched to.
     labels: Vec<Option<Label>>,
     pub tick_routine: Label,
@@ -24,8 +26,10 @@ pub struct Emitter<'a> {
     /// If the instruction before was a comparison that has left its result in the flags: when that result is true.
     pub in_flags: Option<Condition>,
     failed_checks: Vec<FailedCheck>,
+    /// The calls that need a landing pad, each with the offset that it returns to.
+    pub handled_calls: Vec<(Bci, u32)>,
     /// Its tables grow with the code.
-    body: Body,
+    pub body: Body,
 }
 
 /// Where a check jumps to trap. These come last, out of the way.
@@ -36,10 +40,9 @@ struct FailedCheck {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(request: &'a Request) -> Emitter<'a> {
+    pub fn new(request: &'a Request, mut asm: Box<dyn Assembler>) -> Emitter<'a> {
         let code = &*request.root().code;
         let liveness = Liveness::new(code);
-        let mut asm = Assembler::default();
         let mut labels = vec![None; code.insts.len()];
         let start = request.osr.unwrap_or(0);
         for &target in code.insts.iter().flat_map(Inst::targets).chain([&start]) {
@@ -49,7 +52,7 @@ impl<'a> Emitter<'a> {
             request,
             code,
             layout: ProfileLayout::new(code),
-            frame: Frame::new(code, &liveness),
+            frame: Frame::new(code, &liveness, &*asm),
             liveness,
             tick_routine: asm.label(),
             asm,
@@ -57,6 +60,7 @@ impl<'a> Emitter<'a> {
             bci: start,
             in_flags: None,
             failed_checks: Vec::new(),
+            handled_calls: Vec::new(),
             body: Body::default(),
         }
     }
@@ -68,53 +72,54 @@ impl<'a> Emitter<'a> {
                 self.asm.bind(label);
             }
             self.instruction(inst);
-            if self.request.options.backend.exact_nans
-                && let Some(dst) = inst.may_make_nan_in()
-            {
-                self.replace_nan(dst);
-            }
         }
     }
 
     fn instruction(&mut self, inst: &Inst) {
         match *inst {
-            Inst::Move { dst, src } => self.copy(self.frame.home(dst), src),
+            Inst::Move { dst, src } => self.assign(dst, self.input(src)),
             Inst::Unary { op, dst, a } => self.unary(op, dst, a),
             Inst::Binary { op, dst, a, b } => self.binary(op, dst, a, b),
+            Inst::Vector { op, dst, ref args } => self.vector(op, dst, args),
             Inst::Select { dst, ref operands } => self.select(dst, **operands),
             Inst::Load { op, dst, address, offset } => self.load(op, dst, address, offset),
             Inst::Store { op, address, offset, value } => self.store(op, address, offset, value),
             Inst::GlobalGet { dst, global } => self.assign(dst, self.global(global)),
             Inst::GlobalSet { global, value } => self.copy(self.global(global), value),
-            Inst::Ref { dst, method } => {
-                let reference = self.request.method_number(method).reference();
-                self.copy(self.frame.home(dst), constant(reference));
-            }
+            Inst::Ref { dst, method } => self.assign(dst, constant(self.request.method_number(method).reference())),
             Inst::Builtin { op, items, dst, ref args } => self.builtin(op, items, dst, args),
+            Inst::Call(ref call) if call.is_tail() => self.tail_call(call),
             Inst::Call(ref call) => self.call(call),
-            Inst::Br { target } => self.take_edge(self.layout.first(self.bci), target),
+            Inst::Throw(ref throw) => self.throw(throw),
+            Inst::Catch(ref catch) => self.catch(catch),
+            Inst::Br { target } => self.take_edge(0, target),
             Inst::BrIf { cond, when, target } => self.branch(cond, when, target),
             Inst::BrTable { index, ref targets } => self.switch(index, targets),
             Inst::Ret { ref values } => self.ret(values),
-            Inst::Unreachable => {
-                self.may_trap(Trap::Unreachable);
-                self.asm.fault();
-            }
-            Inst::Vector { .. } | Inst::Throw(_) | Inst::Catch(_) => unreachable!("Cranelift gets such methods"),
+            Inst::Unreachable => self.asm.fault(Some(Trap::Unreachable)),
+        }
+    }
+
+    pub fn trap_if(&mut self, condition: Condition, trap: Trap) {
+        let label = self.asm.label();
+        self.asm.jump_if(condition, label);
+        self.failed_checks.push(FailedCheck { label, trap, bci: self.bci });
+    }
+
+    pub fn failed_checks(&mut self) {
+        for FailedCheck { label, trap, bci } in std::mem::take(&mut self.failed_checks) {
+            self.locate(bci);
+            self.asm.bind(label);
+            self.asm.fault(Some(trap));
         }
     }
 
     pub fn finish(mut self) -> Body {
-        for FailedCheck { label, trap, bci } in std::mem::take(&mut self.failed_checks) {
-            self.locate(bci);
-            self.asm.bind(label);
-            self.may_trap(trap);
-            self.asm.fault();
-        }
         self.body.scopes.push(Scope { first_site: 0, method: self.own_number(), caller: 0 });
         self.body.positions.shrink_to_fit();
-        self.body.traps.shrink_to_fit();
-        Body { code: self.asm.finish(), saved_registers: self.frame.saved_registers(), ..self.body }
+        let Assembled { code, mut traps, saved_registers } = self.asm.finish();
+        traps.shrink_to_fit();
+        Body { code, traps, saved_registers, ..self.body }
     }
 
     /// The code from here on belongs to this instruction.
@@ -135,92 +140,71 @@ impl<'a> Emitter<'a> {
         self.request.method_number(self.request.root().method)
     }
 
-    fn global(&self, global: GlobalId) -> Place {
-        CONTEXT.at(offset::global(self.request.global_number(global)))
-    }
-
-    /// A fault of the next machine instruction is this trap.
-    pub fn may_trap(&mut self, trap: Trap) {
-        self.body.traps.push(TrapSite::new(self.asm.offset(), trap));
-    }
-
-    pub fn trap_if(&mut self, condition: Condition, trap: Trap) {
-        let label = self.asm.label();
-        self.asm.jump_if(condition, label);
-        self.failed_checks.push(FailedCheck { label, trap, bci: self.bci });
+    fn global(&self, global: GlobalId) -> Address {
+        Register::Context.at(offset::global(self.request.global_number(global)))
     }
 
     pub fn size(&self, operand: Operand) -> Size {
         size_of_type(self.code.type_of(operand))
     }
 
-    /// Where a template works out the value for `dst`: in its home if that is a machine register.
-    pub fn workplace(&self, dst: Reg) -> Gpr {
-        match self.frame.home(dst) {
-            Place::Register(home) => home,
-            Place::Memory { .. } => Rax,
-        }
-    }
-
-    // The moves below leave the flags alone. In a machine register, the upper half of a 32-bit value is always zero.
-
-    pub fn fetch(&mut self, to: Gpr, operand: Operand) {
+    pub fn input(&self, operand: Operand) -> Input {
         match operand {
-            Operand::Const(value) => self.asm.load_constant(to, value.bits()),
-            Operand::Reg(reg) if self.frame.home(reg) == to.into() => {}
-            Operand::Reg(reg) => self.asm.load(self.size(operand), to, self.frame.home(reg)),
+            Operand::Reg(reg) => self.frame.home(reg).into(),
+            Operand::Const(value) => Input::Constant(value.bits()),
         }
     }
 
-    /// The operand's home if that is a machine register, or else `scratch` with a copy of it.
-    pub fn in_register(&mut self, operand: Operand, scratch: Gpr) -> Gpr {
-        if let Operand::Reg(reg) = operand
-            && let Place::Register(home) = self.frame.home(reg)
-        {
-            return home;
-        }
-        self.fetch(scratch, operand);
-        scratch
-    }
-
-    /// The operand's home, or `scratch` with a constant.
-    pub fn in_place(&mut self, operand: Operand, scratch: Gpr) -> Place {
-        match operand {
-            Operand::Reg(reg) => self.frame.home(reg),
-            Operand::Const(_) => self.in_register(operand, scratch).into(),
-        }
-    }
-
-    /// It may overwrite `rcx`.
-    pub fn copy(&mut self, to: Place, operand: Operand) {
-        if let Place::Register(register) = to {
-            self.fetch(register, operand);
-        } else if let Some(value) = immediate(operand) {
-            self.asm.store_immediate(self.size(operand), to, value);
-        } else {
-            let register = self.in_register(operand, Rcx);
-            self.asm.store(self.size(operand), to, register);
-        }
-    }
-
-    /// It may overwrite `rax`.
-    pub fn assign(&mut self, dst: Reg, from: impl Into<Place>) {
-        let size = self.size(Operand::Reg(dst));
-        match (self.frame.home(dst), from.into()) {
-            (home, from) if home == from => {}
-            (Place::Register(home), from) => self.asm.load(size, home, from),
-            (slot, Place::Register(register)) => self.asm.store(size, slot, register),
-            (slot, from) => {
-                self.asm.load(size, Rax, from);
-                self.asm.store(size, slot, Rax);
+    /// The operands as a call passes them, where a vector is two words.
+    pub fn words(&self, operands: &[Operand]) -> Words {
+        let mut words = Words::new();
+        for &operand in operands {
+            let size = self.size(operand);
+            let input = self.input(operand);
+            words.push(Word { size: size.min(Size::Bits64), input });
+            if size == Size::Bits128 {
+                let high = match operand {
+                    Operand::Reg(reg) => self.frame.slot(reg).plus(WORD).into(),
+                    Operand::Const(_) => Input::Constant(0),
+                };
+                words.push(Word { size: Size::Bits64, input: high });
             }
         }
+        words
     }
 
-    /// Sets the flags to "equal" if it is zero. It may overwrite `rcx`.
-    pub fn compare_with_zero(&mut self, operand: Operand) {
-        let place = self.in_place(operand, Rcx);
-        self.asm.arithmetic_immediate(Arithmetic::Cmp, self.size(operand), place, 0);
+    pub fn copy(&mut self, to: impl Into<Place>, operand: Operand) {
+        self.asm.copy(self.size(operand), to.into(), self.input(operand));
+    }
+
+    pub fn assign(&mut self, dst: Reg, from: impl Into<Input>) {
+        self.asm.copy(self.size(Operand::Reg(dst)), self.frame.home(dst), from.into());
+    }
+
+    /// Where a template works out the value for `dst`: in its home if that is a machine register.
+    pub fn workplace(&self, dst: Reg) -> Register {
+        match self.frame.home(dst) {
+            Place::Register(home) => home,
+            Place::Memory(_) => Register::A,
+        }
+    }
+
+    /// The operand's home if that is a machine register, or else `A` with a copy of it.
+    pub fn in_register(&mut self, operand: Operand) -> Register {
+        if let Input::Place(Place::Register(home)) = self.input(operand) {
+            return home;
+        }
+        self.copy(Register::A, operand);
+        Register::A
+    }
+
+    /// It may overwrite `A`.
+    pub fn compare(&mut self, a: Operand, b: Input) {
+        let place = match a {
+            Operand::Reg(reg) => self.frame.home(reg),
+            Operand::Const(_) => self.in_register(a).into(),
+        };
+        self.asm.compare(self.size(a), place, b);
     }
 }
 
@@ -228,19 +212,14 @@ pub fn size_of_type(ty: Type) -> Size {
     match ty {
         Type::I32 | Type::F32 => Size::Bits32,
         Type::I64 | Type::F64 => Size::Bits64,
-        Type::V128 => unreachable!("Cranelift gets the methods with vectors"),
+        Type::V128 => Size::Bits128,
     }
 }
 
-/// A constant that fits into a machine instruction, which extends its sign.
-pub fn immediate(operand: Operand) -> Option<i32> {
-    let Operand::Const(value) = operand else { return None };
-    if size_of_type(value.ty()) == Size::Bits32 {
-        return Some(value.bits() as i32);
-    }
-    i32::try_from(value.bits() as i64).ok()
+pub fn constant(value: u32) -> Input {
+    Input::Constant(value.into())
 }
 
-pub fn constant(value: u32) -> Operand {
-    Operand::Const(Value::from(value as i32))
+pub fn transfer(index: usize) -> Address {
+    Register::Context.at(offset::transfer(index))
 }

@@ -2,8 +2,7 @@
 //!
 //! Only the 128 most used are tracked, so that a set of them is one number. The others count as live everywhere.
 
-use super::scope::makes_call;
-use reprise_bytecode::{Bci, Reg, Verified};
+use reprise_bytecode::{Bci, Inst, Reg, Verified};
 use std::cmp::Reverse;
 
 /// A bit for each tracked register.
@@ -59,6 +58,10 @@ impl Liveness {
             if !inst.falls_through() {
                 live = 0;
             }
+            // On the way to a handler it writes none.
+            for reg in inst.defs() {
+                live &= !self.bits[reg.index()];
+            }
             for &target in inst.targets() {
                 let live_there = self.live_before[target as usize];
                 live |= live_there;
@@ -66,10 +69,7 @@ impl Liveness {
                     back_edges.push((target, live_there));
                 }
             }
-            for reg in inst.defs() {
-                live &= !self.bits[reg.index()];
-            }
-            if makes_call(inst) {
+            if matches!(inst, Inst::Call(_)) || inst.handler().is_some() {
                 self.live_across_calls |= live;
             }
             inst.for_each_use(|reg| live |= self.bits[reg.index()]);

@@ -1,44 +1,59 @@
-//! The templates for loads and stores. They check nothing: an access out of bounds faults, and that is its trap.
+//! The templates for the memory. Loads and stores check nothing: an access out of bounds faults, and that is its trap.
 
-use super::emitter::{Emitter, size_of_type};
-use super::frame::CONTEXT;
-use crate::arch::assembler::Gpr::*;
-use crate::arch::assembler::{Arithmetic, Place, Size};
-use reprise_abi::Trap;
-use reprise_bytecode::{LoadOp, Operand, Reg, StoreOp};
+use super::emitter::{Emitter, constant};
+use crate::assembler::Register::{A, Context};
+use crate::assembler::{Address, IntegerOp, Sign, Size};
+use reprise_abi::{Helper, REGISTER_ARGS, offset};
+use reprise_bytecode::{Builtin, LoadOp, Operand, Reg, StoreOp, limits};
 
 impl Emitter<'_> {
     pub fn load(&mut self, op: LoadOp, dst: Reg, address: Operand, offset: u32) {
-        let place = self.address(address, offset);
-        let work = self.workplace(dst);
-        self.may_trap(Trap::MemoryOutOfBounds);
-        if op.is_signed() {
-            self.asm.load_signed(size_of_type(op.ty()), work, size_of_bytes(op.bytes()), place);
+        let from = self.address(address, offset);
+        let from_size = size_of_bytes(op.bytes());
+        if from_size == self.size(Operand::Reg(dst)) {
+            self.assign(dst, from);
         } else {
-            self.asm.load_unsigned(work, size_of_bytes(op.bytes()), place);
+            let sign = if op.is_signed() { Sign::Signed } else { Sign::Unsigned };
+            self.extend(sign, dst, from_size, from.into());
         }
-        self.assign(dst, work);
     }
 
     pub fn store(&mut self, op: StoreOp, address: Operand, offset: u32, value: Operand) {
-        let place = self.address(address, offset);
-        let value = self.in_register(value, Rcx);
-        self.may_trap(Trap::MemoryOutOfBounds);
-        self.asm.store(size_of_bytes(op.bytes()), place, value);
+        let to = self.address(address, offset);
+        self.asm.copy(size_of_bytes(op.bytes()), to.into(), self.input(value));
     }
 
-    /// The result may depend on `rax` or `rdx`.
-    fn address(&mut self, address: Operand, offset: u32) -> Place {
-        let index = self.in_register(address, Rax);
-        if let Ok(displacement) = i32::try_from(offset) {
-            return CONTEXT.element(index, 1, displacement);
+    /// The result may depend on `A`.
+    fn address(&mut self, address: Operand, offset: u32) -> Address {
+        let sum = if let Ok(offset) = i32::try_from(offset) {
+            Context.at(offset).indexed(self.in_register(address), 1)
+        } else {
+            self.copy(A, address);
+            self.asm.integer(IntegerOp::Add, Size::Bits64, A, constant(offset));
+            Context.at(0).indexed(A, 1)
+        };
+        Address { may_trap: true, ..sum }
+    }
+
+    /// The runtime carries these out. The items that one names go in the last two registers.
+    pub fn builtin(&mut self, op: Builtin, items: [u32; 2], dst: Option<Reg>, operands: &[Operand]) {
+        if op == Builtin::MemorySize {
+            self.asm.copy(Size::Bits64, A.into(), Context.at(offset::MEMORY_BYTES).into());
+            self.asm.integer(IntegerOp::ShrU, Size::Bits64, A, constant(limits::PAGE_BYTES.ilog2()));
+        } else {
+            let mut args = self.words(operands);
+            for (index, &space) in op.names().iter().enumerate() {
+                let item = self.request.item_number(space, items[index]);
+                args.resize(REGISTER_ARGS - items.len() + index + 1, item.into());
+            }
+            self.call_helper(Helper::Builtin(op), &args);
         }
-        self.asm.load_constant(Rdx, offset.into());
-        self.asm.arithmetic(Arithmetic::Add, Size::Bits64, Rdx, index);
-        CONTEXT.element(Rdx, 1, 0)
+        if let Some(dst) = dst {
+            self.assign(dst, A);
+        }
     }
 }
 
 fn size_of_bytes(bytes: usize) -> Size {
-    [Size::Bits8, Size::Bits16, Size::Bits32, Size::Bits64][bytes.ilog2() as usize]
+    [Size::Bits8, Size::Bits16, Size::Bits32, Size::Bits64, Size::Bits128][bytes.ilog2() as usize]
 }

@@ -1,10 +1,10 @@
-//! The baseline compiler: from bytecode straight to machine code, with no IR. It makes profiling bodies.
+//! The baseline compiler: from bytecode straight to machine code, with no IR. It makes every profiling body.
 //!
 //! Each register of the bytecode gets one *home* for the whole method: a machine register if it is much used, and
-//! else a slot in the frame. So every instruction can be translated on its own, from a template:
+//! else a slot in the frame. So every instruction can be translated on its own, from a template. On x86-64:
 //!
 //! ```text
-//!   x = add y, 1                mov ebx, [rbp-16]         x lives in rbx, and y in its slot
+//!   x = add y, 1                mov ebx, [rbp-16]         x lives in a machine register, and y in its slot
 //!                               add ebx, 1
 //!   c = lt x, 10                cmp ebx, 10               nothing else reads c, so it stays in the flags
 //!   br_if c, small              jge next
@@ -13,28 +13,33 @@
 //!                         next: inc dword [r11+8]         counts "not taken"
 //! ```
 //!
-//! Read `frame` first and then `emitter`. The templates are in `numeric`, `memory`, `branches` and `calls`.
+//! The templates know no CPU: they are written for `crate::assembler`. What is rare has no template, and calls the
+//! runtime. Read `frame` first, then `emitter`, and then `numeric`.
 
 mod branches;
 mod calls;
+mod counting;
 mod emitter;
+mod exceptions;
 mod frame;
 mod liveness;
 mod memory;
 mod numeric;
-mod scope;
+mod probes;
 mod ticks;
-
-pub use scope::{is_baseline, suits_baseline};
+mod vector;
 
 use crate::body::Body;
 use crate::request::Request;
 use emitter::Emitter;
 
 pub fn compile(request: &Request) -> Body {
-    let mut emitter = Emitter::new(request);
+    let isa = request.target.architecture.isa();
+    let mut emitter = Emitter::new(request, (isa.assembler)());
     emitter.prologue();
     emitter.instructions();
     emitter.tick_routine();
+    emitter.landing_pads();
+    emitter.failed_checks();
     emitter.finish()
 }

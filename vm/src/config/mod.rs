@@ -20,12 +20,9 @@ use rule::{Occasion, Phase, Rule};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// A profiling body is soon replaced. While the program starts, having it early counts for more than having it fast.
-const STARTUP_RULE: &str = "opt-level=none,level=profiling,phase=startup";
-
 /// What `--stress` sets: compile at the first chance, speculate on anything, and fail guards without need.
 const STRESS: &str =
-    "stress=3,tick-period=1,compile-heat=0,compile-heat-per-size=0,profiling-size=0,osr-outer-trips=0,deopt-limit=3";
+    "stress=3,tick-period=1,baseline=false,compile-heat=0,compile-heat-per-size=0,osr-outer-trips=0,deopt-limit=3";
 
 #[derive(Clone)]
 pub struct Config {
@@ -55,7 +52,7 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Config {
-        let mut config = Config {
+        Config {
             tier: Tier::Auto,
             sync: false,
             stress: false,
@@ -72,9 +69,7 @@ impl Default for Config {
             aot_cache: None,
             jit_server: None,
             moment_file: None,
-        };
-        config.set(STARTUP_RULE).expect("the built-in rule is valid");
-        config
+        }
     }
 }
 

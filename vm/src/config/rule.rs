@@ -8,9 +8,6 @@ use std::hash::{Hash, Hasher};
 /// What makes a rule hold for only some compilations.
 pub const CONDITIONS: [&str; 4] = ["methods", "level", "phase", "compilation"];
 
-/// The options that decide between the baseline compiler and Cranelift.
-const CHOOSE_THE_COMPILER: [&str; 2] = ["baseline", "count-operations"];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Phase {
@@ -59,18 +56,11 @@ impl Rule {
         Ok(true)
     }
 
-    /// Which compiler makes a method's profiling bodies is settled once, before any of them has a number.
-    /// And what a NaN is must not depend on where a method is inlined.
+    /// What a NaN is must not depend on where a method is inlined.
     pub fn check(&self) -> Result<(), String> {
-        let depends_on_number = self.phase.is_some() || self.number.is_some();
         for (name, _) in &self.settings {
             if self.is_conditional() && name.replace('_', "-") == "exact-nans" {
                 return Err(format!("`{name}` holds for the whole VM, and takes no condition"));
-            }
-            if depends_on_number && CHOOSE_THE_COMPILER.contains(&name.as_str()) {
-                return Err(format!(
-                    "`{name}` holds for all bodies of a method, and takes no `phase` or `compilation`"
-                ));
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::installer::Installer;
 use super::method::Method;
-use super::queue::{Job, Taken};
+use super::queue::Job;
 use super::refusal::{self, Refusal};
 use super::requests::Requests;
 use super::shared::Shared;
@@ -54,14 +54,14 @@ impl Compiler {
         Ok(())
     }
 
-    pub fn compile(&self, taken: &Taken, watchdog: &Watchdog) -> Result<(), Refusal> {
+    pub fn compile(&self, Job { method, entrance }: &Job, watchdog: &Watchdog) -> Result<(), Refusal> {
         let shared = &*self.shared;
         let started = Instant::now();
         let number = self.next_number()?;
         watchdog.arm(self.timeout());
 
-        let Job { method, entrance } = &taken.job;
-        let mut request = self.requests.freeze(method, *entrance, self.level(taken), number);
+        let level = shared.config.tier.forced_level().unwrap_or(Level::Hot);
+        let mut request = self.requests.freeze(method, *entrance, level, number);
         shared.observer.compiling(&mut request);
         shared.stats.request_microseconds.add(started.elapsed().as_micros() as u64);
 
@@ -146,13 +146,6 @@ impl Compiler {
     /// The same compilation as it would be asked for now.
     pub fn refresh(&self, old: &Request) -> Option<Request> {
         self.requests.refresh(old, self.begun.load(Relaxed) + 1)
-    }
-
-    fn level(&self, Taken { job, backlog }: &Taken) -> Level {
-        let history = job.method.history();
-        let level = self.shared.policy().level(self.shared.facts(&job.method, &history), job.entrance, *backlog);
-        let is_forced = self.shared.config.tier.forced_level().is_some();
-        if is_forced { level } else { self.shared.observer.level(job.method.id, level) }
     }
 
     fn timeout(&self) -> Duration {

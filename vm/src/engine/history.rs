@@ -34,8 +34,6 @@ pub struct History {
     pub settled: Activity,
     /// The heat when the method last got a baseline body.
     pub heat_at_baseline: u64,
-    /// How many more ticks of baseline code pass before its heat is added up again.
-    pub ticks_to_skip: u32,
     pub osr_compilations: u32,
     pub osr_entries: u32,
     pub unused_osr: UnusedOsr,
@@ -84,6 +82,11 @@ impl History {
         let has_moved_on = earlier.last_loop.end <= this_loop.start || this_loop.end <= earlier.last_loop.start;
         let missed = if earlier.call == call && has_moved_on { earlier.bodies } else { 0 };
         self.unused_osr = UnusedOsr { call, last_loop: this_loop, bodies: missed + 1 };
+    }
+
+    /// Whether a body may be asked for: none is on its way, and the compiler has not refused the method.
+    pub fn is_open(&self, entrance: Entrance) -> bool {
+        !self.given_up && !self.queued.contains(&entrance)
     }
 
     pub fn has_body(&self, entrance: Entrance) -> bool {

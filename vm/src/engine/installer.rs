@@ -1,7 +1,7 @@
 //! Makes a body the one that runs: into the code cache, into the catalog, and at last into its method's cell.
 
 use super::code_cache::{self, CodeCache};
-use super::history::{CurrentBody, History};
+use super::history::CurrentBody;
 use super::method::Method;
 use super::shared::Shared;
 use crate::entrance::Entrance;
@@ -65,7 +65,7 @@ impl Installer {
 
         let mut history = method.history();
         history.bodies.insert(entrance, CurrentBody { number, address: code.start, level, failed_guards: 0 });
-        let is_baseline = level == Level::Profiling && shared.suits_baseline(method);
+        let is_baseline = level == Level::Profiling;
         if is_baseline {
             history.heat_at_baseline = method.heat();
         }
@@ -80,7 +80,7 @@ impl Installer {
                 cell.entry.store(code.start, Release);
                 cell.interpreted.store(0, Release);
             }
-            Entrance::Loop(header) if level != Level::Profiling => history.changed_loops.push(header),
+            Entrance::Loop(header) if !is_baseline => history.changed_loops.push(header),
             Entrance::Loop(_) => {}
         }
         drop(history);
@@ -89,7 +89,8 @@ impl Installer {
     }
 
     /// Gives the entrance back to the interpreter. Frames that are in its body run on.
-    pub fn retire(&self, method: &Method, history: &mut History, entrance: Entrance) {
+    pub fn retire(&self, method: &Method, entrance: Entrance) {
+        let mut history = method.history();
         let Some(body) = history.bodies.remove(&entrance) else { return };
         match entrance {
             Entrance::Call => self.shared.space.cell(method.id.into()).entry.store(self.thunk(method.id), Release),
@@ -132,7 +133,7 @@ impl Installer {
             line += &format!(" replaces {old}");
         }
         line += &format!(", {} bytes", code.len);
-        if reprise_jit::is_baseline(request) {
+        if request.is_baseline() {
             line += ", baseline";
         } else {
             line += &format!(", {} inlined, {} guards", body.scopes.len() - 1, body.exits.len());

@@ -2,14 +2,17 @@
 
 use super::heat;
 use super::history::{Activity, History};
-use super::policy::BackEdge;
+use super::policy::{BackEdge, Facts};
 use crate::locks::lock;
 use reprise_abi::{CALLS, ProfileLayout};
-use reprise_bytecode::{Bci, Flow, FrozenProfile, Inst, MethodId, Verified};
+use reprise_bytecode::{Bci, Flow, FrozenProfile, MethodId, Verified};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+/// How many counters a tick of baseline code may read, on average.
+const COUNTERS_FOR_EACH_TICK: usize = 128;
 
 pub struct Method {
     pub id: MethodId,
@@ -18,9 +21,8 @@ pub struct Method {
     /// The profile. Only the application thread writes it, and the heat.
     pub counters: Box<[AtomicU32]>,
     heat: AtomicU64,
-    /// Whether it has no branch and no call.
-    pub is_trivial: bool,
-    pub suits_baseline: OnceLock<bool>,
+    /// How many more ticks of baseline code pass before the heat is added up again.
+    ticks_to_skip: AtomicU32,
     /// Made at the first tick, which most methods never have.
     flow: OnceLock<Flow>,
     /// By counter: the heat of one count. Made at the first tick of a baseline body.
@@ -34,15 +36,13 @@ impl Method {
     pub fn new(id: MethodId, code: Arc<Verified>) -> Method {
         let layout = ProfileLayout::new(&code);
         let counters = (0..layout.counters()).map(|_| AtomicU32::new(0)).collect();
-        let is_trivial = code.insts.iter().all(|inst| inst.targets().is_empty() && !matches!(inst, Inst::Call(_)));
         Method {
             id,
             code,
             layout,
             counters,
             heat: AtomicU64::new(0),
-            is_trivial,
-            suits_baseline: OnceLock::new(),
+            ticks_to_skip: AtomicU32::new(0),
             flow: OnceLock::new(),
             weights: OnceLock::new(),
             loop_ends: OnceLock::new(),
@@ -69,8 +69,15 @@ impl Method {
         self.add_heat(runs * (length + heat::TRANSFER_HEAT));
     }
 
-    /// Raises the heat to what the whole profile adds up to.
+    /// Raises the heat to what the whole profile adds up to. That reads every counter, so a method with many does it
+    /// only at some of its ticks.
     pub fn recount_heat(&self) {
+        let to_skip = self.ticks_to_skip.load(Relaxed);
+        if to_skip > 0 {
+            return self.ticks_to_skip.store(to_skip - 1, Relaxed);
+        }
+        self.ticks_to_skip.store((self.counters.len() / COUNTERS_FOR_EACH_TICK) as u32, Relaxed);
+
         let weights = self.weights.get_or_init(|| heat::weights(&self.code, &self.layout));
         let mut counted = 0;
         for (counter, &weight) in self.counters.iter().zip(weights) {
@@ -87,6 +94,10 @@ impl Method {
         Activity { heat: self.heat(), calls: self.count(CALLS) }
     }
 
+    pub fn facts<'a>(&self, history: &'a History) -> Facts<'a> {
+        Facts { size: self.size(), activity: self.activity(), history }
+    }
+
     pub fn history(&self) -> MutexGuard<'_, History> {
         lock(&self.history)
     }
@@ -99,8 +110,8 @@ impl Method {
     }
 
     /// Whether the instruction at `bci` is in a loop that has a hot OSR body.
-    pub fn is_in_optimised_loop(&self, history: &History, bci: Bci) -> bool {
-        history.optimised_loops().any(|header| header <= bci && bci <= self.loop_end(header))
+    pub fn is_in_optimised_loop(&self, bci: Bci) -> bool {
+        self.history().optimised_loops().any(|header| header <= bci && bci <= self.loop_end(header))
     }
 
     /// The last branch back to the header.

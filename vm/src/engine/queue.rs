@@ -14,13 +14,6 @@ pub struct Job {
     pub entrance: Entrance,
 }
 
-/// A job that a compile thread has taken.
-pub struct Taken {
-    pub job: Job,
-    /// How many others still wait.
-    pub backlog: usize,
-}
-
 struct Waiting {
     job: Job,
     /// The method's heat when the queue last looked.
@@ -58,14 +51,13 @@ struct State {
 }
 
 impl State {
-    fn take_best(&mut self) -> Option<Taken> {
+    fn take_best(&mut self) -> Option<Job> {
         for waiting in &mut self.waiting {
             waiting.look_again();
         }
         let best = (0..self.waiting.len()).max_by_key(|&index| self.waiting[index].worth())?;
-        let job = self.waiting.swap_remove(best).job;
         self.running += 1;
-        Some(Taken { job, backlog: self.waiting.len() })
+        Some(self.waiting.swap_remove(best).job)
     }
 
     fn unfinished(&self) -> usize {
@@ -82,11 +74,11 @@ impl Queue {
     }
 
     /// Waits for a job. There is none once the queue is closed, or after a crash: then only the dump compiles.
-    pub fn take(&self) -> Option<Taken> {
+    pub fn take(&self) -> Option<Job> {
         let mut state = lock(&self.state);
         while !state.closed && !reprise_dump::is_crashing() {
-            if let Some(taken) = state.take_best() {
-                return Some(taken);
+            if let Some(job) = state.take_best() {
+                return Some(job);
             }
             state = self.work_came.wait(state).unwrap_or_else(PoisonError::into_inner);
         }

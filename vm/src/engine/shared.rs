@@ -1,15 +1,13 @@
 //! What every part of the engine works on: the program, its set-up, and the state of its methods.
 
-use super::history::History;
 use super::meter::Meter;
 use super::method::Method;
 use super::narrator::Narrator;
-use super::policy::{Facts, Policy};
+use super::policy::Policy;
 use super::stats::Stats;
 use crate::config::Config;
 use crate::observer::Observer;
 use crate::space::Space;
-use reprise_abi::Level;
 use reprise_bytecode::{MethodId, Pattern, Program};
 use reprise_stack::Catalog;
 use std::borrow::Cow;
@@ -74,25 +72,6 @@ impl Shared {
         // A run that waits for the compiler must take the same course on every machine.
         let shares_core = self.spare_cores == 0 && !self.config.waits_for_compiler();
         Policy { tuning: &self.config.tuning, tier: self.config.tier, stress: self.config.stress, shares_core }
-    }
-
-    pub(super) fn facts<'a>(&self, method: &Method, history: &'a History) -> Facts<'a> {
-        Facts {
-            size: method.size(),
-            is_trivial: method.is_trivial,
-            suits_baseline: self.suits_baseline(method),
-            activity: method.activity(),
-            history,
-        }
-    }
-
-    /// Whether a profiling body of the method would come from the baseline compiler.
-    pub(super) fn suits_baseline(&self, method: &Method) -> bool {
-        *method.suits_baseline.get_or_init(|| {
-            let options = self.config.options(self.program.declarations(), method.id, Level::Profiling, u32::MAX);
-            let has_events = self.config.hooks.is_some() || self.is_traced(method.id);
-            !has_events && !self.observer.may_mark(method.id) && reprise_jit::suits_baseline(&method.code, &options)
-        })
     }
 
     pub fn name(&self, method: MethodId) -> Cow<'_, str> {

@@ -61,12 +61,12 @@ fn start(queue: &Arc<Queue>, compiler: &Arc<Compiler>) -> io::Result<()> {
 fn work(queue: &Arc<Queue>, compiler: &Arc<Compiler>) {
     let _attached = Attached::new(Role::Compile, Some(&compiler.shared.catalog));
     let watchdog = Watchdog::aborting();
-    while let Some(taken) = queue.take() {
+    while let Some(job) = queue.take() {
         // A panic gets here only if the agent is set to survive it, and has dumped it.
-        let outcome = catch_unwind(AssertUnwindSafe(|| compiler.compile(&taken, &watchdog)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| compiler.compile(&job, &watchdog)));
         watchdog.disarm();
         let has_panicked = outcome.is_err();
-        compiler.finish(&taken.job, outcome.unwrap_or(Err(Refusal::Crashed)));
+        compiler.finish(&job, outcome.unwrap_or(Err(Refusal::Crashed)));
         queue.done();
         // The panic may have spoilt what the compiler keeps for each thread, so a fresh thread takes over.
         if has_panicked && start(queue, compiler).is_ok() {

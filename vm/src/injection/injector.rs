@@ -5,10 +5,10 @@ use super::spec::Injection;
 use crate::digest::digest;
 use crate::entrance::Entrance;
 use crate::observer::{Locks, Objection, Observer, Point, holds};
-use reprise_abi::{Ctx, Level, Registers, Span};
+use reprise_abi::{Ctx, Registers, Span};
 use reprise_bytecode::{Declarations, MethodId, Pattern};
 use reprise_jit::fault::{Fault, Kind, Miscompile, Place, has_instruction};
-use reprise_jit::{Body, Marks, NoTrace, Request, Runs, Unit};
+use reprise_jit::{Body, Marks, NoTrace, Request, Unit};
 use reprise_stack::Watchdog;
 use reprise_stack::walk::walk_current;
 use std::sync::Arc;
@@ -135,25 +135,6 @@ impl Observer for Injector {
         strike(Kind::from_repr(kind as u8).unwrap_or_default())
     }
 
-    /// A fault that waits for a pass should not hang on whether the program lasts until a body of that pass's level.
-    fn level(&self, method: MethodId, chosen: Level) -> Level {
-        for injection in &self.faults {
-            match injection.fault.place.pass().map(|pass| pass.runs) {
-                Some(Runs::InHotBodies) => return Level::Hot,
-                Some(Runs::InProfilingBodies) if injection.is_to_come() && self.aims_at(injection, method) => {
-                    return Level::Profiling;
-                }
-                Some(Runs::InProfilingBodies | Runs::Always) | None => {}
-            }
-        }
-        chosen
-    }
-
-    fn may_mark(&self, method: MethodId) -> bool {
-        let mut in_cranelift = self.in_compiler().filter(|injection| injection.fault.place != Place::Baseline);
-        self.marks(method) != Marks::default() || in_cranelift.any(|injection| self.aims_at(injection, method))
-    }
-
     fn mark(&self, method: MethodId, marks: &mut Marks) {
         for injection in self.in_code() {
             if self.aims_at(injection, method) {
@@ -221,8 +202,8 @@ impl Observer for Injector {
 
 /// Whether a compilation of the request comes to this place in the compiler.
 fn comes_to(place: &Place, request: &Request) -> bool {
-    if *place == Place::Baseline {
-        return reprise_jit::is_baseline(request);
+    if request.is_baseline() != (*place == Place::Baseline) {
+        return false;
     }
     match place.pass() {
         Some(pass) => pass.runs.at(request.level) && !request.options.left_out.contains(pass.name),

@@ -32,7 +32,8 @@
 //!   | ...           |   | f's caller    |       | ...           |     | f's caller      |
 //! ```
 //!
-//! A baseline body has no guards, but leaves in the same two ways when a hot OSR body is ready for its loop.
+//! A baseline body has no guards, but leaves in the same two ways when a hot OSR body is ready for its loop, or when it
+//! is an OSR body itself and comes to a tail call.
 //!
 //! # Safety
 //! As for `natives`.
@@ -44,7 +45,7 @@ use super::osr::return_address;
 use crate::entrance::Entrance;
 use crate::observer::Point;
 use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, arch};
-use reprise_bytecode::MethodId;
+use reprise_bytecode::{Bci, MethodId, word_types};
 use reprise_interp::{FrameWriter, Methods, Position};
 use reprise_jit::{Exit, ExitReason};
 use std::sync::atomic::Ordering::Relaxed;
@@ -53,8 +54,8 @@ use std::sync::atomic::Ordering::Relaxed;
 enum Departure<'a> {
     /// The live values are in the transfer slots.
     Guard(&'a Exit),
-    /// Baseline code has taken the back edge with this counter, and all its registers are in the `slots` of its frame.
-    BackEdge { method: MethodId, counter: u32, slots: *const u64 },
+    /// Baseline code has come to `bci`, and all its registers are in the `slots` of its frame.
+    Baseline { method: MethodId, bci: Bci, slots: *const u64 },
 }
 
 impl Departure<'_> {
@@ -62,9 +63,7 @@ impl Departure<'_> {
     unsafe fn write(self, instance: &Instance, writer: FrameWriter) -> *const Record {
         match self {
             Departure::Guard(exit) => write_frames(instance, exit, writer),
-            Departure::BackEdge { method, counter, slots } => {
-                write_baseline_frame(instance, method, counter, slots, writer)
-            }
+            Departure::Baseline { method, bci, slots } => write_baseline_frame(instance, method, bci, slots, writer),
         }
     }
 }
@@ -84,9 +83,8 @@ unsafe fn hand_over(ctx: Ctx, exit: u32, slots: *const u64) {
     let number = catalog.body_at(return_address(ctx)).expect("only a body has guards");
     let installed = catalog.body(number).expect("it was just found");
     let entrance = Entrance::from_osr(installed.request.osr);
-    // A baseline body has no guards, and leaves only at a back edge.
-    let departure = if installed.body.exits.is_empty() {
-        Departure::BackEdge { method: installed.request.root().method, counter: exit, slots }
+    let departure = if installed.request.is_baseline() {
+        Departure::Baseline { method: installed.request.root().method, bci: exit, slots }
     } else {
         let exit = &installed.body.exits[exit as usize];
         failed_guard::report(instance, number, exit, return_address(ctx));
@@ -133,14 +131,13 @@ fn learn_from(instance: &Instance, exit: &Exit, entrance: Entrance, number: usiz
 unsafe fn write_baseline_frame(
     instance: &Instance,
     method: MethodId,
-    counter: u32,
+    bci: Bci,
     slots: *const u64,
     mut writer: FrameWriter,
 ) -> *const Record {
-    let code = instance.prepared(method);
-    let registers = instance.engine.method(method).code.regs.len();
-    let words = (0..registers).map(|index| (index, slots.add(index).read()));
-    writer.push(code, Position::Before(code.edge(counter).to), words);
+    let count = word_types(&instance.engine.method(method).code.regs).count();
+    let words = (0..count).map(|index| (index, slots.add(index).read()));
+    writer.push(instance.prepared(method), Position::Before(bci), words);
     writer.publish()
 }
 

@@ -10,8 +10,8 @@ use super::{deopt, exceptions, osr};
 use crate::error::Error;
 use crate::observer::Point;
 use crate::space::Space;
-use reprise_abi::{Ctx, Helper, Native, Slot, Trap};
-use reprise_bytecode::{BinaryOp, Builtin, MethodId, UnaryOp, Value};
+use reprise_abi::{Ctx, Helper, Native, Slot, Trap, offset};
+use reprise_bytecode::{BinaryOp, Builtin, MethodId, UnaryOp, V128, Value, VectorOp};
 
 /// The natives that follow the helpers'.
 const INTERPRET: u32 = Slot::NULL.0;
@@ -26,6 +26,7 @@ fn native_of(helper: Helper) -> Native {
         Helper::Builtin(Builtin::MemoryFill) => memory_fill,
         Helper::Builtin(_) => builtin,
         Helper::Tick => osr::tick,
+        Helper::BaselineTick => osr::baseline_tick,
         Helper::Deopt => deopt::deoptimise,
         Helper::MethodEnter => method_enter,
         Helper::MethodExit => method_exit,
@@ -35,6 +36,7 @@ fn native_of(helper: Helper) -> Native {
         Helper::Catch => exceptions::catch,
         Helper::Unary => unary,
         Helper::Binary => binary,
+        Helper::Vector => vector,
         Helper::InterpFault => observed_entry,
         Helper::Strike => call_observer,
     }
@@ -150,6 +152,13 @@ unsafe extern "C" fn binary(ctx: Ctx, row: u64, a: u64, b: u64, _: u64, _: u64) 
         Ok(result) => result.bits(),
         Err(trap) => ctx.raise(trap.into()),
     }
+}
+
+unsafe extern "C" fn vector(ctx: Ctx, row: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+    let operands = ctx.at::<[V128; 3]>(offset::TRANSFER);
+    let [a, b, c] = &*operands;
+    (*operands)[0] = VectorOp::ALL[row as usize].meaning()(a, b, c);
+    0
 }
 
 unsafe extern "C" fn method_enter(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {

@@ -28,24 +28,19 @@
 #![expect(unsafe_op_in_unsafe_fn)]
 
 use super::instance::Instance;
-use reprise_abi::{Ctx, InterpretedFrame, Record, arch};
+use reprise_abi::{Ctx, InterpretedFrame, Record, STAY};
 use reprise_bytecode::MethodId;
 use reprise_interp::Methods;
 
 /// The answer to a tick that lets its caller go on.
 const CARRY_ON: u64 = 0;
 
-/// A counter of the method's profile has come round, in the interpreter or in a profiling body.
+/// A counter of the method's profile has come round, in the interpreter.
 pub unsafe extern "C" fn tick(ctx: Ctx, method: u64, counter: u64, _: u64, _: u64, _: u64) -> u64 {
     let instance = Instance::of(ctx);
     let id = MethodId(method as u32);
     let counter = counter as u32;
     let method = instance.engine.method(id);
-    let is_from_interpreter = arch::enter_code().contains(return_address(ctx));
-    if !is_from_interpreter {
-        let is_to_leave = instance.engine.profiling_tick(method, counter);
-        return if is_to_leave { counter.into() } else { CARRY_ON };
-    }
 
     // The engine may wait for the compiler, and a dump or a sample meanwhile should show where the frame is.
     let code = instance.prepared(id);
@@ -63,7 +58,13 @@ pub unsafe extern "C" fn tick(ctx: Ctx, method: u64, counter: u64, _: u64, _: u6
     }
 }
 
-/// Where the helper that is running returns to: a body, or `enter` if the interpreter called it.
+pub unsafe extern "C" fn baseline_tick(ctx: Ctx, method: u64, counter: u64, _: u64, _: u64, _: u64) -> u64 {
+    let engine = &Instance::of(ctx).engine;
+    let header = engine.baseline_tick(engine.method(MethodId(method as u32)), counter as u32);
+    header.unwrap_or(STAY).into()
+}
+
+/// Where the helper that is running returns to.
 pub unsafe fn return_address(ctx: Ctx) -> u64 {
     // The record is the last thing that `exit` pushes, after its caller's frame pointer.
     let saved_frame_pointer = ctx.top().add(1).cast::<u64>();

@@ -45,7 +45,7 @@ fn profiles(tier: Tier) -> (Vec<reprise_bytecode::FrozenProfile>, usize) {
     let engine = &runtime.engine;
     let profiles = program.declarations().method_ids().map(|id| engine.method(id).frozen_profile()).collect();
     let bodies = (0..).map_while(|number| engine.catalog.body(number));
-    (profiles, bodies.filter(|body| reprise_jit::is_baseline(&body.request)).count())
+    (profiles, bodies.filter(|body| body.request.is_baseline()).count())
 }
 
 #[test]

@@ -34,7 +34,6 @@ pub fn list_passes() -> Exit {
     for pass in PASSES {
         let bodies = match pass.runs {
             Runs::Always => "all",
-            Runs::InProfilingBodies => "profiling",
             Runs::InHotBodies => "hot",
         };
         writeln!(out, "{BOLD}{:width$}{BOLD:#}  {bodies:9}  {}", pass.name, pass.summary)?;

@@ -103,7 +103,6 @@ fn cause(injection: &Injection, engine: &Engine) -> &'static str {
         Place::Baseline => "no such method got a baseline body",
         _ if is_left_out => "an option leaves that pass out",
         _ if runs == Some(Runs::InHotBodies) => "no such method was in a hot body; try `--tier hot`",
-        _ if runs == Some(Runs::InProfilingBodies) => "no such method got a profiling body from Cranelift",
         _ if engine.config.tier != Tier::Auto => "no such method was compiled and run",
         _ => "no such method was hot enough to be compiled and run; try `--tier warm`",
     }

@@ -48,7 +48,7 @@ impl Inquiry<'_, '_> {
             return self.by_bisection();
         }
         let stages = self.stages(self.draft, body);
-        if reprise_jit::is_baseline(&stages.request(body.method)) {
+        if stages.request(body.method).is_baseline() {
             return Ok(Blame::new(Phase::Baseline.name(), "the body is from the baseline compiler, which has no IR"));
         }
         let (stage, crash, allocator) = on_diagnostic_thread(|| {

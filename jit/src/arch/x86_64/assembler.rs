@@ -1,481 +1,548 @@
-//! Encodes the few x86-64 instructions that the baseline compiler needs. Nearly all have one shape:
+//! The portable assembler, on x86-64.
 //!
 //! ```text
-//!   [prefix] [REX] opcode ModRM [SIB] [displacement] [immediate]
-//!
-//!   REX    0100 W R X B       W: 64 bits.  R, X, B: the fourth bits of reg, index, and rm or base
-//!   ModRM  mod:2 reg:3 rm:3   mod 3: rm is a register.  mod 1, 2: memory, with a displacement of 1 or 4 bytes
-//!   SIB    scale:2 index:3 base:3
+//!            | return address |          rdi             Context
+//!     rbp -> | caller's rbp   |          r11             Counters
+//!            | rbx, r12..r15  |          rax, rdx        A and B
+//!            | last slot      |          rbx, r12..r15   Preserved
+//!   Slots -> | first slot     |          rsi, r8..r10    Volatile
+//!            | (padding)      |          rcx, xmm0, xmm1 the assembler's own
+//!            | r11            |  \ to be loaded again
+//!     rsp -> | rdi            |  / after each call
 //! ```
 //!
-//! `reg` is a register, or else more bits of the opcode.
+//! The caller's `rbx` and `r12..r15` are saved as far as the body uses them. They lie right under `rbp`, where an
+//! exception that drops this frame finds them.
 
-/// A general register, by its number in an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[rustfmt::skip]
-pub enum Gpr { Rax, Rcx, Rdx, Rbx, Rsp, Rbp, Rsi, Rdi, R8, R9, R10, R11, R12, R13, R14, R15 }
+use super::encoder::Gpr::{self, *};
+use super::encoder::{Alu, Encoder, Rm};
+use crate::assembler::Size::*;
+use crate::assembler::*;
+use reprise_abi::arch::SavedRegisters;
+use reprise_abi::{REGISTER_ARGS, Trap, TrapSite, offset};
+use reprise_bytecode::{Shape, VectorOp};
 
-/// The one register that floats are worked on in.
+const ARGUMENTS: [Gpr; REGISTER_ARGS] = [Rsi, Rdx, Rcx, R8, R9];
+/// In the order of [`SavedRegisters`].
+const PRESERVED: [Gpr; 5] = [Rbx, R12, R13, R14, R15];
+const VOLATILE: [Gpr; 4] = [Rsi, R8, R9, R10];
 const XMM0: u8 = 0;
+const XMM1: u8 = 1;
 
-/// An operation on 32 bits of a register clears the other 32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Size {
-    Bits8,
-    Bits16,
-    Bits32,
-    Bits64,
-}
+const WORD: i32 = 8;
+const PAGE_BYTES: i32 = 4096;
+/// Offsets from `rsp`.
+const SAVED_CONTEXT: i32 = 0;
+const SAVED_COUNTERS: i32 = WORD;
 
-/// What an instruction can read or write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    Register(Gpr),
-    /// At `base + (index << shift) + displacement`.
-    Memory {
-        base: Gpr,
-        index: Option<Gpr>,
-        shift: u8,
-        displacement: i32,
-    },
-}
-
-impl From<Gpr> for Place {
-    fn from(register: Gpr) -> Place {
-        Place::Register(register)
-    }
-}
-
-impl Gpr {
-    /// `[self + displacement]`
-    pub fn at(self, displacement: i32) -> Place {
-        Place::Memory { base: self, index: None, shift: 0, displacement }
-    }
-
-    /// `[self + index * size + displacement]`, for a size of 1, 2, 4 or 8.
-    pub fn element(self, index: Gpr, size: usize, displacement: i32) -> Place {
-        Place::Memory { base: self, index: Some(index), shift: size.ilog2() as u8, displacement }
-    }
-}
-
-/// Each of these enums gives its variants the bits that select them in an instruction.
-#[derive(Clone, Copy)]
-pub enum Arithmetic {
-    Add = 0,
-    Or = 1,
-    And = 4,
-    Sub = 5,
-    Xor = 6,
-    Cmp = 7,
-}
-
-#[derive(Clone, Copy)]
-pub enum Shift {
-    Rol = 0,
-    Ror = 1,
-    Shl = 4,
-    Shr = 5,
-    Sar = 7,
-}
-
-#[derive(Clone, Copy)]
-pub enum FloatOp {
-    Load = 0x10,
-    Store = 0x11,
-    Sqrt = 0x51,
-    Add = 0x58,
-    Mul = 0x59,
-    /// To the other size.
-    Convert = 0x5a,
-    Sub = 0x5c,
-    Div = 0x5e,
-}
-
-#[derive(Clone, Copy)]
-pub enum FloatTest {
-    Equal = 0,
-    Less = 1,
-    LessOrEqual = 2,
-    NotEqual = 4,
-}
-
-/// Below and above are for unsigned numbers, less and greater for signed ones.
-#[derive(Clone, Copy)]
-pub enum Condition {
-    Below = 0x2,
-    AboveOrEqual = 0x3,
-    Equal = 0x4,
-    NotEqual = 0x5,
-    BelowOrEqual = 0x6,
-    Above = 0x7,
-    /// After [`Assembler::test_for_nan`], it was none.
-    NoParity = 0xb,
-    Parity = 0xa,
-    Less = 0xc,
-    GreaterOrEqual = 0xd,
-    LessOrEqual = 0xe,
-    Greater = 0xf,
-}
-
-impl Condition {
-    pub fn negated(self) -> Condition {
-        match self {
-            Condition::Below => Condition::AboveOrEqual,
-            Condition::AboveOrEqual => Condition::Below,
-            Condition::Equal => Condition::NotEqual,
-            Condition::NotEqual => Condition::Equal,
-            Condition::BelowOrEqual => Condition::Above,
-            Condition::Above => Condition::BelowOrEqual,
-            Condition::NoParity => Condition::Parity,
-            Condition::Parity => Condition::NoParity,
-            Condition::Less => Condition::GreaterOrEqual,
-            Condition::GreaterOrEqual => Condition::Less,
-            Condition::LessOrEqual => Condition::Greater,
-            Condition::Greater => Condition::LessOrEqual,
-        }
-    }
-}
-
-/// A place in the code, which may be used before it is bound.
-#[derive(Clone, Copy)]
-pub struct Label(u32);
-
-/// Four bytes that are to hold the distance from `origin` to a label.
-struct Reference {
-    offset: u32,
-    origin: u32,
-    label: Label,
-}
-
-/// A jump over the next few instructions. It knows where they start.
-#[must_use]
-pub struct Skip(usize);
+/// The opcodes of `movss`, `movsd` and `movups`.
+const SSE_LOAD: u8 = 0x10;
+const SSE_STORE: u8 = 0x11;
 
 #[derive(Default)]
-pub struct Assembler {
-    code: Vec<u8>,
-    /// By label: its offset, once it is bound.
-    labels: Vec<Option<u32>>,
-    references: Vec<Reference>,
+pub struct X86Assembler {
+    code: Encoder,
+    traps: Vec<TrapSite>,
+    /// How many preserved registers the body uses.
+    preserved: usize,
+    slots_below_rbp: i32,
 }
 
-impl Assembler {
-    pub fn offset(&self) -> u32 {
-        self.code.len() as u32
+impl Assembler for X86Assembler {
+    fn preserved_registers(&self) -> u8 {
+        PRESERVED.len() as u8
     }
 
-    pub fn label(&mut self) -> Label {
-        self.labels.push(None);
-        Label(self.labels.len() as u32 - 1)
+    fn volatile_registers(&self) -> u8 {
+        VOLATILE.len() as u8
     }
 
-    pub fn bind(&mut self, label: Label) {
-        self.labels[label.0 as usize] = Some(self.offset());
+    fn offset(&self) -> u32 {
+        self.code.offset()
     }
 
-    pub fn finish(mut self) -> Vec<u8> {
-        for Reference { offset, origin, label } in self.references {
-            let target = self.labels[label.0 as usize].expect("a label that is used is bound");
-            let distance = target.wrapping_sub(origin);
-            self.code[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+    fn finish(self: Box<Self>) -> Assembled {
+        let mut saved_registers = SavedRegisters::default();
+        for index in 0..self.preserved {
+            saved_registers.below_fp[index] = saved_below_rbp(index) as u8;
         }
-        self.code
+        Assembled { code: self.code.finish(), traps: self.traps, saved_registers }
     }
 
-    #[inline]
-    fn bytes<const N: usize>(&mut self, bytes: [u8; N]) {
-        self.code.extend_from_slice(&bytes);
-    }
-
-    /// All of the picture above but the immediate.
-    fn encode<const N: usize>(&mut self, size: Size, opcode: [u8; N], reg: u8, rm: Place) {
-        let (base, index) = match rm {
-            Place::Register(register) => (register as u8, 0),
-            Place::Memory { base, index, .. } => (base as u8, index.map_or(0, |index| index as u8)),
-        };
-        if size == Size::Bits16 {
-            self.bytes([0x66]);
-        }
-        let rex = (u8::from(size == Size::Bits64) << 3) | (reg >> 3 << 2) | (index >> 3 << 1) | (base >> 3);
-        // Without a REX, the number of `sil` means `dh`.
-        if rex != 0 || size == Size::Bits8 {
-            self.bytes([0x40 | rex]);
-        }
-        self.bytes(opcode);
-
-        let Place::Memory { index, shift, displacement, .. } = rm else {
-            return self.bytes([fields(3, reg, base)]);
-        };
-        let short_displacement = i8::try_from(displacement);
-        let mode = if short_displacement.is_ok() { 1 } else { 2 };
-        // As `rm` the number of `rsp` says that a SIB follows, and as `index` that there is none.
-        const ESCAPE: u8 = Gpr::Rsp as u8;
-        match index {
-            Some(index) => self.bytes([fields(mode, reg, ESCAPE), fields(shift, index as u8, base)]),
-            None if base & 7 == ESCAPE => self.bytes([fields(mode, reg, ESCAPE), fields(0, ESCAPE, base)]),
-            None => self.bytes([fields(mode, reg, base)]),
-        }
-        match short_displacement {
-            Ok(byte) => self.bytes(byte.to_le_bytes()),
-            Err(_) => self.bytes(displacement.to_le_bytes()),
-        }
-    }
-
-    // Moves. None changes the flags.
-
-    /// Of 32 or 64 bits.
-    pub fn load(&mut self, size: Size, to: Gpr, from: impl Into<Place>) {
-        self.encode(size, [0x8b], to as u8, from.into());
-    }
-
-    /// `movzx`, or what does as well.
-    pub fn load_unsigned(&mut self, to: Gpr, from_size: Size, from: Place) {
-        match from_size {
-            Size::Bits8 => self.encode(Size::Bits32, [0x0f, 0xb6], to as u8, from),
-            Size::Bits16 => self.encode(Size::Bits32, [0x0f, 0xb7], to as u8, from),
-            Size::Bits32 | Size::Bits64 => self.load(from_size, to, from),
-        }
-    }
-
-    /// `movsx`
-    pub fn load_signed(&mut self, size: Size, to: Gpr, from_size: Size, from: Place) {
-        match from_size {
-            Size::Bits8 => self.encode(size, [0x0f, 0xbe], to as u8, from),
-            Size::Bits16 => self.encode(size, [0x0f, 0xbf], to as u8, from),
-            Size::Bits32 => self.encode(size, [0x63], to as u8, from),
-            Size::Bits64 => self.load(size, to, from),
-        }
-    }
-
-    pub fn load_constant(&mut self, to: Gpr, bits: u64) {
-        let rex = 0x40 | (to as u8 >> 3);
-        let opcode = 0xb8 | (to as u8 & 7);
-        if let Ok(low_half) = u32::try_from(bits) {
-            if rex != 0x40 {
-                self.bytes([rex]);
+    fn copy(&mut self, size: Size, to: Place, from: Input) {
+        match to {
+            _ if from == to.into() => {}
+            Place::Register(to) => self.fetch(size, gpr(to), from),
+            Place::Memory(to) if size == Bits128 => {
+                self.fetch_float(size, XMM0, from);
+                self.store_float(size, to);
             }
-            self.bytes([opcode]);
-            self.bytes(low_half.to_le_bytes());
-        } else {
-            self.bytes([rex | 8, opcode]);
-            self.bytes(bits.to_le_bytes());
+            Place::Memory(_) => self.store(size, to, from),
         }
     }
 
-    /// `lea`
-    pub fn load_address(&mut self, size: Size, to: Gpr, of: Place) {
-        self.encode(size, [0x8d], to as u8, of);
+    fn copy_if(&mut self, condition: Condition, size: Size, to: Register, from: Input) {
+        let from = self.readable(from);
+        self.code.encode(size, [0x0f, 0x40 | code_of(condition)], gpr(to) as u8, from); // cmov
     }
 
-    /// `lea rax, [rip + distance]`
-    pub fn load_label_to_rax(&mut self, label: Label) {
-        self.bytes([0x48, 0x8d, 0x05]);
-        self.distance_to(label, self.offset() + 4);
-    }
-
-    /// `cmov`
-    pub fn load_if(&mut self, condition: Condition, size: Size, to: Gpr, from: Place) {
-        self.encode(size, [0x0f, 0x40 | condition as u8], to as u8, from);
-    }
-
-    /// `setcc`, of the low byte.
-    pub fn set_if(&mut self, condition: Condition, to: Gpr) {
-        self.encode(Size::Bits8, [0x0f, 0x90 | condition as u8], 0, to.into());
-    }
-
-    pub fn store(&mut self, size: Size, to: Place, from: Gpr) {
-        let opcode = if size == Size::Bits8 { 0x88 } else { 0x89 };
-        self.encode(size, [opcode], from as u8, to);
-    }
-
-    /// Of 32 or 64 bits.
-    pub fn store_immediate(&mut self, size: Size, to: Place, value: i32) {
-        self.encode(size, [0xc7], 0, to);
-        self.bytes(value.to_le_bytes());
-    }
-
-    // Integers, of 32 or 64 bits.
-
-    pub fn arithmetic(&mut self, op: Arithmetic, size: Size, to: Gpr, from: impl Into<Place>) {
-        self.encode(size, [(op as u8) << 3 | 3], to as u8, from.into());
-    }
-
-    pub fn arithmetic_immediate(&mut self, op: Arithmetic, size: Size, to: impl Into<Place>, value: i32) {
-        if let Ok(byte) = i8::try_from(value) {
-            self.encode(size, [0x83], op as u8, to.into());
-            self.bytes(byte.to_le_bytes());
-        } else {
-            self.encode(size, [0x81], op as u8, to.into());
-            self.bytes(value.to_le_bytes());
+    fn extend(&mut self, sign: Sign, size: Size, to: Register, from_size: Size, from: Input) {
+        let from = self.readable(from);
+        let to = gpr(to);
+        // `Bits8` gives 32 bits too, and lets `from` be the low byte of any register.
+        let size_from_byte = if size == Bits64 { Bits64 } else { Bits8 };
+        match (sign, from_size) {
+            (Sign::Unsigned, Bits8) => self.code.encode(Bits8, [0x0f, 0xb6], to as u8, from), // movzx
+            (Sign::Unsigned, Bits16) => self.code.encode(Bits32, [0x0f, 0xb7], to as u8, from),
+            (Sign::Signed, Bits8) => self.code.encode(size_from_byte, [0x0f, 0xbe], to as u8, from), // movsx
+            (Sign::Signed, Bits16) => self.code.encode(size, [0x0f, 0xbf], to as u8, from),
+            (Sign::Signed, Bits32) => self.code.encode(size, [0x63], to as u8, from),
+            (Sign::Unsigned, Bits32) | (_, Bits64 | Bits128) => self.code.load(from_size, to, from),
         }
     }
 
-    pub fn increment(&mut self, size: Size, place: Place) {
-        self.encode(size, [0xff], 0, place);
+    fn take_address(&mut self, to: Register, of: Address) {
+        let of = self.rm(of.into());
+        self.code.encode(Bits64, [0x8d], gpr(to) as u8, of); // lea
     }
 
-    /// Sets the flags by `place & mask`.
-    pub fn test(&mut self, size: Size, place: Place, mask: i32) {
-        self.encode(size, [0xf7], 0, place);
-        self.bytes(mask.to_le_bytes());
+    fn take_label(&mut self, to: Register, label: Label) {
+        self.code.load_label(gpr(to), label);
     }
 
-    pub fn multiply(&mut self, size: Size, to: Gpr, by: Place) {
-        self.encode(size, [0x0f, 0xaf], to as u8, by);
-    }
-
-    /// Divides `rax`. The quotient is left there, and the remainder in `rdx`.
-    pub fn divide(&mut self, size: Size, is_signed: bool, by: Gpr) {
-        self.encode(size, [0xf7], if is_signed { 7 } else { 6 }, by.into());
-    }
-
-    /// `cdq` or `cqo`: fills `rdx` with the sign of `rax`.
-    pub fn spread_sign(&mut self, size: Size) {
-        if size == Size::Bits64 {
-            self.bytes([0x48]);
+    fn integer(&mut self, op: IntegerOp, size: Size, to: Register, b: Input) {
+        let to = gpr(to);
+        match op {
+            IntegerOp::Add => self.alu(Alu::Add, size, to, b),
+            IntegerOp::Sub => self.alu(Alu::Sub, size, to, b),
+            IntegerOp::And => self.alu(Alu::And, size, to, b),
+            IntegerOp::Or => self.alu(Alu::Or, size, to, b),
+            IntegerOp::Xor => self.alu(Alu::Xor, size, to, b),
+            IntegerOp::Rotl => self.shift(0, size, to, b),
+            IntegerOp::Rotr => self.shift(1, size, to, b),
+            IntegerOp::Shl => self.shift(4, size, to, b),
+            IntegerOp::ShrU => self.shift(5, size, to, b),
+            IntegerOp::ShrS => self.shift(7, size, to, b),
+            IntegerOp::Mul => {
+                let b = self.readable(b);
+                self.code.encode(size, [0x0f, 0xaf], to as u8, b); // imul
+            }
         }
-        self.bytes([0x99]);
     }
 
-    pub fn shift(&mut self, op: Shift, size: Size, register: Gpr, count: u8) {
-        self.encode(size, [0xc1], op as u8, register.into());
-        self.bytes([count]);
-    }
-
-    pub fn shift_by_rcx(&mut self, op: Shift, size: Size, register: Gpr) {
-        self.encode(size, [0xd3], op as u8, register.into());
-    }
-
-    /// `bsf`. If no bit is set, the flags say "equal" and `to` is undefined.
-    pub fn lowest_bit(&mut self, size: Size, to: Gpr, of: Place) {
-        self.encode(size, [0x0f, 0xbc], to as u8, of);
-    }
-
-    /// `bsr`, likewise.
-    pub fn highest_bit(&mut self, size: Size, to: Gpr, of: Place) {
-        self.encode(size, [0x0f, 0xbd], to as u8, of);
-    }
-
-    // Floats, of 32 or 64 bits, in `xmm0`.
-
-    fn float_prefix(&mut self, size: Size) {
-        self.bytes([if size == Size::Bits64 { 0xf2 } else { 0xf3 }]);
-    }
-
-    pub fn float(&mut self, op: FloatOp, size: Size, memory: Place) {
-        self.float_prefix(size);
-        self.encode(Size::Bits32, [0x0f, op as u8], XMM0, memory);
-    }
-
-    /// Sets all bits of the float if the test holds, and else none.
-    pub fn test_floats(&mut self, test: FloatTest, size: Size, memory: Place) {
-        self.float_prefix(size);
-        self.encode(Size::Bits32, [0x0f, 0xc2], XMM0, memory);
-        self.bytes([test as u8]);
-    }
-
-    /// `ucomiss` or `ucomisd` of the float with itself.
-    pub fn test_for_nan(&mut self, size: Size) {
-        if size == Size::Bits64 {
-            self.bytes([0x66]);
+    /// The machine divides `rdx:rax`. It leaves the quotient in `rax`, and the remainder in `rdx`.
+    fn divide(&mut self, division: Division, sign: Sign, size: Size) {
+        self.code.load(size, Rcx, Rdx.into());
+        match (sign, size) {
+            (Sign::Signed, Bits64) => self.code.bytes([0x48, 0x99]), // cqo
+            (Sign::Signed, _) => self.code.bytes([0x99]),            // cdq
+            (Sign::Unsigned, _) => self.code.load_constant(Rdx, 0),
         }
-        self.bytes([0x0f, 0x2e, fields(3, XMM0, XMM0)]);
+        self.code.encode(size, [0xf7], if sign == Sign::Signed { 7 } else { 6 }, Rcx.into()); // idiv or div
+        if division == Division::Remainder {
+            self.code.load(size, Rax, Rdx.into());
+        }
     }
 
-    /// `movd`
-    pub fn low_bits_of_float(&mut self, to: Gpr) {
-        self.bytes([0x66]);
-        self.encode(Size::Bits32, [0x0f, 0x7e], XMM0, to.into());
+    /// `bsr` and `bsf` give the number of the highest or the lowest bit that is set. If none is, they say "equal".
+    fn count_zeros(&mut self, zeros: Zeros, size: Size, to: Register, of: Input) {
+        let bits = if size == Bits64 { 64 } else { 32 };
+        let of = self.readable(of);
+        match zeros {
+            // For a bit's number n, `n ^ (bits - 1)` is `bits - 1 - n`.
+            Zeros::Leading => {
+                self.code.encode(size, [0x0f, 0xbd], gpr(to) as u8, of);
+                self.copy_if(Condition::Eq, Bits32, to, Input::Constant(2 * bits - 1));
+                self.alu(Alu::Xor, size, gpr(to), Input::Constant(bits - 1));
+            }
+            Zeros::Trailing => {
+                self.code.encode(size, [0x0f, 0xbc], gpr(to) as u8, of);
+                self.copy_if(Condition::Eq, Bits32, to, Input::Constant(bits));
+            }
+        }
     }
 
-    /// From a signed integer of 64 bits. The `xorps` keeps it from waiting for what was in the register.
-    pub fn integer_to_float(&mut self, size: Size, from: Gpr) {
-        self.bytes([0x0f, 0x57, fields(3, XMM0, XMM0)]);
-        self.float_prefix(size);
-        self.encode(Size::Bits64, [0x0f, 0x2a], XMM0, from.into());
+    fn increment(&mut self, counter: Address) {
+        let counter = self.rm(counter.into());
+        self.code.encode(Bits32, [0xff], 0, counter); // inc
     }
 
-    // Control.
-
-    /// Four bytes that will hold the distance from the offset `origin` to the label.
-    pub fn distance_to(&mut self, label: Label, origin: u32) {
-        self.references.push(Reference { offset: self.offset(), origin, label });
-        self.bytes([0; 4]);
+    fn compare(&mut self, size: Size, a: Place, b: Input) {
+        if let Place::Register(a) = a {
+            return self.alu(Alu::Cmp, size, gpr(a), b);
+        }
+        let a = self.rm(a);
+        if let Some(value) = immediate(size, b) {
+            return self.code.with_immediate(Alu::Cmp, size, a, value);
+        }
+        let b = self.in_register(size, b);
+        self.code.encode(size, [0x39], b as u8, a); // cmp a, b
     }
 
-    pub fn jump(&mut self, to: Label) {
-        self.bytes([0xe9]);
-        self.distance_to(to, self.offset() + 4);
+    fn test(&mut self, bits: Address, mask: u32) {
+        let bits = self.rm(bits.into());
+        self.code.encode(Bits32, [0xf7], 0, bits);
+        self.code.bytes(mask.to_le_bytes());
     }
 
-    pub fn jump_if(&mut self, condition: Condition, to: Label) {
-        self.bytes([0x0f, 0x80 | condition as u8]);
-        self.distance_to(to, self.offset() + 4);
+    fn set_if(&mut self, condition: Condition, to: Register) {
+        self.code.encode(Bits8, [0x0f, 0x90 | code_of(condition)], 0, Rcx.into()); // setcc
+        self.code.encode(Bits32, [0x0f, 0xb6], gpr(to) as u8, Rcx.into()); // movzx
     }
 
-    pub fn jump_through(&mut self, address: impl Into<Place>) {
-        self.encode(Size::Bits32, [0xff], 4, address.into());
+    fn float(&mut self, op: FloatOp, size: Size, to: Address, a: Input, b: Input) {
+        let opcode = match op {
+            FloatOp::Add => 0x58,
+            FloatOp::Mul => 0x59,
+            FloatOp::Sub => 0x5c,
+            FloatOp::Div => 0x5e,
+        };
+        self.combine_floats(opcode, size, a, b);
+        self.store_float(size, to);
     }
 
-    pub fn skip_if(&mut self, condition: Condition) -> Skip {
-        self.bytes([0x70 | condition as u8, 0]);
-        Skip(self.code.len())
+    fn square_root(&mut self, size: Size, to: Address, a: Input) {
+        self.combine_floats(0x51, size, a, a);
+        self.store_float(size, to);
     }
 
-    pub fn end_skip(&mut self, Skip(start): Skip) {
-        let distance = i8::try_from(self.code.len() - start).expect("only a few instructions are skipped");
-        self.code[start - 1] = distance as u8;
+    fn convert_float(&mut self, size: Size, to: Address, a: Input) {
+        self.combine_floats(0x5a, size, a, a);
+        self.store_float(if size == Bits64 { Bits32 } else { Bits64 }, to);
     }
 
-    pub fn call_through(&mut self, address: impl Into<Place>) {
-        self.encode(Size::Bits32, [0xff], 2, address.into());
+    /// `cmpss` and `cmpsd` set all bits of the float if the test holds, and else none.
+    fn compare_floats(&mut self, test: FloatTest, size: Size, to: Register, a: Input, b: Input) {
+        self.combine_floats(0xc2, size, a, b);
+        self.code.bytes(match test {
+            FloatTest::Equal => [0],
+            FloatTest::Less => [1],
+            FloatTest::LessOrEqual => [2],
+            FloatTest::NotEqual => [4],
+        });
+        self.code.sse(Some(0x66), 0x7e, XMM0, gpr(to).into()); // movd
+        self.code.with_immediate(Alu::And, Bits32, gpr(to).into(), 1);
     }
 
-    /// `push rbp; mov rbp, rsp`
-    pub fn begin_frame(&mut self) {
-        self.bytes([0x55, 0x48, 0x89, 0xe5]);
+    /// The `xorps` keeps it from waiting for what was in the register.
+    fn integer_to_float(&mut self, size: Size, to: Address, from: Register) {
+        self.code.sse(None, 0x57, XMM0, Rm::Register(XMM0));
+        self.code.bytes([if size == Bits64 { 0xf2 } else { 0xf3 }]);
+        self.code.encode(Bits64, [0x0f, 0x2a], XMM0, gpr(from).into()); // cvtsi2sd or cvtsi2ss
+        self.store_float(size, to);
     }
 
-    /// `leave; ret`
-    pub fn end_frame(&mut self) {
-        self.bytes([0xc9, 0xc3]);
+    fn vector(&mut self, op: VectorOp, to: Address, a: Address, b: Address) -> bool {
+        let Some((prefix, opcode)) = sse2_instruction(op) else {
+            return false;
+        };
+        // Only a move may read a vector from memory that is not aligned.
+        self.fetch_float(Bits128, XMM0, a.into());
+        self.fetch_float(Bits128, XMM1, b.into());
+        self.code.sse(prefix, opcode, XMM0, Rm::Register(XMM1));
+        self.store_float(Bits128, to);
+        true
     }
 
-    /// `ud2`
-    pub fn fault(&mut self) {
-        self.bytes([0x0f, 0x0b]);
+    fn label(&mut self) -> Label {
+        self.code.label()
+    }
+
+    fn bind(&mut self, label: Label) {
+        self.code.bind(label);
+    }
+
+    fn jump(&mut self, to: Label) {
+        self.code.bytes([0xe9]);
+        self.code.distance_to(to, self.offset() + 4);
+    }
+
+    fn jump_if(&mut self, condition: Condition, to: Label) {
+        self.code.bytes([0x0f, 0x80 | code_of(condition)]);
+        self.code.distance_to(to, self.offset() + 4);
+    }
+
+    fn jump_through(&mut self, address: Place) {
+        let address = self.rm(address);
+        self.code.encode(Bits32, [0xff], 4, address);
+    }
+
+    /// The table follows the jump, and holds each label's distance from the table's start.
+    fn jump_by_table(&mut self, labels: &[Label]) {
+        let table = self.label();
+        self.take_label(Register::A, table);
+        let entry = Register::A.at(0).indexed(Register::B, size_of::<i32>());
+        self.extend(Sign::Signed, Bits64, Register::B, Bits32, entry.into());
+        self.code.alu(Alu::Add, Bits64, Rax, Rdx.into());
+        self.jump_through(Register::A.into());
+
+        self.bind(table);
+        let origin = self.offset();
+        for &label in labels {
+            self.code.distance_to(label, origin);
+        }
+    }
+
+    fn skip_if(&mut self, condition: Condition) -> Skip {
+        self.code.bytes([0x70 | code_of(condition), 0]);
+        Skip(self.offset())
+    }
+
+    fn end_skip(&mut self, Skip(start): Skip) {
+        self.code.end_short_jump(start);
+    }
+
+    fn fault(&mut self, trap: Option<Trap>) {
+        if let Some(trap) = trap {
+            self.traps.push(TrapSite::new(self.offset(), trap));
+        }
+        self.code.bytes([0x0f, 0x0b]); // ud2
+    }
+
+    fn breakpoint(&mut self) {
+        self.code.bytes([0xcc]); // int3
+    }
+
+    fn enter(&mut self, needs: FrameNeeds, words: usize) {
+        self.preserved = needs.preserved.into();
+        self.slots_below_rbp = WORD * self.preserved as i32 + needs.slot_bytes as i32;
+        // A call needs `rsp` to be a multiple of 16.
+        let bytes = ((self.slots_below_rbp + 2 * WORD) as u32).next_multiple_of(16) as i32;
+
+        self.code.bytes([0x55, 0x48, 0x89, 0xe5]); // push rbp; mov rbp, rsp
+        // Nothing tests the stack pointer. It runs into a guard page, which a large frame must not step over.
+        for _ in 0..bytes / PAGE_BYTES {
+            self.code.with_immediate(Alu::Sub, Bits64, Rsp.into(), PAGE_BYTES);
+            self.code.store(Bits64, Rsp.at(0), Rax);
+        }
+        self.code.with_immediate(Alu::Sub, Bits64, Rsp.into(), bytes % PAGE_BYTES);
+
+        self.fetch(Bits64, R11, needs.counters.into());
+        self.code.store(Bits64, Rsp.at(SAVED_CONTEXT), Rdi);
+        self.code.store(Bits64, Rsp.at(SAVED_COUNTERS), R11);
+        for (index, &register) in PRESERVED[..self.preserved].iter().enumerate() {
+            self.code.store(Bits64, Rbp.at(-saved_below_rbp(index)), register);
+        }
+        for (index, &register) in ARGUMENTS.iter().enumerate().take(words) {
+            self.code.store(Bits64, Rdi.at(offset::transfer(index)), register);
+        }
+    }
+
+    fn leave(&mut self) {
+        self.restore_preserved();
+        self.code.bytes([0xc9, 0xc3]); // leave; ret
+    }
+
+    fn call(&mut self, entry: Place, args: &[Word]) -> u32 {
+        self.pass_arguments(args);
+        let entry = self.rm(entry);
+        self.code.encode(Bits32, [0xff], 2, entry);
+        let return_offset = self.offset();
+        self.land();
+        return_offset
+    }
+
+    /// It ends as Cranelift's tail calls do, which is how the stack walker knows that the frame is gone.
+    fn tail_call(&mut self, entry: Place, args: &[Word]) {
+        self.pass_arguments(args);
+        self.fetch(Bits64, R10, entry.into());
+        self.restore_preserved();
+        self.code.load(Bits64, Rsp, Rbp.into());
+        self.code.bytes([0x5d, 0x41, 0xff, 0xe2]); // pop rbp; jmp r10
+    }
+
+    fn land(&mut self) {
+        self.code.load(Bits64, Rdi, Rsp.at(SAVED_CONTEXT));
+        self.code.load(Bits64, R11, Rsp.at(SAVED_COUNTERS));
     }
 }
 
-/// A ModRM or a SIB.
-fn fields(high: u8, middle: u8, low: u8) -> u8 {
-    high << 6 | (middle & 7) << 3 | (low & 7)
+impl X86Assembler {
+    /// The operand for the next instruction, which is noted if it may trap.
+    fn rm(&mut self, place: Place) -> Rm {
+        let address = match place {
+            Place::Register(register) => return gpr(register).into(),
+            Place::Memory(address) => address,
+        };
+        if address.may_trap {
+            self.traps.push(TrapSite::new(self.offset(), Trap::MemoryOutOfBounds));
+        }
+        let mut displacement = address.offset;
+        if address.base == Register::Slots {
+            displacement -= self.slots_below_rbp;
+        }
+        let shift = address.scale.ilog2() as u8;
+        Rm::Memory { base: gpr(address.base), index: address.index.map(gpr), shift, displacement }
+    }
+
+    /// Likewise. A constant goes by way of `rcx`.
+    fn readable(&mut self, input: Input) -> Rm {
+        match input {
+            Input::Place(place) => self.rm(place),
+            Input::Constant(_) => self.in_register(Bits64, input).into(),
+        }
+    }
+
+    /// Its own register, or else `rcx`.
+    fn in_register(&mut self, size: Size, input: Input) -> Gpr {
+        if let Input::Place(Place::Register(register)) = input {
+            return gpr(register);
+        }
+        self.fetch(size, Rcx, input);
+        Rcx
+    }
+
+    fn fetch(&mut self, size: Size, to: Gpr, from: Input) {
+        match from {
+            Input::Constant(bits) => self.code.load_constant(to, bits),
+            Input::Place(Place::Register(register)) if gpr(register) == to => {}
+            Input::Place(place) => {
+                let from = self.rm(place);
+                self.code.load(size.max(Bits32), to, from);
+            }
+        }
+    }
+
+    fn store(&mut self, size: Size, to: Place, from: Input) {
+        if let Some(value) = immediate(size, from) {
+            let to = self.rm(to);
+            self.code.encode(size, [0xc7], 0, to);
+            self.code.bytes(value.to_le_bytes());
+        } else {
+            let from = self.in_register(size, from);
+            let to = self.rm(to);
+            self.code.store(size, to, from);
+        }
+    }
+
+    fn alu(&mut self, op: Alu, size: Size, to: Gpr, b: Input) {
+        if let Some(value) = immediate(size, b) {
+            self.code.with_immediate(op, size, to.into(), value);
+        } else {
+            let b = self.readable(b);
+            self.code.alu(op, size, to, b);
+        }
+    }
+
+    /// `kind` is the bits that select the shift or the rotation.
+    fn shift(&mut self, kind: u8, size: Size, register: Gpr, count: Input) {
+        if let Input::Constant(count) = count {
+            self.code.encode(size, [0xc1], kind, register.into());
+            self.code.bytes([count as u8]);
+        } else {
+            self.fetch(Bits32, Rcx, count);
+            self.code.encode(size, [0xd3], kind, register.into());
+        }
+    }
+
+    /// A constant has 64 bits at most, and any others become zero.
+    fn fetch_float(&mut self, size: Size, xmm: u8, from: Input) {
+        let rm = self.readable(from);
+        if let Rm::Register(_) = rm {
+            self.code.bytes([0x66]);
+            self.code.encode(Bits64, [0x0f, 0x6e], xmm, rm); // movq
+        } else {
+            self.code.sse(float_prefix(size), SSE_LOAD, xmm, rm);
+        }
+    }
+
+    /// From `xmm0`.
+    fn store_float(&mut self, size: Size, to: Address) {
+        let to = self.rm(to.into());
+        self.code.sse(float_prefix(size), SSE_STORE, XMM0, to);
+    }
+
+    /// `xmm0 = a op b`
+    fn combine_floats(&mut self, opcode: u8, size: Size, a: Input, b: Input) {
+        self.fetch_float(size, XMM0, a);
+        self.fetch_float(size, XMM1, b);
+        self.code.sse(float_prefix(size), opcode, XMM0, Rm::Register(XMM1));
+    }
+
+    /// It leaves `rax` alone. Some registers for arguments are volatile ones, which must be read before they are written.
+    /// So the last two go by way of their transfer slots, and the first comes after the two that hold no input.
+    fn pass_arguments(&mut self, args: &[Word]) {
+        const DIRECT: usize = 3;
+        let transfer = |index: usize| Place::Memory(Register::Context.at(offset::transfer(index)));
+        for (index, arg) in args.iter().enumerate().skip(DIRECT) {
+            self.copy(arg.size, transfer(index), arg.input);
+        }
+        for (&register, arg) in ARGUMENTS[..DIRECT].iter().zip(args).rev() {
+            self.fetch(arg.size, register, arg.input);
+        }
+        for (index, (&register, arg)) in ARGUMENTS.iter().zip(args).enumerate().skip(DIRECT) {
+            self.fetch(arg.size, register, transfer(index).into());
+        }
+    }
+
+    fn restore_preserved(&mut self) {
+        for (index, &register) in PRESERVED[..self.preserved].iter().enumerate() {
+            self.code.load(Bits64, register, Rbp.at(-saved_below_rbp(index)));
+        }
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::Gpr::*;
-    use super::*;
-    use crate::arch::x86_64::disassembly::disassemble;
-
-    #[test]
-    fn the_registers_with_special_numbers_read_back_as_they_were_meant() {
-        let mut asm = Assembler::default();
-        asm.load(Size::Bits64, R9, Rsp.at(8));
-        asm.load(Size::Bits32, Rax, R12.at(-129));
-        asm.load(Size::Bits32, Rax, R13.at(1));
-        asm.store(Size::Bits8, Rdi.element(R12, 4, 1), Rsi);
-        asm.store(Size::Bits16, Rdi.element(Rax, 1, 2), R15);
-        asm.load_constant(R10, 1 << 32);
-        let texts: Vec<String> = disassemble(&asm.finish(), &[]).into_iter().map(|line| line.text).collect();
-        let expected = [
-            "mov r9, [rsp+8]",
-            "mov eax, [r12-0x81]",
-            "mov eax, [r13+1]",
-            "mov [rdi+r12*4+1], sil",
-            "mov [rdi+rax+2], r15w",
-            "mov r10, 0x100000000",
-        ];
-        assert_eq!(texts, expected);
+fn gpr(register: Register) -> Gpr {
+    match register {
+        Register::Context => Rdi,
+        Register::Counters => R11,
+        Register::Slots => Rbp,
+        Register::A => Rax,
+        Register::B => Rdx,
+        Register::Preserved(index) => PRESERVED[usize::from(index)],
+        Register::Volatile(index) => VOLATILE[usize::from(index)],
     }
+}
+
+fn saved_below_rbp(index: usize) -> i32 {
+    WORD * (index as i32 + 1)
+}
+
+/// A constant that fits into an instruction of 32 or 64 bits, which extends its sign.
+fn immediate(size: Size, input: Input) -> Option<i32> {
+    match (input, size) {
+        (Input::Constant(bits), Bits32) => Some(bits as i32),
+        (Input::Constant(bits), Bits64) => i32::try_from(bits as i64).ok(),
+        _ => None,
+    }
+}
+
+fn code_of(condition: Condition) -> u8 {
+    match condition {
+        Condition::LtU => 0x2,
+        Condition::GeU => 0x3,
+        Condition::Eq => 0x4,
+        Condition::Ne => 0x5,
+        Condition::LeU => 0x6,
+        Condition::GtU => 0x7,
+        Condition::LtS => 0xc,
+        Condition::GeS => 0xd,
+        Condition::LeS => 0xe,
+        Condition::GtS => 0xf,
+    }
+}
+
+fn float_prefix(size: Size) -> Option<u8> {
+    match size {
+        Bits128 => None,
+        Bits64 => Some(0xf2),
+        Bits32 | Bits16 | Bits8 => Some(0xf3),
+    }
+}
+
+/// The prefix and the opcode, for the common operations that every x86-64 CPU has.
+#[rustfmt::skip]
+fn sse2_instruction(op: VectorOp) -> Option<(Option<u8>, u8)> {
+    use VectorOp::*;
+    let opcode = match op {
+        V128And => 0xdb,   V128Or => 0xeb,    V128Xor => 0xef,
+        I8x16Add => 0xfc,  I16x8Add => 0xfd,  I32x4Add => 0xfe,  I64x2Add => 0xd4,
+        I8x16Sub => 0xf8,  I16x8Sub => 0xf9,  I32x4Sub => 0xfa,  I64x2Sub => 0xfb,
+        I8x16Eq => 0x74,   I16x8Eq => 0x75,   I32x4Eq => 0x76,
+        F32x4Add | F64x2Add => 0x58,          F32x4Mul | F64x2Mul => 0x59,
+        F32x4Sub | F64x2Sub => 0x5c,          F32x4Div | F64x2Div => 0x5e,
+        _ => return None,
+    };
+    let prefix = if op.result() == Shape::F32x4 { None } else { Some(0x66) };
+    Some((prefix, opcode))
 }

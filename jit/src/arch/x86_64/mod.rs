@@ -1,8 +1,9 @@
 //! x86-64.
 
-pub mod assembler;
+mod assembler;
 pub mod crash;
 mod disassembly;
+mod encoder;
 mod prologue;
 
 use super::isa::Isa;
@@ -13,6 +14,7 @@ pub const ISA: Isa = Isa {
     // Here Cranelift's `tail` convention has the registers of System V.
     convention: CallConv::Tail,
     convention_with_handler: CallConv::SystemV,
+    assembler: || Box::<assembler::X86Assembler>::default(),
     saved_registers: prologue::saved_registers,
     disassemble: disassembly::disassemble,
     without_address: disassembly::without_address,

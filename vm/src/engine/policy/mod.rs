@@ -9,17 +9,6 @@
 //!                            (baseline) <-------------------
 //!                                        guards keep failing
 //! ```
-//!
-//! A method that the baseline compiler does not take waits for much heat in the interpreter:
-//!
-//! ```text
-//!            nothing to profile
-//!   interp ----------------------> warm
-//!     |  small, and the compiler is idle
-//!     +--------------------------> profiling --> hot --+
-//!     |  otherwise, from the interpreter's profile ^   | guards keep failing: again with what was learnt,
-//!     +--------------------------------------------+---+ and at last without speculation
-//! ```
 
 #[cfg(test)]
 mod tests;
@@ -29,7 +18,6 @@ use super::history::{Activity, History};
 use crate::entrance::Entrance;
 use crate::tier::Tier;
 use crate::tuning::Tuning;
-use reprise_abi::Level;
 use reprise_bytecode::Bci;
 
 #[derive(Clone, Copy)]
@@ -46,9 +34,6 @@ pub struct Policy<'a> {
 pub struct Facts<'a> {
     /// In instructions.
     pub size: u64,
-    /// Whether it has no branch and no call, so that a profile could tell nothing.
-    pub is_trivial: bool,
-    pub suits_baseline: bool,
     pub activity: Activity,
     pub history: &'a History,
 }
@@ -60,6 +45,17 @@ pub enum Tick {
     Onward,
     /// A branch back to the header of a loop.
     Loop(Bci),
+}
+
+/// What the policy asks of the engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Make a baseline body, at once.
+    Baseline(Entrance),
+    /// Queue a hot body.
+    Optimise(Entrance),
+    /// Take the body out of use.
+    Retire(Entrance),
 }
 
 /// A branch back to the header of a loop, and how often it was taken.
@@ -83,19 +79,19 @@ impl Policy<'_> {
         self.tuning.tick_period.clamp(1, 1 << 20).next_power_of_two() - 1
     }
 
-    /// `--stress` is after hot bodies, and gets there without a step between.
-    fn uses_baseline(self, method: Facts) -> bool {
-        self.tier == Tier::Auto && !self.stress && method.suits_baseline
+    fn uses_baseline(self) -> bool {
+        self.tier == Tier::Auto && self.tuning.baseline
     }
 
     /// The baseline body that an interpreted method's heat calls for, if any.
-    pub fn baseline_after_tick(self, method: Facts, tick: Tick) -> Option<Entrance> {
+    pub fn baseline_body(self, method: Facts, tick: Tick) -> Option<Entrance> {
         let history = method.history;
         let price = u64::from(self.tuning.baseline_heat) + u64::from(self.tuning.baseline_heat_per_size) * method.size;
-        if !self.uses_baseline(method) || method.activity.heat < price {
+        if !self.uses_baseline() || method.activity.heat < price {
             return None;
         }
-        if method.activity.calls > 1 && !history.has_body(Entrance::Call) {
+        let lacks_body = |entrance| history.is_open(entrance) && !history.has_body(entrance);
+        if method.activity.calls > 1 && lacks_body(Entrance::Call) {
             return Some(Entrance::Call);
         }
         // What still runs in the interpreter is a long call, which needs a body of its own.
@@ -103,22 +99,17 @@ impl Policy<'_> {
             return None;
         };
         let is_earned = method.activity.heat - history.heat_at_baseline >= price;
-        if is_earned && !history.has_body(Entrance::Loop(header)) { Some(Entrance::Loop(header)) } else { None }
+        if is_earned && lacks_body(Entrance::Loop(header)) { Some(Entrance::Loop(header)) } else { None }
     }
 
-    /// Whether an invalid body gives way to a baseline body, which counts until the method has earned another hot one.
-    pub fn falls_back(self, method: Facts) -> bool {
-        self.uses_baseline(method)
-    }
-
-    /// The body from Cranelift that a method's heat calls for, if any.
-    pub fn after_tick(self, method: Facts, tick: Tick) -> Option<Entrance> {
+    /// The hot body that a method's heat calls for, if any.
+    pub fn hot_body(self, method: Facts, tick: Tick) -> Option<Entrance> {
         let history = method.history;
         if !self.tiers_up() || history.given_up || !history.queued.is_empty() {
             return None;
         }
         let earned = method.activity.since(history.settled);
-        if earned.heat < self.price_of_cranelift(method) {
+        if earned.heat < self.price_of_cranelift(method) && earned.calls < self.tuning.hot_calls {
             return None;
         }
 
@@ -141,7 +132,7 @@ impl Policy<'_> {
     /// The heat that a body from Cranelift costs.
     fn price_of_cranelift(self, method: Facts) -> u64 {
         let price = u64::from(self.tuning.compile_heat) + u64::from(self.tuning.compile_heat_per_size) * method.size;
-        if self.shares_core && self.uses_baseline(method) {
+        if self.shares_core && self.uses_baseline() {
             return price.saturating_mul(self.tuning.one_core_factor.into());
         }
         price
@@ -176,22 +167,12 @@ impl Policy<'_> {
     }
 
     /// A method that is called again and again should not go through the interpreter and OSR each time.
-    pub fn after_osr_entry(self, method: Facts) -> Option<Entrance> {
+    pub fn after_osr_entry(self, method: Facts) -> Option<Action> {
+        let history = method.history;
         let limit = self.tuning.osr_entries;
-        let is_called_often = method.history.osr_entries >= limit && method.activity.calls >= limit;
-        if self.tiers_up() && is_called_often && !method.history.is_optimised(Entrance::Call) {
-            return Some(Entrance::Call);
-        }
-        None
-    }
-
-    /// Whether the method's profiling body has seen enough for a hot one.
-    pub fn has_ripe_profile(self, method: Facts) -> bool {
-        let Some(body) = method.history.body(Entrance::Call) else {
-            return false;
-        };
-        let calls = method.activity.since(method.history.settled).calls;
-        self.tiers_up() && body.level == Level::Profiling && calls >= self.tuning.hot_calls
+        let is_called_often = history.osr_entries >= limit && method.activity.calls >= limit;
+        let lacks_body = history.is_open(Entrance::Call) && !history.is_optimised(Entrance::Call);
+        if self.tiers_up() && is_called_often && lacks_body { Some(Action::Optimise(Entrance::Call)) } else { None }
     }
 
     /// Whether this failure of a guard is the one that makes its body invalid.
@@ -199,27 +180,18 @@ impl Policy<'_> {
         failed_guards == self.tuning.deopt_limit.max(1)
     }
 
-    /// Whether a body that has failed so many guards is taken out of use. It is invalid and nothing can take its place,
-    /// as when the code cache is full. The interpreter is faster than failing for ever.
-    pub fn retires(self, history: &History, failed_guards: u32) -> bool {
-        history.given_up && failed_guards >= self.tuning.deopt_limit
-    }
-
-    /// The level for a compilation that is starting. `backlog` is how many others wait.
-    pub fn level(self, method: Facts, entrance: Entrance, backlog: usize) -> Level {
-        if let Some(level) = self.tier.forced_level() {
-            return level;
+    /// An invalid body gives way to a baseline body, which counts until the method has earned another hot one. If nothing
+    /// can take its place, as when the code cache is full, the interpreter is faster than failing for ever.
+    pub fn after_failed_guard(self, history: &History, entrance: Entrance, failed_guards: u32) -> Option<Action> {
+        if history.given_up && failed_guards >= self.tuning.deopt_limit {
+            Some(Action::Retire(entrance))
+        } else if !self.invalidates(failed_guards) || !history.is_open(entrance) {
+            None
+        } else if self.uses_baseline() {
+            Some(Action::Baseline(entrance))
+        } else {
+            Some(Action::Optimise(entrance))
         }
-        if method.is_trivial {
-            return Level::Warm;
-        }
-        let is_first_body = entrance == Entrance::Call && !method.history.has_body(Entrance::Call);
-        if !is_first_body || method.suits_baseline {
-            return Level::Hot;
-        }
-        let is_small = method.size <= self.tuning.profiling_size.into();
-        let has_short_calls = method.activity.heat_per_call() < self.tuning.profiling_heat.into();
-        if backlog == 0 && is_small && has_short_calls { Level::Profiling } else { Level::Hot }
     }
 
     /// Whether a body may have guards. One without them never becomes invalid, so recompilation ends.

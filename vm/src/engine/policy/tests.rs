@@ -1,5 +1,6 @@
 use super::*;
 use crate::engine::history::CurrentBody;
+use reprise_abi::Level;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -18,7 +19,7 @@ fn price() -> u64 {
 }
 
 fn facts(history: &History, heat: u64, calls: u32) -> Facts<'_> {
-    Facts { size: SIZE, is_trivial: false, suits_baseline: false, activity: Activity { heat, calls }, history }
+    Facts { size: SIZE, activity: Activity { heat, calls }, history }
 }
 
 fn with_body(entrance: Entrance, level: Level) -> History {
@@ -30,27 +31,28 @@ fn with_body(entrance: Entrance, level: Level) -> History {
 #[test]
 fn a_method_is_compiled_when_its_heat_pays_for_it() {
     let fresh = History::default();
-    assert_eq!(auto().after_tick(facts(&fresh, price() - 1, 1000), Tick::Onward), None);
-    assert_eq!(auto().after_tick(facts(&fresh, price(), 1000), Tick::Onward), Some(Entrance::Call));
-    assert_eq!(auto().after_tick(Facts { size: SIZE + 1, ..facts(&fresh, price(), 1000) }, Tick::Onward), None);
+    assert_eq!(auto().hot_body(facts(&fresh, price() - 1, 1000), Tick::Onward), None);
+    assert_eq!(auto().hot_body(facts(&fresh, price(), 1000), Tick::Onward), Some(Entrance::Call));
+    assert_eq!(auto().hot_body(Facts { size: SIZE + 1, ..facts(&fresh, price(), 1000) }, Tick::Onward), None);
 }
 
 #[test]
 fn on_one_core_a_method_stays_longer_in_baseline_code_but_not_in_the_interpreter() {
     let policy = Policy { shares_core: true, ..auto() };
     let fresh = History::default();
-    let in_baseline = |heat| Facts { suits_baseline: true, ..facts(&fresh, heat, 1000) };
+    let in_baseline = |heat| facts(&fresh, heat, 1000);
     let dearer = price() * u64::from(TUNING.one_core_factor);
-    assert_eq!(policy.after_tick(in_baseline(dearer - 1), Tick::Onward), None);
-    assert_eq!(policy.after_tick(in_baseline(dearer), Tick::Onward), Some(Entrance::Call));
-    assert_eq!(policy.after_tick(facts(&fresh, price(), 1000), Tick::Onward), Some(Entrance::Call));
+    assert_eq!(policy.hot_body(in_baseline(dearer - 1), Tick::Onward), None);
+    assert_eq!(policy.hot_body(in_baseline(dearer), Tick::Onward), Some(Entrance::Call));
+    let policy = Policy { tuning: &Tuning { baseline: false, ..Tuning::default() }, ..policy };
+    assert_eq!(policy.hot_body(facts(&fresh, price(), 1000), Tick::Onward), Some(Entrance::Call));
 }
 
 #[test]
 fn heat_that_has_bought_a_body_buys_no_other() {
     let history = History { settled: Activity { heat: price(), calls: 1 }, ..with_body(LOOP, Level::Hot) };
-    assert_eq!(auto().after_tick(facts(&history, 2 * price() - 1, 1), Tick::Loop(9)), None);
-    assert_eq!(auto().after_tick(facts(&history, 2 * price(), 1), Tick::Loop(9)), Some(Entrance::Loop(9)));
+    assert_eq!(auto().hot_body(facts(&history, 2 * price() - 1, 1), Tick::Loop(9)), None);
+    assert_eq!(auto().hot_body(facts(&history, 2 * price(), 1), Tick::Loop(9)), Some(Entrance::Loop(9)));
 }
 
 #[test]
@@ -58,11 +60,11 @@ fn nothing_is_asked_for_twice_or_in_vain_or_in_a_fixed_tier() {
     let queued = History { queued: [LOOP].into(), ..History::default() };
     let given_up = History { given_up: true, ..History::default() };
     for history in [queued, given_up, with_body(Entrance::Call, Level::Hot)] {
-        assert_eq!(auto().after_tick(facts(&history, price(), 1000), Tick::Onward), None);
+        assert_eq!(auto().hot_body(facts(&history, price(), 1000), Tick::Onward), None);
     }
     for tier in [Tier::Interp, Tier::Warm, Tier::Profiling, Tier::Hot] {
         let policy = Policy { tier, ..auto() };
-        assert_eq!(policy.after_tick(facts(&History::default(), price(), 1000), Tick::Onward), None);
+        assert_eq!(policy.hot_body(facts(&History::default(), price(), 1000), Tick::Onward), None);
         assert_eq!(policy.tick_mask(), u32::MAX);
     }
 }
@@ -72,10 +74,10 @@ fn a_long_call_gets_an_osr_body_at_its_next_back_edge() {
     let fresh = History::default();
     let long = u64::from(TUNING.osr_heat) + 1;
     for method in [facts(&fresh, price(), 1), facts(&fresh, 3 * long, 3)] {
-        assert_eq!(auto().after_tick(method, Tick::Onward), None);
-        assert_eq!(auto().after_tick(method, Tick::Loop(7)), Some(LOOP));
+        assert_eq!(auto().hot_body(method, Tick::Onward), None);
+        assert_eq!(auto().hot_body(method, Tick::Loop(7)), Some(LOOP));
     }
-    assert_eq!(auto().after_tick(facts(&fresh, 3 * long, 4), Tick::Loop(7)), Some(Entrance::Call));
+    assert_eq!(auto().hot_body(facts(&fresh, 3 * long, 4), Tick::Loop(7)), Some(Entrance::Call));
 }
 
 #[test]
@@ -83,7 +85,7 @@ fn a_huge_method_without_a_loop_is_compiled_for_calls() {
     let fresh = History::default();
     let size = 2 * u64::from(TUNING.osr_heat);
     let method = Facts { size, ..facts(&fresh, 10_000 * size, 10_000) };
-    assert_eq!(auto().after_tick(method, Tick::Onward), Some(Entrance::Call));
+    assert_eq!(auto().hot_body(method, Tick::Onward), Some(Entrance::Call));
 }
 
 #[test]
@@ -93,7 +95,7 @@ fn osr_bodies_first_stop_speculating_and_then_stop_coming() {
     assert!(!auto().may_speculate(&after(TUNING.osr_limit + 1), LOOP));
     assert!(auto().may_speculate(&after(TUNING.osr_limit + 1), Entrance::Call));
     let spent = after(2 * TUNING.osr_limit);
-    assert_eq!(auto().after_tick(facts(&spent, price(), 1), Tick::Loop(7)), Some(Entrance::Call));
+    assert_eq!(auto().hot_body(facts(&spent, price(), 1), Tick::Loop(7)), Some(Entrance::Call));
 }
 
 #[test]
@@ -109,64 +111,50 @@ fn osr_enters_the_outermost_loop_that_goes_round_often_and_has_no_body() {
 fn a_method_that_enters_by_osr_in_call_after_call_gets_a_body_for_calls() {
     let limit = TUNING.osr_entries;
     let history = History { osr_entries: limit, ..with_body(LOOP, Level::Hot) };
-    assert_eq!(auto().after_osr_entry(facts(&history, 0, limit)), Some(Entrance::Call));
+    assert_eq!(auto().after_osr_entry(facts(&history, 0, limit)), Some(Action::Optimise(Entrance::Call)));
     assert_eq!(auto().after_osr_entry(facts(&history, 0, limit - 1)), None);
 }
 
 #[test]
-fn only_a_small_method_with_short_calls_is_profiled_and_only_by_an_idle_compiler() {
-    let fresh = History::default();
-    let small = facts(&fresh, price(), 1000);
-    assert_eq!(auto().level(small, Entrance::Call, 0), Level::Profiling);
-    assert_eq!(auto().level(small, Entrance::Call, 1), Level::Hot);
-    assert_eq!(auto().level(small, LOOP, 0), Level::Hot);
-    assert_eq!(auto().level(Facts { size: 1000, ..small }, Entrance::Call, 0), Level::Hot);
-    assert_eq!(auto().level(facts(&fresh, price(), 2), Entrance::Call, 0), Level::Hot);
-    assert_eq!(auto().level(Facts { is_trivial: true, ..small }, Entrance::Call, 0), Level::Warm);
-    assert_eq!(Policy { tier: Tier::Warm, ..auto() }.level(small, Entrance::Call, 0), Level::Warm);
-}
-
-#[test]
-fn a_profiling_body_gives_way_to_a_hot_one() {
-    let profiling = with_body(Entrance::Call, Level::Profiling);
-    let ripe = facts(&profiling, 0, TUNING.hot_calls);
-    assert!(auto().has_ripe_profile(ripe));
-    assert_eq!(auto().level(ripe, Entrance::Call, 0), Level::Hot);
-    assert!(!auto().has_ripe_profile(facts(&profiling, 0, TUNING.hot_calls - 1)));
-    assert!(!auto().has_ripe_profile(facts(&with_body(Entrance::Call, Level::Hot), 0, TUNING.hot_calls)));
-}
-
-fn suited(history: &History, heat: u64, calls: u32) -> Facts<'_> {
-    Facts { suits_baseline: true, ..facts(history, heat, calls) }
+fn hot_calls_brings_a_hot_body_before_the_heat_does() {
+    let policy = Policy { tuning: &Tuning { hot_calls: 100, ..Tuning::default() }, ..auto() };
+    let history = with_body(Entrance::Call, Level::Profiling);
+    assert_eq!(policy.hot_body(facts(&history, 1000, 99), Tick::Onward), None);
+    assert_eq!(policy.hot_body(facts(&history, 1000, 100), Tick::Onward), Some(Entrance::Call));
 }
 
 #[test]
 fn a_little_heat_buys_a_baseline_body_for_calls_or_for_a_long_call() {
     let little = u64::from(TUNING.baseline_heat) + SIZE * u64::from(TUNING.baseline_heat_per_size);
     let fresh = History::default();
-    assert_eq!(auto().baseline_after_tick(suited(&fresh, little - 1, 9), Tick::Onward), None);
-    assert_eq!(auto().baseline_after_tick(facts(&fresh, little, 9), Tick::Onward), None);
-    assert_eq!(auto().baseline_after_tick(suited(&fresh, little, 9), Tick::Loop(7)), Some(Entrance::Call));
-    assert_eq!(auto().baseline_after_tick(suited(&fresh, little, 1), Tick::Loop(7)), Some(LOOP));
+    assert_eq!(auto().baseline_body(facts(&fresh, little - 1, 9), Tick::Onward), None);
+    let queued = History { queued: [Entrance::Call].into(), ..History::default() };
+    assert_eq!(auto().baseline_body(facts(&queued, little, 9), Tick::Onward), None);
+    assert_eq!(auto().baseline_body(facts(&fresh, little, 9), Tick::Loop(7)), Some(Entrance::Call));
+    assert_eq!(auto().baseline_body(facts(&fresh, little, 1), Tick::Loop(7)), Some(LOOP));
 
     let called = History { heat_at_baseline: little, ..with_body(Entrance::Call, Level::Profiling) };
-    assert_eq!(auto().baseline_after_tick(suited(&called, 2 * little - 1, 9), Tick::Loop(7)), None);
-    assert_eq!(auto().baseline_after_tick(suited(&called, 2 * little, 9), Tick::Loop(7)), Some(LOOP));
+    assert_eq!(auto().baseline_body(facts(&called, 2 * little - 1, 9), Tick::Loop(7)), None);
+    assert_eq!(auto().baseline_body(facts(&called, 2 * little, 9), Tick::Loop(7)), Some(LOOP));
 }
 
 #[test]
 fn baseline_code_gives_way_to_a_hot_body() {
     let much = price();
     let history = with_body(Entrance::Call, Level::Profiling);
-    assert_eq!(auto().after_tick(suited(&history, much - 1, 1000), Tick::Onward), None);
-    assert_eq!(auto().after_tick(suited(&history, much, 1000), Tick::Onward), Some(Entrance::Call));
-    assert_eq!(auto().level(suited(&history, much, 1000), Entrance::Call, 0), Level::Hot);
+    assert_eq!(auto().hot_body(facts(&history, much - 1, 1000), Tick::Onward), None);
+    assert_eq!(auto().hot_body(facts(&history, much, 1000), Tick::Onward), Some(Entrance::Call));
 }
 
 #[test]
 fn a_body_becomes_invalid_once_and_recompilation_ends() {
     let limit = TUNING.deopt_limit;
     assert_eq!([limit - 1, limit, limit + 1].map(|failures| auto().invalidates(failures)), [false, true, false]);
+    let fresh = History::default();
+    assert_eq!(auto().after_failed_guard(&fresh, LOOP, limit), Some(Action::Baseline(LOOP)));
+    assert_eq!(auto().after_failed_guard(&fresh, LOOP, limit + 1), None);
+    let given_up = History { given_up: true, ..fresh };
+    assert_eq!(auto().after_failed_guard(&given_up, LOOP, limit + 1), Some(Action::Retire(LOOP)));
     let after = |invalidations| History { invalidations, ..History::default() };
     assert!(auto().may_speculate(&after(TUNING.recompile_limit - 1), Entrance::Call));
     assert!(!auto().may_speculate(&after(TUNING.recompile_limit), Entrance::Call));
