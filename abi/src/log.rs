@@ -83,6 +83,7 @@ pub enum GuardReason {
     UnseenBlock,
     UnseenCase,
     UnseenTarget,
+    UnseenValue,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::FromRepr)]

@@ -12,16 +12,9 @@
 
 use reprise_bytecode::profile::{Count, Counted, FrozenProfile, Kept, Observed, ProfileKind, ways};
 use reprise_bytecode::{Bci, MethodId, Reg, Type, Verified};
-use std::ops::Range;
 
 /// The counter of calls to the method.
 pub const CALLS: u32 = 0;
-
-/// An indirect call notes its target in way `reference % TARGET_WAYS`.
-pub const TARGET_WAYS: u32 = 4;
-
-/// Among an indirect call's counters: how often a target took over the way of another.
-pub const MISSED: u32 = 2 * TARGET_WAYS;
 
 pub struct ProfileLayout {
     /// Each instruction's first counter, and then the number of counters.
@@ -89,6 +82,7 @@ impl ProfileLayout {
     }
 
     /// The counter of the instruction's first way.
+    #[inline]
     pub fn first(&self, bci: Bci) -> u32 {
         self.first[bci as usize]
     }
@@ -98,15 +92,17 @@ impl ProfileLayout {
         self.first.partition_point(|&first| first <= counter) as Bci - 1
     }
 
-    /// The counters of the targets of the indirect call at `bci`.
-    pub fn targets(&self, bci: Bci) -> Range<usize> {
-        let site = self.value_sites(bci).find(|site| site.register.is_none()).expect("it is an indirect call");
-        site.first as usize..site.missed() as usize + 1
+    #[inline]
+    pub fn value_sites(&self, bci: Bci) -> impl Iterator<Item = ValueSite> {
+        // Most instructions have no counters at all, and need no search.
+        let sites = if self.first(bci) == self.first(bci + 1) { &[] } else { &self.value_sites[..] };
+        let start = sites.partition_point(|site| site.bci < bci);
+        sites[start..].iter().copied().take_while(move |site| site.bci == bci)
     }
 
-    pub fn value_sites(&self, bci: Bci) -> impl Iterator<Item = ValueSite> {
-        let start = self.value_sites.partition_point(|site| site.bci < bci);
-        self.value_sites[start..].iter().copied().take_while(move |site| site.bci == bci)
+    /// The site that keeps the callees of the indirect call at `bci`.
+    pub fn callees(&self, bci: Bci) -> ValueSite {
+        self.value_sites(bci).find(|site| site.register.is_none()).expect("it is an indirect call")
     }
 
     pub fn counters(&self) -> usize {

@@ -200,3 +200,12 @@ macro_rules! define_operations {
 }
 
 with_instruction_table!(define_operations);
+
+impl BinaryOp {
+    /// Or a remainder.
+    #[inline]
+    pub fn is_integer_division(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, I32DivS | I32DivU | I32RemS | I32RemU | I64DivS | I64DivU | I64RemS | I64RemU)
+    }
+}

@@ -81,7 +81,8 @@ pub enum Origin {
 pub struct InstData {
     pub op: Op,
     pub site: Site,
-    /// - Of a `Deopt`, a `Switch` or a `TableEntry`: how the interpreter would go on just before it.
+    /// - Of a `Deopt`, a `Switch`, a `TableEntry` or what has a profiled operand: how the interpreter would go on just
+    ///   before it.
     /// - Of a call: how it would go on when the call returns.
     pub state: Option<State>,
     args: Values,

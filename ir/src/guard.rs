@@ -1,8 +1,8 @@
 //! What the passes that speculate have in common.
 
 use crate::decision::Verdict;
-use crate::entities::{Block, State};
-use crate::graph::Graph;
+use crate::entities::{Block, Inst, State};
+use crate::graph::{Edge, Graph};
 use crate::op::{ExitReason, Op};
 use crate::options::Options;
 use reprise_abi::{Site, TRANSFER_SLOTS};
@@ -36,4 +36,14 @@ pub fn end_with_deopt(
     let deopt = graph.end(block, Op::Deopt { reason, counter }, &[], site, Vec::new());
     graph[deopt].state = Some(state);
     graph[block].cold = true;
+}
+
+/// Puts a guard between `test` and the instruction after it, which fails unless the result of `test` is zero.
+pub fn leave_if(graph: &mut Graph, test: Inst, reason: ExitReason, state: State) {
+    let site = graph[test].site;
+    let rest = graph.split_before(graph.next(test));
+    let exit = graph.add_block(Some(0.0));
+    end_with_deopt(graph, exit, reason, None, state, site);
+    let edges = vec![Edge::new(exit, &[], Some(0.0)), Edge::new(rest, &[], graph[rest].frequency)];
+    graph.end(graph.block_of(test), Op::Branch { when: true }, &[graph.result(test)], site, edges);
 }

@@ -87,6 +87,11 @@ impl Method {
         self.unit.profile.values(bci, kind)
     }
 
+    /// Whether a pass might want to guard an operand of the instruction at `bci`.
+    pub fn has_profiled_operand(&self, bci: Bci) -> bool {
+        self.has_profile() && self.layout.value_sites(bci).any(|site| site.register.is_some())
+    }
+
     pub fn last_inst(&self, block: Block) -> &Inst {
         &self.unit.code.insts[self.flow.last(block) as usize]
     }

@@ -99,6 +99,7 @@ pub enum ExitReason {
     UnseenBlock,
     UnseenCase,
     UnseenTarget,
+    UnseenValue,
     Stress,
     /// No guard has failed: an OSR body cannot drop the frame that it took over, so the interpreter makes this call.
     TailCall,

@@ -32,6 +32,8 @@ crate::settings! {
         cold_ratio: u32 = 200,
         /// An indirect call is guarded for a target that has this percentage of its calls.
         guard_share: u32 = 30,
+        /// A divisor is guarded if its division runs this often for each 1,000 instructions that the method runs.
+        divisor_share: u32 = 5,
         /// A callee of this size is inlined wherever it was called.
         inline_tiny: u32 = 12,
         /// The size allowed grows by this for each call in 1,000 instructions that the outer method runs.

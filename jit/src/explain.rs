@@ -33,7 +33,7 @@ pub struct Decision {
 }
 
 impl Decision {
-    /// Whether it has placed a guard that the profile called for.
+    /// Whether it has placed a guard on where control goes.
     pub fn speculates(&self) -> bool {
         use reprise_ir::passes::{guard_targets, prune};
         self.number.is_some() && [prune::PASS.name, guard_targets::PASS.name].contains(&self.pass)

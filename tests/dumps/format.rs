@@ -83,6 +83,28 @@ fn a_profile_of_bare_numbers_gets_its_sites_and_kinds() {
     }
 }
 
+#[test]
+fn a_recording_that_lacks_a_kind_of_profile_or_has_an_unknown_one_replays() {
+    let sandbox = Sandbox::new();
+    let record = "run programs/modulus.bc --sync --dump events=vmstop,methods=*,trace=none";
+    sandbox.vm(&format!("{record},file=guarded.xml")).exits(0);
+    sandbox.vm(&format!("{record},file=plain.xml -O divisor-share=9999")).exits(0);
+    sandbox.vm("replay guarded.xml").exits(0);
+
+    let is_divisor = |line: &&str| line.contains("kind=\"divisor\"");
+    let without = |text: &str| text.lines().filter(|line| !is_divisor(line)).collect::<Vec<_>>().join("\n");
+    let plain = sandbox.read("plain.xml");
+    assert!(plain.lines().any(|line| is_divisor(&line)));
+    for text in [without(&plain), plain.replace("kind=\"divisor\"", "kind=\"weather\"")] {
+        sandbox.write("other.xml", text).vm("replay other.xml").exits(0).prints("identical");
+    }
+    // Here the kind mattered.
+    let guarded = sandbox.read("guarded.xml");
+    sandbox.write("other.xml", without(&guarded)).vm("replay other.xml").exits(1).prints("diverged");
+    let misplaced = guarded.replace("kind=\"branch\"", "kind=\"divisor\"");
+    sandbox.write("other.xml", misplaced).vm("replay other.xml").exits(1).prints("a profile does not fit its method");
+}
+
 /// A dump with one pass of 12 MB, in which characters of every width in the file meet every boundary.
 fn dump_with_long_pass() -> (String, String) {
     let text = "<é🙂\r\n&x".repeat(1_100_000);

@@ -185,7 +185,7 @@ fn a_core_of_layout_2_gives_the_requests_that_it_did() {
     let expected = Xml { name: "sample".into(), text: include_str!("../formats/layout-2.core.xml").into() };
     let sections = ["event", "registers", "stack", "request"];
     // That build named no architecture. It wrote profiles in another way, so those are compared as they are read.
-    let ignored = ["snapshot", "architecture", "profile"];
+    let ignored = ["version", "snapshot", "architecture", "profile"];
     assert_eq!(parts(&found, &sections, &ignored), parts(&expected, &sections, &ignored));
     assert_eq!(found.all("request", "architecture"), ["x86_64"; 4]);
     assert_eq!(profiles(&found), profiles(&expected));

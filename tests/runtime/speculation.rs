@@ -41,6 +41,37 @@ fn a_profile_knows_when_two_targets_have_shared_a_way() {
     }
 }
 
+/// The divisor changes halfway, and only in its high half.
+const NEW_DIVISOR: &str = "
+method rest(n: i64, divisor: i64) -> i64
+    n = mul n, 1_000_003
+    n = remu n, divisor
+    ret n
+method main()
+    local i: i64, sum: i64
+again:
+    is_late = ge i, 500_000
+    divisor: i64 = select is_late, 0x1_0000_0007, 7
+    r = call rest(i, divisor)
+    sum = add sum, r
+    i = add i, 1
+    more = lt i, 1_000_000
+    br_if more, again
+    call print_i64(sum)
+";
+
+#[test]
+fn a_divisor_is_guarded_until_it_changes() {
+    let sandbox = Sandbox::new();
+    let expected = sandbox.write("p.bc", NEW_DIVISOR).vm("run p.bc --tier interp").exits(0).stdout;
+    let run = sandbox.vm("run p.bc --sync --compile-only rest --verbose --trace-jit rest --stats -").exits(0);
+    let run = run.says("unseen-value in rest at 1").says("\"invalidations\": 1,").says("\"deoptimisations\": 50,");
+    assert_eq!(run.stdout, expected);
+    let (before, after) = run.stderr.split_once("unseen-value in rest at 1").unwrap();
+    assert!(before.contains("only-divisor (divisor 7,") && !before.contains("divisor-changes"), "{before}");
+    assert!(after.contains("divisor-changes") && !after.contains("only-divisor"), "{after}");
+}
+
 const STATED: &str = "
 type Step(i64) -> i64
 table steps = up, down
@@ -59,6 +90,8 @@ on:
     profile 1000 not_taken
     x = call_indirect steps[which](x) as Step
     profile 1000 to up
+    k = div 1, x
+    profile 1000 divisor -5, 3 divisor_changes
     ret x
 method main()
     x = call apply(0, 10)
@@ -71,6 +104,7 @@ method main()
 fn a_stated_profile_speculates_without_a_warm_up_and_survives_printing_and_replay() {
     let sandbox = Sandbox::new();
     sandbox.write("stated.bc", STATED).vm("import stated.bc -o printed.bc").exits(0);
+    assert!(sandbox.read("printed.bc").contains("profile 1000 divisor -5, 3 divisor_changes"));
     for file in ["stated.bc", "printed.bc"] {
         let run = sandbox.vm(&format!("run {file} --tier hot --verbose --stats -")).exits(0);
         run.prints("9\n").says("unseen-target in apply at 2").says("\"deoptimisations\": 1,");
@@ -91,6 +125,9 @@ fn a_count_that_does_not_fit_its_place_is_refused() {
         ("profile 1000 case 0", "profile 1000 taken", "`taken` must follow a `br`"),
         ("profile 1000 not_taken", "profile 5 missed", "`missed` must follow a `call_indirect`"),
         ("profile 1000 not_taken", "profile 5 times", "expected `calls`, `taken`"),
+        ("profile 1000 to up", "profile 1000 divisor 3", "`divisor` must follow a `div`"),
+        ("div 1, x", "div x, 1", "whose divisor is a register"),
+        ("divisor -5", "divisor 2.5", "not a number that fits in i64"),
         ("profile 1000 to up", "profile 1000 to upp", "there is no method `upp`"),
     ] {
         Sandbox::new().write("p.bc", STATED.replace(right, wrong)).vm("check p.bc").exits(1).says(complaint);

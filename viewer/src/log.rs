@@ -114,6 +114,7 @@ impl<'a> Entry<'a> {
             Ok(GuardReason::UnseenTarget) => {
                 format!("calls {}, which it never had", self.node.get("callee").unwrap_or("something"))
             }
+            Ok(GuardReason::UnseenValue) => "meets a value that it never had".into(),
             Err(_) => format!("meets an {}", self.get("reason")),
         }
     }

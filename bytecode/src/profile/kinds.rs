@@ -26,6 +26,7 @@ pub enum ProfileKind {
     Branch,
     Case,
     Target,
+    Divisor,
 }
 
 pub struct Row {
@@ -87,6 +88,12 @@ impl ProfileKind {
                 place: "a `call_indirect`",
                 observes: Observed::Callee,
                 kept: Kept::Values { buckets: 4, seen: "to", missed: "missed" },
+            },
+            ProfileKind::Divisor => Row {
+                is_taken_at: |inst| matches!(inst, Inst::Binary { op, .. } if op.is_integer_division()),
+                place: "a `div`, `divu`, `rem` or `remu` of integers, whose divisor is a register",
+                observes: Observed::Operand(1),
+                kept: Kept::Values { buckets: 1, seen: "divisor", missed: "divisor_changes" },
             },
         }
     }

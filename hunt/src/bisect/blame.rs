@@ -19,7 +19,7 @@ use reprise_bytecode::MethodId;
 use reprise_dump::Failure;
 use reprise_dump::format::{Compilation, Original};
 use reprise_harness::child::{Setting, Symptom, pattern_for};
-use reprise_ir::passes::{guard_targets, inline, prune, stress_guards};
+use reprise_ir::passes::{guard_divisors, guard_targets, inline, prune, stress_guards};
 use reprise_ir::{BUILD, PASSES};
 use reprise_jit::tuning::Allocator;
 use reprise_jit::{Decision, Phase, Request, Stage};
@@ -288,7 +288,7 @@ impl Inquiry<'_> {
 /// Whether the rewrite adds a deoptimisation, whose frame states others have made.
 fn adds_a_way_out(rewrite: &Decision) -> bool {
     let prunes_targets = rewrite.pass == guard_targets::PASS.name && rewrite.callee.is_none();
-    prunes_targets || rewrite.pass == prune::PASS.name || rewrite.pass == stress_guards::PASS.name
+    prunes_targets || [prune::PASS.name, guard_divisors::PASS.name, stress_guards::PASS.name].contains(&rewrite.pass)
 }
 
 fn deoptimises_rightly(trial: &Trial) -> bool {

@@ -109,7 +109,7 @@ impl Run<'_> {
             machine.burn(1)?;
             let op = graph[inst].op;
             let args = self.get_all(&graph.args(inst));
-            if matches!(op, Op::Switch | Op::TableEntry(_))
+            if matches!(op, Op::Switch | Op::TableEntry(_) | Op::Binary(_))
                 && let Some(state) = self.forced_exit(graph[inst].state)
             {
                 return Ok(Next::Leave(self.leave_by(machine, state, None)?));

@@ -81,9 +81,9 @@ impl Emitter<'_> {
             Callee::Indirect { table, index, signature } => {
                 let index = self.source(index);
                 let table = offset::table(table);
-                let counters = self.counter(self.layout.targets(self.bci).start as u32);
+                let callees = self.buckets(self.layout.callees(self.bci));
                 specialise!(index: u32 => {
-                    let call = CallIndirect { index, table, signature, counters, site };
+                    let call = CallIndirect { index, table, signature, callees, site };
                     if is_tail { self.code.push(TailCallIndirect(call)) } else { self.code.push(call) };
                 });
             }

@@ -12,11 +12,11 @@ use crate::code::Code;
 use crate::frames::{frame_size, slot_offset};
 use crate::operands::{Counter, Slot};
 use crate::prepared::{Accumulated, Edge, Instrumentation, Prepared, ReturnPoint, Start};
-use crate::steps::{Checkpoint, Unreachable};
-use reprise_abi::{ProfileLayout, offset};
+use crate::steps::{Buckets, Checkpoint, CountValue, Unreachable};
+use reprise_abi::{ProfileLayout, ValueSite, offset};
 use reprise_bytecode::meaning::Scalar;
 use reprise_bytecode::{Bci, Flow, Inst, MethodId, Operand, Reg, Type, Value, Verified};
-use source::Source;
+use source::{Source, with_carrier};
 use std::sync::atomic::AtomicU32;
 
 /// About the most steps that run without a look at the native stack. `machine` says why they look.
@@ -94,6 +94,7 @@ impl Emitter<'_> {
                 self.checkpoint_if_due();
                 self.starts.push(Start { offset: self.code.end(), accumulated: self.accumulated });
                 let inst = &self.bytecode.insts[bci as usize];
+                self.count_operands();
                 self.instruction(inst);
                 if self.instrumentation.exact_nans {
                     self.replace_nans(inst);
@@ -161,6 +162,20 @@ impl Emitter<'_> {
     /// The first of the counters that the instruction has.
     fn first_counter(&self) -> Counter {
         self.counter(self.layout.first(self.bci))
+    }
+
+    fn buckets(&self, site: ValueSite) -> Buckets {
+        Buckets { first: self.counter(site.first), mask: site.buckets - 1 }
+    }
+
+    fn count_operands(&mut self) {
+        for site in self.layout.value_sites(self.bci) {
+            let Some(reg) = site.register else { continue };
+            let buckets = self.buckets(site);
+            with_carrier!(T = self.bytecode.regs[reg.index()] => {
+                self.code.push(CountValue::<T> { value: Slot::at(self.slot(reg)), buckets });
+            });
+        }
     }
 
     fn checkpoint_if_due(&mut self) {

@@ -1,11 +1,10 @@
 //! The steps that call, begin and end a method. `frames` has a picture of the stack that they work on.
 
+use super::profile::Buckets;
 use super::tick::tick;
 use crate::machine::{Dispatch, Machine, Next, Paused, Step};
 use crate::operands::{Counter, Input, Slot};
-use reprise_abi::{
-    Cell, Ctx, InterpretedFrame, MISSED, REGISTER_ARGS, Record, RecordKind, TARGET_WAYS, TableView, Trap, arch,
-};
+use reprise_abi::{Cell, Ctx, InterpretedFrame, REGISTER_ARGS, Record, RecordKind, TableView, Trap, arch};
 use reprise_bytecode::meaning::Scalar;
 use reprise_bytecode::{Bci, MethodId, SignatureId};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -40,7 +39,7 @@ pub struct CallIndirect<A> {
     /// The offset of the table's view.
     pub table: i32,
     pub signature: SignatureId,
-    pub counters: Counter,
+    pub callees: Buckets,
     pub site: CallSite,
 }
 
@@ -68,23 +67,9 @@ impl<A: Input<Value = u32>> CallIndirect<A> {
             let trap = if reference == 0 { Trap::UninitializedElement } else { Trap::SignatureMismatch };
             return Err(trap);
         }
-        record_target(self.counters, reference);
+        self.callees.count(reference);
         Ok(cell)
     }
-}
-
-/// `reprise_abi::ProfileLayout` describes the counters.
-#[inline(always)]
-unsafe fn record_target(counters: Counter, reference: u32) {
-    let way = counters.plus(2 * (reference % TARGET_WAYS));
-    if way.get() != reference {
-        std::hint::cold_path();
-        if way.get() != 0 {
-            counters.plus(MISSED).increment();
-        }
-        way.set(reference);
-    }
-    way.plus(1).increment();
 }
 
 impl CallSite {

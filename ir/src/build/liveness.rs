@@ -31,7 +31,7 @@ impl Liveness {
         let at_start = live_at_starts(method, order, &mut budget)?;
         let mut liveness = Liveness { at_start, across: FxHashMap::default() };
         for &block in order {
-            if method.flow.insts(&method.unit.code, block).iter().any(needs_state) {
+            if method.flow.range(block).any(|bci| needs_state(method, bci)) {
                 liveness.scan(method, block, &mut budget)?;
             }
         }
@@ -67,7 +67,7 @@ impl Liveness {
                 live.sort_unstable();
                 live.dedup();
             }
-            if needs_state(inst) {
+            if needs_state(method, bci) {
                 budget.spend(live.len())?;
                 self.across.insert(bci, live.clone());
             }
@@ -81,8 +81,9 @@ impl Liveness {
     }
 }
 
-fn needs_state(inst: &Inst) -> bool {
-    matches!(inst, Inst::Call(_) | Inst::BrTable { .. })
+fn needs_state(method: &Method, bci: Bci) -> bool {
+    matches!(method.unit.code.insts[bci as usize], Inst::Call(_) | Inst::BrTable { .. })
+        || method.has_profiled_operand(bci)
 }
 
 /// A set of registers for each block, as rows of bits in one array.

@@ -179,7 +179,8 @@ impl<'a> Builder<'a> {
     fn take_over_frame(&mut self, header: bytecode::Block) {
         for reg in self.registers.needed_by(header) {
             let ty = self.method.unit.code.regs[reg.index()];
-            self.emit_to(&[reg], Op::OsrGet { reg, ty }, &[]);
+            let get = self.emit(Op::OsrGet { reg, ty }, &[]);
+            self.assign_results(&[reg], get);
         }
     }
 
@@ -302,7 +303,7 @@ impl<'a> Builder<'a> {
         Some(self.graph.add_state(FrameState { method: self.method.id(), bci: self.bci, live, outer: self.outer }))
     }
 
-    /// The frame from which the interpreter could run the current call or `br_table` itself.
+    /// The frame from which the interpreter could run the current instruction itself.
     fn state_before(&mut self) -> Option<State> {
         let Registers::InValues(liveness) = self.registers else { return None };
         let mut live = liveness.across(self.bci).to_vec();
@@ -322,6 +323,9 @@ impl<'a> Builder<'a> {
 
     fn emit_to(&mut self, regs: &[Reg], op: Op, args: &[Value]) {
         let inst = self.emit(op, args);
+        if self.method.has_profiled_operand(self.bci) {
+            self.graph[inst].state = self.state_before();
+        }
         self.assign_results(regs, inst);
     }
 

@@ -16,6 +16,7 @@ passes! {
     inline,
     stress_guards,
     fold,
+    guard_divisors,
     short_copies,
     forward,
     fold_offsets,

@@ -3,11 +3,10 @@
 
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
-use crate::entities::{Block, State};
-use crate::graph::{Edge, Graph};
-use crate::guard::end_with_deopt;
+use crate::graph::Graph;
+use crate::guard::leave_if;
 use crate::op::{ExitReason, Op, Probe};
-use reprise_abi::{Site, TRANSFER_SLOTS};
+use reprise_abi::TRANSFER_SLOTS;
 
 pub const PASS: Pass = Pass {
     name: "stress-guards",
@@ -41,16 +40,9 @@ fn run(graph: &mut Graph, cx: &mut Context) {
         };
         let site = graph.locate(graph[graph.first(block)].site).0.first_site + graph[state].bci;
         if cx.decide_to_add(words, "stress", site, verdict.option("stress").fact("state", words)) {
-            add_guard(graph, block, state, site, period);
+            let is_due = graph.insert_before(graph.first(block), Op::Probe(Probe::StressDue { period }), &[]);
+            graph[is_due].site = site;
+            leave_if(graph, is_due, ExitReason::Stress, state);
         }
     }
-}
-
-fn add_guard(graph: &mut Graph, block: Block, state: State, site: Site, period: u32) {
-    let rest = graph.split_before(graph.first(block));
-    let exit = graph.add_block(Some(0.0));
-    end_with_deopt(graph, exit, ExitReason::Stress, None, state, site);
-    let due = graph.append(block, Op::Probe(Probe::StressDue { period }), &[], site);
-    let edges = vec![Edge::new(exit, &[], Some(0.0)), Edge::new(rest, &[], graph[rest].frequency)];
-    graph.end(block, Op::Branch { when: true }, &[graph.result(due)], site, edges);
 }

@@ -168,7 +168,7 @@ impl Emitter<'_> {
         let found = cell(Slot::NULL).indexed(B, 1).plus(offset_of!(Cell, signature));
         self.asm.compare(Size::Bits32, found.into(), constant(self.request.signature_number(signature)));
         self.trap_if(Condition::Ne, Trap::SignatureMismatch);
-        self.count_target();
+        self.count_value(self.layout.callees(self.bci), A);
 
         self.asm.integer(IntegerOp::Shl, Size::Bits64, A, to_bytes);
         self.asm.copy(Size::Bits64, A.into(), cell(Slot::NULL).indexed(A, 1).plus(offset_of!(Cell, entry)).into());

@@ -1,9 +1,10 @@
 //! Counts what the interpreter counts, in the same counters. `reprise_abi::ProfileLayout` has the picture.
 
 use super::emitter::{Emitter, constant};
-use crate::assembler::Register::{A, B, Counters};
+use crate::assembler::Register::{self, B, Counters};
 use crate::assembler::{Address, Condition, IntegerOp, Size};
-use reprise_abi::{MISSED, TARGET_WAYS};
+use reprise_abi::ValueSite;
+use reprise_bytecode::Operand;
 
 pub fn counter(index: u32) -> Address {
     Counters.at(0).plus(size_of::<u32>() * index as usize)
@@ -19,22 +20,39 @@ impl Emitter<'_> {
         self.asm.increment(counter(self.edge_counter(way)));
     }
 
-    /// Counts the reference in `A`. It overwrites `B`.
-    pub fn count_target(&mut self) {
-        const _: () = assert!(TARGET_WAYS.is_power_of_two());
-        let first = self.layout.targets(self.bci).start as u32;
-        let holder = counter(first).indexed(B, size_of::<[u32; 2]>());
-        self.asm.copy(Size::Bits32, B.into(), A.into());
-        self.asm.integer(IntegerOp::And, Size::Bits32, B, constant(TARGET_WAYS - 1));
+    /// Counts the operands that the profile keeps, before the instruction runs.
+    pub fn count_operands(&mut self) {
+        let sites: Vec<ValueSite> = self.layout.value_sites(self.bci).collect();
+        for site in sites {
+            if let Some(reg) = site.register {
+                let value = self.in_register(Operand::Reg(reg));
+                self.count_value(site, value);
+            }
+        }
+    }
 
-        self.asm.compare(Size::Bits32, A.into(), holder.into());
+    /// It overwrites `B`.
+    pub fn count_value(&mut self, site: ValueSite, value: Register) {
+        let size = if site.width == 1 { Size::Bits32 } else { Size::Bits64 };
+        let mut bucket = counter(site.first);
+        if site.buckets > 1 {
+            self.asm.copy(Size::Bits32, B.into(), value.into());
+            self.asm.integer(IntegerOp::And, Size::Bits32, B, constant(site.buckets - 1));
+            if site.width == 2 {
+                self.asm.integer(IntegerOp::Add, Size::Bits32, B, B.into());
+            }
+            bucket = bucket.indexed(B, size_of::<[u32; 2]>());
+        }
+        let times = bucket.plus(size_of::<u32>() * site.width as usize);
+
+        self.asm.compare(size, value.into(), bucket.into());
         let if_same = self.asm.skip_if(Condition::Eq);
-        self.asm.compare(Size::Bits32, holder.into(), constant(0));
+        self.asm.compare(Size::Bits32, times.into(), constant(0));
         let if_free = self.asm.skip_if(Condition::Eq);
-        self.asm.increment(counter(first + MISSED));
+        self.asm.increment(counter(site.missed()));
         self.asm.end_skip(if_free);
-        self.asm.copy(Size::Bits32, holder.into(), A.into());
+        self.asm.copy(size, bucket.into(), value.into());
         self.asm.end_skip(if_same);
-        self.asm.increment(holder.plus(size_of::<u32>()));
+        self.asm.increment(times);
     }
 }

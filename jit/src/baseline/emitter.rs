@@ -71,6 +71,7 @@ impl<'a> Emitter<'a> {
             if let Some(label) = self.labels[bci as usize] {
                 self.asm.bind(label);
             }
+            self.count_operands();
             self.instruction(inst);
         }
     }

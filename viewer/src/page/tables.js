@@ -47,7 +47,7 @@ const REASONS = {
 const ROWS_AT_ONCE = 300;
 
 /** The passes that go by the profile. */
-const COUNTING_PASSES = new Set(['prune', 'guard-targets', 'inline', 'move-away', 'order-blocks']);
+const COUNTING_PASSES = new Set(['prune', 'guard-targets', 'inline', 'guard-divisors', 'move-away', 'order-blocks']);
 
 /** A table that scrolls to its first chosen row. @param {Subject} subject @param {Child[]} children */
 function tableDocument(subject, ...children) {

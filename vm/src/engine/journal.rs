@@ -68,7 +68,7 @@ impl Shared {
         let met = match (reason, guard.met) {
             (GuardReason::UnseenCase, Some(index)) => format!(": case {index}"),
             (GuardReason::UnseenTarget, Some(callee)) => format!(": {}", self.name(MethodId(callee))),
-            (GuardReason::UnseenBlock, _) | (_, None) => String::new(),
+            (GuardReason::UnseenBlock | GuardReason::UnseenValue, _) | (_, None) => String::new(),
         };
         let place = in_parentheses(self.catalog.place(method, bci));
         format!("deopt: body {body} meets an {reason} in {} at {bci}{place}{met}", self.name(method))

@@ -12,6 +12,7 @@ pub fn report(instance: &Instance, number: usize, exit: &Exit, return_address: u
         ExitReason::UnseenBlock => GuardReason::UnseenBlock,
         ExitReason::UnseenCase => GuardReason::UnseenCase,
         ExitReason::UnseenTarget => GuardReason::UnseenTarget,
+        ExitReason::UnseenValue => GuardReason::UnseenValue,
         ExitReason::Stress | ExitReason::TailCall => return,
     };
     let installed = instance.engine.catalog.body(number).expect("it is running");

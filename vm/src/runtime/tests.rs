@@ -1,7 +1,8 @@
 use super::*;
 use crate::tier::Tier;
+use reprise_bytecode::profile::{FrozenProfile, Key, ProfileKind};
 
-/// Each kind of counter, and two targets of one call that share a way.
+/// Each kind of profile, two targets that share a bucket, and a divisor that changes only in its high half.
 const PROGRAM: &str = "
     type Step(i32) -> i32
     table steps = up, down, up, up, twice
@@ -30,12 +31,18 @@ const PROGRAM: &str = "
     step:
         x = call_indirect steps[which](x) as Step
     skip:
+        five: i32 = 5
+        fifth = div i, five
+        wide = to_i64 fifth
+        wide = shl wide, 32
+        wide = or wide, 1
+        wide = remu 7, wide
         i = add i, 1
         more = lt i, 1000
         br_if more, again";
 
 /// The counters of every method after a run, and how many baseline bodies it made.
-fn profiles(tier: Tier) -> (Vec<reprise_bytecode::FrozenProfile>, usize) {
+fn profiles(tier: Tier) -> (Vec<FrozenProfile>, usize) {
     let mut config = Config::default();
     config.tier = tier;
     let program = Arc::new(reprise_bytecode::text::parse(PROGRAM).unwrap());
@@ -54,4 +61,8 @@ fn baseline_code_counts_as_the_interpreter_does() {
     let (compiled, baseline_bodies) = profiles(Tier::Profiling);
     assert_eq!(compiled, interpreted);
     assert_eq!(baseline_bodies, 3);
+
+    let divisors = compiled[5].iter().filter(|count| count.of.kind == ProfileKind::Divisor);
+    let divisors: Vec<(Key, u32)> = divisors.map(|count| (count.of.key, count.times)).collect();
+    assert_eq!(divisors, [(Key::Seen(5), 1000), (Key::Seen(199 << 32 | 1), 1000), (Key::Missed, 199)]);
 }

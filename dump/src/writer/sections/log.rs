@@ -111,7 +111,7 @@ impl<M: Memory> Reader<'_, M> {
         let node = node.with("site", format_args!("{:04x}", event.site)).with("reason", reason);
         let met = given(event.number);
         Some(match reason {
-            GuardReason::UnseenBlock => node,
+            GuardReason::UnseenBlock | GuardReason::UnseenValue => node,
             GuardReason::UnseenCase => node.with_some("case", met),
             GuardReason::UnseenTarget => node.with_some("callee", met.and_then(|callee| self.name(callee))),
         })

@@ -1,0 +1,50 @@
+//! Counts the values that a profile keeps. `reprise_abi::ProfileLayout` has a picture of the counters.
+
+use crate::machine::{Machine, Next, Paused, Step};
+use crate::operands::{Counter, Input, Slot};
+use reprise_bytecode::meaning::Scalar;
+
+/// The counters of one value site.
+#[repr(C)]
+pub struct Buckets {
+    pub first: Counter,
+    /// Their number less one.
+    pub mask: u32,
+}
+
+impl Buckets {
+    #[inline(always)]
+    pub unsafe fn count<T: Scalar>(&self, value: T) {
+        let width = (size_of::<T>() / size_of::<u32>()) as u32;
+        let low = value.to_word() as u32;
+        let high = (value.to_word() >> 32) as u32;
+        let bucket = self.first.plus(2 * width * (low & self.mask));
+        let times = bucket.plus(width);
+        if bucket.get() != low || (width == 2 && bucket.plus(1).get() != high) {
+            std::hint::cold_path();
+            if times.get() != 0 {
+                self.first.plus(2 * width * (self.mask + 1)).increment();
+            }
+            bucket.set(low);
+            if width == 2 {
+                bucket.plus(1).set(high);
+            }
+        }
+        times.increment();
+    }
+}
+
+/// Counts an operand of the instruction that follows.
+#[repr(C)]
+pub struct CountValue<T> {
+    pub value: Slot<T>,
+    pub buckets: Buckets,
+}
+
+impl<T: Scalar> Step for CountValue<T> {
+    #[inline(always)]
+    unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
+        self.buckets.count(self.value.read(&machine));
+        N::go(machine.past(self))
+    }
+}
