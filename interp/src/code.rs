@@ -1,9 +1,9 @@
-//! The buffer that holds a method's steps.
+//! The buffer that holds a method's uops.
 #![expect(unsafe_code)]
 
-use crate::machine::{Dispatch, Handler, Step, handler};
-use crate::pairs::CommonStep;
-use crate::steps::Target;
+use crate::machine::{Dispatch, Handler, Uop, handler};
+use crate::pairs::CommonUop;
+use crate::uops::Target;
 use std::any::TypeId;
 use std::cell::Cell;
 
@@ -14,36 +14,36 @@ const WORD_BYTES: usize = size_of::<u32>();
 
 pub struct Code {
     words: Vec<Cell<u32>>,
-    /// The last step and where it starts, if it could be the first of a pair.
-    last: Option<(CommonStep, Offset)>,
-    steps: usize,
+    /// The last uop and where it starts, if it could be the first of a pair.
+    last: Option<(CommonUop, Offset)>,
+    uops: usize,
 }
 
 impl Code {
     pub fn with_room_for(instructions: usize) -> Code {
-        Code { words: Vec::with_capacity(6 * instructions + 16), last: None, steps: 0 }
+        Code { words: Vec::with_capacity(6 * instructions + 16), last: None, uops: 0 }
     }
 
     pub fn end(&self) -> Offset {
         (self.words.len() * WORD_BYTES) as Offset
     }
 
-    /// How many steps there are so far.
-    pub fn steps(&self) -> usize {
-        self.steps
+    /// How many uops there are so far.
+    pub fn uops(&self) -> usize {
+        self.uops
     }
 
     pub fn address(&self, offset: Offset) -> *const u8 {
         self.words.as_ptr().cast::<u8>().wrapping_add(offset as usize)
     }
 
-    /// Appends a step, and returns where its struct is.
+    /// Appends a uop, and returns where its struct is.
     #[inline(always)]
-    pub fn push<S: Step>(&mut self, step: S) -> Offset {
+    pub fn push<S: Uop>(&mut self, uop: S) -> Offset {
         const { assert!(align_of::<S>() <= WORD_BYTES && size_of::<S>().is_multiple_of(WORD_BYTES)) };
-        let at = self.begin_step(handler::<S, Dispatch>, TypeId::of::<S>(), size_of::<S>());
-        // SAFETY: `begin_step` has made room for it.
-        unsafe { self.write(at, step) };
+        let at = self.begin_uop(handler::<S, Dispatch>, TypeId::of::<S>(), size_of::<S>());
+        // SAFETY: `begin_uop` has made room for it.
+        unsafe { self.write(at, uop) };
         at
     }
 
@@ -69,23 +69,23 @@ impl Code {
         self.words.shrink_to_fit();
     }
 
-    /// Appends a handler and room for its operands. If the step before makes a pair with this one, its handler is
+    /// Appends a handler and room for its operands. If the uop before makes a pair with this one, its handler is
     /// replaced by the one that runs both.
-    fn begin_step(&mut self, handler: Handler, step: TypeId, operand_bytes: usize) -> Offset {
+    fn begin_uop(&mut self, handler: Handler, uop: TypeId, operand_bytes: usize) -> Offset {
         let start = self.grow(size_of::<Handler>() + operand_bytes);
         // SAFETY: the room was just made.
         unsafe { self.write(start, handler) };
 
-        let common = CommonStep::find(step);
+        let common = CommonUop::find(uop);
         if let Some((first, first_start)) = self.last
             && let Some(second) = common
             && let Some(pair) = first.paired_with(second)
         {
-            // SAFETY: a step starts with its handler.
+            // SAFETY: a uop starts with its handler.
             unsafe { self.write(first_start, pair) };
         }
         self.last = common.map(|common| (common, start));
-        self.steps += 1;
+        self.uops += 1;
         start + size_of::<Handler>() as Offset
     }
 

@@ -11,7 +11,7 @@
 //!             | spare        |  |  since slots are cleared two at a time
 //!             | r1           |  |
 //!             | r0           |  |  size
-//!             | resume       |  |  the step to go on with, when this frame is on top again
+//!             | resume       |  |  the uop to go on with, when this frame is on top again
 //!             | bci, size    |  |
 //!    top ---> | record       |  -  the method, and the link to the caller's record
 //!             +--------------+

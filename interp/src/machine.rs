@@ -1,12 +1,12 @@
-//! The interpreter's registers, and how control passes from step to step.
+//! The interpreter's registers, and how control passes from uop to uop.
 //!
 //! A handler ends by calling the next one, and an optimising build turns that call into a jump. Rust does not promise
-//! it, and where it does not happen the native stack grows with every step. So branches, calls and returns look at
+//! it, and where it does not happen the native stack grows with every uop. So branches, calls and returns look at
 //! the stack pointer, and if it has sunk they [pause](Machine::pause): every handler returns, and the loop in `run`
 //! starts the next one afresh.
 //!
 //! # Safety
-//! All unsafe functions of this crate that take a [`Machine`] share one contract: `ip` is at a step of code
+//! All unsafe functions of this crate that take a [`Machine`] share one contract: `ip` is at a uop of code
 //! that was prepared from verified bytecode, `frame` is that method's frame, and `ctx` is live and run by this thread.
 #![expect(unsafe_code, unsafe_op_in_unsafe_fn)]
 
@@ -15,7 +15,7 @@ use reprise_abi::{Context, Ctx, InterpretedFrame, Trap, arch};
 /// Passed from handler to handler in machine registers.
 #[derive(Clone, Copy)]
 pub struct Machine {
-    /// The step that is running, or about to.
+    /// The uop that is running, or about to.
     pub ip: *const u8,
     pub frame: *mut InterpretedFrame,
     pub ctx: Ctx,
@@ -36,12 +36,12 @@ pub struct Paused {
 }
 
 /// One instruction of threaded code. The type that implements it is a `repr(C)` struct of its operands.
-pub trait Step: 'static {
+pub trait Uop: 'static {
     /// Does the work, and goes on with `N` if control falls through.
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused;
 }
 
-/// A way to go on with the step at `ip`.
+/// A way to go on with the uop at `ip`.
 pub trait Next {
     unsafe fn go(machine: Machine) -> Paused;
 }
@@ -62,18 +62,18 @@ impl Next for Dispatch {
     }
 }
 
-/// Runs the step `S`, which is known to come next, without a jump.
+/// Runs the uop `S`, which is known to come next, without a jump.
 pub struct Then<S>(S);
 
-impl<S: Step> Next for Then<S> {
+impl<S: Uop> Next for Then<S> {
     #[inline(always)]
     unsafe fn go(machine: Machine) -> Paused {
-        run_step::<S, Dispatch>(machine)
+        run_uop::<S, Dispatch>(machine)
     }
 }
 
-/// The handler of the step `S`.
-pub unsafe fn handler<S: Step, N: Next>(
+/// The handler of the uop `S`.
+pub unsafe fn handler<S: Uop, N: Next>(
     ip: *const u8,
     frame: *mut InterpretedFrame,
     ctx: Ctx,
@@ -81,13 +81,13 @@ pub unsafe fn handler<S: Step, N: Next>(
     float_acc: f64,
     stack_floor: u64,
 ) -> Paused {
-    run_step::<S, N>(Machine { ip, frame, ctx, acc, float_acc, stack_floor })
+    run_uop::<S, N>(Machine { ip, frame, ctx, acc, float_acc, stack_floor })
 }
 
 #[inline(always)]
-unsafe fn run_step<S: Step, N: Next>(machine: Machine) -> Paused {
-    let step = machine.ip.add(size_of::<Handler>()).cast::<S>();
-    (*step).run::<N>(machine)
+unsafe fn run_uop<S: Uop, N: Next>(machine: Machine) -> Paused {
+    let uop = machine.ip.add(size_of::<Handler>()).cast::<S>();
+    (*uop).run::<N>(machine)
 }
 
 impl Machine {
@@ -96,9 +96,9 @@ impl Machine {
         self.ctx.context()
     }
 
-    /// Moves `ip` from the running step to the one that follows it.
+    /// Moves `ip` from the running uop to the one that follows it.
     #[inline(always)]
-    pub unsafe fn past<S: Step>(mut self, _step: &S) -> Machine {
+    pub unsafe fn past<S: Uop>(mut self, _uop: &S) -> Machine {
         self.ip = self.ip.add(size_of::<Handler>() + size_of::<S>());
         self
     }
@@ -120,11 +120,11 @@ impl Machine {
         Paused { acc: self.acc }
     }
 
-    /// Ends the run, and blames the running step.
+    /// Ends the run, and blames the running uop.
     #[inline(always)]
     pub unsafe fn trap(mut self, trap: Trap) -> Paused {
         (*self.context()).stop.trap = trap as u64;
-        // As after a call, the byte before `resume` belongs to the step that the frame is in.
+        // As after a call, the byte before `resume` belongs to the uop that the frame is in.
         self.ip = self.ip.add(1);
         self.pause()
     }

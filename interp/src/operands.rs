@@ -1,4 +1,4 @@
-//! The fields that steps are made of. Each is aligned to four bytes at most, so that a step has no padding.
+//! The fields that uops are made of. Each is aligned to four bytes at most, so that a uop has no padding.
 //! `machine` has the safety contract.
 #![expect(unsafe_code, unsafe_op_in_unsafe_fn)]
 
@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A place that a step reads a value from. A step is generic over it, and so has a handler for each of the three.
+/// A place that a uop reads a value from. A uop is generic over it, and so has a handler for each of the three.
 pub trait Input: 'static {
     type Value: Scalar;
 
@@ -34,7 +34,7 @@ impl<T: Scalar> Slot<T> {
         machine.frame.byte_add(self.offset as usize).cast()
     }
 
-    /// Puts a result in the slot, and in the accumulator for the next step.
+    /// Puts a result in the slot, and in the accumulator for the next uop.
     #[inline(always)]
     pub unsafe fn write(&self, machine: &mut Machine, value: T) {
         let word = value.to_word();

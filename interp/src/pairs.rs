@@ -1,10 +1,10 @@
-//! Superinstructions: one handler for any two common steps in a row, which halves the number of indirect jumps.
+//! Superinstructions: one handler for any two common uops in a row, which halves the number of indirect jumps.
 //!
-//! The second step keeps its own handler and its operands, so a branch or a deoptimisation may still land on it.
+//! The second uop keeps its own handler and its operands, so a branch or a deoptimisation may still land on it.
 
-use crate::machine::{Handler, Step, Then, handler};
+use crate::machine::{Handler, Then, Uop, handler};
 use crate::operands::{Acc, Imm, Slot};
-use crate::steps::{Binary, Branch, Call, Enter, Get, Jump, Load, Move, Return, Select, Set, Store};
+use crate::uops::{Binary, Branch, Call, Enter, Get, Jump, Load, Move, Return, Select, Set, Store};
 use reprise_bytecode::meaning::{
     F64Add, F64Mul, F64Sub, I32Add, I32And, I32Eq, I32GtU, I32LtS, I32LtU, I32Mul, I32Ne, I32Or, I32Shl, I32ShrU,
     I32Sub, I32Xor,
@@ -13,40 +13,40 @@ use rustc_hash::FxHashMap;
 use std::any::TypeId;
 use std::sync::LazyLock;
 
-/// The place of a step in the list below.
+/// The place of a uop in the list below.
 #[derive(Clone, Copy)]
-pub struct CommonStep(usize);
+pub struct CommonUop(usize);
 
-impl CommonStep {
-    pub fn find(step: TypeId) -> Option<CommonStep> {
-        static PLACES: LazyLock<FxHashMap<TypeId, CommonStep>> =
-            LazyLock::new(|| COMMON.iter().enumerate().map(|(place, &step)| (step, CommonStep(place))).collect());
-        PLACES.get(&step).copied()
+impl CommonUop {
+    pub fn find(uop: TypeId) -> Option<CommonUop> {
+        static PLACES: LazyLock<FxHashMap<TypeId, CommonUop>> =
+            LazyLock::new(|| COMMON.iter().enumerate().map(|(place, &uop)| (uop, CommonUop(place))).collect());
+        PLACES.get(&uop).copied()
     }
 
-    /// The handler that runs this step and then `second`.
-    pub fn paired_with(self, second: CommonStep) -> Option<Handler> {
+    /// The handler that runs this uop and then `second`.
+    pub fn paired_with(self, second: CommonUop) -> Option<Handler> {
         let row = PAIRS.get(self.0)?;
         Some(row[second.0])
     }
 }
 
-/// Steps under `last` do not fall through, so they can only end a pair.
-macro_rules! common_steps {
-    (anywhere: [$($step:ty,)*] last: [$($last:ty,)*]) => {
-        const COMMON: &[TypeId] = &[$(TypeId::of::<$step>(),)* $(TypeId::of::<$last>(),)*];
+/// Uops under `last` do not fall through, so they can only end a pair.
+macro_rules! common_uops {
+    (anywhere: [$($uop:ty,)*] last: [$($last:ty,)*]) => {
+        const COMMON: &[TypeId] = &[$(TypeId::of::<$uop>(),)* $(TypeId::of::<$last>(),)*];
 
-        /// A row for each first step, and a column for each second one.
-        static PAIRS: &[[Handler; COMMON.len()]] = &[$(row::<$step>()),*];
+        /// A row for each first uop, and a column for each second one.
+        static PAIRS: &[[Handler; COMMON.len()]] = &[$(row::<$uop>()),*];
 
-        const fn row<First: Step>() -> [Handler; COMMON.len()] {
-            [$(handler::<First, Then<$step>>,)* $(handler::<First, Then<$last>>,)*]
+        const fn row<First: Uop>() -> [Handler; COMMON.len()] {
+            [$(handler::<First, Then<$uop>>,)* $(handler::<First, Then<$last>>,)*]
         }
     };
 }
 
 // What compiled C is mostly made of: addresses, loads and stores, tests and branches, and calls.
-common_steps! {
+common_uops! {
     anywhere: [
         Move<Slot>, Move<Imm>, Move<Acc>,
         Binary<I32Add, Slot, Imm>, Binary<I32Add, Acc, Imm>, Binary<I32Add, Slot, Slot>, Binary<I32Add, Acc, Slot>,

@@ -2,7 +2,7 @@
 #![expect(unsafe_code)]
 
 use crate::code::{Code, Offset};
-use crate::steps::Target;
+use crate::uops::Target;
 use reprise_bytecode::{Bci, MethodId};
 
 /// What the code does beside the method's own work.
@@ -14,7 +14,7 @@ pub struct Instrumentation {
     pub events: bool,
     /// Whether entry is the place of an injected fault.
     pub fault: bool,
-    /// Whether a step after each that may make a NaN replaces it.
+    /// Whether a uop after each that may make a NaN replaces it.
     pub exact_nans: bool,
 }
 
@@ -41,7 +41,7 @@ impl Accumulated {
     pub const NOTHING: Accumulated = Accumulated { acc: 0, float_acc: 0 };
 }
 
-/// Where an instruction's steps start, and what they expect of the step before.
+/// Where an instruction's uops start, and what they expect of the uop before.
 #[derive(Clone, Copy)]
 pub(crate) struct Start {
     pub offset: Offset,
@@ -69,7 +69,7 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    /// The address of the first step.
+    /// The address of the first uop.
     pub fn entry(&self) -> u64 {
         self.code.address(0) as u64
     }

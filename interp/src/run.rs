@@ -89,7 +89,7 @@ unsafe fn machine_for(ctx: Ctx, frame: *mut InterpretedFrame, acc: u64, methods:
     if (*frame).resume != AT_ITS_BCI {
         return Machine { acc, ..machine_at(ctx, frame, (*frame).resume as *const u8) };
     }
-    // The step before has not run, so the accumulators get from the frame what it would have left in them.
+    // The uop before has not run, so the accumulators get from the frame what it would have left in them.
     let prepared = methods.prepared(MethodId((*frame).record.callee));
     let start = prepared.starts[(*frame).bci as usize];
     let mut machine = machine_at(ctx, frame, prepared.code.address(start.offset));
@@ -98,7 +98,7 @@ unsafe fn machine_for(ctx: Ctx, frame: *mut InterpretedFrame, acc: u64, methods:
     machine
 }
 
-/// Steps do not carry their bci, to stay small. For the stack trace it is looked up here.
+/// Uops do not carry their bci, to stay small. For the stack trace it is looked up here.
 #[cold]
 unsafe fn leave_after_trap(ctx: Ctx, methods: &impl Methods) -> ! {
     if let Some(frame) = frame_on_top(ctx) {

@@ -1,5 +1,5 @@
-//! In this crate's test build no handler jumps to the next: each one calls it. Every program here runs so many steps
-//! that it would overflow the thread's stack, if its kind of step did not pause.
+//! In this crate's test build no handler jumps to the next: each one calls it. Every program here runs so many uops
+//! that it would overflow the thread's stack, if its kind of uop did not pause.
 #![expect(unsafe_code)]
 
 use crate::{FrameWriter, Instrumentation, Methods, Position, Prepared};
@@ -110,7 +110,7 @@ fn forward_branches_take_bounded_stack_whether_taken_or_not() {
     assert_eq!(run(source, 1), 1);
 }
 
-/// Each instruction here takes an operand from an accumulator, which a step that has not run would have filled.
+/// Each instruction here takes an operand from an accumulator, which a uop that has not run would have filled.
 #[test]
 fn a_frame_resumes_before_any_instruction() {
     let harness = Harness::new(

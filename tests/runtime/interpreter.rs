@@ -2,7 +2,7 @@
 
 use crate::common;
 
-/// A handler that called the next, instead of jumping to it, would make the interpreter pause every few steps. There
+/// A handler that called the next, instead of jumping to it, would make the interpreter pause every few uops. There
 /// are thousands, and no program runs them all.
 #[test]
 #[ignore = "needs objdump"]

@@ -5,32 +5,32 @@ use super::source::specialise;
 use crate::code::Offset;
 use crate::operands::Input;
 use crate::prepared::Edge;
-use crate::steps::{Branch, Jump, Switch, Target};
+use crate::uops::{Branch, Jump, Switch, Target};
 use reprise_bytecode::{Bci, Operand};
 use std::cell::Cell;
 use std::mem::offset_of;
 
 impl Emitter<'_> {
     pub(super) fn jump(&mut self, to: Bci) {
-        let step = self.code.push(Jump { counter: self.first_counter(), target: self.unlinked_target() });
-        self.note_edge(0, to, step + offset_of!(Jump, target) as Offset);
+        let uop = self.code.push(Jump { counter: self.first_counter(), target: self.unlinked_target() });
+        self.note_edge(0, to, uop + offset_of!(Jump, target) as Offset);
         self.stack_was_checked();
     }
 
     pub(super) fn branch(&mut self, condition: Operand, when: bool, to: Bci) {
         let condition = self.source(condition);
         if when {
-            specialise!(condition: u32 => self.branch_step::<true, _>(condition, to));
+            specialise!(condition: u32 => self.branch_uop::<true, _>(condition, to));
         } else {
-            specialise!(condition: u32 => self.branch_step::<false, _>(condition, to));
+            specialise!(condition: u32 => self.branch_uop::<false, _>(condition, to));
         }
     }
 
-    fn branch_step<const WHEN: bool, C: Input<Value = u32>>(&mut self, condition: C, to: Bci) {
+    fn branch_uop<const WHEN: bool, C: Input<Value = u32>>(&mut self, condition: C, to: Bci) {
         let counters = self.first_counter();
         let target = self.unlinked_target();
-        let step = self.code.push(Branch::<WHEN, C> { condition, counters, target });
-        self.note_edge(0, to, step + offset_of!(Branch<WHEN, C>, target) as Offset);
+        let uop = self.code.push(Branch::<WHEN, C> { condition, counters, target });
+        self.note_edge(0, to, uop + offset_of!(Branch<WHEN, C>, target) as Offset);
     }
 
     pub(super) fn switch(&mut self, index: Operand, entries: &[Bci]) {

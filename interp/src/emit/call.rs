@@ -6,7 +6,7 @@ use super::{Emitter, constant};
 use crate::frames::slot_offset;
 use crate::operands::Slot;
 use crate::prepared::{Accumulated, ReturnPoint};
-use crate::steps::{Call, CallIndirect, CallSite, Enter, Return, TailCall, TailCallIndirect};
+use crate::uops::{Call, CallIndirect, CallSite, Enter, Return, TailCall, TailCallIndirect};
 use reprise_abi::{CALLS, Helper, REGISTER_ARGS, offset};
 use reprise_bytecode::{Builtin, CallKind, Callee, Operand, Reg, Type, meaning, shared_registers};
 
@@ -43,7 +43,7 @@ impl Emitter<'_> {
         }
         if let Some((&first, others)) = values.split_first() {
             if let Some(high) = self.high_word(first) {
-                self.set_step::<u64>(offset::transfer(1), high);
+                self.set_uop::<u64>(offset::transfer(1), high);
             }
             self.transfer_from(self.words(first), others);
         }
@@ -59,7 +59,7 @@ impl Emitter<'_> {
             self.report(Helper::MethodReplaced, &[]);
         }
         let site = self.pass_arguments(&call.args);
-        self.call_step(call.callee, site, call.is_tail());
+        self.call_uop(call.callee, site, call.is_tail());
         self.after_call();
         self.return_points.push(ReturnPoint { bci: self.bci, offset: self.code.end() });
         self.take_results(&call.dsts);
@@ -68,7 +68,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn call_step(&mut self, callee: Callee, site: CallSite, is_tail: bool) {
+    fn call_uop(&mut self, callee: Callee, site: CallSite, is_tail: bool) {
         match callee {
             Callee::Direct(method) => {
                 let call = Call { cell: offset::cell(method.into()), site };
@@ -147,12 +147,12 @@ impl Emitter<'_> {
         let Some(&first) = dsts.first() else { return };
         // The first result is in `acc` whatever its type, so an `f64` has to change accumulators.
         match self.bytecode.regs[first.index()] {
-            Type::I32 | Type::F32 => self.move_step::<u32>(self.slot(first), Source::Acc),
-            Type::I64 => self.move_step::<u64>(self.slot(first), Source::Acc),
-            Type::F64 => self.unary_step(meaning::F64ReinterpretI64, first, Source::Acc),
+            Type::I32 | Type::F32 => self.move_uop::<u32>(self.slot(first), Source::Acc),
+            Type::I64 => self.move_uop::<u64>(self.slot(first), Source::Acc),
+            Type::F64 => self.unary_uop(meaning::F64ReinterpretI64, first, Source::Acc),
             Type::V128 => {
-                self.move_step::<u64>(self.slot(first), Source::Acc);
-                self.get_step::<u64>(self.slot(first) + HIGH, offset::transfer(1));
+                self.move_uop::<u64>(self.slot(first), Source::Acc);
+                self.get_uop::<u64>(self.slot(first) + HIGH, offset::transfer(1));
             }
         }
         let mut word = self.words(Operand::Reg(first));

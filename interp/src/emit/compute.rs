@@ -4,7 +4,7 @@ use super::Emitter;
 use super::source::{Source, carrier, specialise, with_carrier};
 use super::vector::HIGH;
 use crate::operands::Slot;
-use crate::steps::{Binary, Get, InMemory, Load, Move, Select, Set, Store, Unary};
+use crate::uops::{Binary, Get, InMemory, Load, Move, Select, Set, Store, Unary};
 use reprise_bytecode::meaning::{self, Scalar};
 use reprise_bytecode::{BinaryOp, LoadOp, Operand, Reg, StoreOp, UnaryOp};
 use std::marker::PhantomData;
@@ -21,7 +21,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn binary_step<O: meaning::Binary>(&mut self, op: O, dst: Reg, a: Source, b: Source) {
+    fn binary_uop<O: meaning::Binary>(&mut self, op: O, dst: Reg, a: Source, b: Source) {
         let dst = self.destination(self.slot(dst));
         specialise!(a: O::In, b: O::In => self.code.push(Binary { op, a, b, dst }));
     }
@@ -30,21 +30,21 @@ impl Emitter<'_> {
         self.unary_row(op, dst, self.source(a));
     }
 
-    pub(super) fn unary_step<O: meaning::Unary>(&mut self, op: O, dst: Reg, a: Source) {
+    pub(super) fn unary_uop<O: meaning::Unary>(&mut self, op: O, dst: Reg, a: Source) {
         let dst = self.destination(self.slot(dst));
         specialise!(a: O::In => self.code.push(Unary { op, a, dst }));
     }
 
     pub(super) fn select(&mut self, dst: Reg, [condition, a, b]: [Operand; 3]) {
         with_carrier!(T = self.bytecode.regs[dst.index()] => {
-            self.select_step::<T>(self.slot(dst), condition, self.source(a), self.source(b));
+            self.select_uop::<T>(self.slot(dst), condition, self.source(a), self.source(b));
         });
         if let (Some(a), Some(b)) = (self.high_word(a), self.high_word(b)) {
-            self.select_step::<u64>(self.slot(dst) + HIGH, condition, a, b);
+            self.select_uop::<u64>(self.slot(dst) + HIGH, condition, a, b);
         }
     }
 
-    fn select_step<T: Scalar>(&mut self, dst: u32, condition: Operand, a: Source, b: Source) {
+    fn select_uop<T: Scalar>(&mut self, dst: u32, condition: Operand, a: Source, b: Source) {
         let condition = self.source(condition);
         let dst = self.destination(dst);
         specialise!(condition: u32, a: T, b: T => self.code.push(Select { condition, a, b, dst }));
@@ -53,11 +53,11 @@ impl Emitter<'_> {
     pub(super) fn load(&mut self, op: LoadOp, dst: Reg, address: Operand, offset: u32) {
         self.load_row(op, self.slot(dst), address, offset);
         if self.is_vector(dst) {
-            self.load_step::<u64, u64>(self.slot(dst) + HIGH, address, offset.saturating_add(HIGH));
+            self.load_uop::<u64, u64>(self.slot(dst) + HIGH, address, offset.saturating_add(HIGH));
         }
     }
 
-    fn load_step<M: InMemory, T: Scalar>(&mut self, dst: u32, address: Operand, offset: u32) {
+    fn load_uop<M: InMemory, T: Scalar>(&mut self, dst: u32, address: Operand, offset: u32) {
         let in_memory = PhantomData::<M>;
         let address = self.source(address);
         let dst: Slot<T> = self.destination(dst);
@@ -67,11 +67,11 @@ impl Emitter<'_> {
     pub(super) fn store(&mut self, op: StoreOp, address: Operand, offset: u32, value: Operand) {
         self.store_row(op, address, offset, self.source(value));
         if let Some(high) = self.high_word(value) {
-            self.store_step::<u64, u64>(address, offset.saturating_add(HIGH), high);
+            self.store_uop::<u64, u64>(address, offset.saturating_add(HIGH), high);
         }
     }
 
-    fn store_step<M: InMemory, T: Scalar>(&mut self, address: Operand, offset: u32, value: Source) {
+    fn store_uop<M: InMemory, T: Scalar>(&mut self, address: Operand, offset: u32, value: Source) {
         let in_memory = PhantomData::<M>;
         let address = self.source(address);
         specialise!(address: u32, value: T => self.code.push(Store { in_memory, address, offset, value }));
@@ -81,13 +81,13 @@ impl Emitter<'_> {
     pub(super) fn copy(&mut self, dst: u32, operand: Operand) {
         self.checkpoint_if_due();
         let src = self.source(operand);
-        with_carrier!(T = self.bytecode.type_of(operand) => self.move_step::<T>(dst, src));
+        with_carrier!(T = self.bytecode.type_of(operand) => self.move_uop::<T>(dst, src));
         if let Some(high) = self.high_word(operand) {
-            self.move_step::<u64>(dst + HIGH, high);
+            self.move_uop::<u64>(dst + HIGH, high);
         }
     }
 
-    pub(super) fn move_step<T: Scalar>(&mut self, dst: u32, src: Source) {
+    pub(super) fn move_uop<T: Scalar>(&mut self, dst: u32, src: Source) {
         let dst = self.destination(dst);
         specialise!(src: T => self.code.push(Move { src, dst }));
     }
@@ -95,13 +95,13 @@ impl Emitter<'_> {
     /// Reads the context at `offset`.
     pub(super) fn get(&mut self, dst: Reg, offset: i32) {
         self.checkpoint_if_due();
-        with_carrier!(T = self.bytecode.regs[dst.index()] => self.get_step::<T>(self.slot(dst), offset));
+        with_carrier!(T = self.bytecode.regs[dst.index()] => self.get_uop::<T>(self.slot(dst), offset));
         if self.is_vector(dst) {
-            self.get_step::<u64>(self.slot(dst) + HIGH, offset + HIGH as i32);
+            self.get_uop::<u64>(self.slot(dst) + HIGH, offset + HIGH as i32);
         }
     }
 
-    pub(super) fn get_step<T: Scalar>(&mut self, dst: u32, offset: i32) {
+    pub(super) fn get_uop<T: Scalar>(&mut self, dst: u32, offset: i32) {
         let dst: Slot<T> = self.destination(dst);
         self.code.push(Get { offset, dst });
     }
@@ -109,13 +109,13 @@ impl Emitter<'_> {
     /// Writes the context at `offset`.
     pub(super) fn set(&mut self, offset: i32, operand: Operand) {
         self.checkpoint_if_due();
-        with_carrier!(T = self.bytecode.type_of(operand) => self.set_step::<T>(offset, self.source(operand)));
+        with_carrier!(T = self.bytecode.type_of(operand) => self.set_uop::<T>(offset, self.source(operand)));
         if let Some(high) = self.high_word(operand) {
-            self.set_step::<u64>(offset + HIGH as i32, high);
+            self.set_uop::<u64>(offset + HIGH as i32, high);
         }
     }
 
-    pub(super) fn set_step<T: Scalar>(&mut self, offset: i32, value: Source) {
+    pub(super) fn set_uop<T: Scalar>(&mut self, offset: i32, value: Source) {
         specialise!(value: T => self.code.push(Set { offset, value }));
     }
 }
@@ -144,25 +144,25 @@ macro_rules! rows {
         impl Emitter<'_> {
             fn unary_row(&mut self, op: UnaryOp, dst: Reg, a: Source) {
                 match op {
-                    $(UnaryOp::$unary => self.unary_step(meaning::$unary, dst, a),)*
+                    $(UnaryOp::$unary => self.unary_uop(meaning::$unary, dst, a),)*
                 }
             }
 
             fn binary_row(&mut self, op: BinaryOp, dst: Reg, a: Source, b: Source) {
                 match op {
-                    $(BinaryOp::$binary => self.binary_step(meaning::$binary, dst, a, b),)*
+                    $(BinaryOp::$binary => self.binary_uop(meaning::$binary, dst, a, b),)*
                 }
             }
 
             fn load_row(&mut self, op: LoadOp, dst: u32, address: Operand, offset: u32) {
                 match op {
-                    $(LoadOp::$load => self.load_step::<$loaded, carrier!($load_type)>(dst, address, offset),)*
+                    $(LoadOp::$load => self.load_uop::<$loaded, carrier!($load_type)>(dst, address, offset),)*
                 }
             }
 
             fn store_row(&mut self, op: StoreOp, address: Operand, offset: u32, value: Source) {
                 match op {
-                    $(StoreOp::$store => self.store_step::<$stored, carrier!($store_type)>(address, offset, value),)*
+                    $(StoreOp::$store => self.store_uop::<$stored, carrier!($store_type)>(address, offset, value),)*
                 }
             }
         }

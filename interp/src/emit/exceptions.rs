@@ -4,7 +4,7 @@
 //! edge and has the frame go on there.
 
 use super::{Emitter, constant};
-use crate::steps::Count;
+use crate::uops::Count;
 use reprise_abi::{ANY_TAG, Helper};
 use reprise_bytecode::{Catch, Throw};
 

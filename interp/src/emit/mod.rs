@@ -12,15 +12,15 @@ use crate::code::Code;
 use crate::frames::{frame_size, slot_offset};
 use crate::operands::{Counter, Slot};
 use crate::prepared::{Accumulated, Edge, Instrumentation, Prepared, ReturnPoint, Start};
-use crate::steps::{Buckets, Checkpoint, CountValue, Unreachable};
+use crate::uops::{Buckets, Checkpoint, CountValue, Unreachable};
 use reprise_abi::{ProfileLayout, ValueSite, offset};
 use reprise_bytecode::meaning::Scalar;
 use reprise_bytecode::{Bci, Flow, Inst, MethodId, Operand, Reg, Type, Value, Verified};
 use source::{Source, with_carrier};
 use std::sync::atomic::AtomicU32;
 
-/// About the most steps that run without a look at the native stack. `machine` says why they look.
-const STEPS_BETWEEN_CHECKS: usize = 128;
+/// About the most uops that run without a look at the native stack. `machine` says why they look.
+const UOPS_BETWEEN_CHECKS: usize = 128;
 
 impl Prepared {
     /// `counters` must outlive the result.
@@ -78,9 +78,9 @@ struct Emitter<'a> {
 
     /// The instruction that is being emitted.
     bci: Bci,
-    /// What the accumulators will hold when the next step runs.
+    /// What the accumulators will hold when the next uop runs.
     accumulated: Accumulated,
-    /// How many steps there were after the last one that always looks at the native stack.
+    /// How many uops there were after the last one that always looks at the native stack.
     last_check: usize,
 }
 
@@ -134,7 +134,7 @@ impl Emitter<'_> {
         slot_offset(self.bytecode.word_of(reg))
     }
 
-    /// Where the next step will find an operand.
+    /// Where the next uop will find an operand.
     fn source(&self, operand: Operand) -> Source {
         let slot = match operand {
             Operand::Const(value) => return Source::Imm(value.bits()),
@@ -144,7 +144,7 @@ impl Emitter<'_> {
         if is_accumulated { Source::Acc } else { Source::Slot(slot) }
     }
 
-    /// The slot for the next step's result. The step's sources must be chosen first, since this changes them.
+    /// The slot for the next uop's result. The uop's sources must be chosen first, since this changes them.
     fn destination<T: Scalar>(&mut self, slot: u32) -> Slot<T> {
         if T::TYPE == Type::F64 {
             self.accumulated.float_acc = slot;
@@ -179,7 +179,7 @@ impl Emitter<'_> {
     }
 
     fn checkpoint_if_due(&mut self) {
-        if self.code.steps() - self.last_check >= STEPS_BETWEEN_CHECKS {
+        if self.code.uops() - self.last_check >= UOPS_BETWEEN_CHECKS {
             self.code.push(Checkpoint);
             self.accumulated = Accumulated::NOTHING;
             self.stack_was_checked();
@@ -187,7 +187,7 @@ impl Emitter<'_> {
     }
 
     fn stack_was_checked(&mut self) {
-        self.last_check = self.code.steps();
+        self.last_check = self.code.uops();
     }
 }
 

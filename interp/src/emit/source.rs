@@ -1,6 +1,6 @@
 //! From values that the emitter knows to the types that handlers are specialised on.
 
-/// Where an operand is when its step runs.
+/// Where an operand is when its uop runs.
 #[derive(Clone, Copy)]
 pub enum Source {
     /// At this offset in the frame.

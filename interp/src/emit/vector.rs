@@ -1,10 +1,10 @@
-//! Emits vector operations. Whatever only moves a vector does it in two steps: the low word as if it were an `i64`,
+//! Emits vector operations. Whatever only moves a vector does it in two uops: the low word as if it were an `i64`,
 //! and then the high word.
 
 use super::Emitter;
 use super::source::Source;
 use crate::prepared::Accumulated;
-use crate::steps::{Vector, VectorInput};
+use crate::uops::{Vector, VectorInput};
 use reprise_bytecode::{Operand, Reg, Type, V128, VectorOp};
 
 /// From a vector's low word to its high word, in a frame, the context and the memory.

@@ -1,7 +1,7 @@
-//! The steps that choose what runs next within a method. Each counts its choice in the profile.
+//! The uops that choose what runs next within a method. Each counts its choice in the profile.
 
 use super::tick::tick;
-use crate::machine::{Dispatch, Machine, Next, Paused, Step};
+use crate::machine::{Dispatch, Machine, Next, Paused, Uop};
 use crate::operands::{Counter, Input};
 use reprise_abi::Trap;
 use std::cell::Cell;
@@ -9,7 +9,7 @@ use std::cell::Cell;
 /// Where a branch leads. The distance is filled in once all code is there, and the mask changes while it runs.
 #[repr(C)]
 pub struct Target {
-    /// In bytes, from this struct to the step.
+    /// In bytes, from this struct to the uop.
     pub distance: Cell<i32>,
     /// Taking the branch ticks when the count's bits under this mask are zero.
     pub tick_mask: Cell<u32>,
@@ -31,7 +31,7 @@ pub struct Jump {
     pub target: Target,
 }
 
-impl Step for Jump {
+impl Uop for Jump {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         follow(machine, &self.target, self.counter)
@@ -47,7 +47,7 @@ pub struct Branch<const WHEN: bool, C> {
     pub target: Target,
 }
 
-impl<const WHEN: bool, C: Input<Value = u32>> Step for Branch<WHEN, C> {
+impl<const WHEN: bool, C: Input<Value = u32>> Uop for Branch<WHEN, C> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         let holds = self.condition.read(&machine) != 0;
@@ -69,7 +69,7 @@ pub struct Switch<A> {
     pub counters: Counter,
 }
 
-impl<A: Input<Value = u32>> Step for Switch<A> {
+impl<A: Input<Value = u32>> Uop for Switch<A> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         let entry = self.index.read(&machine).min(self.last);
@@ -84,7 +84,7 @@ pub struct Count {
     pub counter: Counter,
 }
 
-impl Step for Count {
+impl Uop for Count {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         self.counter.increment();
@@ -96,7 +96,7 @@ impl Step for Count {
 #[repr(C)]
 pub struct Checkpoint;
 
-impl Step for Checkpoint {
+impl Uop for Checkpoint {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         machine.past(self).go_in_bounded_stack::<N>()
@@ -106,7 +106,7 @@ impl Step for Checkpoint {
 #[repr(C)]
 pub struct Unreachable;
 
-impl Step for Unreachable {
+impl Uop for Unreachable {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         machine.trap(Trap::Unreachable)

@@ -1,6 +1,6 @@
-//! The steps that compute a value from others.
+//! The uops that compute a value from others.
 
-use crate::machine::{Machine, Next, Paused, Step};
+use crate::machine::{Machine, Next, Paused, Uop};
 use crate::operands::{Input, Slot};
 use reprise_bytecode::meaning;
 
@@ -13,7 +13,7 @@ pub struct Binary<O: meaning::Binary, A, B> {
     pub dst: Slot<O::Out>,
 }
 
-impl<O: meaning::Binary, A: Input<Value = O::In>, B: Input<Value = O::In>> Step for Binary<O, A, B> {
+impl<O: meaning::Binary, A: Input<Value = O::In>, B: Input<Value = O::In>> Uop for Binary<O, A, B> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, mut machine: Machine) -> Paused {
         let a = self.a.read(&machine);
@@ -34,7 +34,7 @@ pub struct Unary<O: meaning::Unary, A> {
     pub dst: Slot<O::Out>,
 }
 
-impl<O: meaning::Unary, A: Input<Value = O::In>> Step for Unary<O, A> {
+impl<O: meaning::Unary, A: Input<Value = O::In>> Uop for Unary<O, A> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, mut machine: Machine) -> Paused {
         let a = self.a.read(&machine);
@@ -52,7 +52,7 @@ pub struct Move<A: Input> {
     pub dst: Slot<A::Value>,
 }
 
-impl<A: Input> Step for Move<A> {
+impl<A: Input> Uop for Move<A> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, mut machine: Machine) -> Paused {
         let value = self.src.read(&machine);
@@ -70,7 +70,7 @@ pub struct Select<C, A: Input, B> {
     pub dst: Slot<A::Value>,
 }
 
-impl<C: Input<Value = u32>, A: Input, B: Input<Value = A::Value>> Step for Select<C, A, B> {
+impl<C: Input<Value = u32>, A: Input, B: Input<Value = A::Value>> Uop for Select<C, A, B> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, mut machine: Machine) -> Paused {
         let condition = self.condition.read(&machine);

@@ -1,6 +1,6 @@
 //! Counts the values that a profile keeps. `reprise_abi::ProfileLayout` has a picture of the counters.
 
-use crate::machine::{Machine, Next, Paused, Step};
+use crate::machine::{Machine, Next, Paused, Uop};
 use crate::operands::{Counter, Input, Slot};
 use reprise_bytecode::meaning::Scalar;
 
@@ -41,7 +41,7 @@ pub struct CountValue<T> {
     pub buckets: Buckets,
 }
 
-impl<T: Scalar> Step for CountValue<T> {
+impl<T: Scalar> Uop for CountValue<T> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         self.buckets.count(self.value.read(&machine));

@@ -12,7 +12,7 @@
 //! ```
 
 use super::call::{Call, CallIndirect, CallSite};
-use crate::machine::{Dispatch, Machine, Next, Paused, Step};
+use crate::machine::{Dispatch, Machine, Next, Paused, Uop};
 use crate::operands::Input;
 use reprise_abi::{Cell, Record};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -20,7 +20,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 #[repr(transparent)]
 pub struct TailCall(pub Call);
 
-impl Step for TailCall {
+impl Uop for TailCall {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         let TailCall(call) = self;
@@ -31,7 +31,7 @@ impl Step for TailCall {
 #[repr(transparent)]
 pub struct TailCallIndirect<A>(pub CallIndirect<A>);
 
-impl<A: Input<Value = u32>> Step for TailCallIndirect<A> {
+impl<A: Input<Value = u32>> Uop for TailCallIndirect<A> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         let TailCallIndirect(call) = self;
@@ -58,7 +58,7 @@ unsafe fn replace_frame(mut machine: Machine, site: &CallSite, cell: *const Cell
 
     // The frame stays on the chain while it changes its method, so it needs a bci that both methods have.
     (*frame).bci = 0;
-    // If the callee's frame does not fit, this step is blamed.
+    // If the callee's frame does not fit, this uop is blamed.
     (*frame).resume = machine.ip as u64;
     frame.add(1).cast::<u64>().copy_from(args, count);
     machine.ip = code as *const u8;

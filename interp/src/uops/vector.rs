@@ -1,7 +1,7 @@
-//! The one step for all vector operations. It calls the row's meaning, so it is slower than a step of its own would
+//! The one uop for all vector operations. It calls the row's meaning, so it is slower than a uop of its own would
 //! be: vector code is in loops that are soon compiled.
 
-use crate::machine::{Machine, Next, Paused, Step};
+use crate::machine::{Machine, Next, Paused, Uop};
 use reprise_bytecode::{V128, VectorMeaning};
 
 /// A slot of the frame, or a constant. A plain number is read with the word that follows it, which is then ignored.
@@ -28,7 +28,7 @@ pub struct Vector<const WORDS: usize> {
     pub dst: u32,
 }
 
-impl<const WORDS: usize> Step for Vector<WORDS> {
+impl<const WORDS: usize> Uop for Vector<WORDS> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         self.apply(machine.frame.cast());

@@ -1,4 +1,4 @@
-//! The steps: for each, a struct of operands and what its handler does. `machine` has the safety contract.
+//! The uops: for each, a struct of operands and what its handler does. `machine` has the safety contract.
 //!
 //! A slow path is a function of its own, reached by a jump, so that the fast one saves no registers.
 #![expect(unsafe_code, unsafe_op_in_unsafe_fn)]

@@ -1,6 +1,6 @@
-//! The steps that read and write the program's memory, and the context.
+//! The uops that read and write the program's memory, and the context.
 
-use crate::machine::{Machine, Next, Paused, Step};
+use crate::machine::{Machine, Next, Paused, Uop};
 use crate::operands::{Input, Slot};
 use reprise_abi::Trap;
 use reprise_bytecode::meaning::Scalar;
@@ -28,7 +28,7 @@ macro_rules! in_memory {
     )*};
 }
 
-// A `u128` is for the low word of a vector. That step checks the bounds of both, so no store is done by half.
+// A `u128` is for the low word of a vector. That uop checks the bounds of both, so no store is done by half.
 in_memory!(u8, i8, u16, i16, u32, i32, u64, u128);
 
 /// The place of an `M` in the memory, if all of it is in bounds. Compiled code leaves that check to guard pages;
@@ -52,7 +52,7 @@ pub struct Load<M, T, A> {
     pub dst: Slot<T>,
 }
 
-impl<M: InMemory, T: Scalar, A: Input<Value = u32>> Step for Load<M, T, A> {
+impl<M: InMemory, T: Scalar, A: Input<Value = u32>> Uop for Load<M, T, A> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, mut machine: Machine) -> Paused {
         let address = self.address.read(&machine);
@@ -74,7 +74,7 @@ pub struct Store<M, A, V> {
     pub value: V,
 }
 
-impl<M: InMemory, A: Input<Value = u32>, V: Input> Step for Store<M, A, V> {
+impl<M: InMemory, A: Input<Value = u32>, V: Input> Uop for Store<M, A, V> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         let address = self.address.read(&machine);
@@ -95,7 +95,7 @@ pub struct Get<T> {
     pub dst: Slot<T>,
 }
 
-impl<T: Scalar> Step for Get<T> {
+impl<T: Scalar> Uop for Get<T> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, mut machine: Machine) -> Paused {
         let value = machine.ctx.at::<T>(self.offset).read();
@@ -112,7 +112,7 @@ pub struct Set<V> {
     pub value: V,
 }
 
-impl<V: Input> Step for Set<V> {
+impl<V: Input> Uop for Set<V> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         let value = self.value.read(&machine);

@@ -1,15 +1,15 @@
-//! The steps that call, begin and end a method. `frames` has a picture of the stack that they work on.
+//! The uops that call, begin and end a method. `frames` has a picture of the stack that they work on.
 
 use super::profile::Buckets;
 use super::tick::tick;
-use crate::machine::{Dispatch, Machine, Next, Paused, Step};
+use crate::machine::{Dispatch, Machine, Next, Paused, Uop};
 use crate::operands::{Counter, Input, Slot};
 use reprise_abi::{Cell, Ctx, InterpretedFrame, REGISTER_ARGS, Record, RecordKind, TableView, Trap, arch};
 use reprise_bytecode::meaning::Scalar;
 use reprise_bytecode::{Bci, MethodId, SignatureId};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-/// What every call needs. Earlier steps have moved the arguments to the callee's frame. The first result comes back
+/// What every call needs. Earlier uops have moved the arguments to the callee's frame. The first result comes back
 /// in `acc`, and any others in the transfer slots.
 #[repr(C)]
 pub struct CallSite {
@@ -26,7 +26,7 @@ pub struct Call {
     pub site: CallSite,
 }
 
-impl Step for Call {
+impl Uop for Call {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         self.site.call(machine.past(self), machine.ctx.at(self.cell))
@@ -43,7 +43,7 @@ pub struct CallIndirect<A> {
     pub site: CallSite,
 }
 
-impl<A: Input<Value = u32>> Step for CallIndirect<A> {
+impl<A: Input<Value = u32>> Uop for CallIndirect<A> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         match self.find_callee(&machine) {
@@ -73,7 +73,7 @@ impl<A: Input<Value = u32>> CallIndirect<A> {
 }
 
 impl CallSite {
-    /// `ip` is at the step that the call returns to.
+    /// `ip` is at the uop that the call returns to.
     #[inline(always)]
     unsafe fn call(&self, mut machine: Machine, cell: *const Cell) -> Paused {
         let caller = machine.frame;
@@ -116,7 +116,7 @@ unsafe fn call_native(
     Machine { ip, frame, ctx, acc, float_acc: 0.0, stack_floor }.go_in_bounded_stack::<Dispatch>()
 }
 
-/// The first step of every method. The caller has written the arguments, and the link to its own record.
+/// The first uop of every method. The caller has written the arguments, and the link to its own record.
 #[repr(C)]
 pub struct Enter {
     pub frame_size: u32,
@@ -128,7 +128,7 @@ pub struct Enter {
     pub tick_mask: u32,
 }
 
-impl Step for Enter {
+impl Uop for Enter {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         let frame = machine.frame;
@@ -158,13 +158,13 @@ impl Step for Enter {
     }
 }
 
-/// Earlier steps have put any other results in the transfer slots.
+/// Earlier uops have put any other results in the transfer slots.
 #[repr(C)]
 pub struct Return<A> {
     pub first_result: A,
 }
 
-impl<A: Input> Step for Return<A> {
+impl<A: Input> Uop for Return<A> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, mut machine: Machine) -> Paused {
         machine.acc = self.first_result.read(&machine).to_word();
