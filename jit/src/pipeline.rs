@@ -2,18 +2,17 @@
 
 use crate::backend;
 use crate::baseline;
-use crate::body::{Body, Exit};
+use crate::body::Body;
 use crate::error::Error;
 use crate::live_ranges;
 use crate::locations::SunkLoads;
-use crate::lower::Lowering;
+use crate::lower::lower;
 use crate::observer::Observer;
 use crate::phase::Phase;
 use crate::progress::{Compiling, Tracked};
 use crate::request::Request;
 use crate::trace::{NoTrace, Stage, Trace};
 use crate::tuning::OptLevel;
-use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::TargetIsa;
 use reprise_abi::Scope;
 use reprise_bytecode::MethodId;
@@ -40,7 +39,7 @@ fn compile_with_cranelift(request: &Request, observer: &mut Observer) -> Result<
     observer.enter(Phase::Ilgen);
     let isa = backend::isa(request, observer.trace.wants(Stage::AllocatorLog))?;
     let mut clif = Tracked::clif();
-    let exits = lower(request, &ir.graph, &mut clif.func, observer);
+    let exits = lower(request, &ir.graph, &mut clif.func, &*isa, observer);
 
     observer.enter(Phase::Optimize);
     optimise_clif(request, &ir, &mut clif, &*isa, observer)?;
@@ -81,18 +80,6 @@ pub(crate) fn build_and_optimise(request: &Request, observer: &mut Observer) -> 
     Optimised { graph, run_egraph, decisions, unrecorded }
 }
 
-pub(crate) fn lower(request: &Request, graph: &Graph, function: &mut Function, observer: &mut Observer) -> Vec<Exit> {
-    let blocks = graph.blocks();
-    let mut lowering = Lowering::new(request, graph, function);
-    for (index, &block) in blocks.iter().enumerate() {
-        lowering.block(block);
-        observer.block_lowered(index, blocks.len());
-    }
-    let exits = lowering.exits;
-    observer.after_lowering(function);
-    exits
-}
-
 /// Runs Cranelift's passes on `clif`, which is what `ir` was lowered to.
 pub(crate) fn optimise_clif(
     request: &Request,
@@ -109,7 +96,7 @@ pub(crate) fn optimise_clif(
     if live_ranges::are_too_long(clif, request) {
         observer.trace.show(Stage::Egraph, live_ranges::NOT_USED);
         clif.clear();
-        lower(request, &ir.graph, &mut clif.func, &mut observer.with_trace(&mut NoTrace));
+        lower(request, &ir.graph, &mut clif.func, isa, &mut observer.with_trace(&mut NoTrace));
         backend::optimise(clif, isa, false, &mut NoTrace)?;
     }
     Ok(())

@@ -4,8 +4,9 @@ use crate::backend;
 use crate::body::Exit;
 use crate::error::Error;
 use crate::explain::{self, Decision};
+use crate::lower::lower;
 use crate::observer::Observer;
-use crate::pipeline::{build_and_optimise, lower, optimise_clif};
+use crate::pipeline::{build_and_optimise, optimise_clif};
 use crate::progress::Compiling;
 use crate::request::Request;
 use crate::trace::{NoTrace, Trace, lines};
@@ -46,10 +47,11 @@ pub fn preview_clif(request: &Request) -> Result<Clif, Error> {
     let trace = &mut NoTrace;
     let observer = &mut Observer::new(request, trace).without_crashes();
     let ir = build_and_optimise(request, observer);
+    let isa = backend::isa(request, false)?;
     let mut clif = cranelift_codegen::Context::new();
-    let exits = lower(request, &ir.graph, &mut clif.func, observer);
+    let exits = lower(request, &ir.graph, &mut clif.func, &*isa, observer);
     let lowered = clif.func.clone();
-    optimise_clif(request, &ir, &mut clif, &*backend::isa(request, false)?, observer)?;
+    optimise_clif(request, &ir, &mut clif, &*isa, observer)?;
     Ok(Clif { lowered, optimised: clif.func, exits })
 }
 
@@ -62,12 +64,12 @@ pub fn clif_settings(request: &Request) -> String {
 
 /// The request's CLIF before Cranelift's passes, as such a file.
 pub fn export_clif(request: &Request) -> Result<String, Error> {
-    backend::isa(request, false)?;
+    let isa = backend::isa(request, false)?;
     let _compiling = Compiling::begin(request);
     let trace = &mut NoTrace;
     let observer = &mut Observer::new(request, trace).without_crashes();
     let ir = build_and_optimise(request, observer);
     let mut function = Function::new();
-    lower(request, &ir.graph, &mut function, observer);
+    lower(request, &ir.graph, &mut function, &*isa, observer);
     Ok(format!("test compile\n{}\n{}", clif_settings(request), function.display()))
 }

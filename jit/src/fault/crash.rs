@@ -4,9 +4,9 @@
 use super::spec::Kind;
 use crate::arch::crash;
 use crate::locations::{INJECTED, NO_TRAP};
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, SourceLoc, Value};
 use cranelift_codegen::timing;
+use cranelift_frontend::FunctionBuilder;
 use std::cell::Cell;
 use std::hint::black_box;
 
@@ -51,19 +51,19 @@ impl Kind {
 
     /// Adds CLIF that crashes. Returns false, and adds none, if it takes the runtime to crash in this way.
     /// `address` is the [`Kind::bad_address`]. It is positive, which the optimiser cannot know.
-    pub(crate) fn emit(self, cursor: &mut FuncCursor, address: Value, flags: MemFlagsData) -> bool {
+    pub(crate) fn emit(self, builder: &mut FunctionBuilder, address: Value, flags: MemFlagsData) -> bool {
         match self {
-            Kind::Segv | Kind::Bus => _ = cursor.ins().store(flags, address, address, 0),
-            Kind::Trap => _ = cursor.ins().debugtrap(),
-            Kind::Ill => _ = cursor.ins().trapnz(address, NO_TRAP),
+            Kind::Segv | Kind::Bus => _ = builder.ins().store(flags, address, address, 0),
+            Kind::Trap => _ = builder.ins().debugtrap(),
+            Kind::Ill => _ = builder.ins().trapnz(address, NO_TRAP),
             Kind::Fpe => {
-                let negative = cursor.ins().ineg(address);
-                let minus_one = cursor.ins().sshr_imm_u(negative, 63);
-                let least = cursor.ins().ishl_imm_u(minus_one, 63);
-                let site = cursor.srcloc();
-                cursor.set_srcloc(SourceLoc::new(site.bits() | INJECTED));
-                cursor.ins().sdiv(least, minus_one);
-                cursor.set_srcloc(site);
+                let negative = builder.ins().ineg(address);
+                let minus_one = builder.ins().sshr_imm_u(negative, 63);
+                let least = builder.ins().ishl_imm_u(minus_one, 63);
+                let site = builder.srcloc();
+                builder.set_srcloc(SourceLoc::new(site.bits() | INJECTED));
+                builder.ins().sdiv(least, minus_one);
+                builder.set_srcloc(site);
             }
             Kind::Abort | Kind::Panic | Kind::StackOverflow | Kind::Heap | Kind::Hang => return false,
         }

@@ -20,7 +20,7 @@ impl<'a> Lowering<'a> {
         let edge = &self.edges(end)[edge];
         let args = self.edge_args(edge);
         let to = self.label(edge.to);
-        self.cursor.ins().jump(to, &args);
+        self.builder.ins().jump(to, &args);
     }
 
     /// Cranelift lays out a branch's second target straight after it, as our IR asks.
@@ -32,7 +32,7 @@ impl<'a> Lowering<'a> {
         let onward_args = self.edge_args(onward);
         let away = self.label(away.to);
         let onward = self.label(onward.to);
-        self.cursor.ins().brif(goes_away, away, &away_args, onward, &onward_args);
+        self.builder.ins().brif(goes_away, away, &away_args, onward, &onward_args);
     }
 
     /// A value that is only tested against zero. A comparison is taken as it is, not widened.
@@ -46,12 +46,12 @@ impl<'a> Lowering<'a> {
     fn negated(&mut self, condition: clif::Value) -> clif::Value {
         match self.producer(condition) {
             Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
-                self.cursor.ins().icmp(cond.complement(), a, b)
+                self.builder.ins().icmp(cond.complement(), a, b)
             }
             Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
-                self.cursor.ins().fcmp(cond.complement(), a, b)
+                self.builder.ins().fcmp(cond.complement(), a, b)
             }
-            _ => self.cursor.ins().icmp_imm_u(IntCC::Equal, condition, 0),
+            _ => self.builder.ins().icmp_imm_u(IntCC::Equal, condition, 0),
         }
     }
 
@@ -60,16 +60,16 @@ impl<'a> Lowering<'a> {
         for edge in self.edges(end) {
             let args = self.edge_args(edge);
             let to = self.label(edge.to);
-            cases.push(self.cursor.func.dfg.block_call(to, &args));
+            cases.push(self.builder.func.dfg.block_call(to, &args));
         }
         let default = cases.pop().expect("a switch has an edge");
-        let table = self.cursor.func.create_jump_table(JumpTableData::new(default, &cases));
-        self.cursor.ins().br_table(index, table);
+        let table = self.builder.create_jump_table(JumpTableData::new(default, &cases));
+        self.builder.ins().br_table(index, table);
     }
 
     pub(super) fn ret(&mut self, results: &[clif::Value]) {
         let in_register = self.hand_over(results, 1);
-        self.cursor.ins().return_(&in_register);
+        self.builder.ins().return_(&in_register);
     }
 
     /// Puts the live values in the transfer slots, outermost frame first, and calls the runtime. That lets the
@@ -90,7 +90,7 @@ impl<'a> Lowering<'a> {
         let outermost_site = frames[0].bci;
         let index = self.int32(self.exits.len() as u32);
         self.exits.push(Exit { reason, frames, counter });
-        let result_type = self.cursor.func.signature.returns.first().map(|result| result.value_type);
+        let result_type = self.builder.func.signature.returns.first().map(|result| result.value_type);
         let result = self.call_helper(Helper::Deopt, &[index], result_type);
         // By now the inlined methods have returned.
         self.locate(outermost_site);

@@ -39,26 +39,26 @@ impl Lowering<'_> {
         let length = if limits.max == Some(limits.min) {
             self.int32(limits.min)
         } else {
-            self.cursor.ins().load(types::I32, links, ctx, view + offset_of!(TableView, len) as i32)
+            self.builder.ins().load(types::I32, links, ctx, view + offset_of!(TableView, len) as i32)
         };
-        let outside = self.cursor.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
-        self.cursor.ins().trapnz(outside, code_of(Trap::UndefinedElement));
-        let entries = self.cursor.ins().load(types::I64, links, ctx, view + offset_of!(TableView, entries) as i32);
+        let outside = self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
+        self.builder.ins().trapnz(outside, code_of(Trap::UndefinedElement));
+        let entries = self.builder.ins().load(types::I64, links, ctx, view + offset_of!(TableView, entries) as i32);
         let entry = self.element(entries, index, size_of::<u32>());
-        self.cursor.ins().load(types::I32, links, entry, 0)
+        self.builder.ins().load(types::I32, links, entry, 0)
     }
 
     /// A reference is the index of its method's cell, counted from the cell of the null reference.
     pub(super) fn referenced_cell(&mut self, call: Inst, expected: SignatureId, reference: clif::Value) -> CellAddress {
         self.locate(self.graph.lookup_site(call));
-        self.cursor.ins().trapz(reference, code_of(Trap::UninitializedElement));
+        self.builder.ins().trapz(reference, code_of(Trap::UninitializedElement));
         let ctx = self.ctx();
         let base = self.element(ctx, reference, size_of::<Cell>());
         let cell = CellAddress { base, offset: offset::cell(Slot::NULL) };
         let found = self.read_cell(cell, types::I32, offset_of!(Cell, signature));
         let wrong =
-            self.cursor.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(self.request.signature_number(expected)));
-        self.cursor.ins().trapnz(wrong, code_of(Trap::SignatureMismatch));
+            self.builder.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(self.request.signature_number(expected)));
+        self.builder.ins().trapnz(wrong, code_of(Trap::SignatureMismatch));
         self.locate(self.graph[call].site);
         cell
     }
@@ -77,26 +77,26 @@ impl Lowering<'_> {
 
     /// Drops this body's frame, and jumps to an entry.
     fn jump_to(&mut self, entry: clif::Value, mut args: Values) {
-        let result = self.cursor.func.signature.returns.first().map(|result| result.value_type);
-        let signature = self.import_signature(self.cursor.func.signature.call_conv, &args, result);
+        let result = self.builder.func.signature.returns.first().map(|result| result.value_type);
+        let signature = self.import_signature(self.builder.func.signature.call_conv, &args, result);
         args.insert(0, self.ctx());
-        self.cursor.ins().return_call_indirect(signature, entry, &args);
+        self.builder.ins().return_call_indirect(signature, entry, &args);
     }
 
     /// Ends a body whose method the interpreter has run to its end. If that was a tail call to native code, the
     /// interpreter has left it in the context, since this frame must go first.
     pub(super) fn return_from_interpreter(&mut self, result: Option<clif::Value>) {
         if !self.may_be_left_a_tail_call {
-            self.cursor.ins().return_(result.as_slice());
+            self.builder.ins().return_(result.as_slice());
             return;
         }
         let is_first = self.left_tail_call.is_none();
-        let makes_call = *self.left_tail_call.get_or_insert_with(|| self.cursor.func.dfg.make_block());
-        let returns = self.cursor.func.dfg.make_block();
+        let makes_call = *self.left_tail_call.get_or_insert_with(|| self.builder.create_block());
+        let returns = self.builder.create_block();
         let entry = self.read_context(types::I64, offset::TAIL_CALL);
-        self.cursor.ins().brif(entry, makes_call, &[], returns, &[]);
+        self.builder.ins().brif(entry, makes_call, &[], returns, &[]);
         self.begin(returns, true);
-        self.cursor.ins().return_(result.as_slice());
+        self.builder.ins().return_(result.as_slice());
         if is_first {
             self.begin(makes_call, true);
             self.make_left_tail_call();
@@ -105,7 +105,7 @@ impl Lowering<'_> {
 
     fn make_left_tail_call(&mut self) {
         let entry = self.read_context(types::I64, offset::TAIL_CALL);
-        let none = self.cursor.ins().iconst(types::I64, 0);
+        let none = self.builder.ins().iconst(types::I64, 0);
         self.write_context(offset::TAIL_CALL, none);
         let args = self.receive(&[], &[Type::I64; REGISTER_ARGS]);
         self.jump_to(entry, args);
@@ -136,12 +136,12 @@ impl Lowering<'_> {
         if let Some(handler) = self.handler {
             return self.call_with_handler(signature, entry, &all_args, handler);
         }
-        let call = self.cursor.ins().call_indirect(signature, entry, &all_args);
-        self.cursor.func.dfg.inst_results(call).first().copied()
+        let call = self.builder.ins().call_indirect(signature, entry, &all_args);
+        self.builder.func.dfg.inst_results(call).first().copied()
     }
 
     fn read_cell(&mut self, cell: CellAddress, ty: clif::Type, field: usize) -> clif::Value {
-        self.cursor.ins().load(ty, self.regions.links, cell.base, cell.offset + field as i32)
+        self.builder.ins().load(ty, self.regions.links, cell.base, cell.offset + field as i32)
     }
 
     fn import_signature(
@@ -151,11 +151,11 @@ impl Lowering<'_> {
         result: Option<clif::Type>,
     ) -> clif::SigRef {
         let signature = signature(convention, args.iter().map(|&arg| self.type_of(arg)), result);
-        let imported = &self.cursor.func.dfg.signatures;
+        let imported = &self.builder.func.dfg.signatures;
         if let Some(&known) = self.signatures.iter().find(|&&known| imported[known] == signature) {
             return known;
         }
-        let new = self.cursor.func.import_signature(signature);
+        let new = self.builder.import_signature(signature);
         self.signatures.push(new);
         new
     }
@@ -200,6 +200,6 @@ impl Lowering<'_> {
     }
 
     fn reinterpret(&mut self, value: clif::Value, ty: clif::Type) -> clif::Value {
-        if self.type_of(value) == ty { value } else { self.cursor.ins().bitcast(ty, MemFlagsData::new(), value) }
+        if self.type_of(value) == ty { value } else { self.builder.ins().bitcast(ty, MemFlagsData::new(), value) }
     }
 }

@@ -2,7 +2,6 @@
 
 use super::signatures::first_word;
 use super::{Lowering, Values};
-use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::{self as clif, BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder};
 use reprise_abi::{ANY_TAG, Helper};
 use reprise_bytecode::TagId;
@@ -35,23 +34,23 @@ impl Lowering<'_> {
         args: &[clif::Value],
         handler: &Edge,
     ) -> Option<clif::Value> {
-        let was_cold = self.cursor.current_block().is_some_and(|block| self.cursor.func.layout.is_cold(block));
-        let dfg = &mut self.cursor.func.dfg;
-        let onward = dfg.make_block();
-        let pad = dfg.make_block();
+        let was_cold = self.is_cold();
+        let onward = self.builder.create_block();
+        let pad = self.builder.create_block();
+        let dfg = &mut self.builder.func.dfg;
         let result_type = dfg.signatures[signature].returns.first().map(|result| result.value_type);
         let result = result_type.map(|ty| dfg.append_block_param(onward, ty));
         let returned = result.map(|_| BlockArg::TryCallRet(0));
         let to_onward = dfg.block_call(onward, returned.as_slice());
         let to_pad = ExceptionTableItem::Default(dfg.block_call(pad, &[]));
         let table = dfg.exception_tables.push(ExceptionTableData::new(signature, to_onward, [to_pad]));
-        self.cursor.ins().try_call_indirect(entry, args, table);
+        self.builder.ins().try_call_indirect(entry, args, table);
 
         // The moves on the way to the handler still belong to the call, for a walk of the stack.
         self.begin(pad, true);
         let handler_args = self.edge_args(handler);
         let handler = self.label(handler.to);
-        self.cursor.ins().jump(handler, &handler_args);
+        self.builder.ins().jump(handler, &handler_args);
 
         self.begin(onward, was_cold);
         result

@@ -13,21 +13,21 @@ use reprise_bytecode::{Builtin, LoadOp, Reg, StoreOp, Type, limits};
 impl Lowering<'_> {
     pub(super) fn read_context(&mut self, ty: clif::Type, offset: i32) -> clif::Value {
         let ctx = self.ctx();
-        self.cursor.ins().load(ty, self.regions.state_for(ty), ctx, offset)
+        self.builder.ins().load(ty, self.regions.state_for(ty), ctx, offset)
     }
 
     pub(super) fn write_context(&mut self, offset: i32, value: clif::Value) {
         let flags = self.regions.state_for(self.type_of(value));
         let ctx = self.ctx();
-        self.cursor.ins().store(flags, value, ctx, offset);
+        self.builder.ins().store(flags, value, ctx, offset);
     }
 
     /// `base + index * size`
     pub(super) fn element(&mut self, base: clif::Value, index: clif::Value, size: usize) -> clif::Value {
         assert!(size.is_power_of_two());
-        let index = self.cursor.ins().uextend(types::I64, index);
-        let distance = self.cursor.ins().ishl_imm_u(index, i64::from(size.ilog2()));
-        self.cursor.ins().iadd(base, distance)
+        let index = self.builder.ins().uextend(types::I64, index);
+        let distance = self.builder.ins().ishl_imm_u(index, i64::from(size.ilog2()));
+        self.builder.ins().iadd(base, distance)
     }
 
     /// A base and a displacement for `address + offset`. The sum is below 8 GiB, all of which is reserved.
@@ -38,14 +38,14 @@ impl Lowering<'_> {
             self.ctx()
         } else if self.request.options.backend.fixed_context {
             displacement += FIXED_CONTEXT as i64;
-            self.cursor.ins().uextend(types::I64, address)
+            self.builder.ins().uextend(types::I64, address)
         } else {
-            let address = self.cursor.ins().uextend(types::I64, address);
-            self.cursor.ins().iadd(self.ctx_argument, address)
+            let address = self.builder.ins().uextend(types::I64, address);
+            self.builder.ins().iadd(self.ctx_argument, address)
         };
         match i32::try_from(displacement) {
             Ok(displacement) => (base, displacement),
-            Err(_) => (self.cursor.ins().iadd_imm_u(base, displacement), 0),
+            Err(_) => (self.builder.ins().iadd_imm_u(base, displacement), 0),
         }
     }
 
@@ -54,7 +54,7 @@ impl Lowering<'_> {
         self.last_access = LastAccess::Other;
         let ty = clif_type(op.ty());
         let flags = self.regions.heap;
-        let ins = self.cursor.ins();
+        let ins = self.builder.ins();
         match (op.bytes(), op.is_signed()) {
             (bytes, _) if bytes == ty.bytes() as usize => ins.load(ty, flags, base, offset),
             (1, true) => ins.sload8(ty, flags, base, offset),
@@ -69,7 +69,7 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, op: StoreOp, address: clif::Value, offset: u32, value: clif::Value) {
         let (base, offset) = self.address(address, offset);
         let flags = self.flags_for_store();
-        let ins = self.cursor.ins();
+        let ins = self.builder.ins();
         match op.bytes() {
             bytes if bytes == clif_type(op.ty()).bytes() as usize => ins.store(flags, value, base, offset),
             1 => ins.istore8(flags, value, base, offset),
@@ -92,8 +92,8 @@ impl Lowering<'_> {
     pub(super) fn builtin(&mut self, op: Builtin, items: [u32; 2], mut args: Values) -> Option<clif::Value> {
         if op == Builtin::MemorySize {
             let bytes = self.read_context(types::I64, offset::MEMORY_BYTES);
-            let pages = self.cursor.ins().ushr_imm_u(bytes, i64::from(limits::PAGE_BYTES.ilog2()));
-            return Some(self.cursor.ins().ireduce(types::I32, pages));
+            let pages = self.builder.ins().ushr_imm_u(bytes, i64::from(limits::PAGE_BYTES.ilog2()));
+            return Some(self.builder.ins().ireduce(types::I32, pages));
         }
         for (index, &space) in op.names().iter().enumerate() {
             let item = self.int32(self.request.item_number(space, items[index]));
@@ -106,23 +106,23 @@ impl Lowering<'_> {
         let registers = self.arguments[0];
         let ty = clif_type(ty);
         let offset = size_of::<u64>() * self.request.root().code.word_of(reg);
-        self.cursor.ins().load(ty, self.regions.state_for(ty), registers, offset as i32)
+        self.builder.ins().load(ty, self.regions.state_for(ty), registers, offset as i32)
     }
 
     pub(super) fn read_slot(&mut self, reg: Reg, ty: Type) -> clif::Value {
         let address = self.slot_address(reg, ty);
-        self.cursor.ins().load(clif_type(ty), self.regions.state_for(clif_type(ty)), address, 0)
+        self.builder.ins().load(clif_type(ty), self.regions.state_for(clif_type(ty)), address, 0)
     }
 
     pub(super) fn write_slot(&mut self, reg: Reg, ty: Type, value: clif::Value) {
         let address = self.slot_address(reg, ty);
-        self.cursor.ins().store(self.regions.state_for(clif_type(ty)), value, address, 0);
+        self.builder.ins().store(self.regions.state_for(clif_type(ty)), value, address, 0);
     }
 
     fn slot_address(&mut self, reg: Reg, ty: Type) -> clif::Value {
         let bytes = clif_type(ty).bytes();
         let data = StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, bytes.ilog2() as u8);
-        let slot = *self.slots.entry(reg).or_insert_with(|| self.cursor.func.create_sized_stack_slot(data));
-        self.cursor.ins().stack_addr(types::I64, slot, 0)
+        let slot = *self.slots.entry(reg).or_insert_with(|| self.builder.create_sized_stack_slot(data));
+        self.builder.ins().stack_addr(types::I64, slot, 0)
     }
 }

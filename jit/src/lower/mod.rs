@@ -16,10 +16,12 @@ mod vector;
 
 use crate::body::Exit;
 use crate::locations::code_of;
+use crate::observer::Observer;
 use crate::request::Request;
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Function, InstBuilder, MemFlagsData, SourceLoc, types};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use regions::{LastAccess, Regions};
 use reprise_abi::{FIXED_CONTEXT, Site, Trap, offset};
 use reprise_bytecode::{Reg, Type, V128};
@@ -30,11 +32,37 @@ use std::collections::BTreeMap;
 
 type Values = SmallVec<[clif::Value; 4]>;
 
-pub struct Lowering<'a> {
+/// Fills an empty function, and returns the exits of its guards.
+pub fn lower(
+    request: &Request,
+    graph: &Graph,
+    function: &mut Function,
+    isa: &dyn TargetIsa,
+    observer: &mut Observer,
+) -> Vec<Exit> {
+    function.signature = body_signature(request);
+    // Locations are stored relative to this. Were it an OSR entry's, the site before would come out as "none".
+    function.params.ensure_base_srcloc(SourceLoc::new(0));
+
+    let mut context = FunctionBuilderContext::new();
+    let mut lowering = Lowering::new(request, graph, FunctionBuilder::new(function, &mut context));
+    let blocks = graph.blocks();
+    for (index, &block) in blocks.iter().enumerate() {
+        lowering.block(block);
+        observer.block_lowered(index, blocks.len());
+    }
+    // Our IR is in SSA form already, so the builder has no variables to resolve, and sealing can wait until now.
+    let Lowering { mut builder, exits, .. } = lowering;
+    builder.seal_all_blocks();
+    builder.finalize(isa.frontend_config());
+    observer.after_lowering(function);
+    exits
+}
+
+struct Lowering<'a> {
     request: &'a Request,
     graph: &'a Graph,
-    /// Where the next CLIF instruction goes.
-    cursor: FuncCursor<'a>,
+    builder: FunctionBuilder<'a>,
     /// What each of our blocks and values has become.
     blocks: Table<Block, Option<clif::Block>>,
     values: Table<Value, Option<clif::Value>>,
@@ -53,38 +81,33 @@ pub struct Lowering<'a> {
     may_be_left_a_tail_call: bool,
     left_tail_call: Option<clif::Block>,
     /// One for each `Deopt`, which passes its index here to the runtime.
-    pub exits: Vec<Exit>,
+    exits: Vec<Exit>,
 }
 
 impl<'a> Lowering<'a> {
-    /// Gives `function` its signature and its empty blocks.
-    pub fn new(request: &'a Request, graph: &'a Graph, function: &'a mut Function) -> Lowering<'a> {
-        function.signature = body_signature(request);
-        // Locations are stored relative to this. Were it an OSR entry's, the site before would come out as "none".
-        function.params.ensure_base_srcloc(SourceLoc::new(0));
-
+    /// Gives the function its empty blocks.
+    fn new(request: &'a Request, graph: &'a Graph, mut builder: FunctionBuilder<'a>) -> Lowering<'a> {
         let mut blocks = graph.by_block(None);
         let mut values = graph.by_value(None);
         let mut arguments = Values::new();
         for block in graph.blocks() {
-            let label = function.dfg.make_block();
+            let label = builder.create_block();
             blocks[block] = Some(label);
             if block == Graph::ENTRY {
-                for param in &function.stencil.signature.params {
-                    arguments.push(function.stencil.dfg.append_block_param(label, param.value_type));
-                }
+                builder.append_block_params_for_function_params(label);
+                arguments = builder.block_params(label).into();
                 continue;
             }
             for &param in &graph[block].params {
-                values[param] = Some(function.dfg.append_block_param(label, clif_type(graph.type_of(param))));
+                values[param] = Some(builder.append_block_param(label, clif_type(graph.type_of(param))));
             }
         }
         let has_tail_calls = request.root().code.insts.iter().any(|inst| inst.is_tail_call());
         Lowering {
             request,
             graph,
-            regions: Regions::new(function),
-            cursor: FuncCursor::new(function),
+            regions: Regions::new(builder.func),
+            builder,
             blocks,
             values,
             ctx_argument: arguments.remove(0),
@@ -101,7 +124,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Blocks must come in the graph's order, so that each value is made before it is used.
-    pub fn block(&mut self, block: Block) {
+    fn block(&mut self, block: Block) {
         let graph = self.graph;
         self.begin(self.label(block), graph[block].cold);
         if block == Graph::ENTRY {
@@ -133,10 +156,10 @@ impl<'a> Lowering<'a> {
             Op::Vector(op) => results.push(self.vector(inst, op, &args)),
             Op::Select(_) => {
                 let condition = self.condition(args[0]);
-                results.push(self.cursor.ins().select(condition, args[1], args[2]));
+                results.push(self.builder.ins().select(condition, args[1], args[2]));
             }
             // Cranelift's optimiser does not look through a cast, not even one to the same type.
-            Op::Opaque(ty) => results.push(self.cursor.ins().bitcast(clif_type(ty), MemFlagsData::new(), args[0])),
+            Op::Opaque(ty) => results.push(self.builder.ins().bitcast(clif_type(ty), MemFlagsData::new(), args[0])),
             Op::Load { op, offset } => results.push(self.load(op, args[0], offset)),
             Op::Store { op, offset } => self.store(op, args[0], offset, args[1]),
             Op::GlobalGet(global) => {
@@ -178,8 +201,8 @@ impl<'a> Lowering<'a> {
             Op::Deopt { reason, counter } => self.deoptimise(inst, reason, counter),
             Op::Unreachable => {
                 // The optimiser folds a block that only traps into its branch, which would then get the blame.
-                self.cursor.ins().sequence_point();
-                self.cursor.ins().trap(code_of(Trap::Unreachable));
+                self.builder.ins().sequence_point();
+                self.builder.ins().trap(code_of(Trap::Unreachable));
             }
         }
         results
@@ -188,14 +211,14 @@ impl<'a> Lowering<'a> {
     /// The context pointer. As an argument it holds a register all through the body, or is reloaded for each access.
     fn ctx(&mut self) -> clif::Value {
         if self.request.options.backend.fixed_context {
-            self.cursor.ins().iconst(types::I64, FIXED_CONTEXT as i64)
+            self.builder.ins().iconst(types::I64, FIXED_CONTEXT as i64)
         } else {
             self.ctx_argument
         }
     }
 
     fn locate(&mut self, site: Site) {
-        self.cursor.set_srcloc(SourceLoc::new(site));
+        self.builder.set_srcloc(SourceLoc::new(site));
     }
 
     fn label(&self, block: Block) -> clif::Block {
@@ -204,11 +227,14 @@ impl<'a> Lowering<'a> {
 
     /// Lays `block` out next, and goes on in it.
     fn begin(&mut self, block: clif::Block, cold: bool) {
-        self.cursor.func.layout.append_block(block);
+        self.builder.switch_to_block(block);
         if cold {
-            self.cursor.func.layout.set_cold(block);
+            self.builder.set_cold_block(block);
         }
-        self.cursor.goto_bottom(block);
+    }
+
+    fn is_cold(&self) -> bool {
+        self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block))
     }
 
     fn value(&mut self, value: Value) -> clif::Value {
@@ -234,24 +260,24 @@ impl<'a> Lowering<'a> {
     fn constant(&mut self, constant: Constant) -> clif::Value {
         let bits = constant.bits();
         match constant.ty() {
-            Type::I32 | Type::I64 => self.cursor.ins().iconst(clif_type(constant.ty()), bits as i64),
-            Type::F32 => self.cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
-            Type::F64 => self.cursor.ins().f64const(Ieee64::with_bits(bits)),
+            Type::I32 | Type::I64 => self.builder.ins().iconst(clif_type(constant.ty()), bits as i64),
+            Type::F32 => self.builder.ins().f32const(Ieee32::with_bits(bits as u32)),
+            Type::F64 => self.builder.ins().f64const(Ieee64::with_bits(bits)),
             Type::V128 => self.vector_constant(V128::default()),
         }
     }
 
     fn int32(&mut self, value: u32) -> clif::Value {
-        self.cursor.ins().iconst(types::I32, i64::from(value))
+        self.builder.ins().iconst(types::I32, i64::from(value))
     }
 
     fn type_of(&self, value: clif::Value) -> clif::Type {
-        self.cursor.func.dfg.value_type(value)
+        self.builder.func.dfg.value_type(value)
     }
 
     /// The CLIF instruction that gives `value`, if one does.
     fn producer(&self, value: clif::Value) -> Option<clif::InstructionData> {
-        let dfg = &self.cursor.func.dfg;
+        let dfg = &self.builder.func.dfg;
         dfg.value_def(value).inst().map(|inst| dfg.insts[inst])
     }
 }

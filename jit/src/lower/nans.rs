@@ -57,18 +57,18 @@ impl Lowering<'_> {
 
     pub(super) fn replace_nans(&mut self, value: clif::Value, ty: clif::Type) -> clif::Value {
         let nan = if ty.lane_type() == types::F32 {
-            self.cursor.ins().f32const(Ieee32::with_bits(NAN_32))
+            self.builder.ins().f32const(Ieee32::with_bits(NAN_32))
         } else {
-            self.cursor.ins().f64const(Ieee64::with_bits(NAN_64))
+            self.builder.ins().f64const(Ieee64::with_bits(NAN_64))
         };
         let floats = self.reshape(value, ty);
-        let is_nan = self.cursor.ins().fcmp(FloatCC::Unordered, floats, floats);
+        let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, floats, floats);
         if !ty.is_vector() {
-            return self.cursor.ins().select(is_nan, nan, floats);
+            return self.builder.ins().select(is_nan, nan, floats);
         }
-        let nans = self.cursor.ins().splat(ty, nan);
+        let nans = self.builder.ins().splat(ty, nan);
         let mask = self.reshape(is_nan, ty);
-        let exact = self.cursor.ins().bitselect(mask, nans, floats);
+        let exact = self.builder.ins().bitselect(mask, nans, floats);
         self.reshape(exact, VECTOR)
     }
 }

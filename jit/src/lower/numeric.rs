@@ -10,11 +10,11 @@ impl Lowering<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
         use UnaryOp::*;
         let ty = clif_type(op.result());
-        let ins = self.cursor.ins();
+        let ins = self.builder.ins();
         match op {
             I32Eqz | I64Eqz => {
                 let is_zero = ins.icmp_imm_u(IntCC::Equal, a, 0);
-                self.cursor.ins().uextend(ty, is_zero)
+                self.builder.ins().uextend(ty, is_zero)
             }
             I32Clz | I64Clz => ins.clz(a),
             I32Ctz | I64Ctz => ins.ctz(a),
@@ -48,7 +48,7 @@ impl Lowering<'_> {
 
     pub(super) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         use BinaryOp::*;
-        let ins = self.cursor.ins();
+        let ins = self.builder.ins();
         let result = match op {
             I32Add | I64Add => ins.iadd(a, b),
             I32Sub | I64Sub => ins.isub(a, b),
@@ -90,11 +90,11 @@ impl Lowering<'_> {
             F32Ge | F64Ge => ins.fcmp(FloatCC::GreaterThanOrEqual, a, b),
         };
         // Cranelift's comparisons give a byte.
-        if self.type_of(result) == types::I8 { self.cursor.ins().uextend(types::I32, result) } else { result }
+        if self.type_of(result) == types::I8 { self.builder.ins().uextend(types::I32, result) } else { result }
     }
 
     fn sign_extend(&mut self, value: Value, from: clif::Type, to: clif::Type) -> Value {
-        let narrow = self.cursor.ins().ireduce(from, value);
-        self.cursor.ins().sextend(to, narrow)
+        let narrow = self.builder.ins().ireduce(from, value);
+        self.builder.ins().sextend(to, narrow)
     }
 }

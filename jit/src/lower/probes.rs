@@ -2,7 +2,6 @@
 
 use super::Lowering;
 use crate::fault::Kind;
-use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use reprise_abi::{Helper, offset};
@@ -19,13 +18,13 @@ impl Lowering<'_> {
             Probe::CountOperations(count) => _ = self.add_to_context(offset::OPERATIONS, count.into()),
             Probe::StressDue { period } => {
                 let chances = self.add_to_context(offset::STRESS, 1);
-                let rest = self.cursor.ins().urem_imm_u(chances, i64::from(period));
-                let due = self.cursor.ins().icmp_imm_u(IntCC::Equal, rest, 0);
-                return Some(self.cursor.ins().uextend(types::I32, due));
+                let rest = self.builder.ins().urem_imm_u(chances, i64::from(period));
+                let due = self.builder.ins().icmp_imm_u(IntCC::Equal, rest, 0);
+                return Some(self.builder.ins().uextend(types::I32, due));
             }
             Probe::Crash(kind) => {
                 let countdown = self.add_to_context(offset::FAULT_COUNTDOWN, -1);
-                let due = self.cursor.ins().icmp_imm_u(IntCC::Equal, countdown, 0);
+                let due = self.builder.ins().icmp_imm_u(IntCC::Equal, countdown, 0);
                 self.rarely(due, |this| this.crash(Kind::from_repr(kind).expect("it was made from a kind")));
             }
         }
@@ -34,20 +33,20 @@ impl Lowering<'_> {
 
     /// Runs what `rare` generates, out of line, if `condition` is not zero.
     fn rarely(&mut self, condition: clif::Value, rare: impl FnOnce(&mut Self)) {
-        let was_cold = self.cursor.current_block().is_some_and(|block| self.cursor.func.layout.is_cold(block));
-        let aside = self.cursor.func.dfg.make_block();
-        let onward = self.cursor.func.dfg.make_block();
-        self.cursor.ins().brif(condition, aside, &[], onward, &[]);
+        let was_cold = self.is_cold();
+        let aside = self.builder.create_block();
+        let onward = self.builder.create_block();
+        self.builder.ins().brif(condition, aside, &[], onward, &[]);
         self.begin(aside, true);
         rare(self);
-        self.cursor.ins().jump(onward, &[]);
+        self.builder.ins().jump(onward, &[]);
         self.begin(onward, was_cold);
     }
 
     /// Returns the new value.
     fn add_to_context(&mut self, offset: i32, amount: i64) -> clif::Value {
         let old = self.read_context(types::I64, offset);
-        let new = self.cursor.ins().iadd_imm_s(old, amount);
+        let new = self.builder.ins().iadd_imm_s(old, amount);
         self.write_context(offset, new);
         new
     }
@@ -68,7 +67,7 @@ impl Lowering<'_> {
 
     fn crash(&mut self, kind: Kind) {
         let address = self.read_context(types::I64, offset::FAULT_ADDRESS);
-        if !kind.emit(&mut self.cursor, address, self.regions.state) {
+        if !kind.emit(&mut self.builder, address, self.regions.state) {
             let kind = self.int32(kind as u32);
             self.call_helper(Helper::Strike, &[kind], None);
         }

@@ -68,7 +68,7 @@ impl Lowering<'_> {
                 self.ins().insertlane(a, value, lane)
             }
             I8x16Shuffle => {
-                let lanes = self.cursor.func.dfg.immediates.push(immediate.0[..].into());
+                let lanes = self.builder.func.dfg.immediates.push(immediate.0[..].into());
                 self.ins().shuffle(a, b, lanes)
             }
             I8x16Swizzle => self.ins().swizzle(a, b),
@@ -206,7 +206,7 @@ impl Lowering<'_> {
     }
 
     fn ins(&mut self) -> impl InstBuilder<'_> {
-        self.cursor.ins()
+        self.builder.ins()
     }
 
     pub(super) fn vector_constant(&mut self, vector: V128) -> Value {
@@ -214,7 +214,7 @@ impl Lowering<'_> {
     }
 
     fn typed_constant(&mut self, ty: clif::Type, vector: V128) -> Value {
-        let constant = self.cursor.func.dfg.constants.insert(vector.0[..].into());
+        let constant = self.builder.func.dfg.constants.insert(vector.0[..].into());
         self.ins().vconst(ty, constant)
     }
 
@@ -222,7 +222,7 @@ impl Lowering<'_> {
         let Some(InstructionData::UnaryConst { constant_handle, .. }) = self.producer(self.uncast(vector)) else {
             return false;
         };
-        self.cursor.func.dfg.constants.get(constant_handle).iter().all(|&byte| byte == 0)
+        self.builder.func.dfg.constants.get(constant_handle).iter().all(|&byte| byte == 0)
     }
 
     /// The same bits in other lanes, which costs no machine instruction. A plain number stays as it is.
