@@ -4,7 +4,7 @@
 //!
 //! ```text
 //!  top -> Exit ............ in the frame of `exit`: a host function, a helper or the interpreter is running
-//!           |   compiled frames, linked by rbp
+//!           |   compiled frames, linked by their frame pointers
 //!         Entry ........... in the frame of `enter`
 //!           |
 //!         Interpreted ..... on the value stack, followed by its registers
@@ -22,7 +22,7 @@ pub enum RecordKind {
     Entry,
     /// As `Entry`, into an OSR body that has taken over the interpreted frame below.
     OsrEntry,
-    /// The anchor of a call into Rust. The caller's frame pointer and the return address lie just above it.
+    /// The anchor of a call into Rust. The frame that holds it leads to the caller.
     Exit,
     /// An `Exit` to the deoptimiser that has handed its caller's frames to the interpreter.
     Deoptimised,

@@ -11,7 +11,7 @@ use object::{LittleEndian as LE, ReadCache};
 use reprise_abi::Span;
 use reprise_bytecode::printable;
 use reprise_dump::writer::MappedFile;
-use reprise_stack::arch::user_registers;
+use reprise_stack::arch::{ELF_MACHINE, user_registers};
 use reprise_stack::walk::{Layout, Memory};
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -19,12 +19,13 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+/// The file is read and kept in pieces of this size, whatever pages the process had.
 const PAGE: u64 = 4096;
 const MOST_PAGES_KEPT: usize = 1024;
 /// Enough for thousands of threads.
 const MOST_NOTE_BYTES: u64 = 64 << 20;
 
-/// Offsets into the kernel's `elf_prstatus`, `elf_prpsinfo` and `siginfo_t` on x86-64.
+/// Offsets into the kernel's `elf_prstatus`, `elf_prpsinfo` and `siginfo_t`, which are the same on every 64-bit CPU.
 const STATUS_SIGNAL: usize = 12;
 const STATUS_TID: usize = 32;
 const STATUS_REGISTERS: usize = 112;
@@ -101,7 +102,7 @@ impl Core {
         if header.endian().is_ok() && header.e_type(LE) != elf::ET_CORE {
             return Err(Error::NoCore);
         }
-        if header.e_machine(LE) != elf::EM_X86_64 {
+        if header.e_machine(LE).0 != ELF_MACHINE {
             return Err(Error::Machine);
         }
 

@@ -10,7 +10,7 @@ pub enum Error {
     NoCore,
     #[error("this file is compressed; unpack it first, as `coredumpctl dump -o core` does")]
     Compressed,
-    #[error("this is not a core of an x86-64 process")]
+    #[error("this is not a core of an {} process", reprise_jit::Architecture::HOST)]
     Machine,
     #[error("the core is truncated or damaged within its headers")]
     Headers,

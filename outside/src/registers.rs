@@ -4,11 +4,10 @@ use crate::descriptor::Crash;
 use crate::native::NativeThread;
 use libc::ucontext_t;
 use reprise_abi::{Image, Registers, Span};
-use reprise_stack::arch::walk_registers;
+use reprise_stack::arch::{BREAKPOINT, BREAKPOINT_BYTES, registers_in_context, walk_registers};
 use reprise_stack::walk::Memory;
 use std::mem::offset_of;
 
-const BREAKPOINT: u8 = 0xcc;
 /// How deep signal handlers go into their stack.
 const REACH: u64 = 128 << 10;
 
@@ -22,8 +21,7 @@ pub fn guest_registers(
     let crash = crash.filter(|crash| crash.tid == tid);
     let native = threads.iter().find(|native| native.tid == tid).map(|native| walk_registers(&native.registers));
     let at = crash.map(|crash| crash.at).or(native).unwrap_or_default();
-    // A breakpoint reports the instruction after it.
-    let before = at.pc.wrapping_sub(1);
+    let before = at.pc.wrapping_sub(BREAKPOINT_BYTES);
     if crash.is_some_and(|crash| crash.signal == libc::SIGTRAP) && memory.read(before) == Some(BREAKPOINT) {
         return Registers { pc: before, ..at };
     }
@@ -35,10 +33,9 @@ pub fn guest_registers(
 fn interrupted(memory: &impl Memory, sp: u64) -> impl Iterator<Item = Registers> {
     (sp & !7..sp.saturating_add(REACH)).step_by(8).filter_map(move |frame| {
         let word = |offset: usize| memory.read::<u64>(frame.wrapping_add(offset as u64));
-        let register = |index: i32| word(offset_of!(ucontext_t, uc_mcontext.gregs) + 8 * index as usize);
         let start = word(offset_of!(ucontext_t, uc_stack.ss_sp))?;
         let stack = Span { start, len: word(offset_of!(ucontext_t, uc_stack.ss_size))? };
-        let at = Registers { pc: register(libc::REG_RIP)?, sp: register(libc::REG_RSP)?, fp: register(libc::REG_RBP)? };
+        let at = registers_in_context(word)?;
         (stack.len <= 16 * REACH && stack.contains(sp) && stack.contains(frame)).then_some(at)
     })
 }

@@ -1,5 +1,6 @@
 //! The tools, the lessons that use them, and the rules that the source keeps.
 
+mod arch_modules;
 mod bisect;
 #[path = "../common/mod.rs"]
 mod common;

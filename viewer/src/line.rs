@@ -85,14 +85,14 @@ impl Line {
         match language {
             Language::Clif => text.split("  ;").next().unwrap_or(text).into(),
             Language::Assembly => architecture.without_address(text).into(),
-            Language::Vcode => without_registers(text),
+            Language::Vcode => without_registers(text, architecture),
             Language::Bytecode | Language::Ir | Language::Text => text.into(),
         }
     }
 }
 
 /// Allocation renames every register. Without the names, what is left to see is the moves and spills that it adds.
-fn without_registers(line: &str) -> String {
+fn without_registers(line: &str, architecture: Architecture) -> String {
     if let Some(label) = line.strip_prefix("Block ").or(line.strip_prefix("block")) {
         return label.chars().take_while(char::is_ascii_digit).collect();
     }
@@ -102,11 +102,5 @@ fn without_registers(line: &str) -> String {
     {
         inst = rest;
     }
-    let mut parts = inst.split('%');
-    let mut text = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        text.push('%');
-        text += part.trim_start_matches(|c: char| c.is_ascii_alphanumeric());
-    }
-    text
+    architecture.without_registers(inst)
 }

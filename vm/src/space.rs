@@ -23,7 +23,7 @@ use std::{fmt, io};
 
 /// An address and an offset of 32 bits each, and the widest access.
 const MEMORY_REACH: u64 = (8 << 30) + (64 << 10);
-pub const HUGE_PAGE: u64 = 2 << 20;
+const HUGE_PAGE: u64 = arch::HUGE_PAGE as u64;
 const BELOW_CTX: u64 = offset::CELLS.unsigned_abs() as u64;
 const ANYWHERE: u64 = 0;
 const GUARD_BYTES: u64 = 64 << 10;

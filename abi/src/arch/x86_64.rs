@@ -4,6 +4,7 @@
 use crate::{Cell, Ctx, REGISTER_ARGS, Record, RecordKind, Registers, Slot, Span, Stop, Trap, offset};
 use serde::{Deserialize, Serialize};
 use std::mem::offset_of;
+use zerocopy::{FromBytes, IntoBytes};
 
 std::arch::global_asm!(
     include_str!("x86_64.s"),
@@ -95,6 +96,28 @@ pub fn land_code() -> Span {
     between(land as *const (), reprise_land_end as *const ())
 }
 
+/// No kernel for this CPU has smaller pages. The real size is known only at run time.
+pub const SMALLEST_PAGE: usize = 4096;
+pub const HUGE_PAGE: usize = 2 << 20;
+
+/// What the frame pointer of a body or a trampoline points at, between its prologue and its epilogue.
+#[derive(Clone, Copy, FromBytes, IntoBytes)]
+#[repr(C)]
+pub struct FrameLink {
+    pub caller_fp: u64,
+    pub return_address: u64,
+}
+
+/// `enter` pushes the preserved registers, the context and then its record.
+pub const ENTRY_RECORD_BELOW_FP: u64 = (size_of::<Preserved>() + size_of::<Ctx>()) as u64 + Record::SIZE;
+/// `exit` pushes its record first.
+pub const EXIT_RECORD_BELOW_FP: u64 = Record::SIZE;
+
+/// The link in the frame of the `exit` that has pushed this record.
+pub fn link_of_exit(record: *const Record) -> *mut FrameLink {
+    record.wrapping_byte_add(EXIT_RECORD_BELOW_FP as usize) as *mut FrameLink
+}
+
 /// The registers that a call preserves beside the stack and frame pointers, by their numbers: rbx, and r12 to r15.
 pub const PRESERVED_REGISTERS: [u8; 5] = [3, 12, 13, 14, 15];
 
@@ -131,7 +154,10 @@ impl Suspended {
     pub unsafe fn caller_of_exit(record: *const Record) -> Suspended {
         // SAFETY: `exit` pushes the frame pointer, its record, and then the registers.
         unsafe {
-            Suspended { at: return_from(record.add(1) as u64), preserved: record.cast::<Preserved>().sub(1).read() }
+            Suspended {
+                at: return_from(link_of_exit(record) as u64),
+                preserved: record.cast::<Preserved>().sub(1).read(),
+            }
         }
     }
 
@@ -156,8 +182,8 @@ impl Suspended {
 /// `fp` is the frame pointer of a complete frame of a body or a trampoline.
 unsafe fn return_from(fp: u64) -> Registers {
     // SAFETY: by this function's contract.
-    let [saved_fp, return_address] = unsafe { (fp as *const [u64; 2]).read() };
-    Registers { pc: return_address, sp: fp + 16, fp: saved_fp }
+    let link = unsafe { (fp as *const FrameLink).read() };
+    Registers { pc: link.return_address, sp: fp + size_of::<FrameLink>() as u64, fp: link.caller_fp }
 }
 
 /// The entry of a cell that has no body: `mov eax, slot; jmp [rdi + EXIT]`. It has no frame.
@@ -168,9 +194,6 @@ pub fn thunk(slot: Slot) -> [u8; 8] {
     let [a, b, c, d] = slot.0.to_le_bytes();
     [MOV_EAX, a, b, c, d, JMP_VIA_RDI[0], JMP_VIA_RDI[1], offset::EXIT as u8]
 }
-
-/// The opcode of `ret`.
-pub const RET: u8 = 0xc3;
 
 #[inline(always)]
 pub fn stack_pointer() -> u64 {

@@ -23,7 +23,7 @@ const SEGMENTS: usize = 13;
 /// The smallest block. Free lists count in these, so that an offset fits 32 bits.
 const GRAIN: usize = 16;
 /// The largest alignment that a new mapping is sure to have.
-const PAGE: usize = 4096;
+const PAGE: usize = reprise_abi::arch::SMALLEST_PAGE;
 
 struct Arena {
     /// Null until mapped, and never unmapped.

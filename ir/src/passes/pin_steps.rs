@@ -4,11 +4,11 @@
 //! and the new are then both live at the branch:
 //!
 //! ```text
-//!     lea esi, [rdi+1]
-//!     cmp edi, 99                         add edi, 1
-//!     je  done                  =>        cmp edi, 100
-//!     mov edi, esi                        jne again
-//!     jmp again
+//!     next = i + 1
+//!     compare i, 99                       i += 1
+//!     branch if equal, done     =>        compare i, 100
+//!     i = next                            branch if not equal, again
+//!     jump again
 //! ```
 
 use crate::context::{Context, Pass, Runs};

@@ -20,6 +20,7 @@ pub struct Isa {
     pub saved_registers: fn(&CompiledCode) -> SavedRegisters,
     pub disassemble: fn(&[u8], &[Position]) -> Vec<AsmLine>,
     pub without_address: fn(&str) -> &str,
+    pub without_registers: fn(&str) -> String,
 }
 
 pub struct AsmLine {

@@ -41,6 +41,11 @@ impl Architecture {
     pub fn without_address(self, instruction: &str) -> &str {
         (self.isa().without_address)(instruction)
     }
+
+    /// An instruction of Cranelift's VCode, with no names for its registers.
+    pub fn without_registers(self, instruction: &str) -> String {
+        (self.isa().without_registers)(instruction)
+    }
 }
 
 /// It prints as `x86_64: has_sse3 has_ssse3`.

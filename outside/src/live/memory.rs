@@ -10,7 +10,8 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
-const PAGE: usize = 4096;
+/// So much can be read or not as a whole.
+const PAGE: usize = reprise_abi::arch::SMALLEST_PAGE;
 /// A gigabyte, however damaged the process's tables are.
 const MOST_PAGES: usize = (1 << 30) / PAGE;
 /// Likewise, the time for each stage of the copying.

@@ -11,7 +11,7 @@ use nix::errno::Errno;
 use nix::sys::ptrace;
 use nix::sys::signal::{SigmaskHow, Signal};
 use nix::unistd::Pid;
-use reprise_stack::arch::user_registers;
+use reprise_stack::arch::traced_registers;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -70,10 +70,8 @@ fn interrupt(tid: u32) -> Result<(), Error> {
 /// Gives nothing for a thread that has ended instead.
 fn await_stop(tid: u32, deadline: Instant) -> Result<Option<NativeThread>, Error> {
     let thread = Pid::from_raw(tid as i32);
-    // The kernel shows the registers only of a thread that has stopped.
-    let word = |offset: usize| Some(ptrace::read_user(thread, offset as ptrace::AddressType).ok()? as u64);
     loop {
-        if let Some(registers) = user_registers(word) {
+        if let Some(registers) = traced_registers(thread) {
             return Ok(Some(NativeThread { tid: status::own_id(tid), signal: 0, address: None, registers }));
         }
         if status::has_ended(tid) {

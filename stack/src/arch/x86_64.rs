@@ -3,7 +3,11 @@
 #![expect(unsafe_code)]
 
 use libc::ucontext_t;
-use reprise_abi::{Ctx, Record, Registers};
+use nix::sys::ptrace;
+use nix::unistd::Pid;
+use reprise_abi::{Ctx, Registers};
+
+pub const ELF_MACHINE: u16 = libc::EM_X86_64;
 
 /// The general registers, in the kernel's order.
 pub const REGISTER_NAMES: [&str; 18] = [
@@ -19,6 +23,8 @@ pub fn walk_registers(all: &GeneralRegisters) -> Registers {
     Registers { pc: value(libc::REG_RIP), sp: value(libc::REG_RSP), fp: value(libc::REG_RBP) }
 }
 
+/// `int3`
+pub const BREAKPOINT: [u8; 1] = [0xcc];
 /// After a breakpoint, the PC is this far past it.
 pub const BREAKPOINT_BYTES: u64 = 1;
 
@@ -35,27 +41,49 @@ pub const BREAKPOINT_BYTES: u64 = 1;
 ///          fp is the caller's      fp is the caller's
 /// ```
 pub(crate) mod frame {
-    use super::Record;
+    use reprise_abi::{Registers, Span};
 
-    pub const WORD: u64 = 8;
-    pub const RETURN_ADDRESS_ABOVE_FP: u64 = WORD;
-    /// `enter` pushes six registers and then its record.
-    pub const ENTRY_RECORD_BELOW_FP: u64 = 6 * WORD + Record::SIZE;
-    /// `exit` pushes its record first.
-    pub const EXIT_RECORD_BELOW_FP: u64 = Record::SIZE;
-    /// The whole of a `ret`.
-    pub const RETURN: u8 = reprise_abi::arch::RET;
+    const WORD: u64 = 8;
+    const AFTER_PUSH: u64 = 1;
+    const RET: [u8; 1] = [0xc3];
     /// `pop rbp; jmp r10`, with which a body ends in a tail call. At the jump, as at a `ret`, its frame is gone.
-    pub const TAIL_CALL: [u8; 4] = [0x5d, 0x41, 0xff, 0xe2];
-    pub const JUMP_IN_TAIL_CALL: u64 = 1;
+    const TAIL_CALL: [u8; 4] = [0x5d, 0x41, 0xff, 0xe2];
+    const JUMP_IN_TAIL_CALL: u64 = 1;
 
-    /// How far above the stack pointer the return address is, at an offset in the prologue. `None` past the prologue.
-    pub fn return_address_in_prologue(offset: u64) -> Option<u64> {
-        match offset {
-            0 => Some(0),
-            1 => Some(WORD),
-            _ => None,
+    /// Whether the frame pointer is still the caller's, at this offset in a body or a trampoline.
+    pub fn is_in_prologue(offset: u64) -> bool {
+        offset <= AFTER_PUSH
+    }
+
+    /// Whether it is the caller's again, at this instruction of a body. `None` if the code cannot be read.
+    pub fn is_past_epilogue(pc: u64, read: impl Fn(u64, &mut [u8]) -> bool) -> Option<bool> {
+        let mut around = [0; TAIL_CALL.len()];
+        if read(pc.wrapping_sub(JUMP_IN_TAIL_CALL), &mut around) && around == TAIL_CALL {
+            return Some(true);
         }
+        let mut opcode = [0; RET.len()];
+        if read(pc, &mut opcode) { Some(opcode == RET) } else { None }
+    }
+
+    /// Likewise in `exit`. A core file leaves out the code of the executable, so its one return is known by its place.
+    pub fn is_past_epilogue_of_exit(exit: Span, pc: u64) -> bool {
+        exit.end().wrapping_sub(pc) == RET.len() as u64
+    }
+
+    /// Likewise where `exit` ends in a tail call, whose first instruction drops the frame.
+    pub fn is_past_epilogue_of_exit_by_jump(exit_by_jump: Span, pc: u64) -> bool {
+        pc != exit_by_jump.start
+    }
+
+    /// What the frame pointer was before the epilogue that has just ended.
+    pub fn fp_before_epilogue(at: Registers) -> u64 {
+        at.sp.wrapping_sub(WORD)
+    }
+
+    /// The return address of code that has no frame yet, or none any more, at this offset in it.
+    pub fn return_address_without_frame(at: Registers, offset: u64, word: impl Fn(u64) -> Option<u64>) -> Option<u64> {
+        let above_sp = if offset == AFTER_PUSH { WORD } else { 0 };
+        word(at.sp.wrapping_add(above_sp))
     }
 }
 
@@ -105,6 +133,18 @@ fn set(context: &mut ucontext_t, register: i32, value: u64) {
 
 pub fn registers_of(context: &ucontext_t) -> Registers {
     Registers { pc: get(context, libc::REG_RIP), sp: get(context, libc::REG_RSP), fp: get(context, libc::REG_RBP) }
+}
+
+/// As [`registers_of`], in another process. `word` reads at an offset in the `ucontext_t`.
+pub fn registers_in_context(word: impl Fn(usize) -> Option<u64>) -> Option<Registers> {
+    let first = std::mem::offset_of!(ucontext_t, uc_mcontext.gregs);
+    let register = |index: i32| word(first + size_of::<libc::greg_t>() * index as usize);
+    Some(Registers { pc: register(libc::REG_RIP)?, sp: register(libc::REG_RSP)?, fp: register(libc::REG_RBP)? })
+}
+
+/// The registers of a thread that we trace. The kernel shows them only once it has stopped.
+pub fn traced_registers(thread: Pid) -> Option<GeneralRegisters> {
+    user_registers(|offset| Some(ptrace::read_user(thread, offset as ptrace::AddressType).ok()? as u64))
 }
 
 pub fn general_registers(context: &ucontext_t) -> GeneralRegisters {

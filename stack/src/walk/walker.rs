@@ -20,7 +20,7 @@
 //!         | print (Rust)              |
 //! ```
 //!
-//! Rust frames are never looked at: a record leads past them. Above each saved fp lies a return address, which gives
+//! Rust frames are never looked at: a record leads past them. With each saved fp lies a return address, which gives
 //! the body, the place in it, and the methods that are inlined there. If an entry record is on top, the thread is in
 //! compiled code, and the walk starts from its registers instead of from an exit record.
 //!
@@ -39,6 +39,7 @@ use super::frame::{FrameKind, InBody, Problem, VirtualFrame};
 use crate::arch::frame as native;
 use crate::identity::{Guest, Identity};
 use crate::memory::{Found, Live, Memory, Unreadable};
+use reprise_abi::arch::{ENTRY_RECORD_BELOW_FP, EXIT_RECORD_BELOW_FP, FrameLink};
 use reprise_abi::{
     BodyRecord, Helper, Image, InterpretedFrame, Level, MethodRecord, Position, Record, RecordKind, Registers, Scope,
     Slot, Stop,
@@ -164,7 +165,7 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
                 RecordKind::Exit | RecordKind::Deoptimised => {
                     let callee = self.memory.layout().slot(record.callee).ok_or(Problem::BadRecord)?;
                     let shown = self.exit_frame(callee, kind, is_top)?;
-                    let fp = address.wrapping_add(native::EXIT_RECORD_BELOW_FP);
+                    let fp = address.wrapping_add(EXIT_RECORD_BELOW_FP);
                     caller = Some(Caller { shown, ..self.caller_of(fp)? });
                 }
                 RecordKind::Entry | RecordKind::OsrEntry => {
@@ -248,14 +249,14 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
         } else if self.image.thunks.contains(at.pc) {
             self.show_native(FrameKind::Trampoline, Slot::NULL)?;
             // A thunk has no frame, so each of its instructions is like the first of a body.
-            self.caller_at(at, at.pc)?
+            self.caller_without_frame(at, 0)?
         } else if self.image.exit.contains(at.pc) {
             self.show_native(FrameKind::Trampoline, Slot::NULL)?;
             self.caller_of_exit(at)?
         } else if self.image.exit_by_jump.contains(at.pc) {
             self.show_native(FrameKind::Trampoline, Slot::NULL)?;
-            let has_frame = at.pc == self.image.exit_by_jump.start;
-            if has_frame { self.caller_of(at.fp)? } else { self.caller_at(at, at.pc)? }
+            let has_frame = !native::is_past_epilogue_of_exit_by_jump(self.image.exit_by_jump, at.pc);
+            if has_frame { self.caller_of(at.fp)? } else { self.caller_without_frame(at, 0)? }
         } else if self.image.land.contains(at.pc) {
             self.show_native(FrameKind::Trampoline, Slot::NULL)?;
             Caller { return_address: self.landing.pc, fp: self.landing.fp, shown: Shown::All }
@@ -278,7 +279,7 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
             caller = self.caller_of(caller.fp)?;
         }
         // The record is in the frame of that `enter`. Any other frame pointer has skipped frames, or made some up.
-        if caller.fp != entry.wrapping_add(native::ENTRY_RECORD_BELOW_FP) {
+        if caller.fp != entry.wrapping_add(ENTRY_RECORD_BELOW_FP) {
             return Err(Problem::BadFramePointer);
         }
         Ok(())
@@ -317,23 +318,30 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
 
     /// The caller of a complete frame.
     fn caller_of(&mut self, fp: u64) -> Result<Caller, Problem> {
-        if !self.image.stack.contains(fp) || fp <= self.stack_floor || !fp.is_multiple_of(native::WORD) {
+        if !self.image.stack.contains(fp)
+            || fp <= self.stack_floor
+            || !fp.is_multiple_of(align_of::<FrameLink>() as u64)
+        {
             return Err(Problem::BadFramePointer);
         }
         self.stack_floor = fp;
-        let return_address = self.read(fp.wrapping_add(native::RETURN_ADDRESS_ABOVE_FP))?;
-        Ok(Caller { return_address, fp: self.read(fp)?, shown: Shown::All })
+        let FrameLink { caller_fp, return_address } = self.read(fp)?;
+        Ok(Caller { return_address, fp: caller_fp, shown: Shown::All })
     }
 
     /// The caller of the code that begins at `start`, whose frame is not complete in its prologue or at its return.
     fn caller_at(&mut self, at: Registers, start: u64) -> Result<Caller, Problem> {
-        let above_sp = match native::return_address_in_prologue(at.pc.wrapping_sub(start)) {
-            Some(above_sp) => above_sp,
-            None if self.is_return(at.pc)? => 0,
-            None => return self.caller_of(at.fp),
-        };
-        let return_address = self.read(at.sp.wrapping_add(above_sp))?;
-        Ok(Caller { return_address, fp: at.fp, shown: Shown::All })
+        let offset = at.pc.wrapping_sub(start);
+        if native::is_in_prologue(offset) || self.is_past_epilogue(at.pc)? {
+            self.caller_without_frame(at, offset)
+        } else {
+            self.caller_of(at.fp)
+        }
+    }
+
+    fn caller_without_frame(&self, at: Registers, offset: u64) -> Result<Caller, Problem> {
+        let return_address = native::return_address_without_frame(at, offset, |address| self.memory.read(address));
+        Ok(Caller { return_address: return_address.ok_or(Problem::Unreadable)?, fp: at.fp, shown: Shown::All })
     }
 
     /// The caller of `exit`, whose record is not on the chain yet, or not any more.
@@ -341,8 +349,8 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
         let mut shown = Shown::All;
         if at.pc >= self.image.exit_returned {
             // The record has left the chain but not the frame, and still tells of a finished deoptimisation.
-            let fp = if self.is_return(at.pc)? { at.sp.wrapping_sub(native::WORD) } else { at.fp };
-            let record: Record = self.read(fp.wrapping_sub(native::EXIT_RECORD_BELOW_FP))?;
+            let fp = if self.is_past_epilogue(at.pc)? { native::fp_before_epilogue(at) } else { at.fp };
+            let record: Record = self.read(fp.wrapping_sub(EXIT_RECORD_BELOW_FP))?;
             if record.kind == RecordKind::Deoptimised as u32 {
                 shown = Shown::Outermost;
             }
@@ -350,24 +358,22 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
         Ok(Caller { shown, ..self.caller_at(at, self.image.exit.start)? })
     }
 
-    /// A wild call has left its return address on top of the stack. After a wild jump only the frame pointer is left.
+    /// A wild call has left its return address, as any call does. After a wild jump only the frame pointer is left.
     fn caller_of_wild_pc(&mut self, at: Registers) -> Result<Caller, Problem> {
-        if let Some(return_address) = self.memory.read(at.sp)
+        if let Ok(caller @ Caller { return_address, .. }) = self.caller_without_frame(at, 0)
             && (self.image.enter.contains(return_address)
                 || body_at(self.memory, &self.image, return_address).is_some())
         {
-            return Ok(Caller { return_address, fp: at.fp, shown: Shown::All });
+            return Ok(caller);
         }
         self.caller_of(at.fp)
     }
 
-    fn is_return(&self, pc: u64) -> Result<bool, Problem> {
+    fn is_past_epilogue(&self, pc: u64) -> Result<bool, Problem> {
         if self.image.exit.contains(pc) {
-            // A core file leaves out the code of the executable, so the trampoline's one return is known by its place.
-            return Ok(self.image.exit.end().wrapping_sub(pc) == size_of_val(&native::RETURN) as u64);
+            return Ok(native::is_past_epilogue_of_exit(self.image.exit, pc));
         }
-        let is_tail_call = self.memory.read(pc.wrapping_sub(native::JUMP_IN_TAIL_CALL)) == Some(native::TAIL_CALL);
-        Ok(is_tail_call || native::RETURN == self.read::<u8>(pc)?)
+        native::is_past_epilogue(pc, |address, into| self.memory.read_bytes(address, into)).ok_or(Problem::Unreadable)
     }
 
     /// Checks a method's number that was read from memory.

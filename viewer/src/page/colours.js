@@ -1,5 +1,6 @@
 // Syntax colours.
 
+import { MACHINE } from './arch.js';
 import { html } from './dom.js';
 
 /** The rest of a longer line gets no colour. */
@@ -18,7 +19,7 @@ const PATTERNS = {
   ir: /(;.*)|(^method .*|(?<![\w.])b\d+(?![\w.]))|((?<=^ {2}(?:[^=[]+ = )?)[a-z][\w.]*(?= (?!=))|^ {2}[a-z_]+$)/,
   clif: /(;.*|^ {2}v\d+ -> v\d+|notrap|aligned|region\d+)|(\bblock\d+)|((?<=^ {2}(?:v[\dv, ]+ = )?)(?!v\d)[a-z][\w.]*)/,
   vcode: /(^ +\(.*|Inst \d+:)|(^[Bb]lock ?\d+|\blabel\d+)|((?<=^ {2}(?:Inst \d+: )?)[a-z]\w*)/,
-  assembly: /(^\..*)|((?<=^j\w+ )0x\w+)|(^[a-z]\w*)/,
+  assembly: new RegExp(`(^\\..*)|(${MACHINE.branchTarget.source})|(^[a-z]\\w*)`),
   text: /(^;.*)|(^\S+:$)|(\binst\d+)/,
 };
 

@@ -3,20 +3,21 @@
 // A dump gives the fault's offset and its site. A site may be many lines of IR, so the one that faulted is picked by
 // what kind of machine instruction it was.
 
+import { MACHINE } from './arch.js';
 import { summary } from './data.js';
 
 /** A machine instruction, and the lines of our IR and of CLIF that may have become it. The first that fits counts. */
 const CAUSES = [
-  { machine: /^i?div\b/, ir: /\b(div|rem)u?\b/, clif: /\b[su](div|rem)\b/ },
-  { machine: /^int3\b/, ir: /injected/, clif: /\bdebugtrap\b/ },
-  { machine: /^call\b/, ir: /\b(call|deopt|throw|memory\.|table\.)/, clif: /\b(try_)?call/ },
+  { machine: MACHINE.division, ir: /\b(div|rem)u?\b/, clif: /\b[su](div|rem)\b/ },
+  { machine: MACHINE.breakpoint, ir: /injected/, clif: /\bdebugtrap\b/ },
+  { machine: MACHINE.call, ir: /\b(call|deopt|throw|memory\.|table\.)/, clif: /\b(try_)?call/ },
   {
-    machine: /^ud2\b/,
+    machine: MACHINE.trap,
     ir: /\b(unreachable|div|rem|trunc|table\.entry|call_ref)/,
     clif: /\b(trap|[su]div|[su]rem|fcvt_to)/,
   },
-  { machine: /^\w*mov\w* (\w+ ptr )?\[/, ir: /\bstore/, clif: /\bi?store/ },
-  { machine: /\[/, ir: /\b(load|store)/, clif: /load|store/ },
+  { machine: MACHINE.store, ir: /\bstore/, clif: /\bi?store/ },
+  { machine: MACHINE.access, ir: /\b(load|store)/, clif: /load|store/ },
 ];
 /** An injected SIGSEGV or SIGBUS stores an address at itself. */
 const INJECTED_STORE = /\bstore.* (v\d+), \1\b/;
@@ -92,6 +93,6 @@ export class Marks {
   pattern(language) {
     const cause = CAUSES.find(({ machine }) => machine.test(this.faultingInstruction));
     if (language === 'ir') return this.isInjected ? /injected\.crash/ : cause?.ir;
-    return this.isInjected && this.faultingInstruction.startsWith('mov') ? INJECTED_STORE : cause?.clif;
+    return this.isInjected && MACHINE.store.test(this.faultingInstruction) ? INJECTED_STORE : cause?.clif;
   }
 }

@@ -20,7 +20,8 @@ use std::io::{self, Write};
 const SKELETON: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 /// Each imports only from those before it.
-const MODULES: [&str; 21] = [
+const MODULES: [&str; 22] = [
+    include_str!("arch.js"),
     include_str!("dom.js"),
     include_str!("data.js"),
     include_str!("address.js"),

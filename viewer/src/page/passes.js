@@ -16,7 +16,7 @@ const PASS_MEANINGS = {
   'unreachable-code': 'Removes the blocks that control cannot reach.',
   'constant-phis': 'Removes block parameters that always get the same value, and resolves aliases.',
   egraph: 'Rewrites expressions, shares equal ones, and hoists invariant ones out of loops.',
-  lower: 'Selects x86-64 instructions, on virtual registers.',
+  lower: 'Selects machine instructions, on virtual registers.',
   regalloc: 'Assigns real registers. Renaming is not marked, so what stands out is the moves, spills and frame code.',
   disassembly: 'Encodes the instructions. This is the finished code, decoded again.',
   'allocator-log': 'The register allocator’s own account of its work.',

@@ -9,11 +9,10 @@
 //!
 //! A program that asks for more than the whole credit at once is setting room aside, and that gets none.
 
-use crate::space::{HUGE_PAGE, advise};
+use crate::space::advise;
 use nix::sys::mman::MmapAdvise;
 use reprise_abi::Span;
-
-const HUGE: usize = HUGE_PAGE as usize;
+use reprise_abi::arch::{HUGE_PAGE as HUGE, SMALLEST_PAGE};
 
 pub struct HugePages {
     /// In huge pages.
@@ -46,7 +45,7 @@ impl HugePages {
 /// Whether at least half of a few small pages, spread over it, hold anything.
 fn is_well_used(huge_page: &[u8]) -> bool {
     const SAMPLES: usize = 16;
-    const EMPTY: [u8; 4096] = [0; 4096];
+    const EMPTY: [u8; SMALLEST_PAGE] = [0; SMALLEST_PAGE];
     let samples = huge_page.chunks(HUGE / SAMPLES).map(|part| &part[..EMPTY.len()]);
     samples.filter(|&sample| sample != EMPTY).count() >= SAMPLES / 2
 }

@@ -66,7 +66,5 @@ pub unsafe extern "C" fn baseline_tick(ctx: Ctx, method: u64, counter: u64, _: u
 
 /// Where the helper that is running returns to.
 pub unsafe fn return_address(ctx: Ctx) -> u64 {
-    // The record is the last thing that `exit` pushes, after its caller's frame pointer.
-    let saved_frame_pointer = ctx.top().add(1).cast::<u64>();
-    saved_frame_pointer.add(1).read()
+    (*arch::link_of_exit(ctx.top())).return_address
 }

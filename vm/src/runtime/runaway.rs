@@ -11,6 +11,7 @@
 //! ```
 #![expect(unsafe_op_in_unsafe_fn)]
 
+use reprise_abi::arch::{FrameLink, link_of_exit};
 use reprise_abi::{Ctx, Record, RecordKind};
 
 /// Far more than a trace shows, since several records may stand for one frame.
@@ -39,8 +40,7 @@ pub unsafe fn shorten_stack(ctx: Ctx) {
     while !record.is_null() {
         let previous = (*record).previous as *mut Record;
         if is_exit(record) {
-            let saved_frame_pointer = record.add(1).cast::<u64>();
-            shorten_frames(saved_frame_pointer, previous);
+            shorten_frames(link_of_exit(record).cast(), previous);
         }
         record = previous;
     }
@@ -74,6 +74,7 @@ unsafe fn near_the_end(first: *mut u64, limit: u64) -> *mut u64 {
 }
 
 const _: () = assert!(std::mem::offset_of!(Record, previous) == 0);
+const _: () = assert!(std::mem::offset_of!(FrameLink, caller_fp) == 0);
 
 unsafe fn is_entry(record: *const Record) -> bool {
     matches!(RecordKind::from_repr((*record).kind), Some(RecordKind::Entry | RecordKind::OsrEntry))

@@ -3,8 +3,6 @@
 use gimli::X86_64;
 use gimli::write::{CallFrameInstruction, CommonInformationEntry, FrameDescriptionEntry};
 
-pub const ELF_MACHINE: object::elf::Machine = object::elf::EM_X86_64;
-
 const WORD: i32 = 8;
 /// The offsets in every body after its `push rbp`, and after its `mov rbp, rsp`.
 const AFTER_PUSH: u32 = 1;

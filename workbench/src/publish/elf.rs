@@ -1,9 +1,9 @@
 //! Wraps a symbol and its DWARF in an ELF file. The code itself stays where it is, and the file only has its address.
 
-use crate::arch::ELF_MACHINE;
 use object::write::elf::{FileHeader, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 use reprise_abi::Span;
+use reprise_stack::arch::ELF_MACHINE;
 
 pub fn file(symbol: &str, code: Span, debug_sections: &[(&'static str, Vec<u8>)]) -> object::write::Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -28,7 +28,11 @@ pub fn file(symbol: &str, code: Span, debug_sections: &[(&'static str, Vec<u8>)]
     writer.reserve_shstrtab()?;
     writer.reserve_section_headers();
 
-    writer.write_file_header(&FileHeader { e_type: elf::ET_EXEC, e_machine: ELF_MACHINE, ..FileHeader::default() })?;
+    writer.write_file_header(&FileHeader {
+        e_type: elf::ET_EXEC,
+        e_machine: elf::Machine(ELF_MACHINE),
+        ..FileHeader::default()
+    })?;
     for (_, contents) in debug_sections {
         writer.write(contents);
     }

@@ -56,6 +56,17 @@ pub fn without_address(instruction: &str) -> &str {
     &instruction[..end.unwrap_or(instruction.len())]
 }
 
+/// In VCode each begins with `%`.
+pub fn without_registers(inst: &str) -> String {
+    let mut parts = inst.split('%');
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        text.push('%');
+        text += part.trim_start_matches(|c: char| c.is_ascii_alphanumeric());
+    }
+    text
+}
+
 /// Learns where the data is from the instructions that use it, which come first.
 struct DataFinder {
     /// Constants follow all the code.

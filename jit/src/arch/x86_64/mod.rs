@@ -18,4 +18,5 @@ pub const ISA: Isa = Isa {
     saved_registers: prologue::saved_registers,
     disassemble: disassembly::disassemble,
     without_address: disassembly::without_address,
+    without_registers: disassembly::without_registers,
 };
