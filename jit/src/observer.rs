@@ -5,7 +5,7 @@ use crate::body::Body;
 use crate::explain;
 use crate::fault::Injector;
 use crate::phase::Phase;
-use crate::progress;
+use crate::progress::{self, Progress};
 use crate::request::Request;
 use crate::trace::{Stage, Trace, UNCHANGED, lines};
 use cranelift_codegen::ir::Function;
@@ -21,7 +21,9 @@ pub struct Observer<'a> {
 }
 
 impl<'a> Observer<'a> {
+    /// The thread counts as compiling until the observer is dropped.
     pub fn new(request: &'a Request, trace: &'a mut dyn Trace) -> Observer<'a> {
+        progress::begin(request);
         Observer { request, trace, injector: request.injector(), last_listing: String::new() }
     }
 
@@ -29,10 +31,6 @@ impl<'a> Observer<'a> {
     pub fn without_crashes(mut self) -> Observer<'a> {
         self.injector.spare_the_compiler();
         self
-    }
-
-    pub fn with_trace<'b>(&'b self, trace: &'b mut dyn Trace) -> Observer<'b> {
-        Observer { request: self.request, trace, injector: self.injector.clone(), last_listing: String::new() }
     }
 
     pub fn begin(&mut self) {
@@ -73,7 +71,6 @@ impl<'a> Observer<'a> {
 
     pub fn after_lowering(&mut self, function: &mut Function) {
         self.injector.spoil_clif(Phase::Ilgen, function);
-        self.trace.show(Stage::Ilgen, function.display());
     }
 
     /// Cranelift is about to rewrite the function, or to make machine code of it.
@@ -86,6 +83,12 @@ impl<'a> Observer<'a> {
             let listing = self.request.target.architecture.disassemble(&body.code, &body.positions);
             self.trace.show(Stage::Disassembly, lines(&listing));
         }
+    }
+}
+
+impl Drop for Observer<'_> {
+    fn drop(&mut self) {
+        Progress::reset();
     }
 }
 

@@ -9,7 +9,7 @@ use crate::locations::SunkLoads;
 use crate::lower::lower;
 use crate::observer::Observer;
 use crate::phase::Phase;
-use crate::progress::{Compiling, Tracked};
+use crate::progress::Tracked;
 use crate::request::Request;
 use crate::trace::{NoTrace, Stage, Trace};
 use crate::tuning::OptLevel;
@@ -19,7 +19,6 @@ use reprise_bytecode::MethodId;
 use reprise_ir::{Context, Graph, Verdict};
 
 pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> {
-    let _compiling = Compiling::begin(request);
     let observer = &mut Observer::new(request, trace);
     observer.begin();
     let body = if request.is_baseline() {
@@ -88,6 +87,7 @@ pub(crate) fn optimise_clif(
     isa: &dyn TargetIsa,
     observer: &mut Observer,
 ) -> Result<(), Error> {
+    observer.trace.show(Stage::Ilgen, clif.func.display());
     if !ir.run_egraph {
         return backend::optimise(clif, isa, false, observer.trace);
     }
@@ -96,7 +96,7 @@ pub(crate) fn optimise_clif(
     if live_ranges::are_too_long(clif, request) {
         observer.trace.show(Stage::Egraph, live_ranges::NOT_USED);
         clif.clear();
-        lower(request, &ir.graph, &mut clif.func, isa, &mut observer.with_trace(&mut NoTrace));
+        lower(request, &ir.graph, &mut clif.func, isa, observer);
         backend::optimise(clif, isa, false, &mut NoTrace)?;
     }
     Ok(())

@@ -7,7 +7,6 @@ use crate::explain::{self, Decision};
 use crate::lower::lower;
 use crate::observer::Observer;
 use crate::pipeline::{build_and_optimise, optimise_clif};
-use crate::progress::Compiling;
 use crate::request::Request;
 use crate::trace::{NoTrace, Trace, lines};
 use cranelift_codegen::ir::Function;
@@ -21,8 +20,8 @@ pub struct Preview {
 }
 
 pub fn preview(request: &Request, trace: &mut dyn Trace) -> Preview {
-    let _compiling = Compiling::begin(request);
-    let ir = build_and_optimise(request, &mut Observer::new(request, trace).without_crashes());
+    let observer = &mut Observer::new(request, trace).without_crashes();
+    let ir = build_and_optimise(request, observer);
     Preview { decisions: explain::decisions(request, &ir.graph, &ir.decisions), graph: ir.graph.into_inner() }
 }
 
@@ -43,7 +42,6 @@ pub struct Clif {
 }
 
 pub fn preview_clif(request: &Request) -> Result<Clif, Error> {
-    let _compiling = Compiling::begin(request);
     let trace = &mut NoTrace;
     let observer = &mut Observer::new(request, trace).without_crashes();
     let ir = build_and_optimise(request, observer);
@@ -65,7 +63,6 @@ pub fn clif_settings(request: &Request) -> String {
 /// The request's CLIF before Cranelift's passes, as such a file.
 pub fn export_clif(request: &Request) -> Result<String, Error> {
     let isa = backend::isa(request, false)?;
-    let _compiling = Compiling::begin(request);
     let trace = &mut NoTrace;
     let observer = &mut Observer::new(request, trace).without_crashes();
     let ir = build_and_optimise(request, observer);

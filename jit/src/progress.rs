@@ -10,7 +10,6 @@ use reprise_bytecode::MethodId;
 use reprise_ir::Graph;
 use std::any::Any;
 use std::cell::Cell;
-use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::Ordering::SeqCst;
@@ -83,7 +82,7 @@ impl Progress {
         PROGRESS.with(|progress| progress.published.store(address, SeqCst));
     }
 
-    /// Forgets a compilation that was left without unwinding.
+    /// Forgets the compilation, which has ended or was left without unwinding.
     pub fn reset() {
         PROGRESS.with(|progress| {
             progress.phase.store(0, SeqCst);
@@ -98,26 +97,15 @@ impl Progress {
     }
 }
 
-/// Marks this thread as compiling, until dropped.
-pub(crate) struct Compiling<'a>(PhantomData<&'a Request>);
-
-impl<'a> Compiling<'a> {
-    pub fn begin(request: &'a Request) -> Compiling<'a> {
-        Progress::watch_passes();
-        PROGRESS.with(|progress| {
-            progress.method.store(request.method_number(request.root().method).0, SeqCst);
-            progress.level.store(request.level as u32, SeqCst);
-            progress.request.store(std::ptr::from_ref(request).cast_mut(), SeqCst);
-        });
-        enter(Phase::Build);
-        Compiling(PhantomData)
-    }
-}
-
-impl Drop for Compiling<'_> {
-    fn drop(&mut self) {
-        Progress::reset();
-    }
+/// Marks this thread as compiling. The caller sees to a [`Progress::reset`] before the request goes.
+pub(crate) fn begin(request: &Request) {
+    Progress::watch_passes();
+    PROGRESS.with(|progress| {
+        progress.method.store(request.method_number(request.root().method).0, SeqCst);
+        progress.level.store(request.level as u32, SeqCst);
+        progress.request.store(std::ptr::from_ref(request).cast_mut(), SeqCst);
+    });
+    enter(Phase::Build);
 }
 
 /// A box that a field of the progress points at, for as long as it lives.

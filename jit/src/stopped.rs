@@ -30,7 +30,7 @@ impl<'a> StoppedCompilation<'a> {
     /// a `&mut` to the IR or the allocation. Rust promises nothing about reading those: as in a debugger, one sees
     /// whatever has reached memory. So any use of them must be ready to crash, and must only describe them.
     pub unsafe fn of(progress: &'a Progress) -> Option<StoppedCompilation<'a>> {
-        // SAFETY: `Compiling` and `Tracked` clear each pointer before its target goes, and the thread is stopped.
+        // SAFETY: `Observer` and `Tracked` clear each pointer before its target goes, and the thread is stopped.
         unsafe {
             Some(StoppedCompilation {
                 phase: progress.phase()?,

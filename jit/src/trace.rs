@@ -1,14 +1,16 @@
 //! How a compilation shows its work. Tracing never changes the code.
 
 use crate::explain::{Decision, Profile};
-use std::fmt::{self, Display, from_fn};
+use std::fmt::{Display, from_fn};
 
 /// The listings that a compilation can show, in the order that it makes them. `@` and a hexadecimal site link the
 /// lines of one to those of another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Stage {
     Bytecode,
     /// Our IR after the builder, or after the pass of this name.
+    #[strum(transparent)]
     Ir(&'static str),
     Profile,
     /// Each decision, taken or declined, with its reason.
@@ -35,27 +37,7 @@ pub const UNCHANGED: &str = "; unchanged\n";
 impl Stage {
     /// As in a dump's `<pass name="NAME">`.
     pub fn name(self) -> &'static str {
-        match self {
-            Stage::Bytecode => "bytecode",
-            Stage::Ir(pass) => pass,
-            Stage::Profile => "profile",
-            Stage::Plan => "plan",
-            Stage::Inlined => "inlined",
-            Stage::Ilgen => "ilgen",
-            Stage::UnreachableCode => "unreachable-code",
-            Stage::ConstantPhis => "constant-phis",
-            Stage::Egraph => "egraph",
-            Stage::Lower => "lower",
-            Stage::AllocatorLog => "allocator-log",
-            Stage::Regalloc => "regalloc",
-            Stage::Disassembly => "disassembly",
-        }
-    }
-}
-
-impl Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
+        self.into()
     }
 }
 

@@ -11,7 +11,6 @@ use reprise_ir::passes::{guard_targets, inline, prune};
 use reprise_ir::{Graph, MethodCopy, Op, Probe, tidy};
 
 /// In an ordinary compilation both lists are empty, and it does nothing.
-#[derive(Clone)]
 pub struct Injector<'a> {
     root: MethodId,
     level: Level,
@@ -22,7 +21,6 @@ pub struct Injector<'a> {
     run_egraph: bool,
 }
 
-#[derive(Clone)]
 struct Crash<'a> {
     method: MethodId,
     fault: &'a Fault,

@@ -1,7 +1,7 @@
 //! The part of a cache folder that is about one program.
 
-use super::entry::{Entry, Maker, Unfinished, Unusable};
-use super::folder::{Folder, Shelf};
+use super::entry::{Entry, Header, Unfinished, Unusable};
+use super::folder::{Folder, Subfolder};
 use crate::digest::digest;
 use crate::entrance::Entrance;
 use reprise_bytecode::{Declarations, Global, Import, Method, MethodId, Program, Table, Tag};
@@ -15,8 +15,8 @@ const UNFINISHED: &str = "unfinished.aot";
 
 pub struct Cache {
     folder: Folder,
-    shelf: PathBuf,
-    maker: Maker,
+    subfolder: PathBuf,
+    header: Header,
     variant: u64,
     /// The files that were there when the run began. Those of this run's variant come first.
     names: HashMap<MethodId, Vec<Name>>,
@@ -56,9 +56,9 @@ impl fmt::Display for Name {
 impl Cache {
     /// `settings` is a digest that tells this run from runs that want other code.
     pub fn open(folder: &Folder, program: &Program, target: &Target, settings: u128) -> io::Result<Cache> {
-        let maker = Maker::new(target, digest_of_declarations(program.declarations()));
+        let header = Header::new(target, digest_of_declarations(program.declarations()));
         let variant = digest(&(settings, target)) as u64;
-        let Shelf { path: shelf, files } = folder.shelf(maker.program)?;
+        let Subfolder { path: subfolder, files } = folder.subfolder(header.program)?;
         let mut found: Vec<Name> = files.iter().filter_map(|file| Name::parse(file)).collect();
         found.sort_by_key(|&name| (name.variant != variant, name));
         let mut names: HashMap<MethodId, Vec<Name>> = HashMap::new();
@@ -66,7 +66,7 @@ impl Cache {
             names.entry(name.method).or_default().push(name);
         }
         let code_digests = program.declarations().method_ids().map(|_| OnceLock::new()).collect();
-        Ok(Cache { folder: folder.clone(), shelf, maker, variant, names, code_digests })
+        Ok(Cache { folder: folder.clone(), subfolder, header, variant, names, code_digests })
     }
 
     pub fn names(&self, method: MethodId) -> &[Name] {
@@ -81,8 +81,8 @@ impl Cache {
     }
 
     pub fn read(&self, name: Name) -> Result<Entry, Unusable> {
-        let bytes = self.folder.read(&self.shelf.join(name.to_string()))?;
-        let (mut entry, code) = self.maker.unseal::<Entry>(&bytes)?;
+        let bytes = self.folder.read(&self.subfolder.join(name.to_string()))?;
+        let (mut entry, code) = self.header.unseal::<Entry>(&bytes)?;
         entry.body.code = code.to_vec();
         let root = entry.units.first().map(|unit| unit.method);
         if root != Some(name.method) || entry.entrance != name.entrance {
@@ -94,20 +94,20 @@ impl Cache {
     pub fn write(&self, mut entry: Entry) -> io::Result<()> {
         let name = Name { method: entry.units[0].method, entrance: entry.entrance, variant: self.variant };
         let code = std::mem::take(&mut entry.body.code);
-        self.folder.write(&self.shelf.join(name.to_string()), &self.maker.seal(&entry, &code))
+        self.folder.write(&self.subfolder.join(name.to_string()), &self.header.seal(&entry, &code))
     }
 
     /// What the last run left undone. It is taken out, so that only one run sees to it.
     pub fn take_unfinished(&self) -> Option<Unfinished> {
-        let path = self.shelf.join(UNFINISHED);
+        let path = self.subfolder.join(UNFINISHED);
         let bytes = self.folder.read(&path).ok()?;
         let _ = std::fs::remove_file(path);
-        let (unfinished, _) = self.maker.unseal(&bytes).ok()?;
+        let (unfinished, _) = self.header.unseal(&bytes).ok()?;
         Some(unfinished)
     }
 
     pub fn write_unfinished(&self, unfinished: &Unfinished) -> io::Result<()> {
-        self.folder.write(&self.shelf.join(UNFINISHED), &self.maker.seal(unfinished, &[]))
+        self.folder.write(&self.subfolder.join(UNFINISHED), &self.header.seal(unfinished, &[]))
     }
 }
 

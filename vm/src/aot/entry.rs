@@ -1,10 +1,10 @@
 //! The files of the cache.
 //!
 //! ```text
-//! "reprise aot\n" | version: u32 | checksum of the rest: u128 | Maker | Entry or Unfinished | machine code
+//! "reprise aot\n" | version: u32 | checksum of the rest: u128 | Header | Entry or Unfinished | machine code
 //! ```
 //!
-//! Integers are little-endian, and the two structures are in postcard's encoding. What follows the `Maker` is read
+//! Integers are little-endian, and the two structures are in postcard's encoding. What follows the `Header` is read
 //! only by the build that wrote it, so it may change without a new version.
 
 use crate::entrance::Entrance;
@@ -90,19 +90,19 @@ pub enum Unusable {
 
 /// All that the files of one program have in common, if they are of use.
 #[derive(Serialize, Deserialize)]
-pub struct Maker {
+pub struct Header {
     build: String,
     cpu: String,
     /// A digest of the declarations.
     pub program: u128,
 }
 
-impl Maker {
-    pub fn new(target: &Target, program: u128) -> Maker {
+impl Header {
+    pub fn new(target: &Target, program: u128) -> Header {
         // The compiler's name does not cover this crate, which lays the entries out.
         let entries = xxh3_128(include_bytes!("entry.rs")) as u32;
         let build = format!("{} layout-{LAYOUT_VERSION} entries-{entries:08x}", reprise_jit::build());
-        Maker { build, cpu: target.to_string(), program }
+        Header { build, cpu: target.to_string(), program }
     }
 
     pub fn seal(&self, contents: &impl Serialize, code: &[u8]) -> Vec<u8> {
@@ -111,7 +111,7 @@ impl Maker {
         [MAGIC, &VERSION.to_le_bytes(), &xxh3_128(&rest).to_le_bytes(), &rest].concat()
     }
 
-    /// The reverse of [`Maker::seal`].
+    /// The reverse of [`Header::seal`].
     pub fn unseal<'a, T: DeserializeOwned>(&self, file: &'a [u8]) -> Result<(T, &'a [u8]), Unusable> {
         let rest = file.strip_prefix(MAGIC).ok_or(Unusable::Damaged)?;
         let (version, rest) = rest.split_first_chunk().ok_or(Unusable::Damaged)?;
@@ -123,14 +123,14 @@ impl Maker {
         if u128::from_le_bytes(*checksum) != xxh3_128(rest) {
             return Err(Unusable::Damaged);
         }
-        let (maker, rest) = postcard::take_from_bytes::<Maker>(rest).map_err(|_| Unusable::Damaged)?;
-        if maker.build != self.build {
-            return Err(Unusable::Build(maker.build));
+        let (header, rest) = postcard::take_from_bytes::<Header>(rest).map_err(|_| Unusable::Damaged)?;
+        if header.build != self.build {
+            return Err(Unusable::Build(header.build));
         }
-        if maker.cpu != self.cpu {
+        if header.cpu != self.cpu {
             return Err(Unusable::Cpu);
         }
-        if maker.program != self.program {
+        if header.program != self.program {
             return Err(Unusable::Damaged);
         }
         postcard::take_from_bytes(rest).map_err(|_| Unusable::Damaged)

@@ -34,7 +34,7 @@ pub struct Folder {
 }
 
 /// The folder of one program, which is made by the first write.
-pub(super) struct Shelf {
+pub(super) struct Subfolder {
     pub path: PathBuf,
     pub files: Vec<String>,
 }
@@ -42,7 +42,7 @@ pub(super) struct Shelf {
 /// A file that may be removed to make room. The least goes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Removable {
-    shelf_used: SystemTime,
+    subfolder_used: SystemTime,
     written: SystemTime,
     len: u64,
     path: PathBuf,
@@ -81,17 +81,18 @@ impl Folder {
         Ok(Folder { path, most_bytes: u64::from(most_kib) << 10, is_lock_stuck: Arc::default() })
     }
 
-    /// The shelf of the program with this digest. It counts as just used.
-    pub(super) fn shelf(&self, program: u128) -> io::Result<Shelf> {
+    /// The subfolder of the program with this digest. It counts as just used.
+    pub(super) fn subfolder(&self, program: u128) -> io::Result<Subfolder> {
         let path = self.path.join(format!("{program:032x}"));
         let Ok(listing) = fs::read_dir(&path) else {
-            return Ok(Shelf { path, files: Vec::new() });
+            return Ok(Subfolder { path, files: Vec::new() });
         };
-        let shelf = File::open(&path)?;
-        check_private(&shelf.metadata()?).map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
-        let _ = shelf.set_modified(SystemTime::now());
+        let subfolder = File::open(&path)?;
+        check_private(&subfolder.metadata()?)
+            .map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
+        let _ = subfolder.set_modified(SystemTime::now());
         let files = listing.flatten().filter_map(|file| file.file_name().into_string().ok()).collect();
-        Ok(Shelf { path, files })
+        Ok(Subfolder { path, files })
     }
 
     /// The open file is checked too, since whoever can write to a folder above can put another in this one's place.
@@ -130,8 +131,8 @@ impl Folder {
         ledger.write_all_at(format!("{:020}\n", total + len).as_bytes(), 0)?;
         let incoming = self.path.join(INCOMING);
         plain_file().write(true).create(true).truncate(true).open(&incoming)?.write_all(bytes)?;
-        if let Some(shelf) = path.parent() {
-            make_private_folder(shelf)?;
+        if let Some(subfolder) = path.parent() {
+            make_private_folder(subfolder)?;
         }
         fs::rename(incoming, path)
     }
@@ -159,13 +160,13 @@ impl Folder {
     /// Removes the files of the programs that were run longest ago, oldest first, and returns how many bytes are left.
     /// Only what is named like ours is counted or touched.
     fn shrink_to(&self, most: u64) -> io::Result<u64> {
-        let mut shelves = Vec::new();
+        let mut subfolders = Vec::new();
         let mut files = Vec::new();
         for entry in fs::read_dir(&self.path)?.flatten() {
-            if let Some(used) = last_use_of_shelf(&entry) {
+            if let Some(used) = last_use_of_subfolder(&entry) {
                 let listing = fs::read_dir(entry.path()).into_iter().flatten().flatten();
                 files.extend(listing.filter_map(|file| removable(&file, used)));
-                shelves.push((entry.path(), used));
+                subfolders.push((entry.path(), used));
             }
         }
         files.sort();
@@ -175,18 +176,18 @@ impl Folder {
                 total -= file.len;
             }
         }
-        // An empty shelf goes. Losing files does not make one count as used.
-        for (shelf, used) in shelves {
-            if fs::remove_dir(&shelf).is_err() {
-                let _ = File::open(&shelf).and_then(|shelf| shelf.set_modified(used));
+        // An empty subfolder goes. Losing files does not make one count as used.
+        for (subfolder, used) in subfolders {
+            if fs::remove_dir(&subfolder).is_err() {
+                let _ = File::open(&subfolder).and_then(|subfolder| subfolder.set_modified(used));
             }
         }
         Ok(total)
     }
 }
 
-/// `None` unless it is named like a shelf.
-fn last_use_of_shelf(entry: &fs::DirEntry) -> Option<SystemTime> {
+/// `None` unless it is named like a subfolder.
+fn last_use_of_subfolder(entry: &fs::DirEntry) -> Option<SystemTime> {
     let name = entry.file_name().into_string().ok()?;
     if name.len() != 32 || u128::from_str_radix(&name, 16).is_err() {
         return None;
@@ -194,13 +195,13 @@ fn last_use_of_shelf(entry: &fs::DirEntry) -> Option<SystemTime> {
     entry.metadata().ok()?.modified().ok()
 }
 
-fn removable(file: &fs::DirEntry, shelf_used: SystemTime) -> Option<Removable> {
+fn removable(file: &fs::DirEntry, subfolder_used: SystemTime) -> Option<Removable> {
     let path = file.path();
     if path.extension()? != "aot" {
         return None;
     }
     let metadata = file.metadata().ok()?;
-    Some(Removable { shelf_used, written: metadata.modified().ok()?, len: metadata.len(), path })
+    Some(Removable { subfolder_used, written: metadata.modified().ok()?, len: metadata.len(), path })
 }
 
 fn read_total(ledger: &File) -> Option<u64> {
