@@ -1,4 +1,5 @@
 //! Only an `arch` module names a register or a calling convention, so that a port to another CPU only adds files.
+//! A picture in a comment may show one CPU's code as an example.
 
 use crate::common::in_project;
 use std::path::Path;
@@ -28,7 +29,7 @@ fn a_name_is_seen_in_code_in_comments_and_in_constants() {
 }
 
 fn search(path: &Path, found: &mut Vec<String>) {
-    if path.file_stem().is_some_and(|name| name == "arch") || path.ends_with("jit/src/baseline") {
+    if path.file_stem().is_some_and(|name| name == "arch") {
         return;
     }
     if path.is_dir() {
@@ -37,8 +38,11 @@ fn search(path: &Path, found: &mut Vec<String>) {
         }
         return;
     }
+    let mut is_in_picture = false;
     for (number, line) in (1..).zip(std::fs::read_to_string(path).unwrap().lines()) {
-        if names_the_cpu(line) {
+        let is_comment = line.trim_start().starts_with("//");
+        is_in_picture = is_comment && (is_in_picture != line.contains("```"));
+        if !is_in_picture && names_the_cpu(line) {
             found.push(format!("{}:{number}: {line}", path.display()));
         }
     }
