@@ -28,7 +28,7 @@
 #![expect(unsafe_op_in_unsafe_fn)]
 
 use super::instance::Instance;
-use reprise_abi::{Ctx, InterpretedFrame, Record, STAY};
+use reprise_abi::{Ctx, InterpretedFrame, Record, STAY, arch};
 use reprise_bytecode::MethodId;
 use reprise_interp::Methods;
 
