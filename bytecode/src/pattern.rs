@@ -3,6 +3,7 @@
 use crate::{Declarations, MethodId, demangle};
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use wildmatch::WildMatch;
 
 /// A glob (`*`, `?`) on a method's name, raw or demangled, with an optional signature: `Fib.*`, `fib(i64)`,
@@ -60,6 +61,12 @@ impl std::str::FromStr for Pattern {
 
     fn from_str(text: &str) -> Result<Pattern, &'static str> {
         if text.is_empty() { Err("the pattern is empty; `*` matches every method") } else { Ok(Pattern::new(text)) }
+    }
+}
+
+impl Hash for Pattern {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
     }
 }
 

@@ -63,6 +63,11 @@ impl Body {
         Some(self.landing_pads[index].offset)
     }
 
+    /// Whether the body is the method's, or has it inlined. A request also has methods that the inliner left out.
+    pub fn has_code_of(&self, method: MethodId) -> bool {
+        self.scopes.iter().any(|scope| scope.method == method)
+    }
+
     pub fn site_at(&self, offset: u32) -> Site {
         let before = &self.positions[..self.positions.partition_point(|position| position.offset <= offset)];
         before.last().map_or(0, |position| position.site)

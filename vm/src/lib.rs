@@ -2,7 +2,7 @@
 //!
 //! Read it from the top: [`runtime`] is what the application thread runs, and it tells [`engine`] what happens. The
 //! engine decides what to compile, and has that done on compile threads, by a JIT [`server`], or not at all if the
-//! [`aot`] cache has the code. [`injection`] is no part of that: it watches from outside, as an [`observer`].
+//! [`aot`] cache has the code. [`injection`] is no part of that, and can be skipped.
 
 pub mod aot;
 pub mod config;
@@ -16,7 +16,6 @@ pub mod injection;
 mod locks;
 mod mappings;
 pub mod moment;
-pub mod observer;
 pub mod program;
 pub mod runtime;
 pub mod server;

@@ -8,8 +8,7 @@ pub use rule::CONDITIONS;
 use crate::aot::Folder;
 use crate::digest::digest;
 use crate::hooks::HookSlot;
-use crate::injection::{Injection, Injector};
-use crate::observer::{Nobody, Observer};
+use crate::injection::Injection;
 use crate::tier::Tier;
 use crate::tuning::Tuning;
 use reprise_abi::Level;
@@ -18,13 +17,12 @@ use reprise_jit::fault::Miscompile;
 use reprise_jit::tuning::Options;
 use rule::{Occasion, Phase, Rule};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 /// What `--stress` sets: compile at the first chance, speculate on anything, and fail guards without need.
 const STRESS: &str =
     "stress=3,tick-period=1,baseline=false,compile-heat=0,compile-heat-per-size=0,osr-outer-trips=0,deopt-limit=3";
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Config {
     pub tier: Tier,
     /// Whether the application waits for each compilation.
@@ -50,29 +48,6 @@ pub struct Config {
     pub moment_file: Option<PathBuf>,
 }
 
-impl Default for Config {
-    fn default() -> Config {
-        Config {
-            tier: Tier::Auto,
-            sync: false,
-            stress: false,
-            tuning: Tuning::default(),
-            defaults: Options::default(),
-            rules: Vec::new(),
-            compile_only: None,
-            trace_methods: None,
-            hooks: None,
-            faults: Vec::new(),
-            miscompiles: Vec::new(),
-            verbose: false,
-            trace_jit: None,
-            aot_cache: None,
-            jit_server: None,
-            moment_file: None,
-        }
-    }
-}
-
 impl Config {
     pub fn enable_stress(&mut self) {
         self.stress = true;
@@ -83,23 +58,23 @@ impl Config {
     /// Applies `NAME=VALUE,...`. Each name is an option, a threshold or one of the [`CONDITIONS`].
     pub fn set(&mut self, spec: &str) -> Result<(), String> {
         let mut rule = Rule::default();
-        let mut threshold = None;
+        let mut for_whole_vm = None;
         for item in reprise_dump::agent::split(spec) {
             let Some((name, value)) = item.split_once('=') else {
                 return Err(format!("`{item}`: expected NAME=VALUE"));
             };
-            if rule.add(name, value)? {
-                continue;
-            }
-            if !self.tuning.set(name, value)? {
+            let is_threshold = !rule.add(name, value)?;
+            if is_threshold && !self.tuning.set(name, value)? {
                 return Err(format!("there is no option `{name}`; `vm options` lists them"));
             }
-            threshold = Some(name);
+            // What a NaN is must not depend on where a method is inlined.
+            if is_threshold || name.replace('_', "-") == "exact-nans" {
+                for_whole_vm = Some(name);
+            }
         }
-        rule.check()?;
         if !rule.is_conditional() {
             rule.apply(&mut self.defaults);
-        } else if let Some(name) = threshold {
+        } else if let Some(name) = for_whole_vm {
             return Err(format!("`{name}` holds for the whole VM, and takes no condition"));
         }
         self.rules.push(rule);
@@ -132,20 +107,7 @@ impl Config {
     /// A digest that is the same for two runs if they want the same kind of code.
     pub(crate) fn variant(&self) -> u128 {
         let rules: Vec<&Rule> = self.rules.iter().filter(|rule| rule.sets_options()).collect();
-        let traced = self.trace_methods.as_ref().map(Pattern::to_string);
-        digest(&(self.tier, rules, traced, self.hooks.is_some(), self.tuning.record_depth))
-    }
-
-    /// The observer of a VM with this set-up.
-    pub(crate) fn observer(&self, declarations: &Arc<Declarations>) -> Box<dyn Observer> {
-        if self.faults.is_empty() && self.miscompiles.is_empty() {
-            return Box::new(Nobody);
-        }
-        Box::new(Injector {
-            declarations: declarations.clone(),
-            faults: self.faults.clone(),
-            miscompiles: self.miscompiles.clone(),
-        })
+        digest(&(self.tier, rules, &self.trace_methods, self.hooks.is_some(), self.tuning.record_depth))
     }
 
     /// Every pattern, after the flag that gave it.

@@ -3,7 +3,6 @@
 use reprise_abi::Level;
 use reprise_bytecode::{Declarations, MethodId, Pattern};
 use reprise_jit::tuning::Options;
-use std::hash::{Hash, Hasher};
 
 /// What makes a rule hold for only some compilations.
 pub const CONDITIONS: [&str; 4] = ["methods", "level", "phase", "compilation"];
@@ -26,7 +25,7 @@ pub struct Occasion<'a> {
 }
 
 /// Options for the compilations that meet all its conditions.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Rule {
     pub methods: Option<Pattern>,
     level: Option<Level>,
@@ -56,16 +55,6 @@ impl Rule {
         Ok(true)
     }
 
-    /// What a NaN is must not depend on where a method is inlined.
-    pub fn check(&self) -> Result<(), String> {
-        for (name, _) in &self.settings {
-            if self.is_conditional() && name.replace('_', "-") == "exact-nans" {
-                return Err(format!("`{name}` holds for the whole VM, and takes no condition"));
-            }
-        }
-        Ok(())
-    }
-
     pub fn is_conditional(&self) -> bool {
         self.methods.is_some() || self.level.is_some() || self.phase.is_some() || self.number.is_some()
     }
@@ -85,13 +74,5 @@ impl Rule {
         for (name, value) in &self.settings {
             options.set(name, value).expect("`add` has tried it");
         }
-    }
-}
-
-impl Hash for Rule {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let Rule { methods, level, phase, number, settings } = self;
-        let methods = methods.as_ref().map(Pattern::to_string);
-        (methods, level, phase, number, settings).hash(state);
     }
 }

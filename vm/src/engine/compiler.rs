@@ -62,7 +62,7 @@ impl Compiler {
 
         let level = shared.config.tier.forced_level().unwrap_or(Level::Hot);
         let mut request = self.requests.freeze(method, *entrance, level, number);
-        shared.observer.compiling(&mut request);
+        shared.injector.compiling(&mut request);
         shared.stats.request_microseconds.add(started.elapsed().as_micros() as u64);
 
         let published = self.installer.publish(&request);
@@ -85,7 +85,7 @@ impl Compiler {
         let started = Instant::now();
         let number = self.next_number()?;
         let mut request = self.requests.freeze(method, *entrance, Level::Profiling, number);
-        self.shared.observer.compiling(&mut request);
+        self.shared.injector.compiling(&mut request);
         let has_faults = !request.root().marks.faults.is_empty();
         let watchdog = has_faults.then(Watchdog::aborting);
         if let Some(watchdog) = &watchdog {

@@ -39,14 +39,15 @@ pub use shared::Shared;
 pub use stats::Stats;
 
 use crate::config::Config;
+use crate::injection::{Lock, Locks};
 use crate::mappings;
-use crate::observer::{Lock, Locks, Point};
 use crate::space::{NoRoom, Space};
 use code_cache::CodeCache;
 use compiler::Compiler;
 use installer::{Installer, thunk_of};
 use reprise_abi::{Image, Span, arch};
 use reprise_bytecode::{MethodId, Program};
+use reprise_jit::fault::Place;
 use reprise_stack::{Catalog, log, sampler};
 use requests::Requests;
 use std::sync::Arc;
@@ -123,9 +124,9 @@ impl Engine {
         Ok(Engine { shared, threads: CompileThreads::new(compiler.clone()), compiler })
     }
 
-    /// Tells the observer where the application thread is.
-    pub(crate) fn passing(&self, point: Point) {
-        self.observer.passing(point, self);
+    /// Tells the injector where the application thread is.
+    pub(crate) fn reach(&self, place: Place, method: MethodId) {
+        self.injector.reach(place, method, self);
     }
 
     /// Waits for every queued compilation. If one crashes this never returns, and the process dies.

@@ -80,8 +80,7 @@ impl Requests {
         let shared = &*self.shared;
         let code = shared.program.code(method).expect("only a method with code is a unit").clone();
         let profile = if level == Level::Hot { self.profiles.freeze(shared, method) } else { FrozenProfile::default() };
-        let mut marks = Marks { traced: shared.is_traced(method), ..Marks::default() };
-        shared.observer.mark(method, &mut marks);
+        let marks = Marks { traced: shared.is_traced(method), ..shared.injector.marks(method) };
         Unit { method, code, profile, marks }
     }
 }

@@ -6,7 +6,7 @@ use super::narrator::Narrator;
 use super::policy::Policy;
 use super::stats::Stats;
 use crate::config::Config;
-use crate::observer::Observer;
+use crate::injection::Injector;
 use crate::space::Space;
 use reprise_bytecode::{MethodId, Pattern, Program};
 use reprise_stack::Catalog;
@@ -21,7 +21,7 @@ pub struct Shared {
     /// Every body that was ever installed.
     pub catalog: Arc<Catalog>,
     pub stats: Stats,
-    pub(crate) observer: Box<dyn Observer>,
+    pub(crate) injector: Injector,
     pub(super) narrator: Narrator,
     pub(crate) meter: Option<Meter>,
     /// Beside the one that runs the program.
@@ -31,7 +31,11 @@ pub struct Shared {
 
 impl Shared {
     pub(super) fn new(config: Config, program: Arc<Program>, space: Arc<Space>, catalog: Arc<Catalog>) -> Shared {
-        let observer = config.observer(program.declarations());
+        let injector = Injector {
+            declarations: program.declarations().clone(),
+            faults: config.faults.clone(),
+            miscompiles: config.miscompiles.clone(),
+        };
         let methods = program.declarations().method_ids().map(|_| OnceLock::new()).collect();
         let meter = Meter::new(&config.tuning);
         Shared {
@@ -40,7 +44,7 @@ impl Shared {
             space,
             catalog,
             stats: Stats::default(),
-            observer,
+            injector,
             narrator: Narrator::default(),
             meter,
             spare_cores: std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1),

@@ -12,7 +12,6 @@ use crate::aot::{Cache, Entry, Name, StoredUnit, Unfinished, Unusable};
 use crate::digest::digest;
 use crate::entrance::Entrance;
 use crate::locks::lock;
-use crate::observer::{Objection, holds};
 use crate::tier::Tier;
 use reprise_bytecode::MethodId;
 use reprise_jit::{Body, Request, Snapshot, Unit};
@@ -50,7 +49,7 @@ impl Stored {
         if config.tier == Tier::Interp {
             return Ok(None);
         }
-        let variant = digest(&(config.variant(), shared.observer.variant()));
+        let variant = digest(&(config.variant(), shared.injector.variant()));
         let cache = Cache::open(folder, &shared.program, requests.target(), variant)?;
         let mut unfinished = Unfinished::default();
         if !config.waits_for_compiler() {
@@ -135,7 +134,7 @@ impl Stored {
         let mut units = Vec::new();
         for stored in entry.units {
             let unit = self.rebuild(stored)?;
-            if holds(&entry.body, unit.method) {
+            if entry.body.has_code_of(unit.method) {
                 let needs_tracing = shared.is_traced(unit.method);
                 if needs_tracing && !unit.marks.traced {
                     return Err(Unusable::LacksTracing(shared.name(unit.method).into()));
@@ -158,11 +157,8 @@ impl Stored {
         if trace_jit::watched_in(shared, &entry.body).is_some() {
             return Err(Unusable::Watched);
         }
-        match shared.observer.loading(&request, &entry.body) {
-            Ok(()) => Ok(Fit { request, body: entry.body, invalidations: entry.invalidations, has_surplus }),
-            Err(Objection::WantsCompilation) => Err(Unusable::Watched),
-            Err(Objection::OtherMarks(method)) => Err(Unusable::OtherMarks(shared.name(method).into())),
-        }
+        shared.injector.check_stored(&request, &entry.body)?;
+        Ok(Fit { request, body: entry.body, invalidations: entry.invalidations, has_surplus })
     }
 
     /// Gives a stored unit this run's bytecode, if that is what it was compiled from.
@@ -191,7 +187,7 @@ impl Stored {
                 shared.log(|| installer.describe(number, None));
                 let installed = installer.installed(number);
                 let entrance = Entrance::from_osr(installed.request.osr);
-                shared.observer.loaded(method.id, entrance, &installed.request.root().marks, installed.code);
+                shared.injector.loaded(method.id, entrance, &installed.request.root().marks, installed.code);
             }
             Err(error) => shared.log(|| format!("aot: not loaded: {} ({error})", shared.name(method.id))),
         }
@@ -200,7 +196,7 @@ impl Stored {
     /// What to store of the compilation with this number, if anything.
     pub fn entry(&self, request: &Request, body: &Body, number: u32) -> Option<Entry> {
         let shared = &*self.shared;
-        if !shared.observer.may_store(request) {
+        if !shared.injector.may_store(request) {
             return None;
         }
         let mut units = Vec::new();

@@ -1,10 +1,10 @@
-//! The observer that plants faults in requests, and strikes on the application thread.
+//! Plants faults in requests, and strikes on the application thread.
 #![expect(unsafe_code)]
 
-use super::spec::Injection;
+use super::spec::{Injection, Locks};
+use crate::aot::Unusable;
 use crate::digest::digest;
 use crate::entrance::Entrance;
-use crate::observer::{Locks, Objection, Observer, Point, holds};
 use reprise_abi::{Ctx, Registers, Span};
 use reprise_bytecode::{Declarations, MethodId, Pattern};
 use reprise_jit::fault::{Fault, Kind, Miscompile, Place, has_instruction};
@@ -24,6 +24,108 @@ pub struct Injector {
 }
 
 impl Injector {
+    /// Compiled code counts down to its own fault.
+    pub fn context_made(&self, ctx: Ctx) {
+        let Some(injection) = self.in_code().next() else {
+            return;
+        };
+        // SAFETY: the context is live, and no code has run with it.
+        let context = unsafe { &mut *ctx.context() };
+        context.fault_countdown = injection.after;
+        context.fault_address = injection.fault.kind.bad_address();
+    }
+
+    pub fn watches_entry(&self, method: MethodId) -> bool {
+        self.at(Place::Interp).any(|injection| self.aims_at(injection, method))
+    }
+
+    /// The application thread is at a place outside compiled code. For [`Place::Host`], `method` is the host function.
+    pub fn reach(&self, place: Place, method: MethodId, locks: &dyn Locks) {
+        let is_host = place == Place::Host;
+        for injection in self.at(place) {
+            // The pattern may name a host function or the method that calls it.
+            let running = if is_host { innermost_method().unwrap_or(method) } else { method };
+            let is_aimed_at = self.aims_at(injection, method) || self.aims_at(injection, running);
+            if is_aimed_at && injection.reach() {
+                if let Some(lock) = injection.holding {
+                    locks.seize(lock, running);
+                }
+                strike(injection.fault.kind);
+            }
+        }
+    }
+
+    /// Compiled code has come to a crash that it cannot carry out by itself.
+    pub fn called_from_code(&self, kind: u64) {
+        strike(Kind::from_repr(kind as u8).unwrap_or_default())
+    }
+
+    /// The marks that the method has in every request.
+    pub fn marks(&self, method: MethodId) -> Marks {
+        let faults = self.in_code().filter(|injection| self.aims_at(injection, method));
+        let miscompile = self.miscompiles.iter().find(|(_, pattern)| pattern.matches(&self.declarations, method));
+        Marks {
+            traced: false,
+            faults: faults.map(|injection| injection.fault.clone()).collect(),
+            miscompile: miscompile.map(|(how, _)| *how),
+        }
+    }
+
+    /// A digest of the marks in code that may be stored. Such bodies are kept apart by it.
+    pub fn variant(&self) -> u128 {
+        let planted: Vec<_> = self.in_code().map(|injection| (&injection.fault, &injection.methods)).collect();
+        digest(&planted)
+    }
+
+    /// The faults become part of the request, so a replay meets them too.
+    pub fn compiling(&self, request: &mut Request) {
+        let mut due = Vec::new();
+        for injection in self.in_compiler() {
+            if let Some(unit) = self.carrier(injection, request)
+                && injection.reach()
+            {
+                due.push((unit, injection.fault.clone()));
+            }
+        }
+        for (unit, fault) in due {
+            request.units[unit].marks.faults.push(fault);
+        }
+    }
+
+    /// Code that is wrong on purpose must not outlive its run.
+    pub fn may_store(&self, request: &Request) -> bool {
+        request.units.iter().all(|Unit { marks, .. }| {
+            marks.miscompile.is_none() && marks.faults.iter().all(|fault| fault.place.is_in_code())
+        })
+    }
+
+    /// Whether a body from the AOT cache has the faults that this run asks for.
+    pub fn check_stored(&self, request: &Request, body: &Body) -> Result<(), Unusable> {
+        let entrance = Entrance::from_osr(request.osr);
+        for Unit { method, marks, .. } in request.units.iter().filter(|unit| body.has_code_of(unit.method)) {
+            if self.in_compiler().any(|injection| self.aims_at(injection, *method)) {
+                return Err(Unusable::Watched);
+            }
+            let needed = self.marks(*method);
+            let is_marked_alike = marks.faults == needed.faults && marks.miscompile == needed.miscompile;
+            let is_root = *method == request.root().method;
+            let can_be_mended = is_root && self.lacks_only_segv_on_entry(*method, entrance, marks);
+            if !is_marked_alike && !can_be_mended {
+                return Err(Unusable::OtherMarks(self.declarations.display_name(*method).into()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a body's first instruction fault, and leaves its bytes as they are. So a fault can strike in a body that
+    /// was stored without one, and the replay still compares the very code that was loaded.
+    pub fn loaded(&self, method: MethodId, entrance: Entrance, marks: &Marks, code: Span) {
+        if self.lacks_only_segv_on_entry(method, entrance, marks) {
+            // SAFETY: no other body has these pages, and the crash is what was asked for.
+            let _ = unsafe { region::protect(code.start as *const u8, code.len as usize, region::Protection::READ) };
+        }
+    }
+
     fn at(&self, place: Place) -> impl Iterator<Item = &Injection> {
         self.faults.iter().filter(move |injection| injection.fault.place == place)
     }
@@ -38,30 +140,6 @@ impl Injector {
 
     fn aims_at(&self, injection: &Injection, method: MethodId) -> bool {
         injection.methods.matches(&self.declarations, method)
-    }
-
-    fn marks(&self, method: MethodId) -> Marks {
-        let mut marks = Marks::default();
-        self.mark(method, &mut marks);
-        marks
-    }
-
-    fn reach(&self, place: Place, method: MethodId, locks: &dyn Locks) {
-        for injection in self.at(place) {
-            if self.aims_at(injection, method) {
-                strike_if_due(injection, method, locks);
-            }
-        }
-    }
-
-    /// The pattern may name the host function or the method that calls it.
-    fn reach_host(&self, host: MethodId, locks: &dyn Locks) {
-        for injection in self.at(Place::Host) {
-            let caller = innermost_method().unwrap_or(host);
-            if self.aims_at(injection, host) || self.aims_at(injection, caller) {
-                strike_if_due(injection, caller, locks);
-            }
-        }
     }
 
     /// The index of the unit that is to carry the fault, if this compilation reaches the fault's place. The pattern
@@ -87,12 +165,12 @@ impl Injector {
         }
         // A compilation is a pure function, so a trial tells what the real one will inline.
         let trial = reprise_jit::compile(request, &mut NoTrace).ok()?;
-        let inlined = request.units.iter().position(|unit| is_aimed_at(unit) && holds(&trial, unit.method))?;
+        let inlined = request.units.iter().position(|unit| is_aimed_at(unit) && trial.has_code_of(unit.method))?;
         // After the passes there is one body, and it is the root's.
         Some(if is_before_lowering { inlined } else { 0 })
     }
 
-    /// Whether a stored body lacks only a SIGSEGV on entry, which [`Observer::loaded`] can arrange.
+    /// Whether a stored body lacks only a SIGSEGV on entry, which [`Injector::loaded`] can arrange.
     fn lacks_only_segv_on_entry(&self, method: MethodId, entrance: Entrance, stored: &Marks) -> bool {
         let needed = self.marks(method);
         let [fault] = &needed.faults[..] else {
@@ -104,99 +182,6 @@ impl Injector {
             && fault.kind == Kind::Segv
             && needed.miscompile.is_none()
             && self.in_code().all(|injection| injection.after == 1)
-    }
-}
-
-impl Observer for Injector {
-    /// Compiled code counts down to its own fault.
-    fn context_made(&self, ctx: Ctx) {
-        let Some(injection) = self.in_code().next() else {
-            return;
-        };
-        // SAFETY: the context is live, and no code has run with it.
-        let context = unsafe { &mut *ctx.context() };
-        context.fault_countdown = injection.after;
-        context.fault_address = injection.fault.kind.bad_address();
-    }
-
-    fn watches_entry(&self, method: MethodId) -> bool {
-        self.at(Place::Interp).any(|injection| self.aims_at(injection, method))
-    }
-
-    fn passing(&self, point: Point, locks: &dyn Locks) {
-        match point {
-            Point::Interpreting(method) => self.reach(Place::Interp, method, locks),
-            Point::Deoptimising(method) => self.reach(Place::Deopt, method, locks),
-            Point::CallingHost(host) => self.reach_host(host, locks),
-        }
-    }
-
-    fn called_from_code(&self, kind: u64) {
-        strike(Kind::from_repr(kind as u8).unwrap_or_default())
-    }
-
-    fn mark(&self, method: MethodId, marks: &mut Marks) {
-        for injection in self.in_code() {
-            if self.aims_at(injection, method) {
-                marks.faults.push(injection.fault.clone());
-            }
-        }
-        let miscompile = self.miscompiles.iter().find(|(_, pattern)| pattern.matches(&self.declarations, method));
-        marks.miscompile = miscompile.map(|(how, _)| *how);
-    }
-
-    fn variant(&self) -> u128 {
-        let planted: Vec<(&Fault, String)> =
-            self.in_code().map(|injection| (&injection.fault, injection.methods.to_string())).collect();
-        if planted.is_empty() { 0 } else { digest(&planted) }
-    }
-
-    /// The faults become part of the request, so a replay meets them too.
-    fn compiling(&self, request: &mut Request) {
-        let mut due = Vec::new();
-        for injection in self.in_compiler() {
-            if let Some(unit) = self.carrier(injection, request)
-                && injection.reach()
-            {
-                due.push((unit, injection.fault.clone()));
-            }
-        }
-        for (unit, fault) in due {
-            request.units[unit].marks.faults.push(fault);
-        }
-    }
-
-    /// Code that is wrong on purpose must not outlive its run.
-    fn may_store(&self, request: &Request) -> bool {
-        request.units.iter().all(|Unit { marks, .. }| {
-            marks.miscompile.is_none() && marks.faults.iter().all(|fault| fault.place.is_in_code())
-        })
-    }
-
-    fn loading(&self, request: &Request, body: &Body) -> Result<(), Objection> {
-        let entrance = Entrance::from_osr(request.osr);
-        for Unit { method, marks, .. } in request.units.iter().filter(|unit| holds(body, unit.method)) {
-            if self.in_compiler().any(|injection| self.aims_at(injection, *method)) {
-                return Err(Objection::WantsCompilation);
-            }
-            let needed = self.marks(*method);
-            let is_marked_alike = marks.faults == needed.faults && marks.miscompile == needed.miscompile;
-            let is_root = *method == request.root().method;
-            let can_be_mended = is_root && self.lacks_only_segv_on_entry(*method, entrance, marks);
-            if !is_marked_alike && !can_be_mended {
-                return Err(Objection::OtherMarks(*method));
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes a body's first instruction fault, and leaves its bytes as they are. So a fault can strike in a body that
-    /// was stored without one, and the replay still compares the very code that was loaded.
-    fn loaded(&self, method: MethodId, entrance: Entrance, marks: &Marks, code: Span) {
-        if self.lacks_only_segv_on_entry(method, entrance, marks) {
-            // SAFETY: no other body has these pages, and the crash is what was asked for.
-            let _ = unsafe { region::protect(code.start as *const u8, code.len as usize, region::Protection::READ) };
-        }
     }
 }
 
@@ -220,16 +205,6 @@ fn innermost_method() -> Option<MethodId> {
         }
     });
     innermost
-}
-
-fn strike_if_due(injection: &Injection, method: MethodId, locks: &dyn Locks) {
-    if !injection.reach() {
-        return;
-    }
-    if let Some(lock) = injection.holding {
-        locks.seize(lock, method);
-    }
-    strike(injection.fault.kind)
 }
 
 /// A program may rightly run for ever, so no watchdog looks after its thread unless a hang is injected.

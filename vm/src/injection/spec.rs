@@ -1,13 +1,30 @@
 //! One `--crash-in`: which fault goes where, and when it is due.
 
-use crate::observer::Lock;
-use reprise_bytecode::{Inst, Pattern};
+use reprise_bytecode::{Inst, MethodId, Pattern};
 use reprise_dump::agent::{DumpFault, DumpStep};
 use reprise_jit::fault::{Fault, Kind, Place};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use strum::VariantNames;
+
+/// One of the locks that the VM takes.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::EnumMessage, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Lock {
+    Queue,
+    CodeCache,
+    Method,
+    Stderr,
+}
+
+/// Lets the injector take one of the VM's locks.
+pub trait Locks {
+    /// Takes the lock and never gives it back. `method` says whose, if it is [`Lock::Method`].
+    fn seize(&self, lock: Lock, method: MethodId);
+}
 
 #[derive(Clone, Debug)]
 pub struct Injection {

@@ -43,10 +43,10 @@ use super::failed_guard;
 use super::instance::Instance;
 use super::osr::return_address;
 use crate::entrance::Entrance;
-use crate::observer::Point;
 use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, arch};
 use reprise_bytecode::{Bci, MethodId, word_types};
 use reprise_interp::{FrameWriter, Methods, Position};
+use reprise_jit::fault::Place;
 use reprise_jit::{Exit, ExitReason};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -145,7 +145,7 @@ unsafe fn write_baseline_frame(
 unsafe fn write_frames(instance: &Instance, exit: &Exit, mut writer: FrameWriter) -> *const Record {
     let mut words = (0..).map(|index| instance.transfer.word(index));
     for (depth, frame) in exit.frames.iter().enumerate() {
-        instance.engine.passing(Point::Deoptimising(frame.method));
+        instance.engine.reach(Place::Deopt, frame.method);
         let is_innermost = depth + 1 == exit.frames.len();
         let position = if is_innermost { Position::Before(frame.bci) } else { Position::InCall(frame.bci) };
         let code = instance.engine.program.code(frame.method).expect("a frame's method has code");

@@ -5,7 +5,6 @@ use super::instance::Instance;
 use crate::engine::Admission;
 use crate::error::Error;
 use crate::moment::{Ingredient, Moment, Recipe};
-use crate::observer::holds;
 use reprise_abi::{Trap, offset};
 use reprise_bytecode::{Bci, GlobalId, MethodId};
 use reprise_interp::Methods;
@@ -70,7 +69,7 @@ impl Instance {
 
 fn recipe(Installed { request, body, .. }: &Installed) -> Recipe {
     let mut methods = Vec::new();
-    for unit in request.units.iter().filter(|unit| holds(body, unit.method)) {
+    for unit in request.units.iter().filter(|unit| body.has_code_of(unit.method)) {
         methods.push(Ingredient { method: unit.method, profile: unit.profile.clone(), marks: unit.marks.clone() });
     }
     Recipe { level: request.level, options: request.options.difference(&Options::default()), methods }

@@ -8,10 +8,10 @@ use super::transfer::{self, Transfer};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::hosts::Linked;
-use crate::observer::Point;
 use reprise_abi::{Ctx, REGISTER_ARGS};
 use reprise_bytecode::MethodId;
 use reprise_interp::{Instrumentation, Prepared};
+use reprise_jit::fault::Place;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::io;
 use std::rc::Rc;
@@ -71,7 +71,7 @@ impl Instance {
         let instrumentation = Instrumentation {
             tick_mask: engine.policy().tick_mask(),
             events: engine.config.hooks.is_some() || engine.is_traced(id),
-            fault: engine.observer.watches_entry(id),
+            fault: engine.injector.watches_entry(id),
             exact_nans: engine.config.defaults.backend.exact_nans,
         };
         let params = engine.program.declarations().signature(id).params.len();
@@ -82,7 +82,7 @@ impl Instance {
 
     /// Returns the first word of the results. The others are in the transfer slots.
     pub fn call_host(&self, id: MethodId, in_registers: [u64; REGISTER_ARGS]) -> Result<u64, Error> {
-        self.engine.passing(Point::CallingHost(id));
+        self.engine.reach(Place::Host, id);
         let signature = self.engine.program.declarations().signature(id);
         let args = self.transfer.read(&in_registers, &signature.params);
         let mut hosts = self.hosts.borrow_mut();

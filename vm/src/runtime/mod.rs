@@ -73,7 +73,7 @@ impl Runtime {
                 ctx.at::<[u64; 2]>(offset::global(GlobalId::new(index))).write(global.initial_words());
             }
         }
-        engine.observer.context_made(ctx);
+        engine.injector.context_made(ctx);
         Ok(Rc::new(Runtime { engine, instance }))
     }
 

@@ -8,10 +8,10 @@
 use super::instance::Instance;
 use super::{deopt, exceptions, osr};
 use crate::error::Error;
-use crate::observer::Point;
 use crate::space::Space;
 use reprise_abi::{Ctx, Helper, Native, Slot, Trap, offset};
 use reprise_bytecode::{BinaryOp, Builtin, MethodId, UnaryOp, V128, Value, VectorOp};
+use reprise_jit::fault::Place;
 
 /// The natives that follow the helpers'.
 const INTERPRET: u32 = Slot::NULL.0;
@@ -37,8 +37,8 @@ fn native_of(helper: Helper) -> Native {
         Helper::Unary => unary,
         Helper::Binary => binary,
         Helper::Vector => vector,
-        Helper::InterpFault => observed_entry,
-        Helper::Strike => call_observer,
+        Helper::InterpFault => watched_entry,
+        Helper::Strike => injected_crash,
     }
 }
 
@@ -180,12 +180,12 @@ unsafe extern "C" fn method_replaced(ctx: Ctx, method: u64, _: u64, _: u64, _: u
     0
 }
 
-unsafe extern "C" fn observed_entry(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
-    Instance::of(ctx).engine.passing(Point::Interpreting(MethodId(method as u32)));
+unsafe extern "C" fn watched_entry(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+    Instance::of(ctx).engine.reach(Place::Interp, MethodId(method as u32));
     0
 }
 
-unsafe extern "C" fn call_observer(ctx: Ctx, argument: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
-    Instance::of(ctx).engine.observer.called_from_code(argument);
+unsafe extern "C" fn injected_crash(ctx: Ctx, argument: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+    Instance::of(ctx).engine.injector.called_from_code(argument);
     0
 }
