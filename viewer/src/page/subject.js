@@ -43,7 +43,8 @@ export class Subject {
 
   /** @param {number} index */
   static async load(index) {
-    const subject = Subject.loaded.get(index) ?? new Subject(index, await readCompilationView(index), await readSourceFiles());
+    const subject =
+      Subject.loaded.get(index) ?? new Subject(index, await readCompilationView(index), await readSourceFiles());
     Subject.loaded.delete(index);
     Subject.loaded.set(index, subject);
     for (const oldest of [...Subject.loaded.keys()].slice(0, -SUBJECTS_KEPT)) Subject.loaded.delete(oldest);
