@@ -39,7 +39,7 @@ impl<T> Field<T> for [T] {
     }
 }
 
-/// A field that holds the numbers of some items.
+/// A field that holds the numbers of some items. To read them, take them from a copy.
 pub(crate) trait Numbers: Copy {
     fn numbers(&mut self) -> impl Iterator<Item = &mut u32>;
 }
@@ -99,8 +99,7 @@ macro_rules! describe {
             #[inline]
             pub fn for_each_item(&self, mut visit: impl FnMut(Space, u32)) {
                 match self { $($shape => {$(
-                    let mut copy = $items;
-                    for (&space, &mut number) in $spaces.iter().zip(copy.numbers()) {
+                    for (&space, &mut number) in $spaces.iter().zip({ $items }.numbers()) {
                         visit(space, number);
                     }
                 )?})* }
@@ -136,16 +135,24 @@ macro_rules! describe {
                 operands
             }
 
-            /// Visits each field of operands, with the types that they must have. Its items and results must exist.
+            /// Visits all that the verifier checks. Types depend on items, so `visit` must stop at one that is missing.
             #[inline]
-            pub(crate) fn for_each_typed(&self, $scope: &Scope, mut visit: impl FnMut(&[Operand], &[Type])) {
-                match self { $($shape => { $(visit($operands.all(), $operand_types.all());)* })* }
-            }
-
-            /// Lends out the types that its results must have. Its items and results must exist.
-            #[inline]
-            pub(crate) fn with_result_types<T>(&self, $scope: &Scope, then: impl FnOnce(&[Type]) -> T) -> T {
-                match self { $($shape => then(first!($($result_types.all(),)? &[])),)* }
+            pub(crate) fn try_for_each_part<E>(
+                &self,
+                $scope: &Scope,
+                mut visit: impl FnMut(Part) -> Result<(), E>,
+            ) -> Result<(), E> {
+                match self { $($shape => {
+                    visit(Part::Effects($effects))?;
+                    $(for (&space, &mut number) in $spaces.iter().zip({ $items }.numbers()) {
+                        visit(Part::Item(space, number))?;
+                    })?
+                    $(visit(Part::Results($results.all(), $result_types.all()))?;)?
+                    $(visit(Part::Operands($operands.all(), $operand_types.all()))?;)*
+                    $(visit(Part::Targets($targets.all()))?;)?
+                    $(visit(Part::Targets($handler.all()))?;)?
+                })* }
+                Ok(())
             }
 
             /// If its first operand is an address: the constant that is added to that.

@@ -15,42 +15,53 @@ pub struct Flow {
 
 impl Flow {
     pub fn new(code: &Verified) -> Flow {
-        let mut leaders = FixedBitSet::with_capacity(code.insts.len() + 1);
-        leaders.insert(0);
-        for (bci, inst) in code.insts.iter().enumerate().filter(|(_, inst)| inst.ends_block()) {
-            leaders.insert(bci + 1);
-            inst.targets().iter().for_each(|&target| leaders.insert(target as usize));
+        let mut begins_block = vec![false; code.insts.len() + 1];
+        begins_block[0] = true;
+        for (bci, inst) in code.insts.iter().enumerate() {
+            if inst.ends_block() {
+                begins_block[bci + 1] = true;
+                inst.targets().iter().for_each(|&target| begins_block[target as usize] = true);
+            }
         }
-        let starts: Vec<Bci> = leaders.ones().map(|bci| bci as Bci).collect();
-        let mut block_of = Vec::with_capacity(code.insts.len());
-        for (block, &end) in starts[1..].iter().enumerate() {
-            block_of.resize(end as usize, block as u32);
+        let mut starts = Vec::with_capacity(code.insts.len() / 2 + 2);
+        let mut block_of = vec![0; begins_block.len()];
+        for ((bci, block), begins_block) in (0..).zip(&mut block_of).zip(begins_block) {
+            if begins_block {
+                starts.push(bci);
+            }
+            *block = starts.len() as u32 - 1;
         }
         Flow { starts, block_of }
     }
 
+    #[inline]
     pub fn blocks(&self) -> Range<Block> {
         0..self.starts.len() - 1
     }
 
+    #[inline]
     pub fn block_of(&self, bci: Bci) -> Block {
         self.block_of[bci as usize] as Block
     }
 
+    #[inline]
     pub fn range(&self, block: Block) -> Range<Bci> {
         self.starts[block]..self.starts[block + 1]
     }
 
+    #[inline]
     pub fn insts<'a>(&self, code: &'a Verified, block: Block) -> &'a [Inst] {
         &code.insts[self.starts[block] as usize..self.starts[block + 1] as usize]
     }
 
     /// The place of the block's last instruction.
+    #[inline]
     pub fn last(&self, block: Block) -> Bci {
         self.starts[block + 1] - 1
     }
 
     /// The branch targets in order, then the next block if control falls through to it.
+    #[inline]
     pub fn successors<'a>(&'a self, code: &'a Verified, block: Block) -> impl Iterator<Item = Block> + 'a {
         let last = &code.insts[self.last(block) as usize];
         last.targets().iter().map(|&target| self.block_of(target)).chain(last.falls_through().then_some(block + 1))
@@ -59,17 +70,26 @@ impl Flow {
 
 /// The registers that some block reads before it writes them. Every other register is dead between blocks.
 pub fn shared_registers(code: &Verified, flow: &Flow) -> FixedBitSet {
-    let mut shared = FixedBitSet::with_capacity(code.regs.len());
-    let mut written_in = vec![Block::MAX; code.regs.len()];
+    registers_live_across(code, flow, |_| false)
+}
+
+/// Those, and the registers that hold a value across any of the chosen instructions.
+pub fn registers_live_across(code: &Verified, flow: &Flow, is_chosen: impl Fn(Bci) -> bool) -> FixedBitSet {
+    let mut found = FixedBitSet::with_capacity(code.regs.len());
+    // The code is cut into stretches, at each block's start and at each chosen instruction.
+    let mut stretch: u32 = 0;
+    let mut written_in = vec![stretch; code.regs.len()];
     for block in flow.blocks() {
-        for inst in flow.insts(code, block) {
+        stretch += 1;
+        for (bci, inst) in flow.range(block).zip(flow.insts(code, block)) {
             inst.for_each_use(|reg| {
-                if written_in[reg.index()] != block {
-                    shared.insert(reg.index());
+                if written_in[reg.index()] != stretch {
+                    found.insert(reg.index());
                 }
             });
-            inst.defs().iter().for_each(|reg| written_in[reg.index()] = block);
+            stretch += u32::from(is_chosen(bci));
+            inst.defs().iter().for_each(|reg| written_in[reg.index()] = stretch);
         }
     }
-    shared
+    found
 }

@@ -35,24 +35,24 @@ impl Code {
 /// All targets are in range. An error comes with the instruction at fault.
 pub(crate) fn check(insts: &[Inst]) -> Result<(), (usize, &'static str)> {
     let is_catch = |bci: usize| matches!(insts.get(bci), Some(Inst::Catch(_)));
-    if is_catch(0) {
-        return Err((0, "a method cannot begin with a `catch`"));
-    }
     for (bci, inst) in insts.iter().enumerate() {
-        if inst.falls_through() && is_catch(bci + 1) {
-            return Err((bci + 1, "only an exception may lead to a `catch`, but the instruction above runs into it"));
+        if is_catch(bci) && bci == 0 {
+            return Err((bci, "a method cannot begin with a `catch`"));
         }
-        let Some(handler) = inst.handler() else {
-            if inst.targets().iter().any(|&target| is_catch(target as usize)) {
+        if is_catch(bci) && insts[bci - 1].falls_through() {
+            return Err((bci, "only an exception may lead to a `catch`, but the instruction above runs into it"));
+        }
+        for &target in inst.targets() {
+            let is_handler = inst.handler().is_some();
+            if !is_handler && is_catch(target as usize) {
                 return Err((bci, "only an exception may lead to a `catch`, but this branches to one"));
             }
-            continue;
-        };
-        if handler as usize <= bci {
-            return Err((bci, "a handler must stand below the instructions that name it"));
-        }
-        if !is_catch(handler as usize) {
-            return Err((bci, "a handler must begin with `catch`, `catch_ref`, `catch_all` or `catch_all_ref`"));
+            if is_handler && target as usize <= bci {
+                return Err((bci, "a handler must stand below the instructions that name it"));
+            }
+            if is_handler && !is_catch(target as usize) {
+                return Err((bci, "a handler must begin with `catch`, `catch_ref`, `catch_all` or `catch_all_ref`"));
+            }
         }
     }
     Ok(())

@@ -140,8 +140,8 @@ describe! { |scope|
         mnemonic: op.mnemonic(),
         effects: op.effects(),
         items: *items => op.names(),
-        results: *dst => op.has_result().then_some(Type::I32),
-        operands: args[..] => [Type::I32; 3][..op.operands()],
+        results: *dst => op.result_types()[..],
+        operands: args[..] => op.operand_types()[..],
         blanks: Builtin::ALL.iter().map(|&op| {
             let dst = op.has_result().then_some(Reg(0));
             Inst::Builtin { op, items: [0, 0], dst, args: vec![BLANK; op.operands()].into() }
@@ -214,6 +214,15 @@ describe! { |scope|
 
 const BLANK: Operand = Operand::Reg(Reg(0));
 
+/// Operands and results come with the types that they must have.
+pub(crate) enum Part<'a> {
+    Effects(Effects),
+    Item(Space, u32),
+    Results(&'a [Reg], &'a [Type]),
+    Operands(&'a [Operand], &'a [Type]),
+    Targets(&'a [Bci]),
+}
+
 /// What the types of an instruction's operands and results may depend on.
 pub(crate) struct Scope<'a> {
     pub declared: &'a Declarations,
@@ -223,8 +232,9 @@ pub(crate) struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    /// Any type will do for a register that does not exist, since the verifier refuses it anyway.
     fn type_of(&self, reg: Reg) -> Type {
-        self.regs[reg.index()]
+        self.regs.get(reg.index()).copied().unwrap_or(Type::I32)
     }
 }
 

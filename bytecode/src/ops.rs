@@ -4,8 +4,8 @@
 
 use crate::{Effects, Region, Space, Type};
 
-/// Hands the table to a macro. Rows are named after their WebAssembly operator. A mnemonic may stand in several
-/// rows: the operand's type selects among them.
+/// Hands the table to a macro. A row is named after its WebAssembly operator, if it has one. A mnemonic may stand in
+/// several rows: the operand's type selects among them.
 #[macro_export]
 macro_rules! with_instruction_table {
     ($consumer:ident) => {
@@ -144,6 +144,14 @@ macro_rules! operations {
                 COLUMN[self as usize]
             }
 
+            /// The row that has this name, such as `I32Add`.
+            pub const fn named(name: &str) -> Option<$op> {
+                $(if name.eq_ignore_ascii_case(stringify!($name)) {
+                    return Some($op::$name);
+                })*
+                None
+            }
+
             $(pub const fn $column(self) -> $ty {
                 const COLUMN: &[$ty] = &[$($value,)*];
                 COLUMN[self as usize]
@@ -192,6 +200,8 @@ macro_rules! define_operations {
             fn names() -> &'static [Space] { $(&[$(Space::$space),*]),* }
             fn operands() -> usize { $($operands),* }
             fn has_result() -> bool { $($results == 1),* }
+            fn operand_types() -> &'static [Type] { $(&[Type::I32; $operands]),* }
+            fn result_types() -> &'static [Type] { $(&[Type::I32; $results]),* }
             fn effects() -> Effects {
                 $(Effects { reads: Region::$reads, writes: Region::$writes, may_trap: $may_trap, ..Effects::NONE }),*
             }

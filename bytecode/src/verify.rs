@@ -1,7 +1,7 @@
 //! The verifier. Only it makes [`Verified`] code, and that type is what lets the interpreter and the compiler index
 //! registers, globals, tables and methods without checks.
 
-use crate::inst::Scope;
+use crate::inst::{Part, Scope};
 use crate::limits::{self, check};
 use crate::types::Commas;
 use crate::{
@@ -167,42 +167,52 @@ struct Verifier<'a> {
 
 impl Verifier<'_> {
     fn inst(&self, inst: &Inst) -> Checked {
-        self.numbers(inst)?;
-        self.types(inst)?;
+        inst.try_for_each_part(
+            &self.scope,
+            #[inline(always)]
+            |part| self.part(part),
+        )?;
         self.own_rules(inst)
     }
 
-    /// Checks that there is all that the types may depend on, and all that the instruction refers to.
-    fn numbers(&self, inst: &Inst) -> Checked {
+    /// It is inlined for each part of each shape, where most of it falls away.
+    #[inline(always)]
+    fn part(&self, part: Part) -> Checked {
         let declared = self.scope.declared;
-        let mut missing = None;
-        inst.for_each_item(|space, number| {
-            if number as usize >= declared.count(space) {
-                missing = Some((space, number));
+        match part {
+            Part::Effects(effects) if effects.uses_memory() && declared.memory.is_none() => {
+                Err("the program has no memory: declare one, as in `memory 1`".into())
             }
-        });
-        if let Some((space, number)) = missing {
-            return Err(format!("there is no {space} number {number}"));
+            Part::Item(space, number) if number as usize >= declared.count(space) => {
+                Err(format!("there is no {space} number {number}"))
+            }
+            Part::Targets(targets) if targets.iter().any(|&target| target as usize >= self.code.insts.len()) => {
+                Err("this branches past the last instruction".into())
+            }
+            Part::Effects(_) | Part::Item(..) | Part::Targets(_) => Ok(()),
+            Part::Results(dsts, types) if dsts.len() != types.len() => {
+                Err(format!("expected registers for the results ({}), found {}", Commas(types), dsts.len()))
+            }
+            Part::Results(dsts, types) => self.have_types(dsts.iter().map(|&dst| Operand::Reg(dst)), types),
+            Part::Operands(operands, types) if operands.len() != types.len() => {
+                Err(format!("expected the operands ({}), found {}", Commas(types), operands.len()))
+            }
+            Part::Operands(operands, types) => self.have_types(operands.iter().copied(), types),
         }
-        for &dst in inst.defs() {
-            self.type_of(dst)?;
-        }
-        for &target in inst.targets() {
-            require((target as usize) < self.code.insts.len(), "this branches past the last instruction")?;
-        }
-        let has_its_memory = declared.memory.is_some() || !inst.effects().uses_memory();
-        require(has_its_memory, "the program has no memory: declare one, as in `memory 1`")
     }
 
-    fn types(&self, inst: &Inst) -> Checked {
-        let mut checked = Ok(());
-        inst.for_each_typed(&self.scope, |operands, types| {
-            if let Err(problem) = self.reads_all(operands, types) {
-                checked = Err(problem);
+    #[inline(always)]
+    fn have_types(&self, operands: impl Iterator<Item = Operand>, types: &[Type]) -> Checked {
+        for (operand, &expected) in operands.zip(types) {
+            let found = match operand {
+                Operand::Reg(reg) => *item(self.scope.regs, reg.index(), "register")?,
+                Operand::Const(value) => value.ty(),
+            };
+            if found != expected {
+                return Err(format!("expected {expected}, found {found}"));
             }
-        });
-        checked?;
-        inst.with_result_types(&self.scope, |types| self.writes_all(inst.defs(), types))
+        }
+        Ok(())
     }
 
     /// The few rules that no description can state.
@@ -230,34 +240,5 @@ impl Verifier<'_> {
             require(!targets.is_empty(), "`br_table` needs a label")?;
         }
         Ok(())
-    }
-
-    fn type_of(&self, reg: Reg) -> Checked<Type> {
-        item(&self.code.regs, reg.index(), "register").copied()
-    }
-
-    #[inline]
-    fn reads(&self, operand: Operand, expected: Type) -> Checked {
-        let found = match operand {
-            Operand::Reg(reg) => self.type_of(reg)?,
-            Operand::Const(value) => value.ty(),
-        };
-        if found == expected { Ok(()) } else { Err(format!("expected {expected}, found {found}")) }
-    }
-
-    #[inline]
-    fn reads_all(&self, operands: &[Operand], types: &[Type]) -> Checked {
-        if operands.len() != types.len() {
-            return Err(format!("expected the operands ({}), found {}", Commas(types), operands.len()));
-        }
-        operands.iter().zip(types).try_for_each(|(&operand, &ty)| self.reads(operand, ty))
-    }
-
-    #[inline]
-    fn writes_all(&self, dsts: &[Reg], types: &[Type]) -> Checked {
-        if dsts.len() != types.len() {
-            return Err(format!("expected registers for the results ({}), found {}", Commas(types), dsts.len()));
-        }
-        dsts.iter().zip(types).try_for_each(|(&dst, &ty)| self.reads(Operand::Reg(dst), ty))
     }
 }

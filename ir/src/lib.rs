@@ -41,7 +41,7 @@ pub use entities::{Block, Inst, State, Table, Value};
 pub use graph::{BlockData, Edge, FrameState, Graph, InstData, Origin, Scope};
 pub use input::{Input, Oversized, Unit, least_size};
 pub use method::Method;
-pub use op::{Effects, ExitReason, Op, Probe};
+pub use op::{ExitReason, Op, Probe};
 pub use options::Options;
 pub use passes::PASSES;
 pub use pipeline::{BUILD, optimise};

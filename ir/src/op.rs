@@ -1,11 +1,13 @@
-//! What an instruction can do. Arithmetic, loads and stores are the rows of the bytecode's instruction table.
+//! What an instruction can do, and one description of each operation. Arithmetic, loads and stores are the rows of the
+//! bytecode's instruction table.
 
 use reprise_bytecode::{
-    BinaryOp, Builtin, Declarations, GlobalId, LoadOp, MethodId, Reg, SignatureId, StoreOp, TableId, TagId, Type,
-    UnaryOp, VectorOp,
+    BinaryOp, Builtin, Callee, Catch, Code, Declarations, Effects, GlobalId, Inst, LoadOp, MethodId, Reg, Region,
+    SignatureId, Space, StoreOp, TableId, TagId, Type, UnaryOp, VectorOp,
 };
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
+use std::ops::RangeInclusive;
 
 /// Each comment begins with the arguments.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -105,100 +107,151 @@ pub enum ExitReason {
     TailCall,
 }
 
-/// What an instruction does beside giving its results.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Effects {
-    /// Its results depend on more than its arguments: on memory, a global or a table.
-    pub reads: bool,
-    /// It changes something, or passes control elsewhere.
-    pub writes: bool,
-    pub may_trap: bool,
-}
-
-impl Effects {
-    pub const NONE: Effects = Effects { reads: false, writes: false, may_trap: false };
-    const ANY: Effects = Effects { reads: true, writes: true, may_trap: true };
-}
-
 pub type Types = SmallVec<[Type; 8]>;
 
-impl Op {
-    pub fn effects(self) -> Effects {
-        match self {
-            Op::Unary(op) => Effects { may_trap: op.can_trap(), ..Effects::NONE },
-            Op::Binary(op) => Effects { may_trap: op.can_trap(), ..Effects::NONE },
-            Op::Vector(_) | Op::Select(_) | Op::Opaque(_) | Op::Ref(_) => Effects::NONE,
-            Op::GlobalGet(_) | Op::OsrGet { .. } | Op::SlotGet { .. } => Effects { reads: true, ..Effects::NONE },
-            Op::GlobalSet(_) | Op::SlotSet { .. } => Effects { writes: true, ..Effects::NONE },
-            Op::Load { .. } | Op::TableEntry(_) => Effects { reads: true, writes: false, may_trap: true },
-            Op::Store { .. } => Effects { reads: false, writes: true, may_trap: true },
-            Op::Builtin { .. } | Op::Call(_) | Op::CallRef(_) | Op::Probe(_) => Effects::ANY,
-            Op::Throw(_) | Op::Catch { .. } | Op::TailCall(_) | Op::TailCallRef(_) => Effects::ANY,
-            Op::Jump | Op::Branch { .. } | Op::Switch | Op::IfThrew => Effects { writes: true, ..Effects::NONE },
-            Op::Return | Op::Deopt { .. } | Op::Unreachable => Effects::ANY,
+/// Makes a method of `Op` from each column of the descriptions.
+macro_rules! describe {
+    (|$declared:ident, $root:ident| $(
+        $op:pat => $mnemonic:expr, $arguments:expr => $results:expr, $effects:expr
+        $(, items: $items:expr)? $(, offset: $offset:expr)? $(, edges: $edges:expr)?;
+    )*) => {
+        #[allow(unused_variables)]
+        impl Op {
+            pub fn mnemonic(self) -> &'static str {
+                match self { $($op => $mnemonic,)* }
+            }
+
+            /// In a body of the method `root`.
+            pub fn argument_types(self, $declared: &Declarations, $root: MethodId) -> Types {
+                match self { $($op => Types::from_slice(&$arguments),)* }
+            }
+
+            pub fn result_types(self, $declared: &Declarations) -> Types {
+                match self { $($op => Types::from_slice(&$results),)* }
+            }
+
+            /// Unless [`Op::IfThrew`] follows one that may throw, its exceptions leave the body.
+            pub fn effects(self) -> Effects {
+                match self { $($op => $effects,)* }
+            }
+
+            /// The methods, globals, tables and so on that it names.
+            pub fn items(self) -> Vec<(Space, u32)> {
+                match self { $($op => std::iter::empty()$(.chain($items))?.collect(),)* }
+            }
+
+            /// If its first argument is an address: the constant that is added to that.
+            pub fn offset(self) -> Option<u32> {
+                match self { $($op => None$(.or(Some($offset)))?,)* }
+            }
+
+            /// If it ends a block: how many edges that may have.
+            #[inline]
+            pub fn edges(self) -> Option<RangeInclusive<usize>> {
+                match self { $($op => None$(.or(Some($edges)))?,)* }
+            }
         }
+    };
+}
+
+const I32: Type = Type::I32;
+const PURE: Effects = Effects::NONE;
+const COUNT: Effects = Effects::writing(Region::Runtime);
+/// The runtime, or a hook, may do anything but call back.
+const REPORT: Effects = Effects { may_throw: false, may_call: false, ..Effects::CALL };
+
+// operation => mnemonic, types of the arguments => types of the results, effects
+describe! { |declared, root|
+    Op::Unary(op) => op.mnemonic(), [op.operand()] => [op.result()], PURE.trapping_if(op.can_trap());
+    Op::Binary(op) => op.mnemonic(), [op.operand(); 2] => [op.result()], PURE.trapping_if(op.can_trap());
+    Op::Vector(op) => op.mnemonic(), op.operand_types().collect::<Types>() => [op.result().ty()], PURE;
+    Op::Select(ty) => "select", [I32, ty, ty] => [ty], PURE;
+    Op::Opaque(ty) => "opaque", [ty] => [ty], PURE;
+    Op::Load { op, offset } => op.mnemonic(), [I32] => [op.ty()], Effects::LOAD, offset: offset;
+    Op::Store { op, offset } => op.mnemonic(), [I32, op.ty()] => [], Effects::STORE, offset: offset;
+    Op::GlobalGet(id) => "global.get", [] => [declared.global_type(id)], Effects::reading(Region::Global(id)),
+        items: [(Space::Global, id.0)];
+    Op::GlobalSet(id) => "global.set", [declared.global_type(id)] => [], Effects::writing(Region::Global(id)),
+        items: [(Space::Global, id.0)];
+    Op::Ref(method) => "ref", [] => [I32], PURE,
+        items: [(Space::Method, method.0)];
+    Op::Builtin { op, items } => op.mnemonic(), op.operand_types() => op.result_types(), op.effects(),
+        items: op.names().iter().copied().zip(items);
+    Op::Call(id) => "call", declared.signature(id).params => declared.signature(id).results, Effects::CALL,
+        items: [(Space::Method, id.0)];
+    Op::TableEntry(table) => "table.entry", [I32] => [I32], Effects::reading(Region::Tables).trapping_if(true),
+        items: [(Space::Table, table.0)];
+    Op::CallRef(id) => "call_ref",
+        reference_and_params(declared, id) => declared.signatures[id.index()].results, Effects::CALL;
+    Op::Throw(tag) => if tag.is_some() { "throw" } else { "throw_ref" },
+        declared.thrown_types(tag) => [], Effects::THROW,
+        items: tag.map(|tag| (Space::Tag, tag.0));
+    Op::Catch { tag, gives_reference } => Catch::mnemonic(tag, gives_reference),
+        [] => declared.caught_types(tag, gives_reference), Catch::effects(tag),
+        items: tag.map(|tag| (Space::Tag, tag.0));
+    Op::OsrGet { reg, ty } => "osr.get", [] => [ty], Effects::reading(Region::Slot(reg));
+    Op::SlotGet { reg, ty } => "slot.get", [] => [ty], Effects::reading(Region::Slot(reg));
+    Op::SlotSet { reg, ty } => "slot.set", [ty] => [], Effects::writing(Region::Slot(reg));
+
+    Op::Probe(Probe::Enter { method, .. }) => "report.enter", declared.signature(method).params => [], REPORT,
+        items: [(Space::Method, method.0)];
+    Op::Probe(Probe::Exit { method, .. }) => "report.exit", declared.signature(method).results => [], REPORT,
+        items: [(Space::Method, method.0)];
+    Op::Probe(Probe::Replaced { method, .. }) => "report.tail_call", [] => [], REPORT,
+        items: [(Space::Method, method.0)];
+    Op::Probe(Probe::CountOperations(_)) => "count.operations", [] => [], COUNT;
+    Op::Probe(Probe::StressDue { .. }) => "stress.due", [] => [I32], COUNT;
+    Op::Probe(Probe::Crash(_)) => "injected.crash", [] => [], REPORT;
+
+    Op::Jump => "br", [] => [], PURE, edges: 1..=1;
+    Op::Branch { when } => if when { "br_if" } else { "br_unless" }, [I32] => [], PURE, edges: 2..=2;
+    Op::Switch => "br_table", [I32] => [], PURE, edges: 1..=usize::MAX;
+    Op::IfThrew => "br_if_threw", [] => [], Effects::reading(Region::Runtime), edges: 2..=2;
+    Op::Return => "ret", declared.signature(root).results => [], Effects::RETURN, edges: 0..=0;
+    Op::TailCall(id) => "return_call", declared.signature(id).params => [], Effects::TAIL_CALL,
+        items: [(Space::Method, id.0)], edges: 0..=0;
+    Op::TailCallRef(id) => "return_call_ref", reference_and_params(declared, id) => [], Effects::TAIL_CALL,
+        edges: 0..=0;
+    Op::Deopt { .. } => "deopt", [] => [], Effects::TAIL_CALL, edges: 0..=0;
+    Op::Unreachable => "unreachable", [] => [], Effects::TRAP, edges: 0..=0;
+}
+
+fn reference_and_params(declared: &Declarations, signature: SignatureId) -> Types {
+    let mut types = Types::from_slice(&declared.signatures[signature.index()].params);
+    types.insert(0, I32);
+    types
+}
+
+impl Op {
+    /// What does the work of an instruction of `code`. A move needs nothing. Any call counts as an ordinary one here.
+    pub(crate) fn of(inst: &Inst, code: &Code) -> Option<Op> {
+        Some(match *inst {
+            Inst::Move { .. } => return None,
+            Inst::Unary { op, .. } => Op::Unary(op),
+            Inst::Binary { op, .. } => Op::Binary(op),
+            Inst::Vector { op, .. } => Op::Vector(op),
+            Inst::Select { dst, .. } => Op::Select(code.regs[dst.index()]),
+            Inst::Load { op, offset, .. } => Op::Load { op, offset },
+            Inst::Store { op, offset, .. } => Op::Store { op, offset },
+            Inst::GlobalGet { global, .. } => Op::GlobalGet(global),
+            Inst::GlobalSet { global, .. } => Op::GlobalSet(global),
+            Inst::Ref { method, .. } => Op::Ref(method),
+            Inst::Builtin { op, items, .. } => Op::Builtin { op, items },
+            Inst::Call(ref call) => match call.callee {
+                Callee::Direct(method) => Op::Call(method),
+                Callee::Indirect { signature, .. } => Op::CallRef(signature),
+            },
+            Inst::Throw(ref throw) => Op::Throw(throw.tag),
+            Inst::Catch(ref catch) => Op::Catch { tag: catch.tag, gives_reference: catch.gives_reference },
+            Inst::Br { .. } => Op::Jump,
+            Inst::BrIf { when, .. } => Op::Branch { when },
+            Inst::BrTable { .. } => Op::Switch,
+            Inst::Ret { .. } => Op::Return,
+            Inst::Unreachable => Op::Unreachable,
+        })
     }
 
     pub fn ends_block(self) -> bool {
-        let branches = matches!(self, Op::Jump | Op::Branch { .. } | Op::Switch | Op::IfThrew);
-        let leaves = matches!(self, Op::Return | Op::TailCall(_) | Op::TailCallRef(_) | Op::Deopt { .. });
-        branches || leaves || self == Op::Unreachable
-    }
-
-    /// Whether an exception can come out of it. Unless [`Op::IfThrew`] follows, that leaves the body.
-    pub fn may_throw(self) -> bool {
-        matches!(self, Op::Call(_) | Op::CallRef(_) | Op::Throw(_) | Op::Catch { tag: Some(_), .. })
-    }
-
-    /// The types of its arguments, in a body of the method `root`.
-    pub fn argument_types(self, declared: &Declarations, root: MethodId) -> Types {
-        match self {
-            Op::Unary(op) => smallvec![op.operand()],
-            Op::Binary(op) => smallvec![op.operand(), op.operand()],
-            Op::Vector(op) => op.operand_types().collect(),
-            Op::Select(ty) => smallvec![Type::I32, ty, ty],
-            Op::Store { op, .. } => smallvec![Type::I32, op.ty()],
-            Op::GlobalSet(global) => smallvec![declared.globals[global.index()].initial.ty()],
-            Op::Builtin { op, .. } => smallvec![Type::I32; op.operands()],
-            Op::Opaque(ty) | Op::SlotSet { ty, .. } => smallvec![ty],
-            Op::Throw(tag) => Types::from_slice(declared.thrown_types(tag)),
-            Op::CallRef(signature) | Op::TailCallRef(signature) => {
-                let mut types = Types::from_slice(&declared.signatures[signature.index()].params);
-                types.insert(0, Type::I32);
-                types
-            }
-            Op::Call(method) | Op::TailCall(method) | Op::Probe(Probe::Enter { method, .. }) => {
-                Types::from_slice(&declared.signature(method).params)
-            }
-            Op::Probe(Probe::Exit { method, .. }) => Types::from_slice(&declared.signature(method).results),
-            Op::Return => Types::from_slice(&declared.signature(root).results),
-            Op::Load { .. } | Op::TableEntry(_) | Op::Branch { .. } | Op::Switch => smallvec![Type::I32],
-            Op::Probe(Probe::CountOperations(_)) => Types::new(),
-            Op::Probe(Probe::StressDue { .. } | Probe::Crash(_)) => Types::new(),
-            Op::GlobalGet(_) | Op::Ref(_) | Op::OsrGet { .. } | Op::SlotGet { .. } => Types::new(),
-            Op::Catch { .. } | Op::Probe(Probe::Replaced { .. }) => Types::new(),
-            Op::Jump | Op::IfThrew | Op::Deopt { .. } | Op::Unreachable => Types::new(),
-        }
-    }
-
-    pub fn result_types(self, declared: &Declarations) -> Types {
-        match self {
-            Op::Unary(op) => smallvec![op.result()],
-            Op::Binary(op) => smallvec![op.result()],
-            Op::Vector(op) => smallvec![op.result().ty()],
-            Op::Load { op, .. } => smallvec![op.ty()],
-            Op::Select(ty) | Op::Opaque(ty) | Op::OsrGet { ty, .. } | Op::SlotGet { ty, .. } => smallvec![ty],
-            Op::GlobalGet(global) => smallvec![declared.globals[global.index()].initial.ty()],
-            Op::Ref(_) | Op::TableEntry(_) | Op::Probe(Probe::StressDue { .. }) => smallvec![Type::I32],
-            Op::Builtin { op, .. } if op.has_result() => smallvec![Type::I32],
-            Op::Call(method) => Types::from_slice(&declared.signature(method).results),
-            Op::CallRef(signature) => Types::from_slice(&declared.signatures[signature.index()].results),
-            Op::Catch { tag, gives_reference } => declared.caught_types(tag, gives_reference).into(),
-            Op::Throw(_) | Op::IfThrew | Op::TailCall(_) | Op::TailCallRef(_) => Types::new(),
-            Op::Builtin { .. } | Op::Store { .. } | Op::GlobalSet(_) | Op::SlotSet { .. } | Op::Probe(_) => {
-                Types::new()
-            }
-            Op::Jump | Op::Branch { .. } | Op::Switch | Op::Return | Op::Deopt { .. } | Op::Unreachable => Types::new(),
-        }
+        self.edges().is_some()
     }
 }

@@ -13,7 +13,8 @@
 use crate::entities::{Block, Inst, State, Value};
 use crate::graph::{Edge, FrameState, Graph};
 use crate::op::{Op, Probe};
-use reprise_bytecode::{Immediate, MethodId, Reg, VectorOp, printable};
+use reprise_bytecode::text::show_address;
+use reprise_bytecode::{Immediate, MethodId, Reg, Space, printable};
 use std::fmt::{self, Display, Formatter, from_fn};
 
 impl Display for Graph {
@@ -64,8 +65,8 @@ pub fn inst(graph: &Graph, inst: Inst) -> impl Display {
         if graph.results(inst).len() > 0 {
             write!(f, "{} = ", commas(graph.results(inst).map(|result| value(graph, result))))?;
         }
-        let (mnemonic, operands) = words(graph, inst);
-        f.write_str(mnemonic)?;
+        f.write_str(graph[inst].op.mnemonic())?;
+        let operands = operands(graph, inst);
         if !operands.is_empty() {
             write!(f, " {}", operands.join(", "))?;
         }
@@ -73,81 +74,47 @@ pub fn inst(graph: &Graph, inst: Inst) -> impl Display {
     })
 }
 
-/// An instruction's mnemonic, and what stands after it with commas between.
-fn words(graph: &Graph, inst: Inst) -> (&'static str, Vec<String>) {
-    let declared = &graph.declarations;
-    let root = graph.root().id();
-    let args: Vec<String> = graph.args(inst).iter().map(|&arg| value(graph, arg).to_string()).collect();
-    let named = |name: &str| [&[printable(name)], &args[..]].concat();
-    let addressed = |offset: u32| {
-        let mut operands = args.clone();
-        if let Some(base) = operands.first_mut() {
-            *base = if offset == 0 { format!("[{base}]") } else { format!("[{base} + {offset}]") };
+/// What stands after the mnemonic, with commas between: mostly the items, the arguments and the edges.
+fn operands(graph: &Graph, inst: Inst) -> Vec<String> {
+    let op = graph[inst].op;
+    let mut names: Vec<String> = op.items().into_iter().map(|(space, number)| item(graph, space, number)).collect();
+    let mut args: Vec<String> = graph.args(inst).iter().map(|&arg| value(graph, arg).to_string()).collect();
+    if let (Some(offset), Some(base)) = (op.offset(), args.first_mut()) {
+        *base = show_address(base.clone(), offset).to_string();
+    }
+    if op.ends_block() {
+        args.extend(graph.edges(graph.block_of(inst)).iter().map(|each| edge(graph, each)));
+    }
+    match op {
+        Op::Call(_) | Op::TailCall(_) => return vec![format!("{}({})", names[0], args.join(", "))],
+        // The two halves of a literal are shown as one vector.
+        Op::Vector(op) if op.immediate() == Immediate::Literal => {
+            if let Some(literal) = graph.immediate(inst, op) {
+                args.truncate(op.inputs().len());
+                args.push(op.show_literal(literal));
+            }
         }
-        operands
-    };
-    let with_edges = || {
-        let edges = graph.edges(graph.block_of(inst)).iter().map(|each| edge(graph, each));
-        args.iter().cloned().chain(edges).collect()
-    };
-    match graph[inst].op {
-        Op::Unary(op) => (op.mnemonic(), args),
-        Op::Binary(op) => (op.mnemonic(), args),
-        Op::Vector(op) => (op.mnemonic(), vector_operands(graph, inst, op, args)),
-        Op::Select(_) => ("select", args),
-        Op::Opaque(_) => ("opaque", args),
-        Op::Load { op, offset } => (op.mnemonic(), addressed(offset)),
-        Op::Store { op, offset } => (op.mnemonic(), addressed(offset)),
-        Op::GlobalGet(global) => ("global.get", named(&declared.globals[global.index()].name)),
-        Op::GlobalSet(global) => ("global.set", named(&declared.globals[global.index()].name)),
-        Op::Ref(target) => ("ref", named(&method(graph, target))),
-        Op::Builtin { op, items } => {
-            let names = op.names().iter().zip(items).map(|(&space, item)| declared.item_name(space, item));
-            (op.mnemonic(), names.map(|name| printable(&name)).chain(args).collect())
+        Op::OsrGet { reg, .. } | Op::SlotGet { reg, .. } | Op::SlotSet { reg, .. } => {
+            names.push(register(graph, graph.root().id(), reg));
         }
-        Op::Call(callee) => ("call", vec![format!("{}({})", method(graph, callee), args.join(", "))]),
-        Op::TableEntry(table) => ("table.entry", named(&declared.tables[table.index()].name)),
-        Op::CallRef(_) => ("call_ref", args),
-        Op::Throw(Some(tag)) => ("throw", named(&declared.tags[tag.index()].name)),
-        Op::Throw(None) => ("throw_ref", args),
-        Op::Catch { tag: Some(tag), gives_reference } => {
-            (if gives_reference { "catch_ref" } else { "catch" }, named(&declared.tags[tag.index()].name))
+        Op::Probe(Probe::CountOperations(number) | Probe::StressDue { period: number }) => {
+            names.push(number.to_string());
         }
-        Op::Catch { tag: None, gives_reference } => (if gives_reference { "catch_all_ref" } else { "catch_all" }, args),
-        Op::OsrGet { reg, .. } => ("osr.get", named(&register(graph, root, reg))),
-        Op::SlotGet { reg, .. } => ("slot.get", named(&register(graph, root, reg))),
-        Op::SlotSet { reg, .. } => ("slot.set", named(&register(graph, root, reg))),
-        Op::Probe(Probe::Enter { method: entered, .. }) => ("report.enter", named(&method(graph, entered))),
-        Op::Probe(Probe::Exit { method: left, .. }) => ("report.exit", named(&method(graph, left))),
-        Op::Probe(Probe::Replaced { method: left, .. }) => ("report.tail_call", named(&method(graph, left))),
-        Op::Probe(Probe::CountOperations(count)) => ("count.operations", named(&count.to_string())),
-        Op::Probe(Probe::StressDue { period }) => ("stress.due", named(&period.to_string())),
-        Op::Probe(Probe::Crash(_)) => ("injected.crash", args),
-        Op::Jump => ("br", with_edges()),
-        Op::Branch { when: true } => ("br_if", with_edges()),
-        Op::Branch { when: false } => ("br_unless", with_edges()),
-        Op::Switch => ("br_table", with_edges()),
-        Op::IfThrew => ("br_if_threw", with_edges()),
-        Op::Return => ("ret", args),
-        Op::TailCall(callee) => ("return_call", vec![format!("{}({})", method(graph, callee), args.join(", "))]),
-        Op::TailCallRef(_) => ("return_call_ref", args),
         Op::Deopt { reason, .. } => {
             let frames = graph[inst].state.map(|each| state(graph, each)).unwrap_or_default();
-            ("deopt", vec![format!("{reason} [{frames}]")])
+            names.push(format!("{reason} [{frames}]"));
         }
-        Op::Unreachable => ("unreachable", args),
+        // Its description has said it all.
+        _ => {}
     }
+    [names, args].concat()
 }
 
-/// The two halves of a literal are shown as one vector.
-fn vector_operands(graph: &Graph, inst: Inst, op: VectorOp, mut operands: Vec<String>) -> Vec<String> {
-    if op.immediate() == Immediate::Literal
-        && let Some(literal) = graph.immediate(inst, op)
-    {
-        operands.truncate(op.inputs().len());
-        operands.push(op.show_literal(literal));
+fn item(graph: &Graph, space: Space, number: u32) -> String {
+    if space == Space::Method {
+        return method(graph, MethodId(number));
     }
-    operands
+    printable(&graph.declarations.item_name(space, number))
 }
 
 fn edge(graph: &Graph, edge: &Edge) -> String {

@@ -74,13 +74,7 @@ impl Verifier<'_> {
     fn edges(&self, block: Block) -> Checked {
         let graph = self.graph;
         let edges = graph.edges(block);
-        let count_fits = match graph[graph.last(block)].op {
-            Op::Jump => edges.len() == 1,
-            Op::Branch { .. } | Op::IfThrew => edges.len() == 2,
-            Op::Switch => !edges.is_empty(),
-            _ => edges.is_empty(),
-        };
-        if !count_fits {
+        if !graph[graph.last(block)].op.edges().is_some_and(|count| count.contains(&edges.len())) {
             return Err(format!("its last instruction cannot have {} edges", edges.len()));
         }
         if graph[graph.last(block)].op == Op::IfThrew {
@@ -98,7 +92,8 @@ impl Verifier<'_> {
 
     fn handler(&self, block: Block) -> Checked {
         let graph = self.graph;
-        let thrower = graph.insts_in(block).find(|&inst| graph[inst].op.may_throw() && graph.handler(inst).is_some());
+        let thrower =
+            graph.insts_in(block).find(|&inst| graph[inst].op.effects().may_throw && graph.handler(inst).is_some());
         let Some(thrower) = thrower else {
             return Err("`br_if_threw` does not come straight after an instruction that can throw".into());
         };

@@ -13,6 +13,7 @@ mod embedded_dumps;
 mod embedding;
 mod exceptions;
 mod host_panic;
+mod instructions;
 mod interpreter;
 mod jit_server;
 mod languages;

@@ -3,12 +3,13 @@
 use super::items::{Names, Parser};
 use super::lexer::{Kind, Line, Token};
 use super::{literal, profile, vector};
-use crate::inst::Scope;
+use crate::inst::{Part, Scope};
 use crate::types::Commas;
 use crate::{
     Bci, BinaryOp, Call, CallKind, Callee, Code, Error, Immediate, Inst, MethodId, Operand, Reg, TableId, Type,
     UnaryOp, VectorOp, suggestion,
 };
+use std::convert::Infallible;
 
 pub(super) struct Body<'p, 'a> {
     pub file: &'p mut Parser<'a>,
@@ -137,10 +138,7 @@ impl<'p, 'a> Body<'p, 'a> {
         for ((space, number), &name) in inst.items_mut().into_iter().zip(names) {
             *number = self.file.item(space, name)?;
         }
-        let scope = Scope { declared: &self.file.declared, regs: &self.code.regs, results: &self.results };
-        let result_types = inst.with_result_types(&scope, <[Type]>::to_vec);
-        let mut types = Vec::new();
-        inst.for_each_typed(&scope, |_, more| types.extend_from_slice(more));
+        let (types, result_types) = self.types_of(&inst);
         for ((operand, &value), ty) in inst.operands_mut().into_iter().zip(values).zip(types) {
             *operand = self.operand(value, ty)?;
         }
@@ -151,6 +149,22 @@ impl<'p, 'a> Body<'p, 'a> {
             inst.defs_mut().copy_from_slice(&self.assign(word, dsts, &result_types)?);
         }
         Ok(inst)
+    }
+
+    /// The types that its operands must have, and those of its results.
+    fn types_of(&self, inst: &Inst) -> (Vec<Type>, Vec<Type>) {
+        let scope = Scope { declared: &self.file.declared, regs: &self.code.regs, results: &self.results };
+        let mut operands = Vec::new();
+        let mut results = Vec::new();
+        let Ok(()) = inst.try_for_each_part::<Infallible>(&scope, |part| {
+            match part {
+                Part::Operands(_, types) => operands.extend(types),
+                Part::Results(_, types) => results.extend(types),
+                Part::Effects(_) | Part::Item(..) | Part::Targets(_) => {}
+            }
+            Ok(())
+        });
+        (operands, results)
     }
 
     /// A unary, binary or vector operation.

@@ -15,7 +15,7 @@
 //! [`crate::tidy`] removes those that the loop turns out not to change.
 
 mod leaving;
-mod liveness;
+mod live_lists;
 mod registers;
 
 pub use registers::Registers;
@@ -212,64 +212,45 @@ impl<'a> Builder<'a> {
     }
 
     fn inst(&mut self, inst: &bytecode::Inst) {
-        use bytecode::Inst as Bytecode;
         let mut args = Values::new();
         inst.for_each_operand(|operand| args.push(self.value(operand)));
-        let results = inst.defs();
-        match *inst {
-            Bytecode::Move { dst, .. } => self.assign(dst, args[0]),
-            Bytecode::Unary { op, .. } => self.emit_to(results, Op::Unary(op), &args),
-            Bytecode::Binary { op, .. } => self.emit_to(results, Op::Binary(op), &args),
-            Bytecode::Vector { op, .. } => self.emit_to(results, Op::Vector(op), &args),
-            Bytecode::Select { .. } => self.emit_to(results, Op::Select(self.graph.type_of(args[1])), &args),
-            Bytecode::Load { op, offset, .. } => self.emit_to(results, Op::Load { op, offset }, &args),
-            Bytecode::Store { op, offset, .. } => self.emit_to(results, Op::Store { op, offset }, &args),
-            Bytecode::GlobalGet { global, .. } => self.emit_to(results, Op::GlobalGet(global), &args),
-            Bytecode::GlobalSet { global, .. } => self.emit_to(results, Op::GlobalSet(global), &args),
-            Bytecode::Ref { method, .. } => self.emit_to(results, Op::Ref(method), &args),
-            Bytecode::Builtin { op, items, .. } => self.emit_to(results, Op::Builtin { op, items }, &args),
-            Bytecode::Call(ref call) if call.is_tail() => self.tail_call(call, args),
-            Bytecode::Call(ref call) => {
-                let call = self.call(call, args);
+        let Some(op) = Op::of(inst, &self.method.unit.code) else {
+            return self.assign(inst.defs()[0], args[0]);
+        };
+        match inst {
+            bytecode::Inst::Call(call) if call.is_tail() => self.tail_call(call, op, args),
+            bytecode::Inst::Call(call) => {
+                let call = self.call(call, op, args);
                 self.finish_throwing(inst, call);
             }
-            Bytecode::Throw(ref throw) => {
-                let throw = self.emit(Op::Throw(throw.tag), &args);
-                self.finish_throwing(inst, throw);
+            _ if op.effects().may_throw => {
+                let thrower = self.emit(op, &args);
+                self.finish_throwing(inst, thrower);
             }
-            Bytecode::Catch(ref catch) => {
-                let catch = self.emit(Op::Catch { tag: catch.tag, gives_reference: catch.gives_reference }, &args);
-                self.finish_throwing(inst, catch);
-            }
-            Bytecode::Br { .. } => self.end(Op::Jump, &args),
-            Bytecode::BrIf { when, .. } => self.end(Op::Branch { when }, &args),
-            Bytecode::BrTable { .. } => {
-                self.end(Op::Switch, &args);
-                let switch = self.graph.last(self.block);
-                self.graph[switch].state = self.state_before();
-            }
-            Bytecode::Ret { .. } => {
-                if self.reports {
-                    let unit = &self.method.unit;
-                    self.emit(Op::Probe(Probe::Exit { method: unit.method, traced: unit.traced }), &args);
-                }
-                self.end(Op::Return, &args);
-            }
-            Bytecode::Unreachable => self.end(Op::Unreachable, &args),
+            _ if op.ends_block() => self.terminator(op, &args),
+            _ => self.emit_to(inst.defs(), op, &args),
+        }
+    }
+
+    fn terminator(&mut self, op: Op, args: &[Value]) {
+        if op == Op::Return && self.reports {
+            let unit = &self.method.unit;
+            self.emit(Op::Probe(Probe::Exit { method: unit.method, traced: unit.traced }), args);
+        }
+        self.end(op, args);
+        if op == Op::Switch {
+            let switch = self.graph.last(self.block);
+            self.graph[switch].state = self.state_before();
         }
     }
 
     /// The first argument of an indirect call is its index in the table.
-    fn call(&mut self, call: &Call, mut args: Values) -> Inst {
-        let op = match call.callee {
-            Callee::Direct(method) => Op::Call(method),
-            Callee::Indirect { table, signature, .. } => {
-                let entry = self.emit(Op::TableEntry(table), &args[..1]);
-                self.graph[entry].state = self.state_before();
-                args[0] = self.graph.result(entry);
-                Op::CallRef(signature)
-            }
-        };
+    fn call(&mut self, call: &Call, op: Op, mut args: Values) -> Inst {
+        if let Callee::Indirect { table, .. } = call.callee {
+            let entry = self.emit(Op::TableEntry(table), &args[..1]);
+            self.graph[entry].state = self.state_before();
+            args[0] = self.graph.result(entry);
+        }
         let inst = self.emit(op, &args);
         if let Registers::InValues(liveness) = self.registers {
             self.graph[inst].state = self.state(liveness.across(self.bci));

@@ -5,7 +5,7 @@
 //! *frugally*. Its registers stay in its stack frame between blocks, and nothing is optimised. That takes time in
 //! proportion to the method's size.
 
-use super::liveness::Liveness;
+use super::live_lists::LiveLists;
 use crate::decision::Verdict;
 use crate::method::Method;
 use crate::options::Options;
@@ -14,7 +14,7 @@ use reprise_bytecode::{Bci, Block, Reg, shared_registers};
 
 pub enum Registers {
     /// Each is an SSA value.
-    InValues(Liveness),
+    InValues(LiveLists),
     /// Those that are marked have a slot in the stack frame.
     Frugal { in_slot: Vec<bool>, objection: Verdict },
 }
@@ -36,7 +36,7 @@ impl Registers {
             return Registers::frugal(method, objection);
         }
         let budget = options.live_budget(&method.unit.code);
-        match Liveness::new(method, &order, budget) {
+        match LiveLists::new(method, &order, budget) {
             Some(liveness) => Registers::InValues(liveness),
             None => {
                 Registers::frugal(method, Verdict::no("too-many-live").option("frugal-live").fact("budget", budget))
@@ -46,7 +46,7 @@ impl Registers {
 
     /// For a callee. The limit on its size is a limit on its cost.
     pub fn in_values(method: &Method) -> Registers {
-        let liveness = Liveness::new(method, &block_order(method, 0), u64::MAX);
+        let liveness = LiveLists::new(method, &block_order(method, 0), u64::MAX);
         Registers::InValues(liveness.expect("no method spends that budget"))
     }
 

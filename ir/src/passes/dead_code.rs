@@ -61,8 +61,7 @@ fn drop_unused_states(graph: &mut Graph, cx: &mut Context, insts: &[Inst]) {
 }
 
 fn must_run(graph: &Graph, inst: Inst) -> bool {
-    let effects = graph[inst].op.effects();
-    effects.writes || effects.may_trap
+    graph[inst].op.ends_block() || graph[inst].op.effects().must_run()
 }
 
 /// A value is needed if an instruction that must run uses it, or a frame state, or whatever makes a needed value.

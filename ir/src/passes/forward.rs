@@ -9,7 +9,7 @@ use crate::decision::Verdict;
 use crate::entities::{Block, Inst, Table, Value};
 use crate::graph::Graph;
 use crate::op::Op;
-use reprise_bytecode::{GlobalId, LoadOp, StoreOp};
+use reprise_bytecode::{GlobalId, LoadOp, Region, StoreOp};
 
 pub const PASS: Pass = Pass {
     name: "forward",
@@ -25,6 +25,15 @@ const MOST_KNOWN: usize = 16;
 enum Place {
     Global(GlobalId),
     Memory { address: Value, offset: u32, op: LoadOp },
+}
+
+impl Place {
+    fn region(self) -> Region {
+        match self {
+            Place::Global(global) => Region::Global(global),
+            Place::Memory { .. } => Region::Memory,
+        }
+    }
 }
 
 /// Reading `place` would give `value`.
@@ -64,18 +73,24 @@ fn visit(graph: &mut Graph, cx: &mut Context, inst: Inst, known: &mut Vec<Known>
             if known.contains(&fact) && cx.decide("drop-store", graph[inst].site, Verdict::yes("already-there")) {
                 graph.remove(inst);
             }
-            known.retain(|old| old.place != fact.place);
+            forget_what_may_change(graph, inst, known);
             remember(known, fact);
         }
         Op::Store { op, offset } => {
             let args = graph.args(inst);
-            known.retain(|fact| !may_change(fact.place, args[0], offset, op));
+            forget_what_may_change(graph, inst, known);
             if let Some(op) = load_that_reads_back(op) {
                 remember(known, Known { place: Place::Memory { address: args[0], offset, op }, value: args[1] });
             }
         }
-        op if op.effects().writes && !op.ends_block() => known.clear(),
-        _ => {}
+        _ => forget_what_may_change(graph, inst, known),
+    }
+}
+
+fn forget_what_may_change(graph: &Graph, inst: Inst, known: &mut Vec<Known>) {
+    let effects = graph[inst].op.effects();
+    if effects.may_change(Region::Everything) {
+        known.retain(|fact| !effects.may_change(fact.place.region()) || stores_beside(graph, inst, fact.place));
     }
 }
 
@@ -99,12 +114,13 @@ fn remember(known: &mut Vec<Known>, fact: Known) {
 }
 
 /// Two different addresses may still be equal when the program runs. Only offsets from one address can be told apart.
-fn may_change(place: Place, stored_address: Value, stored_offset: u32, store: StoreOp) -> bool {
+fn stores_beside(graph: &Graph, inst: Inst, place: Place) -> bool {
+    let Op::Store { op: store, offset: stored_offset } = graph[inst].op else { return false };
     let Place::Memory { address, offset, op: load } = place else { return false };
     let loaded_end = u64::from(offset) + load.bytes() as u64;
     let stored_end = u64::from(stored_offset) + store.bytes() as u64;
     let apart = loaded_end <= u64::from(stored_offset) || stored_end <= u64::from(offset);
-    address != stored_address || !apart
+    apart && address == graph.args(inst)[0]
 }
 
 /// A narrow store drops bits, so no load gives its value back.

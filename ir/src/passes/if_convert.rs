@@ -15,9 +15,9 @@ use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
 use crate::entities::{Block, Inst, Table, Value};
 use crate::graph::{Edge, Graph};
-use crate::op::{Effects, Op};
+use crate::op::Op;
 use crate::twins::Twins;
-use reprise_bytecode::Type;
+use reprise_bytecode::{Effects, Type};
 
 pub const PASS: Pass = Pass {
     name: "if-convert",
@@ -98,7 +98,7 @@ fn harmless_jump(graph: &Graph, block: Block, is_passed: &Table<Block, bool>) ->
     if is_passed[block] || graph[end].op != Op::Jump || graph.insts_in(block).nth(LONGEST_SIDE).is_some() {
         return None;
     }
-    let is_harmless = |inst: Inst| inst == end || graph[inst].op.effects() == Effects::NONE;
+    let is_harmless = |inst: Inst| graph[inst].op.effects() == Effects::NONE;
     if graph.insts_in(block).all(is_harmless) { Some(graph.edges(block)[0].to) } else { None }
 }
 

@@ -171,7 +171,7 @@ impl Inliner {
         if let Some(handler) = handler {
             // Splitting a block moves what comes after. From the end backwards, nothing is moved twice.
             for &inst in insts.iter().rev() {
-                if graph[inst].op.may_throw() && graph.handler(inst).is_none() {
+                if graph[inst].op.effects().may_throw && graph.handler(inst).is_none() {
                     graph.add_handler(inst, handler.clone());
                 }
             }

@@ -34,7 +34,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
         let (Some(rounds), Some(exits)) = (back.frequency, out.frequency) else { continue };
         let trips = rounds / exits.max(1.0);
         let size = graph.insts_in(block).count();
-        let verdict = if graph.insts_in(block).any(|inst| matches!(graph[inst].op, Op::Call(_) | Op::CallRef(_))) {
+        let verdict = if graph.insts_in(block).any(|inst| graph[inst].op.effects().may_call) {
             Verdict::no("makes-calls")
         } else if size > cx.options.unroll_size as usize {
             Verdict::no("too-large").option("unroll-size")

@@ -11,18 +11,22 @@ use wasmparser::Operator;
 macro_rules! visit_each {
     ($(@$proposal:ident $operator:ident $({ $($field:ident: $ty:ty),* })? => $method:ident $arity:tt)*) => {$(
         fn $method(&mut self $($(, $field: $ty)*)?) {
-            self.visit(Operator::$operator $({ $($field),* })?)
+            let unary = const { UnaryOp::named(stringify!($operator)) };
+            let binary = const { BinaryOp::named(stringify!($operator)) };
+            self.visit(Operator::$operator $({ $($field),* })?, unary, binary)
         }
     )*};
 }
 
 impl Translator<'_> {
     /// Inlined into each method of the visitor, where the match is decided when the VM is built. These few operators
-    /// are half of all code.
+    /// are most of all code. `unary` and `binary` are the row that has the operator's name, if there is one.
     #[inline(always)]
-    fn visit(&mut self, operator: Operator) {
+    fn visit(&mut self, operator: Operator, unary: Option<UnaryOp>, binary: Option<BinaryOp>) {
         match operator {
             _ if self.skipping.is_some() => self.skip(&operator),
+            _ if let Some(op) = unary => self.unary(op),
+            _ if let Some(op) = binary => self.binary(op),
             Operator::LocalGet { local_index } => self.push(Operand::Reg(Reg(local_index))),
             Operator::LocalSet { local_index } => self.set_local(Reg(local_index)),
             Operator::LocalTee { local_index } => {
@@ -137,19 +141,17 @@ impl Translator<'_> {
         }
     }
 
-    /// An operator that has a row of the same name in the instruction table, or a constant.
+    /// A load or a store, which has a row of the same name in the instruction table; an atomic access; or a constant.
     fn table_operator(&mut self, operator: &Operator) {
         macro_rules! dispatch {
             (
-                unary { $($unary:ident $_1:literal $_2:ident -> $_3:ident;)* }
-                binary { $($binary:ident $_4:literal $_5:ident -> $_6:ident;)* }
-                load { $($load:ident $_7:literal $_8:ident -> $_9:ident;)* }
-                store { $($store:ident $_10:literal $_11:ident -> $_12:ident;)* }
-                builtin $_13:tt
+                unary $_1:tt
+                binary $_2:tt
+                load { $($load:ident $_3:literal $_4:ident -> $_5:ident;)* }
+                store { $($store:ident $_6:literal $_7:ident -> $_8:ident;)* }
+                builtin $_9:tt
             ) => {
                 match operator {
-                    $(Operator::$unary => self.unary(UnaryOp::$unary),)*
-                    $(Operator::$binary => self.binary(BinaryOp::$binary),)*
                     $(Operator::$load { memarg } => self.load(LoadOp::$load, memarg.offset as u32),)*
                     $(Operator::$store { memarg } => self.store(StoreOp::$store, memarg.offset as u32),)*
                     _ if self.atomic(operator) => {}
