@@ -1,17 +1,18 @@
 //! Plants a bug for a student to find. A seed picks the place and the method, and runs of the program make sure that
 //! the bug shows.
 
+use crate::blame::{self, Search};
+use crate::lift::WrongRun;
+use crate::trials::{INTERPRETER, SLOWDOWN, Trials, no_dumps, write_command};
 use anyhow::bail;
 use fastrand::Rng;
 use reprise_bytecode::{demangle, printable};
-use reprise_dump::format::Dump;
-use reprise_harness::child::{Ending, Observation, Runner, Setting, Subject, Symptom, Times};
+use reprise_harness::child::{Ending, Observation, Runner, Setting, Symptom, Times};
 use reprise_harness::error::Exit;
 use reprise_jit::fault::{HiddenCode, Miscompile};
-use reprise_vm::Tier;
+use reprise_workbench::bodies;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 
 /// The places that a search by compilations and rewrites leads to.
 const PLACES: [Miscompile; 4] = [Miscompile::Ilgen, Miscompile::Inline, Miscompile::Guard, Miscompile::Deopt];
@@ -19,13 +20,8 @@ const PLACES: [Miscompile; 4] = [Miscompile::Ilgen, Miscompile::Inline, Miscompi
 /// How many methods are tried for one place, before the next place gets its turn.
 const MOST_METHODS: usize = 30;
 
-/// A run hangs if it computes this many times as long as the interpreter.
-const SLOWDOWN: u32 = 10;
-
-const DUMP: &str = "bodies.xml";
-
 pub struct Homework<'a> {
-    pub subject: &'a dyn Subject,
+    pub run: WrongRun<'a>,
     pub seed: u64,
     /// Whether to say where the bug is.
     pub shows_answer: bool,
@@ -39,22 +35,28 @@ struct Bug {
 
 impl Homework<'_> {
     pub fn execute(&self) -> Exit {
-        let runner = Runner::new(self.subject)?;
-        let truth = runner.first_run(&[no_dumps(), Setting::Tier(Tier::Interp)], None)?;
+        let mut runner = Runner::new(self.run.subject)?;
+        let truth = runner.first_run(&[no_dumps(), INTERPRETER], None)?;
         let Some(Bug { place, method, code }) = self.choose(&runner, &truth)? else {
             bail!("no bug was found that changes this run; let it run longer, so that more of it is compiled");
         };
 
-        let words = self.subject.words(&settings(code));
-        let mut line = b"vm ".to_vec();
-        line.extend(shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))?);
-        let mut out = io::stdout().lock();
-        out.write_all(&line)?;
-        writeln!(out)?;
-        if self.shows_answer {
-            let effect = strum::EnumMessage::get_documentation(&place).unwrap_or_default();
-            writeln!(out, "answer: {place}:{} ({effect})", printable(&demangle(&method)))?;
+        write_command(self.run.subject, &[Setting::Sync, planting(code)])?;
+        writeln!(io::stdout())?;
+        if !self.shows_answer {
+            return Ok(0);
         }
+        let method = printable(&demangle(&method));
+        let effect = strum::EnumMessage::get_documentation(&place).unwrap_or_default();
+        writeln!(io::stdout(), "planted: --miscompile-in {place}:{method} ({effect})")?;
+
+        // Which step shows the bug depends on the program and its tiers, so it is found as the student will find it.
+        let mut trials = Trials::after(truth, &mut runner, self.run.subject.is_stressed(), None)?;
+        trials.is_quiet = true;
+        trials.added.push(planting(code));
+        let Search::Found(suspect) = blame::search(&mut trials)? else { bail!("the bug shows only now and then") };
+        let step = blame::of_run(self.run, &mut trials, &suspect)?.step;
+        writeln!(io::stdout(), "answer: {method}, in step {step}")?;
         Ok(0)
     }
 
@@ -77,25 +79,20 @@ impl Homework<'_> {
     }
 }
 
-fn no_dumps() -> Setting {
-    Setting::DumpAgent("none".into())
-}
-
-fn settings(code: HiddenCode) -> Vec<Setting> {
-    vec![Setting::Sync, Setting::Miscompile(Miscompile::Hidden(code).to_string())]
+fn planting(code: HiddenCode) -> Setting {
+    Setting::Miscompile(Miscompile::Hidden(code).to_string())
 }
 
 /// The methods that a run compiles, or may inline. That run must be right.
 fn compiled_methods(runner: &Runner, truth: &Observation) -> anyhow::Result<Vec<String>> {
-    let agent = Setting::DumpAgent(format!("events=vmstop,methods=*,trace=none,file={DUMP}"));
-    let settings = [Setting::Sync, no_dumps(), Setting::DumpFolder(runner.scratch().into()), agent];
+    let settings = [[Setting::Sync, no_dumps()], bodies::dumping(runner)].concat();
     let seen = runner.run(&settings, Times::wall(truth.times.patience(SLOWDOWN).wall))?;
     if let Some(symptom) = seen.behaviour.departure(&truth.behaviour, "the interpreter's")
         && !matches!(symptom, Symptom::Stderr(_))
     {
         bail!("the program must do the same in every run, but even without a bug {symptom}");
     }
-    let dump = Dump::open(&runner.scratch().join(DUMP))?;
+    let dump = bodies::open(runner)?;
     let mut methods = BTreeSet::new();
     for node in dump.requests() {
         let request = dump.compilation(node)?.request;
@@ -107,7 +104,7 @@ fn compiled_methods(runner: &Runner, truth: &Observation) -> anyhow::Result<Vec<
 /// A bug that hangs the run would be tiresome to search for by hand, and one that crashes it leaves a dump.
 fn gives_wrong_answer(runner: &Runner, truth: &Observation, code: HiddenCode) -> anyhow::Result<bool> {
     let limit = truth.times.patience(SLOWDOWN);
-    let seen = runner.run(&[settings(code), vec![no_dumps()]].concat(), limit)?;
+    let seen = runner.run(&[Setting::Sync, planting(code), no_dumps()], limit)?;
     let symptom = seen.behaviour.departure(&truth.behaviour, "the interpreter's");
     Ok(matches!(seen.behaviour.ending, Ending::Status(_)) && matches!(symptom, Some(Symptom::Other(_))))
 }

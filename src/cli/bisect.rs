@@ -1,9 +1,11 @@
 //! `vm bisect`
 
 use super::run_line::RunLine;
+use super::test::FileLauncher;
 use super::values::seconds;
 use reprise_harness::error::Exit;
 use reprise_hunt::bisect::Bisect;
+use reprise_hunt::reduce::WrongRun;
 use std::time::Duration;
 
 const HELP: &str = "\
@@ -28,7 +30,7 @@ pub struct BisectFlags {
 impl BisectFlags {
     pub fn execute(self) -> Exit {
         let bisect = Bisect {
-            subject: &self.line,
+            run: WrongRun { launcher: &FileLauncher::default(), subject: &self.line, file: self.line.file.as_ref() },
             timeout: self.timeout,
             dump_folder: self.line.values("dump-dir").last().unwrap_or_default().into(),
         };

@@ -5,7 +5,7 @@ use super::run_line::{self, Flag, RunLine};
 use super::test::FileLauncher;
 use super::values::{Jobs, seconds};
 use reprise_harness::error::{Exit, usage};
-use reprise_hunt::fuzz::{Bench, Fuzz};
+use reprise_hunt::fuzz::{Fuzz, FuzzTarget};
 use reprise_vm::Tier;
 use reprise_vm::config::Config;
 use std::path::PathBuf;
@@ -78,7 +78,7 @@ impl FuzzFlags {
         flags.retain(|flag| flag.name != "tier" && flag.name != "jit-server" && !LEFT_OUT.contains(&&*flag.name));
         let flags = run_line::words_of(&flags).iter().map(|word| word.to_string_lossy().into()).collect();
         let fuzz = Fuzz {
-            bench: Bench { launcher: &launcher, tier, flags },
+            target: FuzzTarget { launcher: &launcher, tier, flags },
             seed: self.seed,
             time: if self.programs.is_some() { self.seconds } else { self.seconds.or(Some(DEFAULT_TIME)) },
             programs: self.programs,

@@ -1,8 +1,10 @@
 //! `vm homework`
 
 use super::run_line::RunLine;
+use super::test::FileLauncher;
 use reprise_harness::error::{Exit, usage};
 use reprise_hunt::homework::Homework;
+use reprise_hunt::reduce::WrongRun;
 
 const HELP: &str = "\
 It takes the options of `vm run`, and prints the command that a student is to run. That gives a wrong answer, and
@@ -30,6 +32,7 @@ impl HomeworkFlags {
         if self.line.has("miscompile-in") || self.line.has("crash-in") {
             return Err(usage("`vm homework` plants the bug itself; leave out --miscompile-in and --crash-in"));
         }
-        Homework { subject: &self.line, seed: self.seed, shows_answer: self.answer }.execute()
+        let run = WrongRun { launcher: &FileLauncher::default(), subject: &self.line, file: self.line.file.as_ref() };
+        Homework { run, seed: self.seed, shows_answer: self.answer }.execute()
     }
 }

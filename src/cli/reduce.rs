@@ -3,7 +3,7 @@
 use super::run_line::RunLine;
 use super::test::FileLauncher;
 use reprise_harness::error::{Exit, usage};
-use reprise_hunt::reduce::{ByCommand, Reduce, WrongRun, is_dump};
+use reprise_hunt::reduce::{ByCommand, Reduce, WrongRun, is_dump, wrong_run};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -47,7 +47,7 @@ impl ReduceFlags {
         let file = PathBuf::from(&line.file);
         let describes_a_run = !line.flags.is_empty() || !line.args.is_empty();
         match (test, is_dump(&file)) {
-            (None, false) => WrongRun { launcher, subject: &line, file: &file, timeout, quiet: false }.execute(&output),
+            (None, false) => wrong_run(WrongRun { launcher, subject: &line, file: &file }, &output, timeout),
             (Some(_), true) => Err(usage("--test takes a program, not a dump")),
             (Some(command), false) if command.trim().is_empty() => Err(usage("--test needs a command")),
             (Some(_), false) if describes_a_run => {

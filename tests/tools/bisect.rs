@@ -93,7 +93,7 @@ fn field<'a>(run: &'a Finished, name: &str) -> &'a str {
 #[test]
 fn it_names_the_method_and_the_step_for_each_kind_of_miscompile() {
     for (program, planted, step) in [
-        ("fib.bc 22", "ilgen:Fib.fib", "ilgen"),
+        ("fib.bc 22", "ilgen:Fib.fib", "build"),
         ("surprise.bc", "inline:Shop.order", "inline"),
         ("surprise.bc", "guard:Shop.price", "prune"),
         ("surprise.bc", "deopt:Shop.price", "prune"),
@@ -113,7 +113,7 @@ fn a_verdict_on_a_pass_is_checked_by_leaving_the_pass_out() {
 #[test]
 fn a_method_that_runs_only_inlined_is_guilty_and_its_host_is_named() {
     let run = Sandbox::new().vm("bisect programs/surprise.bc --miscompile-in ilgen:Shop.order");
-    assert!(field(&blames(run, "Shop.order", "ilgen"), "body:").starts_with("Shop.takings (hot, OSR"));
+    assert!(field(&blames(run, "Shop.order", "build"), "body:").starts_with("Shop.takings (hot, OSR"));
 }
 
 #[test]
@@ -138,14 +138,14 @@ fn it_finds_a_hang_a_flood_and_a_trap() {
     ] {
         let sandbox = Sandbox::new();
         let run = sandbox.write("p.bc", looping(body)).vm("bisect p.bc --tier warm --miscompile-in ilgen:Loop.more");
-        blames(run, "Loop.more", "ilgen").prints(symptom);
+        blames(run, "Loop.more", "build").prints(symptom);
         assert!(sandbox.dump().all("request", "method").contains(&"Loop.more".into()));
     }
 }
 
 #[test]
 fn it_finds_a_crash_in_code_or_in_the_compiler_and_leaves_one_dump() {
-    for (place, step, result) in [("body", "ilgen", "identical"), ("regalloc", "regalloc", "crash-reproduced")] {
+    for (place, step, result) in [("body", "build", "identical"), ("regalloc", "regalloc", "crash-reproduced")] {
         let sandbox = Sandbox::new();
         let run = sandbox.vm(&format!("bisect programs/fib.bc --crash-in {place}:Fib.fib -- 22"));
         blames(run, "Fib.fib", step).prints("died by SIGSEGV");
@@ -158,7 +158,7 @@ fn the_command_reproduces_it_through_a_shell_and_the_dump_replays() {
     let sandbox = Sandbox::new();
     sandbox.write("it's $here.bc", sandbox.read("programs/fib.bc"));
     let line = r#"bisect "it's $here.bc" -v --stats s.json --dump-dir out --miscompile-in 'ilgen:Fib.f*' -- 22"#;
-    let run = blames(sandbox.vm(line), "Fib.fib", "ilgen");
+    let run = blames(sandbox.vm(line), "Fib.fib", "build");
 
     let script = format!("vm() {{ \"$0\" \"$@\"; }}; {}", field(&run, "reproduce:"));
     let mut shell = std::process::Command::new("sh");
@@ -179,7 +179,7 @@ fn every_run_gets_the_same_input_even_if_it_is_never_closed() {
     let mut running = Running::start(command.stdin(Stdio::piped()));
     let mut input = running.child.stdin.take().unwrap();
     input.write_all(b"21\n").unwrap();
-    blames(running.finish(), "Twice.of", "ilgen")
+    blames(running.finish(), "Twice.of", "build")
         .prints("`43`, but the interpreter's is `42`")
         .prints("standard input");
 }
@@ -192,7 +192,7 @@ fn nothing_differs_if_the_code_is_right_or_is_never_compiled() {
         assert!(run.stdout.lines().last().unwrap().starts_with("nothing differs"), "{run:#?}");
     }
     assert!(sandbox.dumps().is_empty());
-    blames(sandbox.vm("bisect programs/fib.bc --miscompile-in ilgen:Fib.fib --tier hot -- 5"), "Fib.fib", "ilgen");
+    blames(sandbox.vm("bisect programs/fib.bc --miscompile-in ilgen:Fib.fib --tier hot -- 5"), "Fib.fib", "build");
 }
 
 #[test]
@@ -200,14 +200,14 @@ fn every_run_gets_the_same_random_numbers() {
     for stream in [1, 2] {
         let run =
             Sandbox::new().write("p.wat", random(stream)).vm("bisect p.wat --tier warm --miscompile-in ilgen:answer");
-        blames(run, "answer", "ilgen").prints("exited with status 2, but the interpreter's exited with status 1");
+        blames(run, "answer", "build").prints("exited with status 2, but the interpreter's exited with status 1");
     }
 }
 
 #[test]
 fn a_program_that_writes_like_the_vm_is_still_compared() {
     let run = Sandbox::new().vm("bisect tests/modules/prints-jvm.wat --tier warm --miscompile-in ilgen:digit");
-    blames(run, "digit", "ilgen").prints("standard error is `jvm: 2`, but the interpreter's is `jvm: 1`");
+    blames(run, "digit", "build").prints("standard error is `jvm: 2`, but the interpreter's is `jvm: 1`");
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn a_wrong_file_is_a_symptom_and_the_users_folder_stays_as_it_was() {
     std::fs::create_dir(sandbox.path("data")).unwrap();
     sandbox.write("data/log", "old");
     let run = sandbox.vm("bisect tests/modules/appends.wat --dir data --tier warm --miscompile-in ilgen:digit");
-    blames(run, "digit", "ilgen").prints("gives `fd_write` other bytes than were recorded").prints("--dir data ");
+    blames(run, "digit", "build").prints("gives `fd_write` other bytes than were recorded").prints("--dir data ");
     assert_eq!(sandbox.read("data/log"), "old");
 }
 

@@ -14,7 +14,7 @@ struct Homework {
 
 fn set(sandbox: &Sandbox, seed: u64) -> Homework {
     let printed = sandbox.vm(&format!("homework --seed {seed} --answer {PROGRAM}")).exits(0).stdout;
-    let (command, answer) = printed.split_once("\nanswer: ").unwrap();
+    let (command, answer) = printed.split_once("\nplanted: --miscompile-in ").unwrap();
     let (place, method) = answer.split_once(" (").unwrap().0.split_once(':').unwrap();
     Homework { line: command.strip_prefix("vm run ").unwrap().into(), place: place.into(), method: method.into() }
 }

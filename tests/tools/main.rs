@@ -2,6 +2,7 @@
 
 mod arch_modules;
 mod bisect;
+mod blame;
 #[path = "../common/mod.rs"]
 mod common;
 mod compare;

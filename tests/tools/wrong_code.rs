@@ -284,7 +284,7 @@ fn a_trap_in_another_place_fails_a_test_and_is_hunted_down() {
     sandbox.vm("test p.bc --tier warm").exits(1).prints("frame 1 of the trap is at main (").prints("p.bc:11), but");
 
     let run = "p.bc --tier warm --miscompile-in ilgen:which";
-    sandbox.vm(&format!("bisect {run}")).exits(0).prints("guilty: which, in step ilgen");
+    sandbox.vm(&format!("bisect {run}")).exits(0).prints("guilty: which, in step build");
     sandbox.vm(&format!("reduce {run} -o case.bc")).exits(0).prints("symptom:    frame 1 of the trap");
     sandbox.vm("test case.bc").exits(1).prints("1 passed, 1 failed");
 }

@@ -13,10 +13,14 @@ pub fn dumping(runner: &Runner) -> [Setting; 2] {
     [Setting::DumpFolder(runner.scratch().into()), Setting::DumpAgent(agent)]
 }
 
+pub fn open(runner: &Runner) -> anyhow::Result<Dump> {
+    Ok(Dump::open(&runner.scratch().join(DUMP))?)
+}
+
 /// Checks that each body came out the same in the VM's own re-run, and does here, from the file alone. Returns how
 /// many there are.
 pub fn replay(runner: &Runner) -> anyhow::Result<u64> {
-    let dump = Dump::open(&runner.scratch().join(DUMP))?;
+    let dump = open(runner)?;
     if let Some(why) = &dump.torn {
         anyhow::bail!("the dump is torn: {why}");
     }

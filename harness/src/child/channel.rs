@@ -34,11 +34,12 @@ pub enum Conclusion {
     Trapped {
         message: String,
         stack: Vec<String>,
-        /// The message with the stack, as a user sees it.
-        trace: String,
     },
     /// The VM could not do what it was asked.
-    Refused { message: String, status: i32 },
+    Refused {
+        message: String,
+        status: i32,
+    },
 }
 
 impl Report {

@@ -202,7 +202,7 @@ impl Running {
         let channel = Channel { folder: folder.path().into() };
         let report = channel.report();
         let (trap, trap_stack) = match report.as_ref().map(|report| &report.conclusion) {
-            Some(Conclusion::Trapped { message, stack, .. }) => (Some(message.clone()), Some(stack.clone())),
+            Some(Conclusion::Trapped { message, stack }) => (Some(message.clone()), Some(stack.clone())),
             _ => (None, None),
         };
         let files = folders::contents(&copies)?;
@@ -227,7 +227,10 @@ impl Observation {
         let mut text = String::from_utf8_lossy(&self.behaviour.stderr).into_owned();
         text += &self.channel.messages();
         match self.report.as_ref().map(|report| &report.conclusion) {
-            Some(Conclusion::Trapped { trace, .. }) => text += &format!("vm: {trace}\n"),
+            Some(Conclusion::Trapped { message, stack }) => {
+                text += &format!("vm: trap: {message}\n");
+                text.extend(stack.iter().map(|frame| format!("    {frame}\n")));
+            }
             Some(Conclusion::Refused { message, .. }) => text += &format!("error: {message}\n"),
             Some(Conclusion::Ended) | None => {}
         }

@@ -6,9 +6,9 @@
 //!   | stack slots | an OSR frame | counters | entries |  ...               | the program's memory
 //! ```
 //!
-//! All below the program's memory belongs to one activation. It is brought into step with the machine around each call.
+//! All below the program's memory belongs to one activation. It is synchronised with the machine around each call.
 
-use super::machine::{Body, Frame, Leaving, Machine, Returned, Stop};
+use super::machine::{Body, BytecodeFrame, Leaving, Machine, Returned, Stop};
 use super::state::{Bits, from_words, to_words};
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::{self as clif, BlockArg, BlockCall, Function, InstructionData, Opcode, types};
@@ -263,7 +263,7 @@ impl Run<'_, '_, '_> {
     }
 
     /// Innermost first.
-    fn frames(&self, exit: &Exit) -> Vec<Frame> {
+    fn frames(&self, exit: &Exit) -> Vec<BytecodeFrame> {
         let type_of = |method: MethodId, reg: usize| self.machine.code(method).regs[reg];
         let mut types = Vec::new();
         for state in &exit.frames {
@@ -272,8 +272,8 @@ impl Run<'_, '_, '_> {
         let mut values = self.receive(&types, &[]).into_iter();
         let mut frames = Vec::new();
         for state in &exit.frames {
-            let empty = Frame::new(state.method, self.machine.code(state.method), Vec::new());
-            let mut frame = Frame { bci: state.bci, ..empty };
+            let empty = BytecodeFrame::new(state.method, self.machine.code(state.method), Vec::new());
+            let mut frame = BytecodeFrame { bci: state.bci, ..empty };
             for (reg, value) in state.live.iter().zip(&mut values) {
                 frame.regs[reg.index()] = value;
             }

@@ -1,13 +1,12 @@
 //! Runs our IR.
 
-use super::arithmetic;
-use super::machine::{Body, Frame, Leaving, Machine, Returned, Stop};
-use super::state::{Bits, referenced};
-use reprise_abi::Trap;
+use super::machine::{Body, BytecodeFrame, Leaving, Machine, Returned, Stop};
+use super::state::Bits;
 use reprise_bytecode::{Bci, MethodId, Reg};
-use reprise_ir::{Graph, Inst, Op, Probe, State, Table, Value};
+use reprise_ir::{Graph, Inst, Op, State, Table, Value};
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 /// What a register holds that a frame state leaves out. In the VM that is whatever was there before, so a zero here
 /// could make a wrong state seem right.
@@ -21,17 +20,17 @@ pub struct GraphBody<'a> {
 }
 
 /// One activation.
-struct Run<'a> {
+pub(super) struct Run<'a> {
     body: &'a GraphBody<'a>,
-    graph: &'a Graph,
+    pub graph: &'a Graph,
     values: Table<Value, Bits>,
     /// The registers of the frame that an OSR body takes over.
-    taken_over: Vec<Bits>,
-    slots: BTreeMap<Reg, Bits>,
+    pub taken_over: Vec<Bits>,
+    pub slots: BTreeMap<Reg, Bits>,
 }
 
 /// How a block ends.
-enum Next {
+pub(super) enum End {
     Edge(usize),
     Leave(Leaving),
 }
@@ -59,8 +58,8 @@ impl Body for GraphBody<'_> {
                 return run.leave_by(machine, state, None);
             }
             match run.block(machine, graph.first(block))? {
-                Next::Leave(leaving) => return Ok(leaving),
-                Next::Edge(index) => {
+                End::Leave(leaving) => return Ok(leaving),
+                End::Edge(index) => {
                     let edge = &graph.edges(block)[index];
                     args = run.get_all(&edge.args);
                     block = edge.to;
@@ -89,11 +88,11 @@ impl Run<'_> {
         if left == 0 { Some(state) } else { None }
     }
 
-    fn leave_by(&self, machine: &mut Machine, state: State, returned: Option<Returned>) -> Result<Leaving, Stop> {
+    pub fn leave_by(&self, machine: &mut Machine, state: State, returned: Option<Returned>) -> Result<Leaving, Stop> {
         let mut frames = Vec::new();
         for state in self.graph.frames(state) {
             let regs = vec![LEFT_OVER; machine.code(state.method).regs.len()];
-            let mut frame = Frame { method: state.method, bci: state.bci, regs };
+            let mut frame = BytecodeFrame { method: state.method, bci: state.bci, regs };
             for &(reg, value) in &state.live {
                 frame.regs[reg.index()] = self.get(value);
             }
@@ -102,7 +101,7 @@ impl Run<'_> {
         Ok(Leaving::Return(machine.deoptimise(frames, returned)?))
     }
 
-    fn block(&mut self, machine: &mut Machine, first: Inst) -> Result<Next, Stop> {
+    fn block(&mut self, machine: &mut Machine, first: Inst) -> Result<End, Stop> {
         let graph = self.graph;
         let mut inst = first;
         loop {
@@ -112,82 +111,25 @@ impl Run<'_> {
             if matches!(op, Op::Switch | Op::TableEntry(_) | Op::Binary(_))
                 && let Some(state) = self.forced_exit(graph[inst].state)
             {
-                return Ok(Next::Leave(self.leave_by(machine, state, None)?));
+                return Ok(End::Leave(self.leave_by(machine, state, None)?));
             }
-            if op.ends_block() {
-                return self.end(machine, inst, args);
-            }
-            let result = self.operation(machine, op, args);
+            let result = match self.execute(machine, inst, args) {
+                Ok(ControlFlow::Break(end)) => return Ok(end),
+                Ok(ControlFlow::Continue(results)) => Ok(results),
+                Err(stop) => Err(stop),
+            };
             if matches!(op, Op::Call(_) | Op::CallRef(_))
                 && let Some(state) = self.forced_exit(graph[inst].state)
             {
-                return Ok(Next::Leave(self.leave_by(machine, state, Some(result))?));
+                return Ok(End::Leave(self.leave_by(machine, state, Some(result))?));
             }
             if matches!(result, Err(Stop::Thrown)) && graph.handler(inst).is_some() {
-                return Ok(Next::Edge(0));
+                return Ok(End::Edge(0));
             }
             for (value, bits) in graph.results(inst).zip(result?) {
                 self.values[value] = bits;
             }
             inst = graph.next(inst);
         }
-    }
-
-    fn end(&mut self, machine: &mut Machine, inst: Inst, mut args: Vec<Bits>) -> Result<Next, Stop> {
-        let graph = self.graph;
-        Ok(match graph[inst].op {
-            Op::Jump => Next::Edge(0),
-            Op::Branch { when } => Next::Edge(if (args[0] != 0) == when { 0 } else { 1 }),
-            Op::Switch => Next::Edge((args[0] as usize).min(graph.edges(graph.block_of(inst)).len() - 1)),
-            Op::IfThrew => Next::Edge(1),
-            Op::Return => Next::Leave(Leaving::Return(args)),
-            Op::TailCall(callee) => Next::Leave(Leaving::TailCall(callee, args)),
-            Op::TailCallRef(signature) => {
-                let callee = referenced(machine.program, args.remove(0), signature)?;
-                Next::Leave(Leaving::TailCall(callee, args))
-            }
-            Op::Deopt { .. } => Next::Leave(self.leave_by(machine, graph[inst].state.ok_or(Stop::GaveUp)?, None)?),
-            Op::Unreachable => return Err(Trap::Unreachable.into()),
-            other => unreachable!("{other:?} does not end a block"),
-        })
-    }
-
-    fn operation(&mut self, machine: &mut Machine, op: Op, mut args: Vec<Bits>) -> Returned {
-        let mut results = Vec::new();
-        match op {
-            Op::Unary(op) => results.push(arithmetic::unary(op, args[0])?),
-            Op::Binary(op) => results.push(arithmetic::binary(op, args[0], args[1])?),
-            Op::Vector(op) => results.push(arithmetic::vector(op, &args)),
-            Op::Select(_) => results.push(if args[0] != 0 { args[1] } else { args[2] }),
-            Op::Opaque(_) => results.push(args[0]),
-            Op::Load { op, offset } => results.push(machine.state.load(op, args[0], offset)?),
-            Op::Store { op, offset } => machine.state.store(op, args[0], offset, args[1])?,
-            Op::GlobalGet(global) => results.push(machine.state.globals[global.index()]),
-            Op::GlobalSet(global) => machine.state.globals[global.index()] = args[0],
-            Op::Ref(method) => results.push(method.reference().into()),
-            Op::Builtin { op, items } => results.push(machine.builtin(op, items, &args)?),
-            Op::Call(callee) => results = machine.call(callee, args)?,
-            Op::TableEntry(table) => results.push(machine.state.table_entry(table, args[0])?),
-            Op::CallRef(signature) => {
-                let callee = referenced(machine.program, args.remove(0), signature)?;
-                results = machine.call(callee, args)?;
-            }
-            Op::Throw(tag) => return Err(machine.throw(tag, args)),
-            Op::Catch { tag, gives_reference } => results = machine.catch(tag, gives_reference)?,
-            Op::OsrGet { reg, .. } => results.push(self.taken_over[reg.index()]),
-            Op::SlotGet { reg, .. } => results.push(self.slots.get(&reg).copied().unwrap_or(0)),
-            Op::SlotSet { reg, .. } => _ = self.slots.insert(reg, args[0]),
-            Op::Probe(Probe::StressDue { period }) => {
-                machine.stress += 1;
-                results.push(machine.stress.is_multiple_of(period.into()).into());
-            }
-            Op::Probe(Probe::Crash(_)) => return Err(Stop::Trap("a planted crash".into())),
-            Op::Probe(_) => {}
-            Op::Jump | Op::Branch { .. } | Op::Switch | Op::IfThrew | Op::Return | Op::Unreachable => {
-                unreachable!("`end` has these")
-            }
-            Op::TailCall(_) | Op::TailCallRef(_) | Op::Deopt { .. } => unreachable!("`end` has these"),
-        }
-        Ok(results)
     }
 }

@@ -1,11 +1,9 @@
 //! Runs bytecode, one instruction at a time. A call is a call in Rust, and all that ends one early is a [`Stop`].
 
-use super::arithmetic;
-use super::state::{Bits, State, from_words, referenced, to_words};
+use super::state::{Bits, State, from_words, to_words};
 use reprise_abi::{Trap, arch};
 use reprise_bytecode::{
-    Bci, Builtin, Call, Callee, Code, Inst, MethodId, Operand, Program, Reg, StandardHost, TagId, Value, printable,
-    text, word_types,
+    Bci, Builtin, Code, Inst, MethodId, Operand, Program, StandardHost, TagId, Value, printable, text, word_types,
 };
 use reprise_vm::hosts::tape::{HostCall, Outcome};
 
@@ -13,7 +11,7 @@ use reprise_vm::hosts::tape::{HostCall, Outcome};
 pub const DEEPEST: u32 = 50_000;
 
 /// As in the VM, so that a program which shows a reference to an exception shows the same.
-const REFERENCE_STEP: u32 = 0x9e37_79b1;
+const REFERENCE_STRIDE: u32 = 0x9e37_79b1;
 
 pub struct Machine<'a> {
     pub program: &'a Program,
@@ -42,7 +40,7 @@ struct Exception {
 }
 
 #[derive(Clone)]
-pub struct Frame {
+pub struct BytecodeFrame {
     pub method: MethodId,
     pub bci: Bci,
     pub regs: Vec<Bits>,
@@ -71,12 +69,21 @@ pub enum Leaving {
     TailCall(MethodId, Vec<Bits>),
 }
 
+/// What is left to do of an instruction.
+pub(super) enum Next {
+    At(Bci),
+    Call(MethodId, Vec<Bits>),
+    /// The results of one that may throw.
+    Receive(Returned),
+    Leave(Leaving),
+}
+
 /// `depth` counts the calls that are in progress.
 pub trait Watcher {
-    fn before(&mut self, frame: &Frame, depth: u32, state: &State) -> Result<(), Stop>;
+    fn before(&mut self, frame: &BytecodeFrame, depth: u32) -> Result<(), Stop>;
 
     /// The instruction at `bci` has ended, and the frame goes on.
-    fn after(&mut self, _bci: Bci, _frame: &Frame) {}
+    fn after(&mut self, _bci: Bci, _frame: &BytecodeFrame, _state: &State) {}
 
     fn calling(&mut self, _method: MethodId, _args: &[Bits], _state: &State) {}
 
@@ -94,10 +101,10 @@ pub trait Body {
     fn run(&self, machine: &mut Machine, values: Vec<Bits>) -> Result<Leaving, Stop>;
 }
 
-impl Frame {
-    pub fn new(method: MethodId, code: &Code, mut args: Vec<Bits>) -> Frame {
+impl BytecodeFrame {
+    pub fn new(method: MethodId, code: &Code, mut args: Vec<Bits>) -> BytecodeFrame {
         args.resize(code.regs.len(), 0);
-        Frame { method, bci: 0, regs: args }
+        BytecodeFrame { method, bci: 0, regs: args }
     }
 
     #[inline]
@@ -108,7 +115,7 @@ impl Frame {
         }
     }
 
-    fn get_all(&self, operands: &[Operand]) -> Vec<Bits> {
+    pub fn get_all(&self, operands: &[Operand]) -> Vec<Bits> {
         operands.iter().map(|&operand| self.get(operand)).collect()
     }
 
@@ -190,13 +197,13 @@ impl<'a> Machine<'a> {
             let Some(code) = self.program.code(method) else { return self.call_host(method, &args) };
             leaving = match self.body(method, None) {
                 Some(body) => body.run(self, args)?,
-                None => self.resume(&mut Frame::new(method, code, args))?,
+                None => self.resume(&mut BytecodeFrame::new(method, code, args))?,
             };
         }
     }
 
     /// Runs a frame to its end, and then any tail call that it has made.
-    pub fn finish(&mut self, frame: &mut Frame) -> Returned {
+    pub fn finish(&mut self, frame: &mut BytecodeFrame) -> Returned {
         match self.resume(frame)? {
             Leaving::Return(results) => Ok(results),
             Leaving::TailCall(method, args) => self.call(method, args),
@@ -205,7 +212,7 @@ impl<'a> Machine<'a> {
 
     /// Runs the frames of a deoptimisation, which are given innermost first. The innermost is before its instruction,
     /// unless it is in a call that has `returned` this.
-    pub(super) fn deoptimise(&mut self, frames: Vec<Frame>, mut returned: Option<Returned>) -> Returned {
+    pub(super) fn deoptimise(&mut self, frames: Vec<BytecodeFrame>, mut returned: Option<Returned>) -> Returned {
         self.deoptimisations += 1;
         for mut frame in frames {
             let inst = &self.code(frame.method).insts[frame.bci as usize];
@@ -218,29 +225,23 @@ impl<'a> Machine<'a> {
         returned.unwrap_or(Err(Stop::GaveUp))
     }
 
-    fn resume(&mut self, frame: &mut Frame) -> Result<Leaving, Stop> {
+    fn resume(&mut self, frame: &mut BytecodeFrame) -> Result<Leaving, Stop> {
         let code = self.code(frame.method);
         loop {
             self.burn(1)?;
             if let Some(watcher) = &mut self.watcher {
-                watcher.before(frame, self.depth, &self.state)?;
+                watcher.before(frame, self.depth)?;
             }
             let bci = frame.bci;
             let inst = &code.insts[bci as usize];
-            match inst {
-                Inst::Ret { values } => return Ok(Leaving::Return(frame.get_all(values))),
-                Inst::Call(call) => {
-                    let callee = self.callee(call, frame)?;
-                    let args = frame.get_all(&call.args);
-                    if call.is_tail() {
-                        return Ok(Leaving::TailCall(callee, args));
-                    }
-                    frame.receive(inst, self.call(callee, args))?;
-                }
-                _ => self.step(inst, frame)?,
+            match self.execute(inst, frame)? {
+                Next::At(next) => frame.bci = next,
+                Next::Call(callee, args) => frame.receive(inst, self.call(callee, args))?,
+                Next::Receive(result) => frame.receive(inst, result)?,
+                Next::Leave(leaving) => return Ok(leaving),
             }
             if let Some(watcher) = &mut self.watcher {
-                watcher.after(bci, frame);
+                watcher.after(bci, frame, &self.state);
             }
             if frame.bci <= bci
                 && let Some(body) = self.body(frame.method, Some(frame.bci))
@@ -248,63 +249,6 @@ impl<'a> Machine<'a> {
                 return body.run(self, frame.regs.clone());
             }
         }
-    }
-
-    fn callee(&self, call: &Call, frame: &Frame) -> Result<MethodId, Trap> {
-        match call.callee {
-            Callee::Direct(method) => Ok(method),
-            Callee::Indirect { table, index, signature } => {
-                referenced(self.program, self.state.table_entry(table, frame.get(index))?, signature)
-            }
-        }
-    }
-
-    /// Any instruction but a call or a return.
-    fn step(&mut self, inst: &Inst, frame: &mut Frame) -> Result<(), Stop> {
-        let mut next = frame.bci + 1;
-        let mut result: Option<(Reg, Bits)> = None;
-        match *inst {
-            Inst::Move { dst, src } => result = Some((dst, frame.get(src))),
-            Inst::Unary { op, dst, a } => result = Some((dst, arithmetic::unary(op, frame.get(a))?)),
-            Inst::Binary { op, dst, a, b } => result = Some((dst, arithmetic::binary(op, frame.get(a), frame.get(b))?)),
-            Inst::Vector { op, dst, ref args } => result = Some((dst, arithmetic::vector(op, &frame.get_all(args)))),
-            Inst::Select { dst, ref operands } => {
-                let [condition, a, b] = **operands;
-                result = Some((dst, frame.get(if frame.get(condition) != 0 { a } else { b })));
-            }
-            Inst::Load { op, dst, address, offset } => {
-                result = Some((dst, self.state.load(op, frame.get(address), offset)?));
-            }
-            Inst::Store { op, address, offset, value } => {
-                self.state.store(op, frame.get(address), offset, frame.get(value))?;
-            }
-            Inst::GlobalGet { dst, global } => result = Some((dst, self.state.globals[global.index()])),
-            Inst::GlobalSet { global, value } => self.state.globals[global.index()] = frame.get(value),
-            Inst::Ref { dst, method } => result = Some((dst, method.reference().into())),
-            Inst::Builtin { op, items, dst, ref args } => {
-                let value = self.builtin(op, items, &frame.get_all(args))?;
-                result = dst.map(|dst| (dst, value));
-            }
-            Inst::Throw(ref throw) => {
-                let stop = self.throw(throw.tag, frame.get_all(&throw.args));
-                return frame.receive(inst, Err(stop));
-            }
-            Inst::Catch(ref catch) => return frame.receive(inst, self.catch(catch.tag, catch.gives_reference)),
-            Inst::Br { target } => next = target,
-            Inst::BrIf { cond, when, target } => {
-                if (frame.get(cond) != 0) == when {
-                    next = target;
-                }
-            }
-            Inst::BrTable { index, ref targets } => next = targets[(frame.get(index) as usize).min(targets.len() - 1)],
-            Inst::Unreachable => return Err(Trap::Unreachable.into()),
-            Inst::Call(_) | Inst::Ret { .. } => unreachable!("`resume` has these"),
-        }
-        if let Some((dst, value)) = result {
-            frame.regs[dst.index()] = value;
-        }
-        frame.bci = next;
-        Ok(())
     }
 
     pub(super) fn builtin(&mut self, op: Builtin, items: [u32; 2], args: &[Bits]) -> Result<Bits, Stop> {
@@ -391,5 +335,5 @@ impl<'a> Machine<'a> {
 }
 
 fn reference_to(caught: usize) -> Bits {
-    REFERENCE_STEP.wrapping_mul(caught as u32 + 1).into()
+    REFERENCE_STRIDE.wrapping_mul(caught as u32 + 1).into()
 }

@@ -16,6 +16,7 @@ pub struct Memory {
     chunks: Vec<Option<Box<[u8; CHUNK]>>>,
     /// Accesses are noted while there is one.
     pub touched: Option<Touched>,
+    pub last_access: Range<usize>,
 }
 
 /// By line.
@@ -49,6 +50,7 @@ impl Memory {
         let place = self.place(address, into.len())?;
         self.note_read(&place);
         self.copy_out(place.start, into);
+        self.last_access = place;
         Ok(())
     }
 
@@ -78,6 +80,7 @@ impl Memory {
             note(&mut touched.written, &place);
         }
         let mut address = place.start;
+        self.last_access = place;
         while !bytes.is_empty() {
             let offset = address % CHUNK;
             let (piece, rest) = bytes.split_at(bytes.len().min(CHUNK - offset));

@@ -1,57 +1,74 @@
 //! A slow, plain evaluator with its whole state in the open. The real interpreter says what a program does; this one
-//! also shows how. It can start in mid-method, stop after so many steps, and be watched at each.
+//! also shows how. It can start in mid-method, stop after so many instructions, and be watched at each.
 //!
 //! `machine` runs bytecode on a `state`. A method may instead run as a [`Body`]: the IR after any pass (`graph`), or
-//! CLIF (`clif`). So each stage of a compilation can be asked whether it still does what the bytecode does.
+//! CLIF (`clif`). So each stage of a compilation can be asked whether it still does what the bytecode does. Only
+//! `meaning` looks at which instruction it has.
 
-mod arithmetic;
 mod clif;
 mod graph;
 mod machine;
+mod meaning;
 mod memory;
 mod state;
 
 pub use clif::{Activation, ClifBody};
 pub use graph::GraphBody;
-pub use machine::{Body, DEEPEST, Frame, Machine, Stop, Watcher};
+pub use machine::{Body, BytecodeFrame, DEEPEST, Machine, Stop, Watcher};
 pub use memory::{LINE, Touched};
 pub use state::{Bits, State, from_words};
 
+use anyhow::Context;
 use reprise_bytecode::Program;
-
-/// What a whole program does.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
-    pub output: String,
-    pub ending: Ending,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
-    Status(i32),
-    Trap(String),
-}
+use reprise_harness::child::{Behaviour, Ending};
+use reprise_harness::error::status;
 
 impl Machine<'_> {
-    /// Runs a program whose entry takes and gives nothing. There is no outcome if the machine gives up.
-    pub fn run_program(&mut self) -> Option<Outcome> {
+    /// Runs a program whose entry takes and gives nothing. Gives nothing if the machine gives up.
+    pub fn run_program(&mut self) -> Option<Behaviour> {
         let result = self.state.initialise(self.program).map_err(Stop::from);
         let entry = self.program.entry()?;
-        let ending = match result.and_then(|()| self.call(entry, Vec::new())) {
-            Ok(_) => Ending::Status(0),
-            Err(Stop::Exit(status)) => Ending::Status(status),
-            Err(Stop::Trap(message)) => Ending::Trap(message),
-            Err(Stop::Thrown) => Ending::Trap(self.uncaught()),
+        let (status, trap) = match result.and_then(|()| self.call(entry, Vec::new())) {
+            Ok(_) => (0, None),
+            Err(Stop::Exit(status)) => (status, None),
+            Err(Stop::Trap(message)) => (status::TRAP, Some(message)),
+            Err(Stop::Thrown) => (status::TRAP, Some(self.uncaught())),
             Err(Stop::GaveUp) => return None,
         };
-        Some(Outcome { output: std::mem::take(&mut self.output), ending })
+        Some(Behaviour {
+            ending: Ending::Status(status),
+            trap,
+            trap_stack: None,
+            stdout: std::mem::take(&mut self.output).into(),
+            stderr: Vec::new(),
+            files: Default::default(),
+            stderr_varies: true,
+        })
     }
 }
 
 /// What every tier must make of the program, and the fuel that it takes. There is no such thing if it runs too long or
 /// too deep.
-pub fn truth(program: &Program, fuel: u64) -> Option<(Outcome, u64)> {
+pub fn truth(program: &Program, fuel: u64) -> Option<(Behaviour, u64)> {
     let mut machine = Machine::new(program, State::new(program), fuel);
-    let outcome = machine.run_program()?;
-    Some((outcome, fuel - machine.fuel))
+    let behaviour = machine.run_program()?;
+    Some((behaviour, fuel - machine.fuel))
+}
+
+/// Runs the program for the watcher's sake.
+pub fn watch(program: &Program, fuel: u64, watcher: &mut dyn Watcher) {
+    let mut machine = Machine::new(program, State::new(program), fuel);
+    machine.watcher = Some(watcher);
+    machine.run_program();
+}
+
+/// What a thread that evaluates must have, since the program's calls are calls in Rust.
+pub const STACK_BYTES: usize = 2 << 30;
+
+pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> anyhow::Result<T> + Send) -> anyhow::Result<T> {
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().name("evaluate".into()).stack_size(STACK_BYTES);
+        let thread = builder.spawn_scoped(scope, work).context("cannot start a thread")?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

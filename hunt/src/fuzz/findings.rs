@@ -5,14 +5,15 @@
 
 use super::specimen::Unloadable;
 use super::tally::Tally;
-use super::trial::{Bench, Failure, Fault};
-use crate::reduce::{Reduction, WrongRun};
+use super::trial::{Failure, Fault, FuzzTarget};
+use crate::edit::test_comments;
+use crate::reduce::{Reduction, WrongRun, reduce};
+use crate::trials::Progress;
 use anyhow::bail;
 use reprise_harness::child::{self, Setting, Symptom};
 use reprise_harness::output::{self, Privacy};
 use reprise_harness::terminal::counted;
 use reprise_jit::PASSES;
-use reprise_workbench::test::expecting;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -23,7 +24,7 @@ const REDUCING_TIME: Duration = Duration::from_secs(120);
 const UNREDUCED: &str = "unreduced";
 
 pub struct Findings<'a> {
-    bench: &'a Bench<'a>,
+    target: &'a FuzzTarget<'a>,
     folder: &'a Path,
     pub kept: Vec<Kept>,
 }
@@ -47,8 +48,8 @@ struct Case {
 }
 
 impl<'a> Findings<'a> {
-    pub fn new(bench: &'a Bench, folder: &'a Path) -> Findings<'a> {
-        Findings { bench, folder, kept: Vec::new() }
+    pub fn new(target: &'a FuzzTarget, folder: &'a Path) -> Findings<'a> {
+        Findings { target, folder, kept: Vec::new() }
     }
 
     /// Returns the finding if it is a new one. `origin` says how to draw the program again.
@@ -81,10 +82,9 @@ impl<'a> Findings<'a> {
             return Ok(None);
         }
         let file = &failure.program.file;
-        let subject = self.bench.subject(file, &failure.variation)?;
-        let launcher = self.bench.launcher;
-        let run = WrongRun { launcher, subject: &subject, file, timeout: REDUCING_TIME, quiet: true };
-        let finding = match run.reduction()? {
+        let subject = self.target.subject(file, &failure.variation)?;
+        let run = WrongRun { launcher: self.target.launcher, subject: &subject, file };
+        let finding = match reduce(run, Progress::new(REDUCING_TIME, true))? {
             Reduction::Found(finding) => finding,
             // The reducer has more patience.
             Reduction::NothingDiffers if matches!(symptom, Symptom::Hang) => return Ok(None),
@@ -97,7 +97,7 @@ impl<'a> Findings<'a> {
         let size = format!("the test has {}", counted(finding.instructions, "instruction", "instructions"));
         verdict.push(&size);
         Ok(Some(Case {
-            step: finding.step,
+            step: finding.step.to_string(),
             verdict: verdict.join("\n"),
             extension: "bc",
             contents: finding.test.into(),
@@ -112,7 +112,7 @@ impl<'a> Findings<'a> {
                 continue;
             }
             let without = [Setting::Options(format!("{step}=false"))];
-            if self.bench.judge(&failure.program, &failure.variation, &without, &mut Tally::default())?.is_none() {
+            if self.target.judge(&failure.program, &failure.variation, &without, &mut Tally::default())?.is_none() {
                 return Ok(Some(index));
             }
         }
@@ -122,12 +122,8 @@ impl<'a> Findings<'a> {
     /// The whole program, as a test that expects what the interpreter does.
     fn as_it_is(&self, failure: &Failure, step: &str, verdict: String) -> anyhow::Result<Case> {
         let Failure { program, variation, fault } = failure;
-        let mut text = format!("; tiers: {}\n", variation.tier);
-        let flags = self.bench.flags_for(variation);
-        if !flags.is_empty() {
-            text += &format!("; flags: {}\n", shlex::try_join(flags.iter().map(String::as_str))?);
-        }
-        text += &expecting(&program.truth.behaviour).unwrap_or_else(|| "; status: 0\n".into());
+        let flags = self.target.flags_for(variation);
+        let mut text = test_comments(&[variation.tier], &flags, Some(&program.truth.behaviour))?;
         if matches!(fault, Fault::Replay(_)) {
             text += "; replay: identical\n";
         }

@@ -8,7 +8,6 @@
 //!
 //! Every core tries programs, but their outcomes are taken in order. So a seed gives the same findings on any machine.
 
-mod edit;
 mod findings;
 mod generator;
 mod progress;
@@ -18,7 +17,7 @@ mod tally;
 mod trial;
 mod variation;
 
-pub use trial::Bench;
+pub use trial::FuzzTarget;
 
 use findings::{Findings, Kept};
 use progress::Progress;
@@ -41,7 +40,7 @@ use trial::Outcome;
 const MOST_REFUSALS: u64 = 20;
 
 pub struct Fuzz<'a> {
-    pub bench: Bench<'a>,
+    pub target: FuzzTarget<'a>,
     /// Without one, it is drawn.
     pub seed: Option<u64>,
     /// It ends at the first of these limits.
@@ -73,7 +72,7 @@ impl Fuzz<'_> {
         let mut campaign = Campaign {
             seed,
             tally: Tally::default(),
-            findings: Findings::new(&self.bench, &self.folder),
+            findings: Findings::new(&self.target, &self.folder),
             refusal: None,
             progress: Progress::start(),
         };
@@ -91,7 +90,7 @@ impl Fuzz<'_> {
         let seed = campaign.seed;
         let try_program = |&number: &u64| {
             let mut tally = Tally::default();
-            let outcome = self.bench.try_program(seed, number, &mut tally);
+            let outcome = self.target.try_program(seed, number, &mut tally);
             (outcome, tally)
         };
         let numbers = (1..=self.programs.unwrap_or(u64::MAX)).take_while(goes_on);

@@ -4,15 +4,12 @@
 //! our generator's `main` calls them all. A method that finds no fuel returns zeroes: unlike a trap, that lets the run
 //! go on. The fuel also keeps the stack shallow, whose limit differs between tiers.
 
-use super::edit;
 use super::generator::{Driver, FUEL, Family, Mix};
+use crate::edit::{EditableMethod, TestCase, constant};
 use arbitrary::Unstructured;
 use fastrand::Rng;
-use reprise_bytecode::{
-    Bci, BinaryOp, Code, Global, GlobalId, Inst, Operand, Program, Type, V128, Value, limits, text,
-};
+use reprise_bytecode::{Bci, BinaryOp, GlobalId, Inst, Operand, Program, Type, limits, text};
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 /// How many calls and trips round a loop one call from `main` may make.
 const FUEL_FOR_A_CALL: u32 = 40;
@@ -71,8 +68,8 @@ fn config(rng: &mut Rng) -> wasm_smith::Config {
 
 /// The text of a program that runs the module's methods.
 pub fn program(module: &Program, rng: &mut Rng) -> Result<String, reprise_bytecode::Error> {
-    let mut parts = module.parts().clone();
-    let declared = Arc::make_mut(&mut parts.declarations);
+    let mut case = TestCase::copy_of(module);
+    let declared = &mut case.declarations;
     let mut families = Vec::new();
     for (method, id) in declared.methods.iter_mut().zip(module.declarations().method_ids()) {
         let name = format!("m{}", id.0);
@@ -85,38 +82,34 @@ pub fn program(module: &Program, rng: &mut Rng) -> Result<String, reprise_byteco
         global.name = format!("g{index}");
         globals.push((global.name.clone(), global.initial.ty()));
     }
-    let fuel = GlobalId::new(declared.globals.len());
-    declared.globals.push(Global { name: FUEL.into(), initial: 0_i32.into(), initial_vector: V128::default() });
 
     let mix = Mix::only_calls(!declared.tags.is_empty(), rng.u32(20..40));
     let memory_bytes = declared.memory.map_or(0, |pages| pages.min * limits::PAGE_BYTES as u32);
     let driver = Driver { mix: &mix, families: &families, globals, memory_bytes, fuel: FUEL_FOR_A_CALL };
-    let bounded = edit::rebuild(module, parts, |method, code| {
-        burn_fuel(code, fuel, &module.declarations().signature(method).results);
-    })?;
-    Ok(format!("{}\n{}", text::print(&bounded), driver.text(rng)))
+    let fuel = case.add_counter(FUEL);
+    for method in case.methods.iter_mut().flatten() {
+        burn_fuel(method, fuel);
+    }
+    Ok(format!("{}\n{}", text::print(&case.program()?), driver.text(rng)))
 }
 
 /// On entry, and wherever a branch goes backwards to.
-fn burn_fuel(code: &mut Code, fuel: GlobalId, results: &[Type]) {
+fn burn_fuel(method: &mut EditableMethod, fuel: GlobalId) {
     let mut places = BTreeSet::from([0]);
-    for (bci, inst) in (0..).zip(&code.insts) {
-        places.extend(inst.targets().iter().filter(|&&target| target <= bci));
+    for (bci, line) in (0..).zip(&method.lines) {
+        places.extend(line.inst.targets().iter().filter(|&&target| target <= bci));
     }
-    let exhausted = code.insts.len() as Bci;
-    code.insts.push(Inst::Ret { values: results.iter().map(|&ty| Operand::Const(Value::from_bits(ty, 0))).collect() });
-
-    let left = edit::add_register(code, "fuel_left", Type::I32);
-    edit::expand(code, |bci, inst| {
-        if !places.contains(&bci) {
-            return vec![inst];
-        }
-        vec![
+    method.push(method.return_zeroes());
+    let left = method.new_reg(Type::I32);
+    for &place in places.iter().rev() {
+        const ADDED: usize = 4;
+        let exhausted = (method.lines.len() + ADDED - 1) as Bci;
+        let lines: [Inst; ADDED] = [
             Inst::GlobalGet { dst: left, global: fuel },
             Inst::BrIf { cond: Operand::Reg(left), when: false, target: exhausted },
-            Inst::Binary { op: BinaryOp::I32Sub, dst: left, a: Operand::Reg(left), b: Operand::Const(1_i32.into()) },
+            Inst::Binary { op: BinaryOp::I32Sub, dst: left, a: Operand::Reg(left), b: constant(Type::I32, 1) },
             Inst::GlobalSet { global: fuel, value: Operand::Reg(left) },
-            inst,
-        ]
-    });
+        ];
+        method.insert_before(place as usize, lines.map(Into::into).into());
+    }
 }

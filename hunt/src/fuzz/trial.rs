@@ -3,6 +3,7 @@
 use super::specimen::{self, Source, Unloadable};
 use super::tally::Tally;
 use super::variation::Variation;
+use crate::trials::no_dumps;
 use reprise_harness::child::{
     Conclusion, Ending, Launcher, Observation, Runner, Scratch, Setting, SharedFolder, Subject, Symptom, Times,
 };
@@ -20,7 +21,7 @@ const INTERPRETER_TIME: Duration = Duration::from_secs(5);
 const SLOWDOWN: u32 = 50;
 
 /// What the user asked of every run. It has the last word over a variation.
-pub struct Bench<'a> {
+pub struct FuzzTarget<'a> {
     pub launcher: &'a dyn Launcher,
     pub tier: Option<Tier>,
     /// Flags of `vm run`, without the tier.
@@ -90,7 +91,7 @@ impl Subject for InTier {
     }
 }
 
-impl Bench<'_> {
+impl FuzzTarget<'_> {
     /// It stops at the first variation that fails.
     pub fn try_program(&self, seed: u64, number: u64, tally: &mut Tally) -> anyhow::Result<Outcome> {
         let mut rng = specimen::rng(seed, number);
@@ -169,8 +170,4 @@ impl Bench<'_> {
         }
         Ok(None)
     }
-}
-
-fn no_dumps() -> Setting {
-    Setting::DumpAgent("none".into())
 }

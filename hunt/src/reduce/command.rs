@@ -1,9 +1,9 @@
 //! Shrinks any program for as long as a command of the user's succeeds on it.
 
-use super::draft::{Draft, text_of};
-use super::progress::Progress;
-use super::shrink::{Judge, shrink};
-use anyhow::{Context, Result, anyhow, bail};
+use crate::edit::{TestCase, text_of};
+use crate::shrink::{Judge, shrink};
+use crate::trials::Progress;
+use anyhow::{Context, Result, bail};
 use reprise_bytecode::{Program, printable};
 use reprise_harness::child::{Ending, Process, Scratch, Times};
 use reprise_harness::error::Exit;
@@ -48,9 +48,9 @@ impl ByCommand {
         let scratch = Scratch::new()?;
         let mut tester = Tester { command: &self.command, scratch, output, header, limit: self.timeout };
 
-        let draft = Draft::copy_of(&program.verified);
-        let before = draft.instructions();
-        let text = text_of(&draft.program().map_err(|error| anyhow!("{}", error.message))?);
+        let case = TestCase::copy_of(&program.verified);
+        let before = case.instructions();
+        let text = text_of(&case.program()?);
         let (ending, process) = tester.run(&text)?;
         if ending != Ending::Status(0) {
             let said: Vec<String> = String::from_utf8_lossy(&process.stderr.bytes).lines().map(printable).collect();
@@ -63,7 +63,7 @@ impl ByCommand {
         tester.save(&text)?;
         progress.say(format_args!("the command succeeds on {before} instructions"));
 
-        let after = shrink(draft, &mut tester, progress)?.instructions();
+        let after = shrink(case, &mut tester, progress)?.instructions();
         writeln!(std::io::stdout(), "wrote {}: {before} instructions down to {after}", self.output.display())?;
         Ok(0)
     }
@@ -87,19 +87,11 @@ impl Tester<'_> {
 }
 
 impl Judge for Tester<'_> {
-    fn keeps(&mut self, _: &Draft, _: &Program, text: &str) -> Result<bool> {
+    fn keeps(&mut self, _: &TestCase, _: &Program, text: &str) -> Result<bool> {
         let succeeds = self.run(text)?.0 == Ending::Status(0);
         if succeeds {
             self.save(text)?;
         }
         Ok(succeeds)
-    }
-
-    fn fuel(&self) -> Option<u64> {
-        None
-    }
-
-    fn circumstances(&self, _: &Draft) -> String {
-        String::new()
     }
 }

@@ -138,11 +138,10 @@ fn conclude(result: Result<Vec<String>, Error>, runtime: &Runtime, reporter: &Re
         }
         Err(Error::Exit(status)) => Ended { status, conclusion: Conclusion::Ended },
         Err(ref trap @ Error::Trap { ref message, ref stack, .. }) => {
-            let trace = trap.to_string();
-            reporter.show_trap(&trace);
+            reporter.show_trap(&trap.to_string());
             Ended {
                 status: status::TRAP,
-                conclusion: Conclusion::Trapped { message: message.clone(), stack: stack.clone(), trace },
+                conclusion: Conclusion::Trapped { message: message.clone(), stack: stack.clone() },
             }
         }
         Err(other) => return Err(other.into()),

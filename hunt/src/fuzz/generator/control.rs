@@ -1,6 +1,5 @@
 //! Blocks of statements, and the branches and loops around them.
 
-use super::mix::Statement;
 use super::writer::{OpenLoop, Writer, commas, emit};
 use reprise_bytecode::Type;
 
@@ -33,44 +32,7 @@ impl Writer<'_> {
         self.block(most);
     }
 
-    fn statement(&mut self) {
-        self.room -= 1;
-        match self.mix.draw_statement(&mut self.rng) {
-            Statement::Binary => self.binary(),
-            Statement::Unary => self.unary(),
-            Statement::Siblings => self.siblings(),
-            Statement::Constants => self.constants(),
-            Statement::Select => self.select(),
-            Statement::Move => self.copy(),
-            Statement::Rotation => self.rotation(),
-            Statement::Fresh => {
-                let ty = self.any_type();
-                self.fresh(ty);
-            }
-            Statement::Vector => self.vector(),
-            Statement::Accesses => self.accesses(),
-            Statement::RoundTrip => self.narrow_round_trip(),
-            Statement::Indexed => self.indexed(),
-            Statement::Globals => self.globals(),
-            Statement::Bulk => self.bulk(),
-            Statement::If => self.if_else(),
-            Statement::Choice => self.choice(),
-            Statement::Switch => self.switch(),
-            Statement::Loop => self.counted_loop(),
-            Statement::TightLoop => self.tight_loop(),
-            Statement::LeaveLoop => self.leave_loop(),
-            Statement::Return => self.sometimes(Writer::ret),
-            Statement::Call => self.any_call(),
-            Statement::Recursion => self.recursion(),
-            Statement::Retarget => self.retarget(),
-            Statement::TailCall => self.tail_call(),
-            Statement::Throw => self.throw(),
-            Statement::Try => self.try_catch(),
-            Statement::Trap => self.trap(),
-        }
-    }
-
-    fn ret(&mut self) {
+    pub fn ret(&mut self) {
         self.publish();
         emit!(self, "ret {}", self.operands(&self.signature.results));
     }
@@ -112,7 +74,7 @@ impl Writer<'_> {
         self.place(&past);
     }
 
-    fn if_else(&mut self) {
+    pub fn if_else(&mut self) {
         let other = self.label();
         emit!(self, "{} {}, {other}", self.pick(&["br_if", "br_unless"]), self.condition());
         self.marked_block(4);
@@ -138,7 +100,7 @@ impl Writer<'_> {
     }
 
     /// A branch that goes both ways, and has little on each side.
-    fn choice(&mut self) {
+    pub fn choice(&mut self) {
         let other = self.label();
         let end = self.label();
         emit!(self, "c = {}", self.comparison());
@@ -152,12 +114,12 @@ impl Writer<'_> {
         self.place(&end);
     }
 
-    /// A loop of one block, as a C compiler leaves it: it counts up, and tests after the step.
-    fn tight_loop(&mut self) {
+    /// A loop of one block, as a C compiler leaves it: it counts up, and tests after the increment.
+    pub fn tight_loop(&mut self) {
         let wanted = self.rng.u64(2..40);
         let trips = if self.can_afford(wanted * TRIP_COST / 2) { wanted } else { 2 };
         let ty = self.integer_type();
-        let step = self.pick(&[1, 1, 4]);
+        let stride = self.pick(&[1, 1, 4]);
         let counter = self.special(&format!("index_{ty}"), ty, String::new());
         let header = self.label();
         emit!(self, "{counter} = 0");
@@ -166,16 +128,16 @@ impl Writer<'_> {
         self.short_block();
         let total = self.reg(ty);
         emit!(self, "{total} = add {total}, {counter}");
-        emit!(self, "{counter} = add {counter}, {step}");
+        emit!(self, "{counter} = add {counter}, {stride}");
         let (test, branch) = self.pick(&[("ne", "br_if"), ("ne", "br_if"), ("eq", "br_unless"), ("ltu", "br_if")]);
-        emit!(self, "c = {test} {counter}, {}", trips * step);
+        emit!(self, "c = {test} {counter}, {}", trips * stride);
         emit!(self, "{branch} c, {header}");
         self.trips /= trips;
         self.assigned(total, ty);
     }
 
     /// Cases may share a label, and may fall into the next.
-    fn switch(&mut self) {
+    pub fn switch(&mut self) {
         let cases: Vec<String> = (0..self.rng.u8(1..=5)).map(|_| self.label()).collect();
         let end = self.label();
         let mut targets = cases.clone();
@@ -203,7 +165,7 @@ impl Writer<'_> {
     }
 
     /// A long one is entered by OSR, and its guards may fail on the way round.
-    fn counted_loop(&mut self) {
+    pub fn counted_loop(&mut self) {
         let wanted = if self.one_in(3) { self.rng.u64(10..80) } else { self.rng.u64(1..6) };
         let trips = if self.can_afford(wanted * TRIP_COST) { wanted } else { 1 };
         let header = self.label();
@@ -245,7 +207,7 @@ impl Writer<'_> {
     }
 
     /// A `break` or a `continue`, perhaps of an outer loop.
-    fn leave_loop(&mut self) {
+    pub fn leave_loop(&mut self) {
         let Some(OpenLoop { next, end, .. }) = self.rng.choice(&self.loops).cloned() else { return };
         emit!(self, "br_if {}, {}", self.condition(), self.pick(&[next, end]));
     }

@@ -9,8 +9,8 @@
 //!             | bodies are compiled    | loop counts change: guards fail   | may trap
 //! ```
 //!
-//! `writer` has the registers and the text of one method. The statements are in `compute`, `memory`, `control`, `calls`,
-//! `leaving` and `traps`.
+//! `writer` has the registers and the text of one method. The `statements` are written by `compute`, `memory`,
+//! `control`, `calls`, `leaving` and `traps`.
 
 mod calls;
 mod compute;
@@ -21,6 +21,7 @@ mod layout;
 mod leaving;
 mod memory;
 mod mix;
+mod statements;
 mod traps;
 mod writer;
 
@@ -40,7 +41,8 @@ const CALL_BUDGET: u64 = 2_000;
 
 /// The text of a program.
 pub fn program(rng: &mut Rng) -> String {
-    let mix = Mix::draw(rng);
+    let mut mix = Mix::draw(rng);
+    statements::draw_taste(&mut mix, rng);
     let mut text = layout::declarations(&mix, rng);
     if mix.exceptions {
         text += &leaving::tags(&mix);

@@ -1,31 +1,29 @@
 //! Shrinks a crash of the compiler. A compilation depends on its request alone, so each `trial` is one call of the
 //! compiler, in this process.
 //!
-//! `sketch` is a request that can be edited, `shrink` searches through the edits, and `case` turns what is left into a
-//! program that leads a real VM to the same compilation.
+//! `test` turns what is left into a program that leads a real VM to the same compilation.
 
-mod case;
-mod shrink;
-mod sketch;
+mod test;
 mod trial;
 
 use super::finding::Finding;
 use super::output;
-use super::progress::Progress;
+use crate::blame;
+use crate::edit::TestCase;
+use crate::shrink::shrink;
+use crate::trials::Progress;
 use anyhow::{Context, bail, ensure};
 use reprise_bytecode::printable;
-use reprise_dump::Failure;
 use reprise_dump::format::{Compilation, Node, Original, VERSION, options_node, request_node};
+use reprise_dump::on_diagnostic_thread;
 use reprise_harness::child::Launcher;
 use reprise_harness::error::{Exit, status};
 use reprise_harness::output::Kind;
 use reprise_jit::tuning::Options;
-use reprise_jit::{Phase, Request};
-use sketch::Sketch;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
-use trial::{compile, instructions, same_way};
+use trial::{Crash, instructions};
 
 pub struct Reduce<'a> {
     pub dump: PathBuf,
@@ -38,99 +36,78 @@ pub struct Reduce<'a> {
 
 /// What the search leaves.
 struct Reduced {
-    request: Request,
-    failure: Failure,
+    crash: Crash,
     clif: Option<String>,
+    test: test::Test,
 }
 
 impl Reduce<'_> {
     pub fn execute(&self) -> Exit {
         let output = output::check(&self.output, &self.dump)?;
-        let (crashed, failure) = self.crashed_compilation().with_context(|| self.dump.display().to_string())?;
-        let progress = Progress::new(self.timeout, false);
-        let reduced = reprise_dump::on_diagnostic_thread(|| reduce(&crashed, &failure, progress))??;
-        let case = case::write(&reduced.request, &reduced.failure, self.launcher)?;
+        let crashed = self.crashed_compilation().with_context(|| self.dump.display().to_string())?;
+        let Reduced { crash, clif, test } = reduce(&crashed, self.launcher, Progress::new(self.timeout, false))?;
 
-        output.write(&case.text)?;
+        output.write(&test.text)?;
         let mut out = std::io::stdout().lock();
-        match &reduced.clif {
+        match &clif {
             Some(clif) => {
                 writeln!(out, "wrote {}, for Cranelift", output.write_beside("clif", Kind::Clif, clif)?.display())?
             }
             None => writeln!(out, "there is no CLIF: the compiler crashes before it has made any")?,
         }
         let before = instructions(&crashed.request);
-        let after = instructions(&reduced.request);
+        let after = instructions(&crash.request);
         let summary = format!("{}: {before} instructions down to {after}", self.output.display());
-        if case.is_a_test {
-            writeln!(out, "wrote {summary}, and still {}", reduced.failure)?;
+        if test.crashes {
+            writeln!(out, "wrote {summary}, and still {}", crash.failure)?;
             return Ok(0);
         }
-        let dump = output.write_beside("xml", Kind::ReducedDump, &dump_of(&reduced).to_string())?;
+        let dump = output.write_beside("xml", Kind::ReducedDump, &dump_of(&crash).to_string())?;
         writeln!(out, "wrote {}, from which `vm replay` reproduces the crash", dump.display())?;
-        writeln!(out, "wrote {summary}, but it is not a test: {}", case::obstacle(&reduced.request))?;
+        writeln!(out, "wrote {summary}, but it is not a test: {}", test::obstacle(&crash.request))?;
         Ok(status::FAILED)
     }
 
-    fn crashed_compilation(&self) -> anyhow::Result<(Compilation, Failure)> {
+    fn crashed_compilation(&self) -> anyhow::Result<Compilation> {
         let dump = reprise_workbench::dump::open(&self.dump, reprise_jit::Detail::None)?;
         let Some(node) = dump.requests().find(|request| request.child("crash").is_some()) else {
             bail!(
                 "this dump holds no crash of the compiler; for code that crashes or goes wrong, give `vm reduce` the program, or use `vm bisect`"
             );
         };
-        let compilation = dump.compilation(node)?;
-        match compilation.original.clone() {
-            Original::Crash(failure) => Ok((compilation, failure)),
-            Original::Body { .. } | Original::Unfinished(_) => {
-                bail!("this dump is damaged: request {} both crashed and did not", compilation.id)
-            }
-        }
+        Ok(dump.compilation(node)?)
     }
 }
 
 /// For a crash that a run of the user's has met.
 pub fn finding(crashed: &Compilation, launcher: &dyn Launcher, progress: Progress) -> anyhow::Result<Finding> {
-    let Original::Crash(failure) = &crashed.original else { bail!("{crashed} has not crashed") };
-    let reduced = reprise_dump::on_diagnostic_thread(|| reduce(crashed, failure, progress))??;
-    let Reduced { request, failure, clif } = reduced;
-    let case = case::write(&request, &failure, launcher)?;
-    ensure!(case.is_a_test, "the compiler crashes ({failure}), but {}", case::obstacle(&request));
-    // Invalid IR may crash only a later step.
-    let culprit = crate::bisect::verify(&request)?.unwrap_or(failure.clone());
+    let Reduced { crash: Crash { request, failure }, clif, test } = reduce(crashed, launcher, progress)?;
+    ensure!(test.crashes, "the compiler crashes ({failure}), but {}", test::obstacle(&request));
     Ok(Finding {
-        test: case.text,
+        test: test.text,
         instructions: instructions(&request),
         method: printable(&request.name()),
-        step: culprit.phase.unwrap_or(Phase::Ilgen).name().into(),
-        mnemonic: None,
+        step: blame::of_failure(&request, Some(&failure))?.expect("there is a crash").step,
         verdict: format!("symptom:    the compiler crashes: {}\n", printable(&failure.to_string())),
         clif,
     })
 }
 
-/// Runs on the diagnostic thread.
-fn reduce(crashed: &Compilation, original: &Failure, progress: Progress) -> anyhow::Result<Reduced> {
-    // The new failure knows its faulting instruction, which the dump's does not.
-    let failure = match compile(&crashed.request, original) {
-        Some(failure) if same_way(&failure, original) => failure,
-        Some(other) => bail!("this build fails in another way on {crashed}: {other}, where the dump has {original}"),
-        None => bail!("this build compiles {crashed} without the dump's {original}, so there is nothing to reduce"),
+fn reduce(crashed: &Compilation, launcher: &dyn Launcher, progress: Progress) -> anyhow::Result<Reduced> {
+    let Original::Crash(original) = &crashed.original else {
+        bail!("this dump is damaged: request {} both crashed and did not", crashed.id)
     };
-    progress.say(format_args!("reproduced {failure}: {crashed}, {} instructions", instructions(&crashed.request)));
-    let fails = |request: &Request| compile(request, &failure).is_some_and(|new| same_way(&new, &failure));
-    let request = shrink::shrink(Sketch::new(&crashed.request), fails, progress).request()?;
-    let clif = trial::export_clif(&request, &failure);
-    // A panic's message should have the numbers of the reduced code.
-    let failure = match compile(&request, &failure) {
-        Some(last) if same_way(&last, &failure) => last,
-        _ => failure,
-    };
-    Ok(Reduced { request, failure, clif })
+    on_diagnostic_thread(|| {
+        let mut crash = Crash::reproduce(crashed, original)?;
+        let size = instructions(&crashed.request);
+        progress.say(format_args!("reproduced {}: {crashed}, {size} instructions", crash.failure));
+        let case = shrink(TestCase::of_request(&crashed.request), &mut crash, progress)?;
+        Ok(Reduced { clif: crash.export_clif(), test: test::write(case, &crash, launcher)?, crash })
+    })?
 }
 
 /// A dump that holds only the reduced request.
-fn dump_of(Reduced { request, failure, .. }: &Reduced) -> Node {
+fn dump_of(Crash { request, failure }: &Crash) -> Node {
     let defaults = Options::default();
     let crash = Node::new("crash")
         .with_some("phase", failure.phase)

@@ -1,0 +1,17 @@
+//! From a run that goes wrong to a small test case that does.
+//!
+//! ```text
+//!   locate: a run -> one activation      window: -> a short stretch of it      extract: -> a program of its own
+//! ```
+//!
+//! `recording` runs the user's program in the evaluator, and `judge` tries each case in a real VM.
+
+mod extract;
+mod judge;
+mod live;
+mod locate;
+mod recording;
+mod window;
+
+pub use judge::{Mismatch, WrongCode};
+pub use locate::{Lifter, Located, WrongRun};

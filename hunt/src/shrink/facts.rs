@@ -1,0 +1,121 @@
+//! What the evaluator sees a case do. With this an edit can take code away and keep the values that it made.
+
+use crate::edit::RecordedCall;
+use crate::evaluate::{Bits, BytecodeFrame, State, Stop, Watcher, watch};
+use reprise_bytecode::{Bci, GlobalId, MethodId, Program};
+
+/// A mock for more calls than this would be no simpler than most methods.
+const MOST_RECORDED: usize = 16;
+
+/// By method and line.
+pub struct Facts(Vec<Vec<Seen>>);
+
+#[derive(Clone, Default)]
+pub struct Seen {
+    pub has_run: bool,
+    /// Its results the first time that it had any, and the last.
+    pub results: Option<[Vec<Bits>; 2]>,
+    /// Up to two of the lines that came next.
+    pub went_to: Vec<usize>,
+    /// The first method that it called.
+    pub callee: Option<MethodId>,
+}
+
+struct Gatherer<'a> {
+    program: &'a Program,
+    facts: Facts,
+    latest: Option<(MethodId, Bci)>,
+}
+
+impl Facts {
+    pub fn gather(program: &Program, fuel: u64) -> Facts {
+        let lines = |id| program.code(id).map_or(0, |code| code.insts.len());
+        let facts = Facts(program.declarations().method_ids().map(|id| vec![Seen::default(); lines(id)]).collect());
+        let mut gatherer = Gatherer { program, facts, latest: None };
+        watch(program, fuel, &mut gatherer);
+        gatherer.facts
+    }
+
+    pub fn of(&self, method: MethodId) -> &[Seen] {
+        &self.0[method.index()]
+    }
+}
+
+impl Watcher for Gatherer<'_> {
+    fn before(&mut self, frame: &BytecodeFrame, _: u32) -> Result<(), Stop> {
+        self.facts.0[frame.method.index()][frame.bci as usize].has_run = true;
+        self.latest = Some((frame.method, frame.bci));
+        Ok(())
+    }
+
+    fn after(&mut self, bci: Bci, frame: &BytecodeFrame, _: &State) {
+        let seen = &mut self.facts.0[frame.method.index()][bci as usize];
+        if seen.went_to.len() < 2 && !seen.went_to.contains(&(frame.bci as usize)) {
+            seen.went_to.push(frame.bci as usize);
+        }
+        let defs = self.program.code(frame.method).expect("it is running").insts[bci as usize].defs();
+        let values = defs.iter().map(|reg| frame.regs[reg.index()]);
+        match &mut seen.results {
+            Some([_, last]) => {
+                last.clear();
+                last.extend(values);
+            }
+            None => seen.results = Some([values.clone().collect(), values.collect()]),
+        }
+    }
+
+    fn calling(&mut self, callee: MethodId, _: &[Bits], _: &State) {
+        if let Some((method, bci)) = self.latest {
+            self.facts.0[method.index()][bci as usize].callee.get_or_insert(callee);
+        }
+    }
+}
+
+/// Notes what the outermost calls of one method change.
+struct CallRecorder {
+    method: MethodId,
+    /// The state before the call that is being noted, and how many calls are in progress within it.
+    open: Option<(State, u32)>,
+    /// Dropped once the method is found unfit for a mock.
+    calls: Option<Vec<RecordedCall>>,
+}
+
+pub fn recorded_calls(program: &Program, fuel: u64, method: MethodId) -> Option<Vec<RecordedCall>> {
+    let mut recorder = CallRecorder { method, open: None, calls: Some(Vec::new()) };
+    watch(program, fuel, &mut recorder);
+    recorder.calls.filter(|calls| !calls.is_empty())
+}
+
+impl Watcher for CallRecorder {
+    fn before(&mut self, _: &BytecodeFrame, _: u32) -> Result<(), Stop> {
+        if self.calls.is_some() { Ok(()) } else { Err(Stop::GaveUp) }
+    }
+
+    fn calling(&mut self, method: MethodId, _: &[Bits], state: &State) {
+        match &mut self.open {
+            Some((_, nested)) => *nested += 1,
+            None if method == self.method => self.open = Some((state.clone(), 0)),
+            None => {}
+        }
+    }
+
+    fn called(&mut self, result: &Result<Vec<Bits>, Stop>, state: &State) {
+        let before = match self.open.take() {
+            Some((before, 0)) => before,
+            Some((before, nested)) => return self.open = Some((before, nested - 1)),
+            None => return,
+        };
+        let (Ok(results), Some(calls)) = (result, self.calls.as_mut().filter(|calls| calls.len() < MOST_RECORDED))
+        else {
+            return self.calls = None;
+        };
+        let mut globals = Vec::new();
+        for (index, (&new, &old)) in state.globals.iter().zip(&before.globals).enumerate() {
+            if new != old {
+                globals.push((GlobalId::new(index), new));
+            }
+        }
+        let written = state.memory.changes_since(&before.memory);
+        calls.push(RecordedCall { read: Vec::new(), written, globals, results: Some(results.clone()) });
+    }
+}

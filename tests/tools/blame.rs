@@ -1,0 +1,55 @@
+//! `vm bisect`, `vm reduce` and `vm homework --answer` name the same step for the same bug.
+
+use crate::common::Sandbox;
+use reprise_jit::fault::Miscompile;
+use std::collections::BTreeSet;
+
+const PROGRAM: &str = "programs/surprise.bc";
+const ARGUMENTS: &str = "-- 60000";
+
+/// The step that both tools name for the run.
+#[track_caller]
+fn agreed_step(run: &str) -> String {
+    let [by_bisect, by_reduce] = ["bisect", "reduce -o case.bc"].map(|tool| {
+        let printed = Sandbox::new().vm(&format!("{tool} {run}")).exits(0).stdout;
+        let (_, step) = printed.rsplit_once(", in step ").unwrap_or_else(|| panic!("{tool} {run}:\n{printed}"));
+        step.trim().to_owned()
+    });
+    assert_eq!(by_bisect, by_reduce, "{run}");
+    by_bisect
+}
+
+#[test]
+fn each_kind_of_miscompile_is_blamed_on_the_step_that_it_is_planted_in() {
+    for place in Miscompile::places() {
+        let (method, step) = match place {
+            Miscompile::Ilgen => ("Shop.price", "build"),
+            Miscompile::Inline => ("Shop.order", "inline"),
+            Miscompile::Guard | Miscompile::Deopt => ("Shop.price", "prune"),
+            Miscompile::Clif => ("Shop.price", "ilgen"),
+            Miscompile::Optimize => ("Shop.price", "egraph"),
+            Miscompile::Emit => ("Shop.price", "back-end"),
+            Miscompile::Hidden(_) => unreachable!("it is no place"),
+        };
+        let run = format!("{PROGRAM} -O baseline=false --miscompile-in {place}:{method} {ARGUMENTS}");
+        assert_eq!(agreed_step(&run), step, "{place}");
+    }
+}
+
+#[test]
+fn the_answer_to_each_kind_of_homework_is_what_the_tools_find() {
+    let mut missing = BTreeSet::from(["ilgen", "inline", "guard", "deopt"]);
+    for seed in 1..=30 {
+        let printed =
+            Sandbox::new().vm(&format!("homework --seed {seed} --answer {PROGRAM} {ARGUMENTS}")).exits(0).stdout;
+        let (command, answer) = printed.split_once("\nplanted: --miscompile-in ").unwrap();
+        if missing.remove(answer.split_once(':').unwrap().0) {
+            let step = agreed_step(command.strip_prefix("vm run ").unwrap());
+            assert!(answer.ends_with(&format!(", in step {step}\n")), "the tools say {step}:\n{printed}");
+        }
+        if missing.is_empty() {
+            return;
+        }
+    }
+    panic!("no seed plants {missing:?}");
+}
