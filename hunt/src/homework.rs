@@ -87,7 +87,7 @@ fn planting(code: HiddenCode) -> Setting {
 fn compiled_methods(runner: &Runner, truth: &Observation) -> anyhow::Result<Vec<String>> {
     let settings = [[Setting::Sync, no_dumps()], bodies::dumping(runner)].concat();
     let seen = runner.run(&settings, Times::wall(truth.times.patience(SLOWDOWN).wall))?;
-    if let Some(symptom) = seen.behaviour.departure(&truth.behaviour, "the interpreter's")
+    if let Some(symptom) = seen.behaviour.departure(&truth.behaviour)
         && !matches!(symptom, Symptom::Stderr(_))
     {
         bail!("the program must do the same in every run, but even without a bug {symptom}");
@@ -105,6 +105,6 @@ fn compiled_methods(runner: &Runner, truth: &Observation) -> anyhow::Result<Vec<
 fn gives_wrong_answer(runner: &Runner, truth: &Observation, code: HiddenCode) -> anyhow::Result<bool> {
     let limit = truth.times.patience(SLOWDOWN);
     let seen = runner.run(&[Setting::Sync, planting(code), no_dumps()], limit)?;
-    let symptom = seen.behaviour.departure(&truth.behaviour, "the interpreter's");
+    let symptom = seen.behaviour.departure(&truth.behaviour);
     Ok(matches!(seen.behaviour.ending, Ending::Status(_)) && matches!(symptom, Some(Symptom::Other(_))))
 }

@@ -8,6 +8,8 @@ use std::fmt;
 /// How much of a line is shown on either side of the first difference.
 const CONTEXT: usize = 40;
 
+pub const INTERPRETERS: &str = "the interpreter's";
+
 pub struct Behaviour {
     pub ending: Ending,
     pub trap: Option<String>,
@@ -43,8 +45,13 @@ impl Behaviour {
         self.trap == Some(Trap::StackExhausted.to_string())
     }
 
-    /// How this run departs from `truth`, if it does. `whose` names the truth, as in `the interpreter's`.
-    pub fn departure(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
+    /// How this run departs from the interpreter's, if it does.
+    pub fn departure(&self, truth: &Behaviour) -> Option<Symptom> {
+        self.departure_from(truth, INTERPRETERS)
+    }
+
+    /// The same for another truth, which `whose` names, as in `the first run's`.
+    pub fn departure_from(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
         let output = first_difference("the output", &self.stdout, &truth.stdout, whose);
         // Output that merely stops short is better explained by the way that the run ended.
         if !truth.stdout.starts_with(&self.stdout) {
@@ -85,7 +92,7 @@ impl Behaviour {
     /// Checks that a run that was made `again` in the same way did the same. Only standard error may vary, since
     /// programs report their own timings there.
     pub fn confirm(&mut self, again: &Behaviour) -> anyhow::Result<()> {
-        match again.departure(self, "the first run's") {
+        match again.departure_from(self, "the first run's") {
             None => {}
             Some(Symptom::Stderr(_)) => self.stderr_varies = true,
             Some(symptom) => anyhow::bail!("the program is not deterministic: when it is run again, {symptom}"),

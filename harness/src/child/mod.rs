@@ -23,7 +23,7 @@ mod spawn;
 mod start;
 mod supervisor;
 
-pub use behaviour::{Behaviour, Follower, Symptom};
+pub use behaviour::{Behaviour, Follower, INTERPRETERS, Symptom};
 pub use channel::{Channel, Conclusion, Report};
 pub use interrupt::{catch_interrupts, is_interrupted};
 pub use process::{Ending, Process, Times, shell_status};

@@ -166,7 +166,7 @@ impl<'a> Runner<'a> {
     pub fn repeat(&mut self, truth: &mut Behaviour, settings: &[Setting], limit: Times) -> anyhow::Result<()> {
         self.plays_back = true;
         let files = std::mem::take(&mut truth.files);
-        if self.run(settings, limit)?.behaviour.departure(truth, "").is_none() {
+        if self.run(settings, limit)?.behaviour.departure(truth).is_none() {
             return Ok(());
         }
         self.plays_back = false;

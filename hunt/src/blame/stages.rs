@@ -120,7 +120,7 @@ impl<'a> Stages<'a> {
         let fuel = (self.mismatch.fuel + 1).saturating_mul(FUEL_FACTOR);
         let mut machine = Machine::new(&self.program, State::new(&self.program), fuel);
         machine.bodies = bodies;
-        let is_right = machine.run_program().is_some_and(|seen| seen.departure(&self.mismatch.truth, "").is_none());
+        let is_right = machine.run_program().is_some_and(|seen| seen.departure(&self.mismatch.truth).is_none());
         Evaluated { is_right, has_deoptimised: machine.deoptimisations > 0 }
     }
 

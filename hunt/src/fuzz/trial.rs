@@ -159,7 +159,7 @@ impl FuzzTarget<'_> {
         let seen = runner.run(&settings, program.truth.times.patience(SLOWDOWN))?;
         tally.add_run(&seen);
 
-        if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour, "the interpreter's") {
+        if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour) {
             return Ok(Some(Fault::Behaviour(symptom)));
         }
         if variation.replays && seen.behaviour.ending != Ending::Stopped {

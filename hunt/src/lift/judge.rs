@@ -7,7 +7,7 @@ use crate::trials::no_dumps;
 use anyhow::Result;
 use reprise_bytecode::Program;
 use reprise_harness::child::{
-    Behaviour, Ending, Follower, Launcher, Observation, Runner, Scratch, Setting, Subject, Symptom, Times,
+    Behaviour, Ending, Follower, INTERPRETERS, Launcher, Observation, Runner, Scratch, Setting, Subject, Symptom, Times,
 };
 use reprise_vm::Tier;
 use std::time::Duration;
@@ -21,8 +21,6 @@ const IDLE_TIME: Duration = Duration::from_secs(30);
 
 /// An edit may make a case take this much more fuel, and twice what it took before.
 const SPARE_FUEL: u64 = 2_000;
-
-const WHOSE: &str = "the interpreter's";
 
 pub struct WrongCode<'a> {
     pub launcher: &'a dyn Launcher,
@@ -72,17 +70,18 @@ impl<'a> WrongCode<'a> {
     fn compare(&self, case: &TestCase, program: &Program, text: &str, fuel: u64) -> Result<Option<Mismatch>> {
         let Some((truth, fuel)) = evaluate::truth(program, fuel) else { return Ok(None) };
         let compiled = self.run(case, text, case.setup.tier(), fuel, Some(&truth))?;
-        let symptom = compiled.behaviour.departure(&truth, WHOSE);
+        let symptom = compiled.behaviour.departure(&truth);
         // Only the interpreter knows where a trap should be.
         let is_right = symptom.is_none() && truth.trap.is_none();
         if is_right || compiled.check_accepted().is_err() {
             return Ok(None);
         }
         let interpreted = self.run(case, text, Tier::Interp, fuel, Some(&truth))?;
-        if interpreted.behaviour.departure(&truth, WHOSE).is_some() {
+        if interpreted.behaviour.departure(&truth).is_some() {
             return Ok(None);
         }
-        let Some(symptom) = symptom.or_else(|| compiled.behaviour.other_trap_place(&interpreted.behaviour, WHOSE))
+        let Some(symptom) =
+            symptom.or_else(|| compiled.behaviour.other_trap_place(&interpreted.behaviour, INTERPRETERS))
         else {
             return Ok(None);
         };

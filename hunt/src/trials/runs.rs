@@ -124,7 +124,7 @@ impl<'a> Trials<'a> {
         let mut follower = Follower::new(&self.truth);
         let running = self.runner.start(&self.with_added(settings))?;
         let seen = running.finish(|run| follower.has_strayed(&run.stdout.bytes) || run.exceeds(self.patience))?;
-        Ok(Trial { symptom: seen.behaviour.departure(&self.truth, "the interpreter's"), report: seen.report })
+        Ok(Trial { symptom: seen.behaviour.departure(&self.truth), report: seen.report })
     }
 
     /// How a run goes wrong, if it does. One that seems to hang gets a second chance. If it was only slow, later runs

@@ -154,7 +154,7 @@ impl Comparison<'_> {
         let running = self.runner.start(&[&self.settings(side), more].concat())?;
         let seen = running.finish(|run| follower.has_strayed(&run.stdout.bytes) || run.exceeds(self.patience))?;
         seen.check_accepted()?;
-        match seen.behaviour.departure(&self.baseline, "the baseline's") {
+        match seen.behaviour.departure_from(&self.baseline, "the baseline's") {
             Some(symptom) if side == Side::With => Err(Stop::Differs(symptom)),
             Some(symptom) => {
                 Err(anyhow::anyhow!("the program is not deterministic: in another run without the options, {symptom}")
@@ -183,7 +183,7 @@ impl Comparison<'_> {
         if seen.behaviour.ending == Ending::Stopped {
             bail!("the interpreter, which would tell the right side from the wrong one, ran out of time");
         }
-        Ok(match seen.behaviour.departure(&self.baseline, "the baseline's") {
+        Ok(match seen.behaviour.departure_from(&self.baseline, "the baseline's") {
             None => "The interpreter agrees with the baseline. To find the fault, give `vm bisect` the same options.",
             Some(_) => {
                 "The baseline differs from the interpreter. To find its fault, run `vm bisect` without the options."

@@ -8,7 +8,7 @@ use anyhow::bail;
 use reprise_bytecode::printable;
 use reprise_dump::format::Dump;
 use reprise_harness::child::{
-    Behaviour, Conclusion, Ending, Launcher, Observation, Runner, Setting, Subject, Symptom, Times,
+    Behaviour, Conclusion, Ending, INTERPRETERS, Launcher, Observation, Runner, Setting, Subject, Symptom, Times,
 };
 use reprise_harness::error::status;
 use reprise_harness::files::{self, has_extension};
@@ -81,7 +81,7 @@ impl ProgramTest {
     /// No line of a file states a trap's place, which every edit would move. The interpreter says where it should be.
     fn other_trap_place(&self, seen: &Observation, runner: &Runner) -> Option<Symptom> {
         let truth = self.truth.get_or_init(|| Ok(self.observe(runner, Tier::Interp)?.behaviour));
-        seen.behaviour.other_trap_place(truth.as_ref().ok()?, "the interpreter's")
+        seen.behaviour.other_trap_place(truth.as_ref().ok()?, INTERPRETERS)
     }
 
     fn judge_by_interpreter(&self, tier: Tier) -> anyhow::Result<Vec<Verdict>> {
@@ -95,7 +95,7 @@ impl ProgramTest {
             return Ok(vec![Verdict::Passed]);
         }
         let seen = self.observe(&runner, tier)?;
-        let symptom = seen.behaviour.departure(truth, "the interpreter's");
+        let symptom = seen.behaviour.departure(truth);
         Ok(verdicts(symptom.map(|symptom| format!("{symptom}\n")), &seen))
     }
 
