@@ -20,6 +20,7 @@ pub mod program;
 pub mod runtime;
 pub mod server;
 mod space;
+pub mod tables;
 mod tier;
 pub mod tuning;
 

@@ -2,6 +2,7 @@
 //!
 //! Like a tape it lives only as long as one command, so its format has no version.
 
+use crate::tables::Tables;
 use reprise_abi::Level;
 use reprise_bytecode::{Bci, FrozenProfile, MethodId};
 use reprise_jit::Marks;
@@ -23,7 +24,7 @@ pub struct Moment {
     /// How many calls on the tape are past.
     pub host_calls: u64,
     /// The body that is entered. There is none at the start of a run.
-    pub body: Option<Recipe>,
+    pub body: Option<BodyInputs>,
 }
 
 /// Of the memory, the tables and the segments.
@@ -32,23 +33,21 @@ pub struct Contents {
     pub pages: u32,
     /// Each stretch of the memory that is not all zeroes, after its address.
     pub memory: Vec<(u32, Vec<u8>)>,
-    pub tables: Vec<Vec<u32>>,
-    pub data_dropped: Vec<bool>,
-    pub element_dropped: Vec<bool>,
+    pub tables: Tables,
 }
 
 /// What it takes beside the program to compile a body again.
 #[derive(Serialize, Deserialize)]
-pub struct Recipe {
+pub struct BodyInputs {
     pub level: Level,
     /// Those that are not the defaults, as `NAME=VALUE,...`.
     pub options: String,
     /// The compiled method, then those that it has inlined.
-    pub methods: Vec<Ingredient>,
+    pub methods: Vec<MethodInputs>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Ingredient {
+pub struct MethodInputs {
     pub method: MethodId,
     pub profile: FrozenProfile,
     pub marks: Marks,

@@ -19,6 +19,7 @@ use cranelift_interpreter::step::{ControlFlow, CraneliftTrap, step};
 use reprise_abi::{ANY_TAG, Cell, FIXED_CONTEXT, Helper, REGISTER_ARGS, Slot, TableView, offset};
 use reprise_bytecode::{Bci, GlobalId, MethodId, TableId, TagId, Type};
 use reprise_jit::{Exit, trap_of};
+use reprise_vm::tables::LinearMemory;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::mem::offset_of;
@@ -131,7 +132,7 @@ impl Run<'_, '_, '_> {
         for (index, bits) in self.machine.state.globals.clone().into_iter().enumerate() {
             self.put(in_context(offset::global(GlobalId::new(index))), size_of::<Bits>(), bits);
         }
-        for (index, table) in self.machine.state.tables.clone().into_iter().enumerate() {
+        for (index, table) in self.machine.state.tables.entries.clone().into_iter().enumerate() {
             let view = in_context(offset::table(TableId::new(index)));
             let entries = TABLES + index as u64 * TABLE_ROOM;
             self.put(view + offset_of!(TableView, entries) as u64, 8, entries);

@@ -6,6 +6,7 @@ use reprise_bytecode::{
     Bci, Builtin, Code, Inst, MethodId, Operand, Program, StandardHost, TagId, Value, printable, text, word_types,
 };
 use reprise_vm::hosts::tape::{HostCall, Outcome};
+use reprise_vm::tables::LinearMemory;
 
 /// Every tier has room for this many calls of ordinary size.
 pub const DEEPEST: u32 = 50_000;

@@ -3,6 +3,7 @@
 use fixedbitset::FixedBitSet;
 use reprise_abi::Trap;
 use reprise_bytecode::limits::PAGE_BYTES;
+use reprise_vm::tables::LinearMemory;
 use std::ops::Range;
 
 const CHUNK: usize = 4096;
@@ -74,27 +75,6 @@ impl Memory {
         }
     }
 
-    pub fn write(&mut self, address: u64, mut bytes: &[u8]) -> Result<(), Trap> {
-        let place = self.place(address, bytes.len())?;
-        if let Some(touched) = &mut self.touched {
-            note(&mut touched.written, &place);
-        }
-        let mut address = place.start;
-        self.last_access = place;
-        while !bytes.is_empty() {
-            let offset = address % CHUNK;
-            let (piece, rest) = bytes.split_at(bytes.len().min(CHUNK - offset));
-            if self.chunks.len() <= address / CHUNK {
-                self.chunks.resize(address / CHUNK + 1, None);
-            }
-            let chunk = self.chunks[address / CHUNK].get_or_insert_with(|| Box::new([0; CHUNK]));
-            chunk[offset..offset + piece.len()].copy_from_slice(piece);
-            address += piece.len();
-            bytes = rest;
-        }
-        Ok(())
-    }
-
     /// Each run of bytes that is not as it was `before`, after its address.
     pub fn changes_since(&self, before: &Memory) -> Vec<(usize, Vec<u8>)> {
         let mut changes: Vec<(usize, Vec<u8>)> = Vec::new();
@@ -113,6 +93,38 @@ impl Memory {
             }
         }
         changes
+    }
+}
+
+impl LinearMemory for Memory {
+    fn pages(&self) -> u32 {
+        self.pages
+    }
+
+    fn grow_to(&mut self, pages: u32) -> bool {
+        self.pages = pages;
+        true
+    }
+
+    fn write(&mut self, address: u64, mut bytes: &[u8]) -> Result<(), Trap> {
+        let place = self.place(address, bytes.len())?;
+        if let Some(touched) = &mut self.touched {
+            note(&mut touched.written, &place);
+        }
+        let mut address = place.start;
+        self.last_access = place;
+        while !bytes.is_empty() {
+            let offset = address % CHUNK;
+            let (piece, rest) = bytes.split_at(bytes.len().min(CHUNK - offset));
+            if self.chunks.len() <= address / CHUNK {
+                self.chunks.resize(address / CHUNK + 1, None);
+            }
+            let chunk = self.chunks[address / CHUNK].get_or_insert_with(|| Box::new([0; CHUNK]));
+            chunk[offset..offset + piece.len()].copy_from_slice(piece);
+            address += piece.len();
+            bytes = rest;
+        }
+        Ok(())
     }
 }
 

@@ -26,7 +26,7 @@ use reprise_harness::error::status;
 impl Machine<'_> {
     /// Runs a program whose entry takes and gives nothing. Gives nothing if the machine gives up.
     pub fn run_program(&mut self) -> Option<Behaviour> {
-        let result = self.state.initialise(self.program).map_err(Stop::from);
+        let result = self.state.tables.initialise(self.program, &mut self.state.memory).map_err(Stop::from);
         let entry = self.program.entry()?;
         let (status, trap) = match result.and_then(|()| self.call(entry, Vec::new())) {
             Ok(_) => (0, None),

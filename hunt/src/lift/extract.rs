@@ -114,11 +114,11 @@ impl Lift<'_> {
         let code = program.code(id).expect("it has run");
         let signature = program.declarations().signature(id);
         let mut method = EditableMethod::new(&signature.params, &signature.results);
-        let mut ingredients = self.recording.recipe.iter().flat_map(|recipe| &recipe.methods);
-        match ingredients.find(|ingredient| ingredient.method == id) {
-            Some(ingredient) => {
-                method.take_code(id, code, &ingredient.profile);
-                method.marks = ingredient.marks.clone();
+        let mut units = self.recording.inputs.iter().flat_map(|inputs| &inputs.methods);
+        match units.find(|unit| unit.method == id) {
+            Some(unit) => {
+                method.take_code(id, code, &unit.profile);
+                method.marks = unit.marks.clone();
             }
             None => method.take_code(id, code, &code.profile),
         }
@@ -205,10 +205,12 @@ impl Lift<'_> {
             global.initial = Value::from_bits(global.initial.ty(), bits as u64);
             global.initial_vector = V128(bits.to_le_bytes());
         }
-        for (index, data) in parts.data.iter().enumerate().filter(|&(index, _)| !state.data_dropped[index]) {
+        for (index, data) in parts.data.iter().enumerate().filter(|&(index, _)| !state.tables.data_dropped[index]) {
             case.data[index] = data.clone();
         }
-        for (index, element) in parts.elements.iter().enumerate().filter(|&(index, _)| !state.element_dropped[index]) {
+        for (index, element) in
+            parts.elements.iter().enumerate().filter(|&(index, _)| !state.tables.element_dropped[index])
+        {
             case.elements[index] = element.clone();
         }
         if let Some(memory) = &mut case.declarations.memory {
@@ -223,7 +225,7 @@ impl Lift<'_> {
             let last = bytes.iter().rposition(|&byte| byte != 0).unwrap_or(first);
             case.add_data(Some((place.start + first) as u32), bytes[first..=last].into());
         }
-        for (index, entries) in state.tables.iter().enumerate() {
+        for (index, entries) in state.tables.entries.iter().enumerate() {
             self.copy_table(TableId::new(index), entries);
         }
     }

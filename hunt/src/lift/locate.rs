@@ -126,13 +126,13 @@ impl<'a> Lifter<'a> {
 
     /// The body that is entered at that moment, or at the start of a run the user's own flags.
     fn setup_for(&self, moment: &Moment) -> Setup {
-        let Some(recipe) = &moment.body else {
+        let Some(inputs) = &moment.body else {
             return Setup { tier: self.subject.tier(), flags: self.subject.compiler_flags(), ..Setup::default() };
         };
-        let mut options = options_of(&recipe.options);
+        let mut options = options_of(&inputs.options);
         // The number of a rewrite would mean something else after each edit.
         options.retain(|option| !option.starts_with("transform-limit="));
-        let body = OnlyBody { method: moment.method, level: recipe.level, by_osr: moment.osr.is_some() };
+        let body = OnlyBody { method: moment.method, level: inputs.level, by_osr: moment.osr.is_some() };
         Setup { body: Some(body), options, ..Setup::default() }
     }
 }

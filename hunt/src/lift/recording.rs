@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use reprise_abi::arch;
 use reprise_bytecode::{MethodId, Program};
 use reprise_vm::hosts::tape::{HostCall, HostCalls};
-use reprise_vm::moment::{Moment, Recipe};
+use reprise_vm::moment::{BodyInputs, Moment};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
@@ -24,7 +24,7 @@ pub struct Recording<'a> {
     /// From the moment on.
     pub tape: Vec<HostCall>,
     /// How the guilty body was made, if there is one.
-    pub recipe: Option<Recipe>,
+    pub inputs: Option<BodyInputs>,
 }
 
 /// A point in one activation, with all that it takes to go on from there.
@@ -84,7 +84,7 @@ impl<'a> Recording<'a> {
             tape.push(call);
         }
         Ok((
-            Recording { program, tape, recipe: moment.body },
+            Recording { program, tape, inputs: moment.body },
             Checkpoint { frame, state, is_fresh: moment.osr.is_none() },
         ))
     }

@@ -159,11 +159,11 @@ impl WindowSearch<'_, '_> {
         if let Some(body) = &mut setup.body {
             body.by_osr = false;
         }
-        for ingredient in self.recording.recipe.iter().flat_map(|recipe| &recipe.methods) {
-            if !window.coverage.ran_in_calls.contains_key(&ingredient.method) {
+        for unit in self.recording.inputs.iter().flat_map(|inputs| &inputs.methods) {
+            if !window.coverage.ran_in_calls.contains_key(&unit.method) {
                 continue;
             }
-            for start in self.recording.calls_of(ingredient.method, &window.start, window.coverage.length, MOST_CALLS) {
+            for start in self.recording.calls_of(unit.method, &window.start, window.coverage.length, MOST_CALLS) {
                 if self.progress.is_late() {
                     return Ok(None);
                 }

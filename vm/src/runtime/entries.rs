@@ -4,7 +4,7 @@
 use super::instance::Instance;
 use crate::engine::Admission;
 use crate::error::Error;
-use crate::moment::{Ingredient, Moment, Recipe};
+use crate::moment::{BodyInputs, MethodInputs, Moment};
 use reprise_abi::{Trap, offset};
 use reprise_bytecode::{Bci, GlobalId, MethodId};
 use reprise_interp::Methods;
@@ -33,7 +33,7 @@ impl Instance {
         let Some(path) = &self.engine.config.moment_file else { return true };
         let installed = self.engine.catalog.body(number).expect("bodies are never removed");
         let request = &installed.request;
-        let ending = self.leave_moment(path, request.root().method, request.osr, words(), Some(recipe(installed)));
+        let ending = self.leave_moment(path, request.root().method, request.osr, words(), Some(inputs_of(installed)));
         self.halt.set(Some(ending));
         self.ctx.raise(Trap::Host)
     }
@@ -51,7 +51,7 @@ impl Instance {
         method: MethodId,
         osr: Option<Bci>,
         words: Vec<u64>,
-        body: Option<Recipe>,
+        body: Option<BodyInputs>,
     ) -> Error {
         let mut globals = Vec::new();
         for index in 0..self.engine.program.declarations().globals.len() {
@@ -67,10 +67,10 @@ impl Instance {
     }
 }
 
-fn recipe(Installed { request, body, .. }: &Installed) -> Recipe {
+fn inputs_of(Installed { request, body, .. }: &Installed) -> BodyInputs {
     let mut methods = Vec::new();
     for unit in request.units.iter().filter(|unit| body.has_code_of(unit.method)) {
-        methods.push(Ingredient { method: unit.method, profile: unit.profile.clone(), marks: unit.marks.clone() });
+        methods.push(MethodInputs { method: unit.method, profile: unit.profile.clone(), marks: unit.marks.clone() });
     }
-    Recipe { level: request.level, options: request.options.difference(&Options::default()), methods }
+    BodyInputs { level: request.level, options: request.options.difference(&Options::default()), methods }
 }
