@@ -10,10 +10,11 @@
 use super::rewrites::with_options;
 use super::step::{Blame, Step};
 use crate::edit::{OnlyBody, TestCase};
-use crate::evaluate::{Activation, Body, BytecodeFrame, ClifBody, GraphBody, Machine, State, Stop, Watcher, watch};
+use crate::evaluate::{Activation, Body, ClifBody, GraphBody, Machine, State};
 use crate::lift::Mismatch;
+use crate::shrink::Facts;
 use cranelift_codegen::ir::Function;
-use reprise_bytecode::{Bci, MethodId, Program};
+use reprise_bytecode::{MethodId, Program};
 use reprise_dump::{Failure, attempt, on_diagnostic_thread};
 use reprise_harness::child::Symptom;
 use reprise_ir::passes::inline;
@@ -108,11 +109,9 @@ impl<'a> Stages<'a> {
 
     /// As the VM makes it for the test.
     pub fn request(&self) -> Request {
-        let mut first_loop = FirstLoop { method: self.body.method, header: None };
-        if self.body.by_osr {
-            watch(&self.program, self.mismatch.fuel, &mut first_loop);
-        }
-        self.case.request(&self.program, self.body.method, self.body.level, first_loop.header)
+        let OnlyBody { method, level, by_osr } = self.body;
+        let first_loop = Facts::gather(&self.program, self.mismatch.fuel).first_loops.remove(&method);
+        self.case.request(&self.program, method, level, if by_osr { first_loop } else { None })
     }
 
     /// Runs the test with these bodies.
@@ -203,23 +202,5 @@ impl<'a> Stages<'a> {
                 ClifBody { method, osr: request.osr, function, exits: &clif.exits, activations: RefCell::default() };
             (self.run(vec![&body]).is_right, body.activations.take())
         })
-    }
-}
-
-/// Finds where a method first branches back to.
-struct FirstLoop {
-    method: MethodId,
-    header: Option<Bci>,
-}
-
-impl Watcher for FirstLoop {
-    fn before(&mut self, _: &BytecodeFrame, _: u32) -> Result<(), Stop> {
-        if self.header.is_none() { Ok(()) } else { Err(Stop::GaveUp) }
-    }
-
-    fn after(&mut self, bci: Bci, frame: &BytecodeFrame, _: &State) {
-        if frame.method == self.method && frame.bci <= bci {
-            self.header = Some(frame.bci);
-        }
     }
 }

@@ -83,8 +83,8 @@ impl<'a> Findings<'a> {
         }
         let file = &failure.program.file;
         let subject = self.target.subject(file, &failure.variation)?;
-        let run = WrongRun { launcher: self.target.launcher, subject: &subject, file };
-        let finding = match reduce(run, Progress::new(REDUCING_TIME, true))? {
+        let run = WrongRun { launcher: self.target.launcher, subject: &*subject, file };
+        let finding = match reduce(run, failure.variation.tier, Progress::new(REDUCING_TIME, true))? {
             Reduction::Found(finding) => finding,
             // The reducer has more patience.
             Reduction::NothingDiffers if matches!(symptom, Symptom::Hang) => return Ok(None),

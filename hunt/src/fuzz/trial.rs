@@ -3,14 +3,13 @@
 use super::specimen::{self, Source, Unloadable};
 use super::tally::Tally;
 use super::variation::Variation;
-use crate::trials::no_dumps;
+use crate::trials::{INTERPRETER, no_dumps};
 use reprise_harness::child::{
-    Conclusion, Ending, Launcher, Observation, Runner, Scratch, Setting, SharedFolder, Subject, Symptom, Times,
+    Conclusion, Ending, Launcher, Observation, Runner, Scratch, Setting, Subject, Symptom, Times,
 };
 use reprise_harness::error::status;
 use reprise_vm::Tier;
 use reprise_workbench::bodies;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -59,38 +58,6 @@ pub struct Program {
     _folder: Scratch,
 }
 
-/// A subject that runs in one tier unless a tool asks for another.
-pub struct InTier {
-    subject: Box<dyn Subject>,
-    tier: Tier,
-}
-
-impl Subject for InTier {
-    fn words(&self, settings: &[Setting]) -> Vec<OsString> {
-        let mut settings = settings.to_vec();
-        if !settings.iter().any(|setting| matches!(setting, Setting::Tier(_))) {
-            settings.push(Setting::Tier(self.tier));
-        }
-        self.subject.words(&settings)
-    }
-
-    fn writable_folders(&self) -> Vec<SharedFolder> {
-        self.subject.writable_folders()
-    }
-
-    fn tier(&self) -> Tier {
-        self.tier
-    }
-
-    fn is_stressed(&self) -> bool {
-        self.subject.is_stressed()
-    }
-
-    fn compiler_flags(&self) -> Vec<Vec<String>> {
-        self.subject.compiler_flags()
-    }
-}
-
 impl FuzzTarget<'_> {
     /// It stops at the first variation that fails.
     pub fn try_program(&self, seed: u64, number: u64, tally: &mut Tally) -> anyhow::Result<Outcome> {
@@ -129,15 +96,16 @@ impl FuzzTarget<'_> {
         [self.launcher.spell(&variation.settings()), self.flags.clone()].concat()
     }
 
-    pub fn subject(&self, file: &Path, variation: &Variation) -> anyhow::Result<InTier> {
-        Ok(InTier { subject: self.launcher.program(file, &self.flags_for(variation), &[])?, tier: variation.tier })
+    /// The runs must add the tier.
+    pub fn subject(&self, file: &Path, variation: &Variation) -> anyhow::Result<Box<dyn Subject>> {
+        self.launcher.program(file, &self.flags_for(variation), &[])
     }
 
     fn interpret(&self, text: String, variation: &Variation) -> anyhow::Result<Program> {
         let folder = Scratch::new()?;
         let file = folder.write("fuzz.bc", &text)?;
         let limit = Times { wall: INTERPRETER_TIME, computing: INTERPRETER_TIME }.patience(1);
-        let truth = Runner::new(&self.subject(&file, variation)?)?.run(&[no_dumps()], limit)?;
+        let truth = Runner::new(&*self.subject(&file, variation)?)?.run(&[INTERPRETER, no_dumps()], limit)?;
         Ok(Program { text, file, truth, _folder: folder })
     }
 
@@ -150,8 +118,8 @@ impl FuzzTarget<'_> {
         tally: &mut Tally,
     ) -> anyhow::Result<Option<Fault>> {
         let subject = self.subject(&program.file, variation)?;
-        let runner = Runner::new(&subject)?;
-        let mut settings = vec![Setting::Sync, Setting::CountRewrites, no_dumps()];
+        let runner = Runner::new(&*subject)?;
+        let mut settings = vec![Setting::Tier(variation.tier), Setting::Sync, Setting::CountRewrites, no_dumps()];
         if variation.replays {
             settings.extend(bodies::dumping(&runner));
         }

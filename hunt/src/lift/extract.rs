@@ -15,14 +15,13 @@
 //!       call f(...)          and prints the results, and all that the stretch may have changed
 //! ```
 
-use super::live::live_at;
 use super::recording::{Checkpoint, Coverage, Recording};
 use crate::edit::{EditableMethod, Line, RecordedCall, Setup, TestCase, constant, unused_name};
 use crate::evaluate::{LINE, from_words};
 use fixedbitset::FixedBitSet;
 use reprise_bytecode::{
-    BinaryOp, Counted, Element, GlobalId, HOST_MODULE, Inst, Limits, LoadOp, MethodId, Operand, Reg, Region,
-    StandardHost, TableId, Type, V128, Value,
+    Bci, BinaryOp, Block, Counted, Element, Flow, GlobalId, HOST_MODULE, Inst, Limits, Liveness, LoadOp, MethodId,
+    Operand, Reg, Region, StandardHost, TableId, Type, V128, Value, Verified,
 };
 use reprise_vm::hosts::tape::Outcome;
 use std::collections::{BTreeMap, BTreeSet};
@@ -57,9 +56,9 @@ struct Lift<'a> {
 pub fn lift(recording: &Recording, start: &Checkpoint, coverage: &Coverage, variant: &Variant) -> TestCase {
     let mut lift =
         Lift { recording, start, coverage, variant, case: TestCase::outline(recording.program.declarations()) };
-    for (&id, ran) in &coverage.ran_in_calls {
+    for id in coverage.callees() {
         let mut method = lift.copy_of(id);
-        lift.prune(&mut method, |line| ran.contains(line));
+        lift.prune(&mut method, |line| coverage.ran_in_calls(id).contains(line));
         lift.case.methods[id.index()] = Some(method);
     }
     let (root, args) = lift.add_root();
@@ -82,6 +81,22 @@ pub fn lift(recording: &Recording, start: &Checkpoint, coverage: &Coverage, vari
     }
     case.start_at(entry);
     case
+}
+
+/// The registers that the method may still read, just before the instruction at `bci`.
+fn live_at(code: &Verified, bci: Bci) -> Vec<Reg> {
+    let flow = Flow::new(code);
+    let order: Vec<Block> = flow.blocks().collect();
+    let all: Vec<Reg> = (0..code.regs.len()).map(Reg::new).collect();
+    let liveness: Liveness = Liveness::new(code, &flow, &order, &all, usize::MAX).expect("it has rounds enough");
+    let mut live = BTreeSet::new();
+    liveness.walk(code, &flow, flow.block_of(bci), |at, inst, across| {
+        if at == bci {
+            live.extend(across.ones().map(Reg::new));
+            inst.for_each_use(|reg| _ = live.insert(reg));
+        }
+    });
+    live.into_iter().take(MOST_LIVE).collect()
 }
 
 /// The lines of memory that a wrong body may have changed: those that the right one does, and their neighbours.
@@ -137,12 +152,10 @@ impl Lift<'_> {
         let frame = &self.start.frame;
         let id = frame.method;
         let mut root = self.copy_of(id);
-        let ran_in_calls = self.coverage.ran_in_calls.get(&id);
+        let ran_in_calls = self.coverage.ran_in_calls(id);
         let by_osr = self.variant.setup.body.is_some_and(|body| body.by_osr);
         if self.start.is_fresh && self.coverage.stop.is_none() && !by_osr {
-            self.prune(&mut root, |line| {
-                self.coverage.runs[line] > 0 || ran_in_calls.is_some_and(|ran| ran.contains(line))
-            });
+            self.prune(&mut root, |line| self.coverage.runs[line] > 0 || ran_in_calls.contains(line));
             let args = frame.regs[..root.params].to_vec();
             self.case.methods[id.index()] = Some(root);
             return (id, args);
@@ -168,12 +181,10 @@ impl Lift<'_> {
             root.trap_unless(|line| self.coverage.runs[line] > 0);
         }
         let mut params = live_at(code, frame.bci);
-        params.truncate(MOST_LIVE);
         let mut args: Vec<u128> = params.iter().map(|reg| frame.regs[reg.index()]).collect();
 
         if let Some((last, frequency)) = stop {
-            let mut results = live_at(code, last as u32);
-            results.truncate(MOST_LIVE);
+            let results = live_at(code, last as u32);
             root.results = results.iter().map(|&reg| root.type_of(reg)).collect();
             let ret = Inst::Ret { values: results.into_iter().map(Operand::Reg).collect() };
             let ret = Line { origin: Some((frame.method, last as u32)), ..ret.into() };
@@ -236,7 +247,7 @@ impl Lift<'_> {
         if declared.opaque {
             return;
         }
-        let mut wanted: BTreeSet<MethodId> = self.coverage.ran_in_calls.keys().copied().collect();
+        let mut wanted: BTreeSet<MethodId> = self.coverage.callees().collect();
         wanted.extend(self.recording.tape[self.coverage.host_calls.clone()].iter().map(|call| call.function));
         wanted.extend(self.case.lines_mut().flat_map(|line| Line::profiled_targets(line)));
         for (index, &entry) in (0..).zip(entries) {

@@ -8,8 +8,8 @@ use crate::trials::{INTERPRETER, Limits, Progress, SECOND_CHANCE, Trials, bounda
 use anyhow::{Context, Result};
 use reprise_dump::format::{Compilation, Original};
 use reprise_harness::child::{Launcher, Scratch, Setting, Subject, Symptom};
-use reprise_vm::Program;
 use reprise_vm::moment::Moment;
+use reprise_vm::{Program, Tier};
 use std::path::Path;
 
 /// A loop whose OSR body may not be entered asks again each time round, which is slow.
@@ -38,7 +38,8 @@ pub enum Located {
 
 /// It needs a deep stack.
 pub struct Lifter<'a> {
-    subject: &'a dyn Subject,
+    /// The user's own flags.
+    users_setup: Setup,
     pub program: Program,
     /// It has kept the last case that was lifted.
     pub judge: WrongCode<'a>,
@@ -49,8 +50,9 @@ pub struct Lifter<'a> {
 
 impl<'a> Lifter<'a> {
     pub fn new(run: WrongRun<'a>, progress: Progress) -> Result<Lifter<'a>> {
+        let users_setup = Setup { flags: run.subject.compiler_flags(), ..Setup::default() };
         let judge = WrongCode::new(run.launcher)?;
-        Ok(Lifter { subject: run.subject, program: Program::load(run.file)?, judge, most_fuel: u64::MAX, progress })
+        Ok(Lifter { users_setup, program: Program::load(run.file)?, judge, most_fuel: u64::MAX, progress })
     }
 
     /// The run goes wrong with this compilation, and is right with those before it.
@@ -100,7 +102,8 @@ impl<'a> Lifter<'a> {
     }
 
     /// Lifts the activation of the program's entry, under the user's own flags.
-    pub fn whole_run(&mut self, trials: &Trials) -> Result<Option<Box<TestCase>>> {
+    pub fn whole_run(&mut self, trials: &Trials, tier: Tier) -> Result<Option<Box<TestCase>>> {
+        self.users_setup.tier = tier;
         self.lift(trials, vec![INTERPRETER], self.most_fuel)
     }
 
@@ -126,9 +129,7 @@ impl<'a> Lifter<'a> {
 
     /// The body that is entered at that moment, or at the start of a run the user's own flags.
     fn setup_for(&self, moment: &Moment) -> Setup {
-        let Some(inputs) = &moment.body else {
-            return Setup { tier: self.subject.tier(), flags: self.subject.compiler_flags(), ..Setup::default() };
-        };
+        let Some(inputs) = &moment.body else { return self.users_setup.clone() };
         let mut options = options_of(&inputs.options);
         // The number of a rewrite would mean something else after each edit.
         options.retain(|option| !option.starts_with("transform-limit="));

@@ -8,7 +8,6 @@
 
 mod extract;
 mod judge;
-mod live;
 mod locate;
 mod recording;
 mod window;

@@ -7,7 +7,6 @@ use reprise_abi::arch;
 use reprise_bytecode::{MethodId, Program};
 use reprise_vm::hosts::tape::{HostCall, HostCalls};
 use reprise_vm::moment::{BodyInputs, Moment};
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -46,6 +45,7 @@ pub enum Until {
 }
 
 /// What happens in a stretch of an activation.
+#[derive(Default)]
 pub struct Coverage {
     /// How many instructions the activation itself ran.
     pub length: u64,
@@ -53,7 +53,7 @@ pub struct Coverage {
     /// How often the activation ran each of its instructions.
     pub runs: Vec<u32>,
     /// The instructions that ran in its calls, by method.
-    pub ran_in_calls: BTreeMap<MethodId, FixedBitSet>,
+    ran_in_calls: Vec<FixedBitSet>,
     pub touched: Touched,
     pub host_calls: Range<usize>,
     /// Where it stopped, unless the activation came to its own end.
@@ -62,6 +62,8 @@ pub struct Coverage {
     pub is_cut_short: bool,
     /// How many instructions came before the first whose calls nest too deeply for a test.
     pub length_before_deep_call: Option<u64>,
+    longest: u64,
+    last_frame: Option<BytecodeFrame>,
 }
 
 impl<'a> Recording<'a> {
@@ -101,33 +103,26 @@ impl<'a> Recording<'a> {
     }
 
     pub fn cover(&self, start: &Checkpoint, until: Until) -> Coverage {
-        let (most, fuel) = match until {
+        let (longest, fuel) = match until {
             Until::Length(length) => (length, u64::MAX),
             Until::Fuel(fuel) => (u64::MAX, fuel),
         };
-        let mut watcher = CoverageWatcher {
-            most,
-            length: 0,
+        let mut coverage = Coverage {
+            longest,
             runs: vec![0; self.program.code(start.frame.method).map_or(0, |code| code.insts.len())],
             ran_in_calls: vec![FixedBitSet::new(); self.program.declarations().methods.len()],
-            stop: None,
-            length_before_deep_call: None,
+            ..Coverage::default()
         };
-        let (mut state, fuel_left, gave_up) = self.watch(start, fuel, &mut watcher);
-        let CoverageWatcher { length, runs, ran_in_calls, stop, length_before_deep_call, .. } = watcher;
-        let is_cut_short = gave_up && stop.is_none();
-        let ran_in_calls = self.program.declarations().method_ids().zip(ran_in_calls);
-        Coverage {
-            length: if is_cut_short { length.saturating_sub(1) } else { length },
-            fuel: fuel - fuel_left,
-            runs,
-            ran_in_calls: ran_in_calls.filter(|(_, ran)| !ran.is_empty()).collect(),
-            touched: state.memory.touched.take().unwrap_or_default(),
-            host_calls: start.state.host_calls..state.host_calls,
-            stop: stop.map(|frame| Checkpoint { frame, state, is_fresh: false }),
-            is_cut_short,
-            length_before_deep_call,
+        let (mut state, fuel_left, gave_up) = self.watch(start, fuel, &mut coverage);
+        coverage.fuel = fuel - fuel_left;
+        coverage.touched = state.memory.touched.take().unwrap_or_default();
+        coverage.host_calls = start.state.host_calls..state.host_calls;
+        coverage.stop = coverage.last_frame.take().map(|frame| Checkpoint { frame, state, is_fresh: false });
+        if gave_up && coverage.stop.is_none() {
+            coverage.is_cut_short = true;
+            coverage.length = coverage.length.saturating_sub(1);
         }
+        coverage
     }
 
     /// The start of the first few calls of `method` that are made within so many instructions.
@@ -138,16 +133,18 @@ impl<'a> Recording<'a> {
     }
 }
 
-struct CoverageWatcher {
-    most: u64,
-    length: u64,
-    runs: Vec<u32>,
-    ran_in_calls: Vec<FixedBitSet>,
-    stop: Option<BytecodeFrame>,
-    length_before_deep_call: Option<u64>,
+impl Coverage {
+    pub fn ran_in_calls(&self, method: MethodId) -> &FixedBitSet {
+        &self.ran_in_calls[method.index()]
+    }
+
+    /// The methods that ran in its calls.
+    pub fn callees(&self) -> impl Iterator<Item = MethodId> {
+        (0..self.ran_in_calls.len()).map(MethodId::new).filter(|&method| !self.ran_in_calls(method).is_empty())
+    }
 }
 
-impl Watcher for CoverageWatcher {
+impl Watcher for Coverage {
     fn before(&mut self, frame: &BytecodeFrame, depth: u32) -> Result<(), Stop> {
         if depth == DEEPEST_IN_A_STRETCH {
             self.length_before_deep_call.get_or_insert(self.length - 1);
@@ -156,8 +153,8 @@ impl Watcher for CoverageWatcher {
             self.ran_in_calls[frame.method.index()].grow_and_insert(frame.bci as usize);
             return Ok(());
         }
-        if self.length == self.most {
-            self.stop = Some(frame.clone());
+        if self.length == self.longest {
+            self.last_frame = Some(frame.clone());
             return Err(Stop::GaveUp);
         }
         self.length += 1;

@@ -160,7 +160,7 @@ impl WindowSearch<'_, '_> {
             body.by_osr = false;
         }
         for unit in self.recording.inputs.iter().flat_map(|inputs| &inputs.methods) {
-            if !window.coverage.ran_in_calls.contains_key(&unit.method) {
+            if window.coverage.ran_in_calls(unit.method).is_empty() {
                 continue;
             }
             for start in self.recording.calls_of(unit.method, &window.start, window.coverage.length, MOST_CALLS) {

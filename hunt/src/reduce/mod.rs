@@ -47,7 +47,7 @@ pub fn is_dump(file: &Path) -> bool {
 pub fn wrong_run(run: WrongRun, output: &Path, timeout: Duration) -> Exit {
     // The test holds values from the program's memory.
     let output = output::check(output, run.file)?.private();
-    let reduction = reduce(run, Progress::new(timeout, false))?;
+    let reduction = reduce(run, run.subject.tier(), Progress::new(timeout, false))?;
     let mut out = anstream::stdout().lock();
     let finding = match reduction {
         Reduction::Found(finding) => finding,

@@ -8,6 +8,7 @@ use crate::shrink::shrink;
 use crate::trials::{Limits, Progress, Trials, boundary_above_zero};
 use anyhow::{Result, ensure};
 use reprise_harness::child::{Runner, Setting};
+use reprise_vm::Tier;
 
 /// The finished test gets this many times as long to show that it hangs.
 const LAST_PATIENCE: u32 = 10;
@@ -22,14 +23,15 @@ pub enum Reduction {
 }
 
 /// A reduction that is quiet also gives the program no input.
-pub fn reduce(run: WrongRun, progress: Progress) -> Result<Reduction> {
-    on_deep_stack(|| search(run, progress))
+pub fn reduce(run: WrongRun, tier: Tier, progress: Progress) -> Result<Reduction> {
+    on_deep_stack(|| search(run, tier, progress))
 }
 
-fn search(run: WrongRun, progress: Progress) -> Result<Reduction> {
+fn search(run: WrongRun, tier: Tier, progress: Progress) -> Result<Reduction> {
     let mut runner = Runner::new(run.subject)?;
     runner.reads_our_input = !progress.is_quiet;
     let mut trials = Trials::begin(&mut runner, run.subject.is_stressed(), None)?;
+    trials.added.push(Setting::Tier(tier));
     let Some(symptom) = trials.run_patiently(&[Setting::Sync])? else { return Ok(Reduction::NothingDiffers) };
     progress.say(format_args!("with the compiler, {symptom}"));
 
@@ -42,7 +44,7 @@ fn search(run: WrongRun, progress: Progress) -> Result<Reduction> {
         Located::Case(case) => Some(case),
         Located::Nowhere => {
             progress.say(format_args!("no activation goes wrong by itself; shrinking the whole run"));
-            lifter.whole_run(&trials)?
+            lifter.whole_run(&trials, tier)?
         }
     };
     let Some(case) = case else {

@@ -3,12 +3,17 @@
 use crate::edit::RecordedCall;
 use crate::evaluate::{Bits, BytecodeFrame, State, Stop, Watcher, watch};
 use reprise_bytecode::{Bci, GlobalId, MethodId, Program};
+use std::collections::BTreeMap;
 
 /// A mock for more calls than this would be no simpler than most methods.
 const MOST_RECORDED: usize = 16;
 
-/// By method and line.
-pub struct Facts(Vec<Vec<Seen>>);
+pub struct Facts {
+    /// By method and line.
+    lines: Vec<Vec<Seen>>,
+    /// Where each method first branched back to.
+    pub first_loops: BTreeMap<MethodId, Bci>,
+}
 
 #[derive(Clone, Default)]
 pub struct Seen {
@@ -29,27 +34,31 @@ struct Gatherer<'a> {
 
 impl Facts {
     pub fn gather(program: &Program, fuel: u64) -> Facts {
-        let lines = |id| program.code(id).map_or(0, |code| code.insts.len());
-        let facts = Facts(program.declarations().method_ids().map(|id| vec![Seen::default(); lines(id)]).collect());
+        let length = |id| program.code(id).map_or(0, |code| code.insts.len());
+        let lines = program.declarations().method_ids().map(|id| vec![Seen::default(); length(id)]).collect();
+        let facts = Facts { lines, first_loops: BTreeMap::new() };
         let mut gatherer = Gatherer { program, facts, latest: None };
         watch(program, fuel, &mut gatherer);
         gatherer.facts
     }
 
     pub fn of(&self, method: MethodId) -> &[Seen] {
-        &self.0[method.index()]
+        &self.lines[method.index()]
     }
 }
 
 impl Watcher for Gatherer<'_> {
     fn before(&mut self, frame: &BytecodeFrame, _: u32) -> Result<(), Stop> {
-        self.facts.0[frame.method.index()][frame.bci as usize].has_run = true;
+        self.facts.lines[frame.method.index()][frame.bci as usize].has_run = true;
         self.latest = Some((frame.method, frame.bci));
         Ok(())
     }
 
     fn after(&mut self, bci: Bci, frame: &BytecodeFrame, _: &State) {
-        let seen = &mut self.facts.0[frame.method.index()][bci as usize];
+        if frame.bci <= bci {
+            self.facts.first_loops.entry(frame.method).or_insert(frame.bci);
+        }
+        let seen = &mut self.facts.lines[frame.method.index()][bci as usize];
         if seen.went_to.len() < 2 && !seen.went_to.contains(&(frame.bci as usize)) {
             seen.went_to.push(frame.bci as usize);
         }
@@ -66,7 +75,7 @@ impl Watcher for Gatherer<'_> {
 
     fn calling(&mut self, callee: MethodId, _: &[Bits], _: &State) {
         if let Some((method, bci)) = self.latest {
-            self.facts.0[method.index()][bci as usize].callee.get_or_insert(callee);
+            self.facts.lines[method.index()][bci as usize].callee.get_or_insert(callee);
         }
     }
 }

@@ -10,6 +10,7 @@ mod request;
 mod search;
 mod signatures;
 
+pub use facts::Facts;
 pub use search::Judge;
 
 use crate::edit::TestCase;

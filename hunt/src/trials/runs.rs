@@ -31,14 +31,10 @@ pub struct Trials<'a> {
     truth: Behaviour,
     /// When a run counts as a hang.
     pub patience: Times,
-    hang_rule: HangRule,
+    /// The user's limit, or else how much slower than the interpreter a run may be.
+    timeout: Option<Duration>,
+    slowdown: u32,
     pub is_quiet: bool,
-}
-
-#[derive(Clone, Copy)]
-enum HangRule {
-    After(Duration),
-    SlowerThanInterpreter(u32),
 }
 
 pub struct Trial {
@@ -54,15 +50,6 @@ pub struct Dumped {
     pub sources: SourceTable,
     /// The file lasts as long as this does.
     _folder: Scratch,
-}
-
-impl HangRule {
-    fn patience(self, interpreter_took: Times) -> Times {
-        match self {
-            HangRule::After(limit) => Times::wall(limit),
-            HangRule::SlowerThanInterpreter(slowdown) => interpreter_took.patience(slowdown),
-        }
-    }
 }
 
 impl<'a> Trials<'a> {
@@ -84,14 +71,10 @@ impl<'a> Trials<'a> {
             bail!("even the interpreter's run {ending}, so the compiler is not to blame\n{}", said.trim_end());
         }
         let mut truth = first.behaviour;
-        let hang_rule = match timeout {
-            Some(limit) => HangRule::After(limit),
-            None if stressed => HangRule::SlowerThanInterpreter(SLOWDOWN_UNDER_STRESS),
-            None => HangRule::SlowerThanInterpreter(SLOWDOWN),
-        };
-        let patience = hang_rule.patience(first.times);
+        let slowdown = if stressed { SLOWDOWN_UNDER_STRESS } else { SLOWDOWN };
+        let patience = timeout.map_or(first.times.patience(slowdown), Times::wall);
         runner.repeat(&mut truth, &[no_dumps(), INTERPRETER], patience)?;
-        Ok(Trials { runner, added: Vec::new(), truth, patience, hang_rule, is_quiet: false })
+        Ok(Trials { runner, added: Vec::new(), truth, patience, timeout, slowdown, is_quiet: false })
     }
 
     /// A line of progress.
@@ -116,7 +99,7 @@ impl<'a> Trials<'a> {
         if traced.behaviour.ending != self.truth.ending {
             return Ok(None);
         }
-        let patience = self.hang_rule.patience(traced.times);
+        let patience = self.timeout.map_or(traced.times.patience(self.slowdown), Times::wall);
         Ok(Some(Trials { added: [&self.added[..], &[trace]].concat(), truth: traced.behaviour, patience, ..*self }))
     }
 

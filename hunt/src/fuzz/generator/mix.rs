@@ -6,6 +6,7 @@
 use fastrand::Rng;
 use reprise_bytecode::Type;
 
+#[derive(Default)]
 pub struct Mix {
     /// The integers are always among them.
     pub types: Vec<Type>,
@@ -42,15 +43,7 @@ impl Mix {
 
     /// For a `main` that only calls the methods of a program from elsewhere.
     pub fn only_calls(exceptions: bool, rounds: u32) -> Mix {
-        Mix {
-            types: vec![Type::I32, Type::I64],
-            exceptions,
-            tail_calls: false,
-            traps: false,
-            has_statements: false,
-            rounds,
-            statements: Vec::new(),
-        }
+        Mix { types: vec![Type::I32, Type::I64], exceptions, rounds, ..Mix::default() }
     }
 
     pub fn has(&self, ty: Type) -> bool {
