@@ -59,7 +59,8 @@ fn is_planted(how: Miscompile, methods: &Pattern, engine: &Engine) -> bool {
     if let Miscompile::Hidden(_) = how {
         return engine.program.declarations().methods.iter().any(|method| how.in_method(&method.name).is_some());
     }
-    engine.catalog.bodies().any(|(_, installed)| could_hold(installed, how, methods, engine))
+    let mut from_cranelift = engine.catalog.bodies().filter(|(_, installed)| !installed.request.is_baseline());
+    from_cranelift.any(|(_, installed)| could_hold(installed, how, methods, engine))
 }
 
 /// Whether the body has the part of such a method that this miscompile spoils.
@@ -101,6 +102,9 @@ fn cause(injection: &Injection, engine: &Engine) -> &'static str {
         Place::Osr => "no loop of such a method was entered by OSR; try `--stress`",
         Place::Deopt => "no guard failed in such a method; try `--stress`",
         Place::Baseline => "no such method got a baseline body",
+        _ if engine.config.tier == Tier::Profiling && place.is_in_compiler() => {
+            "`--tier profiling` uses only the baseline compiler; try `--tier warm`"
+        }
         _ if is_left_out => "an option leaves that pass out",
         _ if runs == Some(Runs::InHotBodies) => "no such method was in a hot body; try `--tier hot`",
         _ if engine.config.tier != Tier::Auto => "no such method was compiled and run",
