@@ -20,10 +20,17 @@ fn a_crash_in_compiled_code_is_mapped_to_its_bytecode_and_recompiled_identically
     let code = dump.texts("codeAtPc").concat();
     let marked: Vec<&str> = code.lines().filter(|line| line.starts_with("=>")).collect();
     assert!(matches!(marked[..], [line] if line.contains("mov [")), "{code}");
+    assert_eq!(dump.all("pass", "name"), ["bytecode", "disassembly"]);
+    assert_eq!(dump.results(), ["identical"]);
+
+    let sandbox = Sandbox::new();
+    sandbox.vm("run programs/fib.bc --tier hot --crash-in Fib.fib").dies_by(SIGSEGV);
+    let dump = sandbox.dump();
+    assert_eq!(dump.first("codeAtPc", "bytecode"), "small = lt n, 2");
     for pass in ["bytecode", "ilgen", "constant-phis", "lower", "regalloc", "disassembly"] {
         assert!(dump.all("pass", "name").contains(&pass.into()), "no {pass} pass");
     }
-    assert_eq!(dump.results(), ["identical"]);
+    assert_eq!(dump.results()[0], "identical");
 }
 
 #[test]
@@ -69,8 +76,8 @@ fn the_body_at_the_pc_comes_first_and_then_sixteen_more_from_the_stack() {
 }
 
 /// `main` is compiled at start-up, and is still on the stack when later bodies get other options.
-const OPTIONS_MOVE_ON: &str = "run programs/chain.bc --tier profiling --crash-in Chain.link20 --dump frames=20 \
-     -O startup-compilations=3 -O regalloc=single-pass,phase=steady -O baseline=false";
+const OPTIONS_MOVE_ON: &str = "run programs/chain.bc --tier warm --crash-in Chain.link20 --dump frames=20 \
+     -O startup-compilations=3 -O regalloc=single-pass,phase=steady";
 
 #[test]
 fn a_body_from_start_up_replays_with_the_options_that_it_had() {

@@ -73,7 +73,8 @@ fn a_crash_that_races_with_the_exit_gives_a_whole_dump_or_none() {
 fn a_busy_queue_and_a_waiting_application_do_not_hold_the_dump_up() {
     // The first compilation hangs until its watchdog aborts it. Meanwhile the program queues twenty more, ends, and waits.
     let sandbox = Sandbox::new();
-    let line = "run programs/chain.bc -O compile-threads=1 --crash-in regalloc --crash-kind hang --dump step-time=2 -v";
+    let line = "run programs/chain.bc -O compile-threads=1,baseline=false --crash-in regalloc --crash-kind hang \
+                --dump step-time=2 -v";
     let run = sandbox.vm(line).dies_by(SIGABRT);
     assert!(!run.stderr.contains(": body "), "something else was compiled:\n{}", run.stderr);
     assert_eq!(whole_dump(&sandbox).results(), ["timeout"]);

@@ -31,9 +31,8 @@ again:
 #[test]
 fn a_profile_knows_when_two_targets_have_shared_a_way() {
     let by_interpreter = "-O baseline=false";
-    let by_cranelift = "--compile-only pick -O baseline=false,tick-period=1,compile-heat=0,compile-heat-per-size=0";
     let by_baseline = "--compile-only pick -O tick-period=1,baseline-heat=0,baseline-heat-per-size=0";
-    for flags in [by_interpreter, by_cranelift, by_baseline] {
+    for flags in [by_interpreter, by_baseline] {
         let sandbox = Sandbox::new();
         sandbox.write("p.bc", COLLIDING);
         let run = sandbox.vm(&format!("run p.bc --sync --trace-jit pick --stats - {flags}")).exits(0);

@@ -50,7 +50,7 @@ fn the_users_options_have_the_last_word() {
     let report = sandbox.vm("fuzz -o out --seed 1 --programs 6 --tier hot -O inline=false").exits(0).stdout;
     let idle = report.lines().find_map(|line| line.strip_prefix("never fired: ")).unwrap();
     let idle: Vec<&str> = idle.split(", ").collect();
-    assert!(idle.contains(&"inline") && idle.contains(&"counters") && !idle.contains(&"fold"), "{report}");
+    assert!(idle.contains(&"inline") && idle.contains(&"prune") && !idle.contains(&"fold"), "{report}");
 }
 
 #[test]
