@@ -171,7 +171,9 @@ fn a_body_must_trace_what_the_run_traces_and_may_trace_more() {
 #[test]
 fn a_crash_in_a_loaded_body_replays_identical() {
     let crash = |sandbox: &Sandbox, flags: &str, signal: i32| {
-        sandbox.vm(&format!("run {FIB} --aot-cache cache -O baseline=false --crash-in body:Fib.fib {flags}")).dies_by(signal);
+        sandbox
+            .vm(&format!("run {FIB} --aot-cache cache -O baseline=false --crash-in body:Fib.fib {flags}"))
+            .dies_by(signal);
         let dump = take_dump(sandbox);
         assert_eq!((dump.first("event", "method"), dump.results()), ("Fib.fib".into(), vec!["identical".into()]));
         dump.first("recompilation", "aot")

@@ -126,7 +126,9 @@ fn a_hang_is_ended_by_the_servers_limit() {
 fn a_crash_in_a_remote_body_replays_identical_on_the_client() {
     let sandbox = Sandbox::new();
     let _server = start_server(&sandbox, "");
-    sandbox.vm(&format!("{FIB} --jit-server jit.sock -O baseline=false --crash-in body:Fib.fib")).dies_by(libc::SIGSEGV);
+    sandbox
+        .vm(&format!("{FIB} --jit-server jit.sock -O baseline=false --crash-in body:Fib.fib"))
+        .dies_by(libc::SIGSEGV);
     let dump = take_dump(&sandbox);
     assert_eq!((dump.first("body", "remote"), dump.results()), ("true".into(), vec!["identical".into()]));
     assert!(server_dumps(&sandbox).is_empty());

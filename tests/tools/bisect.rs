@@ -145,7 +145,7 @@ fn it_finds_a_hang_a_flood_and_a_trap() {
 
 #[test]
 fn it_finds_a_crash_in_code_or_in_the_compiler_and_leaves_one_dump() {
-    for (place, step, result) in [("body", "build", "identical"), ("regalloc", "regalloc", "crash-reproduced")] {
+    for (place, step, result) in [("body", "baseline", "identical"), ("regalloc", "regalloc", "crash-reproduced")] {
         let sandbox = Sandbox::new();
         let run = sandbox.vm(&format!("bisect programs/fib.bc --crash-in {place}:Fib.fib -- 22"));
         blames(run, "Fib.fib", step).prints("died by SIGSEGV");

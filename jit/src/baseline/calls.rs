@@ -53,8 +53,8 @@ impl Emitter<'_> {
 
     /// The registers that may be read from `bci` on before they are written.
     fn needed_at(&self, bci: Bci) -> Vec<Reg> {
-        let mut needed = self.liveness.ranking.clone();
-        needed.retain(|&reg| self.liveness.is_live_before(bci, reg));
+        let mut needed = self.usage.ranking.clone();
+        needed.retain(|&reg| self.usage.is_live_before(bci, reg));
         needed
     }
 

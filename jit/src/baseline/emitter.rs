@@ -1,7 +1,7 @@
 //! Goes through the bytecode, picks each instruction's template, and finds the operands for the templates.
 
-use super::frame::{Frame, WORD};
-use super::liveness::Liveness;
+use super::frame::{FrameLayout, WORD};
+use super::usage::Usage;
 use crate::assembler::{Address, Assembled, Assembler, Condition, Input, Label, Place, Register, Size, Word};
 use crate::body::Body;
 use crate::request::Request;
@@ -15,8 +15,8 @@ pub struct Emitter<'a> {
     pub request: &'a Request,
     pub code: &'a Verified,
     pub layout: ProfileLayout,
-    pub liveness: Liveness,
-    pub frame: Frame<'a>,
+    pub usage: Usage,
+    pub frame: FrameLayout<'a>,
     pub asm: Box<dyn Assembler>,
     /// By bci, for each instruction that is branched to.
     labels: Vec<Option<Label>>,
@@ -42,7 +42,7 @@ struct FailedCheck {
 impl<'a> Emitter<'a> {
     pub fn new(request: &'a Request, mut asm: Box<dyn Assembler>) -> Emitter<'a> {
         let code = &*request.root().code;
-        let liveness = Liveness::new(code);
+        let usage = Usage::new(code);
         let mut labels = vec![None; code.insts.len()];
         let start = request.osr.unwrap_or(0);
         for &target in code.insts.iter().flat_map(Inst::targets).chain([&start]) {
@@ -52,8 +52,8 @@ impl<'a> Emitter<'a> {
             request,
             code,
             layout: ProfileLayout::new(code),
-            frame: Frame::new(code, &liveness, &*asm),
-            liveness,
+            frame: FrameLayout::new(code, &usage, &*asm),
+            usage,
             tick_routine: asm.label(),
             asm,
             labels,

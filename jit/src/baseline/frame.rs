@@ -10,7 +10,7 @@
 //! The slots lie as in an interpreted frame, so a method changes between the two tiers by a plain copy. A register
 //! whose home is a machine register is in its slot only then, and while the runtime is called.
 
-use super::liveness::Liveness;
+use super::usage::Usage;
 use crate::assembler::{Address, Assembler, Place, Register};
 use reprise_bytecode::{Reg, Type, Verified};
 
@@ -20,7 +20,7 @@ const SPARE_WORDS: usize = 2;
 /// A preserved register must be saved and restored, which fewer uses than this do not pay for.
 const LEAST_WEIGHT: u64 = 4;
 
-pub struct Frame<'a> {
+pub struct FrameLayout<'a> {
     code: &'a Verified,
     /// By register.
     homes: Vec<Option<Register>>,
@@ -29,20 +29,21 @@ pub struct Frame<'a> {
     pub volatile: Vec<Reg>,
 }
 
-impl<'a> Frame<'a> {
+impl<'a> FrameLayout<'a> {
     /// First come, first served, in order of use. Floats and vectors stay in their slots.
-    pub fn new(code: &'a Verified, liveness: &Liveness, asm: &dyn Assembler) -> Frame<'a> {
-        let mut frame = Frame { code, homes: vec![None; code.regs.len()], preserved: Vec::new(), volatile: Vec::new() };
-        for &reg in &liveness.ranking {
+    pub fn new(code: &'a Verified, usage: &Usage, asm: &dyn Assembler) -> FrameLayout<'a> {
+        let mut frame =
+            FrameLayout { code, homes: vec![None; code.regs.len()], preserved: Vec::new(), volatile: Vec::new() };
+        for &reg in &usage.ranking {
             if !matches!(code.regs[reg.index()], Type::I32 | Type::I64) {
                 continue;
             }
             let next_volatile = frame.volatile.len() as u8;
             let next_preserved = frame.preserved.len() as u8;
-            if next_volatile < asm.volatile_registers() && !liveness.is_live_across_a_call(reg) {
+            if next_volatile < asm.volatile_registers() && !usage.is_live_across_a_call(reg) {
                 frame.homes[reg.index()] = Some(Register::Volatile(next_volatile));
                 frame.volatile.push(reg);
-            } else if next_preserved < asm.preserved_registers() && liveness.weights[reg.index()] >= LEAST_WEIGHT {
+            } else if next_preserved < asm.preserved_registers() && usage.weights[reg.index()] >= LEAST_WEIGHT {
                 frame.homes[reg.index()] = Some(Register::Preserved(next_preserved));
                 frame.preserved.push(reg);
             }

@@ -22,11 +22,11 @@ mod counting;
 mod emitter;
 mod exceptions;
 mod frame;
-mod liveness;
 mod memory;
 mod numeric;
 mod probes;
 mod ticks;
+mod usage;
 mod vector;
 
 use crate::body::Body;

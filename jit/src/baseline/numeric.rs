@@ -161,7 +161,7 @@ impl Emitter<'_> {
         let Inst::BrIf { cond, target, .. } = self.code.insts[next as usize] else {
             return false;
         };
-        let is_read_later = self.liveness.is_live_before(target, dst) || self.liveness.is_live_before(next + 1, dst);
+        let is_read_later = self.usage.is_live_before(target, dst) || self.usage.is_live_before(next + 1, dst);
         cond == Operand::Reg(dst) && !self.is_target(next) && !is_read_later
     }
 
