@@ -27,8 +27,7 @@ fn each_seed_gives_the_wrong_answer_of_the_bug_that_it_stands_for() {
     for seed in 1..=6 {
         let Homework { line, place, method } = set(&sandbox, seed);
         let hidden = sandbox.vm(&format!("run {line}"));
-        // A marked method gets no baseline body, and a hidden bug marks them all.
-        let open = sandbox.vm(&format!("run --sync -O baseline=false --miscompile-in {place}:{method} {PROGRAM}"));
+        let open = sandbox.vm(&format!("run --sync --miscompile-in {place}:{method} {PROGRAM}"));
         assert_ne!(hidden.stdout, right);
         assert_eq!(hidden.stdout, open.stdout);
         assert!(!line.contains(&place) && !line.contains(&method), "{line}");

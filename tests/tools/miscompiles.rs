@@ -72,8 +72,8 @@ fn result(program: &str, flags: &str) -> i64 {
 }
 
 #[test]
-fn ilgen_adds_one_to_the_result_in_every_compiled_tier() {
-    for (tier, expected) in [("interp", 4), ("warm", 5), ("profiling", 5), ("hot", 5)] {
+fn ilgen_adds_one_to_the_result_in_every_body_that_has_an_ir() {
+    for (tier, expected) in [("interp", 4), ("warm", 5), ("profiling", 4), ("hot", 5)] {
         assert_eq!(result(DIFFERENCE, &format!("--tier {tier} --miscompile-in ilgen:Calc.difference")), expected);
     }
 }

@@ -56,8 +56,7 @@ fn it_prints_each_method_after_the_passes_by_the_stated_profile() {
 #[test]
 fn options_the_tier_and_the_pass_choose_what_is_shown() {
     let sandbox = sandbox();
-    for flags in ["-O inline=false", "-O inline=false,methods=main", "--tier warm", "--after build", "--after counters"]
-    {
+    for flags in ["-O inline=false", "-O inline=false,methods=main", "--tier warm", "--after build", "--after prune"] {
         let ir = sandbox.vm(&format!("opt p.bc --methods main {flags}")).exits(0).prints("call twice(3)").stdout;
         assert_eq!(ir.matches("method ").count(), 1, "{ir}");
     }

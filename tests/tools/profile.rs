@@ -222,7 +222,7 @@ fn the_perf_map_names_the_code_that_crashed() {
     let lines = map.lines().map(|line| line.splitn(3, ' ').collect::<Vec<&str>>());
     let at_pc: Vec<&str> =
         lines.filter(|line| pc.wrapping_sub(number(line[0])) < number(line[1])).map(|line| line[2]).collect();
-    assert_eq!(at_pc, ["Shop.takings_[hot] (OSR at 1)"], "{map}");
+    assert_eq!(at_pc, ["Shop.takings_[profiling] (OSR at 1)"], "{map}");
 }
 
 #[test]

@@ -44,11 +44,11 @@ fn large_method() -> String {
 fn a_thousand_instructions_shrink_to_the_one_that_matters() {
     let sandbox = Sandbox::new();
     sandbox.write("big.bc", large_method());
-    let flags = "big.bc --tier profiling -O licm=false --trace-methods Big.run --crash-in lower/div:Big.run";
+    let flags = "big.bc --tier hot -O licm=false --trace-methods Big.run --crash-in lower/div:Big.run";
     reduce(&sandbox, flags, "").exits(0).prints("1003 instructions down to 2");
     assert_eq!(failing_case(&sandbox), ["div", "ret"]);
     let case = sandbox.read("case.bc");
-    for needless in ["licm", "trace", "memory", "profiling"] {
+    for needless in ["licm", "trace", "memory", "hot"] {
         assert!(!case.contains(needless), "{case}");
     }
 }

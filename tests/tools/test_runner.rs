@@ -164,7 +164,7 @@ fn a_module_must_do_what_it_does_in_the_interpreter() {
 
     let run = sandbox.write("m.wat", format!(";; flags: --miscompile-in ilgen:digit\n{module}")).vm("test m.wat");
     let run = run.exits(1).prints("FAIL m.wat [warm]").prints("is `jvm: 2`, but the interpreter's is `jvm: 1`");
-    run.prints("2 passed, 3 failed");
+    run.prints("3 passed, 2 failed");
     sandbox.write("m.wat", "(module (func").vm("test m.wat").exits(1).prints("0 passed, 5 failed");
 }
 
@@ -186,7 +186,7 @@ fn each_run_writes_a_copy_of_the_users_folder() {
     sandbox.write("cases/data/log", "old").vm("test --dir cases/data tests/modules/appends.wat").exits(0);
     let module =
         format!(";; flags: --dir data --miscompile-in ilgen:digit\n{}", sandbox.read("tests/modules/appends.wat"));
-    sandbox.write("cases/m.wat", module).vm("test cases").exits(1).prints("data/log differs").prints("2 passed");
+    sandbox.write("cases/m.wat", module).vm("test cases").exits(1).prints("data/log differs").prints("3 passed");
     assert_eq!(sandbox.read("cases/data/log"), "old");
 }
 

@@ -4,7 +4,7 @@ use crate::common::Sandbox;
 use crate::page::data;
 use serde_json::{Value, json};
 
-const IN_INLINED_CODE: &str = "run programs/surprise.bc --crash-in Shop.price --crash-after 1000";
+const IN_INLINED_CODE: &str = "run programs/surprise.bc --crash-in Shop.price --crash-after 5000";
 const HOSTILE: &str = "</script><!--<img src=x onerror=document.title=1>&amp;";
 
 /// Runs a command that leaves the dump `a.xml`, and makes `a.html` of it.
@@ -83,7 +83,7 @@ fn edits_lead_from_each_pass_to_the_next() {
         changed.extend((removed + added > 0).then(|| pair[1]["name"].as_str().unwrap()));
     }
     assert!(["inline", "merge-blocks", "egraph", "regalloc"].iter().all(|pass| changed.contains(pass)), "{changed:?}");
-    assert!(!changed.contains(&"counters"));
+    assert!(!changed.contains(&"stress-guards"));
 }
 
 #[test]

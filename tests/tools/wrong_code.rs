@@ -100,10 +100,12 @@ fn a_bug_that_needs_inlining_keeps_the_caller() {
 
 #[test]
 fn a_crash_that_needs_osr_is_entered_by_osr() {
-    let sandbox = Sandbox::new();
-    let run = "programs/surprise.bc --crash-in osr:Shop.takings";
-    reduce(&sandbox, run, "Shop.takings", "build").prints("died by SIGSEGV");
-    assert!(sandbox.read("case.bc").contains("; tiers: interp auto"));
+    for (flags, step) in [("", "baseline"), ("-O baseline=false", "build")] {
+        let sandbox = Sandbox::new();
+        let run = format!("programs/surprise.bc {flags} --crash-in osr:Shop.takings");
+        reduce(&sandbox, &run, "Shop.takings", step).prints("died by SIGSEGV");
+        assert!(sandbox.read("case.bc").contains("; tiers: interp auto"));
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ const HOSTILE = '</script><!--<img/src=x/onerror=document.title=1>&amp;';
 const TABS = ['code', 'passes', 'graph', 'decisions', 'profile', 'options'];
 
 const folder = new Folder();
-const CRASH = 'programs/surprise.bc --crash-in Shop.price --crash-after 3000 -O inline-tiny=40';
+const CRASH = 'programs/surprise.bc --crash-in Shop.price --crash-after 5000 -O inline-tiny=40';
 const crash = folder.dumpPage('crash', CRASH);
 const run = folder.page('run', 'explore programs/surprise.bc --sync', '10000000');
 after(() => folder.remove());
