@@ -2,7 +2,7 @@
 //! Such a reader may meet damaged memory, so every bit pattern is a valid value of each struct here.
 
 use crate::trap::Trap;
-use reprise_bytecode::MethodId;
+use reprise_bytecode::{Bci, MethodId};
 use serde::{Deserialize, Serialize};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -131,7 +131,38 @@ pub struct BodyOrigin {
 }
 
 /// One instruction of one [`Scope`]: the scope's `first_site` plus the bci. Source locations in CLIF are sites.
-pub type Site = u32;
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, FromBytes, IntoBytes,
+)]
+#[repr(transparent)]
+pub struct Site(pub u32);
+
+impl Site {
+    /// The first site of every body, which is that of the compiled method itself.
+    pub const FIRST: Site = Site(0);
+
+    /// Of an instruction of the compiled method itself.
+    pub fn in_root(bci: Bci) -> Site {
+        Site::FIRST.plus(bci)
+    }
+
+    /// For a scope's first site: the site of its instruction at `bci`.
+    pub fn plus(self, bci: Bci) -> Site {
+        Site(self.0 + bci.0)
+    }
+
+    /// The reverse of that.
+    pub fn bci_from(self, first_site: Site) -> Bci {
+        Bci(self.0 - first_site.0)
+    }
+}
+
+/// As listings show it.
+impl std::fmt::Display for Site {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "@{:04x}", self.0)
+    }
+}
 
 /// The machine code from `offset` to the next position comes from `site`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, FromBytes, IntoBytes)]

@@ -64,7 +64,7 @@ impl ProfileLayout {
         let mut first = Vec::with_capacity(code.insts.len() + 1);
         let mut value_sites = Vec::new();
         let mut next = CALLS + 1;
-        for (bci, inst) in (0..).zip(&code.insts) {
+        for (bci, inst) in code.numbered() {
             first.push(next);
             next += ways(inst);
             for kind in ProfileKind::all_at(inst) {
@@ -84,18 +84,18 @@ impl ProfileLayout {
     /// The counter of the instruction's first way.
     #[inline]
     pub fn first(&self, bci: Bci) -> u32 {
-        self.first[bci as usize]
+        self.first[bci.index()]
     }
 
     /// The instruction that a counter belongs to, which may be any but [`CALLS`].
     pub fn owner(&self, counter: u32) -> Bci {
-        self.first.partition_point(|&first| first <= counter) as Bci - 1
+        Bci::new(self.first.partition_point(|&first| first <= counter) - 1)
     }
 
     #[inline]
     pub fn value_sites(&self, bci: Bci) -> impl Iterator<Item = ValueSite> {
         // Most instructions have no counters at all, and need no search.
-        let sites = if self.first(bci) == self.first(bci + 1) { &[] } else { &self.value_sites[..] };
+        let sites = if self.first(bci) == self.first(bci.next()) { &[] } else { &self.value_sites[..] };
         let start = sites.partition_point(|site| site.bci < bci);
         sites[start..].iter().copied().take_while(move |site| site.bci == bci)
     }
@@ -111,8 +111,8 @@ impl ProfileLayout {
 
     /// `read` gives the present value of a counter.
     pub fn freeze(&self, code: &Verified, read: impl Fn(u32) -> u32) -> FrozenProfile {
-        let mut counts = vec![Count { bci: 0, of: Counted::CALLS, times: read(CALLS) }];
-        for (bci, inst) in (0..).zip(&code.insts) {
+        let mut counts = vec![Count { bci: Bci::ENTRY, of: Counted::CALLS, times: read(CALLS) }];
+        for (bci, inst) in code.numbered() {
             for kind in ProfileKind::all_at(inst).filter(|kind| kind.row().observes == Observed::Way) {
                 for way in 0..ways(inst) {
                     counts.push(Count { bci, of: Counted::seen(kind, way.into()), times: read(self.first(bci) + way) });

@@ -12,6 +12,7 @@
 //!         Interpreted -> Exit -> Entry -> null
 //! ```
 
+use reprise_bytecode::Bci;
 use zerocopy::{FromBytes, IntoBytes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
@@ -53,7 +54,7 @@ impl Record {
 pub struct InterpretedFrame {
     pub record: Record,
     /// The last call, trap or tick. Between those the interpreter does not say where it is.
-    pub bci: u32,
+    pub bci: Bci,
     /// In bytes, with the registers.
     pub size: u32,
     /// Where the interpreter goes on when this frame is on top again.

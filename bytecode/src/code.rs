@@ -20,6 +20,20 @@ pub struct Code {
 }
 
 impl Code {
+    pub fn inst(&self, bci: Bci) -> &Inst {
+        &self.insts[bci.index()]
+    }
+
+    /// Each instruction, with its place.
+    pub fn numbered(&self) -> impl DoubleEndedIterator<Item = (Bci, &Inst)> {
+        self.insts.iter().enumerate().map(|(index, inst)| (Bci::new(index), inst))
+    }
+
+    /// The place of an instruction that would be added.
+    pub fn end(&self) -> Bci {
+        Bci::new(self.insts.len())
+    }
+
     pub fn type_of(&self, operand: Operand) -> Type {
         match operand {
             Operand::Reg(reg) => self.regs[reg.index()],

@@ -9,7 +9,7 @@ pub type Block = usize;
 
 pub struct Flow {
     /// The first instruction of each block, then the number of instructions.
-    starts: Vec<Bci>,
+    starts: Vec<u32>,
     block_of: Vec<u32>,
 }
 
@@ -20,7 +20,7 @@ impl Flow {
         for (bci, inst) in code.insts.iter().enumerate() {
             if inst.ends_block() {
                 begins_block[bci + 1] = true;
-                inst.targets().iter().for_each(|&target| begins_block[target as usize] = true);
+                inst.targets().iter().for_each(|&target| begins_block[target.index()] = true);
             }
         }
         let mut starts = Vec::with_capacity(code.insts.len() / 2 + 2);
@@ -41,12 +41,12 @@ impl Flow {
 
     #[inline]
     pub fn block_of(&self, bci: Bci) -> Block {
-        self.block_of[bci as usize] as Block
+        self.block_of[bci.index()] as Block
     }
 
     #[inline]
-    pub fn range(&self, block: Block) -> Range<Bci> {
-        self.starts[block]..self.starts[block + 1]
+    pub fn range(&self, block: Block) -> impl DoubleEndedIterator<Item = Bci> + ExactSizeIterator + use<> {
+        (self.starts[block]..self.starts[block + 1]).map(Bci)
     }
 
     #[inline]
@@ -54,16 +54,21 @@ impl Flow {
         &code.insts[self.starts[block] as usize..self.starts[block + 1] as usize]
     }
 
+    #[inline]
+    pub fn first(&self, block: Block) -> Bci {
+        Bci(self.starts[block])
+    }
+
     /// The place of the block's last instruction.
     #[inline]
     pub fn last(&self, block: Block) -> Bci {
-        self.starts[block + 1] - 1
+        Bci(self.starts[block + 1] - 1)
     }
 
     /// The branch targets in order, then the next block if control falls through to it.
     #[inline]
     pub fn successors<'a>(&'a self, code: &'a Verified, block: Block) -> impl Iterator<Item = Block> + 'a {
-        let last = &code.insts[self.last(block) as usize];
+        let last = code.inst(self.last(block));
         last.targets().iter().map(|&target| self.block_of(target)).chain(last.falls_through().then_some(block + 1))
     }
 }

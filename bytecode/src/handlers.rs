@@ -19,9 +19,9 @@ use crate::{Bci, Catch, Code, Inst, TagId};
 impl Code {
     /// The `catch` of verified code that takes an exception with this tag, if it comes out of the instruction at `bci`.
     pub fn catch_for(&self, bci: Bci, tag: TagId) -> Option<&Catch> {
-        let mut next = self.insts[bci as usize].handler();
+        let mut next = self.insts[bci.index()].handler();
         while let Some(handler) = next {
-            let Inst::Catch(catch) = &self.insts[handler as usize] else { unreachable!("a handler is a `catch`") };
+            let Inst::Catch(catch) = &self.insts[handler.index()] else { unreachable!("a handler is a `catch`") };
             if catch.takes(tag) {
                 return Some(catch);
             }
@@ -44,13 +44,13 @@ pub(crate) fn check(insts: &[Inst]) -> Result<(), (usize, &'static str)> {
         }
         for &target in inst.targets() {
             let is_handler = inst.handler().is_some();
-            if !is_handler && is_catch(target as usize) {
+            if !is_handler && is_catch(target.index()) {
                 return Err((bci, "only an exception may lead to a `catch`, but this branches to one"));
             }
-            if is_handler && target as usize <= bci {
+            if is_handler && target.index() <= bci {
                 return Err((bci, "a handler must stand below the instructions that name it"));
             }
-            if is_handler && !is_catch(target as usize) {
+            if is_handler && !is_catch(target.index()) {
                 return Err((bci, "a handler must begin with `catch`, `catch_ref`, `catch_all` or `catch_all_ref`"));
             }
         }

@@ -5,14 +5,11 @@
 
 use crate::describe::{Field, Numbers, describe, first};
 use crate::{
-    BinaryOp, Builtin, Declarations, Effects, GlobalId, LoadOp, MethodId, Reg, Region, Signature, SignatureId, Space,
-    StoreOp, TableId, TagId, Type, UnaryOp, V128, Value, VectorOp,
+    Bci, BinaryOp, Builtin, Declarations, Effects, GlobalId, LoadOp, MethodId, Reg, Region, Signature, SignatureId,
+    Space, StoreOp, TableId, TagId, Type, UnaryOp, V128, Value, VectorOp,
 };
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
-
-/// A bytecode index: the place of an instruction in its method.
-pub type Bci = u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operand {
@@ -180,14 +177,14 @@ describe! { |scope|
         effects: Effects::NONE,
         targets: *target,
         falls_through: false,
-        blanks: [Inst::Br { target: 0 }],
+        blanks: [Inst::Br { target: Bci(0) }],
     }
     Inst::BrIf { cond, when, target } => {
         mnemonic: if *when { "br_if" } else { "br_unless" },
         effects: Effects::NONE,
         operands: *cond => Type::I32,
         targets: *target,
-        blanks: [true, false].map(|when| Inst::BrIf { cond: BLANK, when, target: 0 }),
+        blanks: [true, false].map(|when| Inst::BrIf { cond: BLANK, when, target: Bci(0) }),
     }
     Inst::BrTable { index, targets } => {
         mnemonic: "br_table",

@@ -38,7 +38,7 @@ pub use effects::{Effects, Region};
 pub use error::{Error, Location};
 pub use flow::{Block, Flow, registers_live_across, shared_registers};
 pub use hosts::{HOST_MODULE, StandardHost};
-pub use inst::{Bci, Call, CallKind, Callee, Catch, Inst, Operand, Throw};
+pub use inst::{Call, CallKind, Callee, Catch, Inst, Operand, Throw};
 pub use liveness::Liveness;
 pub use meaning::NumericTrap;
 pub use method_name::MethodName;
@@ -49,7 +49,7 @@ pub use profile::{Count, Counted, FrozenProfile, ProfileKind};
 pub use program::{IndexSpaces, Program};
 pub use source::{DebugInfo, SourceLine};
 pub use sources::Sources;
-pub use types::{GlobalId, MethodId, Reg, Signature, SignatureId, Space, TableId, TagId, Type, Value, word_types};
+pub use types::{Bci, GlobalId, MethodId, Reg, Signature, SignatureId, Space, TableId, TagId, Type, Value, word_types};
 pub use vector::{Immediate, Shape, V128, VectorMeaning, VectorOp};
 pub use verify::Verified;
 

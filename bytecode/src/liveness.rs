@@ -62,7 +62,7 @@ impl<Set: BitSet> Liveness<Set> {
     #[inline]
     pub fn walk(&self, code: &Verified, flow: &Flow, block: Block, mut visit: impl FnMut(Bci, &Inst, &Set)) -> Set {
         let mut live = self.empty.clone();
-        let last = &code.insts[flow.last(block) as usize];
+        let last = code.inst(flow.last(block));
         if last.falls_through() {
             live.union_with(&self.at_start[block + 1]);
         }

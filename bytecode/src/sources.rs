@@ -40,6 +40,6 @@ impl Sources {
     }
 
     fn position(&self, method: MethodId, bci: Bci) -> Option<u32> {
-        self.program.code(method)?.lines.get(bci as usize).copied()
+        self.program.code(method)?.lines.get(bci.index()).copied()
     }
 }

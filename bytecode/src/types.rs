@@ -155,6 +155,9 @@ macro_rules! indices {
 }
 
 indices! {
+    /// A bytecode index: the place of an instruction in its method.
+    #[derive(Default)]
+    Bci,
     /// A register of one method. Parameters come first.
     Reg,
     /// A method or a host function.
@@ -165,6 +168,21 @@ indices! {
     TagId,
     /// An indirect call compares these. Equal signatures have equal ids, unless one is declared `distinct`.
     SignatureId,
+}
+
+impl Bci {
+    /// Where a method begins.
+    pub const ENTRY: Bci = Bci(0);
+
+    pub fn next(self) -> Bci {
+        Bci(self.0 + 1)
+    }
+}
+
+impl fmt::Display for Bci {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }
 
 /// The kinds of *item* that an instruction can name. Each kind is numbered from zero.

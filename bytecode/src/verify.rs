@@ -186,7 +186,7 @@ impl Verifier<'_> {
             Part::Item(space, number) if number as usize >= declared.count(space) => {
                 Err(format!("there is no {space} number {number}"))
             }
-            Part::Targets(targets) if targets.iter().any(|&target| target as usize >= self.code.insts.len()) => {
+            Part::Targets(targets) if targets.iter().any(|&target| target.index() >= self.code.insts.len()) => {
                 Err("this branches past the last instruction".into())
             }
             Part::Effects(_) | Part::Item(..) | Part::Targets(_) => Ok(()),

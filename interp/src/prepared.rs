@@ -92,7 +92,7 @@ impl Prepared {
     pub(crate) fn link_branches(&self) {
         for edge in &self.edges {
             if let Some(at) = edge.target {
-                let destination = self.starts[edge.to as usize].offset;
+                let destination = self.starts[edge.to.index()].offset;
                 self.target(at).distance.set(destination as i32 - at as i32);
             }
         }
@@ -112,6 +112,6 @@ impl Prepared {
     pub(crate) fn bci_before(&self, ip: u64) -> Bci {
         let offset = (ip - self.entry()) as Offset;
         let begun = self.starts.partition_point(|start| start.offset < offset);
-        begun.saturating_sub(1) as Bci
+        Bci::new(begun.saturating_sub(1))
     }
 }

@@ -91,7 +91,7 @@ unsafe fn machine_for(ctx: Ctx, frame: *mut InterpretedFrame, acc: u64, methods:
     }
     // The uop before has not run, so the accumulators get from the frame what it would have left in them.
     let prepared = methods.prepared(MethodId((*frame).record.callee));
-    let start = prepared.starts[(*frame).bci as usize];
+    let start = prepared.starts[(*frame).bci.index()];
     let mut machine = machine_at(ctx, frame, prepared.code.address(start.offset));
     machine.acc = frame.byte_add(start.accumulated.acc as usize).cast::<u64>().read();
     machine.float_acc = frame.byte_add(start.accumulated.float_acc as usize).cast::<f64>().read();

@@ -4,7 +4,7 @@
 
 use crate::{FrameWriter, Instrumentation, Methods, Position, Prepared};
 use reprise_abi::{Ctx, ProfileLayout, Record, RecordKind, offset};
-use reprise_bytecode::{MethodId, text};
+use reprise_bytecode::{Bci, MethodId, text};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -128,7 +128,7 @@ fn a_frame_resumes_before_any_instruction() {
         unsafe {
             let mut writer = FrameWriter::on_top(harness.ctx);
             let values = [(0, x.to_bits()), (1, n)];
-            writer.push(&harness.methods[0], Position::Before(bci), values.into_iter());
+            writer.push(&harness.methods[0], Position::Before(Bci(bci)), values.into_iter());
             writer.publish();
             crate::resume(harness.ctx, &harness) as i32
         }

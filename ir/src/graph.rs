@@ -48,7 +48,7 @@ pub struct Graph {
     values_replaced: bool,
 }
 
-/// One copy of a method. Its instruction at `bci` has the site `first_site + bci`.
+/// One copy of a method. Its instruction at `bci` has the site `first_site.plus(bci)`.
 #[derive(Clone)]
 pub struct Scope {
     pub method: Rc<Method>,
@@ -260,7 +260,7 @@ impl Graph {
     /// The scope that a site is in, and its bci there.
     pub fn locate(&self, site: Site) -> (&Scope, Bci) {
         let scope = &self.scopes[self.scopes.partition_point(|scope| scope.first_site <= site) - 1];
-        (scope, site - scope.first_site)
+        (scope, site.bci_from(scope.first_site))
     }
 
     /// The method that a site is in, then those that it is inlined into.

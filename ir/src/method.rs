@@ -93,7 +93,7 @@ impl Method {
     }
 
     pub fn last_inst(&self, block: Block) -> &Inst {
-        &self.unit.code.insts[self.flow.last(block) as usize]
+        self.unit.code.inst(self.flow.last(block))
     }
 
     /// The branch targets in order, then the next block if control falls through to it.

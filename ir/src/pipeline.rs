@@ -8,7 +8,8 @@ use crate::method::Method;
 use crate::passes::PASSES;
 use crate::tidy::tidy;
 use crate::verify::verify;
-use reprise_abi::Level;
+use reprise_abi::{Level, Site};
+use reprise_bytecode::Bci;
 use std::rc::Rc;
 
 /// What the builder is called where a pass's name is expected.
@@ -23,14 +24,14 @@ pub fn optimise(graph: &mut Graph, cx: &mut Context, back_end: Option<Verdict>) 
     cx.observer.before(BUILD);
     let input = cx.input;
     let root = Rc::new(Method::new(input.units[0].clone()));
-    let registers = Registers::choose(&root, input.osr.unwrap_or(0), cx.options);
+    let registers = Registers::choose(&root, input.osr.unwrap_or(Bci::ENTRY), cx.options);
 
     let mut optimise_further = false;
     cx.pass = "egraph";
     if let Registers::Frugal { objection, .. } = &registers {
-        optimise_further = cx.decide("egraph", 0, objection.clone());
+        optimise_further = cx.decide("egraph", Site::FIRST, objection.clone());
     } else if let Some(verdict) = back_end {
-        optimise_further = cx.decide("egraph", 0, verdict);
+        optimise_further = cx.decide("egraph", Site::FIRST, verdict);
     }
 
     cx.pass = BUILD;

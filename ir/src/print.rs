@@ -34,7 +34,7 @@ impl Display for Graph {
 pub fn block(f: &mut Formatter, graph: &Graph, block: Block) -> fmt::Result {
     heading(f, graph, block)?;
     for each in graph.insts_in(block) {
-        writeln!(f, "@{:04x}     {}", graph[each].site, inst(graph, each))?;
+        writeln!(f, "{}     {}", graph[each].site, inst(graph, each))?;
     }
     Ok(())
 }

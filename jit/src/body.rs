@@ -70,7 +70,7 @@ impl Body {
 
     pub fn site_at(&self, offset: u32) -> Site {
         let before = &self.positions[..self.positions.partition_point(|position| position.offset <= offset)];
-        before.last().map_or(0, |position| position.site)
+        before.last().map_or(Site::FIRST, |position| position.site)
     }
 
     /// The methods that are active at an offset, each with its instruction, innermost first.
@@ -80,7 +80,7 @@ impl Body {
         loop {
             let index = self.scopes.partition_point(|scope| scope.first_site <= site) - 1;
             let scope = self.scopes[index];
-            methods.push((scope.method, site - scope.first_site));
+            methods.push((scope.method, site.bci_from(scope.first_site)));
             if index == 0 {
                 return methods;
             }
@@ -96,7 +96,7 @@ impl Body {
         let mut body = Body { code: code.code_buffer().to_vec(), ..Body::default() };
         // The prologue has no location, and would otherwise count as the method's first instruction.
         if let Some(header) = request.osr {
-            body.place(0, header);
+            body.place(0, Site::in_root(header));
         }
         let mut traps = code.buffer.traps().to_vec();
         traps.sort_by_key(|trap| trap.offset);

@@ -51,8 +51,8 @@ impl Decision {
 impl Display for Decision {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self.number {
-            Some(number) => write!(f, "@{:04x} #{number} {}", self.site, self.action)?,
-            None => write!(f, "@{:04x} declined {}", self.site, self.action)?,
+            Some(number) => write!(f, "{} #{number} {}", self.site, self.action)?,
+            None => write!(f, "{} declined {}", self.site, self.action)?,
         }
         if let Some((_, name)) = &self.callee {
             write!(f, " {name}")?;
@@ -120,7 +120,7 @@ impl Display for Profile {
         for counts in self.counts.chunk_by(|a, b| a.site == b.site) {
             let SiteCount { site, bci, mnemonic, .. } = counts[0];
             let ways: Vec<String> = counts.iter().map(|count| format!("{} {}", count.times, count.way)).collect();
-            writeln!(f, "@{site:04x} {bci:4}    {mnemonic}: {}", ways.join(", "))?;
+            writeln!(f, "{site} {bci:4}    {mnemonic}: {}", ways.join(", "))?;
         }
         Ok(())
     }
@@ -134,9 +134,9 @@ pub fn profiles(request: &Request, graph: &Graph) -> Vec<Profile> {
         let mut counts = Vec::new();
         for count in unit.profile.iter().filter(|count| count.of != Counted::CALLS) {
             let way = count.words(&unit.code.insts, &unit.code.regs, name);
-            let mnemonic = unit.code.insts[count.bci as usize].mnemonic();
+            let mnemonic = unit.code.insts[count.bci.index()].mnemonic();
             counts.push(SiteCount {
-                site: scope.first_site + count.bci,
+                site: scope.first_site.plus(count.bci),
                 bci: count.bci,
                 mnemonic,
                 way,
@@ -154,8 +154,8 @@ pub fn inlined_listing(graph: &Graph) -> impl Display {
         for scope in &graph.scopes {
             let Some(caller) = scope.caller else { continue };
             let unit = &scope.method.unit;
-            writeln!(f, "; inlined at @{caller:04x}")?;
-            CodePrinter::new(&graph.declarations, unit.method, &unit.code).numbered(scope.first_site).fmt(f)?;
+            writeln!(f, "; inlined at {caller}")?;
+            CodePrinter::new(&graph.declarations, unit.method, &unit.code).numbered(scope.first_site.0).fmt(f)?;
         }
         Ok(())
     })

@@ -51,7 +51,7 @@ pub fn gather(request: &mut Request, program: &Program, least_depth: u32, unit_o
 fn callees(method: &Method) -> Vec<MethodId> {
     let mut callees = Vec::new();
     for bci in method.used_blocks().flat_map(|block| method.flow.range(block)) {
-        let Inst::Call(call) = &method.unit.code.insts[bci as usize] else { continue };
+        let Inst::Call(call) = method.unit.code.inst(bci) else { continue };
         match call.callee {
             Callee::Direct(callee) => callees.push(callee),
             Callee::Indirect { .. } => {

@@ -56,18 +56,18 @@ impl SunkLoads {
                 if let Some((load_site, loaded)) = last_load
                     && access.is_none_or(|access| access == loaded)
                 {
-                    let own = if location.is_default() { load_site } else { location.bits() };
+                    let own = if location.is_default() { load_site } else { Site(location.bits()) };
                     marks.push((inst, Sites { own, access: load_site }));
                 }
                 let opcode = function.dfg.insts[inst].opcode();
                 if opcode.can_load() {
-                    last_load = access.map(|access| (location.bits(), access));
+                    last_load = access.map(|access| (Site(location.bits()), access));
                 } else if has_effect(opcode) {
                     last_load = None;
                 }
             }
         }
-        marks.retain(|(_, sites)| sites.own & INJECTED == 0);
+        marks.retain(|(_, sites)| sites.own.0 & INJECTED == 0);
         for (index, &(inst, _)) in (0..).zip(&marks) {
             function.set_srcloc(inst, SourceLoc::new(SunkLoads::INDEX | index));
         }
@@ -77,7 +77,7 @@ impl SunkLoads {
     pub fn resolve(&self, location: SourceLoc) -> Sites {
         let bits = location.bits() & !INJECTED;
         if bits & SunkLoads::INDEX == 0 {
-            Sites { own: bits, access: bits }
+            Sites { own: Site(bits), access: Site(bits) }
         } else {
             self.0[(bits & !SunkLoads::INDEX) as usize]
         }

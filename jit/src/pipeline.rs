@@ -14,7 +14,7 @@ use crate::request::Request;
 use crate::trace::{NoTrace, Stage, Trace};
 use crate::tuning::OptLevel;
 use cranelift_codegen::isa::TargetIsa;
-use reprise_abi::Scope;
+use reprise_abi::{Scope, Site};
 use reprise_bytecode::MethodId;
 use reprise_ir::{Context, Graph, Verdict};
 
@@ -106,7 +106,7 @@ fn scopes(request: &Request, graph: &Graph) -> Vec<Scope> {
     let publish = |scope: &reprise_ir::Scope| Scope {
         first_site: scope.first_site,
         method: request.method_number(scope.method.id()),
-        caller: scope.caller.unwrap_or(0),
+        caller: scope.caller.unwrap_or(Site::FIRST),
     };
     graph.scopes.iter().map(publish).collect()
 }

@@ -246,7 +246,7 @@ impl Catalog {
     }
 
     fn log_installation(&self, number: usize, Installed { request, body, replaced, .. }: &Installed) {
-        let bci = request.osr.unwrap_or(JitEvent::NONE);
+        let bci = request.osr.map_or(JitEvent::NONE, |header| header.0);
         let event = |kind| JitEvent { bci, ..log::event(kind, request.root().method) };
         let guards = body.exits.len() as u32;
         self.log.add(JitEvent { body: number as u32, number: guards, ..event(JitEventKind::Installed) });

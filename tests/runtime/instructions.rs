@@ -35,7 +35,7 @@ fn spoiled(inst: &Inst) -> Vec<Inst> {
     spoil_each(items, |inst, index| *inst.items_mut()[index].1 = MISSING);
     spoil_each(inst.defs().len(), |inst, index| inst.defs_mut()[index] = Reg(MISSING));
     spoil_each(operands, |inst, index| *inst.operands_mut()[index] = Operand::Reg(Reg(MISSING)));
-    spoil_each(inst.targets().len(), |inst, index| inst.targets_mut()[index] = MISSING);
+    spoil_each(inst.targets().len(), |inst, index| inst.targets_mut()[index] = Bci(MISSING));
     copies
 }
 
@@ -61,10 +61,10 @@ fn may_be_read(code: &Code, start: Bci, reg: Reg) -> bool {
     let mut seen = vec![false; code.insts.len()];
     let mut work = vec![start];
     while let Some(bci) = work.pop() {
-        if std::mem::replace(&mut seen[bci as usize], true) {
+        if std::mem::replace(&mut seen[bci.index()], true) {
             continue;
         }
-        let inst = &code.insts[bci as usize];
+        let inst = code.inst(bci);
         let mut is_read = false;
         inst.for_each_use(|read| is_read |= read == reg);
         if is_read {
@@ -72,7 +72,7 @@ fn may_be_read(code: &Code, start: Bci, reg: Reg) -> bool {
         }
         work.extend(inst.targets());
         if inst.falls_through() && !inst.defs().contains(&reg) {
-            work.push(bci + 1);
+            work.push(bci.next());
         }
     }
     false
@@ -88,7 +88,7 @@ fn a_register_is_live_just_where_it_may_be_read() {
         let narrow: Liveness<u128> = Liveness::new(code, &flow, &order, &regs, usize::MAX).unwrap();
         for block in flow.blocks() {
             for &reg in &regs {
-                let expected = may_be_read(code, flow.range(block).start, reg);
+                let expected = may_be_read(code, flow.first(block), reg);
                 assert_eq!(wide.may_have(wide.at_start(block), reg), expected);
                 assert_eq!(narrow.may_have(narrow.at_start(block), reg), expected);
             }

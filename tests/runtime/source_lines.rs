@@ -1,7 +1,7 @@
 //! A program's own files, lines and names, in traps, dumps and profiles. `tests/lines` has the modules and their source.
 
 use crate::common::{Running, Sandbox, in_project};
-use reprise_bytecode::{Sources, Type, Value, wasm};
+use reprise_bytecode::{Bci, Sources, Type, Value, wasm};
 use reprise_dump::format::{Dump, read_source_line};
 use reprise_vm::Tier;
 use reprise_vm::config::Config;
@@ -87,8 +87,8 @@ fn count_lines(module: Vec<u8>) -> Option<usize> {
     let mut count = 0;
     for method in program.declarations().method_ids() {
         for bci in 0..program.code(method).unwrap().insts.len() as u32 {
-            assert!(sources.place(method, bci).is_some());
-            count += usize::from(!sources.at(method, bci).is_empty());
+            assert!(sources.place(method, Bci(bci)).is_some());
+            count += usize::from(!sources.at(method, Bci(bci)).is_empty());
         }
     }
     Some(count)
@@ -158,7 +158,7 @@ fn a_dump_has_the_lines_of_its_frames_and_of_each_instruction_but_no_source_text
         .method_ids()
         .find(|&id| compilation.request.declarations.method(id).name == "party");
     let table = dump.sources(compilation.id);
-    let lines = table.at(party.unwrap(), xml.first("frame", "bci").parse().unwrap());
+    let lines = table.at(party.unwrap(), Bci(xml.first("frame", "bci").parse().unwrap()));
     let places: Vec<String> = lines.iter().map(|line| format!("{} {}", line.function, line.place())).collect();
     assert_eq!(places, ["share divides.c:4", "party divides.c:11"]);
     assert_eq!(lines[0].path().to_str(), Some("/src/divides.c"));
@@ -175,7 +175,7 @@ fn the_sample_dump_keeps_its_lines() {
     let in_frame: Vec<_> = frame.all("line").map(|node| read_source_line(node).unwrap()).collect();
     assert_eq!(in_frame[0].place(), "divides.c:4");
     let party = dump.compilation(dump.requests().next().unwrap()).unwrap().request.root().method;
-    assert_eq!(dump.sources(1).at(party, frame.required("bci").unwrap()), Vec::from_iter(&in_frame));
+    assert_eq!(dump.sources(1).at(party, Bci(frame.required("bci").unwrap())), Vec::from_iter(&in_frame));
 }
 
 #[test]

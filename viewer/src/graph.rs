@@ -24,11 +24,11 @@ pub fn of_bytecode(code: &Verified, lines: &[Line]) -> Vec<Block> {
     let flow = Flow::new(code);
     let mut blocks = Vec::new();
     for block in flow.blocks() {
-        let first = flow.range(block).start;
+        let first = flow.first(block);
         let last = flow.last(block);
         blocks.push(Block {
             name: label(code, first),
-            lines: line_of[first as usize]..line_of[last as usize] + 1,
+            lines: line_of[first.index()]..line_of[last.index()] + 1,
             cold: false,
             successors: flow.successors(code, block).collect(),
         });

@@ -41,7 +41,7 @@ fn split_site(line: &str) -> (Option<Site>, &str) {
         && let Some((digits, rest)) = marked.split_once(' ')
         && let Ok(location) = u32::from_str_radix(digits, 16)
     {
-        let site = if location & INDIRECT == 0 { Some(location & !INJECTED) } else { None };
+        let site = if location & INDIRECT == 0 { Some(Site(location & !INJECTED)) } else { None };
         return (site, rest);
     }
     (None, line)

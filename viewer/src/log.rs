@@ -49,7 +49,7 @@ impl<'a> Entry<'a> {
             index: node.required("index").ok()?,
             osr: node.required("osr").ok(),
             body: node.required("body").ok(),
-            site: node.hexadecimal("site"),
+            site: node.hexadecimal("site").map(Site),
             node,
         })
     }

@@ -6,8 +6,8 @@
 use crate::line::Line;
 use crate::source_files::SourceFiles;
 use reprise_abi::Site;
-use reprise_bytecode::MethodId;
 use reprise_bytecode::text::CodePrinter;
+use reprise_bytecode::{Bci, MethodId};
 use reprise_dump::format::SourceTable;
 use reprise_jit::Request;
 use serde::Serialize;
@@ -42,12 +42,12 @@ impl Origins {
         let mut call = None;
         for line in bytecode {
             if let Some(digits) = line.text.strip_prefix("; inlined at @") {
-                call = Site::from_str_radix(digits, 16).ok().and_then(|site| origins.sites.get(&site).copied());
+                call = u32::from_str_radix(digits, 16).ok().and_then(|site| origins.sites.get(&Site(site)).copied());
             } else if line.text.starts_with("method ") {
                 method = methods.get(&line.text).copied();
             } else if let (Some(method), Some(site), Some(bci)) = (method, line.site, line.number) {
                 let mut innermost = call;
-                for source in table.at(method, bci).into_iter().rev().filter(|source| source.line > 0) {
+                for source in table.at(method, Bci(bci)).into_iter().rev().filter(|source| source.line > 0) {
                     let function = source.function.clone();
                     let place = Place { file: files.add(source), line: source.line, function, caller: innermost };
                     innermost = Some(origins.number(place, &mut numbers));

@@ -49,7 +49,7 @@ fn decision(node: &Node) -> Option<Decision> {
         None => option.into(),
     };
     Some(Decision {
-        site: node.hexadecimal("site")?,
+        site: Site(node.hexadecimal("site")?),
         number: node.required("number").ok(),
         pass: node.get("pass")?.into(),
         action: node.get("action")?.into(),
@@ -68,7 +68,7 @@ pub fn profiles(parent: &Node) -> Vec<Profile> {
 fn profile(node: &Node) -> Profile {
     let mut sites: Vec<(Site, Ways)> = Vec::new();
     for count in node.all("count") {
-        let Some(site) = count.hexadecimal("site") else { continue };
+        let Some(site) = count.hexadecimal("site").map(Site) else { continue };
         let Some(way) = named_number(count, "way", "times") else { continue };
         match sites.last_mut() {
             Some((latest, ways)) if *latest == site => ways.push(way),

@@ -53,7 +53,7 @@ fn origin(site: Site, body: &Body, request: &Request) -> Option<String> {
     let scope = body.scopes.iter().rfind(|scope| scope.first_site <= site)?;
     let unit = request.units.iter().find(|unit| request.method_number(unit.method) == scope.method)?;
     let declared = &request.declarations;
-    let bci = site - scope.first_site;
-    let inst = CodePrinter::new(declared, unit.method, &unit.code).inst(unit.code.insts.get(bci as usize)?);
+    let bci = site.bci_from(scope.first_site);
+    let inst = CodePrinter::new(declared, unit.method, &unit.code).inst(unit.code.insts.get(bci.index())?);
     Some(format!("{} at {bci}: {inst}", declared.display_name(unit.method)))
 }

@@ -60,9 +60,9 @@ impl Count {
     pub fn fits(&self, insts: &[Inst], methods: usize) -> bool {
         let Counted { kind, key } = self.of;
         if kind == ProfileKind::Call {
-            return self.of == Counted::CALLS && self.bci == 0;
+            return self.of == Counted::CALLS && self.bci == Bci::ENTRY;
         }
-        let Some(inst) = insts.get(self.bci as usize) else { return false };
+        let Some(inst) = insts.get(self.bci.index()) else { return false };
         let is_possible = match (kind.row().observes, key) {
             (Observed::Way, Key::Seen(way)) => way < ways(inst).into(),
             (Observed::Callee, Key::Seen(method)) => method < methods as u64,
@@ -78,7 +78,7 @@ impl Count {
         match (kind.row().kept, key) {
             (Kept::NamedWays(words), Key::Seen(way)) => words[way as usize].into(),
             (Kept::NumberedWays(word), Key::Seen(way)) => format!("{word} {way}"),
-            (Kept::Values { seen, .. }, Key::Seen(bits)) => match kind.register(&insts[self.bci as usize]) {
+            (Kept::Values { seen, .. }, Key::Seen(bits)) => match kind.register(&insts[self.bci.index()]) {
                 Some(reg) => format!("{seen} {}", Value::from_bits(regs[reg.index()], bits)),
                 None => format!("{seen} {}", name(MethodId(bits as u32))),
             },

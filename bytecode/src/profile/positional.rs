@@ -8,7 +8,7 @@
 use super::count::{Count, Counted};
 use super::frozen::FrozenProfile;
 use super::kinds::{ProfileKind, ways};
-use crate::{Inst, MethodId};
+use crate::{Bci, Inst, MethodId};
 
 /// Version 1 of the dump has no counts of misses. `method_of` gives the method for a reference.
 /// `None` if the numbers do not fit the instructions.
@@ -19,8 +19,8 @@ pub fn read(
     method_of: impl Fn(u32) -> Option<MethodId>,
 ) -> Option<FrozenProfile> {
     let Some(&calls) = numbers.split_off_first() else { return Some(FrozenProfile::default()) };
-    let mut counts = vec![Count { bci: 0, of: Counted::CALLS, times: calls }];
-    for (bci, inst) in (0..).zip(insts) {
+    let mut counts = vec![Count { bci: Bci::ENTRY, of: Counted::CALLS, times: calls }];
+    for (bci, inst) in (0..).map(Bci).zip(insts) {
         let mut note = |of, times| counts.push(Count { bci, of, times });
         let kind = if matches!(inst, Inst::BrTable { .. }) { ProfileKind::Case } else { ProfileKind::Branch };
         for way in 0..ways(inst) {

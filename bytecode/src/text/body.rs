@@ -44,7 +44,7 @@ impl<'p, 'a> Body<'p, 'a> {
         let (first, second) = (ahead.next(), ahead.next());
         let typed = ahead.ty().is_ok() && matches!(ahead.peek().text, "=" | ",");
         if second.text == ":" && !typed {
-            let here = self.code.insts.len() as Bci;
+            let here = self.code.end();
             self.code.labels.push((here, self.labels.define(first, here)?));
             let _name_and_colon = (line.next(), line.next());
             return if line.at_end() { Ok(()) } else { self.statement(line) };
@@ -290,7 +290,7 @@ impl<'p, 'a> Body<'p, 'a> {
     pub(super) fn label(&mut self, token: Token<'a>) -> Result<Bci, Error> {
         token.name()?;
         self.label_uses.push(token);
-        Ok(self.label_uses.len() as Bci - 1)
+        Ok(Bci::new(self.label_uses.len() - 1))
     }
 
     pub fn type_of(&self, token: Token) -> Option<Type> {

@@ -6,7 +6,7 @@ use super::items::Parser;
 use super::lexer::{Line, Token};
 use super::problems::{GaveUp, Missing, Problems};
 use crate::types::Commas;
-use crate::{Bci, Code, Inst, MethodId};
+use crate::{Code, Inst, MethodId};
 
 /// The code is not whole if an error has been added.
 pub(super) fn parse<'a>(
@@ -58,13 +58,13 @@ pub(super) fn parse<'a>(
 }
 
 fn runs_off_its_end(code: &Code) -> bool {
-    let end = code.insts.len() as Bci;
+    let end = code.end();
     code.insts.last().is_none_or(Inst::falls_through) || code.labels.last().is_some_and(|(at, _)| *at == end)
 }
 
 fn resolve_labels<'a>(body: &mut Body<'_, 'a>, problems: &mut Problems<'a>) -> Result<(), GaveUp> {
     for target in body.code.insts.iter_mut().flat_map(Inst::targets_mut) {
-        let name = body.label_uses[*target as usize];
+        let name = body.label_uses[target.index()];
         if problems.missing_locals.has(name) {
             continue;
         }

@@ -224,12 +224,12 @@ impl Display for CodePrinter<'_> {
         profile::print_calls(f, code)?;
 
         let mut is_target = vec![false; code.insts.len()];
-        code.insts.iter().flat_map(Inst::targets).for_each(|&target| is_target[target as usize] = true);
-        for ((bci, inst), is_target) in (0..).zip(&code.insts).zip(is_target) {
+        code.insts.iter().flat_map(Inst::targets).for_each(|&target| is_target[target.index()] = true);
+        for ((bci, inst), is_target) in code.numbered().zip(is_target) {
             if is_target {
                 writeln!(f, "{}:", self.label(bci))?;
             }
-            self.first_number.map_or(Ok(()), |first| write!(f, "@{:04x} {bci:4}", first + bci))?;
+            self.first_number.map_or(Ok(()), |first| write!(f, "@{:04x} {bci:4}", first + bci.0))?;
             writeln!(f, "    {}", self.inst(inst))?;
             profile::print_counts(f, self.declared, code, bci)?;
         }

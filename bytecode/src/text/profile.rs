@@ -12,15 +12,14 @@ use super::items::Parser;
 use super::lexer::{Line, Token};
 use super::literal::Name;
 use crate::error::Error;
-use crate::inst::Bci;
 use crate::profile::{Count, Counted, Kept, Observed, ProfileKind};
-use crate::{Code, Declarations};
+use crate::{Bci, Code, Declarations};
 use std::fmt::{self, Formatter};
 use strum::VariantArray;
 
 /// `line` is what follows the word `profile`.
 pub(super) fn parse<'a>(file: &mut Parser<'a>, code: &mut Code, mut line: Line<'a>) -> Result<(), Error> {
-    let bci = code.insts.len().saturating_sub(1) as Bci;
+    let bci = Bci::new(code.insts.len().saturating_sub(1));
     line.list(|line| {
         let times = file.count(line.next())?;
         let word = line.next();

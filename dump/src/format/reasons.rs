@@ -10,7 +10,7 @@ pub fn profiles_node(profiles: &[Profile]) -> Node {
 fn profile_node(profile: &Profile) -> Node {
     let counts = profile.counts.iter().map(|count| {
         Node::new("count")
-            .with("site", format_args!("{:04x}", count.site))
+            .with("site", format_args!("{:04x}", count.site.0))
             .with("way", &count.way)
             .with("times", count.times)
     });
@@ -28,7 +28,7 @@ fn decision_node(decision: &Decision) -> Node {
         .with("pass", decision.pass)
         .with("action", decision.action)
         .with_some("callee", decision.callee.as_ref().map(|(_, name)| name))
-        .with("site", format_args!("{:04x}", decision.site))
+        .with("site", format_args!("{:04x}", decision.site.0))
         .with_method(Some(&decision.method_name))
         .with("bci", decision.bci)
         .with("reason", decision.reason)

@@ -8,7 +8,7 @@ use super::options::{options_node, read_options};
 use super::version1;
 use reprise_bytecode::profile::{Count, Counted, FrozenProfile, Key};
 use reprise_bytecode::text::{self, Slice};
-use reprise_bytecode::{MethodId, Program, Space};
+use reprise_bytecode::{Bci, MethodId, Program, Space};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Architecture, Marks, Numbering, Oversized, Request, Snapshot, Target, Unit};
 use std::fmt::Display;
@@ -104,7 +104,7 @@ pub fn read_request(node: &Node, defaults: &Options) -> Result<(Request, Program
         units,
         oversized,
         level: node.required("level")?,
-        osr: node.optional("osr")?,
+        osr: node.optional("osr")?.map(Bci),
         hooks: node.required("hooks")?,
         options: Snapshot::of(&read_options(node.child("options"), defaults)?),
         target: read_target(node)?,
@@ -161,7 +161,11 @@ fn read_profile(unit: &Node) -> Result<FrozenProfile, String> {
     for node in unit.all("seen") {
         let Ok(kind) = node.required::<String>("kind")?.parse() else { continue };
         let key = node.optional("key")?.map_or(Key::Missed, Key::Seen);
-        counts.push(Count { bci: node.required("bci")?, of: Counted { kind, key }, times: node.required("times")? });
+        counts.push(Count {
+            bci: Bci(node.required("bci")?),
+            of: Counted { kind, key },
+            times: node.required("times")?,
+        });
     }
     Ok(counts.into())
 }

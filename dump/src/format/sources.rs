@@ -56,7 +56,7 @@ impl SourceTable {
             }
             let name = request.declarations.display_name(unit.method);
             let mut places = Vec::new();
-            for bci in 0..unit.code.insts.len() as Bci {
+            for (bci, _) in unit.code.numbered() {
                 places.push(table.add(lines_at(unit.method, bci, &name), &mut numbers));
             }
             if places.iter().any(Option::is_some) {
@@ -87,7 +87,7 @@ impl SourceTable {
     pub fn at(&self, method: MethodId, bci: Bci) -> Vec<&SourceLine> {
         let Some(unit) = self.units.iter().find(|unit| unit.method == method) else { return Vec::new() };
         let mut lines = Vec::new();
-        let mut next = unit.places.get(bci as usize).copied().flatten();
+        let mut next = unit.places.get(bci.index()).copied().flatten();
         while let Some(number) = next {
             lines.push(&self.places[number].line);
             next = self.places[number].caller;

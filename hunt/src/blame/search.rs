@@ -59,7 +59,7 @@ impl Suspect {
         let evidence = vec![match rewrites.last() {
             Some(Decision { option: "transform-limit", site, action, method_name, bci, .. }) => {
                 let number = rewrites.len();
-                format!("it goes wrong with rewrite @{site:04x} #{number} {action} in {method_name} at {bci}")
+                format!("it goes wrong with rewrite {site} #{number} {action} in {method_name} at {bci}")
             }
             Some(last) => format!("it goes wrong with rewrite {last}"),
             None => "it goes wrong with no optional rewrite at all".into(),

@@ -18,7 +18,7 @@ pub fn line_to_blame(suspect: &Suspect, step: Step) -> Option<String> {
         }
     }
     let unit = suspect.request().unit(suspect.method)?;
-    let mut own_lines = (0..unit.code.insts.len() as u32).filter_map(|bci| sources.at(unit.method, bci).pop());
+    let mut own_lines = unit.code.numbered().filter_map(|(bci, _)| sources.at(unit.method, bci).pop());
     let first = own_lines.find(|line| line.line != 0)?;
     Some(format!("{}, where {} begins", first.place(), first.function))
 }

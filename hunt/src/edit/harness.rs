@@ -3,7 +3,7 @@
 use super::case::TestCase;
 use super::method::{EditableMethod, Line, constant};
 use reprise_bytecode::{
-    BinaryOp, Builtin, Data, GlobalId, Inst, LoadOp, MethodId, Operand, Reg, StandardHost, StoreOp, Type, UnaryOp,
+    Bci, BinaryOp, Builtin, Data, GlobalId, Inst, LoadOp, MethodId, Operand, Reg, StandardHost, StoreOp, Type, UnaryOp,
     VectorOp,
 };
 use std::ops::Range;
@@ -72,7 +72,7 @@ impl TestCase {
         digest.push(binary(BinaryOp::I64Mul, hash, hash, constant(Type::I64, PRIME)));
         digest.push(binary(BinaryOp::I32Add, from, from, constant(Type::I32, 1)));
         digest.push(binary(BinaryOp::I32Ne, more, from, Operand::Reg(to)));
-        digest.push(Inst::BrIf { cond: Operand::Reg(more), when: true, target: 0 });
+        digest.push(Inst::BrIf { cond: Operand::Reg(more), when: true, target: Bci::ENTRY });
         self.print(&mut digest, hash);
         digest.push(digest.return_zeroes());
         self.add_method("digest", digest)
@@ -96,7 +96,7 @@ impl TestCase {
                 if index > 0 && *call == calls[index - 1] {
                     starts.push(starts[index - 1]);
                 } else {
-                    starts.push(method.lines.len() as u32);
+                    starts.push(Bci::new(method.lines.len()));
                     self.play(&mut method, call, digest);
                 }
             }

@@ -40,7 +40,7 @@ impl From<Inst> for Line {
 impl Line {
     /// A `br` that was taken so often.
     pub fn jump(target: usize, times: u32) -> Line {
-        Line { counts: vec![(Counted::TAKEN, times)], ..Inst::Br { target: target as Bci }.into() }
+        Line { counts: vec![(Counted::TAKEN, times)], ..Inst::Br { target: Bci::new(target) }.into() }
     }
 
     pub fn call(callee: MethodId, args: Vec<Operand>, dsts: Vec<Reg>) -> Line {
@@ -104,11 +104,11 @@ impl EditableMethod {
     pub fn take_code(&mut self, id: MethodId, code: &Code, profile: &[Count]) {
         self.regs = code.regs.iter().enumerate().map(|(reg, &ty)| (ty, code.reg_names.get(reg).cloned())).collect();
         let line = |(bci, inst): (Bci, &Inst)| Line { origin: Some((id, bci)), ..inst.clone().into() };
-        self.lines = (0..).zip(&code.insts).map(line).collect();
+        self.lines = code.numbered().map(line).collect();
         for &Count { bci, of, times } in profile {
             match of {
                 Counted::CALLS => self.calls = Some(times),
-                _ => self.lines[bci as usize].counts.push((of, times)),
+                _ => self.lines[bci.index()].counts.push((of, times)),
             }
         }
     }
@@ -117,8 +117,8 @@ impl EditableMethod {
         let insts: Vec<Inst> = self.lines.iter().map(|line| line.inst.clone()).collect();
         let mut profile = Vec::new();
         if let Some(times) = self.calls {
-            profile.push(Count { bci: 0, of: Counted::CALLS, times });
-            for (bci, line) in (0..).zip(&self.lines) {
+            profile.push(Count { bci: Bci::ENTRY, of: Counted::CALLS, times });
+            for (bci, line) in (0..).map(Bci).zip(&self.lines) {
                 profile.extend(line.counts.iter().map(|&(of, times)| Count { bci, of, times }));
             }
             profile.retain(|count| count.times > 0 && count.fits(&insts, usize::MAX));
@@ -189,7 +189,7 @@ impl EditableMethod {
         }
         for line in &self.lines {
             for (number, &target) in line.inst.targets().iter().enumerate() {
-                if (first..=index).contains(&(target as usize)) {
+                if (first..=index).contains(&(target.index())) {
                     times = times.saturating_add(line.count_to(number));
                 }
             }
@@ -230,8 +230,8 @@ impl EditableMethod {
 
     fn splice(&mut self, at: usize, first_moved_target: usize, lines: Vec<Line>) {
         for target in self.lines.iter_mut().flat_map(|line| line.inst.targets_mut()).chain(&mut self.osr_entry) {
-            if *target as usize >= first_moved_target {
-                *target += lines.len() as Bci;
+            if target.index() >= first_moved_target {
+                *target = Bci::new(target.index() + lines.len());
             }
         }
         self.lines.splice(at..at, lines);
@@ -252,7 +252,7 @@ impl EditableMethod {
         // The new place of each old line.
         let mut places = Vec::new();
         for (index, line) in std::mem::take(&mut self.lines).into_iter().enumerate() {
-            places.push(lines.len() as Bci);
+            places.push(Bci::new(lines.len()));
             if keep(index) {
                 lines.push(line);
             }
@@ -261,16 +261,16 @@ impl EditableMethod {
         let mut runs_off = lines.last().is_none_or(|line| line.inst.falls_through());
         for line in &mut lines {
             for target in line.inst.targets_mut() {
-                *target = places[*target as usize];
+                *target = places[target.index()];
             }
-            if line.inst.handler().is_some_and(|handler| is_catch.get(handler as usize) != Some(&true)) {
+            if line.inst.handler().is_some_and(|handler| is_catch.get(handler.index()) != Some(&true)) {
                 line.inst.set_handler(None);
             }
-            runs_off |= line.inst.targets().contains(&(is_catch.len() as Bci));
+            runs_off |= line.inst.targets().contains(&(Bci::new(is_catch.len())));
         }
         if let Some(entry) = &mut self.osr_entry {
-            *entry = places[*entry as usize];
-            runs_off |= *entry as usize == lines.len();
+            *entry = places[entry.index()];
+            runs_off |= entry.index() == lines.len();
         }
         if runs_off {
             lines.push(self.return_zeroes());
@@ -300,13 +300,13 @@ impl EditableMethod {
     /// Deletes the lines that control cannot reach.
     pub fn drop_unreached(&mut self) {
         let mut reached = vec![false; self.lines.len()];
-        let mut work = vec![self.osr_entry.unwrap_or(0) as usize];
+        let mut work = vec![self.osr_entry.map_or(0, Bci::index)];
         while let Some(index) = work.pop() {
             if std::mem::replace(&mut reached[index], true) {
                 continue;
             }
             let inst = &self.lines[index].inst;
-            work.extend(inst.targets().iter().map(|&target| target as usize));
+            work.extend(inst.targets().iter().map(|&target| target.index()));
             if inst.falls_through() {
                 work.push(index + 1);
             }

@@ -105,7 +105,7 @@ pub trait Body {
 impl BytecodeFrame {
     pub fn new(method: MethodId, code: &Code, mut args: Vec<Bits>) -> BytecodeFrame {
         args.resize(code.regs.len(), 0);
-        BytecodeFrame { method, bci: 0, regs: args }
+        BytecodeFrame { method, bci: Bci::ENTRY, regs: args }
     }
 
     #[inline]
@@ -127,7 +127,7 @@ impl BytecodeFrame {
                 for (dst, value) in inst.defs().iter().zip(values) {
                     self.regs[dst.index()] = value;
                 }
-                self.bci += 1;
+                self.bci = self.bci.next();
             }
             (Err(Stop::Thrown), Some(handler)) => self.bci = handler,
             (Err(stop), _) => return Err(stop),
@@ -216,7 +216,7 @@ impl<'a> Machine<'a> {
     pub(super) fn deoptimise(&mut self, frames: Vec<BytecodeFrame>, mut returned: Option<Returned>) -> Returned {
         self.deoptimisations += 1;
         for mut frame in frames {
-            let inst = &self.code(frame.method).insts[frame.bci as usize];
+            let inst = &self.code(frame.method).insts[frame.bci.index()];
             returned = Some(match returned {
                 Some(result) if inst.is_tail_call() => result,
                 Some(result) => frame.receive(inst, result).and_then(|()| self.finish(&mut frame)),
@@ -234,7 +234,7 @@ impl<'a> Machine<'a> {
                 watcher.before(frame, self.depth)?;
             }
             let bci = frame.bci;
-            let inst = &code.insts[bci as usize];
+            let inst = code.inst(bci);
             match self.execute(inst, frame)? {
                 Next::At(next) => frame.bci = next,
                 Next::Call(callee, args) => frame.receive(inst, self.call(callee, args))?,

@@ -12,7 +12,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 impl Machine<'_> {
     pub(super) fn execute(&mut self, inst: &Inst, frame: &mut BytecodeFrame) -> Result<Next, Stop> {
-        let next = Next::At(frame.bci + 1);
+        let next = Next::At(frame.bci.next());
         let result = match *inst {
             Inst::Move { src, .. } => frame.get(src),
             Inst::Unary { op, a, .. } => unary(op, frame.get(a))?,

@@ -95,21 +95,21 @@ pub fn program(module: &Program, rng: &mut Rng) -> Result<String, reprise_byteco
 
 /// On entry, and wherever a branch goes backwards to.
 fn burn_fuel(method: &mut EditableMethod, fuel: GlobalId) {
-    let mut places = BTreeSet::from([0]);
-    for (bci, line) in (0..).zip(&method.lines) {
+    let mut places = BTreeSet::from([Bci::ENTRY]);
+    for (bci, line) in (0..).map(Bci).zip(&method.lines) {
         places.extend(line.inst.targets().iter().filter(|&&target| target <= bci));
     }
     method.push(method.return_zeroes());
     let left = method.new_reg(Type::I32);
     for &place in places.iter().rev() {
         const ADDED: usize = 4;
-        let exhausted = (method.lines.len() + ADDED - 1) as Bci;
+        let exhausted = Bci::new(method.lines.len() + ADDED - 1);
         let lines: [Inst; ADDED] = [
             Inst::GlobalGet { dst: left, global: fuel },
             Inst::BrIf { cond: Operand::Reg(left), when: false, target: exhausted },
             Inst::Binary { op: BinaryOp::I32Sub, dst: left, a: Operand::Reg(left), b: constant(Type::I32, 1) },
             Inst::GlobalSet { global: fuel, value: Operand::Reg(left) },
         ];
-        method.insert_before(place as usize, lines.map(Into::into).into());
+        method.insert_before(place.index(), lines.map(Into::into).into());
     }
 }

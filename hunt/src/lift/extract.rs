@@ -173,10 +173,10 @@ impl Lift<'_> {
     fn cut(&self, root: &mut EditableMethod, by_osr: bool) -> Vec<u128> {
         let frame = &self.start.frame;
         let code = self.recording.program.code(frame.method).expect("it has run");
-        let mut first = frame.bci as usize;
+        let mut first = frame.bci.index();
         let entries = root.frequency(first);
         let stop =
-            self.coverage.stop.as_ref().map(|stop| (stop.frame.bci as usize, root.frequency(stop.frame.bci as usize)));
+            self.coverage.stop.as_ref().map(|stop| (stop.frame.bci.index(), root.frequency(stop.frame.bci.index())));
         if !self.variant.keeps_all_code || stop.is_some() {
             root.trap_unless(|line| self.coverage.runs[line] > 0);
         }
@@ -184,10 +184,10 @@ impl Lift<'_> {
         let mut args: Vec<u128> = params.iter().map(|reg| frame.regs[reg.index()]).collect();
 
         if let Some((last, frequency)) = stop {
-            let results = live_at(code, last as u32);
+            let results = live_at(code, Bci::new(last));
             root.results = results.iter().map(|&reg| root.type_of(reg)).collect();
             let ret = Inst::Ret { values: results.into_iter().map(Operand::Reg).collect() };
-            let ret = Line { origin: Some((frame.method, last as u32)), ..ret.into() };
+            let ret = Line { origin: Some((frame.method, Bci::new(last))), ..ret.into() };
             if self.coverage.runs[last] == 0 {
                 root.lines[last] = ret;
             } else {
@@ -344,7 +344,7 @@ fn count_down(method: &mut EditableMethod, index: usize, frequency: u32, ret: Li
     let left = method.new_reg(Type::I32);
     let end = method.lines.len() + ADDED;
     let subtract = Inst::Binary { op: BinaryOp::I32Sub, dst: left, a: Operand::Reg(left), b: constant(Type::I32, 1) };
-    let mut leave = Line::from(Inst::BrIf { cond: Operand::Reg(left), when: false, target: end as u32 });
+    let mut leave = Line::from(Inst::BrIf { cond: Operand::Reg(left), when: false, target: Bci::new(end) });
     leave.counts = vec![(Counted::TAKEN, frequency.min(1)), (Counted::NOT_TAKEN, frequency)];
     method.insert_before(index, vec![subtract.into(), leave]);
     method.push(ret);

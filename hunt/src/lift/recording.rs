@@ -4,7 +4,7 @@ use crate::evaluate::{Bits, BytecodeFrame, DEEPEST, Machine, STACK_BYTES, State,
 use anyhow::{Context, anyhow};
 use fixedbitset::FixedBitSet;
 use reprise_abi::arch;
-use reprise_bytecode::{MethodId, Program};
+use reprise_bytecode::{Bci, MethodId, Program};
 use reprise_vm::hosts::tape::{HostCall, HostCalls};
 use reprise_vm::moment::{BodyInputs, Moment};
 use std::ops::Range;
@@ -72,7 +72,8 @@ impl<'a> Recording<'a> {
         let types =
             if moment.osr.is_some() { &code.regs } else { &program.declarations().signature(moment.method).params };
         let values = from_words(types, moment.words.iter().copied());
-        let frame = BytecodeFrame { bci: moment.osr.unwrap_or(0), ..BytecodeFrame::new(moment.method, code, values) };
+        let frame =
+            BytecodeFrame { bci: moment.osr.unwrap_or(Bci::ENTRY), ..BytecodeFrame::new(moment.method, code, values) };
         let state = State::at(&moment, program).map_err(|trap| anyhow!("the run has left a bad state: {trap}"))?;
 
         let mut calls = HostCalls::open(tape)?;
@@ -150,7 +151,7 @@ impl Watcher for Coverage {
             self.length_before_deep_call.get_or_insert(self.length - 1);
         }
         if depth > 0 {
-            self.ran_in_calls[frame.method.index()].grow_and_insert(frame.bci as usize);
+            self.ran_in_calls[frame.method.index()].grow_and_insert(frame.bci.index());
             return Ok(());
         }
         if self.length == self.longest {
@@ -158,7 +159,7 @@ impl Watcher for Coverage {
             return Err(Stop::GaveUp);
         }
         self.length += 1;
-        self.runs[frame.bci as usize] = self.runs[frame.bci as usize].wrapping_add(1);
+        self.runs[frame.bci.index()] = self.runs[frame.bci.index()].wrapping_add(1);
         Ok(())
     }
 }

@@ -234,9 +234,9 @@ struct Tracer<'a> {
 
 impl Watcher for Tracer<'_> {
     fn before(&mut self, frame: &BytecodeFrame, _: u32) -> Result<(), Stop> {
-        let effects = self.program.code(frame.method).expect("it is running").insts[frame.bci as usize].effects();
+        let effects = self.program.code(frame.method).expect("it is running").insts[frame.bci.index()].effects();
         self.events.push(Event {
-            place: Place { method: frame.method, line: frame.bci as usize },
+            place: Place { method: frame.method, line: frame.bci.index() },
             effects,
             accessed: 0..0,
         });

@@ -4,7 +4,7 @@ use super::search::Search;
 use super::signatures::make_param;
 use crate::edit::{EditableMethod, Line, TestCase, is_conditional_branch};
 use anyhow::Result;
-use reprise_bytecode::{Call, Callee, Counted, Inst, MethodId, Operand, Reg};
+use reprise_bytecode::{Bci, Call, Callee, Counted, Inst, MethodId, Operand, Reg};
 
 impl Search<'_> {
     /// What nothing needs any more. Each is an edit of its own, since a bug may need dead code.
@@ -56,7 +56,7 @@ impl Search<'_> {
             })?;
             self.attempt_in(id, |method| {
                 method.drop_unreached();
-                let is_idle = |(index, line): (usize, &Line)| line.inst == Inst::Br { target: index as u32 + 1 };
+                let is_idle = |(index, line): (usize, &Line)| line.inst == Inst::Br { target: Bci::new(index + 1) };
                 let idle: Vec<bool> = method.lines.iter().enumerate().map(is_idle).collect();
                 method.retain(|index| !idle[index]);
             })?;
@@ -159,7 +159,7 @@ fn always_go_to(line: &mut Line, next: usize) {
     if !is_conditional_branch(&line.inst) {
         return;
     }
-    let way = line.inst.targets().iter().position(|&target| target as usize == next);
+    let way = line.inst.targets().iter().position(|&target| target.index() == next);
     let times = way.map_or(line.count_to_next(), |way| line.count_to(way));
     *line = Line { origin: line.origin, ..Line::jump(next, times) };
 }
@@ -191,7 +191,7 @@ fn simpler(line: &Line, callees: &[MethodId]) -> Vec<Line> {
         unhandled.inst.set_handler(None);
         lines.push(unhandled);
     } else if let &[target] = line.inst.targets() {
-        lines.push(Line::jump(target as usize, line.count_to(0)));
+        lines.push(Line::jump(target.index(), line.count_to(0)));
     } else if let Inst::BrTable { index, targets } = &line.inst {
         let length = targets.len();
         for kept in [0..length / 2, length / 2..length, 1..length, 0..length - 1] {

@@ -49,7 +49,7 @@ impl Facts {
 
 impl Watcher for Gatherer<'_> {
     fn before(&mut self, frame: &BytecodeFrame, _: u32) -> Result<(), Stop> {
-        self.facts.lines[frame.method.index()][frame.bci as usize].has_run = true;
+        self.facts.lines[frame.method.index()][frame.bci.index()].has_run = true;
         self.latest = Some((frame.method, frame.bci));
         Ok(())
     }
@@ -58,11 +58,11 @@ impl Watcher for Gatherer<'_> {
         if frame.bci <= bci {
             self.facts.first_loops.entry(frame.method).or_insert(frame.bci);
         }
-        let seen = &mut self.facts.lines[frame.method.index()][bci as usize];
-        if seen.went_to.len() < 2 && !seen.went_to.contains(&(frame.bci as usize)) {
-            seen.went_to.push(frame.bci as usize);
+        let seen = &mut self.facts.lines[frame.method.index()][bci.index()];
+        if seen.went_to.len() < 2 && !seen.went_to.contains(&frame.bci.index()) {
+            seen.went_to.push(frame.bci.index());
         }
-        let defs = self.program.code(frame.method).expect("it is running").insts[bci as usize].defs();
+        let defs = self.program.code(frame.method).expect("it is running").insts[bci.index()].defs();
         let values = defs.iter().map(|reg| frame.regs[reg.index()]);
         match &mut seen.results {
             Some([_, last]) => {
@@ -75,7 +75,7 @@ impl Watcher for Gatherer<'_> {
 
     fn calling(&mut self, callee: MethodId, _: &[Bits], _: &State) {
         if let Some((method, bci)) = self.latest {
-            self.facts.lines[method.index()][bci as usize].callee.get_or_insert(callee);
+            self.facts.lines[method.index()][bci.index()].callee.get_or_insert(callee);
         }
     }
 }

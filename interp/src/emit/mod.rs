@@ -46,7 +46,7 @@ impl Prepared {
             starts: Vec::with_capacity(bytecode.insts.len()),
             return_points: Vec::new(),
             edges: vec![Edge::default(); counters.len()],
-            bci: 0,
+            bci: Bci::ENTRY,
             accumulated: Accumulated::NOTHING,
             last_check: 0,
         };
@@ -93,7 +93,7 @@ impl Emitter<'_> {
                 self.bci = bci;
                 self.checkpoint_if_due();
                 self.starts.push(Start { offset: self.code.end(), accumulated: self.accumulated });
-                let inst = &self.bytecode.insts[bci as usize];
+                let inst = self.bytecode.inst(bci);
                 self.count_operands();
                 self.instruction(inst);
                 if self.instrumentation.exact_nans {

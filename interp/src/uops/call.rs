@@ -140,7 +140,7 @@ impl Uop for Enter {
         }
         (*frame).record.kind = RecordKind::Interpreted as u32;
         (*frame).record.callee = self.method.0;
-        (*frame).bci = 0;
+        (*frame).bci = Bci::ENTRY;
         (*frame).size = self.frame_size;
         machine.ctx.publish(frame.cast());
 

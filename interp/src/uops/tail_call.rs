@@ -15,6 +15,7 @@ use super::call::{Call, CallIndirect, CallSite};
 use crate::machine::{Dispatch, Machine, Next, Paused, Uop};
 use crate::operands::Input;
 use reprise_abi::{Cell, Record};
+use reprise_bytecode::Bci;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 #[repr(transparent)]
@@ -57,7 +58,7 @@ unsafe fn replace_frame(mut machine: Machine, site: &CallSite, cell: *const Cell
     }
 
     // The frame stays on the chain while it changes its method, so it needs a bci that both methods have.
-    (*frame).bci = 0;
+    (*frame).bci = Bci::ENTRY;
     // If the callee's frame does not fit, this uop is blamed.
     (*frame).resume = machine.ip as u64;
     frame.add(1).cast::<u64>().copy_from(args, count);

@@ -17,7 +17,7 @@ impl Builder<'_> {
         if !bytecode.falls_through() {
             self.graph.end(self.block, Op::Unreachable, &[], self.site(), Vec::new());
         } else if has_handler {
-            let edge = self.edge(0, self.method.flow.block_of(self.bci + 1), None);
+            let edge = self.edge(0, self.method.flow.block_of(self.bci.next()), None);
             self.graph.end(self.block, Op::Jump, &[], self.site(), vec![edge]);
         }
     }
@@ -69,7 +69,7 @@ impl Builder<'_> {
     /// Nothing is live at a tail call but its operands, so its frame state needs no analysis.
     fn leave_call_to_interpreter(&mut self, args: &Values) {
         let mut operands = Vec::new();
-        self.method.unit.code.insts[self.bci as usize].for_each_operand(|operand| operands.push(operand));
+        self.method.unit.code.insts[self.bci.index()].for_each_operand(|operand| operands.push(operand));
         let mut live = Vec::new();
         for (operand, &value) in operands.into_iter().zip(args) {
             if let Operand::Reg(reg) = operand {

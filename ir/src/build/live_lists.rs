@@ -64,6 +64,6 @@ fn cost_of_round(method: &Method, words: usize) -> usize {
 }
 
 fn needs_state(method: &Method, bci: Bci) -> bool {
-    let inst = &method.unit.code.insts[bci as usize];
+    let inst = method.unit.code.inst(bci);
     inst.effects().may_call || matches!(inst, Inst::BrTable { .. }) || method.has_profiled_operand(bci)
 }

@@ -49,7 +49,7 @@ pub struct Caller {
 
 /// Fills an empty graph with the method that is being compiled.
 pub fn body(graph: &mut Graph, input: &Input, method: Rc<Method>, registers: &Registers) -> MethodCopy {
-    graph.scopes.push(Scope { method: method.clone(), first_site: 0, caller: None, scale: 1.0 });
+    graph.scopes.push(Scope { method: method.clone(), first_site: Site::FIRST, caller: None, scale: 1.0 });
     let speculates = input.options.speculate || input.options.stress > 0;
     let mut builder = Builder::new(graph, input, &method, registers);
     builder.with_states = input.level == Level::Hot && speculates;
@@ -65,7 +65,7 @@ pub fn callee(
     caller: Caller,
 ) -> MethodCopy {
     let last = graph.scopes.last().expect("the body's own method comes first");
-    let first_site = last.first_site + last.method.unit.code.insts.len() as Site;
+    let first_site = last.first_site.plus(last.method.unit.code.end());
     let scale = match caller.frequency {
         Some(calls) => calls / method.calls().max(1) as f64,
         None => 1.0,
@@ -125,14 +125,14 @@ impl<'a> Builder<'a> {
             ways_in: vec![SmallVec::new(); method.flow.blocks().len()],
             values: vec![None; method.unit.code.regs.len()],
             block: entry,
-            bci: 0,
+            bci: Bci::ENTRY,
         }
     }
 
     fn translate(mut self, osr: Option<Bci>) -> MethodCopy {
         let method = self.method;
         let entry = self.block;
-        self.bci = osr.unwrap_or(0);
+        self.bci = osr.unwrap_or(Bci::ENTRY);
         let first = method.flow.block_of(self.bci);
         if osr.is_some() {
             self.take_over_frame(first);
@@ -148,7 +148,7 @@ impl<'a> Builder<'a> {
             self.blocks.push(self.block);
             for bci in method.flow.range(block) {
                 self.bci = bci;
-                self.inst(&method.unit.code.insts[bci as usize]);
+                self.inst(method.unit.code.inst(bci));
             }
             if !method.last_inst(block).ends_block() {
                 self.end(Op::Jump, &[]);
@@ -187,7 +187,7 @@ impl<'a> Builder<'a> {
     /// Each edge has brought the values of all live registers. Only those that differ stay its arguments.
     fn begin(&mut self, block: bytecode::Block, is_loop_header: bool) {
         self.block = self.labels[block];
-        self.bci = self.method.flow.range(block).start;
+        self.bci = self.method.flow.first(block);
         let live = self.registers.passed_to(block);
         let ways_in = std::mem::take(&mut self.ways_in[block]);
         let mut params = 0;
@@ -288,14 +288,14 @@ impl<'a> Builder<'a> {
     fn state_before(&mut self) -> Option<State> {
         let Registers::InValues(liveness) = self.registers else { return None };
         let mut live = liveness.across(self.bci).to_vec();
-        self.method.unit.code.insts[self.bci as usize].for_each_use(|reg| live.push(reg));
+        self.method.unit.code.insts[self.bci.index()].for_each_use(|reg| live.push(reg));
         live.sort_unstable();
         live.dedup();
         self.state(&live)
     }
 
     fn site(&self) -> Site {
-        self.first_site + self.bci
+        self.first_site.plus(self.bci)
     }
 
     fn emit(&mut self, op: Op, args: &[Value]) -> Inst {

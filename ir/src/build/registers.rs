@@ -46,7 +46,7 @@ impl Registers {
 
     /// For a callee. The limit on its size is a limit on its cost.
     pub fn in_values(method: &Method) -> Registers {
-        let liveness = LiveLists::new(method, &block_order(method, 0), u64::MAX);
+        let liveness = LiveLists::new(method, &block_order(method, Bci::ENTRY), u64::MAX);
         Registers::InValues(liveness.expect("no method spends that budget"))
     }
 

@@ -3,6 +3,7 @@
 //! It finds what is needed, and removes the rest. Counting uses instead would keep a loop counter that only feeds
 //! itself.
 
+use reprise_abi::Site;
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
 use crate::entities::{Inst, Table, Value};
@@ -50,7 +51,7 @@ fn drop_unused_states(graph: &mut Graph, cx: &mut Context, insts: &[Inst]) {
     let mut blocks = graph.blocks();
     blocks.retain(|&block| graph[block].state.is_some());
     let count = insts.len() + blocks.len();
-    if count > 0 && cx.decide("drop-states", 0, Verdict::yes("no-guard-uses-them").fact("states", count)) {
+    if count > 0 && cx.decide("drop-states", Site::FIRST, Verdict::yes("no-guard-uses-them").fact("states", count)) {
         for inst in insts {
             graph[inst].state = None;
         }

@@ -50,7 +50,7 @@ fn prune_block(graph: &mut Graph, cx: &mut Context, block: Block, counter: Optio
     let mut site = graph[graph.first(block)].site;
     // The interpreter goes on at the block's start, which may be before the first instruction that the IR has of it.
     if let Some(state) = state {
-        site = graph.locate(site).0.first_site + graph[state].bci;
+        site = graph.locate(site).0.first_site.plus(graph[state].bci);
     }
     let verdict = judge(graph, cx.options, BTreeSet::from([block]), state);
     if let (true, Some(state)) = (cx.decide_to_add(guard_size(graph, state), "prune", site, verdict), state) {

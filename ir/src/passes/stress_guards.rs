@@ -1,6 +1,7 @@
 //! For `--stress`: deoptimises now and then though nothing is wrong, at the head of each loop and of each inlined
 //! method. A frame state with a wrong value then shows at once, and not only when a real guard fails.
 
+use reprise_bytecode::Bci;
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
 use crate::graph::Graph;
@@ -26,7 +27,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
         let is_loop_header = predecessors[block].iter().any(|&(from, _)| !passed[from]);
         passed[block] = true;
         let Some(state) = graph[block].state else { continue };
-        let is_inlined_entry = graph[state].bci == 0 && graph[state].outer.is_some();
+        let is_inlined_entry = graph[state].bci == Bci::ENTRY && graph[state].outer.is_some();
         if !is_loop_header && !is_inlined_entry {
             continue;
         }
@@ -38,7 +39,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
         } else {
             Verdict::yes("inlined-entry")
         };
-        let site = graph.locate(graph[graph.first(block)].site).0.first_site + graph[state].bci;
+        let site = graph.locate(graph[graph.first(block)].site).0.first_site.plus(graph[state].bci);
         if cx.decide_to_add(words, "stress", site, verdict.option("stress").fact("state", words)) {
             let is_due = graph.insert_before(graph.first(block), Op::Probe(Probe::StressDue { period }), &[]);
             graph[is_due].site = site;

@@ -7,6 +7,7 @@
 //! A file may have the comments `; options: NAME=VALUE,...`, `; level: profiling` and `; osr: BCI`.
 
 use reprise_abi::Level;
+use reprise_bytecode::Bci;
 use reprise_bytecode::text;
 use reprise_ir::{BUILD, Context, Decision, Graph, Input, Observer, Options, PASSES, Unit};
 use std::collections::BTreeSet;
@@ -49,7 +50,7 @@ fn compile(source: &str, pass: &'static str) -> (Vec<Decision>, String) {
         units: program.declarations().method_ids().filter_map(unit).collect(),
         oversized: &[],
         level: directive(source, "level").map_or(Level::Hot, |level| level.parse().unwrap()),
-        osr: directive(source, "osr").map(|bci| bci.parse().unwrap()),
+        osr: directive(source, "osr").map(|bci| Bci(bci.parse().unwrap())),
         hooks: false,
         options: &options,
     };
@@ -64,7 +65,7 @@ fn compile(source: &str, pass: &'static str) -> (Vec<Decision>, String) {
 fn describe(decision: &Decision) -> String {
     let made = if decision.number.is_some() { "made" } else { "declined" };
     let facts: String = decision.verdict.facts.iter().map(|fact| format!(", {} {}", fact.name, fact.value)).collect();
-    format!("@{:04x} {made} {}: {}{facts}\n", decision.site, decision.action, decision.verdict.reason)
+    format!("{} {made} {}: {}{facts}\n", decision.site, decision.action, decision.verdict.reason)
 }
 
 /// Returns whether the pass rewrote anything.

@@ -34,7 +34,7 @@ pub struct AsmLine {
 /// Prints `@SITE OFFSET  TEXT`, both numbers in hexadecimal.
 impl fmt::Display for AsmLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let site = self.site.map(|site| format!("@{site:04x}")).unwrap_or_default();
+        let site = self.site.map(|site| site.to_string()).unwrap_or_default();
         write!(f, "{site:5} {:6x}  {}", self.offset, self.text)
     }
 }

@@ -27,7 +27,7 @@ impl Emitter<'_> {
     fn take_arguments(&mut self, needs: FrameNeeds) {
         let params = self.request.declarations.signature(self.request.root().method).params.len();
         self.asm.enter(needs, self.code.word_of(Reg::new(params)));
-        for reg in self.needed_at(0) {
+        for reg in self.needed_at(Bci::ENTRY) {
             if reg.index() < params {
                 self.assign(reg, transfer(self.code.word_of(reg)));
             } else {
@@ -37,7 +37,7 @@ impl Emitter<'_> {
         self.report(Helper::MethodEnter, &[]);
         self.planted_crash();
         self.asm.increment(counter(CALLS));
-        self.tick_or_jump(CALLS, 0);
+        self.tick_or_jump(CALLS, Bci::ENTRY);
     }
 
     /// The one argument is the address of the interpreter's slots.
@@ -79,7 +79,7 @@ impl Emitter<'_> {
     /// An OSR body has an interpreted frame under it, which must go too. So it leaves the call to the interpreter.
     pub fn tail_call(&mut self, call: &Call) {
         if self.request.osr.is_some() {
-            return self.leave_for_interpreter(constant(self.bci));
+            return self.leave_for_interpreter(constant(self.bci.0));
         }
         self.report(Helper::MethodReplaced, &[]);
         let entry = self.entry_of(call.callee);

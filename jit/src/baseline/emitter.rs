@@ -5,7 +5,7 @@ use super::usage::Usage;
 use crate::assembler::{Address, Assembled, Assembler, Condition, Input, Label, Place, Register, Size, Word};
 use crate::body::Body;
 use crate::request::Request;
-use reprise_abi::{ProfileLayout, Scope, Trap, offset};
+use reprise_abi::{ProfileLayout, Scope, Site, Trap, offset};
 use reprise_bytecode::{Bci, GlobalId, Inst, MethodId, Operand, Reg, Type, Verified};
 use smallvec::SmallVec;
 
@@ -44,9 +44,9 @@ impl<'a> Emitter<'a> {
         let code = &*request.root().code;
         let usage = Usage::new(code);
         let mut labels = vec![None; code.insts.len()];
-        let start = request.osr.unwrap_or(0);
+        let start = request.osr.unwrap_or(Bci::ENTRY);
         for &target in code.insts.iter().flat_map(Inst::targets).chain([&start]) {
-            labels[target as usize].get_or_insert_with(|| asm.label());
+            labels[target.index()].get_or_insert_with(|| asm.label());
         }
         Emitter {
             request,
@@ -66,9 +66,9 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn instructions(&mut self) {
-        for (bci, inst) in (0..).zip(&self.code.insts) {
+        for (bci, inst) in self.code.numbered() {
             self.locate(bci);
-            if let Some(label) = self.labels[bci as usize] {
+            if let Some(label) = self.labels[bci.index()] {
                 self.asm.bind(label);
             }
             self.count_operands();
@@ -116,7 +116,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn finish(mut self) -> Body {
-        self.body.scopes.push(Scope { first_site: 0, method: self.own_number(), caller: 0 });
+        self.body.scopes.push(Scope { first_site: Site::FIRST, method: self.own_number(), caller: Site::FIRST });
         self.body.positions.shrink_to_fit();
         let Assembled { code, mut traps, saved_registers } = self.asm.finish();
         traps.shrink_to_fit();
@@ -126,15 +126,15 @@ impl<'a> Emitter<'a> {
     /// The code from here on belongs to this instruction.
     pub fn locate(&mut self, bci: Bci) {
         self.bci = bci;
-        self.body.place(self.asm.offset(), bci);
+        self.body.place(self.asm.offset(), Site::in_root(bci));
     }
 
     pub fn label(&self, target: Bci) -> Label {
-        self.labels[target as usize].expect("each target has a label")
+        self.labels[target.index()].expect("each target has a label")
     }
 
     pub fn is_target(&self, bci: Bci) -> bool {
-        self.labels[bci as usize].is_some()
+        self.labels[bci.index()].is_some()
     }
 
     pub fn own_number(&self) -> MethodId {

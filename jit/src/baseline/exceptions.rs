@@ -29,7 +29,7 @@ impl Emitter<'_> {
 
     /// Returns whether the instruction has a handler, and so needs one.
     pub fn add_landing_pad(&mut self, return_offset: u32) -> bool {
-        let has_handler = self.code.insts[self.bci as usize].handler().is_some();
+        let has_handler = self.code.insts[self.bci.index()].handler().is_some();
         if has_handler {
             self.handled_calls.push((self.bci, return_offset));
         }
@@ -42,7 +42,7 @@ impl Emitter<'_> {
             self.locate(bci);
             self.body.landing_pads.push(LandingPad { return_offset, offset: self.asm.offset() });
             self.asm.land();
-            self.take_edge(0, self.code.insts[bci as usize].targets()[0]);
+            self.take_edge(0, self.code.insts[bci.index()].targets()[0]);
         }
     }
 }

@@ -157,11 +157,11 @@ impl Emitter<'_> {
 
     /// Whether the next instruction branches on this one's result, which nothing else reads.
     fn is_only_branched_on(&self, dst: Reg) -> bool {
-        let next = self.bci + 1;
-        let Inst::BrIf { cond, target, .. } = self.code.insts[next as usize] else {
+        let next = self.bci.next();
+        let Inst::BrIf { cond, target, .. } = *self.code.inst(next) else {
             return false;
         };
-        let is_read_later = self.usage.is_live_before(target, dst) || self.usage.is_live_before(next + 1, dst);
+        let is_read_later = self.usage.is_live_before(target, dst) || self.usage.is_live_before(next.next(), dst);
         cond == Operand::Reg(dst) && !self.is_target(next) && !is_read_later
     }
 

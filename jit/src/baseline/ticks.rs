@@ -23,7 +23,7 @@ impl Emitter<'_> {
 
     /// The code that all ticks share. It gets the counter's index in `A`, and where to go on in `B`.
     pub fn tick_routine(&mut self) {
-        self.locate(self.request.osr.unwrap_or(0));
+        self.locate(self.request.osr.unwrap_or(Bci::ENTRY));
         self.asm.bind(self.tick_routine);
         let onward = self.frame.spare(0);
         self.asm.copy(Size::Bits64, onward.into(), B.into());

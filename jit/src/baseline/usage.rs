@@ -52,9 +52,9 @@ fn weights(code: &Verified) -> Vec<u64> {
     let mut deeper = vec![0; code.insts.len() + 1];
     for (bci, inst) in code.insts.iter().enumerate().rev() {
         for &target in inst.targets() {
-            let is_last_back_edge = target as usize <= bci && deeper[target as usize] == 0;
+            let is_last_back_edge = target.index() <= bci && deeper[target.index()] == 0;
             if is_last_back_edge {
-                deeper[target as usize] += 1;
+                deeper[target.index()] += 1;
                 deeper[bci + 1] -= 1;
             }
         }

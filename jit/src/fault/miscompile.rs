@@ -45,7 +45,7 @@ pub fn drop_guard(graph: &mut Graph, block: Block) {
         matches!(graph[graph.last(edge.to)].op, Op::Deopt { reason: ExitReason::UnseenBlock, .. })
     };
     let (scope, bci) = graph.locate(graph[branch].site);
-    let tests_a_target = matches!(scope.method.unit.code.insts[bci as usize], reprise_bytecode::Inst::Call(_));
+    let tests_a_target = matches!(scope.method.unit.code.insts[bci.index()], reprise_bytecode::Inst::Call(_));
     if tests_a_target {
         graph.keep_only_edge(block, 1);
     } else if let Some(pruned) = graph.edges(block).iter().position(is_pruned) {
@@ -67,7 +67,7 @@ pub fn add_instead_of_multiplying(function: &mut Function, is_wanted_at: impl Fn
     let insts: Vec<_> = function.layout.blocks().flat_map(|block| function.layout.block_insts(block)).collect();
     for inst in insts {
         let location = function.srcloc(inst);
-        let site = if location.is_default() { 0 } else { location.bits() };
+        let site = if location.is_default() { Site::FIRST } else { Site(location.bits()) };
         if let InstructionData::Binary { opcode: opcode @ Opcode::Imul, .. } = &mut function.dfg.insts[inst]
             && is_wanted_at(site)
         {

@@ -4,7 +4,7 @@ use super::Lowering;
 use crate::body::{Exit, FrameState};
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData, JumpTableData, Opcode};
-use reprise_abi::Helper;
+use reprise_abi::{Helper, Site};
 use reprise_ir::{Edge, ExitReason, Inst, Value};
 
 impl<'a> Lowering<'a> {
@@ -87,7 +87,7 @@ impl<'a> Lowering<'a> {
         let values = self.values(&values);
         self.hand_over(&values, 0);
 
-        let outermost_site = frames[0].bci;
+        let outermost_site = Site::in_root(frames[0].bci);
         let index = self.int32(self.exits.len() as u32);
         self.exits.push(Exit { reason, frames, counter });
         let result_type = self.builder.func.signature.returns.first().map(|result| result.value_type);

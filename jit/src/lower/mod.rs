@@ -128,7 +128,7 @@ impl<'a> Lowering<'a> {
         let graph = self.graph;
         self.begin(self.label(block), graph[block].cold);
         if block == Graph::ENTRY {
-            self.locate(graph.osr.unwrap_or(0));
+            self.locate(graph.osr.map_or(Site::FIRST, Site::in_root));
             self.receive_params();
         }
         self.last_access = self.last_access_before[block];
@@ -218,7 +218,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn locate(&mut self, site: Site) {
-        self.builder.set_srcloc(SourceLoc::new(site));
+        self.builder.set_srcloc(SourceLoc::new(site.0));
     }
 
     fn label(&self, block: Block) -> clif::Block {

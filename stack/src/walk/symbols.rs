@@ -115,7 +115,7 @@ impl<'a, M: Memory> Symbols<'a, M> {
 
     /// As [`reprise_bytecode::Sources::at`]. `name` is the method's.
     pub fn lines(&self, method: MethodId, bci: Bci, name: &str, debug_info: &DebugInfo) -> Option<Vec<SourceLine>> {
-        let position = self.memory.item(self.method(method.into())?.lines, bci.into())?;
+        let position = self.memory.item(self.method(method.into())?.lines, bci.0.into())?;
         if self.image.lines_are_offsets != 0 {
             return Some(debug_info.lines(position, name));
         }
@@ -125,7 +125,7 @@ impl<'a, M: Memory> Symbols<'a, M> {
 
     /// Where the frame's instruction stands in the program's file: a line, or an offset.
     fn position(&self, frame: VirtualFrame) -> Option<u32> {
-        self.memory.item(self.method(frame.callee)?.lines, frame.bci?.into())
+        self.memory.item(self.method(frame.callee)?.lines, frame.bci?.0.into())
     }
 
     fn source(&self, frame: VirtualFrame) -> Option<String> {

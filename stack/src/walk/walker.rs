@@ -42,7 +42,7 @@ use crate::memory::{Found, Live, Memory, Unreadable};
 use reprise_abi::arch::{ENTRY_RECORD_BELOW_FP, EXIT_RECORD_BELOW_FP, FrameLink};
 use reprise_abi::{
     BodyRecord, Helper, Image, InterpretedFrame, Level, MethodRecord, Position, Record, RecordKind, Registers, Scope,
-    Slot, Stop,
+    Site, Slot, Stop,
 };
 use reprise_bytecode::MethodId;
 use zerocopy::{FromBytes, IntoBytes};
@@ -293,7 +293,7 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
         let level = Level::from_repr(record.level).ok_or(Problem::BadTables)?;
         let own_kind = if record.is_osr == 0 { FrameKind::Compiled } else { FrameKind::Osr };
         let position = self.memory.search(record.positions, |position: &Position| position.offset <= offset)?;
-        let mut site = position.map_or(0, |position| position.item.site);
+        let mut site = position.map_or(Site::FIRST, |position| position.item.site);
         loop {
             let found = self.memory.search(record.scopes, |scope: &Scope| scope.first_site <= site);
             let Ok(Some(Found { index, item: scope })) = found else { return Err(Problem::BadTables) };
@@ -302,7 +302,7 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
                 self.show(VirtualFrame {
                     kind: if is_outermost { own_kind } else { FrameKind::Inlined },
                     callee: self.slot_of(scope.method)?,
-                    bci: Some(site - scope.first_site),
+                    bci: Some(site.bci_from(scope.first_site)),
                     code: Some(InBody { body: body.index as u32, level, offset, site }),
                 })?;
             }

@@ -45,7 +45,7 @@ struct Checker<'a> {
 impl Checker<'_> {
     fn line(&mut self, frame: &VirtualFrame) -> Option<usize> {
         let find = || self.symbols.describe(*frame).source.unwrap().rsplit(':').next().unwrap().parse().unwrap();
-        Some(*self.lines.entry((frame.callee.0, frame.bci?)).or_insert_with(find))
+        Some(*self.lines.entry((frame.callee.0, frame.bci?.0)).or_insert_with(find))
     }
 
     fn method_at(&self, line: usize) -> &str {

@@ -4,7 +4,7 @@ use super::entry::{Entry, Header, Unfinished, Unusable};
 use super::folder::{Folder, Subfolder};
 use crate::digest::digest;
 use crate::entrance::Entrance;
-use reprise_bytecode::{Declarations, Global, Import, Method, MethodId, Program, Table, Tag};
+use reprise_bytecode::{Bci, Declarations, Global, Import, Method, MethodId, Program, Table, Tag};
 use reprise_jit::Target;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -37,7 +37,7 @@ impl Name {
         let (entrance, variant) = rest.split_once('-')?;
         Some(Name {
             method: MethodId(method.parse().ok()?),
-            entrance: if entrance == "call" { Entrance::Call } else { Entrance::Loop(entrance.parse().ok()?) },
+            entrance: if entrance == "call" { Entrance::Call } else { Entrance::Loop(Bci(entrance.parse().ok()?)) },
             variant: u64::from_str_radix(variant, 16).ok()?,
         })
     }

@@ -40,9 +40,9 @@ pub fn weights(code: &Verified, layout: &ProfileLayout) -> Box<[u32]> {
     let mut weights = vec![0; layout.counters()];
     weights[CALLS as usize] = lengths[0] + TRANSFER_HEAT as u32;
     for (bci, inst) in code.insts.iter().enumerate() {
-        let first = layout.first(bci as Bci) as usize;
+        let first = layout.first(Bci::new(bci)) as usize;
         for (counter, &target) in (first..).zip(inst.targets()) {
-            weights[counter] = lengths[target as usize] + TRANSFER_HEAT as u32;
+            weights[counter] = lengths[target.index()] + TRANSFER_HEAT as u32;
         }
         if let Inst::BrIf { .. } = inst {
             weights[first + 1] = lengths[bci + 1];
@@ -59,7 +59,7 @@ pub fn run_length(code: &Verified, flow: &Flow, layout: &ProfileLayout, counters
     while share >= LEAST_SHARE {
         length += share * flow.range(block).len() as f32;
         let bci = flow.last(block);
-        let last = &code.insts[bci as usize];
+        let last = code.inst(bci);
         if !last.falls_through() {
             break;
         }

@@ -7,7 +7,7 @@ use super::shared::Shared;
 use crate::entrance::Entrance;
 use crate::locks::lock;
 use reprise_abi::{Level, Slot, Span, arch};
-use reprise_bytecode::MethodId;
+use reprise_bytecode::{Bci, MethodId};
 use reprise_jit::{Body, Request, code_hash};
 use reprise_stack::archive::Published;
 use reprise_stack::{Installed, Provenance};
@@ -148,7 +148,7 @@ impl Installer {
         if let Some(took) = took {
             line += &format!(" in {took:.2?}");
         }
-        line + &self.shared.place_suffix(request.root().method, request.osr.unwrap_or(0))
+        line + &self.shared.place_suffix(request.root().method, request.osr.unwrap_or(Bci::ENTRY))
     }
 
     /// Takes the code cache's lock and never gives it back.

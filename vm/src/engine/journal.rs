@@ -19,7 +19,7 @@ pub struct FailedGuard {
 }
 
 fn event_at(kind: JitEventKind, method: MethodId, entrance: Entrance) -> JitEvent {
-    JitEvent { bci: entrance.osr().unwrap_or(JitEvent::NONE), ..log::event(kind, method) }
+    JitEvent { bci: entrance.osr().map_or(JitEvent::NONE, |header| header.0), ..log::event(kind, method) }
 }
 
 impl Shared {
@@ -43,9 +43,9 @@ impl Shared {
 
     pub(crate) fn note_failed_guard(&self, guard: &FailedGuard) {
         let event = JitEvent {
-            bci: guard.bci,
+            bci: guard.bci.0,
             body: guard.body as u32,
-            site: guard.site,
+            site: guard.site.0,
             variety: guard.reason as u32,
             number: guard.met.unwrap_or(JitEvent::NONE),
             ..log::event(JitEventKind::GuardFailed, guard.method)

@@ -106,7 +106,7 @@ impl Method {
     pub fn edge(&self, counter: u32) -> (Bci, Bci) {
         let from = self.layout.owner(counter);
         let way = counter - self.layout.first(from);
-        (from, self.code.insts[from as usize].targets()[way as usize])
+        (from, self.code.inst(from).targets()[way as usize])
     }
 
     /// Whether the instruction at `bci` is in a loop that has a hot OSR body.
@@ -118,7 +118,7 @@ impl Method {
     pub fn loop_end(&self, header: Bci) -> Bci {
         let ends = self.loop_ends.get_or_init(|| {
             let mut ends = BTreeMap::new();
-            for (from, inst) in (0..).zip(&self.code.insts) {
+            for (from, inst) in self.code.numbered() {
                 ends.extend(inst.targets().iter().filter(|&&to| to <= from).map(|&to| (to, from)));
             }
             ends
@@ -129,9 +129,9 @@ impl Method {
     /// The back edges of the loops that hold the instruction at `bci`.
     pub fn loops_around(&self, bci: Bci) -> Vec<BackEdge> {
         let mut edges = Vec::new();
-        for from in bci..self.size() as Bci {
+        for from in (bci.0..self.code.end().0).map(Bci) {
             let first_counter = self.layout.first(from);
-            for (counter, &to) in (first_counter..).zip(self.code.insts[from as usize].targets()) {
+            for (counter, &to) in (first_counter..).zip(self.code.inst(from).targets()) {
                 if to <= bci {
                     edges.push(BackEdge { header: to, trips: self.count(counter) });
                 }

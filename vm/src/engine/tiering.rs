@@ -69,7 +69,7 @@ impl Engine {
         }
         method.recount_heat();
         if counter == CALLS {
-            self.act(method, self.hot_body(method, Tick::Onward, 0));
+            self.act(method, self.hot_body(method, Tick::Onward, Bci::ENTRY));
             return None;
         }
         let (from, header) = method.edge(counter);
@@ -190,7 +190,7 @@ impl Engine {
         if let Entrance::Loop(header) = entrance
             && !history.is_optimised(entrance)
         {
-            history.ask_for_osr(method.activity().calls, header..method.loop_end(header) + 1);
+            history.ask_for_osr(method.activity().calls, header..method.loop_end(header).next());
         }
         let is_wanted_now = self.policy().waits_for_osr(&history, entrance);
         history.queued.insert(entrance);

@@ -84,7 +84,7 @@ unsafe fn hand_over(ctx: Ctx, exit: u32, slots: *const u64) {
     let installed = catalog.body(number).expect("it was just found");
     let entrance = Entrance::from_osr(installed.request.osr);
     let departure = if installed.request.is_baseline() {
-        Departure::Baseline { method: installed.request.root().method, bci: exit, slots }
+        Departure::Baseline { method: installed.request.root().method, bci: Bci(exit), slots }
     } else {
         let exit = &installed.body.exits[exit as usize];
         failed_guard::report(instance, number, exit, return_address(ctx));

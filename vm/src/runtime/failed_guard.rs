@@ -30,7 +30,7 @@ fn code_of(instance: &Instance, method: MethodId) -> &Verified {
 /// The interpreter is about to run the switch or the call again, so the frame state has its operand.
 fn what_it_met(instance: &Instance, exit: &Exit) -> Option<u32> {
     let innermost = exit.frames.last()?;
-    match &code_of(instance, innermost.method).insts[innermost.bci as usize] {
+    match &code_of(instance, innermost.method).insts[innermost.bci.index()] {
         Inst::BrTable { index, .. } => value_of(instance, exit, *index),
         Inst::Call(call) => {
             let Callee::Indirect { table, index, .. } = call.callee else { return None };

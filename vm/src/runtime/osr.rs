@@ -61,7 +61,7 @@ pub unsafe extern "C" fn tick(ctx: Ctx, method: u64, counter: u64, _: u64, _: u6
 pub unsafe extern "C" fn baseline_tick(ctx: Ctx, method: u64, counter: u64, _: u64, _: u64, _: u64) -> u64 {
     let engine = &Instance::of(ctx).engine;
     let header = engine.baseline_tick(engine.method(MethodId(method as u32)), counter as u32);
-    header.unwrap_or(STAY).into()
+    header.map_or(STAY, |header| header.0).into()
 }
 
 /// Where the helper that is running returns to.

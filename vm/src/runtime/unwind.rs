@@ -194,7 +194,7 @@ impl Instance {
             GuestFrame::Interpreted { frame, entry } => {
                 let method = self.engine.method(MethodId((*frame).record.callee));
                 let bci = (*frame).bci;
-                let handler = method.code.insts[bci as usize].handler().expect("the frame has a handler");
+                let handler = method.code.insts[bci.index()].handler().expect("the frame has a handler");
                 method.counters[method.layout.first(bci) as usize].fetch_add(1, Relaxed);
                 reprise_interp::unwind_to(self.ctx, frame, handler);
                 (*entry).previous = frame as u64;
@@ -213,7 +213,7 @@ impl Instance {
         match frame {
             GuestFrame::Interpreted { frame, .. } => {
                 let code = self.bytecode(MethodId((*frame).record.callee));
-                code.insts[(*frame).bci as usize].handler().is_some()
+                code.insts[(*frame).bci.index()].handler().is_some()
             }
             GuestFrame::Compiled(frame) => frame.landing_pad().is_some(),
         }

@@ -62,7 +62,7 @@ impl<'a> Checker<'a> {
         };
         let is_called_from_outer = |scope: &Scope| scope.caller < scope.first_site && self.is_site(scope.caller);
         root.method == self.root
-            && root.first_site == 0
+            && root.first_site == Site::FIRST
             && self.scopes.is_sorted_by(|earlier, later| earlier.first_site < later.first_site)
             && inlined.iter().all(|scope| self.methods.contains_key(&scope.method) && is_called_from_outer(scope))
     }
@@ -72,7 +72,7 @@ impl<'a> Checker<'a> {
         let Some(scope) = self.scopes[..begun].last() else {
             return false;
         };
-        let bci = (site - scope.first_site) as usize;
+        let bci = site.bci_from(scope.first_site).index();
         self.methods.get(&scope.method).is_some_and(|method| bci < method.code.insts.len())
     }
 
@@ -99,6 +99,6 @@ impl<'a> Checker<'a> {
         if frame.live.iter().any(|reg| reg.index() >= code.regs.len()) {
             return None;
         }
-        code.insts.get(frame.bci as usize)
+        code.insts.get(frame.bci.index())
     }
 }

@@ -1,6 +1,6 @@
 //! What a core shows. These types are the JSON of `vm core`, so a field is only ever added.
 
-use reprise_bytecode::SourceLine;
+use reprise_bytecode::{Bci, SourceLine};
 use serde::Serialize;
 
 pub const VERSION: u32 = 1;
@@ -58,7 +58,7 @@ pub struct Compilation {
 pub struct FrameReport {
     pub kind: String,
     pub method: String,
-    pub bci: Option<u32>,
+    pub bci: Option<Bci>,
     pub source: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<SourceLine>,

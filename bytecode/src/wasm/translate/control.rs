@@ -21,12 +21,12 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn new_label(&mut self) -> Label {
-        self.labels.push(0);
-        self.labels.len() as Label - 1
+        self.labels.push(Bci::ENTRY);
+        Label::new(self.labels.len() - 1)
     }
 
     pub(super) fn bind(&mut self, label: Label) {
-        self.labels[label as usize] = self.code.insts.len() as Bci;
+        self.labels[label.index()] = self.code.end();
         self.fresh = false;
     }
 

@@ -47,7 +47,7 @@ pub(super) fn translate(
 
     let Translator { mut code, labels, .. } = translator;
     for target in code.insts.iter_mut().flat_map(Inst::targets_mut) {
-        *target = labels[*target as usize];
+        *target = labels[target.index()];
     }
     code.reg_names = names(locals, code.regs.len());
     Ok(code)

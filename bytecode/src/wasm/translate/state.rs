@@ -64,7 +64,7 @@ impl<'a> Translator<'a> {
 }
 
 /// Until the function ends, branch targets are indices into `Translator::labels`.
-pub type Label = u32;
+pub type Label = Bci;
 
 /// An open `block`, `loop` or `if`, or the function itself.
 pub struct ControlFrame {

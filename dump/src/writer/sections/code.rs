@@ -32,7 +32,7 @@ pub fn code_at_pc(examined: &Examined<impl Memory>) -> Option<Node> {
     let node = Node::new("codeAtPc")
         .with("body", at.body)
         .with("offset", format_args!("{:#x}", lines[marked].offset))
-        .with("site", format_args!("{:04x}", at.site))
+        .with("site", format_args!("{:04x}", at.site.0))
         .with_method(Some(&symbols.name(frame.callee)))
         .with("bci", bci)
         .with_some("bytecode", request.and_then(|request| instruction(&request, method, bci)));
@@ -41,7 +41,7 @@ pub fn code_at_pc(examined: &Examined<impl Memory>) -> Option<Node> {
 
 fn instruction(request: &Request, method: MethodId, bci: Bci) -> Option<String> {
     let code = &request.unit(method)?.code;
-    let inst = code.insts.get(bci as usize)?;
+    let inst = code.insts.get(bci.index())?;
     Some(CodePrinter::new(&request.declarations, method, code).inst(inst).to_string())
 }
 

@@ -3,7 +3,7 @@
 use crate::format::Node;
 use crate::writer::examined::Examined;
 use reprise_abi::{GuardReason, JitEvent, JitEventKind, Level, LogRecord, RefusalReason, Scope, Slot};
-use reprise_bytecode::{DebugInfo, MethodId, SourceLine, limits};
+use reprise_bytecode::{Bci, DebugInfo, MethodId, SourceLine, limits};
 use reprise_stack::log;
 use reprise_stack::walk::{FrameKind, Memory, Symbols, VirtualFrame};
 use std::collections::BTreeSet;
@@ -56,7 +56,7 @@ impl<M: Memory> Reader<'_, M> {
         let frame = VirtualFrame {
             kind: FrameKind::Interpreted,
             callee: slot(event.method)?,
-            bci: bci.or(Some(0)),
+            bci: Some(bci.map_or(Bci::ENTRY, Bci)),
             code: None,
         };
         let described = self.symbols.describe_with(frame, self.debug_info);

@@ -47,7 +47,7 @@ pub fn frame_node(examined: &Examined<impl Memory>, frame: VirtualFrame) -> Opti
         node = node
             .with("body", code.body)
             .with("offset", format_args!("{:#x}", code.offset))
-            .with("site", format_args!("{:04x}", code.site));
+            .with("site", format_args!("{:04x}", code.site.0));
     }
     Some(node.children(lines.iter().map(source_line_node)))
 }

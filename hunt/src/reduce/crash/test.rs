@@ -76,7 +76,7 @@ fn make_runnable(case: &mut TestCase) {
     let method = case.methods[id.index()].as_mut().expect("the compiled method has code");
     body.by_osr = method.osr_entry.is_some();
     if let Some(header) = method.osr_entry {
-        method.begin_with_back_edge(header as usize, 0);
+        method.begin_with_back_edge(header.index(), 0);
         if method.calls.is_none() {
             // The VM then has a profile of its own, in which nothing but the detour has run.
             case.setup.options.push("speculate=false".into());

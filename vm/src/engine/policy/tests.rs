@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 static TUNING: LazyLock<Tuning> = LazyLock::new(Tuning::default);
 
 const SIZE: u64 = 20;
-const LOOP: Entrance = Entrance::Loop(7);
+const LOOP: Entrance = Entrance::Loop(Bci(7));
 
 fn auto() -> Policy<'static> {
     Policy { tuning: &TUNING, tier: Tier::Auto, stress: false, shares_core: false }
@@ -51,8 +51,8 @@ fn on_one_core_a_method_stays_longer_in_baseline_code_but_not_in_the_interpreter
 #[test]
 fn heat_that_has_bought_a_body_buys_no_other() {
     let history = History { settled: Activity { heat: price(), calls: 1 }, ..with_body(LOOP, Level::Hot) };
-    assert_eq!(auto().hot_body(facts(&history, 2 * price() - 1, 1), Tick::Loop(9)), None);
-    assert_eq!(auto().hot_body(facts(&history, 2 * price(), 1), Tick::Loop(9)), Some(Entrance::Loop(9)));
+    assert_eq!(auto().hot_body(facts(&history, 2 * price() - 1, 1), Tick::Loop(Bci(9))), None);
+    assert_eq!(auto().hot_body(facts(&history, 2 * price(), 1), Tick::Loop(Bci(9))), Some(Entrance::Loop(Bci(9))));
 }
 
 #[test]
@@ -75,9 +75,9 @@ fn a_long_call_gets_an_osr_body_at_its_next_back_edge() {
     let long = u64::from(TUNING.osr_heat) + 1;
     for method in [facts(&fresh, price(), 1), facts(&fresh, 3 * long, 3)] {
         assert_eq!(auto().hot_body(method, Tick::Onward), None);
-        assert_eq!(auto().hot_body(method, Tick::Loop(7)), Some(LOOP));
+        assert_eq!(auto().hot_body(method, Tick::Loop(Bci(7))), Some(LOOP));
     }
-    assert_eq!(auto().hot_body(facts(&fresh, 3 * long, 4), Tick::Loop(7)), Some(Entrance::Call));
+    assert_eq!(auto().hot_body(facts(&fresh, 3 * long, 4), Tick::Loop(Bci(7))), Some(Entrance::Call));
 }
 
 #[test]
@@ -95,16 +95,17 @@ fn osr_bodies_first_stop_speculating_and_then_stop_coming() {
     assert!(!auto().may_speculate(&after(TUNING.osr_limit + 1), LOOP));
     assert!(auto().may_speculate(&after(TUNING.osr_limit + 1), Entrance::Call));
     let spent = after(2 * TUNING.osr_limit);
-    assert_eq!(auto().hot_body(facts(&spent, price(), 1), Tick::Loop(7)), Some(Entrance::Call));
+    assert_eq!(auto().hot_body(facts(&spent, price(), 1), Tick::Loop(Bci(7))), Some(Entrance::Call));
 }
 
 #[test]
 fn osr_enters_the_outermost_loop_that_goes_round_often_and_has_no_body() {
     let often = TUNING.osr_outer_trips;
-    let around = [(5, often), (3, often), (1, often - 1)].map(|(header, trips)| BackEdge { header, trips });
-    assert_eq!(auto().osr_header(facts(&History::default(), 0, 1), 7, &around), 3);
-    assert_eq!(auto().osr_header(facts(&with_body(Entrance::Loop(3), Level::Hot), 0, 1), 7, &around), 5);
-    assert_eq!(auto().osr_header(facts(&History::default(), 0, 2), 7, &around), 7);
+    let around =
+        [(5, often), (3, often), (1, often - 1)].map(|(header, trips)| BackEdge { header: Bci(header), trips });
+    assert_eq!(auto().osr_header(facts(&History::default(), 0, 1), Bci(7), &around), Bci(3));
+    assert_eq!(auto().osr_header(facts(&with_body(Entrance::Loop(Bci(3)), Level::Hot), 0, 1), Bci(7), &around), Bci(5));
+    assert_eq!(auto().osr_header(facts(&History::default(), 0, 2), Bci(7), &around), Bci(7));
 }
 
 #[test]
@@ -130,12 +131,12 @@ fn a_little_heat_buys_a_baseline_body_for_calls_or_for_a_long_call() {
     assert_eq!(auto().baseline_body(facts(&fresh, little - 1, 9), Tick::Onward), None);
     let queued = History { queued: [Entrance::Call].into(), ..History::default() };
     assert_eq!(auto().baseline_body(facts(&queued, little, 9), Tick::Onward), None);
-    assert_eq!(auto().baseline_body(facts(&fresh, little, 9), Tick::Loop(7)), Some(Entrance::Call));
-    assert_eq!(auto().baseline_body(facts(&fresh, little, 1), Tick::Loop(7)), Some(LOOP));
+    assert_eq!(auto().baseline_body(facts(&fresh, little, 9), Tick::Loop(Bci(7))), Some(Entrance::Call));
+    assert_eq!(auto().baseline_body(facts(&fresh, little, 1), Tick::Loop(Bci(7))), Some(LOOP));
 
     let called = History { heat_at_baseline: little, ..with_body(Entrance::Call, Level::Profiling) };
-    assert_eq!(auto().baseline_body(facts(&called, 2 * little - 1, 9), Tick::Loop(7)), None);
-    assert_eq!(auto().baseline_body(facts(&called, 2 * little, 9), Tick::Loop(7)), Some(LOOP));
+    assert_eq!(auto().baseline_body(facts(&called, 2 * little - 1, 9), Tick::Loop(Bci(7))), None);
+    assert_eq!(auto().baseline_body(facts(&called, 2 * little, 9), Tick::Loop(Bci(7))), Some(LOOP));
 }
 
 #[test]
@@ -170,10 +171,10 @@ fn a_refusal_matters_after_much_more_heat_or_in_a_forced_tier() {
 
 #[test]
 fn a_call_whose_osr_bodies_come_too_late_waits_for_one_that_leaves_nothing_out() {
-    let is_awaited = |requests: &[(u32, Range<Bci>)]| {
+    let is_awaited = |requests: &[(u32, Range<u32>)]| {
         let mut history = History::default();
         for (call, this_loop) in requests {
-            history.ask_for_osr(*call, this_loop.clone());
+            history.ask_for_osr(*call, Bci(this_loop.start)..Bci(this_loop.end));
         }
         assert!(!auto().waits_for_osr(&history, Entrance::Call));
         assert_ne!(auto().waits_for_osr(&history, LOOP), auto().may_speculate(&history, LOOP));
