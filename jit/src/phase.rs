@@ -6,7 +6,8 @@ use std::fmt;
 use std::str::FromStr;
 
 /// In the order in which they run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Phase {
     /// From bytecode to our IR.
     Build,
@@ -60,13 +61,7 @@ impl Phase {
             Phase::Build => BUILD,
             Phase::Pass(index) => PASSES[usize::from(index)].name,
             Phase::OtherPass(name) => name,
-            Phase::Ilgen => "ilgen",
-            Phase::Optimize => "optimize",
-            Phase::Lower => "lower",
-            Phase::Regalloc => "regalloc",
-            Phase::Emit => "emit",
-            Phase::Install => "install",
-            Phase::Baseline => "baseline",
+            fixed => fixed.into(),
         }
     }
 

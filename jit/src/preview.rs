@@ -22,7 +22,7 @@ pub struct Preview {
 pub fn preview(request: &Request, trace: &mut dyn Trace) -> Preview {
     let observer = &mut Observer::new(request, trace).without_crashes();
     let ir = build_and_optimise(request, observer);
-    Preview { decisions: explain::decisions(request, &ir.graph, &ir.decisions), graph: ir.graph.into_inner() }
+    Preview { decisions: explain::decisions(request, &ir.graph, &ir.decisions), graph: ir.graph.clone() }
 }
 
 /// The decisions that a compilation of `request` makes.

@@ -142,13 +142,6 @@ impl Tracked<CompiledCode> {
 }
 
 impl<T> Tracked<T> {
-    pub fn into_inner(self) -> T {
-        let this = std::mem::ManuallyDrop::new(self);
-        PROGRESS.with(|progress| (this.field)(progress).store(null_mut(), SeqCst));
-        // SAFETY: as in `drop`, which does not run.
-        *unsafe { Box::from_raw(this.value.as_ptr()) }
-    }
-
     fn new(value: T, field: fn(&Progress) -> &AtomicPtr<T>) -> Tracked<T> {
         let value = NonNull::from(Box::leak(Box::new(value)));
         PROGRESS.with(|progress| field(progress).store(value.as_ptr(), SeqCst));

@@ -1,4 +1,4 @@
-//! A pass's name is also an option of `-O`, a place of `--crash-in` and a step in traces and verdicts. If something else
+//! A pass's name is also an option of `-O`, a place of `--crash-in` and a stage in traces and verdicts. If something else
 //! had that name, the pass would silently take it over. So such a pass does not compile.
 //!
 //! All of this runs at compile time, where there are no iterators.
@@ -8,7 +8,7 @@ use crate::tuning::Tuning;
 use reprise_jit::PASSES;
 use reprise_jit::tuning::{BackendOptions, PassOptions};
 
-const PLACES_AND_STEPS: &[&str] = &[
+const PLACES_AND_STAGES: &[&str] = &[
     "allocator-log",
     "baseline",
     "body",
@@ -51,7 +51,7 @@ const fn is_taken(name: &str) -> bool {
         || is_among(name, PassOptions::FIELDS)
         || is_among(name, Tuning::FIELDS)
         || is_among(name, &CONDITIONS)
-        || is_among(name, PLACES_AND_STEPS)
+        || is_among(name, PLACES_AND_STAGES)
 }
 
 const fn is_among(name: &str, mut names: &[&str]) -> bool {
