@@ -20,6 +20,7 @@ pub struct Code {
 }
 
 impl Code {
+    #[inline]
     pub fn inst(&self, bci: Bci) -> &Inst {
         &self.insts[bci.index()]
     }

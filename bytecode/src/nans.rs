@@ -63,18 +63,14 @@ impl UnaryOp {
     /// Whether it may make a NaN. Such an operation also takes any one NaN as it takes another.
     pub fn is_float_arithmetic(self) -> bool {
         use UnaryOp::*;
-        let rounds = matches!(self, F32Ceil | F32Floor | F32Trunc | F32Nearest)
-            || matches!(self, F64Ceil | F64Floor | F64Trunc | F64Nearest);
-        rounds || matches!(self, F32Sqrt | F64Sqrt | F32DemoteF64 | F64PromoteF32)
+        self.operand().is_float() && self.result().is_float() && !matches!(self, F32Abs | F64Abs | F32Neg | F64Neg)
     }
 }
 
 impl BinaryOp {
     /// As [`UnaryOp::is_float_arithmetic`].
     pub fn is_float_arithmetic(self) -> bool {
-        use BinaryOp::*;
-        matches!(self, F32Add | F32Sub | F32Mul | F32Div | F32Min | F32Max)
-            || matches!(self, F64Add | F64Sub | F64Mul | F64Div | F64Min | F64Max)
+        self.result().is_float() && !matches!(self, BinaryOp::F32Copysign | BinaryOp::F64Copysign)
     }
 }
 

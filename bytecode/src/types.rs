@@ -18,6 +18,11 @@ pub enum Type {
 }
 
 impl Type {
+    #[doc(hidden)]
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::F32 | Type::F64)
+    }
+
     /// The types of the 64-bit words that hold such a value in a frame or a call, the low one first.
     #[doc(hidden)]
     #[inline]

@@ -113,7 +113,7 @@ pub type Types = SmallVec<[Type; 8]>;
 macro_rules! describe {
     (|$declared:ident, $root:ident| $(
         $op:pat => $mnemonic:expr, $arguments:expr => $results:expr, $effects:expr
-        $(, items: $items:expr)? $(, offset: $offset:expr)? $(, edges: $edges:expr)?;
+        $(, items: $items:expr)? $(, offset: $offset:expr)? $(, edges: $edges:expr)? $(, may_make_nan: $nan:expr)?;
     )*) => {
         #[allow(unused_variables)]
         impl Op {
@@ -145,6 +145,11 @@ macro_rules! describe {
                 match self { $($op => None$(.or(Some($offset)))?,)* }
             }
 
+            /// Whether its result may be any NaN that the CPU likes.
+            pub fn may_make_nan(self) -> bool {
+                match self { $($op => false $(|| $nan)?,)* }
+            }
+
             /// If it ends a block: how many edges that may have.
             #[inline]
             pub fn edges(self) -> Option<RangeInclusive<usize>> {
@@ -162,9 +167,12 @@ const REPORT: Effects = Effects { may_throw: false, may_call: false, ..Effects::
 
 // operation => mnemonic, types of the arguments => types of the results, effects
 describe! { |declared, root|
-    Op::Unary(op) => op.mnemonic(), [op.operand()] => [op.result()], PURE.trapping_if(op.can_trap());
-    Op::Binary(op) => op.mnemonic(), [op.operand(); 2] => [op.result()], PURE.trapping_if(op.can_trap());
-    Op::Vector(op) => op.mnemonic(), op.operand_types().collect::<Types>() => [op.result().ty()], PURE;
+    Op::Unary(op) => op.mnemonic(), [op.operand()] => [op.result()], PURE.trapping_if(op.can_trap()),
+        may_make_nan: op.is_float_arithmetic();
+    Op::Binary(op) => op.mnemonic(), [op.operand(); 2] => [op.result()], PURE.trapping_if(op.can_trap()),
+        may_make_nan: op.is_float_arithmetic();
+    Op::Vector(op) => op.mnemonic(), op.operand_types().collect::<Types>() => [op.result().ty()], PURE,
+        may_make_nan: op.is_float_arithmetic();
     Op::Select(ty) => "select", [I32, ty, ty] => [ty], PURE;
     Op::Opaque(ty) => "opaque", [ty] => [ty], PURE;
     Op::Load { op, offset } => op.mnemonic(), [I32] => [op.ty()], Effects::LOAD, offset: offset;

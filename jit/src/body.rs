@@ -40,13 +40,14 @@ pub struct LandingPad {
 pub struct Exit {
     pub reason: ExitReason,
     /// Outermost first. The last resumes at its `bci`, and the others are inside the call at theirs.
-    pub frames: Vec<FrameState>,
+    pub frames: Vec<ExitFrame>,
     /// A counter of the last frame's profile that the interpreter will not pass, though control has.
     pub counter: Option<u32>,
 }
 
+/// A frame that an exit rebuilds: what is left of the IR's frame state once its values are in the transfer slots.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FrameState {
+pub struct ExitFrame {
     pub method: MethodId,
     pub bci: Bci,
     pub live: Vec<Reg>,

@@ -44,7 +44,7 @@ pub mod tuning;
 
 pub use arch::{Architecture, AsmLine, Target};
 pub use backend_log::claim_logger;
-pub use body::{Body, Exit, FrameState, code_hash};
+pub use body::{Body, Exit, ExitFrame, code_hash};
 pub use build_name::{build, sources};
 pub use error::Error;
 pub use explain::{Decision, Profile, SiteCount};

@@ -184,20 +184,19 @@ impl<'p, 'a> Body<'p, 'a> {
             Some(op) if ty == Type::V128 => word.error(format!("a vector needs its shape, as in `{}`", op.mnemonic())),
             _ => word.error(format!("`{stem}` does not apply to {ty}")),
         };
-        let is_float = |ty: Type| matches!(ty, Type::F32 | Type::F64);
         let mut unary = UnaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
         let mut binary = BinaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
         if unary.peek().is_some() {
             let [a] = operands(word, line)?;
             let hint = hint.filter(|&ty| unary.clone().any(|op| op.operand() == ty && op.result() == ty));
-            let hint = hint.or(unary.clone().all(|op| is_float(op.operand())).then_some(Type::F64));
+            let hint = hint.or(unary.clone().all(|op| op.operand().is_float()).then_some(Type::F64));
             let ty = written.map_or_else(|| self.infer(&[a], hint), Ok)?;
             let &op = unary.find(|op| op.operand() == ty).ok_or_else(|| unsuited(ty))?;
             Ok(Inst::Unary { op, a: self.operand(a, ty)?, dst: self.assign_one(word, dsts, op.result())? })
         } else if binary.peek().is_some() {
             let [a, b] = operands(word, line)?;
             let hint = hint.filter(|_| binary.clone().all(|op| op.operand() == op.result()));
-            let hint = hint.or(binary.clone().all(|op| is_float(op.operand())).then_some(Type::F64));
+            let hint = hint.or(binary.clone().all(|op| op.operand().is_float()).then_some(Type::F64));
             let ty = written.map_or_else(|| self.infer(&[a, b], hint), Ok)?;
             let &op = binary.find(|op| op.operand() == ty).ok_or_else(|| unsuited(ty))?;
             let (a, b) = (self.operand(a, ty)?, self.operand(b, ty)?);

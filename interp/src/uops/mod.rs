@@ -12,10 +12,10 @@ mod tail_call;
 mod tick;
 mod vector;
 
-pub use branch::{Branch, Checkpoint, Count, Jump, Switch, Target, Unreachable};
-pub use call::{Call, CallIndirect, CallSite, Enter, Return};
-pub use compute::{Binary, Move, Select, Unary};
-pub use memory::{Get, InMemory, Load, Set, Store};
-pub use profile::{Buckets, CountValue};
-pub use tail_call::{TailCall, TailCallIndirect};
-pub use vector::{Vector, VectorInput};
+pub use branch::*;
+pub use call::*;
+pub use compute::*;
+pub use memory::*;
+pub use profile::*;
+pub use tail_call::*;
+pub use vector::*;

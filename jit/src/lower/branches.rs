@@ -1,7 +1,7 @@
 //! The instructions that end a block.
 
 use super::Lowering;
-use crate::body::{Exit, FrameState};
+use crate::body::{Exit, ExitFrame};
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData, JumpTableData, Opcode};
 use reprise_abi::{Helper, Site};
@@ -81,7 +81,7 @@ impl<'a> Lowering<'a> {
         let mut values: Vec<Value> = Vec::new();
         for frame in Vec::from_iter(graph.frames(state)).into_iter().rev() {
             let live = frame.live.iter().map(|&(reg, _)| reg).collect();
-            frames.push(FrameState { method: self.request.method_number(frame.method), bci: frame.bci, live });
+            frames.push(ExitFrame { method: self.request.method_number(frame.method), bci: frame.bci, live });
             values.extend(frame.live.iter().map(|&(_, value)| value));
         }
         let values = self.values(&values);

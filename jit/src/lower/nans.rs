@@ -15,16 +15,6 @@ use reprise_bytecode::Type;
 use reprise_bytecode::nans::{NAN_32, NAN_64};
 use reprise_ir::{Op, Value};
 
-/// The floats that the operation gives, if it may make any NaN that the CPU likes.
-fn makes_any_nan(op: Op) -> Option<clif::Type> {
-    match op {
-        Op::Unary(op) if op.is_float_arithmetic() => Some(clif_type(op.result())),
-        Op::Binary(op) if op.is_float_arithmetic() => Some(clif_type(op.result())),
-        Op::Vector(op) if op.is_float_arithmetic() => Some(clif_shape(op.result())),
-        _ => None,
-    }
-}
-
 /// The floats that the operation takes, if all NaNs among them are the same to it.
 fn takes_any_nan(op: Op) -> Option<clif::Type> {
     match op {
@@ -52,7 +42,11 @@ impl Lowering<'_> {
         if !self.request.options.backend.exact_nans {
             return None;
         }
-        makes_any_nan(self.graph[self.graph.producer(value)?].op)
+        match self.graph[self.graph.producer(value)?].op {
+            op if !op.may_make_nan() => None,
+            Op::Vector(op) => Some(clif_shape(op.result())),
+            _ => Some(clif_type(self.graph.type_of(value))),
+        }
     }
 
     pub(super) fn replace_nans(&mut self, value: clif::Value, ty: clif::Type) -> clif::Value {

@@ -3,7 +3,7 @@
 
 use reprise_abi::{ProfileLayout, Scope, Site, TRANSFER_SLOTS};
 use reprise_bytecode::{Inst, MethodId, Verified};
-use reprise_jit::{Body, Exit, FrameState, Request};
+use reprise_jit::{Body, Exit, ExitFrame, Request};
 use std::collections::HashMap;
 
 pub fn check_body(request: &Request, body: &Body) -> Result<(), &'static str> {
@@ -88,13 +88,13 @@ impl<'a> Checker<'a> {
     }
 
     /// For a frame that has an instruction.
-    fn words_of(&self, frame: &FrameState) -> usize {
+    fn words_of(&self, frame: &ExitFrame) -> usize {
         let code = self.methods[&frame.method].code;
         frame.live.iter().map(|&reg| code.words_of(reg).len()).sum()
     }
 
     /// The instruction that a frame is at, if it and the frame's registers exist.
-    fn instruction_of(&self, frame: &FrameState) -> Option<&Inst> {
+    fn instruction_of(&self, frame: &ExitFrame) -> Option<&Inst> {
         let code = self.methods.get(&frame.method)?.code;
         if frame.live.iter().any(|reg| reg.index() >= code.regs.len()) {
             return None;
