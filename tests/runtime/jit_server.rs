@@ -274,7 +274,7 @@ fn a_body_that_does_not_fit_its_request_is_not_run() {
         (|_, second| [&second[..second.len() - 2], &[1, 0, 255, 127, 0]].concat(), "landing pads are out of range"),
     ];
     for (tamper, why) in tampers {
-        // The first answer is a profiling body, and the second a hot one with a guard.
+        // The first answer is a body of `Shop.price`, and the second one of the loop.
         let words = format!("{SHOP} -O baseline=false,compile-heat-per-size=150");
         let run = against(&sandbox, &words, |client| {
             let server = UnixStream::connect(sandbox.path("jit.sock"))?;

@@ -11,7 +11,7 @@
 use crate::Constant;
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
-use crate::entities::{Inst, State};
+use crate::entities::{Inst, State, Value};
 use crate::graph::Graph;
 use crate::guard::{guard_size, leave_if, state_to_leave_by};
 use crate::op::{ExitReason, Op};
@@ -41,6 +41,8 @@ fn run(graph: &mut Graph, cx: &mut Context) {
         let state = state_to_leave_by(graph, graph[inst].state, cx.options);
         let verdict = if divisors.missed > 0 || divisors.seen.len() > 1 {
             Verdict::no("divisor-changes").fact("changes", divisors.missed as usize + divisors.seen.len() - 1)
+        } else if is_chosen(graph, graph.args(inst)[1]) {
+            Verdict::no("divisor-is-chosen")
         } else if 1000.0 * runs < f64::from(cx.options.divisor_share) * work {
             // A lost bet costs a compilation, so a small gain is not worth one.
             Verdict::no("too-rare").option("divisor-share").runs("runs", runs)
@@ -55,6 +57,11 @@ fn run(graph: &mut Graph, cx: &mut Context) {
             rewrite(graph, inst, Constant::from_bits(op.operand(), usual.key), state);
         }
     }
+}
+
+/// A program that picks its divisor with a `select` means to use another one some day.
+fn is_chosen(graph: &Graph, divisor: Value) -> bool {
+    graph.producer(divisor).is_some_and(|inst| matches!(graph[inst].op, Op::Select(_)))
 }
 
 fn rewrite(graph: &mut Graph, division: Inst, usual: Constant, state: State) {
