@@ -67,15 +67,15 @@ impl ProfileLayout {
         for (bci, inst) in code.numbered() {
             first.push(next);
             next += ways(inst);
-            for kind in ProfileKind::all_at(inst) {
-                let Kept::Values { buckets, .. } = kind.row().kept else { continue };
+            ProfileKind::for_each_at(inst, |kind| {
+                let Kept::Values { buckets, .. } = kind.row().kept else { return };
                 let register = kind.register(inst);
                 let ty = register.map_or(Type::I32, |reg| code.regs[reg.index()]);
                 let width = if matches!(ty, Type::I32 | Type::F32) { 1 } else { 2 };
                 let site = ValueSite { bci, kind, register, first: next, buckets, width };
                 next = site.missed() + 1;
                 value_sites.push(site);
-            }
+            });
         }
         first.push(next);
         ProfileLayout { first, value_sites }
@@ -113,11 +113,14 @@ impl ProfileLayout {
     pub fn freeze(&self, code: &Verified, read: impl Fn(u32) -> u32) -> FrozenProfile {
         let mut counts = vec![Count { bci: Bci::ENTRY, of: Counted::CALLS, times: read(CALLS) }];
         for (bci, inst) in code.numbered() {
-            for kind in ProfileKind::all_at(inst).filter(|kind| kind.row().observes == Observed::Way) {
-                for way in 0..ways(inst) {
-                    counts.push(Count { bci, of: Counted::seen(kind, way.into()), times: read(self.first(bci) + way) });
+            ProfileKind::for_each_at(inst, |kind| {
+                if kind.row().observes == Observed::Way {
+                    for way in 0..ways(inst) {
+                        let times = read(self.first(bci) + way);
+                        counts.push(Count { bci, of: Counted::seen(kind, way.into()), times });
+                    }
                 }
-            }
+            });
         }
         for site in &self.value_sites {
             site.freeze(&read, &mut counts);

@@ -69,7 +69,7 @@ impl Count {
             (Observed::Callee, Key::Missed) | (Observed::Operand(_), _) => true,
             (Observed::Way, Key::Missed) | (Observed::Entry, _) => false,
         };
-        is_possible && ProfileKind::all_at(inst).any(|taken| taken == kind)
+        is_possible && kind.is_taken_at(inst)
     }
 
     /// What follows the number in a `profile` line, like `taken`, `case 3` or `to Sort.ascending`. It must fit `insts`.

@@ -4,33 +4,71 @@
 use crate::{Callee, Inst, Operand, Reg};
 use serde::{Deserialize, Serialize};
 
-/// A dump holds a kind's name. A core holds its place in this list, so a new one comes last.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
-#[strum(serialize_all = "kebab-case")]
-pub enum ProfileKind {
-    Call,
-    Branch,
-    Case,
-    Target,
-    Divisor,
+/// Declares [`ProfileKind`] from its rows.
+macro_rules! kinds {
+    ($($kind:ident => $row:expr,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+        #[strum(serialize_all = "kebab-case")]
+        pub enum ProfileKind {
+            $($kind,)*
+        }
+
+        impl ProfileKind {
+            #[inline(always)]
+            pub fn row(self) -> Row {
+                match self {
+                    $(ProfileKind::$kind => $row,)*
+                }
+            }
+
+            /// Every instruction of every method that runs comes here. So it is no loop, and the rows' tests are inlined.
+            #[inline(always)]
+            pub fn for_each_at(inst: &Inst, mut visit: impl FnMut(ProfileKind)) {
+                $(if ProfileKind::$kind.is_taken_at(inst) {
+                    visit(ProfileKind::$kind);
+                })*
+            }
+        }
+    };
+}
+
+// A dump holds a kind's name. A core holds its place in this table, so a new one comes last.
+kinds! {
+    Call => Row {
+        at: |_| false,
+        place: "the method's header",
+        observes: Observed::Entry,
+        kept: Kept::NamedWays(&["calls"]),
+    },
+    Branch => Row {
+        at: |inst| !inst.targets().is_empty() && !matches!(inst, Inst::BrTable { .. }),
+        place: "a `br`, a `br_if`, a `br_unless` or an instruction with a handler, which can go that way",
+        observes: Observed::Way,
+        kept: Kept::NamedWays(&["taken", "not_taken"]),
+    },
+    Case => Row {
+        at: |inst| matches!(inst, Inst::BrTable { .. }),
+        place: "a `br_table`, and give the index of one of its labels, from 0",
+        observes: Observed::Way,
+        kept: Kept::NumberedWays("case"),
+    },
+    Target => Row {
+        at: |inst| matches!(inst, Inst::Call(call) if matches!(call.callee, Callee::Indirect { .. })),
+        place: "a `call_indirect`",
+        observes: Observed::Callee,
+        kept: Kept::Values { buckets: 4, seen: "to", missed: "missed" },
+    },
+    Divisor => Row {
+        at: |inst| matches!(inst, Inst::Binary { op, .. } if op.is_integer_division()),
+        place: "a `div`, `divu`, `rem` or `remu` of integers, whose divisor is a register",
+        observes: Observed::Operand(1),
+        kept: Kept::Values { buckets: 1, seen: "divisor", missed: "divisor_changes" },
+    },
 }
 
 pub struct Row {
-    pub is_taken_at: fn(&Inst) -> bool,
+    at: fn(&Inst) -> bool,
     /// The same in words, to end the message "`taken` must follow ...".
     pub place: &'static str,
     pub observes: Observed,
@@ -62,56 +100,16 @@ pub enum Kept {
 }
 
 impl ProfileKind {
-    #[inline]
-    pub fn row(self) -> Row {
-        match self {
-            ProfileKind::Call => Row {
-                is_taken_at: |_| false,
-                place: "the method's header",
-                observes: Observed::Entry,
-                kept: Kept::NamedWays(&["calls"]),
-            },
-            ProfileKind::Branch => Row {
-                is_taken_at: |inst| !inst.targets().is_empty() && !matches!(inst, Inst::BrTable { .. }),
-                place: "a `br`, a `br_if`, a `br_unless` or an instruction with a handler, which can go that way",
-                observes: Observed::Way,
-                kept: Kept::NamedWays(&["taken", "not_taken"]),
-            },
-            ProfileKind::Case => Row {
-                is_taken_at: |inst| matches!(inst, Inst::BrTable { .. }),
-                place: "a `br_table`, and give the index of one of its labels, from 0",
-                observes: Observed::Way,
-                kept: Kept::NumberedWays("case"),
-            },
-            ProfileKind::Target => Row {
-                is_taken_at: |inst| matches!(inst, Inst::Call(call) if matches!(call.callee, Callee::Indirect { .. })),
-                place: "a `call_indirect`",
-                observes: Observed::Callee,
-                kept: Kept::Values { buckets: 4, seen: "to", missed: "missed" },
-            },
-            ProfileKind::Divisor => Row {
-                is_taken_at: |inst| matches!(inst, Inst::Binary { op, .. } if op.is_integer_division()),
-                place: "a `div`, `divu`, `rem` or `remu` of integers, whose divisor is a register",
-                observes: Observed::Operand(1),
-                kept: Kept::Values { buckets: 1, seen: "divisor", missed: "divisor_changes" },
-            },
-        }
-    }
-
-    /// The kinds that are taken at an instruction.
-    #[inline]
-    pub fn all_at(inst: &Inst) -> impl Iterator<Item = ProfileKind> {
-        <ProfileKind as strum::VariantArray>::VARIANTS.iter().copied().filter(move |kind| match kind.row().observes {
-            Observed::Entry | Observed::Way | Observed::Callee => (kind.row().is_taken_at)(inst),
-            Observed::Operand(_) => kind.register(inst).is_some(),
-        })
+    #[inline(always)]
+    pub fn is_taken_at(self, inst: &Inst) -> bool {
+        let observes_operand = matches!(self.row().observes, Observed::Operand(_));
+        (self.row().at)(inst) && (!observes_operand || self.register(inst).is_some())
     }
 
     /// The register that this kind observes at an instruction, if any.
-    #[inline]
     pub fn register(self, inst: &Inst) -> Option<Reg> {
         let Observed::Operand(index) = self.row().observes else { return None };
-        if !(self.row().is_taken_at)(inst) {
+        if !(self.row().at)(inst) {
             return None;
         }
         let mut operands = Vec::new();

@@ -26,7 +26,7 @@ pub fn read(
         for way in 0..ways(inst) {
             note(Counted::seen(kind, way.into()), *numbers.split_off_first()?);
         }
-        if (ProfileKind::Target.row().is_taken_at)(inst) {
+        if ProfileKind::Target.is_taken_at(inst) {
             let (targets, _) = numbers.split_off(..8)?.as_chunks();
             let mut missed = if has_misses { *numbers.split_off_first()? } else { 0 };
             for &[reference, times] in targets {

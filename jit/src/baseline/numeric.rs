@@ -162,7 +162,8 @@ impl Emitter<'_> {
             return false;
         };
         let is_read_later = self.usage.is_live_before(target, dst) || self.usage.is_live_before(next.next(), dst);
-        cond == Operand::Reg(dst) && !self.is_target(next) && !is_read_later
+        let is_profiled = self.layout.value_sites(next).next().is_some();
+        cond == Operand::Reg(dst) && !self.is_target(next) && !is_read_later && !is_profiled
     }
 
     fn float(&mut self, op: FloatOp, dst: Reg, a: Operand, b: Operand) {
