@@ -6,13 +6,14 @@ use reprise_bytecode::Count;
 use reprise_dump::format::{Dump, Node, ReadError};
 
 /// The samples of each version, with the methods of their requests.
-const SAMPLES: [(&str, &[&str]); 6] = [
+const SAMPLES: [(&str, &[&str]); 7] = [
     ("tests/formats/jitdump-1-compile-crash.xml", &["Fib.fib"]),
     ("tests/formats/jitdump-1-deopt-crash.xml", &["Shop.takings"]),
     ("tests/formats/jitdump-1-indirect-call.xml", &["Far.loop"]),
     ("tests/formats/jitdump-1-trap.xml", &["Trap.share", "Trap.party", "main"]),
     ("tests/formats/jitdump-2-deopt-crash.xml", &["Shop.takings"]),
     ("tests/formats/jitdump-2-source-lines.xml", &["party"]),
+    ("tests/formats/jitdump-3-each-kind.xml", &["main", "main"]),
 ];
 
 fn read(sample: &str) -> String {
@@ -64,10 +65,10 @@ fn a_later_version_is_refused_and_unknown_parts_of_this_one_are_passed_over() {
     assert!(dump.torn.is_none() && dump.compilation(dump.requests().next().unwrap()).is_ok());
 }
 
-/// The profile of the first request's own method, as its `profile` lines would have it.
-fn first_profile(text: &str) -> Result<Vec<String>, ReadError> {
+/// The profile of the last request's own method, as its `profile` lines would have it.
+fn last_profile(text: &str) -> Result<Vec<String>, ReadError> {
     let dump = Dump::parse(text.as_bytes())?;
-    let request = dump.compilation(dump.requests().next().unwrap())?.request;
+    let request = dump.compilation(dump.requests().last().unwrap())?.request;
     let code = &request.root().code;
     let words = |count: &Count| count.words(&code.insts, &code.regs, |id| request.declarations.display_name(id).into());
     Ok(request.root().profile.iter().map(|count| format!("{} {}", count.times, words(count))).collect())
@@ -76,11 +77,17 @@ fn first_profile(text: &str) -> Result<Vec<String>, ReadError> {
 #[test]
 fn a_profile_of_bare_numbers_gets_its_sites_and_kinds() {
     let text = read(SAMPLES[2].0);
-    assert_eq!(first_profile(&text).unwrap(), ["1 calls", "2944 to Far.step", "2944 taken"]);
-    assert_eq!(first_profile(&read(SAMPLES[4].0)).unwrap(), ["1 calls", "1920 taken"]);
+    assert_eq!(last_profile(&text).unwrap(), ["1 calls", "2944 to Far.step", "2944 taken"]);
+    assert_eq!(last_profile(&read(SAMPLES[4].0)).unwrap(), ["1 calls", "1920 taken"]);
     for wrong in [" 2944</unit>", " 2944 0 0</unit>"] {
-        assert!(matches!(first_profile(&text.replace(" 2944 0</unit>", wrong)), Err(ReadError::Damaged(_))));
+        assert!(matches!(last_profile(&text.replace(" 2944 0</unit>", wrong)), Err(ReadError::Damaged(_))));
     }
+}
+
+#[test]
+fn the_sample_of_version_3_keeps_its_profile() {
+    let expected = ["1 calls", "1408 case 0", "1408 case 1", "1408 to wrap", "1408 to halve", "2816 taken"];
+    assert_eq!(last_profile(&read(SAMPLES[6].0)).unwrap(), expected);
 }
 
 #[test]

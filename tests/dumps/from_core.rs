@@ -212,6 +212,19 @@ fn the_samples_name_their_pass_and_their_helper() {
     }
 }
 
+/// A core holds a kind's place in its table, so a new one goes after these.
+#[test]
+fn the_kinds_of_profile_of_layout_4_keep_their_numbers() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("dump --core tests/formats/layout-4.core --trace none").exits(0);
+    let dump = whole_dump(&sandbox);
+    assert!(dump.all("lost", "item").is_empty());
+    let kinds = "call case case target target branch call divisor call divisor divisor";
+    assert_eq!(dump.all("seen", "kind").join(" "), kinds);
+    assert!(dump.all("seen", "key").contains(&"5000000029".into()));
+    assert!(dump.text.contains("profile 1000 divisor -2, 7 divisor_changes"));
+}
+
 /// A core holds an operation's place in its list, so a new one goes after these.
 #[test]
 fn the_operations_of_layout_2_keep_their_numbers() {
