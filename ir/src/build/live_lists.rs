@@ -1,6 +1,7 @@
 //! Lists the live registers wherever the builder needs them, unless that would cost more than the method's budget.
 
 use crate::method::Method;
+use fixedbitset::FixedBitSet;
 use reprise_bytecode::{Bci, Block, Inst, Liveness, Reg, registers_live_across};
 use rustc_hash::FxHashMap;
 
@@ -25,7 +26,7 @@ impl LiveLists {
 
         let mut lists = LiveLists { at_start: vec![Vec::new(); flow.blocks().len()], across: FxHashMap::default() };
         for &block in order {
-            lists.at_start[block] = liveness.at_start(block).ones().map(|bit| tracked[bit]).collect();
+            lists.at_start[block] = list(liveness.at_start(block), &tracked);
             left = left.checked_sub(lists.at_start[block].len())?;
         }
         for &block in order {
@@ -37,9 +38,9 @@ impl LiveLists {
             let mut listed = 0;
             liveness.walk(code, flow, block, |bci, _, across| {
                 if listed <= left && needs_state(method, bci) {
-                    let list: Vec<Reg> = across.ones().map(|bit| tracked[bit]).collect();
-                    listed += list.len();
-                    lists.across.insert(bci, list);
+                    let regs = list(across, &tracked);
+                    listed += regs.len();
+                    lists.across.insert(bci, regs);
                 }
             });
             left = left.checked_sub(listed)?;
@@ -54,6 +55,13 @@ impl LiveLists {
     pub fn across(&self, bci: Bci) -> &[Reg] {
         &self.across[&bci]
     }
+}
+
+/// There are many lists, so each gets just the room that it needs.
+fn list(set: &FixedBitSet, tracked: &[Reg]) -> Vec<Reg> {
+    let mut regs = Vec::with_capacity(set.count_ones(..));
+    regs.extend(set.ones().map(|bit| tracked[bit]));
+    regs
 }
 
 /// A round looks at each instruction, and joins two sets for each edge and each call. Eight such words are one unit.
