@@ -145,11 +145,13 @@ fn it_finds_a_hang_a_flood_and_a_trap() {
 
 #[test]
 fn it_finds_a_crash_in_code_or_in_the_compiler_and_leaves_one_dump() {
-    for (place, step, result) in [("body", "baseline", "identical"), ("regalloc", "regalloc", "crash-reproduced")] {
+    let in_code = ("body", "baseline", &["identical"][..]);
+    let in_compiler = ("regalloc", "regalloc", &["identical", "crash-reproduced"][..]);
+    for (place, step, results) in [in_code, in_compiler] {
         let sandbox = Sandbox::new();
         let run = sandbox.vm(&format!("bisect programs/fib.bc --crash-in {place}:Fib.fib -- 22"));
         blames(run, "Fib.fib", step).prints("died by SIGSEGV");
-        assert_eq!(sandbox.dump().results(), [result]);
+        assert_eq!(sandbox.dump().results(), results);
     }
 }
 
