@@ -93,16 +93,19 @@ impl ProfileLayout {
     }
 
     #[inline]
-    pub fn value_sites(&self, bci: Bci) -> impl Iterator<Item = ValueSite> {
-        // Most instructions have no counters at all, and need no search.
-        let sites = if self.first(bci) == self.first(bci.next()) { &[] } else { &self.value_sites[..] };
-        let start = sites.partition_point(|site| site.bci < bci);
-        sites[start..].iter().copied().take_while(move |site| site.bci == bci)
+    pub fn value_sites(&self, bci: Bci) -> &[ValueSite] {
+        // A site takes three counters or more. Most instructions have fewer, and need no search.
+        if self.first(bci.next()) - self.first(bci) < 3 {
+            return &[];
+        }
+        let start = self.value_sites.partition_point(|site| site.bci < bci);
+        let end = self.value_sites.partition_point(|site| site.bci <= bci);
+        &self.value_sites[start..end]
     }
 
     /// The site that keeps the callees of the indirect call at `bci`.
     pub fn callees(&self, bci: Bci) -> ValueSite {
-        self.value_sites(bci).find(|site| site.register.is_none()).expect("it is an indirect call")
+        *self.value_sites(bci).iter().find(|site| site.register.is_none()).expect("it is an indirect call")
     }
 
     pub fn counters(&self) -> usize {

@@ -89,6 +89,7 @@ impl Code {
         start + size_of::<Handler>() as Offset
     }
 
+    #[inline]
     fn grow(&mut self, bytes: usize) -> Offset {
         let start = self.end();
         self.words.resize(self.words.len() + bytes / WORD_BYTES, Cell::new(0));

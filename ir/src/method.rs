@@ -89,7 +89,7 @@ impl Method {
 
     /// Whether a pass might want to guard an operand of the instruction at `bci`.
     pub fn has_profiled_operand(&self, bci: Bci) -> bool {
-        self.has_profile() && self.layout.value_sites(bci).any(|site| site.register.is_some())
+        self.has_profile() && self.layout.value_sites(bci).iter().any(|site| site.register.is_some())
     }
 
     pub fn last_inst(&self, block: Block) -> &Inst {

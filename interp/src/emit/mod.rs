@@ -169,7 +169,7 @@ impl Emitter<'_> {
     }
 
     fn count_operands(&mut self) {
-        for site in self.layout.value_sites(self.bci) {
+        for &site in self.layout.value_sites(self.bci) {
             let Some(reg) = site.register else { continue };
             let buckets = self.buckets(site);
             with_carrier!(T = self.bytecode.regs[reg.index()] => {

@@ -21,9 +21,9 @@ impl Emitter<'_> {
     }
 
     /// Counts the operands that the profile keeps, before the instruction runs.
+    #[inline]
     pub fn count_operands(&mut self) {
-        let sites: Vec<ValueSite> = self.layout.value_sites(self.bci).collect();
-        for site in sites {
+        for &site in self.layout.value_sites(self.bci) {
             if let Some(reg) = site.register {
                 let value = self.in_register(Operand::Reg(reg));
                 self.count_value(site, value);

@@ -14,7 +14,7 @@ pub type Words = SmallVec<[Word; 8]>;
 pub struct Emitter<'a> {
     pub request: &'a Request,
     pub code: &'a Verified,
-    pub layout: ProfileLayout,
+    pub layout: &'a ProfileLayout,
     pub usage: Usage,
     pub frame: FrameLayout<'a>,
     pub asm: Box<dyn Assembler>,
@@ -40,7 +40,7 @@ struct FailedCheck {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(request: &'a Request, mut asm: Box<dyn Assembler>) -> Emitter<'a> {
+    pub fn new(request: &'a Request, layout: &'a ProfileLayout, mut asm: Box<dyn Assembler>) -> Emitter<'a> {
         let code = &*request.root().code;
         let usage = Usage::new(code);
         let mut labels = vec![None; code.insts.len()];
@@ -51,7 +51,7 @@ impl<'a> Emitter<'a> {
         Emitter {
             request,
             code,
-            layout: ProfileLayout::new(code),
+            layout,
             frame: FrameLayout::new(code, &usage, &*asm),
             usage,
             tick_routine: asm.label(),

@@ -32,10 +32,12 @@ mod vector;
 use crate::body::Body;
 use crate::request::Request;
 use emitter::Emitter;
+use reprise_abi::ProfileLayout;
 
 pub fn compile(request: &Request) -> Body {
+    let layout = ProfileLayout::new(&request.root().code);
     let isa = request.target.architecture.isa();
-    let mut emitter = Emitter::new(request, (isa.assembler)());
+    let mut emitter = Emitter::new(request, &layout, (isa.assembler)());
     emitter.prologue();
     emitter.instructions();
     emitter.tick_routine();

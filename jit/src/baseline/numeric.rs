@@ -162,7 +162,7 @@ impl Emitter<'_> {
             return false;
         };
         let is_read_later = self.usage.is_live_before(target, dst) || self.usage.is_live_before(next.next(), dst);
-        let is_profiled = self.layout.value_sites(next).next().is_some();
+        let is_profiled = !self.layout.value_sites(next).is_empty();
         cond == Operand::Reg(dst) && !self.is_target(next) && !is_read_later && !is_profiled
     }
 

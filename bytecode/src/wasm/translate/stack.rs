@@ -5,7 +5,7 @@ use super::state::Translator;
 use crate::{Inst, Operand, Reg, Type};
 
 impl Translator<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit(&mut self, inst: Inst) {
         self.weight += inst.weight();
         self.code.insts.push(inst);

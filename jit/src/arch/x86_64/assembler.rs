@@ -359,6 +359,7 @@ impl Assembler for X86Assembler {
 
 impl X86Assembler {
     /// The operand for the next instruction, which is noted if it may trap.
+    #[inline(always)]
     fn rm(&mut self, place: Place) -> Rm {
         let address = match place {
             Place::Register(register) => return gpr(register).into(),
@@ -371,7 +372,7 @@ impl X86Assembler {
         if address.base == Register::Slots {
             displacement -= self.slots_below_rbp;
         }
-        let shift = address.scale.ilog2() as u8;
+        let shift = address.scale.trailing_zeros() as u8;
         Rm::Memory { base: gpr(address.base), index: address.index.map(gpr), shift, displacement }
     }
 
