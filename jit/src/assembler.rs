@@ -241,8 +241,8 @@ pub trait Assembler {
     fn compare_floats(&mut self, test: FloatTest, size: Size, to: Register, a: Input, b: Input);
     /// From a signed integer of 64 bits, to a float of `size`.
     fn integer_to_float(&mut self, size: Size, to: Address, from: Register);
-    /// Returns false, and makes no code, if the CPU has no one instruction for it.
-    fn vector(&mut self, op: VectorOp, to: Address, a: Address, b: Address) -> bool;
+    /// Returns false, and makes no code, if the CPU has no one instruction for it. A shift's count is a constant, in range.
+    fn vector(&mut self, op: VectorOp, to: Address, a: Address, b: Input) -> bool;
 
     // Control.
 

@@ -146,7 +146,11 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn size(&self, operand: Operand) -> Size {
-        size_of_type(self.code.type_of(operand))
+        match self.code.type_of(operand) {
+            Type::I32 | Type::F32 => Size::Bits32,
+            Type::I64 | Type::F64 => Size::Bits64,
+            Type::V128 => Size::Bits128,
+        }
     }
 
     pub fn input(&self, operand: Operand) -> Input {
@@ -209,12 +213,8 @@ impl<'a> Emitter<'a> {
     }
 }
 
-pub fn size_of_type(ty: Type) -> Size {
-    match ty {
-        Type::I32 | Type::F32 => Size::Bits32,
-        Type::I64 | Type::F64 => Size::Bits64,
-        Type::V128 => Size::Bits128,
-    }
+pub fn size_of_bytes(bytes: usize) -> Size {
+    [Size::Bits8, Size::Bits16, Size::Bits32, Size::Bits64, Size::Bits128][bytes.ilog2() as usize]
 }
 
 pub fn constant(value: u32) -> Input {

@@ -1,6 +1,6 @@
 //! The templates for the memory. Loads and stores check nothing: an access out of bounds faults, and that is its trap.
 
-use super::emitter::{Emitter, constant};
+use super::emitter::{Emitter, constant, size_of_bytes};
 use crate::assembler::Register::{A, Context};
 use crate::assembler::{Address, IntegerOp, Sign, Size};
 use reprise_abi::{Helper, REGISTER_ARGS, offset};
@@ -52,8 +52,4 @@ impl Emitter<'_> {
             self.assign(dst, A);
         }
     }
-}
-
-fn size_of_bytes(bytes: usize) -> Size {
-    [Size::Bits8, Size::Bits16, Size::Bits32, Size::Bits64, Size::Bits128][bytes.ilog2() as usize]
 }

@@ -232,13 +232,13 @@ impl Assembler for X86Assembler {
         self.store_float(size, to);
     }
 
-    fn vector(&mut self, op: VectorOp, to: Address, a: Address, b: Address) -> bool {
+    fn vector(&mut self, op: VectorOp, to: Address, a: Address, b: Input) -> bool {
         let Some((prefix, opcode)) = sse2_instruction(op) else {
             return false;
         };
         // Only a move may read a vector from memory that is not aligned.
         self.fetch_float(Bits128, XMM0, a.into());
-        self.fetch_float(Bits128, XMM1, b.into());
+        self.fetch_float(Bits128, XMM1, b);
         self.code.sse(prefix, opcode, XMM0, Rm::Register(XMM1));
         self.store_float(Bits128, to);
         true
@@ -540,6 +540,9 @@ fn sse2_instruction(op: VectorOp) -> Option<(Option<u8>, u8)> {
         I8x16Add => 0xfc,  I16x8Add => 0xfd,  I32x4Add => 0xfe,  I64x2Add => 0xd4,
         I8x16Sub => 0xf8,  I16x8Sub => 0xf9,  I32x4Sub => 0xfa,  I64x2Sub => 0xfb,
         I8x16Eq => 0x74,   I16x8Eq => 0x75,   I32x4Eq => 0x76,
+        I8x16GtS => 0x64,  I16x8GtS => 0x65,  I32x4GtS => 0x66,
+        I16x8Shl => 0xf1,  I16x8ShrS => 0xe1, I16x8ShrU => 0xd1,
+        I32x4Shl => 0xf2,  I32x4ShrS => 0xe2, I32x4ShrU => 0xd2,
         F32x4Add | F64x2Add => 0x58,          F32x4Mul | F64x2Mul => 0x59,
         F32x4Sub | F64x2Sub => 0x5c,          F32x4Div | F64x2Div => 0x5e,
         _ => return None,
