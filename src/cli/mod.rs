@@ -14,15 +14,17 @@ mod replay;
 mod run;
 mod run_line;
 mod signals;
-mod small;
 mod test;
 mod values;
 
 use clap::{CommandFactory, Parser};
 use reprise_harness::child;
 use reprise_harness::error::{self, Exit};
+use reprise_viewer::view;
+use reprise_workbench::core_file::{self, Format};
 use reprise_workbench::inspect;
 use std::io::Write;
+use std::path::PathBuf;
 
 /// Reprise: a small tiered JIT VM that replays its own crashes
 #[derive(Parser)]
@@ -35,9 +37,21 @@ enum Command {
     /// Run a program, and write one HTML page on what the JIT did with it
     Explore(Box<explore::ExploreFlags>),
     /// Verify programs without running them
-    Check(small::CheckFlags),
+    #[command(after_help = "Example:\n  vm check programs/*.bc")]
+    Check {
+        /// .bc, .wasm or .wat files
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
     /// Translate a WebAssembly module to .bc text
-    Import(small::ImportFlags),
+    #[command(after_help = "Example:\n  vm import lua.wasm -o lua.bc")]
+    Import {
+        /// A .wasm or .wat module
+        file: PathBuf,
+        /// The .bc file to write [default: standard output]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
     /// Run programs in every tier, against their expectations or the interpreter
     Test(test::TestFlags),
     /// Run a program with and without some options: does it behave the same, and is it faster?
@@ -45,7 +59,17 @@ enum Command {
     /// Re-run the compilations of a dump, from the file alone
     Replay(replay::ReplayFlags),
     /// Sum up a dump, in the terminal or as one HTML page
-    View(small::ViewFlags),
+    #[command(after_help = VIEW_HELP)]
+    View {
+        /// A jitdump, or a core file
+        dump: PathBuf,
+        /// Write a page with the code of every compilation, pass by pass. It needs no network
+        #[arg(long, short, value_name = "FILE.html")]
+        output: Option<PathBuf>,
+        /// Let the page show source files from under this folder too, beside those under the current one
+        #[arg(long, value_name = "DIR", requires = "output")]
+        source: Vec<PathBuf>,
+    },
     /// Find the compilation, and the pass in it, that makes a program go wrong
     Bisect(Box<bisect::BisectFlags>),
     /// Shrink wrong code, or a crash of the compiler, to a small test
@@ -55,7 +79,17 @@ enum Command {
     /// Plant a bug for a student to find, without showing where
     Homework(Box<homework::HomeworkFlags>),
     /// Show each thread's stack from a core file
-    Core(small::CoreFlags),
+    #[command(after_help = CORE_HELP)]
+    Core {
+        /// An ELF core file, from the kernel or from gcore
+        core: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// List this many of each stack's innermost frames
+        #[arg(long, value_name = "N", default_value_t = 512)]
+        frames: usize,
+    },
     /// Write the dump of a core file, or of a VM that runs on
     Dump(dump::DumpFlags),
     /// Compile for other VMs, over a Unix socket
@@ -78,6 +112,18 @@ Examples:
   vm run programs/fib.bc --crash-in Fib.fib     crash in compiled code, and get a dump
   vm replay jitdump.*.xml                       compile the same code again from the dump
   vm test programs                              check the samples in every tier";
+
+const VIEW_HELP: &str = "\
+Examples:
+  vm run programs/surprise.bc --crash-in Shop.price --dump file=crash.xml
+  vm view crash.xml                   what crashed and where, on one screen
+  vm view crash.xml -o crash.html     bytecode, IR and assembly side by side";
+
+const CORE_HELP: &str = "\
+Examples:
+  ulimit -c unlimited; vm run programs/fib.bc --crash-in Fib.fib; vm core core
+  gcore -o running PID; vm core running.PID        a program that is still running
+  vm core core --json";
 
 pub fn main() -> ! {
     signals::set_dispositions();
@@ -114,17 +160,19 @@ impl Command {
         match self {
             Command::Run(flags) => flags.execute(),
             Command::Explore(flags) => flags.execute(),
-            Command::Check(flags) => flags.execute(),
-            Command::Import(flags) => flags.execute(),
+            Command::Check { files } => inspect::check(&files),
+            Command::Import { file, output } => inspect::import(&file, output.as_deref()),
             Command::Test(flags) => flags.execute(),
             Command::Compare(flags) => flags.execute(),
             Command::Replay(flags) => flags.execute(),
-            Command::View(flags) => flags.execute(),
+            Command::View { dump, output: Some(page), source } => view::save_page(&dump, &page, &source),
+            Command::View { dump, output: None, .. } => view::print_summary(&dump),
             Command::Bisect(flags) => flags.execute(),
             Command::Reduce(flags) => flags.execute(),
             Command::Fuzz(flags) => flags.execute(),
             Command::Homework(flags) => flags.execute(),
-            Command::Core(flags) => flags.execute(),
+            Command::Core { core, json: true, frames } => core_file::print(&core, frames, Format::Json),
+            Command::Core { core, json: false, frames } => core_file::print(&core, frames, Format::Text),
             Command::Dump(flags) => flags.execute(),
             Command::JitServer(flags) => flags.execute(),
             Command::Opt(flags) => flags.execute(),
