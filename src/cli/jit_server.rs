@@ -51,8 +51,10 @@ impl JitServerFlags {
         if self.as_worker {
             return serve::work(dumps);
         }
+        let mut worker_words: Vec<OsString> = vec!["jit-server".into(), "--as-worker".into()];
+        worker_words.extend(std::env::args_os().skip(2));
         let server = Server {
-            worker_words: self.worker_words(),
+            worker_words,
             socket: self.socket,
             workers: self.workers.into(),
             timeout: self.timeout,
@@ -66,17 +68,5 @@ impl JitServerFlags {
         let specs = self.dump.iter().map(String::as_str);
         let settings = Settings::new(specs).map_err(|problem| usage(format!("--dump: {problem}")))?;
         Ok(Settings { folder: self.dump_dir.clone().unwrap_or_default(), owns_process: true, ..settings })
-    }
-
-    fn worker_words(&self) -> Vec<OsString> {
-        let mut words: Vec<OsString> = vec!["jit-server".into(), "--as-worker".into()];
-        for spec in &self.dump {
-            words.push(format!("--dump={spec}").into());
-        }
-        if let Some(folder) = &self.dump_dir {
-            words.push(OsString::from_iter(["--dump-dir=".as_ref(), folder.as_os_str()]));
-        }
-        words.extend(["--".into(), self.socket.clone().into()]);
-        words
     }
 }
