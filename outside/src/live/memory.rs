@@ -17,17 +17,13 @@ const MOST_PAGES: usize = (1 << 30) / PAGE;
 /// Likewise, the time for each stage of the copying.
 const MOST_TIME: Duration = Duration::from_secs(2);
 
-/// What was copied. Nothing else is there.
-pub struct CopiedMemory {
-    /// By address.
-    pages: HashMap<u64, Box<[u8; PAGE]>>,
-    layout: Layout,
-}
-
 /// Keeps each page as it was when it was first read.
 pub struct Copier {
-    source: File,
-    copied: RefCell<CopiedMemory>,
+    /// Missing once the copy is finished. Then nothing is there but what was copied.
+    source: Option<File>,
+    /// By address.
+    pages: RefCell<HashMap<u64, Box<[u8; PAGE]>>>,
+    layout: Layout,
     deadline: Instant,
 }
 
@@ -35,38 +31,20 @@ fn page_of(address: u64) -> u64 {
     address - address % PAGE as u64
 }
 
-impl CopiedMemory {
-    /// Reads up to the end of one page. Returns how much that was.
-    fn read_some(&self, address: u64, into: &mut [u8]) -> Option<usize> {
-        let rest_of_page = &self.pages.get(&page_of(address))?[address as usize % PAGE..];
-        let len = into.len().min(rest_of_page.len());
-        into[..len].copy_from_slice(&rest_of_page[..len]);
-        Some(len)
-    }
-}
-
-impl Memory for CopiedMemory {
-    fn layout(&self) -> Layout {
-        self.layout
-    }
-
-    fn read_bytes(&self, address: u64, into: &mut [u8]) -> bool {
-        read_in_parts(address, into, |address, rest| self.read_some(address, rest))
-    }
-}
-
 impl Copier {
     pub fn open(pid: u32) -> io::Result<Copier> {
         Ok(Copier {
-            source: File::open(format!("/proc/{pid}/mem"))?,
-            copied: RefCell::new(CopiedMemory { pages: HashMap::new(), layout: Layout::Current }),
+            source: Some(File::open(format!("/proc/{pid}/mem"))?),
+            pages: RefCell::default(),
+            layout: Layout::Current,
             deadline: Instant::now() + MOST_TIME,
         })
     }
 
     /// Forgets all that it has read.
     pub fn start_again(&mut self, layout: Layout) {
-        *self.copied.get_mut() = CopiedMemory { pages: HashMap::new(), layout };
+        self.pages.get_mut().clear();
+        self.layout = layout;
         self.allow_more_time();
     }
 
@@ -76,7 +54,7 @@ impl Copier {
 
     /// If so, nothing more is copied.
     pub fn is_at_its_limit(&self) -> bool {
-        Instant::now() > self.deadline || self.copied.borrow().pages.len() >= MOST_PAGES
+        Instant::now() > self.deadline || self.pages.borrow().len() >= MOST_PAGES
     }
 
     /// Copies a list of `T`, as far as it can be read.
@@ -90,36 +68,41 @@ impl Copier {
 
     /// Asks the process, and not the copy.
     pub fn is_still_there(&self, address: u64) -> bool {
-        self.source.read_exact_at(&mut [0], address).is_ok()
+        self.source.as_ref().is_some_and(|source| source.read_exact_at(&mut [0], address).is_ok())
     }
 
-    pub fn finish(self) -> CopiedMemory {
-        self.copied.into_inner()
+    pub fn finish(self) -> Copier {
+        Copier { source: None, ..self }
     }
 
     fn copy_page(&self, address: u64) -> Option<()> {
-        if self.copied.borrow().pages.contains_key(&address) {
+        if self.pages.borrow().contains_key(&address) {
             return Some(());
         }
         if self.is_at_its_limit() {
             return None;
         }
+        let source = self.source.as_ref()?;
         let mut page = Box::new([0; PAGE]);
-        self.source.read_exact_at(&mut *page, address).ok()?;
-        self.copied.borrow_mut().pages.insert(address, page);
+        source.read_exact_at(&mut *page, address).ok()?;
+        self.pages.borrow_mut().insert(address, page);
         Some(())
     }
 }
 
 impl Memory for Copier {
     fn layout(&self) -> Layout {
-        self.copied.borrow().layout
+        self.layout
     }
 
     fn read_bytes(&self, address: u64, into: &mut [u8]) -> bool {
         read_in_parts(address, into, |address, rest| {
             self.copy_page(page_of(address))?;
-            self.copied.borrow().read_some(address, rest)
+            let pages = self.pages.borrow();
+            let rest_of_page = &pages[&page_of(address)][address as usize % PAGE..];
+            let len = rest.len().min(rest_of_page.len());
+            rest[..len].copy_from_slice(&rest_of_page[..len]);
+            Some(len)
         })
     }
 }

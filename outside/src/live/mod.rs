@@ -16,7 +16,7 @@ use super::descriptor::{Root, until_zero};
 use super::error::Error;
 use super::native::NativeThread;
 use super::threads::threads_to_dump;
-use memory::{CopiedMemory, Copier};
+use memory::Copier;
 use reprise_abi::Span;
 use reprise_bytecode::printable;
 use reprise_dump::say;
@@ -27,7 +27,7 @@ use std::time::{Duration, SystemTime};
 
 /// A process as it was at one moment.
 pub struct Copied {
-    pub memory: CopiedMemory,
+    pub memory: Copier,
     pub process: Process,
     pub threads: Vec<Thread>,
     /// How long it stood still.
