@@ -1,7 +1,7 @@
 //! What a replay prints: text as the results come, or a ranking or one JSON document at the end.
 
 use super::json::{self, Document, DumpEntry};
-use super::ranking::Ranking;
+use super::ranking;
 use super::result::{DAMAGED, OldAndNew, Rerun};
 use anyhow::{anyhow, ensure};
 use reprise_bytecode::printable;
@@ -14,9 +14,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Style {
     /// A line for each request.
+    #[default]
     List,
     /// The `top` largest changes.
     Ranking {
@@ -39,6 +40,7 @@ impl Style {
     }
 }
 
+#[derive(Default)]
 pub struct Report {
     style: Style,
     /// Whether each dump's results stand under its path.
@@ -48,7 +50,6 @@ pub struct Report {
     /// The other builds and CPUs that dumps were from. Each is named once.
     origins_named: BTreeSet<String>,
     dumps: Vec<DumpEntry>,
-    ranking: Ranking,
     totals: Totals,
 }
 
@@ -73,15 +74,7 @@ impl Totals {
 
 impl Report {
     pub fn new(style: Style, headed: bool) -> Report {
-        Report {
-            style,
-            headed,
-            heading: None,
-            origins_named: BTreeSet::new(),
-            dumps: Vec::new(),
-            ranking: Ranking::default(),
-            totals: Totals::default(),
-        }
+        Report { style, headed, ..Report::default() }
     }
 
     /// Whether there was nothing to replay, and no error explains why.
@@ -136,9 +129,8 @@ impl Report {
 
         let dump = self.dumps.last_mut().expect("`begin` came first");
         match self.style {
-            Style::Json { .. } => dump.requests.push(rerun),
-            Style::Ranking { .. } => self.ranking.add(&dump.path, &rerun),
-            Style::Diffs if rerun.is_faithful() => {}
+            Style::Diffs | Style::Ranking { .. } if rerun.is_faithful() => {}
+            Style::Json { .. } | Style::Ranking { .. } => dump.requests.push(rerun),
             Style::Diffs | Style::List => {
                 let mut out = BufWriter::new(anstream::stdout().lock());
                 if let Some(path) = self.heading.take() {
@@ -152,14 +144,14 @@ impl Report {
     }
 
     /// Returns whether every compilation did what it did before. `options` are those that the user changed.
-    pub fn finish(mut self, options: &[String]) -> anyhow::Result<bool> {
+    pub fn finish(self, options: &[String]) -> anyhow::Result<bool> {
         ensure!(!self.dumps.is_empty(), "none of the files is a jitdump");
         if let Style::Json { .. } = self.style {
             self.write_json()?;
         } else if self.totals.unreadable_files < self.dumps.len() {
             let mut out = BufWriter::new(anstream::stdout().lock());
             if let Style::Ranking { top } = self.style {
-                std::mem::take(&mut self.ranking).write(&mut out, top, options)?;
+                ranking::write(&mut out, &self.dumps, top, options)?;
             }
             self.write_totals(&mut out)?;
             out.flush()?;
