@@ -31,16 +31,6 @@ pub enum Format {
     Svg,
 }
 
-impl Format {
-    pub fn of(path: &Path) -> Option<Format> {
-        match path.extension()?.to_ascii_lowercase().to_str()? {
-            "folded" => Some(Format::Folded),
-            "svg" => Some(Format::Svg),
-            _ => None,
-        }
-    }
-}
-
 /// An entry as people see it.
 struct Label {
     name: String,

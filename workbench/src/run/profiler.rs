@@ -31,11 +31,11 @@ pub struct Profiler {
 }
 
 fn checked(path: &Path, program: &Path) -> anyhow::Result<(Output, Format)> {
-    let format = Format::of(path)
-        .ok_or_else(|| usage(format!("--profile {}: the name must end in .svg or .folded", path.display())))?;
-    let kind = match format {
-        Format::Folded => Kind::FoldedStacks,
-        Format::Svg => Kind::FlameGraph,
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let (format, kind) = match extension.to_str() {
+        Some("folded") => (Format::Folded, Kind::FoldedStacks),
+        Some("svg") => (Format::Svg, Kind::FlameGraph),
+        _ => return Err(usage(format!("--profile {}: the name must end in .svg or .folded", path.display()))),
     };
     Ok((Output::check(path, kind, &[program])?, format))
 }
