@@ -22,7 +22,6 @@ pub struct Timeline {
     /// How many earlier events the log has lost.
     missing: u64,
     samples: u64,
-    rate: u32,
     /// The hottest first.
     lanes: Vec<Lane>,
     jobs: Vec<Job>,
@@ -201,7 +200,6 @@ impl Builder {
 
     fn add_samples(&mut self, recording: &Recording) {
         self.timeline.samples = recording.total();
-        self.timeline.rate = recording.rate;
         let mut totals: HashMap<u32, u64> = HashMap::new();
         for sample in &recording.samples {
             *totals.entry(sample.method).or_default() += sample.weight;

@@ -5,7 +5,7 @@ import { summary } from './data.js';
 import { button, chip, counted, dim, hex, html, key, note, percent, picker, refill } from './dom.js';
 import { Pane } from './pane.js';
 import { split } from './split.js';
-import { describeWays, siteChoice } from './subject.js';
+import { describeWays, plainListing, siteChoice } from './subject.js';
 
 /** @import { Subject } from './subject.js' */
 
@@ -36,16 +36,7 @@ function irPane(subject) {
 /** The panes that this compilation can have, by name. @param {Subject} subject */
 function codePanes(subject) {
   const { source, bytecode, ran } = subject;
-  /** @type {Listing} */
-  const text = {
-    name: 'source',
-    meaning: null,
-    language: 'source',
-    unchanged: false,
-    lines: [],
-    blocks: [],
-    edits: null,
-  };
+  const text = plainListing('source', 'source', []);
   const panes = [
     source.rows.length > 0 && new Pane(subject, 'Source', 'Source', text, source.rows),
     new Pane(subject, 'Bytecode', 'Bytecode', bytecode),

@@ -8,7 +8,7 @@ import { count, dim, empty, html, percent, picker, toolbar } from './dom.js';
 import { editsBetween } from './edits.js';
 import { Pane } from './pane.js';
 import { split } from './split.js';
-import { Subject } from './subject.js';
+import { plainListing, Subject } from './subject.js';
 
 const REGISTER = /\b(r\d+[bwd]?|[re]?[a-d]x|[a-d]l|[re]?[sd]il?|[xy]mm\d+)\b/g;
 
@@ -34,7 +34,7 @@ function decisionsListing({ compilation }) {
   const lines = compilation.decisions.map(({ site, number, action, subject, reason }) => {
     return [site, null, `${number === null ? 'declined' : `#${number}`} ${action} ${subject}: ${reason}`];
   });
-  return { name: 'decisions', meaning: null, language: 'text', unchanged: false, lines, blocks: [], edits: null };
+  return plainListing('decisions', 'text', lines);
 }
 
 /** The indices of the method's other compilations. @param {Subject} subject */

@@ -14,6 +14,11 @@ const SUBJECTS_KEPT = 4;
 /** @param {Ways} ways */
 export const describeWays = ways => ways.map(([way, times]) => `${way}: ${count(times)}`).join(' · ');
 
+/** One that is of no pass. @param {string} name @param {Language} language @param {Line[]} lines @returns {Listing} */
+export function plainListing(name, language, lines) {
+  return { name, meaning: null, language, unchanged: false, lines, blocks: [], edits: null };
+}
+
 /** @param {Listing} listing @returns {Row[]} */
 export const rowsOf = listing => listing.lines.map(([site, number, text]) => ({ site, number, text }));
 

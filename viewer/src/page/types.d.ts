@@ -135,7 +135,6 @@ interface Timeline {
   end: number;
   missing: number;
   samples: number;
-  rate: number;
   lanes: Lane[];
   jobs: Job[];
   moments: Moment[];
