@@ -130,7 +130,8 @@ impl WindowSearch<'_, '_> {
                     Some(later) => self.try_stretch(window, later, length)?,
                     None => false,
                 };
-            size = if is_shorter { size.min(length / 2) } else { size / 2 };
+            // A cut may fail by chance. Without growing again, the cuts would crawl through a long stretch.
+            size = if is_shorter { (2 * size).min(length / 2) } else { size / 2 };
         }
         Ok(())
     }
