@@ -57,3 +57,14 @@ fn hot_calls_hastens_the_hot_body() {
     assert_eq!(stats("programs/fib.bc -- 15")("hot_bodies"), 0);
     assert_eq!(stats("programs/fib.bc -O hot-calls=100 -- 15")("hot_bodies"), 1);
 }
+
+#[test]
+fn what_follows_a_call_with_a_handler_earns_heat_too() {
+    let work = "sum = mul sum, 3\n".repeat(300);
+    let program = format!(
+        "method same(x: i32) -> i32\nret x\nmethod main()\nlocal n: i32, sum: i32\nagain:\n\
+         sum = call same(sum) catch failed\n{work}n = add n, 1\nmore = lt n, 4000\nbr_if more, again\nret\n\
+         failed:\ncatch_all\nret"
+    );
+    Sandbox::new().write("p.bc", program).vm("run p.bc --sync --verbose").exits(0).says("hot main (OSR at 0)");
+}

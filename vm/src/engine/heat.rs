@@ -44,7 +44,7 @@ pub fn weights(code: &Verified, layout: &ProfileLayout) -> Box<[u32]> {
         for (counter, &target) in (first..).zip(inst.targets()) {
             weights[counter] = lengths[target.index()] + TRANSFER_HEAT as u32;
         }
-        if let Inst::BrIf { .. } = inst {
+        if inst.ends_block() && inst.falls_through() {
             weights[first + 1] = lengths[bci + 1];
         }
     }

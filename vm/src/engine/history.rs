@@ -28,7 +28,7 @@ pub struct History {
     pub bodies: BTreeMap<Entrance, CurrentBody>,
     /// The entrances whose compilations are waiting or running.
     pub queued: BTreeSet<Entrance>,
-    /// The headers of the loops that have got or lost a hot body since the interpreter last ticked.
+    /// The headers of the loops whose bodies have changed since the interpreter last ticked.
     pub changed_loops: Vec<Bci>,
     /// The activity when the last body came. What was earned before then has been paid for.
     pub settled: Activity,

@@ -80,8 +80,7 @@ impl Installer {
                 cell.entry.store(code.start, Release);
                 cell.interpreted.store(0, Release);
             }
-            Entrance::Loop(header) if !is_baseline => history.changed_loops.push(header),
-            Entrance::Loop(_) => {}
+            Entrance::Loop(header) => history.changed_loops.push(header),
         }
         drop(history);
         self.count(self.installed(number));
