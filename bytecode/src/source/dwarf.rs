@@ -70,9 +70,21 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(module: &'a [u8]) -> Option<Reader<'a>> {
-        let Sections { custom, code_start } = Sections::find(module)?;
+        let mut custom_sections = HashMap::new();
+        let mut code_start = None;
+        for payload in Parser::new(0).parse_all(module) {
+            match payload.ok()? {
+                Payload::CustomSection(section) => {
+                    custom_sections.insert(section.name(), section.data());
+                }
+                Payload::CodeSectionStart { unchecked_range, .. } => code_start = Some(unchecked_range.start),
+                _ => {}
+            }
+        }
+        let code_start = code_start?;
+
         let section = |id: gimli::SectionId| {
-            let bytes = custom.get(id.name()).copied().unwrap_or_default();
+            let bytes = custom_sections.get(id.name()).copied().unwrap_or_default();
             Ok::<Bytes, gimli::Error>(Bytes::new(bytes, LittleEndian))
         };
         let dwarf = gimli::Dwarf::load(section).ok()?;
@@ -130,29 +142,6 @@ fn split_path(path: &str, folder: Option<&str>) -> (Option<String>, String) {
         return (Some(folder.into()), relative.to_string_lossy().into_owned());
     }
     (None, path.into())
-}
-
-struct Sections<'a> {
-    /// By name.
-    custom: HashMap<&'a str, &'a [u8]>,
-    code_start: u64,
-}
-
-impl<'a> Sections<'a> {
-    fn find(module: &'a [u8]) -> Option<Sections<'a>> {
-        let mut custom = HashMap::new();
-        let mut code_start = None;
-        for payload in Parser::new(0).parse_all(module) {
-            match payload.ok()? {
-                Payload::CustomSection(section) => {
-                    custom.insert(section.name(), section.data());
-                }
-                Payload::CodeSectionStart { unchecked_range, .. } => code_start = Some(unchecked_range.start),
-                _ => {}
-            }
-        }
-        Some(Sections { custom, code_start: code_start? })
-    }
 }
 
 fn nests_too_deeply(dwarf: &gimli::Dwarf<Bytes>) -> bool {

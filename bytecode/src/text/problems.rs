@@ -13,6 +13,7 @@ const MOST_WRONG_LINES: usize = 200;
 /// The parser is to stop.
 pub(super) struct GaveUp;
 
+#[derive(Default)]
 pub(super) struct Problems<'a> {
     pub errors: Vec<Error>,
     pub warnings: Vec<Error>,
@@ -48,14 +49,7 @@ impl<'a> Missing<'a> {
 
 impl<'a> Problems<'a> {
     pub fn new(wants_all: bool) -> Problems<'a> {
-        Problems {
-            errors: Vec::new(),
-            warnings: Vec::new(),
-            wants_all,
-            wrong_lines: 0,
-            missing_items: Missing::default(),
-            missing_locals: Missing::default(),
-        }
+        Problems { wants_all, ..Problems::default() }
     }
 
     /// Reports an error in `line`, unless it follows from an earlier one.

@@ -83,7 +83,7 @@ impl Compilation {
         matches!(&self.original, Original::Crash(failure) if failure.is_hang())
     }
 
-    pub(crate) fn to_node(&self, defaults: &Options) -> Node {
+    pub fn to_node(&self, defaults: &Options) -> Node {
         request_node(&self.request, defaults).with("id", self.id).children([self.original.to_node()])
     }
 

@@ -38,27 +38,23 @@ pub fn names_events(spec: &str) -> bool {
 pub fn apply(spec: &str, agent: &mut Agent) -> Result<(), String> {
     for setting in split(spec) {
         let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
-        set(agent, key, value).map_err(|Expected(what)| format!("`{setting}`: expected {what}"))?;
+        set(agent, key, value).map_err(|what| format!("`{setting}`: expected {what}"))?;
     }
     Ok(())
 }
 
 /// What should have stood in place of a bad key or value.
-struct Expected(String);
-
-fn expected(what: &str) -> Expected {
-    Expected(what.into())
-}
+type Expected = String;
 
 fn one_of(names: &[&str]) -> Expected {
-    Expected(format!("one of {}", names.join(", ")))
+    format!("one of {}", names.join(", "))
 }
 
 fn set(agent: &mut Agent, key: &str, value: &str) -> Result<(), Expected> {
     match key {
         "events" => agent.events = events(value)?,
-        "methods" => agent.methods = Some(value.parse().map_err(|_| expected("a pattern"))?),
-        "file" if value.is_empty() || value.contains('\0') => return Err(expected("a file name")),
+        "methods" => agent.methods = Some(value.parse().map_err(|_| "a pattern")?),
+        "file" if value.is_empty() || value.contains('\0') => return Err("a file name".into()),
         "file" => agent.file = value.into(),
         "range" => agent.range = range(value)?,
         "trace" => agent.trace = value.parse().map_err(|_| one_of(Detail::VARIANTS))?,
@@ -79,13 +75,13 @@ fn events(text: &str) -> Result<Vec<Event>, Expected> {
 }
 
 fn number(text: &str) -> Result<u32, Expected> {
-    text.parse().map_err(|_| expected("a whole number"))
+    text.parse().map_err(|_| "a whole number".into())
 }
 
 fn seconds(text: &str) -> Result<Duration, Expected> {
     match text.trim_end_matches('s').parse() {
         Ok(seconds @ 0.001..=1e6) => Ok(Duration::from_secs_f64(seconds)),
-        Ok(_) | Err(_) => Err(expected("a number of seconds")),
+        Ok(_) | Err(_) => Err("a number of seconds".into()),
     }
 }
 
@@ -95,7 +91,7 @@ fn range(text: &str) -> Result<RangeInclusive<u64>, Expected> {
     let first = u64::from(number(first)?);
     let last = if matches!(last, "" | "0") { u64::MAX } else { number(last)?.into() };
     if first > last {
-        return Err(expected("FIRST..LAST, in that order"));
+        return Err("FIRST..LAST, in that order".into());
     }
     Ok(first..=last)
 }

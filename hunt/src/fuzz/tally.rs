@@ -31,7 +31,7 @@ impl Tally {
         self.counts.get(&count).copied().unwrap_or(0)
     }
 
-    fn add(&mut self, count: Count, more: u64) {
+    pub fn add(&mut self, count: Count, more: u64) {
         *self.counts.entry(count).or_default() += more;
     }
 
@@ -53,10 +53,6 @@ impl Tally {
         self.add(Count::OsrEntries, run.count("osr_entries"));
         self.add(Count::Deoptimisations, run.count("deoptimisations"));
         self.add_rewrites(run.channel.rewrites());
-    }
-
-    pub fn add_replays(&mut self, bodies: u64) {
-        self.add(Count::Replays, bodies);
     }
 
     pub fn merge(&mut self, other: Tally) {

@@ -1,7 +1,7 @@
 //! Runs one program in the interpreter and in its variations, and judges what they do.
 
 use super::specimen::{self, Source, Unloadable};
-use super::tally::Tally;
+use super::tally::{Count, Tally};
 use super::variation::Variation;
 use crate::trials::{INTERPRETER, no_dumps};
 use reprise_harness::child::{
@@ -132,7 +132,7 @@ impl FuzzTarget<'_> {
         }
         if variation.replays && seen.behaviour.ending != Ending::Stopped {
             match bodies::replay(&runner) {
-                Ok(bodies) => tally.add_replays(bodies),
+                Ok(bodies) => tally.add(Count::Replays, bodies),
                 Err(problem) => return Ok(Some(Fault::Replay(format!("{problem:#}")))),
             }
         }

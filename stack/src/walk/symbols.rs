@@ -23,7 +23,6 @@ pub struct Symbols<'a, M> {
 /// A frame as people see it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Described {
-    pub frame: VirtualFrame,
     pub name: String,
     /// `fib.bc:12`, `divides.c:4`, or `lua.wasm:0x1f3a`.
     pub source: Option<String>,
@@ -97,20 +96,11 @@ impl<'a, M: Memory> Symbols<'a, M> {
         DebugInfo::new(self.memory.bytes(self.image.module_with_dwarf).unwrap_or_default().into())
     }
 
-    /// Without looking at DWARF.
-    pub fn describe(&self, frame: VirtualFrame) -> Described {
-        Described { frame, name: self.name(frame.callee), source: self.source(frame), lines: Vec::new() }
-    }
-
     pub fn describe_with(&self, frame: VirtualFrame, debug_info: &DebugInfo) -> Described {
-        let mut described = self.describe(frame);
-        if let Some(offset) = self.position(frame) {
-            described.lines = debug_info.lines(offset, &described.name);
-        }
-        if let Some(innermost) = described.lines.first() {
-            described.source = Some(innermost.place());
-        }
-        described
+        let name = self.name(frame.callee);
+        let lines = self.position(frame).map(|offset| debug_info.lines(offset, &name)).unwrap_or_default();
+        let source = lines.first().map(SourceLine::place).or_else(|| self.source(frame));
+        Described { name, source, lines }
     }
 
     /// As [`reprise_bytecode::Sources::at`]. `name` is the method's.

@@ -44,7 +44,8 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn line(&mut self, frame: &VirtualFrame) -> Option<usize> {
-        let find = || self.symbols.describe(*frame).source.unwrap().rsplit(':').next().unwrap().parse().unwrap();
+        let source = || self.symbols.describe_with(*frame, &reprise_bytecode::DebugInfo::default()).source.unwrap();
+        let find = || source().rsplit(':').next().unwrap().parse().unwrap();
         Some(*self.lines.entry((frame.callee.0, frame.bci?.0)).or_insert_with(find))
     }
 

@@ -23,12 +23,8 @@ pub(super) struct Touched {
 }
 
 impl<'a> Caller<'a> {
-    pub(super) fn new(memory: &'a mut [u8]) -> Caller<'a> {
-        Caller { memory, touched: None }
-    }
-
-    pub(super) fn noting(memory: &'a mut [u8], touched: &'a mut Touched) -> Caller<'a> {
-        Caller { memory, touched: Some(touched) }
+    pub(super) fn new(memory: &'a mut [u8], touched: Option<&'a mut Touched>) -> Caller<'a> {
+        Caller { memory, touched }
     }
 
     /// The program's whole memory.

@@ -47,7 +47,7 @@ impl Linked {
         self.calls += 1;
         let function = self.functions[id.index()].as_mut().expect("linking gives every import a function");
         let Some(tape) = &mut self.tape else {
-            return function(&mut Caller::new(memory), args);
+            return function(&mut Caller::new(memory, None), args);
         };
         let import = declarations.method(id).import.as_ref().expect("it has a function");
         let mut asked = Asked {
@@ -64,7 +64,7 @@ impl Linked {
                 recorder.record(&asked, function, memory)
             }
             Tape::Playing(player) if asked.seems_live && !player.expects(&asked) => {
-                function(&mut Caller::new(memory), args)
+                function(&mut Caller::new(memory, None), args)
             }
             Tape::Playing(player) => player.play(&asked, memory),
         }

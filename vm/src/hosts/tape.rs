@@ -94,7 +94,7 @@ impl Recorder {
         memory: &mut [u8],
     ) -> Result<Vec<Value>, Error> {
         let mut touched = Touched::default();
-        let result = function(&mut Caller::noting(memory, &mut touched), asked.args);
+        let result = function(&mut Caller::new(memory, Some(&mut touched)), asked.args);
         let outcome = match &result {
             Ok(results) => Outcome::Returned(words(results)),
             Err(Error::Exit(status)) => Outcome::Exited(*status),

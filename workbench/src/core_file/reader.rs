@@ -169,7 +169,7 @@ fn describe_body(symbols: &Symbols<Core>, vm: usize, number: u32) -> Option<repo
 }
 
 fn describe_frame(symbols: &Symbols<Core>, debug_info: &DebugInfo, frame: VirtualFrame) -> report::FrameReport {
-    let Described { name, source, lines, .. } = symbols.describe_with(frame, debug_info);
+    let Described { name, source, lines } = symbols.describe_with(frame, debug_info);
     report::FrameReport {
         kind: frame.kind.to_string(),
         method: name,

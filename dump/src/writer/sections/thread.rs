@@ -36,7 +36,7 @@ fn phase(examined: &Examined<impl Memory>) -> Option<String> {
 }
 
 pub fn frame_node(examined: &Examined<impl Memory>, frame: VirtualFrame) -> Option<Node> {
-    let Described { name, source, lines, .. } = examined.symbols.as_ref()?.describe_with(frame, &examined.debug_info);
+    let Described { name, source, lines } = examined.symbols.as_ref()?.describe_with(frame, &examined.debug_info);
     let mut node = Node::new("frame")
         .with("kind", frame.kind)
         .with_method(Some(&name))

@@ -20,15 +20,11 @@ impl Writer<'_> {
             _ => {
                 let past = self.label();
                 emit!(self, "br_unless c, {past}");
-                self.pick_line(&["unreachable", "k = div.i32 1, 0", "w = rem.i64 1, 0", "k = load.i32 [0xfffffffe]"]);
+                let always_trap = ["unreachable", "k = div.i32 1, 0", "w = rem.i64 1, 0", "k = load.i32 [0xfffffffe]"];
+                emit!(self, "{}", self.pick(&always_trap));
                 self.place(&past);
             }
         }
-    }
-
-    fn pick_line(&mut self, lines: &[&str]) {
-        let line = self.pick(lines);
-        self.line(line);
     }
 
     /// An operation must trap even if nothing needs its result.

@@ -14,7 +14,7 @@ use crate::shrink::shrink;
 use crate::trials::Progress;
 use anyhow::{Context, bail, ensure};
 use reprise_bytecode::printable;
-use reprise_dump::format::{Compilation, Node, Original, VERSION, options_node, request_node};
+use reprise_dump::format::{Compilation, Node, Original, VERSION, options_node};
 use reprise_dump::on_diagnostic_thread;
 use reprise_harness::child::Launcher;
 use reprise_harness::error::{Exit, status};
@@ -109,11 +109,7 @@ fn reduce(crashed: &Compilation, launcher: &dyn Launcher, progress: Progress) ->
 /// A dump that holds only the reduced request.
 fn dump_of(Crash { request, failure }: &Crash) -> Node {
     let defaults = Options::default();
-    let crash = Node::new("crash")
-        .with_some("phase", failure.phase)
-        .with("signal", failure.signal)
-        .with("cause", &failure.cause);
-    let request = request_node(request, &defaults).with("id", 1).children([crash]);
-    let children = [options_node("defaults", &defaults, None), request, Node::new("end")];
+    let crashed = Compilation { id: 1, request: request.clone(), original: Original::Crash(failure.clone()) };
+    let children = [options_node("defaults", &defaults, None), crashed.to_node(&defaults), Node::new("end")];
     Node::new("jitDump").with("version", VERSION).children(children)
 }

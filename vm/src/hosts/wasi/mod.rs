@@ -27,10 +27,10 @@ type Body = fn(&mut Wasi, &mut Call) -> Outcome;
 /// A function's parameters (`i` for i32, `I` for i64) and what it does. All but `proc_exit` return an error number.
 fn definition(name: &str) -> Option<(&'static str, Body)> {
     Some(match name {
-        "args_get" => ("ii", |wasi, call| wasi.args.get(call)),
-        "args_sizes_get" => ("ii", |wasi, call| wasi.args.sizes(call)),
-        "environ_get" => ("ii", |wasi, call| wasi.environment.get(call)),
-        "environ_sizes_get" => ("ii", |wasi, call| wasi.environment.sizes(call)),
+        "args_get" => ("ii", |wasi, call| strings::get(&wasi.args, call)),
+        "args_sizes_get" => ("ii", |wasi, call| strings::sizes(&wasi.args, call)),
+        "environ_get" => ("ii", |wasi, call| strings::get(&wasi.environment, call)),
+        "environ_sizes_get" => ("ii", |wasi, call| strings::sizes(&wasi.environment, call)),
         "clock_res_get" => ("ii", process::clock_resolution),
         "clock_time_get" => ("iIi", process::clock_time),
         "random_get" => ("ii", process::random),

@@ -1,12 +1,11 @@
 //! What WASI remembers of one program.
 
 use super::descriptors::Descriptors;
-use super::strings::Strings;
 use crate::hosts::Folder;
 
 pub struct Wasi {
-    pub(super) args: Strings,
-    pub(super) environment: Strings,
+    pub(super) args: Vec<Vec<u8>>,
+    pub(super) environment: Vec<Vec<u8>>,
     pub(super) descriptors: Descriptors,
     pub(super) has_folders: bool,
     pub missed_a_folder: bool,
@@ -20,8 +19,8 @@ impl Wasi {
 
     pub fn new(args: &[Vec<u8>], environment: &[Vec<u8>], folders: Vec<Folder>) -> Wasi {
         Wasi {
-            args: Strings::new(args),
-            environment: Strings::new(environment),
+            args: args.to_vec(),
+            environment: environment.to_vec(),
             has_folders: !folders.is_empty(),
             missed_a_folder: false,
             descriptors: Descriptors::new(folders),
