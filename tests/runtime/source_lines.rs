@@ -2,7 +2,7 @@
 
 use crate::common::{Running, Sandbox, in_project};
 use reprise_bytecode::{Bci, Sources, Type, Value, wasm};
-use reprise_dump::format::{Dump, read_source_line};
+use reprise_dump::format::{Dump, source_line_node};
 use reprise_vm::Tier;
 use reprise_vm::config::Config;
 use reprise_vm::hosts::Hosts;
@@ -172,10 +172,12 @@ fn a_dump_has_the_lines_of_its_frames_and_of_each_instruction_but_no_source_text
 fn the_sample_dump_keeps_its_lines() {
     let dump = Dump::open(&in_project("tests/formats/jitdump-2-source-lines.xml")).unwrap();
     let frame = dump.root.child("stack").unwrap().child("frame").unwrap();
-    let in_frame: Vec<_> = frame.all("line").map(|node| read_source_line(node).unwrap()).collect();
-    assert_eq!(in_frame[0].place(), "divides.c:4");
+
     let party = dump.compilation(dump.requests().next().unwrap()).unwrap().request.root().method;
-    assert_eq!(dump.sources(1).at(party, Bci(frame.required("bci").unwrap())), Vec::from_iter(&in_frame));
+    let table = dump.sources(1);
+    let lines = table.at(party, Bci(frame.required("bci").unwrap()));
+    assert_eq!(lines[0].place(), "divides.c:4");
+    assert_eq!(Vec::from_iter(lines.into_iter().map(source_line_node)), frame.children);
 }
 
 #[test]

@@ -4,8 +4,8 @@ use super::literal::{Name, Quoted};
 use super::{VERSION, profile};
 use crate::types::{Commas, Results};
 use crate::{
-    Bci, Callee, Code, Declarations, Export, GlobalId, Immediate, Inst, Limits, MethodId, Operand, Program, Reg,
-    SignatureId, TableId, TagId, Type, V128, VectorOp,
+    Bci, Callee, Code, Declarations, Export, Immediate, Inst, Limits, MethodId, Operand, Program, Reg, SignatureId,
+    Space, Type, V128, VectorOp,
 };
 use std::fmt::{self, Display, Formatter, from_fn};
 
@@ -14,12 +14,7 @@ pub fn print(program: &Program) -> impl Display {
     from_fn(move |f| {
         let (parts, declared) = (program.parts(), &**program.declarations());
         let method = |id: MethodId| Name(&declared.method(id).name);
-        writeln!(f, "version {VERSION}")?;
-        (0..declared.signatures.len()).try_for_each(|id| signature(f, declared, SignatureId::new(id)))?;
-        memory(f, declared)?;
-        (0..declared.globals.len()).try_for_each(|id| global(f, declared, GlobalId::new(id)))?;
-        (0..declared.tables.len()).try_for_each(|id| table(f, declared, TableId::new(id)))?;
-        (0..declared.tags.len()).try_for_each(|id| tag(f, declared, TagId::new(id)))?;
+        head(f, declared, |space| (0..declared.count(space) as u32).collect())?;
         for (name, data) in declared.data.iter().zip(&parts.data) {
             write!(f, "data {}", Name(name))?;
             data.at.map_or(Ok(()), |at| write!(f, " at {at}"))?;
@@ -52,36 +47,37 @@ pub fn print(program: &Program) -> impl Display {
     })
 }
 
-pub(super) fn signature(f: &mut Formatter, declared: &Declarations, id: SignatureId) -> fmt::Result {
-    let distinct = if declared.distinct.binary_search(&id).is_ok() { " distinct" } else { "" };
-    writeln!(f, "type sig{}{}{distinct}", id.0, declared.signatures[id.index()])
+/// The version, the memory, and the types, globals, tables and tags that have these `numbers`.
+pub(super) fn head(f: &mut Formatter, declared: &Declarations, numbers: impl Fn(Space) -> Vec<u32>) -> fmt::Result {
+    writeln!(f, "version {VERSION}")?;
+    for number in numbers(Space::Signature) {
+        let distinct = if declared.distinct.binary_search(&SignatureId(number)).is_ok() { " distinct" } else { "" };
+        writeln!(f, "type sig{number}{}{distinct}", declared.signatures[number as usize])?;
+    }
+    if let Some(limits) = declared.memory {
+        writeln!(f, "memory {}", size(limits))?;
+    }
+    for number in numbers(Space::Global) {
+        let global = &declared.globals[number as usize];
+        let ty = global.initial.ty();
+        let initial: &dyn Display = if ty == Type::V128 { &global.initial_vector } else { &global.initial };
+        writeln!(f, "global {}: {ty} = {initial}", Name(&global.name))?;
+    }
+    for number in numbers(Space::Table) {
+        let table = &declared.tables[number as usize];
+        writeln!(f, "table {} {}{}", Name(&table.name), size(table.limits), if table.opaque { " opaque" } else { "" })?;
+    }
+    for number in numbers(Space::Tag) {
+        let tag = &declared.tags[number as usize];
+        writeln!(f, "tag {}({})", Name(&tag.name), Commas(&tag.payload))?;
+    }
+    Ok(())
 }
 
 /// ` as TYPE`, for a method whose signature alone does not tell its type.
 fn distinct_type(declared: &Declarations, method: MethodId) -> impl Display {
     let id = declared.method(method).signature;
     from_fn(move |f| declared.distinct.binary_search(&id).map_or(Ok(()), |_| write!(f, " as sig{}", id.0)))
-}
-
-pub(super) fn memory(f: &mut Formatter, declared: &Declarations) -> fmt::Result {
-    declared.memory.map_or(Ok(()), |limits| writeln!(f, "memory {}", size(limits)))
-}
-
-pub(super) fn global(f: &mut Formatter, declared: &Declarations, id: GlobalId) -> fmt::Result {
-    let global = &declared.globals[id.index()];
-    let ty = global.initial.ty();
-    let initial: &dyn Display = if ty == Type::V128 { &global.initial_vector } else { &global.initial };
-    writeln!(f, "global {}: {ty} = {initial}", Name(&global.name))
-}
-
-pub(super) fn table(f: &mut Formatter, declared: &Declarations, id: TableId) -> fmt::Result {
-    let table = &declared.tables[id.index()];
-    writeln!(f, "table {} {}{}", Name(&table.name), size(table.limits), if table.opaque { " opaque" } else { "" })
-}
-
-pub(super) fn tag(f: &mut Formatter, declared: &Declarations, id: TagId) -> fmt::Result {
-    let tag = &declared.tags[id.index()];
-    writeln!(f, "tag {}({})", Name(&tag.name), Commas(&tag.payload))
 }
 
 pub(super) fn import(f: &mut Formatter, declared: &Declarations, id: MethodId) -> fmt::Result {

@@ -1,8 +1,8 @@
 //! A few methods of a program, printed as a program of their own.
 
 use super::literal::Name;
-use super::{CodePrinter, VERSION, printer};
-use crate::{Code, Declarations, GlobalId, Inst, MethodId, SignatureId, Space, TableId, TagId};
+use super::{CodePrinter, printer};
+use crate::{Code, Declarations, Inst, MethodId, Space};
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
@@ -45,13 +45,8 @@ impl<'a> Slice<'a> {
 impl Display for Slice<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let declared = self.declared;
-        writeln!(f, "version {VERSION}")?;
+        printer::head(f, declared, |space| self.numbers(space))?;
         let each = |space| self.numbers(space).into_iter();
-        each(Space::Signature).try_for_each(|id| printer::signature(f, declared, SignatureId(id)))?;
-        printer::memory(f, declared)?;
-        each(Space::Global).try_for_each(|id| printer::global(f, declared, GlobalId(id)))?;
-        each(Space::Table).try_for_each(|id| printer::table(f, declared, TableId(id)))?;
-        each(Space::Tag).try_for_each(|id| printer::tag(f, declared, TagId(id)))?;
         each(Space::Data).try_for_each(|id| writeln!(f, "data {}", Name(&declared.data[id as usize])))?;
         each(Space::Element).try_for_each(|id| writeln!(f, "elem {} =", Name(&declared.elements[id as usize])))?;
         each(Space::Method).map(MethodId).try_for_each(|id| match self.code.iter().find(|(method, _)| *method == id) {

@@ -15,7 +15,7 @@ pub use node::Node;
 pub use options::options_node;
 pub use reasons::{decisions_node, profiles_node};
 pub use request::{read_request, request_node};
-pub use sources::{SourceTable, read_source_line, source_line_node};
+pub use sources::{SourceTable, source_line_node};
 
 use reprise_jit::tuning::Options;
 use std::io::Read;

@@ -123,7 +123,7 @@ impl SourceTable {
         let mut table = SourceTable::default();
         for place in node.all("place") {
             let file = files.get(place.required::<usize>("file").ok()?)?;
-            let line = read_line(place, file.get("name")?, file.get("folder"))?;
+            let line = read_line(place, file)?;
             let caller = place.optional::<usize>("caller").ok()?;
             if caller.is_some_and(|caller| caller >= table.places.len()) {
                 return None;
@@ -148,22 +148,17 @@ pub fn source_line_node(line: &SourceLine) -> Node {
     with_numbers(node.with_some("folder", line.folder.as_ref()), line)
 }
 
-/// The reverse of [`source_line_node`].
-pub fn read_source_line(node: &Node) -> Option<SourceLine> {
-    read_line(node, node.get("file")?, node.get("folder"))
-}
-
 fn with_numbers(node: Node, line: &SourceLine) -> Node {
     let known = |number: u32| if number == 0 { None } else { Some(number) };
     node.with_some("line", known(line.line)).with_some("column", known(line.column))
 }
 
-fn read_line(node: &Node, file: &str, folder: Option<&str>) -> Option<SourceLine> {
+fn read_line(place: &Node, file: &Node) -> Option<SourceLine> {
     Some(SourceLine {
-        function: node.get("function")?.into(),
-        file: file.into(),
-        folder: folder.map(String::from),
-        line: node.optional("line").ok()?.unwrap_or(0),
-        column: node.optional("column").ok()?.unwrap_or(0),
+        function: place.get("function")?.into(),
+        file: file.get("name")?.into(),
+        folder: file.get("folder").map(String::from),
+        line: place.optional("line").ok()?.unwrap_or(0),
+        column: place.optional("column").ok()?.unwrap_or(0),
     })
 }

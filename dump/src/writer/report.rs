@@ -18,8 +18,6 @@ use reprise_stack::watchdog::running_time;
 pub struct Report<'a> {
     writer: Writer<'a>,
     compilations: Compilations,
-    /// The option that adds bodies, as the user would give it.
-    methods_flag: &'static str,
 }
 
 impl<'a> Report<'a> {
@@ -40,8 +38,7 @@ impl<'a> Report<'a> {
         let mut compilations = Compilations::new(defaults, agent.size);
         let subjects = subjects(&mut writer, lead);
         compilations.write(&mut writer, lead, &subjects);
-        let methods_flag = if lead.parked.is_some() { "--dump methods=PATTERN" } else { "vm dump --methods PATTERN" };
-        Report { writer, compilations, methods_flag }
+        Report { writer, compilations }
     }
 
     /// Adds a thread that has crashed too, or that was at work when the process was looked at.
@@ -75,7 +72,8 @@ impl<'a> Report<'a> {
         let replay = if !outcomes.is_empty() {
             format!(", and `vm replay {quoted}` runs it again")
         } else if writer.agent.methods.is_none() && !self.compilations.has_lost_some() {
-            format!("; it holds no compilation, and `{}` adds some", self.methods_flag)
+            let flag = if writer.parked.is_some() { "--dump methods=PATTERN" } else { "vm dump --methods PATTERN" };
+            format!("; it holds no compilation, and `{flag}` adds some")
         } else {
             "; it holds no compilation".into()
         };

@@ -12,7 +12,7 @@ use std::sync::Arc;
 /// The module of the imports that stand for methods whose code is gone. No VM has it.
 const UNRECORDED: &str = "unrecorded";
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct TestCase {
     /// A method's signature here is only a hint: its [`EditableMethod`] has the last word.
     pub declarations: Declarations,
@@ -34,13 +34,9 @@ impl TestCase {
         TestCase {
             data: vec![Data { at: None, bytes: Vec::new() }; declarations.data.len()],
             elements: vec![Element { at: None, items: Vec::new() }; declarations.elements.len()],
-            exports: Vec::new(),
-            start: None,
-            default_args: Vec::new(),
             methods: vec![None; declarations.methods.len()],
-            entry: None,
-            setup: Setup::default(),
             declarations: declarations.clone(),
+            ..TestCase::default()
         }
     }
 

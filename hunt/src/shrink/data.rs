@@ -133,11 +133,8 @@ fn round_counts(case: &mut TestCase) {
 
 /// Those that come before it in this list.
 fn simpler_numbers(value: Value) -> Vec<Operand> {
-    let mut numbers = Vec::new();
-    if !matches!(value.ty(), Type::I32 | Type::I64) {
-        numbers.push(constant(value.ty(), 0));
-    } else {
-        numbers.extend([0, 1, 2, u128::MAX].map(|bits| constant(value.ty(), bits)));
-    }
-    numbers.into_iter().take_while(|&simpler| simpler != Operand::Const(value)).collect()
+    let is_integer = matches!(value.ty(), Type::I32 | Type::I64);
+    let simplest: &[u128] = if is_integer { &[0, 1, 2, u128::MAX] } else { &[0] };
+    let numbers = simplest.iter().map(|&bits| constant(value.ty(), bits));
+    numbers.take_while(|&simpler| simpler != Operand::Const(value)).collect()
 }

@@ -2,8 +2,8 @@
 //! reader. So a file is read in blocks and wound back afterwards, and a pipe, which cannot be, is read in single bytes.
 
 use super::streams;
+use crate::Error;
 use rustix::fs::SeekFrom;
-use rustix::io::Result;
 use rustix::stdio::stdin;
 
 const BLOCK_BYTES: usize = 8 << 10;
@@ -18,13 +18,14 @@ pub struct Input {
 
 impl Input {
     /// Takes the next byte, if there is one and it is wanted.
-    pub fn take_if(&mut self, wanted: fn(u8) -> bool) -> Result<Option<u8>> {
+    pub fn take_if(&mut self, wanted: fn(u8) -> bool) -> Result<Option<u8>, Error> {
         if self.buffer.is_empty() {
             let can_wind_back = rustix::fs::tell(stdin()).is_ok();
             self.buffer = vec![0; if can_wind_back { BLOCK_BYTES } else { 1 }];
         }
         if self.ahead.is_empty() {
-            self.ahead = 0..streams::read(stdin(), &mut self.buffer)?;
+            let unreadable = |error| Error::trap(format!("cannot read standard input: {error}"));
+            self.ahead = 0..streams::read(stdin(), &mut self.buffer).map_err(unreadable)?;
         }
         match self.buffer[self.ahead.clone()].first() {
             Some(&byte) if wanted(byte) => {

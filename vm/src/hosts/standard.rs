@@ -38,7 +38,7 @@ fn call(host: StandardHost, caller: &mut Caller, args: &[Value], input: &mut Inp
             None => return Err(Error::trap(Trap::MemoryOutOfBounds.to_string())),
         },
         StandardHost::ReadByte => {
-            let byte = take_if(input, |_| true)?;
+            let byte = input.take_if(|_| true)?;
             return Ok(vec![byte.map_or(-1, i32::from).into()]);
         }
         StandardHost::ReadI64 => {
@@ -62,16 +62,12 @@ fn write(mut bytes: &[u8]) -> Result<(), Error> {
     Ok(())
 }
 
-fn take_if(input: &mut Input, wanted: fn(u8) -> bool) -> Result<Option<u8>, Error> {
-    input.take_if(wanted).map_err(|error| Error::trap(format!("cannot read standard input: {error}")))
-}
-
 /// The next word, which must be a whole number.
 fn read_number(input: &mut Input) -> Result<Option<i64>, Error> {
-    while take_if(input, |byte| byte.is_ascii_whitespace())?.is_some() {}
+    while input.take_if(|byte| byte.is_ascii_whitespace())?.is_some() {}
     let mut bytes = Vec::new();
     while bytes.len() < LONGEST_WORD
-        && let Some(byte) = take_if(input, |byte| !byte.is_ascii_whitespace())?
+        && let Some(byte) = input.take_if(|byte| !byte.is_ascii_whitespace())?
     {
         bytes.push(byte);
     }

@@ -16,9 +16,7 @@ const RELATED: [&[&str]; 5] = [
 
 impl Writer<'_> {
     fn binary_op(&mut self, is_wanted: impl Fn(BinaryOp) -> bool) -> BinaryOp {
-        let mut ops = BinaryOp::ALL.to_vec();
-        ops.retain(|&op| self.mix.has(op.operand()) && is_wanted(op));
-        self.pick(&ops)
+        self.pick_where(BinaryOp::ALL, |mix, op| mix.has(op.operand()) && is_wanted(op))
     }
 
     pub fn binary(&mut self) {
@@ -57,9 +55,7 @@ impl Writer<'_> {
     }
 
     pub fn unary(&mut self) {
-        let mut ops = UnaryOp::ALL.to_vec();
-        ops.retain(|op| self.mix.has(op.operand()) && self.mix.has(op.result()));
-        let op = self.pick(&ops);
+        let op = self.pick_where(UnaryOp::ALL, |mix, op| mix.has(op.operand()) && mix.has(op.result()));
         let ty = op.operand();
         let mut a = self.operand(ty);
         if op.can_trap() {

@@ -29,15 +29,11 @@ impl Writer<'_> {
     }
 
     fn load_op(&mut self) -> LoadOp {
-        let mut ops = LoadOp::ALL.to_vec();
-        ops.retain(|op| self.mix.has(op.ty()));
-        self.pick(&ops)
+        self.pick_where(LoadOp::ALL, |mix, op| mix.has(op.ty()))
     }
 
     fn store_op(&mut self) -> StoreOp {
-        let mut ops = StoreOp::ALL.to_vec();
-        ops.retain(|op| self.mix.has(op.ty()));
-        self.pick(&ops)
+        self.pick_where(StoreOp::ALL, |mix, op| mix.has(op.ty()))
     }
 
     /// Comes back to one place again and again, with other accesses and other statements in between.

@@ -162,6 +162,11 @@ impl<'a> Writer<'a> {
         items[self.rng.usize(..items.len())].clone()
     }
 
+    pub fn pick_where<T: Copy>(&mut self, items: &[T], suits: impl Fn(&Mix, T) -> bool) -> T {
+        let suitable: Vec<T> = items.iter().copied().filter(|&item| suits(self.mix, item)).collect();
+        self.pick(&suitable)
+    }
+
     pub fn any_type(&mut self) -> Type {
         self.mix.draw_type(&mut self.rng)
     }
