@@ -116,6 +116,10 @@ impl ProfileLayout {
     pub fn freeze(&self, code: &Verified, read: impl Fn(u32) -> u32) -> FrozenProfile {
         let mut counts = vec![Count { bci: Bci::ENTRY, of: Counted::CALLS, times: read(CALLS) }];
         for (bci, inst) in code.numbered() {
+            // Most instructions have no counters, and most of the others never ran.
+            if (self.first(bci)..self.first(bci.next())).all(|counter| read(counter) == 0) {
+                continue;
+            }
             ProfileKind::for_each_at(inst, |kind| {
                 if kind.row().observes == Observed::Way {
                     for way in 0..ways(inst) {

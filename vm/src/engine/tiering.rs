@@ -67,13 +67,15 @@ impl Engine {
         if !self.policy().tiers_up() {
             return None;
         }
-        method.recount_heat();
         if counter == CALLS {
+            method.recount_heat();
             self.act(method, self.hot_body(method, Tick::Onward, Bci::ENTRY));
             return None;
         }
         let (from, header) = method.edge(counter);
+        // A loop that has its hot body is not to earn another on its way there.
         if !method.is_in_optimised_loop(from) {
+            method.recount_heat();
             self.act(method, self.hot_body(method, Tick::Loop(header), from));
         }
         if method.is_in_optimised_loop(from) { Some(header) } else { None }
