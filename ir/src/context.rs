@@ -48,10 +48,6 @@ pub trait Observer {
     fn after(&mut self, _pass: &'static str, _graph: &mut Graph) {}
 }
 
-pub struct NoObserver;
-
-impl Observer for NoObserver {}
-
 pub struct Context<'a> {
     pub input: &'a Input<'a>,
     pub options: &'a Options,

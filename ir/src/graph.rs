@@ -265,14 +265,8 @@ impl Graph {
 
     /// The method that a site is in, then those that it is inlined into.
     pub fn methods_at(&self, site: Site) -> Vec<MethodId> {
-        let mut methods = Vec::new();
-        let mut next = Some(site);
-        while let Some(site) = next {
-            let (scope, _) = self.locate(site);
-            methods.push(scope.method.id());
-            next = scope.caller;
-        }
-        methods
+        let scopes = std::iter::successors(Some(self.locate(site).0), |scope| Some(self.locate(scope.caller?).0));
+        scopes.map(|scope| scope.method.id()).collect()
     }
 
     /// A table for a pass to keep something about each block in.
@@ -282,10 +276,6 @@ impl Graph {
 
     pub fn by_value<T: Clone>(&self, initial: T) -> Table<Value, T> {
         self.values.parallel(initial)
-    }
-
-    pub fn by_inst<T: Clone>(&self, initial: T) -> Table<Inst, T> {
-        self.insts.parallel(initial)
     }
 }
 

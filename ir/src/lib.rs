@@ -33,7 +33,7 @@ mod twins;
 mod verify;
 
 pub use build::MethodCopy;
-pub use context::{Context, NoObserver, Observer, Pass, Runs};
+pub use context::{Context, Observer, Pass, Runs};
 pub use count_operations::count_operations;
 pub use decision::{Decision, Fact, Verdict};
 pub use dominators::Dominators;

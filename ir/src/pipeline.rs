@@ -1,14 +1,14 @@
 //! Builds the IR of a body, and takes it through the passes.
 
 use crate::build::{self, Registers};
-use crate::context::{Context, Pass, Runs};
+use crate::context::{Context, Runs};
 use crate::decision::Verdict;
 use crate::graph::Graph;
 use crate::method::Method;
 use crate::passes::PASSES;
 use crate::tidy::tidy;
 use crate::verify::verify;
-use reprise_abi::{Level, Site};
+use reprise_abi::Site;
 use reprise_bytecode::Bci;
 use std::rc::Rc;
 
@@ -46,17 +46,13 @@ pub fn optimise(graph: &mut Graph, cx: &mut Context, back_end: Option<Verdict>) 
         }
         cx.pass = pass.name;
         cx.observer.before(pass.name);
-        if is_for(pass, input.level, frugal) {
+        let is_too_costly = frugal && pass.runs == Runs::InHotBodies;
+        if pass.runs.at(input.level) && !is_too_costly {
             (pass.run)(graph, cx);
         }
         finish_pass(graph, cx);
     }
     optimise_further
-}
-
-fn is_for(pass: &Pass, level: Level, frugal: bool) -> bool {
-    let is_too_costly = frugal && pass.runs == Runs::InHotBodies;
-    pass.runs.at(level) && !is_too_costly
 }
 
 /// Invalid IR is a bug in the compiler, so it ends as any other does: in a crash and a dump, which has the IR.

@@ -38,16 +38,8 @@ fn remove_needless_params(graph: &mut Graph) {
 
 /// The one value that these edges give to a parameter. A loop that hands the parameter back to itself does not count.
 fn only_argument(graph: &Graph, ways_in: &[(Block, usize)], index: usize, param: Value) -> Option<Value> {
-    let mut only = None;
-    for &(from, edge) in ways_in {
-        let argument = graph.resolve(graph.edges(from)[edge].args[index]);
-        if argument == param || only == Some(argument) {
-            continue;
-        }
-        if only.is_some() {
-            return None;
-        }
-        only = Some(argument);
-    }
-    only
+    let arguments = ways_in.iter().map(|&(from, edge)| graph.resolve(graph.edges(from)[edge].args[index]));
+    let mut others = arguments.filter(|&argument| argument != param);
+    let first = others.next()?;
+    others.all(|other| other == first).then_some(first)
 }

@@ -126,11 +126,11 @@ impl Display for Profile {
     }
 }
 
-pub fn profiles(request: &Request, graph: &Graph) -> Vec<Profile> {
-    let name = |method: MethodId| request.declarations.display_name(method).into_owned();
+pub fn profiles(graph: &Graph) -> Vec<Profile> {
+    let name = |method: MethodId| graph.declarations.display_name(method).into_owned();
     let mut profiles = Vec::new();
     for scope in &graph.scopes {
-        let unit = request.unit(scope.method.id()).expect("a scope is made from a unit");
+        let unit = &scope.method.unit;
         let mut counts = Vec::new();
         for count in unit.profile.iter().filter(|count| count.of != Counted::CALLS) {
             let way = count.words(&unit.code.insts, &unit.code.regs, name);

@@ -51,7 +51,7 @@ impl<'a> Observer<'a> {
     /// Shows why the IR has become what it is.
     pub fn explain(&mut self, graph: &Graph, decisions: &[Decision]) {
         if self.trace.wants(Stage::Profile) {
-            let profiles = explain::profiles(self.request, graph);
+            let profiles = explain::profiles(graph);
             self.trace.show(Stage::Profile, from_fn(|f| profiles.iter().try_for_each(|profile| profile.fmt(f))));
             self.trace.record_profiles(&profiles);
         }
@@ -69,12 +69,8 @@ impl<'a> Observer<'a> {
         self.injector.block_lowered(index, blocks);
     }
 
-    pub fn after_lowering(&mut self, function: &mut Function) {
-        self.injector.spoil_clif(Phase::Ilgen, function);
-    }
-
-    /// Cranelift is about to rewrite the function, or to make machine code of it.
-    pub fn before_cranelift(&mut self, phase: Phase, function: &mut Function) {
+    /// The function has just been lowered, or Cranelift is about to rewrite it or to make machine code of it.
+    pub fn clif_boundary(&mut self, phase: Phase, function: &mut Function) {
         self.injector.spoil_clif(phase, function);
     }
 

@@ -37,17 +37,18 @@ fn compile_with_cranelift(request: &Request, observer: &mut Observer) -> Result<
 
     observer.enter(Phase::Ilgen);
     let isa = backend::isa(request, observer.trace.wants(Stage::AllocatorLog))?;
-    let mut clif = Tracked::clif();
+    let mut clif = Tracked::new(cranelift_codegen::Context::new(), |progress| &progress.clif);
     let exits = lower(request, &ir.graph, &mut clif.func, &*isa, observer);
 
     observer.enter(Phase::Optimize);
     optimise_clif(request, &ir, &mut clif, &*isa, observer)?;
 
     observer.enter(Phase::Lower);
-    observer.before_cranelift(Phase::Lower, &mut clif.func);
+    observer.clif_boundary(Phase::Lower, &mut clif.func);
     let sunk_loads = SunkLoads::mark(&mut clif.func);
-    let mut allocation = Tracked::allocation();
-    let code = Tracked::code(backend::generate(&clif, &*isa, &mut allocation, observer.trace)?);
+    let mut allocation = Tracked::new(regalloc2::Ctx::default(), |progress| &progress.allocation);
+    let code = backend::generate(&clif, &*isa, &mut allocation, observer.trace)?;
+    let code = Tracked::new(code, |progress| &progress.code);
 
     observer.enter(Phase::Install);
     let body = Body::pack(&code, request, &sunk_loads)?;
@@ -68,7 +69,7 @@ pub(crate) fn build_and_optimise(request: &Request, observer: &mut Observer) -> 
     let input = request.input();
     let mut cx = Context::new(&input, &options.left_out, observer);
     let egraph = (options.backend.opt_level != OptLevel::None).then(|| Verdict::yes("opt-level").option("opt-level"));
-    let mut graph = Tracked::graph(Graph::new(&input));
+    let mut graph = Tracked::new(Graph::new(&input), |progress| &progress.graph);
     let run_egraph = reprise_ir::optimise(&mut graph, &mut cx, egraph);
     let Context { decisions, unrecorded, .. } = cx;
     observer.after_last_pass(&mut graph, run_egraph);
@@ -91,7 +92,7 @@ pub(crate) fn optimise_clif(
     if !ir.run_egraph {
         return backend::optimise(clif, isa, false, observer.trace);
     }
-    observer.before_cranelift(Phase::Optimize, &mut clif.func);
+    observer.clif_boundary(Phase::Optimize, &mut clif.func);
     backend::optimise(clif, isa, true, observer.trace)?;
     if live_ranges::are_too_long(clif, request) {
         observer.trace.show(Stage::Egraph, live_ranges::NOT_USED);

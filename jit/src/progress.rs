@@ -117,32 +117,8 @@ pub(crate) struct Tracked<T> {
     field: fn(&Progress) -> &AtomicPtr<T>,
 }
 
-impl Tracked<Graph> {
-    pub fn graph(graph: Graph) -> Tracked<Graph> {
-        Tracked::new(graph, |progress| &progress.graph)
-    }
-}
-
-impl Tracked<Context> {
-    pub fn clif() -> Tracked<Context> {
-        Tracked::new(Context::new(), |progress| &progress.clif)
-    }
-}
-
-impl Tracked<regalloc2::Ctx> {
-    pub fn allocation() -> Tracked<regalloc2::Ctx> {
-        Tracked::new(regalloc2::Ctx::default(), |progress| &progress.allocation)
-    }
-}
-
-impl Tracked<CompiledCode> {
-    pub fn code(code: CompiledCode) -> Tracked<CompiledCode> {
-        Tracked::new(code, |progress| &progress.code)
-    }
-}
-
 impl<T> Tracked<T> {
-    fn new(value: T, field: fn(&Progress) -> &AtomicPtr<T>) -> Tracked<T> {
+    pub fn new(value: T, field: fn(&Progress) -> &AtomicPtr<T>) -> Tracked<T> {
         let value = NonNull::from(Box::leak(Box::new(value)));
         PROGRESS.with(|progress| field(progress).store(value.as_ptr(), SeqCst));
         Tracked { value, field }

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 /// Each list is in order.
 pub struct LiveLists {
     /// By block.
-    at_start: Vec<Vec<Reg>>,
+    pub at_start: Vec<Vec<Reg>>,
     /// For each instruction that may get a frame state: the registers that must survive it.
-    across: FxHashMap<Bci, Vec<Reg>>,
+    pub across: FxHashMap<Bci, Vec<Reg>>,
 }
 
 impl LiveLists {
@@ -46,14 +46,6 @@ impl LiveLists {
             left = left.checked_sub(listed)?;
         }
         Some(lists)
-    }
-
-    pub fn at_start(&self, block: Block) -> &[Reg] {
-        &self.at_start[block]
-    }
-
-    pub fn across(&self, bci: Bci) -> &[Reg] {
-        &self.across[&bci]
     }
 }
 

@@ -74,7 +74,6 @@ pub fn callee(
     let mut builder = Builder::new(graph, input, &method, registers);
     builder.with_states = caller.state.is_some();
     builder.outer = caller.state;
-    builder.caller = Some(caller.site);
     builder.translate(None)
 }
 
@@ -106,7 +105,7 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// For the graph's last scope.
     fn new(graph: &'a mut Graph, input: &Input, method: &'a Method, registers: &'a Registers) -> Builder<'a> {
-        let &Scope { first_site, scale, .. } = graph.scopes.last().expect("the scope has been added");
+        let &Scope { first_site, scale, caller, .. } = graph.scopes.last().expect("the scope has been added");
         let frequency = |count: u64| count as f64 * scale;
         let entry = graph.add_block(method.has_profile().then(|| frequency(method.calls())));
         let labels = method.flow.blocks().map(|block| graph.add_block(method.count(block).map(frequency))).collect();
@@ -119,7 +118,7 @@ impl<'a> Builder<'a> {
             reports: method.unit.traced || input.hooks,
             with_states: false,
             outer: None,
-            caller: None,
+            caller,
             blocks: vec![entry],
             labels,
             ways_in: vec![SmallVec::new(); method.flow.blocks().len()],
@@ -253,7 +252,7 @@ impl<'a> Builder<'a> {
         }
         let inst = self.emit(op, &args);
         if let Registers::InValues(liveness) = self.registers {
-            self.graph[inst].state = self.state(liveness.across(self.bci));
+            self.graph[inst].state = self.state(&liveness.across[&self.bci]);
         }
         inst
     }
@@ -287,7 +286,7 @@ impl<'a> Builder<'a> {
     /// The frame from which the interpreter could run the current instruction itself.
     fn state_before(&mut self) -> Option<State> {
         let Registers::InValues(liveness) = self.registers else { return None };
-        let mut live = liveness.across(self.bci).to_vec();
+        let mut live = liveness.across[&self.bci].clone();
         self.method.unit.code.insts[self.bci.index()].for_each_use(|reg| live.push(reg));
         live.sort_unstable();
         live.dedup();

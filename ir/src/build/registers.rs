@@ -10,13 +10,14 @@ use crate::decision::Verdict;
 use crate::method::Method;
 use crate::options::Options;
 use crate::order::reverse_postorder;
+use fixedbitset::FixedBitSet;
 use reprise_bytecode::{Bci, Block, Reg, shared_registers};
 
 pub enum Registers {
     /// Each is an SSA value.
     InValues(LiveLists),
     /// Those that are marked have a slot in the stack frame.
-    Frugal { in_slot: Vec<bool>, objection: Verdict },
+    Frugal { in_slot: FixedBitSet, objection: Verdict },
 }
 
 impl Registers {
@@ -51,22 +52,20 @@ impl Registers {
     }
 
     fn frugal(method: &Method, objection: Verdict) -> Registers {
-        let shared = shared_registers(&method.unit.code, &method.flow);
-        let in_slot = (0..method.unit.code.regs.len()).map(|reg| shared.contains(reg)).collect();
-        Registers::Frugal { in_slot, objection }
+        Registers::Frugal { in_slot: shared_registers(&method.unit.code, &method.flow), objection }
     }
 
     pub fn is_in_slot(&self, reg: Reg) -> bool {
         match self {
             Registers::InValues(_) => false,
-            Registers::Frugal { in_slot, .. } => in_slot[reg.index()],
+            Registers::Frugal { in_slot, .. } => in_slot.contains(reg.index()),
         }
     }
 
     /// The registers whose values an edge must bring to the block.
     pub fn passed_to(&self, block: Block) -> &[Reg] {
         match self {
-            Registers::InValues(liveness) => liveness.at_start(block),
+            Registers::InValues(liveness) => &liveness.at_start[block],
             Registers::Frugal { .. } => &[],
         }
     }
@@ -74,8 +73,8 @@ impl Registers {
     /// The registers that need a value before the first block begins.
     pub fn needed_by(&self, first: Block) -> Vec<Reg> {
         match self {
-            Registers::InValues(liveness) => liveness.at_start(first).to_vec(),
-            Registers::Frugal { in_slot, .. } => (0..in_slot.len()).filter(|&reg| in_slot[reg]).map(Reg::new).collect(),
+            Registers::InValues(liveness) => liveness.at_start[first].clone(),
+            Registers::Frugal { in_slot, .. } => in_slot.ones().map(Reg::new).collect(),
         }
     }
 }

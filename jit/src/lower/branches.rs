@@ -8,16 +8,15 @@ use reprise_abi::{Helper, Site};
 use reprise_ir::{Edge, ExitReason, Inst, Value};
 
 impl<'a> Lowering<'a> {
-    fn edges(&self, end: Inst) -> &'a [Edge] {
+    pub(super) fn edges(&self, end: Inst) -> &'a [Edge] {
         self.graph.edges(self.graph.block_of(end))
     }
 
-    pub(super) fn edge_args(&mut self, edge: &Edge) -> Vec<BlockArg> {
+    fn edge_args(&mut self, edge: &Edge) -> Vec<BlockArg> {
         edge.args.iter().map(|&arg| self.value(arg).into()).collect()
     }
 
-    pub(super) fn jump(&mut self, end: Inst, edge: usize) {
-        let edge = &self.edges(end)[edge];
+    pub(super) fn jump(&mut self, edge: &Edge) {
         let args = self.edge_args(edge);
         let to = self.label(edge.to);
         self.builder.ins().jump(to, &args);

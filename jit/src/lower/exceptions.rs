@@ -48,9 +48,7 @@ impl Lowering<'_> {
 
         // The moves on the way to the handler still belong to the call, for a walk of the stack.
         self.begin(pad, true);
-        let handler_args = self.edge_args(handler);
-        let handler = self.label(handler.to);
-        self.builder.ins().jump(handler, &handler_args);
+        self.jump(handler);
 
         self.begin(onward, was_cold);
         result

@@ -17,6 +17,7 @@ mod vector;
 use crate::body::Exit;
 use crate::locations::code_of;
 use crate::observer::Observer;
+use crate::phase::Phase;
 use crate::request::Request;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Function, InstBuilder, MemFlagsData, SourceLoc, types};
@@ -55,7 +56,7 @@ pub fn lower(
     let Lowering { mut builder, exits, .. } = lowering;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
-    observer.after_lowering(function);
+    observer.clif_boundary(Phase::Ilgen, function);
     exits
 }
 
@@ -184,9 +185,9 @@ impl<'a> Lowering<'a> {
             Op::SlotGet { reg, ty } => results.push(self.read_slot(reg, ty)),
             Op::SlotSet { reg, ty } => self.write_slot(reg, ty, args[0]),
             Op::Probe(probe) => results.extend(self.probe(probe, &args)),
-            Op::Jump => self.jump(inst, 0),
+            Op::Jump => self.jump(&self.edges(inst)[0]),
             // The instruction before has taken care of the first edge.
-            Op::IfThrew => self.jump(inst, 1),
+            Op::IfThrew => self.jump(&self.edges(inst)[1]),
             Op::Branch { when } => self.branch(inst, when, args[0]),
             Op::Switch => self.switch(inst, args[0]),
             Op::Return => self.ret(&args),
