@@ -10,7 +10,7 @@ use crate::memory::Live;
 use crate::signal;
 use crate::walk::Symbols;
 use reprise_abi::{BodyOrigin, BodyRecord, Image, JitEvent, JitEventKind, MethodRecord, Span};
-use reprise_bytecode::{Bci, Method, MethodId, Origin, Program, SourceLine, Sources};
+use reprise_bytecode::{Method, MethodId, Origin, Program, Sources};
 use reprise_jit::tuning::Options;
 use reprise_jit::{Body, Request, Snapshot};
 use std::cell::UnsafeCell;
@@ -197,16 +197,6 @@ impl Catalog {
         self.sources.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// As [`Sources::at`].
-    pub fn source_lines(&self, method: MethodId, bci: Bci) -> Vec<SourceLine> {
-        self.shared_sources().at(method, bci)
-    }
-
-    /// As [`Sources::place`].
-    pub fn place(&self, method: MethodId, bci: Bci) -> Option<String> {
-        self.shared_sources().place(method, bci)
-    }
-
     /// Lets stack traces show the method's source lines.
     pub fn publish_lines(&self, method: MethodId) {
         let Some(code) = self.program.code(method) else { return };
@@ -273,15 +263,15 @@ impl Catalog {
         self.installed.iter()
     }
 
-    /// The number of the body whose code holds `pc`.
-    pub fn body_at(&self, pc: u64) -> Option<usize> {
+    /// The body whose code holds `pc`, with its number.
+    pub fn body_at(&self, pc: u64) -> Option<(usize, &Installed)> {
         let mut candidates = 0..self.installed.count();
         while !candidates.is_empty() {
             let middle = candidates.start.midpoint(candidates.end);
-            let code = self.body(middle)?.code;
-            if code.contains(pc) {
-                return Some(middle);
-            } else if code.start < pc {
+            let installed = self.body(middle)?;
+            if installed.code.contains(pc) {
+                return Some((middle, installed));
+            } else if installed.code.start < pc {
                 candidates.start = middle + 1;
             } else {
                 candidates.end = middle;

@@ -31,12 +31,8 @@ impl Error {
         Error::Trap { message: message.into(), stack: Vec::new() }
     }
 
-    /// `text` is the source that a location in the error refers to.
-    pub(crate) fn load(file: &str, text: &str, error: &reprise_bytecode::Error) -> Error {
-        Error::Load(Error::report(file, text, error))
-    }
-
     /// The place, the message and the marked line, for an error or a warning.
+    /// `text` is the source that a location in the error refers to.
     pub fn report(file: &str, text: &str, error: &reprise_bytecode::Error) -> String {
         const LONGEST_MESSAGE: usize = 400;
         let message = printable(&error.message[..error.message.floor_char_boundary(LONGEST_MESSAGE)]);
@@ -45,8 +41,7 @@ impl Error {
             Location::Binary(offset) => format!("{file}: {message} (at offset {offset:#x})"),
             Location::Text(span) => {
                 let span = text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end);
-                let Excerpt { line, column, picture } = Excerpt::new(text, span);
-                format!("{file}:{line}:{column}: {message}\n{picture}")
+                report_in_text(file, text, span, &message)
             }
         }
     }
@@ -56,24 +51,16 @@ fn indented(stack: &[String]) -> String {
     stack.iter().map(|frame| format!("\n    {frame}")).collect()
 }
 
-/// The line of a text in which a span begins, with the span marked.
-struct Excerpt {
-    line: usize,
-    column: usize,
-    picture: String,
-}
-
-impl Excerpt {
-    fn new(text: &str, span: Range<usize>) -> Excerpt {
-        const LINE_ENDS: [char; 2] = ['\n', '\r'];
-        let start = text[..span.start].rfind(LINE_ENDS).map_or(0, |end| end + 1);
-        let end = text[span.start..].find(LINE_ENDS).map_or(text.len(), |end| span.start + end);
-        let before = &text[..start];
-        let line = 1 + before.matches(LINE_ENDS).count() - before.matches("\r\n").count();
-        let column = 1 + text[start..span.start].chars().count();
-        let marked = AnnotationKind::Primary.span(span.start - start..span.end.min(end) - start);
-        let snippet = Snippet::source(&text[start..end]).line_start(line).annotation(marked);
-        let picture = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
-        Excerpt { line, column, picture }
-    }
+/// Shows the line of the text in which the span begins, with the span marked.
+fn report_in_text(file: &str, text: &str, span: Range<usize>, message: &str) -> String {
+    const LINE_ENDS: [char; 2] = ['\n', '\r'];
+    let start = text[..span.start].rfind(LINE_ENDS).map_or(0, |end| end + 1);
+    let end = text[span.start..].find(LINE_ENDS).map_or(text.len(), |end| span.start + end);
+    let before = &text[..start];
+    let line = 1 + before.matches(LINE_ENDS).count() - before.matches("\r\n").count();
+    let column = 1 + text[start..span.start].chars().count();
+    let marked = AnnotationKind::Primary.span(span.start - start..span.end.min(end) - start);
+    let snippet = Snippet::source(&text[start..end]).line_start(line).annotation(marked);
+    let picture = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+    format!("{file}:{line}:{column}: {message}\n{picture}")
 }

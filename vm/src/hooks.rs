@@ -3,7 +3,7 @@
 use crate::locks::lock;
 use crate::space::Space;
 use reprise_bytecode::Value;
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 /// Observes the program's methods, on the thread that runs them. The events are the same in every tier.
 ///
@@ -38,12 +38,8 @@ impl HookSlot {
         self.set(None);
     }
 
-    fn contents(&self) -> MutexGuard<'_, Contents> {
-        lock(&self.0)
-    }
-
     fn set(&self, hooks: Option<Arc<dyn Hooks>>) {
-        let mut contents = self.contents();
+        let mut contents = lock(&self.0);
         for space in contents.watchers.iter().filter_map(Weak::upgrade) {
             space.set_hooks(hooks.is_some());
         }
@@ -54,17 +50,17 @@ impl HookSlot {
     }
 
     pub(crate) fn watch(&self, space: &Arc<Space>) {
-        let mut contents = self.contents();
+        let mut contents = lock(&self.0);
         space.set_hooks(contents.hooks.is_some());
         contents.watchers.retain(|space| space.strong_count() > 0);
         contents.watchers.push(Arc::downgrade(space));
     }
 
     pub(crate) fn changes(&self) -> u64 {
-        self.contents().changes
+        lock(&self.0).changes
     }
 
     pub(crate) fn current(&self) -> Option<Arc<dyn Hooks>> {
-        self.contents().hooks.clone()
+        lock(&self.0).hooks.clone()
     }
 }

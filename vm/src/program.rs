@@ -23,15 +23,16 @@ impl Program {
     }
 
     pub fn parse(bytes: Vec<u8>, format: Format, name: String) -> Result<Program, Error> {
+        let invalid = |text: &str, error: &reprise_bytecode::Error| Error::Load(Error::report(&name, text, error));
         let verified = match format {
-            Format::Wasm => wasm::import(bytes).map_err(|error| Error::load(&name, "", &error))?,
+            Format::Wasm => wasm::import(bytes).map_err(|error| invalid("", &error))?,
             Format::Wat => {
                 let source = reprise_bytecode::decode(&bytes);
-                wasm::import_text(&source).map_err(|error| Error::load(&name, &source, &error))?
+                wasm::import_text(&source).map_err(|error| invalid(&source, &error))?
             }
             Format::Bytecode => {
                 let source = reprise_bytecode::decode(&bytes);
-                text::parse(&source).map_err(|error| Error::load(&name, &source, &error))?
+                text::parse(&source).map_err(|error| invalid(&source, &error))?
             }
         };
         Ok(Program { verified: Arc::new(verified), name })

@@ -14,7 +14,7 @@ mod stages;
 mod step;
 mod table;
 
-pub use search::{Search, Suspect};
+pub use search::{Search, Suspect, search};
 pub use source::line_to_blame;
 pub use stages::{ATTEMPT_TIME, Stages};
 pub use step::{Blame, Step};
@@ -29,8 +29,6 @@ use anyhow::{Result, bail};
 use reprise_harness::child::{Runner, Setting};
 use stages::{Stage, first_wrong_stage};
 use std::time::Duration;
-
-pub use search::search;
 
 /// A test case is looked for with this much time and fuel. Without one, runs alone must tell the step.
 const LIFTING_TIME: Duration = Duration::from_secs(30);

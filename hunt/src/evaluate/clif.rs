@@ -2,8 +2,8 @@
 //! on a make-believe address space that is laid out as `reprise_abi` says:
 //!
 //! ```text
-//!   0             FRAME    PROFILE   TABLES      cells, globals, context   FIXED_CONTEXT
-//!   | stack slots | an OSR frame | counters | entries |  ...               | the program's memory
+//!   0             FRAME          TABLES    cells, globals, context   FIXED_CONTEXT
+//!   | stack slots | an OSR frame | entries |  ...                    | the program's memory
 //! ```
 //!
 //! All below the program's memory belongs to one activation. It is synchronised with the machine around each call.
@@ -25,7 +25,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem::offset_of;
 
 const FRAME: u64 = 1 << 24;
-const PROFILE: u64 = 2 << 24;
 const TABLES: u64 = 3 << 24;
 const TABLE_ROOM: u64 = 1 << 22;
 
@@ -80,12 +79,8 @@ fn value_of(bits: Bits, ty: clif::Type) -> DataValue {
 }
 
 impl Body for ClifBody<'_> {
-    fn method(&self) -> MethodId {
-        self.method
-    }
-
-    fn osr(&self) -> Option<Bci> {
-        self.osr
+    fn is_for(&self, method: MethodId, osr: Option<Bci>) -> bool {
+        self.method == method && self.osr == osr
     }
 
     fn run(&self, machine: &mut Machine, values: Vec<Bits>) -> Result<Leaving, Stop> {
@@ -123,7 +118,6 @@ impl Run<'_, '_, '_> {
             let field = |offset: usize| in_context(offset::cell(slot)) + offset as u64;
             let signature = slot.method().map_or(u32::MAX, |method| declared.method(method).signature.0);
             self.put(field(offset_of!(Cell, entry)), 8, slot.0);
-            self.put(field(offset_of!(Cell, profile)), 8, PROFILE);
             self.put(field(offset_of!(Cell, signature)), 4, signature);
         }
     }

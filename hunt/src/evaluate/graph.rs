@@ -36,12 +36,8 @@ pub(super) enum End {
 }
 
 impl Body for GraphBody<'_> {
-    fn method(&self) -> MethodId {
-        self.graph.root().id()
-    }
-
-    fn osr(&self) -> Option<Bci> {
-        self.graph.osr
+    fn is_for(&self, method: MethodId, osr: Option<Bci>) -> bool {
+        self.graph.root().id() == method && self.graph.osr == osr
     }
 
     fn run(&self, machine: &mut Machine, values: Vec<Bits>) -> Result<Leaving, Stop> {

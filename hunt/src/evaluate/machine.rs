@@ -94,9 +94,7 @@ pub trait Watcher {
 
 /// A compiled form of a method, which runs in the place of its bytecode.
 pub trait Body {
-    fn method(&self) -> MethodId;
-
-    fn osr(&self) -> Option<Bci>;
+    fn is_for(&self, method: MethodId, osr: Option<Bci>) -> bool;
 
     /// An OSR body gets all the registers of the frame, and any other the arguments.
     fn run(&self, machine: &mut Machine, values: Vec<Bits>) -> Result<Leaving, Stop>;
@@ -166,7 +164,7 @@ impl<'a> Machine<'a> {
     }
 
     fn body(&self, method: MethodId, osr: Option<Bci>) -> Option<&'a dyn Body> {
-        self.bodies.iter().copied().find(|body| body.method() == method && body.osr() == osr)
+        self.bodies.iter().copied().find(|body| body.is_for(method, osr))
     }
 
     pub fn call(&mut self, method: MethodId, args: Vec<Bits>) -> Returned {

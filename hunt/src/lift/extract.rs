@@ -101,11 +101,8 @@ fn live_at(code: &Verified, bci: Bci) -> Vec<Reg> {
 
 /// The lines of memory that a wrong body may have changed: those that the right one does, and their neighbours.
 pub fn changeable_lines(start: &Checkpoint, coverage: &Coverage) -> Vec<usize> {
-    with_neighbours(&coverage.touched.written, start.state.memory.len().max(written_end(coverage)))
-}
-
-fn written_end(coverage: &Coverage) -> usize {
-    coverage.touched.written.maximum().map_or(0, |line| (line + 1) * LINE)
+    let written_end = coverage.touched.written.maximum().map_or(0, |line| (line + 1) * LINE);
+    with_neighbours(&coverage.touched.written, start.state.memory.len().max(written_end))
 }
 
 fn with_neighbours(lines: &FixedBitSet, memory_bytes: usize) -> Vec<usize> {

@@ -38,17 +38,9 @@ impl Archive {
     }
 
     fn unit_record<'a>(&self, unit: &'a Unit) -> UnitRecord<'a, &'a [Count]> {
-        UnitRecord {
-            method: unit.method,
-            code: self.code_address(unit),
-            profile: &unit.profile,
-            marks: Cow::Borrowed(&unit.marks),
-        }
-    }
-
-    fn code_address(&self, unit: &Unit) -> u64 {
         let mut pieces = self.code.lock().unwrap_or_else(PoisonError::into_inner);
-        pieces.entry(unit.method).or_insert_with(|| Piece::of(&self.code_record(unit))).address()
+        let code = pieces.entry(unit.method).or_insert_with(|| Piece::of(&self.code_record(unit))).address();
+        UnitRecord { method: unit.method, code, profile: &unit.profile, marks: Cow::Borrowed(&unit.marks) }
     }
 
     fn code_record<'a>(&'a self, unit: &'a Unit) -> CodeRecord<'a> {

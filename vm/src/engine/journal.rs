@@ -70,14 +70,15 @@ impl Shared {
             (GuardReason::UnseenTarget, Some(callee)) => format!(": {}", self.name(MethodId(callee))),
             (GuardReason::UnseenBlock | GuardReason::UnseenValue, _) | (_, None) => String::new(),
         };
-        let place = in_parentheses(self.catalog.place(method, bci));
+        let place = in_parentheses(self.catalog.shared_sources().place(method, bci));
         format!("deopt: body {body} meets an {reason} in {} at {bci}{place}{met}", self.name(method))
     }
 
     /// ` (fib.bc:8)`: the method's own line, and not that of a function that the source's compiler has inlined there.
     pub(super) fn place_suffix(&self, method: MethodId, bci: Bci) -> String {
-        let own_line = self.catalog.source_lines(method, bci).pop();
-        in_parentheses(own_line.map(|line| line.place()).or_else(|| self.catalog.place(method, bci)))
+        let sources = self.catalog.shared_sources();
+        let own_line = sources.at(method, bci).pop();
+        in_parentheses(own_line.map(|line| line.place()).or_else(|| sources.place(method, bci)))
     }
 }
 

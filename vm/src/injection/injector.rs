@@ -55,11 +55,6 @@ impl Injector {
         }
     }
 
-    /// Compiled code has come to a crash that it cannot carry out by itself.
-    pub fn called_from_code(&self, kind: u64) {
-        strike(Kind::from_repr(kind as u8).unwrap_or_default())
-    }
-
     /// The marks that the method has in every request.
     pub fn marks(&self, method: MethodId) -> Marks {
         let faults = self.in_code().filter(|injection| self.aims_at(injection, method));
@@ -208,7 +203,7 @@ fn innermost_method() -> Option<MethodId> {
 }
 
 /// A program may rightly run for ever, so no watchdog looks after its thread unless a hang is injected.
-fn strike(kind: Kind) -> ! {
+pub fn strike(kind: Kind) -> ! {
     if kind == Kind::Hang {
         let watchdog = Watchdog::aborting();
         watchdog.arm(HANG_TIME);

@@ -7,6 +7,6 @@ mod injector;
 mod spec;
 
 pub use injector::HANG_TIME;
-pub(crate) use injector::Injector;
+pub(crate) use injector::{Injector, strike};
 pub(crate) use spec::Locks;
 pub use spec::{Injection, Lock};

@@ -60,10 +60,15 @@ enum Departure<'a> {
 
 impl Departure<'_> {
     /// Writes the interpreter's frames, and publishes them. Returns the innermost.
-    unsafe fn write(self, instance: &Instance, writer: FrameWriter) -> *const Record {
+    unsafe fn write(self, instance: &Instance, mut writer: FrameWriter) -> *const Record {
         match self {
             Departure::Guard(exit) => write_frames(instance, exit, writer),
-            Departure::Baseline { method, bci, slots } => write_baseline_frame(instance, method, bci, slots, writer),
+            Departure::Baseline { method, bci, slots } => {
+                let count = word_types(&instance.bytecode(method).regs).count();
+                let words = (0..count).map(|index| (index, slots.add(index).read()));
+                writer.push(instance.prepared(method), Position::Before(bci), words);
+                writer.publish()
+            }
         }
     }
 }
@@ -80,8 +85,7 @@ pub unsafe extern "C" fn deoptimise(ctx: Ctx, exit: u64, slots: u64, _: u64, _: 
 unsafe fn hand_over(ctx: Ctx, exit: u32, slots: *const u64) {
     let instance = Instance::of(ctx);
     let catalog = &instance.engine.catalog;
-    let number = catalog.body_at(return_address(ctx)).expect("only a body has guards");
-    let installed = catalog.body(number).expect("it was just found");
+    let (number, installed) = catalog.body_at(return_address(ctx)).expect("only a body has guards");
     let entrance = Entrance::from_osr(installed.request.osr);
     let departure = if installed.request.is_baseline() {
         Departure::Baseline { method: installed.request.root().method, bci: Bci(exit), slots }
@@ -128,19 +132,6 @@ fn learn_from(instance: &Instance, exit: &Exit, entrance: Entrance, number: usiz
     engine.guard_failed(engine.method(outermost.method), instance.prepared(outermost.method), entrance, number);
 }
 
-unsafe fn write_baseline_frame(
-    instance: &Instance,
-    method: MethodId,
-    bci: Bci,
-    slots: *const u64,
-    mut writer: FrameWriter,
-) -> *const Record {
-    let count = word_types(&instance.engine.method(method).code.regs).count();
-    let words = (0..count).map(|index| (index, slots.add(index).read()));
-    writer.push(instance.prepared(method), Position::Before(bci), words);
-    writer.publish()
-}
-
 /// Writes the exit's frames, outermost first, and publishes them. Returns the innermost.
 unsafe fn write_frames(instance: &Instance, exit: &Exit, mut writer: FrameWriter) -> *const Record {
     let mut words = (0..).map(|index| instance.transfer.word(index));
@@ -148,7 +139,7 @@ unsafe fn write_frames(instance: &Instance, exit: &Exit, mut writer: FrameWriter
         instance.engine.reach(Place::Deopt, frame.method);
         let is_innermost = depth + 1 == exit.frames.len();
         let position = if is_innermost { Position::Before(frame.bci) } else { Position::InCall(frame.bci) };
-        let code = instance.engine.program.code(frame.method).expect("a frame's method has code");
+        let code = instance.bytecode(frame.method);
         let live = frame.live.iter().flat_map(|&reg| code.words_of(reg)).zip(&mut words);
         writer.push(instance.prepared(frame.method), position, live);
     }

@@ -28,7 +28,7 @@ pub struct Events {
 
 /// How a method has ended.
 #[derive(Clone, Copy, PartialEq)]
-enum Ending {
+pub enum Ending {
     /// Its results are in the transfer slots.
     Returned,
     /// The callee of a tail call has taken its place.
@@ -77,17 +77,7 @@ impl Events {
         }
     }
 
-    /// The results are in the transfer slots.
-    pub fn returned(&self, method: MethodId) {
-        self.ended(method, Ending::Returned);
-    }
-
-    /// It is about to make a tail call.
-    pub fn replaced(&self, method: MethodId) {
-        self.ended(method, Ending::Replaced);
-    }
-
-    fn ended(&self, method: MethodId, ending: Ending) {
+    pub fn ended(&self, method: MethodId, ending: Ending) {
         if self.is_traced(method) {
             self.trace_exit(method, ending);
         }

@@ -3,7 +3,7 @@
 use super::instance::Instance;
 use crate::engine::FailedGuard;
 use reprise_abi::GuardReason;
-use reprise_bytecode::{Callee, Inst, MethodId, Operand, Verified};
+use reprise_bytecode::{Callee, Inst, MethodId, Operand};
 use reprise_jit::{Exit, ExitReason};
 
 /// The body with this number has taken `exit`, by a call that returns to `return_address`.
@@ -23,14 +23,10 @@ pub fn report(instance: &Instance, number: usize, exit: &Exit, return_address: u
     instance.engine.note_failed_guard(&guard);
 }
 
-fn code_of(instance: &Instance, method: MethodId) -> &Verified {
-    instance.engine.program.code(method).expect("a frame's method has code")
-}
-
 /// The interpreter is about to run the switch or the call again, so the frame state has its operand.
 fn what_it_met(instance: &Instance, exit: &Exit) -> Option<u32> {
     let innermost = exit.frames.last()?;
-    match &code_of(instance, innermost.method).insts[innermost.bci.index()] {
+    match &instance.bytecode(innermost.method).insts[innermost.bci.index()] {
         Inst::BrTable { index, .. } => value_of(instance, exit, *index),
         Inst::Call(call) => {
             let Callee::Indirect { table, index, .. } = call.callee else { return None };
@@ -51,7 +47,7 @@ fn value_of(instance: &Instance, exit: &Exit, operand: Operand) -> Option<u32> {
     };
     let mut slot = 0;
     for (depth, frame) in exit.frames.iter().enumerate() {
-        let code = code_of(instance, frame.method);
+        let code = instance.bytecode(frame.method);
         for &reg in &frame.live {
             if reg == wanted && depth + 1 == exit.frames.len() {
                 return Some(instance.transfer.word(slot) as u32);

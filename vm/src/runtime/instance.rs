@@ -9,7 +9,7 @@ use crate::engine::Engine;
 use crate::error::Error;
 use crate::hosts::Linked;
 use reprise_abi::{Ctx, REGISTER_ARGS};
-use reprise_bytecode::MethodId;
+use reprise_bytecode::{MethodId, Verified};
 use reprise_interp::{Instrumentation, Prepared};
 use reprise_jit::fault::Place;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -56,6 +56,10 @@ impl Instance {
     pub unsafe fn of<'a>(ctx: Ctx) -> &'a Instance {
         // SAFETY: `natives::install` has stored the pointer.
         unsafe { &*(*ctx.context()).runtime.cast() }
+    }
+
+    pub fn bytecode(&self, method: MethodId) -> &Verified {
+        self.engine.program.code(method).expect("a frame's method has code")
     }
 
     pub fn was_interpreted(&self, method: MethodId) -> bool {

@@ -5,13 +5,15 @@
 //! their frames without unwinding, so each lets go of all that it owns before it raises one or runs guest code.
 #![expect(unsafe_op_in_unsafe_fn)]
 
+use super::events::Ending;
 use super::instance::Instance;
 use super::{deopt, exceptions, osr};
 use crate::error::Error;
+use crate::injection::strike;
 use crate::space::Space;
 use reprise_abi::{Ctx, Helper, Native, Slot, Trap, offset};
 use reprise_bytecode::{BinaryOp, Builtin, MethodId, UnaryOp, V128, Value, VectorOp};
-use reprise_jit::fault::Place;
+use reprise_jit::fault::{Kind, Place};
 
 /// The natives that follow the helpers'.
 const INTERPRET: u32 = Slot::NULL.0;
@@ -171,12 +173,12 @@ unsafe extern "C" fn method_enter(ctx: Ctx, method: u64, _: u64, _: u64, _: u64,
 }
 
 unsafe extern "C" fn method_exit(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
-    Instance::of(ctx).events.returned(MethodId(method as u32));
+    Instance::of(ctx).events.ended(MethodId(method as u32), Ending::Returned);
     0
 }
 
 unsafe extern "C" fn method_replaced(ctx: Ctx, method: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
-    Instance::of(ctx).events.replaced(MethodId(method as u32));
+    Instance::of(ctx).events.ended(MethodId(method as u32), Ending::Replaced);
     0
 }
 
@@ -185,7 +187,7 @@ unsafe extern "C" fn watched_entry(ctx: Ctx, method: u64, _: u64, _: u64, _: u64
     0
 }
 
-unsafe extern "C" fn injected_crash(ctx: Ctx, argument: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
-    Instance::of(ctx).engine.injector.called_from_code(argument);
-    0
+/// Compiled code has come to a crash that it cannot carry out by itself.
+unsafe extern "C" fn injected_crash(_: Ctx, kind: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
+    strike(Kind::from_repr(kind as u8).unwrap_or_default())
 }

@@ -22,11 +22,6 @@ impl Transfer {
         unsafe { (*self.space.ctx().context()).transfer[index] }
     }
 
-    fn set_word(&self, index: usize, word: u64) {
-        // SAFETY: as for `word`.
-        unsafe { (*self.space.ctx().context()).transfer[index] = word };
-    }
-
     /// Values of these types, whose first words are `in_registers`.
     pub fn read(&self, in_registers: &[u64], types: &[Type]) -> Vec<Value> {
         let mut values = Vec::with_capacity(types.len());
@@ -40,7 +35,8 @@ impl Transfer {
     /// Puts every word in its slot, and returns the first ones for the registers.
     pub fn write(&self, values: &[Value]) -> [u64; REGISTER_ARGS] {
         for (index, value) in values.iter().enumerate() {
-            self.set_word(index, value.bits());
+            // SAFETY: as for `word`.
+            unsafe { (*self.space.ctx().context()).transfer[index] = value.bits() };
         }
         std::array::from_fn(|index| self.word(index))
     }

@@ -27,7 +27,7 @@
 use super::instance::Instance;
 use reprise_abi::arch::{self, Suspended};
 use reprise_abi::{InterpretedFrame, Record, RecordKind};
-use reprise_bytecode::{Bci, MethodId, TagId, Verified};
+use reprise_bytecode::{Bci, MethodId, TagId};
 use reprise_stack::{Catalog, Installed};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -113,8 +113,7 @@ impl<'a> GuestFrames<'a> {
         if arch::enter_code().contains(registers.at.pc) {
             return None;
         }
-        let number = self.catalog.body_at(registers.at.pc - 1).expect("a compiled frame has a body");
-        let installed = self.catalog.body(number).expect("it was just found");
+        let (_, installed) = self.catalog.body_at(registers.at.pc - 1).expect("a compiled frame has a body");
         self.native = Some(registers.caller(installed.body.saved_registers));
         let frame = CompiledFrame { installed, registers, entry: self.record, value_top: self.value_top };
         Some(GuestFrame::Compiled(frame))
@@ -225,9 +224,5 @@ impl Instance {
             GuestFrame::Interpreted { frame, .. } => vec![(MethodId((*frame).record.callee), (*frame).bci)],
             GuestFrame::Compiled(frame) => frame.installed.body.methods_at(frame.return_offset() - 1),
         }
-    }
-
-    fn bytecode(&self, method: MethodId) -> &Verified {
-        self.engine.program.code(method).expect("a frame's method has code")
     }
 }
