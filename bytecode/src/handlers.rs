@@ -22,7 +22,7 @@ impl Code {
         let mut next = self.insts[bci.index()].handler();
         while let Some(handler) = next {
             let Inst::Catch(catch) = &self.insts[handler.index()] else { unreachable!("a handler is a `catch`") };
-            if catch.takes(tag) {
+            if catch.tag.is_none_or(|taken| taken == tag) {
                 return Some(catch);
             }
             next = catch.handler;

@@ -353,10 +353,6 @@ pub struct Catch {
 }
 
 impl Catch {
-    pub fn takes(&self, thrown: TagId) -> bool {
-        self.tag.is_none_or(|tag| tag == thrown)
-    }
-
     /// With a tag, it throws on the exceptions that have another.
     pub fn effects(tag: Option<TagId>) -> Effects {
         Effects { may_throw: tag.is_some(), ..Effects::THROW }

@@ -26,13 +26,12 @@ pub fn optimise(graph: &mut Graph, cx: &mut Context, back_end: Option<Verdict>) 
     let root = Rc::new(Method::new(input.units[0].clone()));
     let registers = Registers::choose(&root, input.osr.unwrap_or(Bci::ENTRY), cx.options);
 
-    let mut optimise_further = false;
     cx.pass = "egraph";
-    if let Registers::Frugal { objection, .. } = &registers {
-        optimise_further = cx.decide("egraph", Site::FIRST, objection.clone());
-    } else if let Some(verdict) = back_end {
-        optimise_further = cx.decide("egraph", Site::FIRST, verdict);
-    }
+    let verdict = match &registers {
+        Registers::Frugal { objection, .. } => Some(objection.clone()),
+        Registers::InValues(_) => back_end,
+    };
+    let optimise_further = verdict.is_some_and(|verdict| cx.decide("egraph", Site::FIRST, verdict));
 
     cx.pass = BUILD;
     let copy = build::body(graph, input, root, &registers);

@@ -2,7 +2,7 @@
 
 use crate::dominators::Dominators;
 use crate::entities::{Block, Inst, State, Table, Value};
-use crate::graph::{Graph, Origin};
+use crate::graph::Graph;
 use crate::op::Op;
 use crate::print;
 use reprise_abi::TRANSFER_SLOTS;
@@ -125,9 +125,8 @@ impl Verifier<'_> {
             if graph.type_of(value) != expected {
                 return Err(format!("expected {expected}, but {name} is {}", graph.type_of(value)));
             }
-            let is_constant = matches!(graph.origin(value), Origin::Constant(_));
             let is_defined = self.defined_in[value].is_some_and(|home| self.dominators.dominates(home, block));
-            if !is_constant && !is_defined {
+            if graph.as_constant(value).is_none() && !is_defined {
                 return Err(format!("{name} is not defined on every way to here"));
             }
         }

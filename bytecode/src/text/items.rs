@@ -126,7 +126,7 @@ impl<'a> Parser<'a> {
                 let mut global = Global { name, initial: Value::from_bits(ty, 0), initial_vector: V128::default() };
                 if line.eat("=") {
                     if ty == Type::V128 && vector::begins(line) {
-                        global.initial_vector = self.vector(&mut line)?;
+                        global.initial_vector = vector::read(&mut line, |lane| Ok(self.literal(lane)?.into_owned()))?;
                     } else {
                         global.initial = self.value(line.next(), ty)?;
                     }
@@ -346,10 +346,6 @@ impl<'a> Parser<'a> {
 
     pub fn value(&self, token: Token, ty: Type) -> Result<Value, Error> {
         literal::parse_value(&self.literal(token)?, ty).map_err(|message| token.error(message))
-    }
-
-    pub fn vector(&self, line: &mut Line) -> Result<V128, Error> {
-        vector::read(line, |token| Ok(self.literal(token)?.into_owned()))
     }
 
     /// A size, an address or an offset.

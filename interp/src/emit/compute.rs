@@ -26,10 +26,6 @@ impl Emitter<'_> {
         specialise!(a: O::In, b: O::In => self.code.push(Binary { op, a, b, dst }));
     }
 
-    pub(super) fn unary(&mut self, op: UnaryOp, dst: Reg, a: Operand) {
-        self.unary_row(op, dst, self.source(a));
-    }
-
     pub(super) fn unary_uop<O: meaning::Unary>(&mut self, op: O, dst: Reg, a: Source) {
         let dst = self.destination(self.slot(dst));
         specialise!(a: O::In => self.code.push(Unary { op, a, dst }));
@@ -142,7 +138,7 @@ macro_rules! rows {
         $($other_rows:tt)*
     ) => {
         impl Emitter<'_> {
-            fn unary_row(&mut self, op: UnaryOp, dst: Reg, a: Source) {
+            pub(super) fn unary_row(&mut self, op: UnaryOp, dst: Reg, a: Source) {
                 match op {
                     $(UnaryOp::$unary => self.unary_uop(meaning::$unary, dst, a),)*
                 }

@@ -107,7 +107,7 @@ impl Emitter<'_> {
         match *inst {
             Inst::Move { dst, src } => self.copy(self.slot(dst), src),
             Inst::Ref { dst, method } => self.copy(self.slot(dst), constant(method.reference())),
-            Inst::Unary { op, dst, a } => self.unary(op, dst, a),
+            Inst::Unary { op, dst, a } => self.unary_row(op, dst, self.source(a)),
             Inst::Binary { op, dst, a, b } => self.binary(op, dst, a, b),
             Inst::Vector { op, dst, ref args } => self.vector(op, dst, args),
             Inst::Select { dst, ref operands } => self.select(dst, **operands),
