@@ -19,16 +19,14 @@ pub struct Slice<'a> {
 impl<'a> Slice<'a> {
     /// `also` are methods to declare even if no instruction names them.
     pub fn new(declared: &'a Declarations, code: Vec<(MethodId, &'a Code)>, also: &[MethodId]) -> Slice<'a> {
-        let mut items = BTreeSet::new();
-        let mut methods = also.to_vec();
+        let mut items = BTreeSet::from_iter(also.iter().map(|method| (Space::Method, method.0)));
         for &(method, code) in &code {
-            methods.push(method);
-            methods.extend(code.profile.iter().filter_map(|count| count.of.method()));
+            items.insert((Space::Method, method.0));
+            items.extend(code.profile.iter().filter_map(|count| Some((Space::Method, count.of.method()?.0))));
             for inst in &code.insts {
                 inst.for_each_item(|space, number| _ = items.insert((space, number)));
             }
         }
-        items.extend(methods.iter().map(|method| (Space::Method, method.0)));
         let mut slice = Slice { declared, code, items };
         for method in slice.numbers(Space::Method) {
             slice.items.insert((Space::Signature, declared.method(MethodId(method)).signature.0));
