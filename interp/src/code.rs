@@ -4,7 +4,6 @@
 use crate::machine::{Dispatch, Handler, Uop, handler};
 use crate::pairs::CommonUop;
 use crate::uops::Target;
-use std::any::TypeId;
 use std::cell::Cell;
 
 /// A place in the code, in bytes from its start.
@@ -41,7 +40,7 @@ impl Code {
     #[inline(always)]
     pub fn push<S: Uop>(&mut self, uop: S) -> Offset {
         const { assert!(align_of::<S>() <= WORD_BYTES && size_of::<S>().is_multiple_of(WORD_BYTES)) };
-        let at = self.begin_uop(handler::<S, Dispatch>, TypeId::of::<S>(), size_of::<S>());
+        let at = self.begin_uop(handler::<S, Dispatch>, CommonUop::of::<S>(), size_of::<S>());
         // SAFETY: `begin_uop` has made room for it.
         unsafe { self.write(at, uop) };
         at
@@ -71,12 +70,11 @@ impl Code {
 
     /// Appends a handler and room for its operands. If the uop before makes a pair with this one, its handler is
     /// replaced by the one that runs both.
-    fn begin_uop(&mut self, handler: Handler, uop: TypeId, operand_bytes: usize) -> Offset {
+    fn begin_uop(&mut self, handler: Handler, common: Option<CommonUop>, operand_bytes: usize) -> Offset {
         let start = self.grow(size_of::<Handler>() + operand_bytes);
         // SAFETY: the room was just made.
         unsafe { self.write(start, handler) };
 
-        let common = CommonUop::find(uop);
         if let Some((first, first_start)) = self.last
             && let Some(second) = common
             && let Some(pair) = first.paired_with(second)

@@ -9,21 +9,13 @@ use reprise_bytecode::meaning::{
     F64Add, F64Mul, F64Sub, I32Add, I32And, I32Eq, I32GtU, I32LtS, I32LtU, I32Mul, I32Ne, I32Or, I32Shl, I32ShrU,
     I32Sub, I32Xor,
 };
-use rustc_hash::FxHashMap;
 use std::any::TypeId;
-use std::sync::LazyLock;
 
 /// The place of a uop in the list below.
 #[derive(Clone, Copy)]
 pub struct CommonUop(usize);
 
 impl CommonUop {
-    pub fn find(uop: TypeId) -> Option<CommonUop> {
-        static PLACES: LazyLock<FxHashMap<TypeId, CommonUop>> =
-            LazyLock::new(|| COMMON.iter().enumerate().map(|(place, &uop)| (uop, CommonUop(place))).collect());
-        PLACES.get(&uop).copied()
-    }
-
     /// The handler that runs this uop and then `second`.
     pub fn paired_with(self, second: CommonUop) -> Option<Handler> {
         let row = PAIRS.get(self.0)?;
@@ -33,8 +25,25 @@ impl CommonUop {
 
 /// Uops under `last` do not fall through, so they can only end a pair.
 macro_rules! common_uops {
+    (@find $wanted:ident in $($uop:ty,)*) => {{
+        let mut places = (0..).map(CommonUop);
+        $(
+            let place = places.next();
+            if TypeId::of::<$wanted>() == TypeId::of::<$uop>() {
+                return place;
+            }
+        )*
+        None
+    }};
     (anywhere: [$($uop:ty,)*] last: [$($last:ty,)*]) => {
         const COMMON: &[TypeId] = &[$(TypeId::of::<$uop>(),)* $(TypeId::of::<$last>(),)*];
+
+        impl CommonUop {
+            /// The Rust compiler works this out for each type, so it costs nothing when the VM runs.
+            pub fn of<U: Uop>() -> Option<CommonUop> {
+                common_uops!(@find U in $($uop,)* $($last,)*)
+            }
+        }
 
         /// A row for each first uop, and a column for each second one.
         static PAIRS: &[[Handler; COMMON.len()]] = &[$(row::<$uop>()),*];

@@ -179,11 +179,17 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn copy(&mut self, to: impl Into<Place>, operand: Operand) {
-        self.asm.copy(self.size(operand), to.into(), self.input(operand));
+        let to = to.into();
+        if self.input(operand) != to.into() {
+            self.asm.copy(self.size(operand), to, self.input(operand));
+        }
     }
 
     pub fn assign(&mut self, dst: Reg, from: impl Into<Input>) {
-        self.asm.copy(self.size(Operand::Reg(dst)), self.frame.home(dst), from.into());
+        let from = from.into();
+        if from != self.frame.home(dst).into() {
+            self.asm.copy(self.size(Operand::Reg(dst)), self.frame.home(dst), from);
+        }
     }
 
     /// Where a template works out the value for `dst`: in its home if that is a machine register.

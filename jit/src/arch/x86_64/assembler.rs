@@ -71,7 +71,6 @@ impl Assembler for X86Assembler {
 
     fn copy(&mut self, size: Size, to: Place, from: Input) {
         match to {
-            _ if from == to.into() => {}
             Place::Register(to) => self.fetch(size, gpr(to), from),
             Place::Memory(to) if size == Bits128 => {
                 self.fetch_float(size, XMM0, from);
