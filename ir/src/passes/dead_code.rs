@@ -3,12 +3,12 @@
 //! It finds what is needed, and removes the rest. Counting uses instead would keep a loop counter that only feeds
 //! itself.
 
-use reprise_abi::Site;
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
 use crate::entities::{Inst, Table, Value};
 use crate::graph::{Graph, Origin};
 use crate::op::Op;
+use reprise_abi::Site;
 
 pub const PASS: Pass = Pass {
     name: "dead-code",

@@ -1,13 +1,13 @@
 //! For `--stress`: deoptimises now and then though nothing is wrong, at the head of each loop and of each inlined
 //! method. A frame state with a wrong value then shows at once, and not only when a real guard fails.
 
-use reprise_bytecode::Bci;
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
 use crate::graph::Graph;
 use crate::guard::leave_if;
 use crate::op::{ExitReason, Op, Probe};
 use reprise_abi::TRANSFER_SLOTS;
+use reprise_bytecode::Bci;
 
 pub const PASS: Pass = Pass {
     name: "stress-guards",
