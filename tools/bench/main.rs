@@ -62,7 +62,7 @@ enum Suite {
     Long,
     /// CPython and esbuild, beside V8 and wasmi
     Apps,
-    /// Long runs of the builds with vector instructions, beside wasmtime
+    /// Short and long runs of the builds with vector instructions, beside wasmtime
     Simd,
     /// The interpreter alone, beside wasmi
     Interp,

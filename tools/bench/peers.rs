@@ -27,8 +27,11 @@ pub fn apps(bench: &Bench) -> anyhow::Result<()> {
 }
 
 pub fn simd(bench: &Bench) -> anyhow::Result<()> {
-    let jobs: Vec<Job> = bench.simd_workloads(Size::Long)?.into_iter().map(Job::from).collect();
-    table(bench, &jobs, &[Engine::Wasmtime])
+    for size in [Size::Short, Size::Long] {
+        let jobs: Vec<Job> = bench.simd_workloads(size)?.into_iter().map(Job::from).collect();
+        table(bench, &jobs, &[Engine::Wasmtime])?;
+    }
+    Ok(())
 }
 
 /// A row for each job, with each engine's time, the VM's ratios, and the memory of the first peer and the VM.
