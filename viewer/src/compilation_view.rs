@@ -141,7 +141,7 @@ fn add_stopped(stopped: &Node, listings: &mut Vec<Listing>) {
     // Cranelift prints the allocator's result only once it has emitted the code. Until then there is only the raw one.
     let has_only_raw_allocation = stopped.get("phase") == Some(Phase::Emit.name())
         && listings.iter().all(|listing| listing.name != Stage::Regalloc.name());
-    if let Some(node) = stopped.child("machine").filter(|_| has_only_raw_allocation) {
+    if has_only_raw_allocation && let Some(node) = stopped.child("machine") {
         let mut listing = Listing::new(Stage::Regalloc.name(), Language::Text, &node.text);
         listing.meaning = Some("Assigned real registers. This is its raw result, as the crashed thread held it.");
         listings.push(listing);

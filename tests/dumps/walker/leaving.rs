@@ -104,6 +104,7 @@ fn from_compiled_code_to_the_interpreter() {
 #[test]
 fn between_bodies_and_within_one() {
     assert_eq!(step_through("--tier warm"), Passed { exit_by_jump: false, land: true });
+    assert_eq!(step_through("--tier profiling"), Passed { exit_by_jump: false, land: true });
     assert_eq!(step_through("--tier hot"), Passed { exit_by_jump: false, land: true });
 }
 

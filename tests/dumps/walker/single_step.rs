@@ -209,7 +209,7 @@ fn the_walk_is_true_at_every_instruction_of_optimised_code() {
 
 #[test]
 fn the_walk_is_exact_at_every_instruction_of_baseline_code() {
-    let kinds = step_through("--tier profiling -O baseline=true", false);
+    let kinds = step_through("--tier profiling", false);
     for expected in ["compiled interpreted", "interpreted compiled", "host interpreted"] {
         assert!(kinds.iter().any(|seen| seen.starts_with(expected)), "no stack began with `{expected}`: {kinds:#?}");
     }

@@ -39,7 +39,7 @@ const REASONS = {
   'targets-missed': 'the call had targets that the profile could not hold',
   'host-function': 'a host function has no bytecode',
   'not-recorded': 'the request does not hold the callee',
-  'too-rare': 'the call is too rare for the callee’s size',
+  'too-rare': 'it runs too rarely to pay for the rewrite',
   'too-recursive': 'the callee is already inlined here',
   'over-budget': 'the body has inlined enough',
 };
@@ -100,7 +100,8 @@ function countsBehind({ bytecode: { lines }, counts }, site) {
 
   const found = [];
   for (const [other, , text] of lines.slice(first, position).reverse()) {
-    if (other !== null && counts.has(other)) return /^ +br /.test(text) ? found : [...found, other];
+    const isBranch = /^ +br| (catch|else) /.test(text);
+    if (other !== null && isBranch && counts.has(other)) return /^ +br /.test(text) ? found : [...found, other];
     if (other !== null && found.length > 0) break;
     if (other !== null || !text.endsWith(':')) continue;
     found.push(...branches.filter(branch => branch.text.split(/[ ,]+/).includes(text.slice(0, -1))).map(b => b.site));
@@ -227,7 +228,7 @@ export function profileTab(subject) {
   const about = subject.brief.live
     ? 'The live counts that the re-run used, as they were at the time of the dump. The body was made from earlier ones.'
     : 'The counts as they were frozen into the request, for the method and for each inlined copy.';
-  return [toolbar(about), tableDocument(subject, table(['Site', 'Instruction', 'Runs', 'Where control went'], rows))];
+  return [toolbar(about), tableDocument(subject, table(['Site', 'Instruction', 'Runs', 'What it saw'], rows))];
 }
 
 /** @param {Setting} setting */
