@@ -72,7 +72,8 @@ fn run(module: &Path, flag: &str, expected: &[u8]) -> anyhow::Result<serde_json:
         output.status.success() && output.stdout == expected
     };
     ensure!(agrees, "{vm:?}: {}, and it prints {}", output.status, output.stdout.escape_ascii());
-    Ok(serde_json::from_reader(stats)?)
+    // The VM has replaced the file, so it must be opened again.
+    Ok(serde_json::from_slice(&std::fs::read(stats.path())?)?)
 }
 
 fn main() -> anyhow::Result<()> {

@@ -29,7 +29,7 @@ pub struct Profile {
     sites: Vec<(Site, Ways)>,
 }
 
-/// Where control went from one site, and how often.
+/// What one site did or saw, and how often.
 type Ways = Vec<(String, u64)>;
 
 /// Reads a `<decisions>` element.
