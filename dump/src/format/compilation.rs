@@ -75,6 +75,18 @@ impl Original {
 }
 
 impl Compilation {
+    /// Up to dump version 2 and core layout 3, Cranelift made some profiling bodies. If it crashed on one, the nearest
+    /// compilation now is a warm one. The baseline compiler would never come to that place.
+    pub(crate) fn recorded(id: usize, mut request: Request, original: Original) -> Compilation {
+        if let Original::Crash(Failure { phase: Some(phase), .. }) = original
+            && phase != Phase::Baseline
+            && request.is_baseline()
+        {
+            request.level = Level::Warm;
+        }
+        Compilation { id, request, original }
+    }
+
     pub fn is_aot(&self) -> bool {
         matches!(self.original, Original::Body { aot: true, .. })
     }
@@ -99,7 +111,7 @@ impl Compilation {
         };
         let id = node.required("id")?;
         let (request, _slice) = read_request(node, defaults)?;
-        Ok(Compilation { id, request, original })
+        Ok(Compilation::recorded(id, request, original))
     }
 
     /// The start of the `<recompilation>` that re-runs this.

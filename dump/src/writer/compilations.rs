@@ -37,7 +37,7 @@ impl Subject {
                     Some(failure) => Original::Crash(failure.clone()),
                     None => Original::Unfinished(compiling.phase),
                 };
-                Ok(Compilation { id, request: examined.request(compiling.request)?, original })
+                Ok(Compilation::recorded(id, examined.request(compiling.request)?, original))
             }
             Subject::Body(number) => {
                 let request = examined.request_of_body(number)?;
