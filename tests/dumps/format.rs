@@ -12,9 +12,9 @@ const SAMPLES: [(&str, &[&str]); 8] = [
     ("tests/formats/jitdump-1-indirect-call.xml", &["Far.loop"]),
     ("tests/formats/jitdump-1-trap.xml", &["Trap.share", "Trap.party", "main"]),
     ("tests/formats/jitdump-2-deopt-crash.xml", &["Shop.takings"]),
-    ("tests/formats/jitdump-2-profiling-crash.xml", &["Fib.fib"]),
     ("tests/formats/jitdump-2-source-lines.xml", &["party"]),
     ("tests/formats/jitdump-3-each-kind.xml", &["main", "main"]),
+    ("tests/formats/jitdump-2-profiling-crash.xml", &["Fib.fib"]),
 ];
 
 fn read(sample: &str) -> String {
