@@ -1,6 +1,6 @@
 //! What can be called: a cell for each method and for each helper of the runtime.
 
-use reprise_bytecode::{Builtin, MethodId};
+use reprise_bytecode::{Builtin, MethodId, ObjectOp, Space};
 use std::sync::atomic::AtomicU64;
 
 /// The services of the runtime. Each is called like a method, through its own cell.
@@ -25,9 +25,9 @@ pub enum Helper {
     MethodReplaced,
     /// `(tag)`, with the payload in `transfer`. It does not return.
     Throw,
-    /// `(reference)`: throws a caught exception again.
+    /// `(exception, the `Caught` that gave it)`: throws it again.
     ThrowRef,
-    /// `(tag or ANY_TAG, whether to give a reference) -> payload.., reference`. If the exception in flight has another
+    /// `(tag or ANY_TAG, a `Caught`) -> payload.., exception`. If the exception in flight has another
     /// tag, it is thrown on from this call.
     Catch,
     /// `(row of the instruction table, a) -> result`: a unary operation that baseline code has no instructions for.
@@ -38,6 +38,45 @@ pub enum Helper {
     Vector,
     /// `(method, counter) -> STAY, or the header of a loop to leave at`: a counter has come round in a baseline body.
     BaselineTick,
+    /// `(header, length) -> object`: there is no room below the heap's limit. Only an array has a length. All else in
+    /// the object is zero.
+    Allocate,
+    Array(ArrayHelper),
+}
+
+/// What every tier leaves to the runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+pub enum ArrayHelper {
+    /// `(array, to, count, value)`
+    #[strum(serialize = "array.fill")]
+    Fill,
+    /// `(array, to, source, from, count)`
+    #[strum(serialize = "array.copy")]
+    Copy,
+    /// `(array, to, from, count, segment)`
+    #[strum(serialize = "array.init_data")]
+    InitData,
+    #[strum(serialize = "array.init_elem")]
+    InitElem,
+    /// `(from, length, class, segment) -> array`
+    #[strum(serialize = "array.new_data")]
+    NewData,
+    #[strum(serialize = "array.new_elem")]
+    NewElem,
+}
+
+impl ArrayHelper {
+    /// The helper that takes an operation's operands as they are, and the items that follow them.
+    pub fn with_items(op: ObjectOp) -> Option<(ArrayHelper, Vec<(Space, u32)>)> {
+        match op {
+            ObjectOp::ArrayCopy { .. } => Some((ArrayHelper::Copy, Vec::new())),
+            ObjectOp::ArrayInitData { segment, .. } => Some((ArrayHelper::InitData, vec![(Space::Data, segment)])),
+            ObjectOp::ArrayInitElem { segment, .. } => Some((ArrayHelper::InitElem, vec![(Space::Element, segment)])),
+            ObjectOp::ArrayNewData { .. } => Some((ArrayHelper::NewData, op.items())),
+            ObjectOp::ArrayNewElem { .. } => Some((ArrayHelper::NewElem, op.items())),
+            _ => None,
+        }
+    }
 }
 
 /// From [`Helper::BaselineTick`].
@@ -48,7 +87,7 @@ pub const ANY_TAG: u32 = u32::MAX;
 
 impl Helper {
     /// In the order of their slots, so a new one comes last.
-    const OTHERS: [Helper; 14] = [
+    const OTHERS: [Helper; 21] = [
         Helper::Tick,
         Helper::Deopt,
         Helper::MethodEnter,
@@ -63,6 +102,13 @@ impl Helper {
         Helper::Binary,
         Helper::Vector,
         Helper::BaselineTick,
+        Helper::Allocate,
+        Helper::Array(ArrayHelper::Fill),
+        Helper::Array(ArrayHelper::Copy),
+        Helper::Array(ArrayHelper::InitData),
+        Helper::Array(ArrayHelper::InitElem),
+        Helper::Array(ArrayHelper::NewData),
+        Helper::Array(ArrayHelper::NewElem),
     ];
 
     pub fn all() -> impl Iterator<Item = Helper> {
@@ -81,6 +127,8 @@ impl Helper {
             Helper::Throw | Helper::ThrowRef => "vm.throw",
             Helper::Catch => "vm.catch",
             Helper::Unary | Helper::Binary | Helper::Vector => "vm.evaluate",
+            Helper::Allocate => "vm.allocate",
+            Helper::Array(helper) => helper.into(),
         }
     }
 }

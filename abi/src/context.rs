@@ -7,6 +7,7 @@
 //!
 //! The pointer is also the base of the memory, so that one register serves both. No offset depends on the program.
 
+use crate::heap::HeapView;
 use crate::{Registers, Slot};
 use reprise_bytecode::limits;
 use std::sync::atomic::AtomicU32;
@@ -41,9 +42,10 @@ pub struct Stop {
     pub trap: u64,
 }
 
-/// All zeroes is a valid value.
+/// All zeroes is a valid value. Cores are read by offsets from the end, so a new field comes first.
 #[repr(C)]
 pub struct Context {
+    pub heap: HeapView,
     /// How many IR operations the bodies that were compiled with `count-operations` have run.
     pub operations: u64,
     /// The arguments and results that do not travel in registers, each at its own index.

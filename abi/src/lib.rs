@@ -18,6 +18,7 @@ mod access;
 pub mod arch;
 mod cell;
 mod context;
+pub mod heap;
 mod image;
 mod log;
 pub mod offset;
@@ -25,7 +26,7 @@ mod profile;
 mod record;
 mod trap;
 
-pub use cell::{ANY_TAG, Cell, Helper, STAY, Slot};
+pub use cell::{ANY_TAG, ArrayHelper, Cell, Helper, STAY, Slot};
 pub use context::{Context, Ctx, FIXED_CONTEXT, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
 pub use image::{BodyOrigin, BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
 pub use log::{GuardReason, JitEvent, JitEventKind, LogHeader, LogRecord, RefusalReason};
@@ -35,7 +36,7 @@ pub use trap::Trap;
 
 /// Changes whenever anything in this crate, or the root descriptor or the archive of `reprise-stack`, is laid out
 /// differently. `stack/src/layout.rs` keeps the cores of earlier versions readable.
-pub const LAYOUT_VERSION: u32 = 4;
+pub const LAYOUT_VERSION: u32 = 5;
 
 /// Of this crate's sources. It is part of the name of the compiler's build.
 pub const SOURCE_HASH: &str = env!("REPRISE_SOURCE_HASH");

@@ -1,5 +1,6 @@
 //! Offsets from the context pointer, for machine code and threaded code. `context` has a picture.
 
+use crate::heap::HeapView;
 use crate::{Cell, Context, Slot, TableView};
 use reprise_bytecode::{GlobalId, TableId, limits};
 use std::mem::offset_of;
@@ -30,7 +31,13 @@ fields! {
     MEMORY_BYTES = memory_bytes,
     EXIT = exit,
     TOP = top,
+    HEAP = heap,
 }
+
+pub const HEAP_BASE: i32 = HEAP + offset_of!(HeapView, base) as i32;
+pub const HEAP_TOP: i32 = HEAP + offset_of!(HeapView, top) as i32;
+pub const HEAP_LIMIT: i32 = HEAP + offset_of!(HeapView, limit) as i32;
+pub const NO_HEADER: i32 = HEAP + offset_of!(HeapView, no_header) as i32;
 
 #[inline]
 pub const fn cell(slot: Slot) -> i32 {

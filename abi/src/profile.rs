@@ -71,7 +71,7 @@ impl ProfileLayout {
                 let Kept::Values { buckets, .. } = kind.row().kept else { return };
                 let register = kind.register(inst);
                 let ty = register.map_or(Type::I32, |reg| code.regs[reg.index()]);
-                let width = if matches!(ty, Type::I32 | Type::F32) { 1 } else { 2 };
+                let width = if matches!(ty, Type::I32 | Type::F32 | Type::Ref(_)) { 1 } else { 2 };
                 let site = ValueSite { bci, kind, register, first: next, buckets, width };
                 next = site.missed() + 1;
                 value_sites.push(site);

@@ -42,6 +42,29 @@ pub enum Trap {
     UnalignedAtomic,
     #[strum(to_string = "expected shared memory")]
     UnsharedMemory,
+    #[strum(to_string = "null reference")]
+    NullReference,
+    #[strum(to_string = "null structure reference")]
+    NullStruct,
+    #[strum(to_string = "null array reference")]
+    NullArray,
+    #[strum(to_string = "null i31 reference")]
+    NullI31,
+    #[strum(to_string = "null function reference")]
+    NullMethod,
+    #[strum(to_string = "out of bounds array access")]
+    ArrayOutOfBounds,
+    #[strum(to_string = "cast failure")]
+    BadCast,
+    #[strum(to_string = "out of memory")]
+    OutOfMemory,
+}
+
+impl Trap {
+    /// Whether hot code may find it by an access through null.
+    pub fn may_be_null_access(self) -> bool {
+        matches!(self, Trap::NullStruct | Trap::NullArray | Trap::BadCast)
+    }
 }
 
 impl From<NumericTrap> for Trap {

@@ -1,6 +1,9 @@
 //! All of a program but its code: the items that instructions refer to, and what it starts with.
 
-use crate::{GlobalId, MethodId, MethodName, Signature, SignatureId, Space, TableId, TagId, Type, V128, Value};
+use crate::{
+    Builtin, Caught, Class, ClassId, GlobalId, Hierarchy, MethodId, MethodName, RefType, Signature, SignatureId, Space,
+    TableId, TagId, Type, V128, Value,
+};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -9,7 +12,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Declarations {
     pub signatures: Vec<Signature>,
-    /// The signatures that are types of their own, though an earlier one is equal. In order.
+    /// The signatures that are types of their own, whichever others are equal to them. In order.
     pub distinct: Vec<SignatureId>,
     pub methods: Vec<Method>,
     pub globals: Vec<Global>,
@@ -19,8 +22,18 @@ pub struct Declarations {
     pub memory: Option<Limits>,
     /// The names of the data segments.
     pub data: Vec<String>,
-    /// The names of the element segments.
-    pub elements: Vec<String>,
+    pub elements: Vec<Segment>,
+    pub classes: Vec<Class>,
+    pub class_tree: Hierarchy,
+    pub signature_tree: Hierarchy,
+}
+
+/// What code knows of an element segment.
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+pub struct Segment {
+    pub name: String,
+    /// A reference, or `i32` for methods' numbers.
+    pub entry: Type,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,8 +70,31 @@ impl Global {
 pub struct Table {
     pub name: String,
     pub limits: Limits,
-    /// An opaque table holds any `i32` and cannot be called through. Any other holds references to methods.
-    pub opaque: bool,
+    pub entries: Entries,
+}
+
+/// What a table holds.
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
+pub enum Entries {
+    /// The `i32`s that stand for methods, or zero.
+    Methods,
+    /// Any `i32`s.
+    Opaque,
+    References(RefType),
+}
+
+impl Entries {
+    pub fn ty(self) -> Type {
+        match self {
+            Entries::Methods | Entries::Opaque => Type::I32,
+            Entries::References(to) => Type::Ref(to),
+        }
+    }
+
+    /// Whether each is a method's number or zero, so that the table can be called through.
+    pub fn are_methods(self) -> bool {
+        self != Entries::Opaque && !self.ty().is_traced()
+    }
 }
 
 /// A kind of exception.
@@ -86,7 +122,21 @@ pub struct Data {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Element {
     pub at: Option<(TableId, u32)>,
-    pub items: Vec<Option<MethodId>>,
+    pub items: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Entry {
+    Null,
+    Method(MethodId),
+    /// What this global holds when the entry is copied. It is how a segment comes by an object.
+    Global(GlobalId),
+}
+
+impl From<Option<MethodId>> for Entry {
+    fn from(method: Option<MethodId>) -> Entry {
+        method.map_or(Entry::Null, Entry::Method)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -130,6 +180,10 @@ impl Declarations {
         &self.signatures[self.method(method).signature.index()]
     }
 
+    pub fn class(&self, class: ClassId) -> &Class {
+        &self.classes[class.index()]
+    }
+
     pub fn global_type(&self, global: GlobalId) -> Type {
         self.globals[global.index()].initial.ty()
     }
@@ -139,24 +193,56 @@ impl Declarations {
         crate::demangle(&self.method(method).name)
     }
 
-    /// The operands of a [`crate::Throw`].
-    pub fn thrown_types(&self, tag: Option<TagId>) -> &[Type] {
-        match tag {
-            Some(tag) => &self.tags[tag.index()].payload,
-            None => &[Type::I32],
-        }
-    }
-
     /// The results of a [`crate::Catch`].
-    pub fn caught_types(&self, tag: Option<TagId>, gives_reference: bool) -> Vec<Type> {
+    pub fn caught_types(&self, tag: Option<TagId>, gives: Caught) -> Vec<Type> {
         let mut types = Vec::new();
         if let Some(tag) = tag {
             types.extend(&self.tags[tag.index()].payload);
         }
-        if gives_reference {
-            types.push(Type::I32);
+        types.extend(gives.ty());
+        types
+    }
+
+    /// The types of a builtin's operands. Those that are a table's entries have that table's.
+    pub fn builtin_operands(&self, op: Builtin, items: [u32; 2]) -> Vec<Type> {
+        let mut types = vec![Type::I32; op.operands()];
+        match op {
+            Builtin::TableGrow => types[0] = self.tables[items[0] as usize].entries.ty(),
+            Builtin::TableSet | Builtin::TableFill => types[1] = self.tables[items[0] as usize].entries.ty(),
+            _ => {}
         }
         types
+    }
+
+    pub fn builtin_result(&self, op: Builtin, items: [u32; 2]) -> Option<Type> {
+        match op {
+            Builtin::TableGet => Some(self.tables[items[0] as usize].entries.ty()),
+            _ => op.has_result().then_some(Type::I32),
+        }
+    }
+
+    /// The types in the declaration of an item.
+    pub fn types_in(&self, space: Space, number: u32) -> Vec<Type> {
+        let index = number as usize;
+        match space {
+            Space::Method => vec![Type::Ref(RefType::Method(self.methods[index].signature))],
+            Space::Signature => [&self.signatures[index].params[..], &self.signatures[index].results].concat(),
+            Space::Global => vec![self.globals[index].initial.ty()],
+            Space::Table => vec![self.tables[index].entries.ty()],
+            Space::Tag => self.tags[index].payload.clone(),
+            Space::Data => Vec::new(),
+            Space::Element => vec![self.elements[index].entry],
+            Space::Class => self.classes[index].fields.iter().map(|field| field.storage.ty()).collect(),
+        }
+    }
+
+    /// Of classes or of signatures.
+    pub fn hierarchy(&self, space: Space) -> Option<&Hierarchy> {
+        match space {
+            Space::Class => Some(&self.class_tree),
+            Space::Signature => Some(&self.signature_tree),
+            _ => None,
+        }
     }
 
     /// How many items of this kind there are.
@@ -169,6 +255,7 @@ impl Declarations {
             Space::Tag => self.tags.len(),
             Space::Data => self.data.len(),
             Space::Element => self.elements.len(),
+            Space::Class => self.classes.len(),
         }
     }
 
@@ -181,7 +268,8 @@ impl Declarations {
             Space::Table => &self.tables[index].name,
             Space::Tag => &self.tags[index].name,
             Space::Data => &self.data[index],
-            Space::Element => &self.elements[index],
+            Space::Element => &self.elements[index].name,
+            Space::Class => &self.classes[index].name,
         })
     }
 }

@@ -10,6 +10,8 @@ pub enum Region {
     Memory,
     Global(GlobalId),
     Tables,
+    /// The fields and elements of all objects.
+    Objects,
     /// The data and element segments.
     Segments,
     /// A register that lives in a stack frame.
@@ -28,20 +30,31 @@ pub struct Effects {
     pub may_throw: bool,
     /// It may run another method, or a host function.
     pub may_call: bool,
+    /// The collector may run, and move objects. That makes it a *safepoint*.
+    pub may_collect: bool,
 }
 
 impl Effects {
     /// Its results depend on its operands alone, and running it for nothing does no harm.
-    pub const NONE: Effects =
-        Effects { reads: Region::Nothing, writes: Region::Nothing, may_trap: false, may_throw: false, may_call: false };
+    pub const NONE: Effects = Effects {
+        reads: Region::Nothing,
+        writes: Region::Nothing,
+        may_trap: false,
+        may_throw: false,
+        may_call: false,
+        may_collect: false,
+    };
     pub const TRAP: Effects = Effects::NONE.trapping_if(true);
     pub const LOAD: Effects = Effects::reading(Region::Memory).trapping_if(true);
     pub const STORE: Effects = Effects::writing(Region::Memory).trapping_if(true);
     /// Whoever goes on after the method may look at anything.
     pub const RETURN: Effects = Effects::reading(Region::Everything);
     pub const THROW: Effects = Effects { writes: Region::Runtime, may_trap: true, may_throw: true, ..Effects::RETURN };
-    pub const CALL: Effects = Effects { writes: Region::Everything, may_call: true, ..Effects::THROW };
-    pub const TAIL_CALL: Effects = Effects { may_throw: false, ..Effects::CALL };
+    pub const CALL: Effects =
+        Effects { writes: Region::Everything, may_call: true, may_collect: true, ..Effects::THROW };
+    pub const TAIL_CALL: Effects = Effects { may_throw: false, may_collect: false, ..Effects::CALL };
+    /// It traps if the heap is full.
+    pub const ALLOCATE: Effects = Effects { writes: Region::Runtime, may_collect: true, ..Effects::TRAP };
 
     pub const fn reading(region: Region) -> Effects {
         Effects { reads: region, ..Effects::NONE }

@@ -5,8 +5,8 @@
 
 use crate::describe::{Field, Numbers, describe, first};
 use crate::{
-    Bci, BinaryOp, Builtin, Declarations, Effects, GlobalId, LoadOp, MethodId, Reg, Region, Signature, SignatureId,
-    Space, StoreOp, TableId, TagId, Type, UnaryOp, V128, Value, VectorOp,
+    Bci, BinaryOp, Builtin, Declarations, Effects, GlobalId, LoadOp, MethodId, ObjectOp, RefType, Reg, Region,
+    Signature, SignatureId, Space, StoreOp, TableId, TagId, Type, UnaryOp, V128, Value, VectorOp,
 };
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
@@ -15,6 +15,13 @@ use std::sync::LazyLock;
 pub enum Operand {
     Reg(Reg),
     Const(Value),
+}
+
+impl Operand {
+    /// Whether it is a constant of which no bit is set.
+    pub fn is_zero(self) -> bool {
+        matches!(self, Operand::Const(value) if value.bits() == 0)
+    }
 }
 
 /// Cores hold the number of each variant, so a new one goes at the end.
@@ -46,6 +53,7 @@ pub enum Inst {
     BrTable { index: Operand, targets: Box<[Bci]> },
     Ret { values: Box<[Operand]> },
     Unreachable,
+    Object { op: ObjectOp, dst: Option<Reg>, args: Box<[Operand]> },
 }
 
 // A description has those of these lines that apply to the shape, in this order:
@@ -137,19 +145,27 @@ describe! { |scope|
         mnemonic: op.mnemonic(),
         effects: op.effects(),
         items: *items => op.names(),
-        results: *dst => op.result_types()[..],
-        operands: args[..] => op.operand_types()[..],
+        results: *dst => scope.declared.builtin_result(*op, *items),
+        operands: args[..] => scope.declared.builtin_operands(*op, *items)[..],
         blanks: Builtin::ALL.iter().map(|&op| {
             let dst = op.has_result().then_some(Reg(0));
             Inst::Builtin { op, items: [0, 0], dst, args: vec![BLANK; op.operands()].into() }
         }),
+    }
+    Inst::Object { op, dst, args } => {
+        mnemonic: op.mnemonic(),
+        effects: op.effects(),
+        items: *op => op.spaces(),
+        results: *dst => op.result_type(scope.declared),
+        operands: args[..] => op.operand_types(scope.declared)[..],
+        listed: args.len(),
     }
     Inst::Call(call) => {
         mnemonic: call.mnemonic(),
         effects: if call.is_tail() { Effects::TAIL_CALL } else { Effects::CALL },
         items: call.callee => call.callee.spaces(),
         results: call.dsts[..] => call.result_types(scope.declared)[..],
-        operands: call.callee => matches!(call.callee, Callee::Indirect { .. }).then_some(Type::I32),
+        operands: call.callee => call.callee.operand_type(),
         operands: call.args[..] => scope.declared.signature_of_callee(call.callee).params[..],
         handler: call.kind,
         falls_through: !call.is_tail(),
@@ -159,16 +175,16 @@ describe! { |scope|
         mnemonic: if throw.tag.is_some() { "throw" } else { "throw_ref" },
         effects: Effects::THROW,
         items: throw.tag => [Space::Tag],
-        operands: throw.args[..] => scope.declared.thrown_types(throw.tag)[..],
+        operands: throw.args[..] => scope.thrown_types(throw)[..],
         handler: throw.handler,
         falls_through: false,
         listed: throw.args.len(),
     }
     Inst::Catch(catch) => {
-        mnemonic: Catch::mnemonic(catch.tag, catch.gives_reference),
-        effects: Catch::effects(catch.tag),
+        mnemonic: Catch::mnemonic(catch.tag, catch.gives),
+        effects: Catch::effects(catch.tag, catch.gives),
         items: catch.tag => [Space::Tag],
-        results: catch.dsts[..] => scope.declared.caught_types(catch.tag, catch.gives_reference)[..],
+        results: catch.dsts[..] => scope.declared.caught_types(catch.tag, catch.gives)[..],
         handler: catch.handler,
         listed: catch.dsts.len(),
     }
@@ -233,6 +249,16 @@ impl Scope<'_> {
     fn type_of(&self, reg: Reg) -> Type {
         self.regs.get(reg.index()).copied().unwrap_or(Type::I32)
     }
+
+    /// `throw_ref` takes an exception or its number.
+    fn thrown_types(&self, throw: &Throw) -> &[Type] {
+        match (throw.tag, throw.args.first()) {
+            (Some(tag), _) => &self.declared.tags[tag.index()].payload,
+            (None, Some(&Operand::Reg(reg))) if self.type_of(reg) == Type::I32 => &[Type::I32],
+            (None, Some(Operand::Const(value))) if value.ty() == Type::I32 => &[Type::I32],
+            (None, _) => &[Type::Ref(RefType::Exn)],
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -283,6 +309,8 @@ impl Call {
             (Callee::Direct(_), true) => "return_call",
             (Callee::Indirect { .. }, false) => "call_indirect",
             (Callee::Indirect { .. }, true) => "return_call_indirect",
+            (Callee::Reference { .. }, false) => "call_ref",
+            (Callee::Reference { .. }, true) => "return_call_ref",
         }
     }
 }
@@ -290,14 +318,32 @@ impl Call {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Callee {
     Direct(MethodId),
-    Indirect { table: TableId, index: Operand, signature: SignatureId },
+    Indirect {
+        table: TableId,
+        index: Operand,
+        signature: SignatureId,
+    },
+    /// A typed reference, which is known to have this signature or a subtype of it.
+    Reference {
+        method: Operand,
+        signature: SignatureId,
+    },
 }
 
 impl Callee {
+    fn operand_type(self) -> Option<Type> {
+        match self {
+            Callee::Direct(_) => None,
+            Callee::Indirect { .. } => Some(Type::I32),
+            Callee::Reference { signature, .. } => Some(Type::Ref(RefType::Method(signature))),
+        }
+    }
+
     fn spaces(self) -> &'static [Space] {
         match self {
             Callee::Direct(_) => &[Space::Method],
             Callee::Indirect { .. } => &[Space::Table, Space::Signature],
+            Callee::Reference { .. } => &[Space::Signature],
         }
     }
 }
@@ -307,17 +353,24 @@ impl Numbers for Callee {
         match self {
             Callee::Direct(method) => std::iter::once(&mut method.0).chain(None),
             Callee::Indirect { table, signature, .. } => std::iter::once(&mut table.0).chain(Some(&mut signature.0)),
+            Callee::Reference { signature, .. } => std::iter::once(&mut signature.0).chain(None),
         }
     }
 }
 
 impl Field<Operand> for Callee {
     fn all(&self) -> &[Operand] {
-        if let Callee::Indirect { index, .. } = self { index.all() } else { &[] }
+        match self {
+            Callee::Direct(_) => &[],
+            Callee::Indirect { index: operand, .. } | Callee::Reference { method: operand, .. } => operand.all(),
+        }
     }
 
     fn all_mut(&mut self) -> &mut [Operand] {
-        if let Callee::Indirect { index, .. } = self { index.all_mut() } else { &mut [] }
+        match self {
+            Callee::Direct(_) => &mut [],
+            Callee::Indirect { index: operand, .. } | Callee::Reference { method: operand, .. } => operand.all_mut(),
+        }
     }
 }
 
@@ -325,7 +378,9 @@ impl Declarations {
     pub fn signature_of_callee(&self, callee: Callee) -> &Signature {
         match callee {
             Callee::Direct(method) => self.signature(method),
-            Callee::Indirect { signature, .. } => &self.signatures[signature.index()],
+            Callee::Indirect { signature, .. } | Callee::Reference { signature, .. } => {
+                &self.signatures[signature.index()]
+            }
         }
     }
 }
@@ -335,7 +390,7 @@ impl Declarations {
 pub struct Throw {
     /// `None` throws a caught exception again.
     pub tag: Option<TagId>,
-    /// The payload that the tag declares, or else the reference to that exception.
+    /// The payload that the tag declares, or else that exception or its number.
     pub args: Vec<Operand>,
     pub handler: Option<Bci>,
 }
@@ -345,21 +400,45 @@ pub struct Throw {
 pub struct Catch {
     /// `None` takes every exception, and gives no payload.
     pub tag: Option<TagId>,
-    /// Whether a reference to the exception, which is an `i32`, follows the payload.
-    pub gives_reference: bool,
+    pub gives: Caught,
     pub dsts: Vec<Reg>,
     /// Where exceptions with other tags go.
     pub handler: Option<Bci>,
 }
 
-impl Catch {
-    /// With a tag, it throws on the exceptions that have another.
-    pub fn effects(tag: Option<TagId>) -> Effects {
-        Effects { may_throw: tag.is_some(), ..Effects::THROW }
+/// What follows the payload among the results of a `catch`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::FromRepr)]
+#[repr(u32)]
+pub enum Caught {
+    Nothing,
+    /// An `i32` that stands for the exception. Nothing can tell where a number is kept, so the exception is never freed.
+    Number,
+    Reference,
+}
+
+impl Caught {
+    pub fn ty(self) -> Option<Type> {
+        match self {
+            Caught::Nothing => None,
+            Caught::Number => Some(Type::I32),
+            Caught::Reference => Some(Type::Ref(RefType::Exn)),
+        }
     }
 
-    pub fn mnemonic(tag: Option<TagId>, gives_reference: bool) -> &'static str {
-        match (tag, gives_reference) {
+    /// What gives a value for a register of this type.
+    pub fn for_type(ty: Type) -> Caught {
+        if ty == Type::I32 { Caught::Number } else { Caught::Reference }
+    }
+}
+
+impl Catch {
+    /// With a tag, it throws on the exceptions that have another. An exception becomes an object only when it is asked for.
+    pub fn effects(tag: Option<TagId>, gives: Caught) -> Effects {
+        Effects { may_throw: tag.is_some(), may_collect: gives != Caught::Nothing, ..Effects::THROW }
+    }
+
+    pub fn mnemonic(tag: Option<TagId>, gives: Caught) -> &'static str {
+        match (tag, gives != Caught::Nothing) {
             (Some(_), false) => "catch",
             (Some(_), true) => "catch_ref",
             (None, false) => "catch_all",
@@ -388,6 +467,11 @@ impl Inst {
         }
     }
 
+    /// Whether it reads its operands again after the collector has run, so that they must be among the roots.
+    pub fn keeps_operands(&self) -> bool {
+        matches!(self, Inst::Object { op, .. } if op.effects().may_collect)
+    }
+
     pub fn is_tail_call(&self) -> bool {
         matches!(self, Inst::Call(call) if call.is_tail())
     }
@@ -399,12 +483,13 @@ impl Inst {
 
     /// Every value of [`Inst::mnemonic`], some more than once.
     pub fn mnemonics() -> impl Iterator<Item = &'static str> {
-        "move select call call_indirect return_call return_call_indirect br_table ret"
+        "move select call call_indirect call_ref return_call return_call_indirect return_call_ref br_table ret"
             .split(' ')
             .chain(["throw", "throw_ref", "catch", "catch_ref", "catch_all", "catch_all_ref"])
             .chain(UnaryOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(BinaryOp::ALL.iter().map(|op| op.mnemonic()))
             .chain(VectorOp::ALL.iter().map(|op| op.mnemonic()))
+            .chain(ObjectOp::blanks().iter().map(|op| op.mnemonic()))
             .chain(Inst::blanks().iter().map(Inst::mnemonic))
     }
 

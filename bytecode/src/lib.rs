@@ -1,8 +1,9 @@
-//! Reprise's bytecode: a typed register machine with WebAssembly's arithmetic and traps.
+//! Reprise's bytecode: a typed register machine with WebAssembly's arithmetic, objects and traps.
 //!
 //! A [`Program`] is made from `.bc` text or from WebAssembly by [`text::parse`] or [`wasm::import`], and holds only [`Verified`] code.
 //! This crate knows no machine.
 
+mod class;
 mod code;
 mod declarations;
 mod describe;
@@ -10,6 +11,7 @@ mod effects;
 mod error;
 mod flow;
 mod handlers;
+mod hierarchy;
 mod hosts;
 mod inst;
 pub mod limits;
@@ -18,10 +20,13 @@ pub mod meaning;
 mod method_name;
 mod names;
 pub mod nans;
+mod object;
 mod ops;
 mod pattern;
 pub mod profile;
 mod program;
+mod reference;
+mod roots;
 mod source;
 mod sources;
 pub mod text;
@@ -30,26 +35,34 @@ mod vector;
 mod verify;
 pub mod wasm;
 
+pub use class::{ALIGNMENT, Class, Field, Storage};
 pub use code::Code;
 pub use declarations::{
-    Data, Declarations, Element, Export, Global, Import, Limits, Method, Origin, Parts, Table, Tag,
+    Data, Declarations, Element, Entries, Entry, Export, Global, Import, Limits, Method, Origin, Parts, Segment, Table,
+    Tag,
 };
 pub use effects::{Effects, Region};
 pub use error::{Error, Location};
 pub use flow::{Block, Flow, registers_live_across, shared_registers};
+pub use hierarchy::Hierarchy;
 pub use hosts::{HOST_MODULE, StandardHost};
-pub use inst::{Call, CallKind, Callee, Catch, Inst, Operand, Throw};
+pub use inst::{Call, CallKind, Callee, Catch, Caught, Inst, Operand, Throw};
 pub use liveness::Liveness;
 pub use meaning::NumericTrap;
 pub use method_name::MethodName;
 pub use names::{demangle, printable, suggestion};
+pub use object::ObjectOp;
 pub use ops::{BinaryOp, Builtin, LoadOp, StoreOp, UnaryOp};
 pub use pattern::Pattern;
 pub use profile::{Count, Counted, FrozenProfile, ProfileKind};
-pub use program::{IndexSpaces, Program};
+pub use program::{IndexSpaces, Program, References};
+pub use reference::RefType;
+pub use roots::Roots;
 pub use source::{DebugInfo, SourceLine};
 pub use sources::Sources;
-pub use types::{Bci, GlobalId, MethodId, Reg, Signature, SignatureId, Space, TableId, TagId, Type, Value, word_types};
+pub use types::{
+    Bci, ClassId, GlobalId, MethodId, Reg, Signature, SignatureId, Space, TableId, TagId, Type, Value, word_types,
+};
 pub use vector::{Immediate, Shape, V128, VectorMeaning, VectorOp};
 pub use verify::Verified;
 

@@ -4,6 +4,9 @@ pub const FILE_BYTES: usize = 512 << 20;
 pub const METHODS: usize = 1_000_000;
 pub const GLOBALS: usize = 1_000_000;
 pub const TAGS: usize = 1_000_000;
+pub const CLASSES: usize = 1_000_000;
+/// Of one struct, and the operands of one `array.of` likewise.
+pub const FIELDS: usize = 10_000;
 pub const TABLES: usize = 100;
 pub const TABLE_ENTRIES: usize = 10_000_000;
 pub const MEMORY_PAGES: usize = 65_536;

@@ -37,7 +37,7 @@ impl Value {
         match self.ty() {
             Type::F32 => f32::from_bits(self.bits() as u32).is_nan(),
             Type::F64 => f64::from_bits(self.bits()).is_nan(),
-            Type::I32 | Type::I64 | Type::V128 => false,
+            Type::I32 | Type::I64 | Type::V128 | Type::Ref(_) => false,
         }
     }
 

@@ -104,7 +104,7 @@ macro_rules! with_instruction_table {
                 I32Store16 "store.i32.16" I32 -> u16;       I64Store16 "store.i64.16" I64 -> u16;
                 I64Store32 "store.i64.32" I64 -> u32;       V128Store "store.v128" V128 -> u128;
             }
-            // name, mnemonic, what it names, how many `i32` operands -> results, reads -> writes, whether it may trap
+            // name, mnemonic, what it names, how many operands -> results, reads -> writes, whether it may trap
             builtin {
                 MemorySize "memory.size" [] 0 -> 1,             Memory -> Nothing, false;
                 MemoryGrow "memory.grow" [] 1 -> 1,             Memory -> Memory, false;    // pages -> old size or -1
@@ -200,8 +200,6 @@ macro_rules! define_operations {
             fn names() -> &'static [Space] { $(&[$(Space::$space),*]),* }
             fn operands() -> usize { $($operands),* }
             fn has_result() -> bool { $($results == 1),* }
-            fn operand_types() -> &'static [Type] { $(&[Type::I32; $operands]),* }
-            fn result_types() -> &'static [Type] { $(&[Type::I32; $results]),* }
             fn effects() -> Effects {
                 $(Effects { reads: Region::$reads, writes: Region::$writes, may_trap: $may_trap, ..Effects::NONE }),*
             }

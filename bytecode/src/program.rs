@@ -1,7 +1,7 @@
 //! A verified program: its declarations, and the code of its methods.
 
 use crate::verify::{self, Verified};
-use crate::{Code, Declarations, Error, Export, MethodId, Parts, SignatureId, TagId};
+use crate::{Code, Declarations, Error, Export, MethodId, Parts, RefType, TagId};
 use serde::{Deserialize, Serialize};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock};
@@ -9,10 +9,22 @@ use std::sync::{Arc, OnceLock};
 /// What the indices in a WebAssembly module's code stand for.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct IndexSpaces {
-    /// The signature of each entry in the type section.
-    pub(crate) types: Vec<SignatureId>,
+    /// The class or the signature for each entry in the type section.
+    pub types: Vec<RefType>,
     /// The tag for each index. Two imports of the same name are one tag.
-    pub(crate) tags: Vec<TagId>,
+    pub tags: Vec<TagId>,
+    pub references: References,
+}
+
+/// Which of a module's references are references to us. Any other is an `i32`, with zero for null.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum References {
+    /// So it is in the cores of builds that had no collector.
+    None,
+    /// Without GC or typed references a module can only pass a `funcref` or an `externref` on, and need not pay for more.
+    #[default]
+    Exceptions,
+    All,
 }
 
 /// Code that is translated only when it is needed.

@@ -1,10 +1,11 @@
 //! Types, values, signatures, and a newtype for each kind of index.
 
+use crate::RefType;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The type of a [`Value`]. More will come, so an embedding program's `match` needs a `_` arm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Type {
     I32,
@@ -15,9 +16,48 @@ pub enum Type {
     // leaves the matches in our own crates exhaustive, so that Rust names every place for a new type.
     #[doc(hidden)]
     V128,
+    #[doc(hidden)]
+    #[strum(disabled)]
+    Ref(RefType),
+}
+
+/// A type alone knows no names of the program's. `Declarations::show` adds those.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Type::I32 => f.write_str("i32"),
+            Type::I64 => f.write_str("i64"),
+            Type::F32 => f.write_str("f32"),
+            Type::F64 => f.write_str("f64"),
+            Type::V128 => f.write_str("v128"),
+            Type::Ref(to) => write!(f, "ref {to}"),
+        }
+    }
 }
 
 impl Type {
+    /// Any reference but one to a method.
+    #[doc(hidden)]
+    pub const OBJECT: Type = Type::Ref(RefType::Any);
+
+    /// Whether such a value may point into the heap, so that the collector must find it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_traced(self) -> bool {
+        matches!(self, Type::Ref(to) if to.top() == RefType::Any)
+    }
+
+    /// What a compiler needs to know of it: a reference is either traced, or as good as a number.
+    #[doc(hidden)]
+    #[inline]
+    pub fn erased(self) -> Type {
+        match self {
+            Type::Ref(_) if self.is_traced() => Type::OBJECT,
+            Type::Ref(_) => Type::I32,
+            number => number,
+        }
+    }
+
     #[doc(hidden)]
     pub fn is_float(self) -> bool {
         matches!(self, Type::F32 | Type::F64)
@@ -28,7 +68,7 @@ impl Type {
     #[inline]
     pub fn words(self) -> &'static [Type] {
         match self {
-            Type::I32 => &[Type::I32],
+            Type::I32 | Type::Ref(_) => &[Type::I32],
             Type::I64 => &[Type::I64],
             Type::F32 => &[Type::F32],
             Type::F64 => &[Type::F64],
@@ -37,12 +77,13 @@ impl Type {
     }
 }
 
-/// The same for a list. It is what the runtime, host functions and hooks see of a signature.
+/// The same for a list. It is what the calling convention sees of a signature.
 pub fn word_types(types: &[Type]) -> impl Iterator<Item = Type> {
     types.iter().flat_map(|ty| ty.words()).copied()
 }
 
-/// A typed value. Floats compare by their bits. The only `v128` among these is zero.
+/// A typed value. Floats compare by their bits. The only `v128` among these is zero, and the only reference
+/// that code can hold as a constant is null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Value {
     ty: Type,
@@ -54,7 +95,7 @@ impl Value {
     pub fn from_bits(ty: Type, bits: u64) -> Value {
         match ty {
             Type::I32 | Type::F32 => Value { ty, bits: bits & u64::from(u32::MAX) },
-            Type::I64 | Type::F64 => Value { ty, bits },
+            Type::I64 | Type::F64 | Type::Ref(_) => Value { ty, bits },
             Type::V128 => Value { ty, bits: 0 },
         }
     }
@@ -107,23 +148,26 @@ impl Signature {
 
     /// With two `i64`s for each `v128`.
     pub fn in_words(&self) -> Signature {
-        Signature { params: word_types(&self.params).collect(), results: word_types(&self.results).collect() }
+        Signature { params: halved(&self.params), results: halved(&self.results) }
     }
+}
+
+fn halved(types: &[Type]) -> Vec<Type> {
+    let mut halves = Vec::new();
+    for &ty in types {
+        match ty {
+            Type::V128 => halves.extend(ty.words()),
+            _ => halves.push(ty),
+        }
+    }
+    halves
 }
 
 /// Prints `(i32, i32) -> i64`.
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "({}){}", Commas(&self.params), Results(&self.results))
-    }
-}
-
-/// Prints ` -> a, b`, or nothing for no results.
-pub(crate) struct Results<'a>(pub &'a [Type]);
-
-impl fmt::Display for Results<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.is_empty() { Ok(()) } else { write!(f, " -> {}", Commas(self.0)) }
+        write!(f, "({})", Commas(&self.params))?;
+        if self.results.is_empty() { Ok(()) } else { write!(f, " -> {}", Commas(&self.results)) }
     }
 }
 
@@ -173,6 +217,8 @@ indices! {
     TagId,
     /// An indirect call compares these. Equal signatures have equal ids, unless one is declared `distinct`.
     SignatureId,
+    /// A type of struct or of array.
+    ClassId,
 }
 
 impl Bci {
@@ -201,6 +247,7 @@ pub enum Space {
     Tag,
     Data,
     Element,
+    Class,
 }
 
 impl MethodId {

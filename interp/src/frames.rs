@@ -2,13 +2,13 @@
 //!
 //! They lie on the *value stack*, which grows upwards and is apart from the native stack. A caller writes the
 //! arguments straight into the slots of the frame above its own, where they are the callee's first registers.
-//! A register has one slot, and a `v128` has two.
+//! A register has one slot, and a `v128` has two. One of a traced type always holds a valid reference, if only null.
 //!
 //! ```text
 //!             | r0: argument |
 //!             | ...          |     the next callee's frame, of which only the arguments are written
 //!             +--------------+  -
-//!             | spare        |  |  since slots are cleared two at a time
+//!             | spare        |  |  two words, for use within one instruction
 //!             | r1           |  |
 //!             | r0           |  |  size
 //!             | resume       |  |  the uop to go on with, when this frame is on top again
@@ -33,7 +33,7 @@ pub(crate) fn slot_offset(word: usize) -> u32 {
 }
 
 pub(crate) fn frame_size(words: usize) -> u32 {
-    slot_offset(words + 1)
+    slot_offset(words + 2)
 }
 
 /// Where in its method a frame is.
@@ -89,6 +89,9 @@ impl FrameWriter {
             Position::Before(bci) => InterpretedFrame { record, bci, size, resume: AT_ITS_BCI },
             Position::InCall(bci) => InterpretedFrame { record, bci, size, resume: code.return_point(bci) as u64 },
         });
+        for &index in &code.traced_words {
+            frame.byte_add(slot_offset(index) as usize).cast::<u64>().write(0);
+        }
         for (index, word) in values {
             frame.byte_add(slot_offset(index) as usize).cast::<u64>().write(word);
         }

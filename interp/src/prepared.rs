@@ -59,6 +59,8 @@ pub struct Prepared {
     pub(crate) method: MethodId,
     pub(crate) parameter_words: usize,
     pub(crate) frame_size: u32,
+    /// The slots of the registers that the collector looks at.
+    pub(crate) traced_words: Vec<usize>,
     pub(crate) code: Code,
     /// By bci.
     pub(crate) starts: Vec<Start>,

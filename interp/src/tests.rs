@@ -47,10 +47,9 @@ impl Harness {
         let mut all_counters = Vec::new();
         for id in program.declarations().method_ids().filter(|&id| program.code(id).is_some()) {
             let code = program.code(id).unwrap();
-            let params = program.declarations().signature(id).params.len();
             let layout = ProfileLayout::new(code);
             let counters: Vec<AtomicU32> = (0..layout.counters()).map(|_| AtomicU32::new(0)).collect();
-            let prepared = Prepared::new(id, code, params, &layout, &counters, never_ticks);
+            let prepared = Prepared::new(program.declarations(), id, code, &layout, &counters, never_ticks);
             // SAFETY: the cells lie below `ctx` too.
             unsafe { (*ctx.cell(id.into())).interpreted.store(prepared.entry(), Relaxed) };
             methods.push(prepared);

@@ -81,7 +81,7 @@ pub enum Origin {
 pub struct InstData {
     pub op: Op,
     pub site: Site,
-    /// - Of a `Deopt`, a `Switch`, a `TableEntry` or what has a profiled operand: how the interpreter would go on just
+    /// - Of a `Deopt`, a `Switch`, a `TableEntry`, a `Callee` or what has a profiled operand: how the interpreter would go on just
     ///   before it.
     /// - Of a call: how it would go on when the call returns.
     pub state: Option<State>,
@@ -181,7 +181,8 @@ impl Graph {
     /// Where an indirect call looks up its callee. That is the call's own site, unless it is a tail call of an inlined
     /// method: that method is on the stack for the look-up, and gone for the call.
     pub fn lookup_site(&self, call: Inst) -> Site {
-        let lookup = self.producer(self.args(call)[0]).filter(|&inst| matches!(self[inst].op, Op::TableEntry(_)));
+        let lookup =
+            self.producer(self.args(call)[0]).filter(|&inst| matches!(self[inst].op, Op::TableEntry(_) | Op::Callee));
         self[lookup.unwrap_or(call)].site
     }
 
@@ -302,7 +303,8 @@ impl Graph {
 
     /// A constant belongs to no block, so it can be used anywhere. Equal constants are one value.
     pub fn constant(&mut self, constant: impl Into<Constant>) -> Value {
-        let constant = constant.into();
+        let constant: Constant = constant.into();
+        let constant = Constant::from_bits(constant.ty().erased(), constant.bits());
         let data = ValueData { ty: constant.ty(), origin: Origin::Constant(constant), name: None };
         *self.constants.entry(constant).or_insert_with(|| self.values.push(data))
     }
@@ -391,7 +393,7 @@ impl Graph {
     }
 
     pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
-        let param = self.values.push(ValueData { ty, origin: Origin::Param(block), name: None });
+        let param = self.values.push(ValueData { ty: ty.erased(), origin: Origin::Param(block), name: None });
         self.blocks[block].params.push(param);
         param
     }

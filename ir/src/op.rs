@@ -2,8 +2,8 @@
 //! bytecode's instruction table.
 
 use reprise_bytecode::{
-    BinaryOp, Builtin, Callee, Catch, Code, Declarations, Effects, GlobalId, Inst, LoadOp, MethodId, Reg, Region,
-    SignatureId, Space, StoreOp, TableId, TagId, Type, UnaryOp, VectorOp,
+    BinaryOp, Builtin, Callee, Catch, Caught, Code, Declarations, Effects, GlobalId, Inst, LoadOp, MethodId, ObjectOp,
+    Reg, Region, SignatureId, Space, StoreOp, TableId, TagId, Type, UnaryOp, VectorOp,
 };
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -35,16 +35,24 @@ pub enum Op {
     Ref(MethodId),
     /// `(operands..)`, as in the bytecode.
     Builtin { op: Builtin, items: [u32; 2] },
+    /// `(operands..)`, likewise.
+    Object(ObjectOp),
+    /// `(operands..)` of the store that it follows: the write barrier for that store. No safepoint may come between.
+    Barrier(ObjectOp),
     /// `(arguments..)`
     Call(MethodId),
     /// `(index)`: the reference in a table. It is the first half of a `call_indirect`.
     TableEntry(TableId),
-    /// `(reference, arguments..)`: the second half. It traps unless the method has this signature.
+    /// `(reference)`: the same, unless it is null. It is the first half of a `call_ref`.
+    Callee,
+    /// `(reference, arguments..)`: the second half of both. It traps unless the method has this signature or a subtype.
     CallRef(SignatureId),
-    /// `(payload..)`, or without a tag `(reference)`: throws, and so never goes on to the next instruction.
-    Throw(Option<TagId>),
+    /// `(payload..)`: throws, and so never goes on to the next instruction.
+    Throw(TagId),
+    /// `(exception)`: likewise, for one that was caught in this form.
+    ThrowRef(Caught),
     /// `()`: takes the exception that is in flight, as the bytecode's `catch` does. It throws on one with another tag.
-    Catch { tag: Option<TagId>, gives_reference: bool },
+    Catch { tag: Option<TagId>, gives: Caught },
     /// `()`: a register of the interpreted frame that an OSR body takes over.
     OsrGet { reg: Reg, ty: Type },
     /// `()`: a register that a frugal body keeps in its stack frame.
@@ -109,6 +117,11 @@ pub enum ExitReason {
 
 pub type Types = SmallVec<[Type; 8]>;
 
+/// The verifier has checked the types of references. Here it matters only which values are traced.
+fn erased(types: &[Type]) -> Types {
+    types.iter().map(|ty| ty.erased()).collect()
+}
+
 /// Makes a method of `Op` from each column of the descriptions.
 macro_rules! describe {
     (|$declared:ident, $root:ident| $(
@@ -123,11 +136,11 @@ macro_rules! describe {
 
             /// In a body of the method `root`.
             pub fn argument_types(self, $declared: &Declarations, $root: MethodId) -> Types {
-                match self { $($op => Types::from_slice(&$arguments),)* }
+                match self { $($op => erased(&$arguments[..]),)* }
             }
 
             pub fn result_types(self, $declared: &Declarations) -> Types {
-                match self { $($op => Types::from_slice(&$results),)* }
+                match self { $($op => erased(&$results[..]),)* }
             }
 
             /// Unless [`Op::IfThrew`] follows one that may throw, its exceptions leave the body.
@@ -163,7 +176,7 @@ const I32: Type = Type::I32;
 const PURE: Effects = Effects::NONE;
 const COUNT: Effects = Effects::writing(Region::Runtime);
 /// The runtime, or a hook, may do anything but call back.
-const REPORT: Effects = Effects { may_throw: false, may_call: false, ..Effects::CALL };
+const REPORT: Effects = Effects { may_throw: false, may_call: false, may_collect: false, ..Effects::CALL };
 
 // operation => mnemonic, types of the arguments => types of the results, effects
 describe! { |declared, root|
@@ -183,19 +196,25 @@ describe! { |declared, root|
         items: [(Space::Global, id.0)];
     Op::Ref(method) => "ref", [] => [I32], PURE,
         items: [(Space::Method, method.0)];
-    Op::Builtin { op, items } => op.mnemonic(), op.operand_types() => op.result_types(), op.effects(),
+    Op::Builtin { op, items } => op.mnemonic(),
+        declared.builtin_operands(op, items) => declared.builtin_result(op, items).as_slice(), op.effects(),
         items: op.names().iter().copied().zip(items);
+    Op::Object(op) => op.mnemonic(), op.operand_types(declared) => op.result_type(declared).as_slice(), op.effects(),
+        items: op.items();
+    Op::Barrier(op) => "barrier", op.operand_types(declared) => [], Effects::writing(Region::Runtime),
+        items: op.items();
     Op::Call(id) => "call", declared.signature(id).params => declared.signature(id).results, Effects::CALL,
         items: [(Space::Method, id.0)];
     Op::TableEntry(table) => "table.entry", [I32] => [I32], Effects::reading(Region::Tables).trapping_if(true),
         items: [(Space::Table, table.0)];
+    Op::Callee => "callee", [I32] => [I32], Effects::TRAP;
     Op::CallRef(id) => "call_ref",
         reference_and_params(declared, id) => declared.signatures[id.index()].results, Effects::CALL;
-    Op::Throw(tag) => if tag.is_some() { "throw" } else { "throw_ref" },
-        declared.thrown_types(tag) => [], Effects::THROW,
-        items: tag.map(|tag| (Space::Tag, tag.0));
-    Op::Catch { tag, gives_reference } => Catch::mnemonic(tag, gives_reference),
-        [] => declared.caught_types(tag, gives_reference), Catch::effects(tag),
+    Op::Throw(tag) => "throw", declared.tags[tag.index()].payload => [], Effects::THROW,
+        items: [(Space::Tag, tag.0)];
+    Op::ThrowRef(form) => "throw_ref", form.ty().as_slice() => [], Effects::THROW;
+    Op::Catch { tag, gives } => Catch::mnemonic(tag, gives),
+        [] => declared.caught_types(tag, gives), Catch::effects(tag, gives),
         items: tag.map(|tag| (Space::Tag, tag.0));
     Op::OsrGet { reg, ty } => "osr.get", [] => [ty], Effects::reading(Region::Slot(reg));
     Op::SlotGet { reg, ty } => "slot.get", [] => [ty], Effects::reading(Region::Slot(reg));
@@ -238,19 +257,24 @@ impl Op {
             Inst::Unary { op, .. } => Op::Unary(op),
             Inst::Binary { op, .. } => Op::Binary(op),
             Inst::Vector { op, .. } => Op::Vector(op),
-            Inst::Select { dst, .. } => Op::Select(code.regs[dst.index()]),
+            Inst::Select { dst, .. } => Op::Select(code.regs[dst.index()].erased()),
             Inst::Load { op, offset, .. } => Op::Load { op, offset },
             Inst::Store { op, offset, .. } => Op::Store { op, offset },
             Inst::GlobalGet { global, .. } => Op::GlobalGet(global),
             Inst::GlobalSet { global, .. } => Op::GlobalSet(global),
             Inst::Ref { method, .. } => Op::Ref(method),
             Inst::Builtin { op, items, .. } => Op::Builtin { op, items },
+            Inst::Object { op: ObjectOp::Method(method), .. } => Op::Ref(method),
+            Inst::Object { op, .. } => Op::Object(op),
             Inst::Call(ref call) => match call.callee {
                 Callee::Direct(method) => Op::Call(method),
-                Callee::Indirect { signature, .. } => Op::CallRef(signature),
+                Callee::Indirect { signature, .. } | Callee::Reference { signature, .. } => Op::CallRef(signature),
             },
-            Inst::Throw(ref throw) => Op::Throw(throw.tag),
-            Inst::Catch(ref catch) => Op::Catch { tag: catch.tag, gives_reference: catch.gives_reference },
+            Inst::Throw(ref throw) => match throw.tag {
+                Some(tag) => Op::Throw(tag),
+                None => Op::ThrowRef(Caught::for_type(code.type_of(throw.args[0]))),
+            },
+            Inst::Catch(ref catch) => Op::Catch { tag: catch.tag, gives: catch.gives },
             Inst::Br { .. } => Op::Jump,
             Inst::BrIf { when, .. } => Op::Branch { when },
             Inst::BrTable { .. } => Op::Switch,

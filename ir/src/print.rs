@@ -94,6 +94,9 @@ fn operands(graph: &Graph, inst: Inst) -> Vec<String> {
                 args.push(op.show_literal(literal));
             }
         }
+        Op::Object(op) | Op::Barrier(op) => {
+            names = op.names(&graph.declarations).iter().map(|name| printable(name)).collect();
+        }
         Op::OsrGet { reg, .. } | Op::SlotGet { reg, .. } | Op::SlotSet { reg, .. } => {
             names.push(register(graph, graph.root().id(), reg));
         }

@@ -263,6 +263,8 @@ pub trait Assembler {
 
     /// Begins a body, and puts the first `words` of its arguments in their transfer slots.
     fn enter(&mut self, needs: FrameNeeds, words: usize);
+    /// After `enter`: how far [`Register::Slots`] is below the frame pointer.
+    fn slots_below_frame_pointer(&self) -> u32;
     /// Returns `A`.
     fn leave(&mut self);
     /// Returns the offset that the call returns to. `entry` may be in `A`, and the first word of the result will be.

@@ -1,9 +1,9 @@
 //! The result of a compilation: machine code that needs no relocation, and the tables that explain it.
 
 use crate::error::Error;
-use crate::locations::{INJECTED, SunkLoads, trap_of};
+use crate::locations::{INJECTED, SunkLoads, is_access, trap_of};
 use crate::request::Request;
-use cranelift_codegen::ir::TrapCode;
+use crate::stack_maps::StackMaps;
 use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler};
 use reprise_abi::arch::SavedRegisters;
 use reprise_abi::{Position, Scope, Site, TrapSite};
@@ -23,6 +23,7 @@ pub struct Body {
     pub exits: Vec<Exit>,
     /// In order of return address.
     pub landing_pads: Vec<LandingPad>,
+    pub stack_maps: StackMaps,
     /// The callees that might have been inlined if the request had them. There are none unless a replay has changed
     /// its options.
     pub unrecorded: Vec<MethodId>,
@@ -113,7 +114,7 @@ impl Body {
             let next_start = ranges.peek().map_or(u32::MAX, |next| next.start);
             while let Some(fault) = traps.next_if(|trap| trap.offset < next_start) {
                 first_unplaced = first_unplaced.max(Some(fault.offset + 1));
-                if fault.code == TrapCode::HEAP_OUT_OF_BOUNDS {
+                if is_access(fault.code) {
                     body.place(fault.offset, sites.access);
                     body.place(fault.offset + 1, sites.own);
                 }

@@ -54,7 +54,7 @@ fn callees(method: &Method) -> Vec<MethodId> {
         let Inst::Call(call) = method.unit.code.inst(bci) else { continue };
         match call.callee {
             Callee::Direct(callee) => callees.push(callee),
-            Callee::Indirect { .. } => {
+            Callee::Indirect { .. } | Callee::Reference { .. } => {
                 let seen = method.values(bci, ProfileKind::Target).seen;
                 callees.extend(seen.iter().map(|target| MethodId(target.key as u32)));
             }

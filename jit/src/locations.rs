@@ -10,6 +10,12 @@ pub const INJECTED: u32 = 1 << 31;
 /// Means the same as `HEAP_OUT_OF_BOUNDS`, but Cranelift does not know that. See `lower::regions`.
 pub const ALSO_OUT_OF_BOUNDS: TrapCode = TrapCode::unwrap_user(Trap::MemoryOutOfBounds as u8);
 
+/// Likewise, for the code of `Trap::NullStruct`.
+pub const ALSO_NULL_STRUCT: TrapCode = TrapCode::unwrap_user(198);
+
+/// For the load of a header in a cast, which fails if the reference is null.
+pub const CAST_OF_NULL: TrapCode = TrapCode::unwrap_user(199);
+
 /// No trap of the program has this code.
 pub const NO_TRAP: TrapCode = TrapCode::unwrap_user(200);
 
@@ -23,8 +29,15 @@ pub fn trap_of(code: TrapCode) -> Option<Trap> {
         TrapCode::INTEGER_DIVISION_BY_ZERO => Some(Trap::DivisionByZero),
         TrapCode::INTEGER_OVERFLOW => Some(Trap::IntegerOverflow),
         TrapCode::BAD_CONVERSION_TO_INTEGER => Some(Trap::InvalidConversion),
+        ALSO_NULL_STRUCT => Some(Trap::NullStruct),
+        CAST_OF_NULL => Some(Trap::BadCast),
         _ => Trap::from_repr(code.as_raw().get().into()),
     }
+}
+
+/// Whether a load may have this code.
+pub fn is_access(code: TrapCode) -> bool {
+    [TrapCode::HEAP_OUT_OF_BOUNDS, code_of(Trap::NullStruct), code_of(Trap::NullArray), CAST_OF_NULL].contains(&code)
 }
 
 /// What a source location stands for.

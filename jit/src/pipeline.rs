@@ -6,7 +6,7 @@ use crate::body::Body;
 use crate::error::Error;
 use crate::live_ranges;
 use crate::locations::SunkLoads;
-use crate::lower::lower;
+use crate::lower::{Lowered, lower};
 use crate::observer::Observer;
 use crate::phase::Phase;
 use crate::progress::Tracked;
@@ -38,7 +38,7 @@ fn compile_with_cranelift(request: &Request, observer: &mut Observer) -> Result<
     observer.enter(Phase::Ilgen);
     let isa = backend::isa(request, observer.trace.wants(Stage::AllocatorLog))?;
     let mut clif = Tracked::new(cranelift_codegen::Context::new(), |progress| &progress.clif);
-    let exits = lower(request, &ir.graph, &mut clif.func, &*isa, observer);
+    let Lowered { exits, reference_slots } = lower(request, &ir.graph, &mut clif.func, &*isa, observer);
 
     observer.enter(Phase::Optimize);
     optimise_clif(request, &ir, &mut clif, &*isa, observer)?;
@@ -52,7 +52,8 @@ fn compile_with_cranelift(request: &Request, observer: &mut Observer) -> Result<
 
     observer.enter(Phase::Install);
     let body = Body::pack(&code, request, &sunk_loads)?;
-    Ok(Body { scopes: scopes(request, &ir.graph), exits, unrecorded: ir.unrecorded, ..body })
+    let stack_maps = reference_slots.stack_maps(&code);
+    Ok(Body { scopes: scopes(request, &ir.graph), exits, stack_maps, unrecorded: ir.unrecorded, ..body })
 }
 
 /// What our own passes have made of a request.

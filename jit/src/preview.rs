@@ -47,7 +47,7 @@ pub fn preview_clif(request: &Request) -> Result<Clif, Error> {
     let ir = build_and_optimise(request, observer);
     let isa = backend::isa(request, false)?;
     let mut clif = cranelift_codegen::Context::new();
-    let exits = lower(request, &ir.graph, &mut clif.func, &*isa, observer);
+    let exits = lower(request, &ir.graph, &mut clif.func, &*isa, observer).exits;
     let lowered = clif.func.clone();
     optimise_clif(request, &ir, &mut clif, &*isa, observer)?;
     Ok(Clif { lowered, optimised: clif.func, exits })

@@ -4,9 +4,11 @@ use crate::arch::Target;
 use crate::fault::{Fault, Injector, Miscompile};
 use crate::snapshot::Snapshot;
 use reprise_abi::Level;
+use reprise_abi::heap::{Header, Range, TypeTest};
 use reprise_bytecode::profile::positional;
 use reprise_bytecode::{
-    Bci, Count, Declarations, FrozenProfile, GlobalId, MethodId, SignatureId, Space, TableId, TagId, Verified, limits,
+    Bci, ClassId, Count, Declarations, FrozenProfile, GlobalId, MethodId, RefType, SignatureId, Space, TableId, TagId,
+    Verified, limits,
 };
 use reprise_ir::{Input, Oversized};
 use serde::{Deserialize, Serialize};
@@ -59,6 +61,7 @@ pub struct Numbering {
     pub tags: Vec<u32>,
     pub data: Vec<u32>,
     pub elements: Vec<u32>,
+    pub classes: Vec<u32>,
 }
 
 impl Unit {
@@ -146,8 +149,18 @@ impl Request {
         MethodId(self.item_number(Space::Method, method.0))
     }
 
-    pub(crate) fn signature_number(&self, signature: SignatureId) -> u32 {
-        self.item_number(Space::Signature, signature.0)
+    /// The numbers of a signature and of its subtypes.
+    pub(crate) fn signature_numbers(&self, signature: SignatureId) -> Range {
+        let (first, last) = self.declarations.signature_tree.subtypes(signature.0).into_inner();
+        Range::of(self.item_number(Space::Signature, first)..=self.item_number(Space::Signature, last))
+    }
+
+    pub(crate) fn header(&self, class: ClassId) -> Header {
+        Header::of(self.declarations.class(class), self.item_number(Space::Class, class.0))
+    }
+
+    pub(crate) fn type_test(&self, ty: RefType) -> TypeTest {
+        TypeTest::of(ty, &self.declarations, |space, index| self.item_number(space, index))
     }
 
     pub(crate) fn global_number(&self, global: GlobalId) -> GlobalId {
@@ -197,6 +210,7 @@ impl Numbering {
             Space::Tag => &self.tags,
             Space::Data => &self.data,
             Space::Element => &self.elements,
+            Space::Class => &self.classes,
         }
     }
 
@@ -212,5 +226,6 @@ impl Numbering {
             && fits(&self.tags, declared.tags.len(), limits::TAGS)
             && fits(&self.data, declared.data.len(), usize::MAX)
             && fits(&self.elements, declared.elements.len(), usize::MAX)
+            && fits(&self.classes, declared.classes.len(), limits::CLASSES)
     }
 }

@@ -28,6 +28,7 @@ pub enum Layout {
     First,
     Second,
     Third,
+    Fourth,
     /// This build's.
     Current,
 }
@@ -38,6 +39,7 @@ impl Layout {
             1 => Some(Layout::First),
             2 => Some(Layout::Second),
             3 => Some(Layout::Third),
+            4 => Some(Layout::Fourth),
             _ if version == u64::from(LAYOUT_VERSION) => Some(Layout::Current),
             _ => None,
         }
@@ -47,7 +49,7 @@ impl Layout {
     pub(crate) fn top_of(self, context: u64) -> u64 {
         let offset = match self {
             Layout::First | Layout::Second => -8,
-            Layout::Third | Layout::Current => offset::TOP,
+            Layout::Third | Layout::Fourth | Layout::Current => offset::TOP,
         };
         context.wrapping_add_signed(offset.into())
     }
@@ -56,7 +58,7 @@ impl Layout {
     pub(crate) fn stop_of(self, context: u64) -> u64 {
         let offset = match self {
             Layout::First | Layout::Second => -120,
-            Layout::Third | Layout::Current => offset::STOP,
+            Layout::Third | Layout::Fourth | Layout::Current => offset::STOP,
         };
         context.wrapping_add_signed(offset.into())
     }
@@ -77,7 +79,7 @@ impl Layout {
                     ..read
                 }
             }
-            Layout::Second | Layout::Third | Layout::Current => read,
+            Layout::Second | Layout::Third | Layout::Fourth | Layout::Current => read,
         }
     }
 
@@ -86,7 +88,7 @@ impl Layout {
         match self {
             Layout::First => PackedSlots { builtins: 14, other_helpers: 6 }.slot(number),
             Layout::Second => PackedSlots { builtins: 16, other_helpers: 12 }.slot(number),
-            Layout::Third | Layout::Current => Some(Slot(number)),
+            Layout::Third | Layout::Fourth | Layout::Current => Some(Slot(number)),
         }
     }
 }

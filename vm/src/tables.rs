@@ -3,7 +3,7 @@
 //! This is plain data that knows no address, so the evaluator of `vm reduce` shares it with the runtime.
 
 use reprise_abi::Trap;
-use reprise_bytecode::{Builtin, Declarations, MethodId, Program, limits};
+use reprise_bytecode::{Builtin, Declarations, Entries, Entry, GlobalId, Program, limits};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -13,7 +13,10 @@ const REFUSED: u32 = u32::MAX;
 /// A table's entry that refers to nothing.
 const NULL: u32 = 0;
 
+/// The rest of the program's state, as far as builtins need it.
 pub trait LinearMemory {
+    /// The low word, for an entry of a segment.
+    fn global(&self, global: GlobalId) -> u32;
     fn pages(&self) -> u32;
 
     /// Returns whether there was room.
@@ -54,7 +57,7 @@ impl Tables {
     pub fn initialise(&mut self, program: &Program, memory: &mut impl LinearMemory) -> Result<(), Trap> {
         for (index, element) in program.parts().elements.iter().enumerate() {
             if let Some((table, to)) = element.at {
-                self.copy_in(table.index(), to, &element.items)?;
+                self.copy_in(memory, table.index(), to, &element.items)?;
                 self.element_dropped[index] = true;
             }
         }
@@ -83,9 +86,7 @@ impl Tables {
             Builtin::MemoryGrow => result = grow_memory(declared, memory, a),
             Builtin::MemoryCopy | Builtin::MemoryFill => unreachable!("each memory does these in its own way"),
             Builtin::MemoryInit => {
-                let bytes: &[u8] = if self.data_dropped[item] { &[] } else { &program.parts().data[item].bytes };
-                let from = range(b, count, bytes.len()).ok_or(Trap::MemoryOutOfBounds)?;
-                memory.write(a.into(), &bytes[from])?;
+                memory.write(a.into(), self.data(program, item, b, count.into())?)?;
             }
             Builtin::DataDrop => self.data_dropped[item] = true,
             Builtin::TableSize => result = self.entries[item].len() as u32,
@@ -98,15 +99,31 @@ impl Tables {
                 self.slice(item, a, count)?.copy_from_slice(&copy);
             }
             Builtin::TableInit => {
-                let all: &[_] = if self.element_dropped[other] { &[] } else { &program.parts().elements[other].items };
-                let from = range(b, count, all.len()).ok_or(Trap::TableOutOfBounds)?;
-                self.copy_in(item, a, &all[from])?;
+                self.copy_in(memory, item, a, self.elements(program, other, b, count)?)?;
             }
             Builtin::ElemDrop => self.element_dropped[item] = true,
             Builtin::TrapUnaligned => return Err(Trap::UnalignedAtomic),
             Builtin::TrapUnshared => return Err(Trap::UnsharedMemory),
         }
         Ok(result)
+    }
+
+    /// Some bytes of a data segment.
+    pub fn data<'p>(&self, program: &'p Program, segment: usize, from: u32, count: u64) -> Result<&'p [u8], Trap> {
+        let all: &[u8] = if self.data_dropped[segment] { &[] } else { &program.parts().data[segment].bytes };
+        all.get(from as usize..from as usize + count as usize).ok_or(Trap::MemoryOutOfBounds)
+    }
+
+    /// Some entries of an element segment.
+    pub fn elements<'p>(
+        &self,
+        program: &'p Program,
+        segment: usize,
+        from: u32,
+        count: u32,
+    ) -> Result<&'p [Entry], Trap> {
+        let all: &[Entry] = if self.element_dropped[segment] { &[] } else { &program.parts().elements[segment].items };
+        all.get(from as usize..from as usize + count as usize).ok_or(Trap::TableOutOfBounds)
     }
 
     /// Returns the old number of entries.
@@ -126,9 +143,9 @@ impl Tables {
         Ok(())
     }
 
-    fn copy_in(&mut self, table: usize, start: u32, methods: &[Option<MethodId>]) -> Result<(), Trap> {
-        for (entry, method) in self.slice(table, start, methods.len() as u32)?.iter_mut().zip(methods) {
-            *entry = method.map_or(NULL, MethodId::reference);
+    fn copy_in(&mut self, memory: &impl LinearMemory, table: usize, start: u32, entries: &[Entry]) -> Result<(), Trap> {
+        for (place, &entry) in self.slice(table, start, entries.len() as u32)?.iter_mut().zip(entries) {
+            *place = reference_in(entry, memory);
         }
         Ok(())
     }
@@ -140,6 +157,14 @@ impl Tables {
     }
 }
 
+pub fn reference_in(entry: Entry, state: &impl LinearMemory) -> u32 {
+    match entry {
+        Entry::Null => NULL,
+        Entry::Method(method) => method.reference(),
+        Entry::Global(global) => state.global(global),
+    }
+}
+
 /// Returns the old number of pages.
 fn grow_memory(declared: &Declarations, memory: &mut impl LinearMemory, more: u32) -> u32 {
     let old = memory.pages();
@@ -147,8 +172,8 @@ fn grow_memory(declared: &Declarations, memory: &mut impl LinearMemory, more: u3
     if u64::from(old) + u64::from(more) <= most && memory.grow_to(old + more) { old } else { REFUSED }
 }
 
-/// Indirect calls trust every entry of a table that is not opaque.
+/// Indirect calls trust every entry of a table of methods. Of a typed reference, the verifier has made sure.
 fn check_entry(declared: &Declarations, table: usize, value: u32) -> Result<(), Trap> {
     let is_reference = value as usize <= declared.methods.len();
-    if is_reference || declared.tables[table].opaque { Ok(()) } else { Err(Trap::BadReference) }
+    if is_reference || declared.tables[table].entries != Entries::Methods { Ok(()) } else { Err(Trap::BadReference) }
 }

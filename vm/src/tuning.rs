@@ -58,6 +58,14 @@ reprise_jit::settings! {
         code_cache: u32 = 256 << 10,
         /// At most this many MiB of the program's memory have huge pages before the program has been seen to use them.
         huge_pages: u32 = 32,
+        /// The most MiB that the objects which can be reached may take. Past it, the trap is `out of memory`.
+        heap: u32 = 1024,
+        /// The nursery's first size in bytes. It grows to 16 times that while much survives.
+        nursery: u32 = 2 << 20,
+        /// If not zero, every this many allocations the collector moves all that can move.
+        collect_every: u32 = 0,
+        /// Whether each collection checks the roots and the heap first. A bad reference is an `abort` event.
+        verify_heap: bool = false,
         /// The log of events, which every dump has, keeps the latest this many, up to 1,048,576.
         log_size: u32 = 1024,
         /// The size in KiB of the native stack that programs run on, and of the interpreter's own.

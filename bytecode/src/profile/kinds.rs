@@ -54,8 +54,8 @@ kinds! {
         kept: Kept::NumberedWays("case"),
     },
     Target => Row {
-        at: |inst| matches!(inst, Inst::Call(call) if matches!(call.callee, Callee::Indirect { .. })),
-        place: "a `call_indirect`",
+        at: |inst| matches!(inst, Inst::Call(call) if !matches!(call.callee, Callee::Direct(_))),
+        place: "a `call_indirect` or a `call_ref`",
         observes: Observed::Callee,
         kept: Kept::Values { buckets: 4, seen: "to", missed: "missed" },
     },
@@ -81,7 +81,7 @@ pub enum Observed {
     Entry,
     /// Which of its [`ways`] the instruction went.
     Way,
-    /// The method that an indirect call found in its table.
+    /// The method that an indirect call found in its table, or was given.
     Callee,
     /// The operand with this index, before the instruction runs. A constant is not observed.
     Operand(usize),

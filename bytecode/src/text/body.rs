@@ -4,10 +4,9 @@ use super::items::{Names, Parser};
 use super::lexer::{Kind, Line, Token};
 use super::{literal, profile, vector};
 use crate::inst::{Part, Scope};
-use crate::types::Commas;
 use crate::{
-    Bci, BinaryOp, Call, CallKind, Callee, Code, Error, Immediate, Inst, MethodId, Operand, Reg, TableId, Type,
-    UnaryOp, VectorOp, suggestion,
+    Bci, BinaryOp, Call, CallKind, Callee, Code, Error, Immediate, Inst, MethodId, ObjectOp, Operand, RefType, Reg,
+    TableId, Type, UnaryOp, VectorOp, suggestion,
 };
 use std::convert::Infallible;
 
@@ -42,7 +41,7 @@ impl<'p, 'a> Body<'p, 'a> {
     pub fn line(&mut self, mut line: Line<'a>) -> Result<(), Error> {
         let mut ahead = line;
         let (first, second) = (ahead.next(), ahead.next());
-        let typed = ahead.ty().is_ok() && matches!(ahead.peek().text, "=" | ",");
+        let typed = ahead.skip_type() && matches!(ahead.peek().text, "=" | ",");
         if second.text == ":" && !typed {
             let here = self.code.end();
             self.code.labels.push((here, self.labels.define(first, here)?));
@@ -66,7 +65,7 @@ impl<'p, 'a> Body<'p, 'a> {
         let mut dsts = Vec::new();
         ahead.next();
         if matches!(ahead.peek().text, "=" | "," | ":") {
-            dsts = line.list(|line| Ok((line.next(), if line.eat(":") { Some(line.ty()?) } else { None })))?;
+            dsts = line.list(|line| Ok((line.next(), if line.eat(":") { Some(self.file.ty(line)?) } else { None })))?;
             line.expect("=")?;
         }
         let inst = self.inst(&mut line, &dsts)?;
@@ -95,6 +94,7 @@ impl<'p, 'a> Body<'p, 'a> {
                 Inst::Select { operands, dst: self.assign_one(word, dsts, ty)? }
             }
             "call" | "call_indirect" | "return_call" | "return_call_indirect" => self.call(word, line, dsts)?,
+            "call_ref" | "return_call_ref" => self.call(word, line, dsts)?,
             "throw" | "throw_ref" => self.throw(word, line)?,
             "catch" | "catch_ref" | "catch_all" | "catch_all_ref" => self.catch(word, line, dsts)?,
             "br_table" => {
@@ -107,6 +107,7 @@ impl<'p, 'a> Body<'p, 'a> {
             }
             mnemonic => match Inst::blanks().iter().find(|blank| blank.mnemonic() == mnemonic) {
                 Some(blank) => self.regular(blank.clone(), word, line, dsts)?,
+                None if let Some(blank) = ObjectOp::blank(mnemonic) => self.object(blank, word, line, dsts)?,
                 None => self.arithmetic(word, line, dsts, hint)?,
             },
         };
@@ -234,11 +235,23 @@ impl<'p, 'a> Body<'p, 'a> {
         Ok(Inst::Vector { op, args: args.into(), dst: self.assign_one(word, dsts, op.result().ty())? })
     }
 
-    /// `call NAME(ARGS)` or `call_indirect TABLE[INDEX](ARGS) as TYPE`, and then perhaps `catch LABEL`; or a tail call.
+    /// `call NAME(ARGS)`, `call_indirect TABLE[INDEX](ARGS) as TYPE` or `call_ref METHOD(ARGS) [as TYPE]`, and then
+    /// perhaps `catch LABEL`; or a tail call.
     fn call(&mut self, word: Token, line: &mut Line<'a>, dsts: &[Destination<'a>]) -> Result<Inst, Error> {
         let name = line.next();
         let (callee, signature, args);
-        if !word.text.ends_with("_indirect") {
+        if word.text.ends_with("_ref") {
+            args = line.parenthesised(|line| Ok(line.next()))?;
+            signature = match self.referent(name) {
+                _ if line.eat("as") => self.file.types.find(line.next(), "type")?,
+                RefType::Method(signature) => signature,
+                _ => {
+                    return Err(name.unexpected("a register with a typed reference to a method, as `ref.method` gives"));
+                }
+            };
+            let method = self.operand(name, Type::Ref(RefType::Method(signature)))?;
+            callee = Callee::Reference { method, signature };
+        } else if !word.text.ends_with("_indirect") {
             let method = self.file.method(name)?;
             args = line.parenthesised(|line| Ok(line.next()))?;
             (callee, signature) = (Callee::Direct(method), self.file.declared.method(method).signature);
@@ -298,21 +311,35 @@ impl<'p, 'a> Body<'p, 'a> {
 
     /// The type of operands that must agree: a register's, or else `hint`, or else what the literals look like.
     pub fn infer(&self, tokens: &[Token], hint: Option<Type>) -> Result<Type, Error> {
+        // References need not agree, as long as each fits where it goes.
+        if let Some(ty @ Type::Ref(_)) = hint {
+            return Ok(ty);
+        }
         if let Some(ty) = tokens.iter().find_map(|&token| self.type_of(token)).or(hint) {
             return Ok(ty);
         }
         tokens.iter().try_fold(Type::I64, |ty, &token| {
+            if token.text == "null" {
+                self.file.value(token, ty)?;
+            }
             Ok(if literal::default_type(&self.file.literal(token)?) == Some(Type::F64) { Type::F64 } else { ty })
         })
     }
 
     pub(super) fn operand(&self, token: Token, ty: Type) -> Result<Operand, Error> {
         match self.regs.get(token).map(|reg| (reg, self.code.regs[reg.index()])) {
-            Some((reg, found)) if found == ty => Ok(Operand::Reg(reg)),
+            _ if token.text == "null" && matches!(ty, Type::Ref(_)) => self.file.value(token, ty).map(Operand::Const),
+            Some((reg, found)) if self.file.declared.fits(found, ty) => Ok(Operand::Reg(reg)),
             Some((_, found)) => {
                 let name = token.text;
+                let remedy = match (found, ty) {
+                    (Type::Ref(_), Type::Ref(_)) => "cast it with `ref.cast`",
+                    _ => "convert it",
+                };
+                let found = self.file.declared.show(found);
+                let ty = self.file.declared.show(ty);
                 Err(token.error(format!(
-                    "expected {ty}, but `{name}` is {found}: convert it, or declare it as `{name}: {ty}`"
+                    "expected {ty}, but `{name}` is {found}: {remedy}, or declare it as `{name}: {ty}`"
                 )))
             }
             None => self.file.value(token, ty).map(Operand::Const),
@@ -324,7 +351,7 @@ impl<'p, 'a> Body<'p, 'a> {
             return Err(owner.error(format!(
                 "`{}` takes ({}), but is given {}",
                 owner.text,
-                Commas(types),
+                self.file.declared.show_all(types),
                 tokens.len()
             )));
         }
@@ -335,7 +362,7 @@ impl<'p, 'a> Body<'p, 'a> {
     pub fn declaration(&mut self, line: &mut Line<'a>) -> Result<Reg, Error> {
         let name = line.next();
         line.expect(":")?;
-        self.declare(name, line.ty()?)
+        self.declare(name, self.file.ty(line)?)
     }
 
     fn declare(&mut self, name: Token<'a>, ty: Type) -> Result<Reg, Error> {
@@ -348,24 +375,37 @@ impl<'p, 'a> Body<'p, 'a> {
 
     pub(super) fn assign(&mut self, owner: Token, dsts: &[Destination<'a>], types: &[Type]) -> Result<Vec<Reg>, Error> {
         if dsts.len() != types.len() {
-            let (name, types, count) = (owner.text, Commas(types), dsts.len());
-            return Err(owner.error(format!("`{name}` gives ({types}), but is assigned to {count} register(s)")));
+            let types = self.file.declared.show_all(types);
+            return Err(owner.error(format!(
+                "`{}` gives ({types}), but is assigned to {} register(s)",
+                owner.text,
+                dsts.len()
+            )));
         }
-        let assign = |(&(name, written), &ty): (&Destination<'a>, &Type)| match [self.type_of(name), written]
-            .into_iter()
-            .flatten()
-            .find(|&other| other != ty)
-        {
-            Some(other) => Err(name.error(format!("`{}` is {other}, but is assigned {ty}", name.text))),
-            None => self
-                .regs
-                .get(name)
-                .map_or_else(|| self.file.check_is_free(name).and_then(|()| self.declare(name, ty)), Ok),
-        };
-        dsts.iter().zip(types).map(assign).collect()
+        dsts.iter().zip(types).map(|(&dst, &ty)| self.register_for(dst, ty)).collect()
     }
 
-    fn assign_one(&mut self, owner: Token, dsts: &[Destination<'a>], ty: Type) -> Result<Reg, Error> {
+    /// The register that is assigned a value of this type. It is declared if it is new.
+    fn register_for(&mut self, (name, written): Destination<'a>, ty: Type) -> Result<Reg, Error> {
+        let declared = &self.file.declared;
+        for own in [self.type_of(name), written].into_iter().flatten() {
+            if !declared.fits(ty, own) {
+                let are_references = matches!((own, ty), (Type::Ref(_), Type::Ref(_)));
+                let advice =
+                    if are_references { ": cast the value, or give the register a supertype of both" } else { "" };
+                let message =
+                    format!("`{}` is {}, but is assigned {}{advice}", name.text, declared.show(own), declared.show(ty));
+                return Err(name.error(message));
+            }
+        }
+        if let Some(reg) = self.regs.get(name) {
+            return Ok(reg);
+        }
+        self.file.check_is_free(name)?;
+        self.declare(name, written.unwrap_or(ty))
+    }
+
+    pub(super) fn assign_one(&mut self, owner: Token, dsts: &[Destination<'a>], ty: Type) -> Result<Reg, Error> {
         Ok(self.assign(owner, dsts, &[ty])?[0])
     }
 }

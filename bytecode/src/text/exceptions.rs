@@ -2,7 +2,10 @@
 
 use super::body::{Body, Destination};
 use super::lexer::{Line, Token};
-use crate::{Bci, Catch, Error, Inst, Throw, Type};
+use crate::{Bci, Catch, Caught, Code, Error, Inst, Operand, RefType, Reg, Throw, Type, Value};
+use fixedbitset::FixedBitSet;
+
+const EXCEPTION: Type = Type::Ref(RefType::Exn);
 
 impl<'a> Body<'_, 'a> {
     /// `throw TAG(PAYLOAD)` or `throw_ref REFERENCE`, and then perhaps `catch LABEL`.
@@ -10,7 +13,8 @@ impl<'a> Body<'_, 'a> {
         let name = line.next();
         let mut tag = None;
         let args = if word.text == "throw_ref" {
-            vec![self.operand(name, Type::I32)?]
+            let is_reference = name.text == "null" || matches!(self.type_of(name), Some(Type::Ref(_)));
+            vec![self.operand(name, if is_reference { EXCEPTION } else { Type::I32 })?]
         } else {
             let id = *tag.insert(self.file.tags.find(name, "tag")?);
             let tokens = line.parenthesised(|line| Ok(line.next()))?;
@@ -28,10 +32,15 @@ impl<'a> Body<'_, 'a> {
             tag = Some(self.file.tags.find(line.next(), "tag")?);
             handler = self.handler("else", line)?;
         }
-        let gives_reference = word.text.ends_with("_ref");
-        let types = self.file.declared.caught_types(tag, gives_reference);
+        let gives = match dsts.last().and_then(|&(name, written)| written.or(self.type_of(name))) {
+            _ if !word.text.ends_with("_ref") => Caught::Nothing,
+            Some(ty) => Caught::for_type(ty),
+            None if self.file.catches_numbers() => Caught::Number,
+            None => Caught::Reference,
+        };
+        let types = self.file.declared.caught_types(tag, gives);
         let dsts = self.assign(word, dsts, &types)?;
-        Ok(Inst::Catch(Box::new(Catch { tag, gives_reference, dsts, handler })))
+        Ok(Inst::Catch(Box::new(Catch { tag, gives, dsts, handler })))
     }
 
     /// `KEYWORD LABEL`, if that comes next.
@@ -41,4 +50,56 @@ impl<'a> Body<'_, 'a> {
         }
         Ok(Some(self.label(line.next())?))
     }
+}
+
+/// An exception that has got a number is never freed. So where a method does nothing with such a number but to copy it
+/// and to throw it again, as a `finally` does, this makes it a reference.
+pub(super) fn replace_numbers(code: &mut Code, parameters: usize) {
+    let mut caught = Vec::new();
+    let mut used_as_numbers: Vec<Reg> = (0..parameters).map(Reg::new).collect();
+    let mut copies = vec![Vec::new(); code.regs.len()];
+    for inst in &code.insts {
+        match *inst {
+            Inst::Move { dst, src: Operand::Reg(src) } => {
+                copies[dst.index()].push(src);
+                copies[src.index()].push(dst);
+            }
+            Inst::Move { src, .. } if src.is_zero() => {}
+            Inst::Throw(ref throw) if throw.tag.is_none() => {}
+            Inst::Catch(ref catch) if let (Caught::Number, [payload @ .., number]) = (catch.gives, &catch.dsts[..]) => {
+                used_as_numbers.extend(payload);
+                caught.push(*number);
+            }
+            _ => {
+                used_as_numbers.extend(inst.defs());
+                inst.for_each_use(|reg| used_as_numbers.push(reg));
+            }
+        }
+    }
+
+    let stays_number = with_copies(used_as_numbers, &copies);
+    caught.retain(|reg| !stays_number.contains(reg.index()));
+    let replaced = with_copies(caught, &copies);
+    for index in replaced.ones() {
+        code.regs[index] = EXCEPTION;
+    }
+    for inst in &mut code.insts {
+        let writes_replaced = inst.defs().last().is_some_and(|reg| replaced.contains(reg.index()));
+        match inst {
+            Inst::Catch(catch) if writes_replaced => catch.gives = Caught::Reference,
+            Inst::Move { src: Operand::Const(zero), .. } if writes_replaced => *zero = Value::from_bits(EXCEPTION, 0),
+            _ => {}
+        }
+    }
+}
+
+/// These registers, and all that a chain of copies connects them with.
+fn with_copies(mut pending: Vec<Reg>, copies: &[Vec<Reg>]) -> FixedBitSet {
+    let mut found = FixedBitSet::with_capacity(copies.len());
+    while let Some(reg) = pending.pop() {
+        if !found.put(reg.index()) {
+            pending.extend(&copies[reg.index()]);
+        }
+    }
+    found
 }

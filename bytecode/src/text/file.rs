@@ -73,6 +73,8 @@ fn declare<'a>(
     let mut methods: Vec<MethodText> = Vec::new();
     let mut deferred = Vec::new();
     let mut within = Within::Nothing;
+    // They are reported as their lines come, so that the first error is the first in the file.
+    let mut wrong_types = parser.declare_types(lexer::lines(text)).into_iter().peekable();
     for line in lexer::lines(text) {
         let mut keyword = Keyword::of(line);
         // A lone `start` in a method is a label that lacks its colon.
@@ -81,6 +83,7 @@ fn declare<'a>(
         }
         let id = MethodId::new(parser.declared.methods.len());
         let declared = match (keyword, within) {
+            _ if let Some((_, error)) = wrong_types.next_if(|(wrong, _)| wrong.number == line.number) => Err(error),
             (Some(keyword), _) => parser.declare(keyword, line).map(|rest| (keyword, rest)),
             (None, Within::Nothing) => Err(line.peek().unexpected("a declaration, such as `method main()`")),
             (None, Within::Method) => {

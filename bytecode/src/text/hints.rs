@@ -178,6 +178,7 @@ fn print(body: &Body, statement: &Statement) -> Option<Error> {
         Type::I32 | Type::I64 | Type::F64 => format!("write `call print_{ty}({x})`"),
         Type::F32 => format!("write `wide = to_f64 {x}` and then `call print_f64(wide)`"),
         Type::V128 => "take out its lanes, and print those".into(),
+        Type::Ref(_) => "take out its fields, and print those".into(),
     };
     let is_right_already = statement.word.text == "call" && name.text == format!("print_{ty}");
     (!is_right_already).then(|| name.error(format!("each type has its own way to print, and `{x}` is {ty}: {advice}")))

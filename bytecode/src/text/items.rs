@@ -3,20 +3,22 @@
 use super::lexer::{Kind, Line, Token};
 use super::{VERSION, literal, vector};
 use crate::{
-    Data, Declarations, Element, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits, Method, MethodId, Parts,
-    Signature, SignatureId, Space, StandardHost, Table, TableId, Tag, TagId, Type, V128, Value, limits, suggestion,
-    verify,
+    ClassId, Data, Declarations, Element, Entries, Entry, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits,
+    Method, MethodId, Parts, RefType, Segment, Signature, SignatureId, Space, StandardHost, Table, TableId, Tag, TagId,
+    Type, V128, Value, limits, suggestion, verify,
 };
 use std::borrow::Cow;
 use std::collections::HashMap;
 use strum::VariantNames;
 
-#[derive(Clone, Copy, PartialEq, strum::EnumString)]
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub(super) enum Keyword {
     Version,
     Const,
     Type,
+    Struct,
+    Array,
     Memory,
     Data,
     Global,
@@ -56,13 +58,21 @@ impl<'a, T: Copy> Names<'a, T> {
     }
 
     pub fn get(&self, token: Token) -> Option<T> {
-        self.0.get(&*token.name().ok()?).copied()
+        self.by_name(&token.name().ok()?)
+    }
+
+    pub fn by_name(&self, name: &str) -> Option<T> {
+        self.0.get(name).copied()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(|name| &**name)
     }
 
     pub fn find(&self, token: Token, what: &str) -> Result<T, Error> {
         self.0.get(&*token.name()?).copied().ok_or_else(|| {
             let hosts = StandardHost::VARIANTS.iter().copied().filter(|_| what == "method");
-            let hint = suggestion(token.text, self.0.keys().map(|name| &**name).chain(hosts));
+            let hint = suggestion(token.text, self.all().chain(hosts));
             token.error(format!("there is no {what} `{}`{hint}", token.text))
         })
     }
@@ -72,12 +82,16 @@ impl<'a, T: Copy> Names<'a, T> {
 pub(super) struct Parser<'a> {
     pub declared: Declarations,
     pub parts: Parts,
-    signature_ids: HashMap<Signature, SignatureId>,
+    /// If the file states one.
+    pub version: Option<u32>,
+    /// Those that are not distinct.
+    pub signature_ids: HashMap<Signature, SignatureId>,
     /// The text of each named number.
     constants: HashMap<String, String>,
     methods: Names<'a, MethodId>,
     exports: Names<'a, ()>,
     pub types: Names<'a, SignatureId>,
+    pub classes: Names<'a, ClassId>,
     pub globals: Names<'a, GlobalId>,
     pub tables: Names<'a, u32>,
     pub tags: Names<'a, TagId>,
@@ -95,7 +109,9 @@ impl<'a> Parser<'a> {
         match keyword {
             Keyword::Version => {
                 let token = line.next();
-                if !(1..=VERSION).contains(&self.count(token)?) {
+                let version = self.count(token)?;
+                self.version = Some(version);
+                if !(1..=VERSION).contains(&version) {
                     return Err(token.error(format!("this build reads `.bc` files up to version {VERSION}")));
                 }
             }
@@ -107,12 +123,8 @@ impl<'a> Parser<'a> {
                     return Err(name.error(format!("`{}` is defined twice", name.text)));
                 }
             }
-            Keyword::Type => {
-                let name = line.next();
-                let signature = signature(&mut line)?;
-                let id = if line.eat("distinct") { self.add_signature(signature) } else { self.intern(signature) };
-                self.types.define(name, id)?;
-            }
+            // `declare_types` has read these, unless they have no name.
+            Keyword::Type | Keyword::Struct | Keyword::Array => return line.next().name().map(|_| None),
             Keyword::Memory if self.declared.memory.is_some() => return Err(first.error("a program has one memory")),
             Keyword::Memory => {
                 self.declared.memory = Some(self.size(&mut line, "pages of memory", limits::MEMORY_PAGES)?)
@@ -122,7 +134,7 @@ impl<'a> Parser<'a> {
                 within("globals", self.declared.globals.len(), limits::GLOBALS)?;
                 let name = self.globals.define(line.next(), GlobalId::new(self.declared.globals.len()))?;
                 line.expect(":")?;
-                let ty = line.ty()?;
+                let ty = self.ty(&mut line)?;
                 let mut global = Global { name, initial: Value::from_bits(ty, 0), initial_vector: V128::default() };
                 if line.eat("=") {
                     if ty == Type::V128 && vector::begins(line) {
@@ -138,27 +150,37 @@ impl<'a> Parser<'a> {
                 let name = self.tables.define(line.next(), self.declared.tables.len() as u32)?;
                 if line.eat("=") {
                     let size = line.list(|line| line.next().name())?.len() as u32;
-                    self.element_name(named.peek())?;
+                    self.declare_segment(named.peek(), Type::I32)?;
                     self.declared.tables.push(Table {
                         name,
                         limits: Limits { min: size, max: Some(size) },
-                        opaque: false,
+                        entries: Entries::Methods,
                     });
                     return Ok(Some(named));
                 }
                 let limits = self.size(&mut line, "table entries", limits::TABLE_ENTRIES)?;
-                self.declared.tables.push(Table { name, limits, opaque: line.eat("opaque") });
+                let entries = match self.entry_type(&mut line)? {
+                    Some(to) => Entries::References(to),
+                    None if line.eat("opaque") => Entries::Opaque,
+                    None => Entries::Methods,
+                };
+                self.declared.tables.push(Table { name, limits, entries });
             }
             Keyword::Tag => {
                 within("tags", self.declared.tags.len(), limits::TAGS)?;
                 let name = self.tags.define(line.next(), TagId::new(self.declared.tags.len()))?;
-                let Signature { params: payload, results } = signature(&mut line)?;
+                let Signature { params: payload, results } = self.signature(&mut line)?;
                 if !results.is_empty() {
                     return Err(first.error("a tag has no results"));
                 }
                 self.declared.tags.push(Tag { name, payload });
             }
-            Keyword::Elem => return self.element_name(line.next()).map(|()| Some(named)),
+            Keyword::Elem => {
+                let name = line.next();
+                let entry = self.entry_type(&mut line)?.map_or(Type::I32, Type::Ref);
+                self.declare_segment(name, entry)?;
+                return Ok(Some(named));
+            }
             Keyword::Import | Keyword::Method => {
                 within("methods", self.declared.methods.len(), limits::METHODS)?;
                 let name = self.methods.define(line.next(), MethodId::new(self.declared.methods.len()))?;
@@ -198,6 +220,7 @@ impl<'a> Parser<'a> {
                 self.parts.exports.push((name, export));
             }
             _ => {
+                let ty = self.entry_type(&mut line)?.map_or(Type::I32, Type::Ref);
                 let at = if keyword == Keyword::Table {
                     Some((TableId(self.tables.find(name, "table")?), 0))
                 } else if line.eat("in") {
@@ -208,18 +231,38 @@ impl<'a> Parser<'a> {
                     None
                 };
                 line.expect("=")?;
-                let items =
-                    line.rest(|line| if line.eat("null") { Ok(None) } else { self.method(line.next()).map(Some) })?;
+                let items = line.rest(|line| self.entry(line, ty))?;
                 self.parts.elements.push(Element { at, items });
             }
         }
         line.finish()
     }
 
-    fn element_name(&mut self, token: Token<'a>) -> Result<(), Error> {
+    fn declare_segment(&mut self, token: Token<'a>, entry: Type) -> Result<(), Error> {
         let name = self.elements.define(token, self.declared.elements.len() as u32)?;
-        self.declared.elements.push(name);
+        self.declared.elements.push(Segment { name, entry });
         Ok(())
+    }
+
+    /// `of ref NAME`, if that comes next.
+    fn entry_type(&self, line: &mut Line) -> Result<Option<RefType>, Error> {
+        if !line.eat("of") {
+            return Ok(None);
+        }
+        line.expect("ref")?;
+        self.ref_type(line.next()).map(Some)
+    }
+
+    /// `null`, a method, or `global NAME`, in a segment of this type.
+    fn entry(&mut self, line: &mut Line<'a>, ty: Type) -> Result<Entry, Error> {
+        let first = line.next();
+        let entry = match first.text {
+            "null" => Entry::Null,
+            "global" if line.peek().name().is_ok() => Entry::Global(self.globals.find(line.next(), "global")?),
+            _ => Entry::Method(self.method(first)?),
+        };
+        verify::entry(&self.declared, entry, ty).map_err(|message| first.error(message))?;
+        Ok(entry)
     }
 
     /// `NAME [at ADDRESS] "bytes"...`, which also defines the constants `NAME.len` and `NAME.at`.
@@ -247,7 +290,7 @@ impl<'a> Parser<'a> {
 
     /// `SIGNATURE [as TYPE]`
     fn method_signature(&mut self, line: &mut Line) -> Result<SignatureId, Error> {
-        let signature = signature(line)?;
+        let signature = self.signature(line)?;
         if !line.eat("as") {
             return Ok(self.intern(signature));
         }
@@ -260,17 +303,11 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn add_signature(&mut self, signature: Signature) -> SignatureId {
-        let id = SignatureId::new(self.declared.signatures.len());
-        if *self.signature_ids.entry(signature.clone()).or_insert(id) != id {
-            self.declared.distinct.push(id);
-        }
-        self.declared.signatures.push(signature);
-        id
-    }
-
     fn intern(&mut self, signature: Signature) -> SignatureId {
-        self.signature_ids.get(&signature).copied().unwrap_or_else(|| self.add_signature(signature))
+        *self.signature_ids.entry(signature).or_insert_with_key(|signature| {
+            self.declared.signatures.push(signature.clone());
+            SignatureId::new(self.declared.signatures.len() - 1)
+        })
     }
 
     /// The method that `token` names. A standard host function is declared by its first use.
@@ -294,7 +331,13 @@ impl<'a> Parser<'a> {
             Space::Tag => self.tags.find(name, "tag")?.0,
             Space::Data => self.data.find(name, "data segment")?,
             Space::Element => self.elements.find(name, "element segment")?,
+            Space::Class => self.classes.find(name, "struct or array")?.0,
         })
+    }
+
+    /// Up to version 2, a caught exception is an `i32`. A file that states no version may be that old.
+    pub fn catches_numbers(&self) -> bool {
+        self.version.is_none_or(|version| version <= 2)
     }
 
     pub fn has_method(&self, token: Token) -> bool {
@@ -345,6 +388,12 @@ impl<'a> Parser<'a> {
     }
 
     pub fn value(&self, token: Token, ty: Type) -> Result<Value, Error> {
+        if token.text == "null" && !self.constants.contains_key("null") && !matches!(ty, Type::Ref(_)) {
+            return Err(token.error("`null` needs the type of a reference, as in `list: ref Node = null`"));
+        }
+        if token.text == "null" && matches!(ty, Type::Ref(_)) {
+            return Ok(Value::from_bits(ty, 0));
+        }
         literal::parse_value(&self.literal(token)?, ty).map_err(|message| token.error(message))
     }
 
@@ -355,20 +404,43 @@ impl<'a> Parser<'a> {
         }
         Ok(self.value(token, Type::I32)?.bits() as u32)
     }
-}
 
-/// `(a: i32, i64) -> f64, f64`. Parameters' names are left to the body's parser.
-fn signature(line: &mut Line) -> Result<Signature, Error> {
-    let span = line.span();
-    let params = line.parenthesised(|line| {
-        let mut after_name = *line;
-        after_name.next();
-        if after_name.eat(":") {
-            *line = after_name;
+    /// `i32` and the like, or `ref NAME`.
+    pub fn ty(&self, line: &mut Line) -> Result<Type, Error> {
+        let token = line.next();
+        if token.text == "ref" {
+            return self.ref_type(line.next()).map(Type::Ref);
         }
-        line.ty()
-    })?;
-    let signature = Signature { params, results: if line.eat("->") { line.list(Line::ty)? } else { Vec::new() } };
-    verify::signature(&signature).map_err(|message| Error::at(span, message))?;
-    Ok(signature)
+        token.text.parse().map_err(|_| match self.ref_type(token) {
+            Ok(_) => token.error(format!("a reference has the type `ref {}`", token.text)),
+            Err(_) => token.unexpected("a type (i32, i64, f32, f64, v128 or `ref NAME`)"),
+        })
+    }
+
+    pub fn ref_type(&self, token: Token) -> Result<RefType, Error> {
+        let name = token.name()?;
+        let class = self.classes.get(token).map(RefType::Class);
+        let signature = self.types.get(token).map(RefType::Method);
+        RefType::built_in(&name).or(class).or(signature).ok_or_else(|| {
+            let known = self.classes.all().chain(self.types.all()).chain(RefType::BUILT_IN.map(|(name, _)| name));
+            token.error(format!("there is no struct, array or type `{name}`{}", suggestion(&name, known)))
+        })
+    }
+
+    /// `(a: i32, i64) -> f64, f64`. Parameters' names are left to the body's parser.
+    pub fn signature(&self, line: &mut Line) -> Result<Signature, Error> {
+        let span = line.span();
+        let params = line.parenthesised(|line| {
+            let mut after_name = *line;
+            after_name.next();
+            if after_name.eat(":") {
+                *line = after_name;
+            }
+            self.ty(line)
+        })?;
+        let results = if line.eat("->") { line.list(|line| self.ty(line))? } else { Vec::new() };
+        let signature = Signature { params, results };
+        verify::signature(&signature).map_err(|message| Error::at(span, message))?;
+        Ok(signature)
+    }
 }

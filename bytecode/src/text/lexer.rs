@@ -127,9 +127,10 @@ impl<'a> Line<'a> {
         if self.at_end() { Ok(()) } else { Err(self.peek().unexpected("the end of the line")) }
     }
 
-    pub fn ty(&mut self) -> Result<Type, Error> {
-        let token = self.next();
-        token.text.parse().map_err(|_| token.unexpected("a type (i32, i64, f32, f64 or v128)"))
+    /// Skips a type, and returns whether one came next. It looks no name up.
+    pub fn skip_type(&mut self) -> bool {
+        let first = self.next();
+        if first.text == "ref" { self.next().name().is_ok() } else { first.text.parse::<Type>().is_ok() }
     }
 
     /// One or more items with commas between them.

@@ -1,6 +1,6 @@
 //! Numbers, strings and names, read and printed without loss.
 
-use crate::{Type, Value};
+use crate::{RefType, Type, Value};
 use std::fmt::{self, Write};
 
 /// The type that a literal has when nothing else gives it one, or `None` if `text` is no literal.
@@ -24,6 +24,8 @@ pub fn parse_value(text: &str, ty: Type) -> Result<Value, String> {
     let sign = u64::from(negative) << (width - 1);
     let bits = match ty {
         _ if digits.starts_with(['-', '+']) => None,
+        Type::Ref(_) if text == "null" => Some(0),
+        Type::Ref(_) => return Err(format!("`{text}` is no reference: the only one that can be written is `null`")),
         Type::V128 if plain == "0" => Some(0),
         Type::V128 => return Err(format!("`{text}` is no v128: make one with `splat` or as `i32x4(1, 2, 3, 4)`")),
         Type::I32 | Type::I64 => {
@@ -62,6 +64,10 @@ impl fmt::Display for Value {
         let payload = bits & payload_mask;
         match self.ty() {
             Type::I32 => write!(f, "{}", bits as i32),
+            Type::Ref(RefType::I31) if bits != 0 => write!(f, "i31({})", bits as i32 >> 1),
+            Type::Ref(_) if bits == 0 => f.write_str("null"),
+            Type::Ref(to) if to.top() == RefType::Func => f.write_str("method"),
+            Type::Ref(_) => f.write_str("object"),
             Type::I64 | Type::V128 => write!(f, "{}", bits as i64),
             _ if bits & exponent == exponent && payload != 0 => {
                 f.write_str(if bits == exponent | payload { "nan" } else { "-nan" })?;

@@ -1,11 +1,10 @@
 //! Parses one method line by line, and then checks what only its end can show.
 
 use super::body::Body;
-use super::hints;
 use super::items::Parser;
 use super::lexer::{Line, Token};
 use super::problems::{GaveUp, Missing, Problems};
-use crate::types::Commas;
+use super::{exceptions, hints};
 use crate::{Code, Inst, MethodId};
 
 /// The code is not whole if an error has been added.
@@ -44,7 +43,10 @@ pub(super) fn parse<'a>(
     let last_line = lines.last().unwrap_or(&header).number;
     if last_wrong_line != Some(last_line) && runs_off_its_end(&body.code) {
         if !body.results.is_empty() {
-            let needs = format!("this method runs off its end: it needs a `ret` of {}", Commas(&body.results));
+            let needs = format!(
+                "this method runs off its end: it needs a `ret` of {}",
+                body.file.declared.show_all(&body.results)
+            );
             problems.add(name.error(needs))?;
         }
         body.code.insts.push(Inst::Ret { values: Box::new([]) });
@@ -53,6 +55,9 @@ pub(super) fn parse<'a>(
     resolve_labels(&mut body, problems)?;
     if problems.wants_all && last_wrong_line.is_none() {
         warn_of_unread_registers(&body, parameter_count, problems);
+    }
+    if body.file.catches_numbers() && body.code.insts.iter().any(|inst| matches!(inst, Inst::Catch(_))) {
+        exceptions::replace_numbers(&mut body.code, parameter_count);
     }
     Ok(body.code)
 }
@@ -89,7 +94,8 @@ fn would_define(line: Line) -> Vec<Token> {
         None if tokens.len() == 1 || tokens[1].text == ":" => &tokens[..1],
         None => &[],
     };
-    names.iter().copied().filter(|token| token.text.parse::<crate::Type>().is_err()).collect()
+    // A name begins the list or follows a comma. The rest are types.
+    names.split(|token| token.text == ",").filter_map(|declaration| declaration.first().copied()).collect()
 }
 
 /// A parameter may be there only to suit a signature, so it gets no warning.

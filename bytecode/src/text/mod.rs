@@ -8,10 +8,13 @@ mod items;
 mod lexer;
 mod literal;
 mod method;
+mod objects;
 mod printer;
 mod problems;
 mod profile;
+mod show;
 mod slice;
+mod types;
 mod vector;
 
 pub use file::{Checked, check, parse};
@@ -22,4 +25,4 @@ pub use slice::Slice;
 pub use vector::{parse_argument, show_values};
 
 /// The version of the format, which a file may state in a `version` line.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;

@@ -2,10 +2,10 @@
 
 use super::literal::{Name, Quoted};
 use super::{VERSION, profile};
-use crate::types::{Commas, Results};
+use crate::types::Commas;
 use crate::{
-    Bci, Callee, Code, Declarations, Export, Immediate, Inst, Limits, MethodId, Operand, Program, Reg, SignatureId,
-    Space, Type, V128, VectorOp,
+    Bci, Callee, Class, Code, Declarations, Entries, Entry, Export, Immediate, Inst, Limits, MethodId, Operand,
+    Program, Reg, Segment, SignatureId, Space, Type, V128, VectorOp,
 };
 use std::fmt::{self, Display, Formatter, from_fn};
 
@@ -20,12 +20,16 @@ pub fn print(program: &Program) -> impl Display {
             data.at.map_or(Ok(()), |at| write!(f, " at {at}"))?;
             writeln!(f, " {}", Quoted(&data.bytes))?;
         }
-        for (name, element) in declared.elements.iter().zip(&parts.elements) {
-            write!(f, "elem {}", Name(name))?;
+        for (declaration, element) in declared.elements.iter().zip(&parts.elements) {
+            segment(f, declared, declaration)?;
             element
                 .at
                 .map_or(Ok(()), |(id, at)| write!(f, " in {} at {at}", Name(&declared.tables[id.index()].name)))?;
-            let item = |&item: &Option<MethodId>| item.map_or("null".to_owned(), |id| method(id).to_string());
+            let item = |&item: &Entry| match item {
+                Entry::Null => "null".to_owned(),
+                Entry::Method(id) => method(id).to_string(),
+                Entry::Global(id) => format!("global {}", Name(&declared.globals[id.index()].name)),
+            };
             writeln!(f, " = {}", Commas(element.items.iter().map(item)))?;
         }
         for (name, export) in &parts.exports {
@@ -51,8 +55,16 @@ pub fn print(program: &Program) -> impl Display {
 pub(super) fn head(f: &mut Formatter, declared: &Declarations, numbers: impl Fn(Space) -> Vec<u32>) -> fmt::Result {
     writeln!(f, "version {VERSION}")?;
     for number in numbers(Space::Signature) {
-        let distinct = if declared.distinct.binary_search(&SignatureId(number)).is_ok() { " distinct" } else { "" };
-        writeln!(f, "type sig{number}{}{distinct}", declared.signatures[number as usize])?;
+        write!(f, "type sig{number}{}", declared.show_signature(&declared.signatures[number as usize]))?;
+        match declared.signature_tree.supertype(number) {
+            Some(supertype) => writeln!(f, " extends sig{supertype}")?,
+            None if declared.distinct.binary_search(&SignatureId(number)).is_ok() => writeln!(f, " distinct")?,
+            None => writeln!(f)?,
+        }
+    }
+    for number in numbers(Space::Class) {
+        let supertype = declared.class_tree.supertype(number).map(|supertype| &declared.classes[supertype as usize]);
+        class(f, declared, &declared.classes[number as usize], supertype)?;
     }
     if let Some(limits) = declared.memory {
         writeln!(f, "memory {}", size(limits))?;
@@ -61,17 +73,44 @@ pub(super) fn head(f: &mut Formatter, declared: &Declarations, numbers: impl Fn(
         let global = &declared.globals[number as usize];
         let ty = global.initial.ty();
         let initial: &dyn Display = if ty == Type::V128 { &global.initial_vector } else { &global.initial };
-        writeln!(f, "global {}: {ty} = {initial}", Name(&global.name))?;
+        writeln!(f, "global {}: {} = {initial}", Name(&global.name), declared.show(ty))?;
     }
     for number in numbers(Space::Table) {
         let table = &declared.tables[number as usize];
-        writeln!(f, "table {} {}{}", Name(&table.name), size(table.limits), if table.opaque { " opaque" } else { "" })?;
+        write!(f, "table {} {}", Name(&table.name), size(table.limits))?;
+        match table.entries {
+            Entries::Methods => writeln!(f)?,
+            Entries::Opaque => writeln!(f, " opaque")?,
+            Entries::References(to) => writeln!(f, " of {}", declared.show(Type::Ref(to)))?,
+        }
     }
     for number in numbers(Space::Tag) {
         let tag = &declared.tags[number as usize];
-        writeln!(f, "tag {}({})", Name(&tag.name), Commas(&tag.payload))?;
+        writeln!(f, "tag {}({})", Name(&tag.name), declared.show_all(&tag.payload))?;
     }
     Ok(())
+}
+
+/// A struct shows only those of its inherited fields that it changes.
+fn class(f: &mut Formatter, declared: &Declarations, class: &Class, supertype: Option<&Class>) -> fmt::Result {
+    let inherited = supertype.map_or(&[][..], |supertype| &supertype.fields);
+    let mut fields = Vec::new();
+    for (index, field) in class.fields.iter().enumerate() {
+        if class.is_array || inherited.get(index) != Some(field) {
+            fields.push(declared.show_field(field, class.is_array));
+        }
+    }
+    write!(f, "{} {}({})", if class.is_array { "array" } else { "struct" }, Name(&class.name), Commas(&fields))?;
+    match supertype {
+        Some(supertype) => writeln!(f, " extends {}", Name(&supertype.name)),
+        None => writeln!(f),
+    }
+}
+
+/// Up to its place and its entries.
+pub(super) fn segment(f: &mut Formatter, declared: &Declarations, segment: &Segment) -> fmt::Result {
+    write!(f, "elem {}", Name(&segment.name))?;
+    if segment.entry == Type::I32 { Ok(()) } else { write!(f, " of {}", declared.show(segment.entry)) }
 }
 
 /// ` as TYPE`, for a method whose signature alone does not tell its type.
@@ -81,8 +120,10 @@ fn distinct_type(declared: &Declarations, method: MethodId) -> impl Display {
 }
 
 pub(super) fn import(f: &mut Formatter, declared: &Declarations, id: MethodId) -> fmt::Result {
-    let (name, signature) =
-        (Name(&declared.method(id).name), format!("{}{}", declared.signature(id), distinct_type(declared, id)));
+    let (name, signature) = (
+        Name(&declared.method(id).name),
+        format!("{}{}", declared.show_signature(declared.signature(id)), distinct_type(declared, id)),
+    );
     let from = declared.method(id).import.as_ref();
     from.map_or(Ok(()), |from| {
         writeln!(f, "import {name}{signature} from {} {}", Name(&from.module), Name(&from.field))
@@ -174,7 +215,15 @@ impl<'a> CodePrinter<'a> {
                     let table = Name(&declared.tables[table.index()].name);
                     write!(f, " {table}[{}]({}) as sig{}", self.operand(index), self.operands(&call.args), signature.0)
                 }
+                Callee::Reference { method, signature } => {
+                    write!(f, " {}({}) as sig{}", self.operand(method), self.operands(&call.args), signature.0)
+                }
             },
+            Inst::Object { op, ref args, .. } => {
+                let mut words: Vec<String> = op.names(declared).iter().map(|name| Name(name).to_string()).collect();
+                words.extend(args.iter().map(|&arg| self.operand(arg).to_string()));
+                write!(f, " {}", Commas(&words))
+            }
             Inst::Throw(ref throw) if let Some(tag) = throw.tag => {
                 write!(f, " {}({})", Name(&declared.tags[tag.index()].name), self.operands(&throw.args))
             }
@@ -210,12 +259,17 @@ pub fn show_address(base: impl Display, offset: u32) -> impl Display {
 impl Display for CodePrinter<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let (code, signature) = (self.code, self.declared.signature(self.method));
-        let typed = |(index, ty)| format!("{}: {ty}", self.reg(Reg::new(index)));
+        let typed = |(index, &ty)| format!("{}: {}", self.reg(Reg::new(index)), self.declared.show(ty));
         let regs: Vec<String> = code.regs.iter().enumerate().map(typed).collect();
         let (params, locals) = regs.split_at(signature.params.len());
         let name = Name(&self.declared.method(self.method).name);
         let distinct = distinct_type(self.declared, self.method);
-        writeln!(f, "method {name}({}){}{distinct}", params.join(", "), Results(&signature.results))?;
+        writeln!(
+            f,
+            "method {name}({}){}{distinct}",
+            params.join(", "),
+            self.declared.show_results(&signature.results)
+        )?;
         locals.chunks(8).try_for_each(|chunk| writeln!(f, "    local {}", chunk.join(", ")))?;
         profile::print_calls(f, code)?;
 

@@ -2,7 +2,7 @@
 
 use super::literal::Name;
 use super::{CodePrinter, printer};
-use crate::{Code, Declarations, Inst, MethodId, Space};
+use crate::{Code, Declarations, Inst, MethodId, Space, Type};
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
@@ -19,19 +19,31 @@ pub struct Slice<'a> {
 impl<'a> Slice<'a> {
     /// `also` are methods to declare even if no instruction names them.
     pub fn new(declared: &'a Declarations, code: Vec<(MethodId, &'a Code)>, also: &[MethodId]) -> Slice<'a> {
-        let mut items = BTreeSet::from_iter(also.iter().map(|method| (Space::Method, method.0)));
+        let mut pending = Vec::from_iter(also.iter().map(|method| (Space::Method, method.0)));
+        let mut items = BTreeSet::new();
         for &(method, code) in &code {
-            items.insert((Space::Method, method.0));
-            items.extend(code.profile.iter().filter_map(|count| Some((Space::Method, count.of.method()?.0))));
+            pending.push((Space::Method, method.0));
+            pending.extend(code.profile.iter().filter_map(|count| Some((Space::Method, count.of.method()?.0))));
+            pending.extend(named_by(&code.regs));
             for inst in &code.insts {
-                inst.for_each_item(|space, number| _ = items.insert((space, number)));
+                inst.for_each_item(|space, number| {
+                    pending.push((space, number));
+                    // A cast or an indirect call compares with the number of the last subtype.
+                    if let Some(hierarchy) = declared.hierarchy(space) {
+                        pending.push((space, *hierarchy.subtypes(number).end()));
+                    }
+                });
             }
         }
-        let mut slice = Slice { declared, code, items };
-        for method in slice.numbers(Space::Method) {
-            slice.items.insert((Space::Signature, declared.method(MethodId(method)).signature.0));
+        while let Some((space, number)) = pending.pop() {
+            if items.insert((space, number)) {
+                pending.extend(named_by(&declared.types_in(space, number)));
+                if let Some(supertype) = declared.hierarchy(space).and_then(|hierarchy| hierarchy.supertype(number)) {
+                    pending.push((space, supertype));
+                }
+            }
         }
-        slice
+        Slice { declared, code, items }
     }
 
     /// The numbers that its items of this kind have in the whole program, in order.
@@ -40,13 +52,20 @@ impl<'a> Slice<'a> {
     }
 }
 
+fn named_by(types: &[Type]) -> impl Iterator<Item = (Space, u32)> {
+    types.iter().filter_map(|ty| if let Type::Ref(to) = ty { to.item() } else { None })
+}
+
 impl Display for Slice<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let declared = self.declared;
         printer::head(f, declared, |space| self.numbers(space))?;
         let each = |space| self.numbers(space).into_iter();
         each(Space::Data).try_for_each(|id| writeln!(f, "data {}", Name(&declared.data[id as usize])))?;
-        each(Space::Element).try_for_each(|id| writeln!(f, "elem {} =", Name(&declared.elements[id as usize])))?;
+        for id in each(Space::Element) {
+            printer::segment(f, declared, &declared.elements[id as usize])?;
+            writeln!(f, " =")?;
+        }
         each(Space::Method).map(MethodId).try_for_each(|id| match self.code.iter().find(|(method, _)| *method == id) {
             Some((_, code)) => CodePrinter::new(declared, id, code).fmt(f),
             None if declared.method(id).import.is_some() => printer::import(f, declared, id),

@@ -3,7 +3,7 @@
 use super::scope::FEATURES;
 use super::supplied::{ALL_FRESH, Supplier};
 use super::{sections, validate};
-use crate::{Declarations, Error, Origin, Program};
+use crate::{Declarations, Error, Origin, Program, References};
 use std::sync::Arc;
 
 /// Imports a binary module.
@@ -16,10 +16,10 @@ pub fn import_with(bytes: Vec<u8>, supplier: Supplier) -> Result<Program, Error>
     read(bytes, None, supplier)
 }
 
-/// Only the declarations of a binary module. Unlike an import, this starts no thread, so a crashed process can do it.
+/// Only the declarations of a binary module, for their names. Unlike an import, this starts no thread, so a crashed process can do it.
 pub fn import_declarations(bytes: Vec<u8>) -> Result<Arc<Declarations>, Error> {
     validate::validate_sections(&bytes, FEATURES)?;
-    let (parts, _) = sections::read(&Arc::new(bytes), ALL_FRESH)?;
+    let (parts, _) = sections::read(&Arc::new(bytes), References::All, ALL_FRESH)?;
     Ok(parts.declarations)
 }
 
@@ -35,9 +35,9 @@ pub fn imported_modules(bytes: &[u8]) -> Vec<&str> {
 
 /// `lines` are for a module that was text.
 pub(super) fn read(bytes: Vec<u8>, lines: Option<Vec<Vec<u32>>>, supplier: Supplier) -> Result<Program, Error> {
-    validate::validate(&bytes)?;
+    let references = validate::validate(&bytes)?;
     let bytes = Arc::new(bytes);
-    let (mut parts, mut module) = sections::read(&bytes, supplier)?;
+    let (mut parts, mut module) = sections::read(&bytes, references, supplier)?;
     parts.origin = if lines.is_some() { Origin::Lines } else { Origin::ByteOffsets };
     module.has_dwarf &= lines.is_none();
     module.lines = lines.unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Constant expressions: the first values of globals, and the places and entries of segments.
+//! Constant expressions that give a number: the first values of globals, and the places and entries of segments.
 
 use crate::{Error, Global, MethodId, Type, V128, Value};
 use wasmparser::{ConstExpr, Operator};

@@ -1,7 +1,7 @@
 //! One function of a module, which can be translated again without the rest.
 
 use super::scope::FEATURES;
-use super::translate::{Indices, translate};
+use super::translate::translate;
 use crate::{Code, Declarations, IndexSpaces, MethodId, limits};
 use wasmparser::{BinaryReader, FunctionBody};
 
@@ -15,8 +15,7 @@ pub fn translate_excerpt(
     let body = FunctionBody::new(BinaryReader::new_features(body, 0, FEATURES));
     let locals = count_locals(&body).map_err(|error| error.to_string())?;
     limits::check("registers in a method", locals, limits::REGISTERS)?;
-    let indices = Indices { declared, types: &spaces.types, tags: &spaces.tags };
-    translate(indices, method, body, &[], |_, _| Vec::new()).map_err(|error| error.to_string())
+    translate(declared, spaces, method, body, &[], |_, _| Vec::new()).map_err(|error| error.to_string())
 }
 
 fn count_locals(body: &FunctionBody) -> wasmparser::Result<usize> {

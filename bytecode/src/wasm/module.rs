@@ -2,7 +2,7 @@
 
 use super::locals::LocalNames;
 use super::scope::FEATURES;
-use super::translate::{Indices, translate};
+use super::translate::translate;
 use crate::program::LazyCode;
 use crate::{Code, Declarations, IndexSpaces, MethodId, limits};
 use std::ops::Range;
@@ -20,30 +20,36 @@ pub(super) struct Module {
     pub lines: Vec<Vec<u32>>,
     pub local_names: LocalNames,
     pub has_dwarf: bool,
+    /// The method after those, if the module needs it.
+    pub setup: Option<Code>,
 }
 
 impl LazyCode for Module {
-    /// An operator moves at most two signatures' worth of values.
+    /// An operator moves at most two signatures' or structs' worth of values.
     fn large_methods(&self, declared: &Declarations) -> Vec<MethodId> {
         let arities = declared.signatures.iter().map(|signature| signature.params.len() + signature.results.len());
-        let most_weight_per_byte = 2 * arities.max().unwrap_or(0) + 4;
+        let fields = declared.classes.iter().map(|class| class.fields.len());
+        let most_weight_per_byte = 2 * arities.chain(fields).max().unwrap_or(0) + 4;
         let mut large = Vec::new();
         for (index, body) in self.bodies.iter().enumerate() {
             if body.len() * most_weight_per_byte > limits::WEIGHT / 2 {
                 large.push(MethodId::new(self.imports + index));
             }
         }
+        if self.setup.is_some() {
+            large.push(MethodId::new(self.imports + self.bodies.len()));
+        }
         large
     }
 
     fn translate(&self, declared: &Declarations, method: MethodId) -> Code {
         let index = method.index() - self.imports;
-        let range = self.bodies[index].clone();
+        let Some(range) = self.bodies.get(index) else { return self.setup.clone().expect("it is the last method") };
         let reader = BinaryReader::new_features(&self.bytes[range.clone()], range.start as u64, FEATURES);
-        let indices = Indices { declared, types: &self.indices.types, tags: &self.indices.tags };
         let lines = self.lines.get(index).map_or(&[][..], Vec::as_slice);
         let names = |locals, registers| self.local_names.of(&self.bytes, method.0, locals, registers);
-        translate(indices, method, FunctionBody::new(reader), lines, names).expect("a validated body can be read")
+        translate(declared, &self.indices, method, FunctionBody::new(reader), lines, names)
+            .expect("a validated body can be read")
     }
 
     fn body(&self, method: MethodId) -> Option<&[u8]> {

@@ -1,13 +1,13 @@
-//! Gives each method, global and tag a name of its own.
+//! Gives each method, global, tag, class and field a name of its own.
 
-use crate::{DebugInfo, Declarations, Method, MethodName, TagId};
+use crate::{Class, DebugInfo, Declarations, IndexSpaces, Method, MethodName, RefType};
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 use wasmparser::{Name, NameMap, NameSectionReader};
 
 /// A name from the name section replaces the one that an import or an export gave.
-pub(super) fn assign(declared: &mut Declarations, tags: &[TagId], section: Option<NameSectionReader>) {
+pub(super) fn assign(declared: &mut Declarations, spaces: &IndexSpaces, section: Option<NameSectionReader>) {
     // The specification lets no error in a custom section make a module invalid.
     for names in section.into_iter().flatten().map_while(Result::ok) {
         match names {
@@ -15,17 +15,66 @@ pub(super) fn assign(declared: &mut Declarations, tags: &[TagId], section: Optio
             Name::Global(map) => rename(&mut declared.globals, map, |global| &mut global.name),
             Name::Tag(map) => {
                 for naming in map.into_iter().map_while(Result::ok) {
-                    if let Some(tag) = tags.get(naming.index as usize) {
+                    if let Some(tag) = spaces.tags.get(naming.index as usize) {
                         declared.tags[tag.index()].name = naming.name.to_owned();
+                    }
+                }
+            }
+            Name::Type(map) => {
+                for naming in map.into_iter().map_while(Result::ok) {
+                    if let Some(class) = class_at(declared, spaces, naming.index)
+                        && !Class::is_reserved(naming.name)
+                    {
+                        class.name = naming.name.to_owned();
+                    }
+                }
+            }
+            Name::Field(maps) => {
+                for map in maps.into_iter().map_while(Result::ok) {
+                    if let Some(class) = class_at(declared, spaces, map.index)
+                        && !class.is_array
+                    {
+                        rename(&mut class.fields, map.names, |field| &mut field.name);
                     }
                 }
             }
             _ => {}
         }
     }
+    make_unique(declared.classes.iter_mut().map(|class| &mut class.name), "class");
+    name_fields(declared);
     make_unique(declared.methods.iter_mut().map(|method| method.name.given_mut()), "func");
     make_unique(declared.globals.iter_mut().map(|global| &mut global.name), "global");
     make_unique(declared.tags.iter_mut().map(|tag| &mut tag.name), "tag");
+}
+
+fn class_at<'a>(declared: &'a mut Declarations, spaces: &IndexSpaces, type_index: u32) -> Option<&'a mut Class> {
+    let RefType::Class(class) = spaces.types.get(type_index as usize)? else { return None };
+    declared.classes.get_mut(class.index())
+}
+
+/// An inherited field keeps the name that it has in the supertype, which comes earlier.
+fn name_fields(declared: &mut Declarations) {
+    for number in 0..declared.classes.len() {
+        let (earlier, rest) = declared.classes.split_at_mut(number);
+        let class = &mut rest[0];
+        if class.is_array {
+            continue;
+        }
+        let supertype = declared.class_tree.supertype(number as u32);
+        let inherited = supertype.map_or(&[][..], |supertype| &earlier[supertype as usize].fields);
+        let mut taken = HashSet::new();
+        for (index, field) in class.fields.iter_mut().enumerate() {
+            field.name = match inherited.get(index) {
+                Some(inherited) => inherited.name.clone(),
+                None if field.name.is_empty() => format!("field{index}"),
+                None => field.name.replace('.', "_"),
+            };
+            while !taken.insert(field.name.clone()) {
+                field.name = format!("{}_{index}", field.name);
+            }
+        }
+    }
 }
 
 pub(super) fn has_functions(section: Option<NameSectionReader>) -> bool {

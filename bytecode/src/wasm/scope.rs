@@ -4,13 +4,15 @@ use crate::Error;
 use wasmparser::WasmFeatures as Features;
 
 /// `THREADS` is here for its atomic instructions. A shared memory is refused when it is declared.
-pub(super) const FEATURES: Features = Features::WASM2
+pub(super) const WITHOUT_OBJECTS: Features = Features::WASM2
     .union(Features::RELAXED_SIMD)
     .union(Features::THREADS)
     .union(Features::EXTENDED_CONST)
     .union(Features::TAIL_CALL)
     .union(Features::EXCEPTIONS)
     .union(Features::LEGACY_EXCEPTIONS);
+
+pub(super) const FEATURES: Features = WITHOUT_OBJECTS.union(Features::GC).union(Features::FUNCTION_REFERENCES);
 
 /// How the refusal of a module that is outside our scope begins. The feature's name follows, and advice in brackets.
 pub const UNSUPPORTED: &str = "unsupported WebAssembly feature: ";
@@ -20,8 +22,6 @@ pub(super) struct Feature {
     advice: &'static str,
     flags: Features,
 }
-
-const NO_COLLECTOR: &str = "build it for a target that keeps its objects in the memory, such as wasm32-wasip1";
 
 pub(super) const COMPONENTS: Feature = Feature {
     name: "components",
@@ -39,12 +39,6 @@ pub(super) const THREADS: Feature = Feature {
 const OUT_OF_SCOPE: &[Feature] = &[
     THREADS,
     Feature { name: "stack switching", advice: "build it with Asyncify instead", flags: Features::STACK_SWITCHING },
-    Feature { name: "GC", advice: NO_COLLECTOR, flags: Features::GC },
-    Feature {
-        name: "typed references",
-        advice: NO_COLLECTOR,
-        flags: Features::FUNCTION_REFERENCES.union(Features::GC),
-    },
     Feature { name: "64-bit memories", advice: "build it for wasm32, not wasm64", flags: Features::MEMORY64 },
     Feature {
         name: "several memories",

@@ -1,23 +1,24 @@
 //! Turns the sections of a validated module into declarations.
 
-use super::convert::value_type;
 use super::locals::LocalNames;
 use super::module::Module;
+use super::setup::Setup;
 use super::supplied::{Supplied, Supplier};
-use super::{constant, names, scope};
+use super::{constant, names, scope, types};
 use crate::{
-    Data, Declarations, Element, Error, Export, Global, GlobalId, Import, Limits, Method, MethodId, MethodName, Parts,
-    Signature, SignatureId, Table, TableId, Tag, TagId, V128, Value,
+    Data, Declarations, Element, Entries, Entry, Error, Export, Global, GlobalId, Import, Limits, Method, MethodId,
+    MethodName, Parts, References, Segment, SignatureId, Table, TableId, Tag, TagId, Type, V128, Value,
 };
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use wasmparser::{
-    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncType, KnownCustom, MemoryType, Payload, RefType,
-    TableType, TagType, TypeRef, ValType,
+    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, KnownCustom, MemoryType, Operator, Payload, RefType,
+    TableInit, TableType, TagType, TypeRef,
 };
 
-pub(super) fn read(bytes: &Arc<Vec<u8>>, supplier: Supplier) -> Result<(Parts, Module), Error> {
+pub(super) fn read(bytes: &Arc<Vec<u8>>, references: References, supplier: Supplier) -> Result<(Parts, Module), Error> {
     let mut reader = Reader::default();
+    reader.module.indices.references = references;
     let mut parser = wasmparser::Parser::new(0);
     parser.set_features(scope::FEATURES);
     let mut name_section = None;
@@ -34,36 +35,30 @@ pub(super) fn read(bytes: &Arc<Vec<u8>>, supplier: Supplier) -> Result<(Parts, M
             payload => reader.section(payload, supplier)?,
         }
     }
-    let Reader { mut declared, parts, module, .. } = reader;
+    let Reader { mut declared, mut parts, mut module, setup, .. } = reader;
     let names_methods = names::has_functions(name_section.clone());
-    names::assign(&mut declared, &module.indices.tags, name_section);
+    names::assign(&mut declared, &module.indices, name_section);
     if module.has_dwarf && !names_methods {
         names::take_from_dwarf(&mut declared.methods, bytes, &module.bodies);
     }
+    module.setup = setup.finish(&mut declared, &mut parts, &module.indices)?;
     Ok((Parts { declarations: Arc::new(declared), ..parts }, module))
 }
 
 #[derive(Default)]
-struct Reader {
+struct Reader<'a> {
     declared: Declarations,
     parts: Parts,
     module: Module,
-    /// References are `i32`s to us, yet `call_indirect` must tell `(i32)` from `(funcref)`: those get two ids.
-    signature_ids: HashMap<FuncType, SignatureId>,
-    signatures: HashSet<Signature>,
+    setup: Setup<'a>,
     /// By their two names.
     imported_tags: HashMap<(String, String), (TagId, SignatureId)>,
 }
 
-impl Reader {
-    fn section(&mut self, payload: Payload, supplier: Supplier) -> Result<(), Error> {
+impl<'a> Reader<'a> {
+    fn section(&mut self, payload: Payload<'a>, supplier: Supplier) -> Result<(), Error> {
         match payload {
-            Payload::TypeSection(types) => {
-                for ty in types.into_iter_err_on_gc_types() {
-                    let id = self.signature_id(ty?);
-                    self.module.indices.types.push(id);
-                }
-            }
+            Payload::TypeSection(section) => types::read(section, &mut self.declared, &mut self.module.indices)?,
             Payload::ImportSection(imports) => {
                 for import in imports.into_imports() {
                     self.import(import?, supplier)?;
@@ -71,13 +66,17 @@ impl Reader {
             }
             Payload::FunctionSection(functions) => {
                 for ty in functions {
-                    let signature = self.module.indices.types[ty? as usize];
+                    let signature = self.module.indices.signature(ty?);
                     self.declared.methods.push(Method { name: MethodName::default(), signature, import: None });
                 }
             }
             Payload::TableSection(tables) => {
                 for table in tables {
-                    self.declared.tables.push(self.table(table?.ty));
+                    let wasmparser::Table { ty, init } = table?;
+                    if let TableInit::Expr(expression) = init {
+                        self.setup.tables.push((TableId::new(self.declared.tables.len()), expression));
+                    }
+                    self.declared.tables.push(self.table(ty));
                 }
             }
             Payload::MemorySection(memories) => {
@@ -92,7 +91,8 @@ impl Reader {
             }
             Payload::GlobalSection(globals) => {
                 for global in globals {
-                    self.declared.globals.push(constant::global(&global?.init_expr, &self.declared.globals)?);
+                    let wasmparser::Global { ty, init_expr } = global?;
+                    self.add_global(self.module.indices.value_type(ty.content_type), init_expr)?;
                 }
             }
             Payload::ExportSection(exports) => {
@@ -102,9 +102,8 @@ impl Reader {
             }
             Payload::StartSection { func, .. } => self.parts.start = Some(MethodId(func)),
             Payload::ElementSection(elements) => {
-                for (index, segment) in elements.into_iter().enumerate() {
-                    self.declared.elements.push(format!("elem{index}"));
-                    self.parts.elements.push(self.element(segment?)?);
+                for segment in elements {
+                    self.add_element(segment?)?;
                 }
             }
             Payload::DataSection(data) => {
@@ -122,19 +121,19 @@ impl Reader {
         Ok(())
     }
 
-    fn signature_id(&mut self, ty: FuncType) -> SignatureId {
-        if let Some(&id) = self.signature_ids.get(&ty) {
-            return id;
+    /// A reference is null until the setup method has run.
+    fn add_global(&mut self, ty: Type, expression: ConstExpr<'a>) -> Result<GlobalId, Error> {
+        let id = GlobalId::new(self.declared.globals.len());
+        if !matches!(ty, Type::Ref(_)) {
+            self.declared.globals.push(constant::global(&expression, &self.declared.globals)?);
+            return Ok(id);
         }
-        let convert = |types: &[ValType]| types.iter().copied().map(value_type).collect();
-        let signature = Signature { params: convert(ty.params()), results: convert(ty.results()) };
-        let id = SignatureId::new(self.declared.signatures.len());
-        if !self.signatures.insert(signature.clone()) {
-            self.declared.distinct.push(id);
+        let initial = Value::from_bits(ty, 0);
+        self.declared.globals.push(Global { name: String::new(), initial, initial_vector: V128::default() });
+        if !matches!(only_operator(&expression)?, Some(Operator::RefNull { .. })) {
+            self.setup.globals.push((id, expression));
         }
-        self.declared.signatures.push(signature);
-        self.signature_ids.insert(ty, id);
-        id
+        Ok(id)
     }
 
     /// A function is linked when the program is run. Anything else becomes the module's own.
@@ -143,7 +142,7 @@ impl Reader {
         let incompatible = || Error::new(format!("incompatible import type: `{module}.{name}`"));
         match ty {
             TypeRef::Func(ty) | TypeRef::FuncExact(ty) => {
-                let signature = self.module.indices.types[ty as usize];
+                let signature = self.module.indices.signature(ty);
                 let import = Some(Import { module: module.into(), field: name.into() });
                 self.declared.methods.push(Method { name: name.into(), signature, import });
                 self.module.imports += 1;
@@ -160,7 +159,7 @@ impl Reader {
                 let mut table = self.table(ty);
                 match supplier(module, name)? {
                     Supplied::Fresh => {}
-                    Supplied::Table(limits) if !table.opaque && is_within(limits, table.limits) => {
+                    Supplied::Table(limits) if table.entries.are_methods() && is_within(limits, table.limits) => {
                         table.limits = limits
                     }
                     _ => return Err(incompatible()),
@@ -168,7 +167,7 @@ impl Reader {
                 self.declared.tables.push(table);
             }
             TypeRef::Global(global) => {
-                let ty = value_type(global.content_type);
+                let ty = self.module.indices.value_type(global.content_type);
                 let is_constant_number = !global.mutable && !global.content_type.is_reference_type();
                 let initial = match supplier(module, name)? {
                     Supplied::Fresh => Value::from_bits(ty, 0),
@@ -179,7 +178,7 @@ impl Reader {
             }
             TypeRef::Tag(ty) => {
                 let Supplied::Fresh = supplier(module, name)? else { return Err(incompatible()) };
-                let signature = self.module.indices.types[ty.func_type_idx as usize];
+                let signature = self.module.indices.signature(ty.func_type_idx);
                 let names = (module.to_owned(), name.to_owned());
                 match self.imported_tags.get(&names) {
                     Some(&(tag, earlier)) if earlier == signature => self.module.indices.tags.push(tag),
@@ -196,7 +195,7 @@ impl Reader {
 
     fn add_tag(&mut self, ty: TagType, name: &str) -> TagId {
         let tag = TagId::new(self.declared.tags.len());
-        let signature = self.module.indices.types[ty.func_type_idx as usize];
+        let signature = self.module.indices.signature(ty.func_type_idx);
         let payload = self.declared.signatures[signature.index()].params.clone();
         self.declared.tags.push(Tag { name: name.to_owned(), payload });
         self.module.indices.tags.push(tag);
@@ -217,35 +216,51 @@ impl Reader {
     }
 
     fn table(&self, ty: TableType) -> Table {
-        Table {
-            name: format!("table{}", self.declared.tables.len()),
-            limits: limits(ty.initial, ty.maximum),
-            opaque: ty.element_type != RefType::FUNCREF,
-        }
+        let entries = match self.module.indices.reference_to(ty.element_type.heap_type()) {
+            Type::Ref(to) => Entries::References(to),
+            _ if ty.element_type == RefType::FUNCREF => Entries::Methods,
+            _ => Entries::Opaque,
+        };
+        Table { name: format!("table{}", self.declared.tables.len()), limits: limits(ty.initial, ty.maximum), entries }
     }
 
-    fn element(&self, segment: wasmparser::Element) -> Result<Element, Error> {
-        let at = match segment.kind {
-            ElementKind::Declared => return Ok(Element { at: None, items: Vec::new() }),
-            ElementKind::Passive => None,
-            ElementKind::Active { table_index, offset_expr } => {
-                Some((TableId(table_index.unwrap_or(0)), self.number(&offset_expr)?))
-            }
-        };
-        let mut items = Vec::new();
+    fn add_element(&mut self, segment: wasmparser::Element<'a>) -> Result<(), Error> {
+        let mut element = Element { at: None, items: Vec::new() };
+        if let ElementKind::Active { table_index, offset_expr } = &segment.kind {
+            element.at = Some((TableId(table_index.unwrap_or(0)), self.number(offset_expr)?));
+        }
+        let mut entry = self.module.indices.reference_to(RefType::FUNCREF.heap_type());
         match segment.items {
             ElementItems::Functions(functions) => {
                 for index in functions {
-                    items.push(Some(MethodId(index?)));
+                    element.items.push(Entry::Method(MethodId(index?)));
                 }
             }
-            ElementItems::Expressions(_, expressions) => {
+            ElementItems::Expressions(ty, expressions) => {
+                entry = self.module.indices.reference_to(ty.heap_type());
                 for expression in expressions {
-                    items.push(MethodId::from_reference(self.number(&expression?)?));
+                    element.items.push(self.entry(entry, expression?)?);
                 }
             }
         }
-        Ok(Element { at, items })
+        if let ElementKind::Declared = segment.kind {
+            element.items.clear();
+        }
+        self.declared.elements.push(Segment { name: format!("elem{}", self.parts.elements.len()), entry });
+        self.parts.elements.push(element);
+        Ok(())
+    }
+
+    /// An object waits for its segment in a global of its own.
+    fn entry(&mut self, ty: Type, expression: ConstExpr<'a>) -> Result<Entry, Error> {
+        if ty == Type::I32 {
+            return Ok(MethodId::from_reference(self.number(&expression)?).into());
+        }
+        Ok(match only_operator(&expression)? {
+            Some(Operator::RefNull { .. }) => Entry::Null,
+            Some(Operator::RefFunc { function_index }) => Entry::Method(MethodId(function_index)),
+            _ => Entry::Global(self.add_global(ty, expression)?),
+        })
     }
 
     fn data(&self, segment: wasmparser::Data) -> Result<Data, Error> {
@@ -260,6 +275,12 @@ impl Reader {
     fn number(&self, expression: &ConstExpr) -> Result<u32, Error> {
         Ok(constant::evaluate(expression, &self.declared.globals)?.bits() as u32)
     }
+}
+
+fn only_operator<'a>(expression: &ConstExpr<'a>) -> Result<Option<Operator<'a>>, Error> {
+    let mut operators = expression.get_operators_reader();
+    let first = operators.read()?;
+    Ok(if operators.is_end_then_eof() { Some(first) } else { None })
 }
 
 fn memory(ty: MemoryType) -> Result<Limits, Error> {

@@ -1,7 +1,7 @@
 //! Validates a module.
 
-use super::scope::{self, FEATURES};
-use crate::Error;
+use super::scope::{self, FEATURES, WITHOUT_OBJECTS};
+use crate::{Error, References};
 use std::sync::Mutex;
 use wasmparser::{
     BinaryReaderError, FuncToValidate, FuncValidatorAllocations, FunctionBody, Parser, ValidPayload, Validator,
@@ -11,15 +11,24 @@ use wasmparser::{
 /// From this size on, a second thread saves more time than it takes to start.
 const PARALLEL_BYTES: usize = 64 << 10;
 
-pub(super) fn validate(bytes: &[u8]) -> Result<(), Error> {
+/// Also tells which references the module needs.
+pub(super) fn validate(bytes: &[u8]) -> Result<References, Error> {
     if Parser::is_component(bytes) {
         return Err(scope::COMPONENTS.refusal());
     }
-    let Err(error) = validate_with(bytes, FEATURES) else { return Ok(()) };
+    if validate_with(bytes, WITHOUT_OBJECTS).is_ok() {
+        return Ok(References::Exceptions);
+    }
+    let Err(error) = validate_with(bytes, FEATURES) else { return Ok(References::All) };
     match scope::missing_feature(|features| validate_with(bytes, features).is_ok()) {
         Some(feature) => Err(feature.refusal()),
         None => Err(error.into()),
     }
+}
+
+/// Why a module is not valid without GC and typed references, if it is not. Those have lifted some other rules too.
+pub fn objection_without_objects(bytes: &[u8]) -> Option<String> {
+    validate_with(bytes, WITHOUT_OBJECTS).err().map(|error| error.message().into())
 }
 
 type Body<'a> = (FuncToValidate<ValidatorResources>, FunctionBody<'a>);

@@ -82,6 +82,7 @@ fn numbering_node(slice: &Slice, outer: Option<&Numbering>) -> Node {
         .with("tags", numbers(Space::Tag))
         .with("data", numbers(Space::Data))
         .with("elements", numbers(Space::Element))
+        .with("classes", numbers(Space::Class))
 }
 
 /// The reverse of [`request_node`]. The program is the slice, which the request's ids refer to.
@@ -137,6 +138,7 @@ fn read_numbering(node: &Node) -> Result<Numbering, String> {
         tags: list("tags")?,
         data: list("data")?,
         elements: list("elements")?,
+        classes: list("classes")?,
     })
 }
 

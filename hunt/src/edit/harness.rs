@@ -32,6 +32,7 @@ impl TestCase {
         let value = Operand::Reg(reg);
         let mut print = |host, value| Line::call(self.host(host), vec![value], Vec::new());
         match method.type_of(reg) {
+            Type::Ref(_) => Vec::new(), // TODO(objects)
             Type::I32 => vec![print(StandardHost::PrintI32, value)],
             Type::I64 => vec![print(StandardHost::PrintI64, value)],
             Type::F64 => vec![print(StandardHost::PrintF64, value)],

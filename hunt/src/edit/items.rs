@@ -2,7 +2,7 @@
 
 use super::case::TestCase;
 use super::method::Line;
-use reprise_bytecode::{Counted, Export, Space};
+use reprise_bytecode::{Counted, Entry, Export, Space};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -66,6 +66,7 @@ impl TestCase {
             }
             let mut found = |space: Space, number: &mut u32| work.push((space, *number));
             match space {
+                Space::Class => {} // TODO(objects)
                 Space::Method => {
                     for line in self.methods[number as usize].iter_mut().flat_map(|method| &mut method.lines) {
                         visit_line(line, &mut found);
@@ -74,7 +75,7 @@ impl TestCase {
                 Space::Element => self.visit_element(number as usize, &mut found),
                 Space::Table => {
                     for (mut index, element) in (0..).zip(&self.elements) {
-                        let has_items = element.items.iter().any(Option::is_some);
+                        let has_items = element.items.iter().any(|&item| item != Entry::Null);
                         if has_items && element.at.is_some_and(|(table, _)| table.0 == number) {
                             found(Space::Element, &mut index);
                         }
@@ -104,8 +105,12 @@ impl TestCase {
         if let Some((table, _)) = &mut element.at {
             visit(Space::Table, &mut table.0);
         }
-        for method in element.items.iter_mut().flatten() {
-            visit(Space::Method, &mut method.0);
+        for item in &mut element.items {
+            match item {
+                Entry::Null => {}
+                Entry::Method(method) => visit(Space::Method, &mut method.0),
+                Entry::Global(global) => visit(Space::Global, &mut global.0),
+            }
         }
     }
 }

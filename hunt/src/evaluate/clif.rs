@@ -240,15 +240,19 @@ impl Run<'_, '_, '_> {
                 (declared.signature(self.body.method).results.clone(), self.machine.deoptimise(frames, None))
             }
             Helper::Throw => {
-                let tag = Some(TagId(word(0)));
-                let payload = self.receive(declared.thrown_types(tag), &[]);
-                (Vec::new(), Err(self.machine.throw(tag, payload)))
+                let tag = TagId(word(0));
+                let payload = self.receive(&declared.tags[tag.index()].payload, &[]);
+                (Vec::new(), Err(self.machine.throw(Some(tag), payload)))
             }
             Helper::ThrowRef => (Vec::new(), Err(self.machine.throw(None, vec![word(0).into()]))),
             Helper::Catch => {
                 let tag = (word(0) != ANY_TAG).then(|| TagId(word(0)));
-                (declared.caught_types(tag, word(1) != 0), self.machine.catch(tag, word(1) != 0))
+                (
+                    declared.caught_types(tag, reprise_bytecode::Caught::from_repr(word(1)).unwrap()),
+                    self.machine.catch(tag, word(1) != 0),
+                )
             }
+            Helper::Allocate | Helper::Array(_) => (Vec::new(), Err(Stop::GaveUp)), // TODO(objects)
             Helper::MethodEnter | Helper::MethodExit | Helper::MethodReplaced => (Vec::new(), Ok(Vec::new())),
             Helper::Tick | Helper::BaselineTick | Helper::Unary | Helper::Binary | Helper::Vector => {
                 unreachable!("no body from Cranelift calls these")

@@ -6,7 +6,7 @@ use super::machine::{BytecodeFrame, Leaving, Machine, Next, Stop};
 use super::state::{Bits, referenced};
 use reprise_abi::Trap;
 use reprise_bytecode::nans::exact_lanes;
-use reprise_bytecode::{BinaryOp, Callee, Inst, Type, UnaryOp, V128, Value, VectorOp};
+use reprise_bytecode::{BinaryOp, Callee, Caught, Inst, Type, UnaryOp, V128, Value, VectorOp};
 use reprise_ir::{Op, Probe};
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -34,9 +34,11 @@ impl Machine<'_> {
             }
             Inst::Ref { method, .. } => method.reference().into(),
             Inst::Builtin { op, items, ref args, .. } => self.builtin(op, items, &frame.get_all(args))?,
+            Inst::Object { .. } => return Err(Stop::GaveUp), // TODO(objects)
             Inst::Call(ref call) => {
                 let callee = match call.callee {
                     Callee::Direct(method) => method,
+                    Callee::Reference { .. } => return Err(Stop::GaveUp), // TODO(objects)
                     Callee::Indirect { table, index, signature } => {
                         referenced(self.program, self.state.table_entry(table, frame.get(index))?, signature)?
                     }
@@ -48,7 +50,7 @@ impl Machine<'_> {
                 return Ok(Next::Call(callee, args));
             }
             Inst::Throw(ref throw) => return Ok(Next::Receive(Err(self.throw(throw.tag, frame.get_all(&throw.args))))),
-            Inst::Catch(ref catch) => return Ok(Next::Receive(self.catch(catch.tag, catch.gives_reference))),
+            Inst::Catch(ref catch) => return Ok(Next::Receive(self.catch(catch.tag, catch.gives != Caught::Nothing))),
             Inst::Br { target } => return Ok(Next::At(target)),
             Inst::BrIf { cond, when, target } if (frame.get(cond) != 0) == when => return Ok(Next::At(target)),
             Inst::BrIf { .. } => return Ok(next),
@@ -95,8 +97,10 @@ impl Run<'_> {
                 let callee = referenced(machine.program, args.remove(0), signature)?;
                 results = machine.call(callee, args)?;
             }
-            Op::Throw(tag) => return Err(machine.throw(tag, args)),
-            Op::Catch { tag, gives_reference } => results = machine.catch(tag, gives_reference)?,
+            Op::Object(_) | Op::Barrier(_) | Op::Callee => return Err(Stop::GaveUp), // TODO(objects)
+            Op::Throw(tag) => return Err(machine.throw(Some(tag), args)),
+            Op::ThrowRef(_) => return Err(machine.throw(None, args)),
+            Op::Catch { tag, gives } => results = machine.catch(tag, gives != Caught::Nothing)?,
             Op::OsrGet { reg, .. } => results.push(self.taken_over[reg.index()]),
             Op::SlotGet { reg, .. } => results.push(self.slots.get(&reg).copied().unwrap_or(0)),
             Op::SlotSet { reg, .. } => _ = self.slots.insert(reg, args[0]),

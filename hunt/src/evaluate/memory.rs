@@ -97,6 +97,10 @@ impl Memory {
 }
 
 impl LinearMemory for Memory {
+    fn global(&self, _: reprise_bytecode::GlobalId) -> u32 {
+        0 // TODO(objects)
+    }
+
     fn pages(&self) -> u32 {
         self.pages
     }

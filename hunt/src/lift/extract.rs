@@ -241,7 +241,7 @@ impl Lift<'_> {
     fn copy_table(&mut self, table: TableId, entries: &[u32]) {
         let declared = &mut self.case.declarations.tables[table.index()];
         declared.limits = Limits { min: entries.len() as u32, ..declared.limits };
-        if declared.opaque {
+        if !declared.entries.are_methods() {
             return;
         }
         let mut wanted: BTreeSet<MethodId> = self.coverage.callees().collect();
@@ -251,8 +251,8 @@ impl Lift<'_> {
             let Some(method) = MethodId::from_reference(entry) else { continue };
             if entries.len() <= SMALL_TABLE || wanted.contains(&method) {
                 let names = &mut self.case.declarations.elements;
-                names.push(format!("entry.{}", names.len()));
-                self.case.elements.push(Element { at: Some((table, index)), items: vec![Some(method)] });
+                names.push(reprise_bytecode::Segment { name: format!("entry.{}", names.len()), entry: Type::I32 }); // TODO(objects)
+                self.case.elements.push(Element { at: Some((table, index)), items: vec![Some(method).into()] });
             }
         }
     }

@@ -24,7 +24,7 @@ impl Search<'_> {
         })?;
         for element in 0..self.best.elements.len() {
             self.attempt_in_chunks(self.best.elements[element].items.len(), |case, items| {
-                case.elements[element].items[items].fill(None);
+                case.elements[element].items[items].fill(reprise_bytecode::Entry::Null);
             })?;
         }
         Ok(())

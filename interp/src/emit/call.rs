@@ -6,14 +6,19 @@ use super::{Emitter, constant};
 use crate::frames::slot_offset;
 use crate::operands::Slot;
 use crate::prepared::{Accumulated, ReturnPoint};
-use crate::uops::{Call, CallIndirect, CallSite, Enter, Return, TailCall, TailCallIndirect};
+use crate::uops::{
+    ByReference, Call, CallIndirect, CallSite, Enter, InTable, Lookup, Return, TailCall, TailCallIndirect,
+};
+use reprise_abi::heap::Range;
 use reprise_abi::{CALLS, Helper, REGISTER_ARGS, offset};
 use reprise_bytecode::{Builtin, CallKind, Callee, Operand, Reg, Type, meaning, shared_registers};
 
 impl Emitter<'_> {
     pub(super) fn prologue(&mut self, params: usize) {
         // A register that is not shared between blocks is written before it is read, so it need not be cleared.
-        let shared = shared_registers(self.bytecode, self.flow);
+        // One that is traced always is: in an interpreted frame it holds a valid reference all the time.
+        let mut shared = shared_registers(self.bytecode, self.flow);
+        shared.extend(self.bytecode.traced_registers().iter().map(|reg| reg.index()));
         let first_to_clear = shared.ones().find(|&reg| reg >= params).unwrap_or(self.bytecode.regs.len());
         let end_to_clear = shared.maximum().map_or(0, |last| last + 1);
         let first_to_clear = self.bytecode.word_of(Reg::new(first_to_clear));
@@ -58,7 +63,7 @@ impl Emitter<'_> {
         if call.is_tail() && self.instrumentation.events {
             self.report(Helper::MethodReplaced, &[]);
         }
-        let site = self.pass_arguments(&call.args);
+        let site = self.pass_arguments(0, &call.args);
         self.call_uop(call.callee, site, call.is_tail());
         self.after_call();
         self.return_points.push(ReturnPoint { bci: self.bci, offset: self.code.end() });
@@ -81,12 +86,22 @@ impl Emitter<'_> {
             Callee::Indirect { table, index, signature } => {
                 let index = self.source(index);
                 let table = offset::table(table);
-                let callees = self.buckets(self.layout.callees(self.bci));
-                specialise!(index: u32 => {
-                    let call = CallIndirect { index, table, signature, callees, site };
-                    if is_tail { self.code.push(TailCallIndirect(call)) } else { self.code.push(call) };
-                });
+                let signatures = Range::of(self.declared.signature_tree.subtypes(signature.0));
+                specialise!(index: u32 => self.indirect_call_uop(InTable { index, table, signatures }, site, is_tail));
             }
+            Callee::Reference { method, .. } => {
+                let method = self.source(method);
+                specialise!(method: u32 => self.indirect_call_uop(ByReference(method), site, is_tail));
+            }
+        }
+    }
+
+    fn indirect_call_uop(&mut self, lookup: impl Lookup, site: CallSite, is_tail: bool) {
+        let call = CallIndirect { lookup, callees: self.buckets(self.layout.callees(self.bci)), site };
+        if is_tail {
+            self.code.push(TailCallIndirect(call));
+        } else {
+            self.code.push(call);
         }
     }
 
@@ -119,13 +134,17 @@ impl Emitter<'_> {
     }
 
     pub(super) fn call_helper(&mut self, helper: Helper, args: &[Operand]) {
-        let site = self.pass_arguments(args);
+        self.call_helper_from(0, helper, args);
+    }
+
+    /// The words before `first` have been passed already.
+    pub(super) fn call_helper_from(&mut self, first: usize, helper: Helper, args: &[Operand]) {
+        let site = self.pass_arguments(first, args);
         self.code.push(Call { cell: offset::cell(helper.into()), site });
         self.after_call();
     }
 
-    fn pass_arguments(&mut self, args: &[Operand]) -> CallSite {
-        let mut word = 0;
+    fn pass_arguments(&mut self, mut word: usize, args: &[Operand]) -> CallSite {
         for &arg in args {
             self.pass_argument(word, arg);
             word += self.words(arg);
@@ -133,9 +152,13 @@ impl Emitter<'_> {
         CallSite { bci: self.bci, argument_words: word as u32, frame_size: self.frame_size }
     }
 
-    /// Moves an argument to the callee's frame, which lies just above this one.
     fn pass_argument(&mut self, word: usize, arg: Operand) {
-        self.copy(self.frame_size + slot_offset(word), arg);
+        self.copy(self.argument_slot(word), arg);
+    }
+
+    /// It is in the callee's frame, which lies just above this one.
+    pub(super) fn argument_slot(&self, word: usize) -> u32 {
+        self.frame_size + slot_offset(word)
     }
 
     fn after_call(&mut self) {
@@ -147,7 +170,7 @@ impl Emitter<'_> {
         let Some(&first) = dsts.first() else { return };
         // The first result is in `acc` whatever its type, so an `f64` has to change accumulators.
         match self.bytecode.regs[first.index()] {
-            Type::I32 | Type::F32 => self.move_uop::<u32>(self.slot(first), Source::Acc),
+            Type::I32 | Type::F32 | Type::Ref(_) => self.move_uop::<u32>(self.slot(first), Source::Acc),
             Type::I64 => self.move_uop::<u64>(self.slot(first), Source::Acc),
             Type::F64 => self.unary_uop(meaning::F64ReinterpretI64, first, Source::Acc),
             Type::V128 => {

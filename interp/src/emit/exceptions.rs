@@ -6,12 +6,13 @@
 use super::{Emitter, constant};
 use crate::uops::Count;
 use reprise_abi::{ANY_TAG, Helper};
-use reprise_bytecode::{Catch, Throw};
+use reprise_bytecode::{Catch, Caught, Throw};
 
 impl Emitter<'_> {
     pub(super) fn throw(&mut self, throw: &Throw) {
         let Some(tag) = throw.tag else {
-            return self.call_helper(Helper::ThrowRef, &throw.args);
+            let form = Caught::for_type(self.bytecode.type_of(throw.args[0]));
+            return self.call_helper(Helper::ThrowRef, &[throw.args[0], constant(form as u32)]);
         };
         self.transfer_from(0, &throw.args);
         self.call_helper(Helper::Throw, &[constant(tag.0)]);
@@ -19,7 +20,7 @@ impl Emitter<'_> {
 
     pub(super) fn catch(&mut self, catch: &Catch) {
         let tag = catch.tag.map_or(ANY_TAG, |tag| tag.0);
-        self.call_helper(Helper::Catch, &[constant(tag), constant(catch.gives_reference.into())]);
+        self.call_helper(Helper::Catch, &[constant(tag), constant(catch.gives as u32)]);
         self.take_results(&catch.dsts);
         if catch.handler.is_some() {
             self.count_no_exception();

@@ -5,6 +5,7 @@ mod call;
 mod compute;
 mod exceptions;
 mod nans;
+mod object;
 mod source;
 mod vector;
 
@@ -15,7 +16,7 @@ use crate::prepared::{Accumulated, Edge, Instrumentation, Prepared, ReturnPoint,
 use crate::uops::{Buckets, Checkpoint, CountValue, Unreachable};
 use reprise_abi::{ProfileLayout, ValueSite, offset};
 use reprise_bytecode::meaning::Scalar;
-use reprise_bytecode::{Bci, Flow, Inst, MethodId, Operand, Reg, Type, Value, Verified};
+use reprise_bytecode::{Bci, Declarations, Flow, Inst, MethodId, Operand, Reg, Type, Value, Verified};
 use source::{Source, with_carrier};
 use std::sync::atomic::AtomicU32;
 
@@ -25,16 +26,18 @@ const UOPS_BETWEEN_CHECKS: usize = 128;
 impl Prepared {
     /// `counters` must outlive the result.
     pub fn new(
+        declared: &Declarations,
         method: MethodId,
         bytecode: &Verified,
-        params: usize,
         layout: &ProfileLayout,
         counters: &[AtomicU32],
         instrumentation: Instrumentation,
     ) -> Prepared {
         assert_eq!(counters.len(), layout.counters());
+        let params = declared.signature(method).params.len();
         let flow = Flow::new(bytecode);
         let mut emitter = Emitter {
+            declared,
             method,
             bytecode,
             flow: &flow,
@@ -56,13 +59,16 @@ impl Prepared {
         let Emitter { frame_size, mut code, starts, return_points, edges, .. } = emitter;
         code.finish();
         let parameter_words = bytecode.word_of(Reg::new(params));
-        let prepared = Prepared { method, parameter_words, frame_size, code, starts, return_points, edges };
+        let traced_words = bytecode.traced_registers().iter().map(|&reg| bytecode.word_of(reg)).collect();
+        let prepared =
+            Prepared { method, parameter_words, frame_size, traced_words, code, starts, return_points, edges };
         prepared.link_branches();
         prepared
     }
 }
 
 struct Emitter<'a> {
+    declared: &'a Declarations,
     method: MethodId,
     bytecode: &'a Verified,
     flow: &'a Flow,
@@ -116,6 +122,7 @@ impl Emitter<'_> {
             Inst::GlobalGet { dst, global } => self.get(dst, offset::global(global)),
             Inst::GlobalSet { global, value } => self.set(offset::global(global), value),
             Inst::Builtin { op, items, dst, ref args } => self.builtin(op, items, dst, args),
+            Inst::Object { op, dst, ref args } => self.object(op, dst, args),
             Inst::Call(ref call) => self.call(call),
             Inst::Throw(ref throw) => self.throw(throw),
             Inst::Catch(ref catch) => self.catch(catch),
@@ -132,6 +139,11 @@ impl Emitter<'_> {
     /// The offset of a register in the frame.
     fn slot(&self, reg: Reg) -> u32 {
         slot_offset(self.bytecode.word_of(reg))
+    }
+
+    /// The offset of one of the two words after the registers, which are for use within one instruction.
+    fn spare(&self, index: usize) -> u32 {
+        slot_offset(self.bytecode.word_of(Reg::new(self.bytecode.regs.len())) + index)
     }
 
     /// Where the next uop will find an operand.

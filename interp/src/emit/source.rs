@@ -49,7 +49,7 @@ macro_rules! carrier {
 macro_rules! with_carrier {
     ($carrier:ident = $ty:expr => $expression:expr) => {
         match $ty {
-            reprise_bytecode::Type::I32 | reprise_bytecode::Type::F32 => {
+            reprise_bytecode::Type::I32 | reprise_bytecode::Type::F32 | reprise_bytecode::Type::Ref(_) => {
                 type $carrier = u32;
                 $expression
             }

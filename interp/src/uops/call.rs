@@ -4,9 +4,10 @@ use super::profile::Buckets;
 use super::tick::tick;
 use crate::machine::{Dispatch, Machine, Next, Paused, Uop};
 use crate::operands::{Counter, Input, Slot};
+use reprise_abi::heap::Range;
 use reprise_abi::{Cell, Ctx, InterpretedFrame, REGISTER_ARGS, Record, RecordKind, TableView, Trap, arch};
 use reprise_bytecode::meaning::Scalar;
-use reprise_bytecode::{Bci, MethodId, SignatureId};
+use reprise_bytecode::{Bci, MethodId};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// What every call needs. Earlier uops have moved the arguments to the callee's frame. The first result comes back
@@ -34,16 +35,13 @@ impl Uop for Call {
 }
 
 #[repr(C)]
-pub struct CallIndirect<A> {
-    pub index: A,
-    /// The offset of the table's view.
-    pub table: i32,
-    pub signature: SignatureId,
+pub struct CallIndirect<L> {
+    pub lookup: L,
     pub callees: Buckets,
     pub site: CallSite,
 }
 
-impl<A: Input<Value = u32>> Uop for CallIndirect<A> {
+impl<L: Lookup> Uop for CallIndirect<L> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         match self.find_callee(&machine) {
@@ -53,9 +51,45 @@ impl<A: Input<Value = u32>> Uop for CallIndirect<A> {
     }
 }
 
-impl<A: Input<Value = u32>> CallIndirect<A> {
+impl<L: Lookup> CallIndirect<L> {
     #[inline(always)]
     pub(super) unsafe fn find_callee(&self, machine: &Machine) -> Result<*const Cell, Trap> {
+        let reference = self.lookup.reference(machine)?;
+        self.callees.count(reference);
+        Ok(machine.ctx.cell(reprise_abi::Slot::NULL).add(reference as usize))
+    }
+}
+
+/// A way to come by a callee.
+pub trait Lookup: 'static {
+    /// The reference to a method that the call's arguments fit.
+    unsafe fn reference(&self, machine: &Machine) -> Result<u32, Trap>;
+}
+
+#[repr(transparent)]
+pub struct ByReference<A>(pub A);
+
+impl<A: Input<Value = u32>> Lookup for ByReference<A> {
+    #[inline(always)]
+    unsafe fn reference(&self, machine: &Machine) -> Result<u32, Trap> {
+        match self.0.read(machine) {
+            0 => Err(Trap::NullMethod),
+            reference => Ok(reference),
+        }
+    }
+}
+
+#[repr(C)]
+pub struct InTable<A> {
+    pub index: A,
+    /// The offset of the table's view.
+    pub table: i32,
+    pub signatures: Range,
+}
+
+impl<A: Input<Value = u32>> Lookup for InTable<A> {
+    #[inline(always)]
+    unsafe fn reference(&self, machine: &Machine) -> Result<u32, Trap> {
         let index = self.index.read(machine);
         let table = machine.ctx.at::<TableView>(self.table).read();
         if u64::from(index) >= table.len {
@@ -63,12 +97,11 @@ impl<A: Input<Value = u32>> CallIndirect<A> {
         }
         let reference = table.entries.add(index as usize).read();
         let cell = machine.ctx.cell(reprise_abi::Slot::NULL).add(reference as usize);
-        if (*cell).signature != self.signature.0 {
+        if !self.signatures.has((*cell).signature) {
             let trap = if reference == 0 { Trap::UninitializedElement } else { Trap::SignatureMismatch };
             return Err(trap);
         }
-        self.callees.count(reference);
-        Ok(cell)
+        Ok(reference)
     }
 }
 

@@ -11,9 +11,8 @@
 //!   a deoptimised body        that body, likewise
 //! ```
 
-use super::call::{Call, CallIndirect, CallSite};
+use super::call::{Call, CallIndirect, CallSite, Lookup};
 use crate::machine::{Dispatch, Machine, Next, Paused, Uop};
-use crate::operands::Input;
 use reprise_abi::{Cell, Record};
 use reprise_bytecode::Bci;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -30,9 +29,9 @@ impl Uop for TailCall {
 }
 
 #[repr(transparent)]
-pub struct TailCallIndirect<A>(pub CallIndirect<A>);
+pub struct TailCallIndirect<L>(pub CallIndirect<L>);
 
-impl<A: Input<Value = u32>> Uop for TailCallIndirect<A> {
+impl<L: Lookup> Uop for TailCallIndirect<L> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         let TailCallIndirect(call) = self;

@@ -40,7 +40,6 @@ impl Builder<'_> {
         self.blocks.push(onward);
     }
 
-    /// The first argument of an indirect call is its index in the table.
     pub(super) fn tail_call(&mut self, call: &Call, plain_op: Op, mut args: Values) {
         if self.caller.is_none() && self.graph.osr.is_some() {
             return self.leave_call_to_interpreter(&args);
@@ -49,13 +48,10 @@ impl Builder<'_> {
             let unit = &self.method.unit;
             self.emit(Op::Probe(Probe::Replaced { method: unit.method, traced: unit.traced }), &[]);
         }
+        self.look_up(call.callee, &mut args);
         let tail_op = match call.callee {
             Callee::Direct(method) => Op::TailCall(method),
-            Callee::Indirect { table, signature, .. } => {
-                let entry = self.emit(Op::TableEntry(table), &args[..1]);
-                args[0] = self.graph.result(entry);
-                Op::TailCallRef(signature)
-            }
+            Callee::Indirect { signature, .. } | Callee::Reference { signature, .. } => Op::TailCallRef(signature),
         };
         let Some(caller) = self.caller else { return self.end(tail_op, &args) };
 

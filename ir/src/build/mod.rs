@@ -222,6 +222,10 @@ impl<'a> Builder<'a> {
                 let call = self.call(call, op, args);
                 self.finish_throwing(inst, call);
             }
+            bytecode::Inst::Object { op: store, .. } if store.needs_barrier(&self.graph.declarations) => {
+                self.emit(op, &args);
+                self.emit(Op::Barrier(*store), &args);
+            }
             _ if op.effects().may_throw => {
                 let thrower = self.emit(op, &args);
                 self.finish_throwing(inst, thrower);
@@ -243,12 +247,21 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The first argument of an indirect call is its index in the table.
+    /// Unless the call is direct, its first argument tells the callee. This replaces that by a reference to the method.
+    fn look_up(&mut self, callee: Callee, args: &mut Values) -> Option<Inst> {
+        let op = match callee {
+            Callee::Direct(_) => return None,
+            Callee::Indirect { table, .. } => Op::TableEntry(table),
+            Callee::Reference { .. } => Op::Callee,
+        };
+        let lookup = self.emit(op, &args[..1]);
+        args[0] = self.graph.result(lookup);
+        Some(lookup)
+    }
+
     fn call(&mut self, call: &Call, op: Op, mut args: Values) -> Inst {
-        if let Callee::Indirect { table, .. } = call.callee {
-            let entry = self.emit(Op::TableEntry(table), &args[..1]);
-            self.graph[entry].state = self.state_before();
-            args[0] = self.graph.result(entry);
+        if let Some(lookup) = self.look_up(call.callee, &mut args) {
+            self.graph[lookup].state = self.state_before();
         }
         let inst = self.emit(op, &args);
         if let Registers::InValues(liveness) = self.registers {

@@ -57,12 +57,14 @@ pub(super) fn guard_all(graph: &mut Graph, cx: &mut Context, insts: &[Inst]) -> 
 }
 
 fn choose_guesses(graph: &Graph, cx: &mut Context, call: Inst, targets: &SeenValues) -> Vec<Guess> {
+    let Op::CallRef(expected) = graph[call].op else { return Vec::new() };
     let total: u64 = targets.seen.iter().map(|target| u64::from(target.times)).sum();
     let mut guesses = Vec::new();
     for target in &targets.seen {
         let method = MethodId(target.key as u32);
         // A direct call would not trap on a wrong signature.
-        if graph[call].op != Op::CallRef(graph.declarations.method(method).signature) {
+        let signature = graph.declarations.method(method).signature;
+        if !graph.declarations.signature_tree.subtypes(expected.0).contains(&signature.0) {
             continue;
         }
         let is_common = 100 * u64::from(target.times) >= u64::from(cx.options.guard_share) * total;

@@ -4,9 +4,10 @@ use super::counting::counter;
 use super::emitter::{Emitter, constant, transfer};
 use super::frame::WORD;
 use crate::assembler::Register::{A, B, Context};
-use crate::assembler::{Address, Condition, FrameNeeds, IntegerOp, Place, Size, Word};
+use crate::assembler::{Address, Condition, FrameNeeds, IntegerOp, Label, Place, Register, Size, Word};
+use reprise_abi::heap::Range;
 use reprise_abi::{CALLS, Cell, Helper, REGISTER_ARGS, Slot, TableView, Trap, offset};
-use reprise_bytecode::{Bci, Call, Callee, Operand, Reg, SignatureId, TableId};
+use reprise_bytecode::{Bci, Call, Callee, Operand, Reg, TableId};
 use std::mem::offset_of;
 
 impl Emitter<'_> {
@@ -51,10 +52,13 @@ impl Emitter<'_> {
         self.asm.jump(self.label(header));
     }
 
-    /// The registers that may be read from `bci` on before they are written.
+    /// The registers that may be read from `bci` on before they are written, by the code or by the collector.
     fn needed_at(&self, bci: Bci) -> Vec<Reg> {
         let mut needed = self.usage.ranking.clone();
         needed.retain(|&reg| self.usage.is_live_before(bci, reg));
+        if !self.roots.are_exact() {
+            needed.extend(&self.roots.candidates);
+        }
         needed
     }
 
@@ -104,6 +108,7 @@ impl Emitter<'_> {
 
     /// The first word is in `A`, and the others are in their transfer slots.
     pub fn take_results(&mut self, return_offset: u32, dsts: &[Reg]) {
+        self.add_stack_map(return_offset);
         let mut word = 0;
         for &dst in dsts {
             let words = self.code.words_of(dst).len();
@@ -137,13 +142,24 @@ impl Emitter<'_> {
 
     fn entry_of(&mut self, callee: Callee) -> Place {
         match callee {
-            Callee::Direct(method) => entry(self.request.method_number(method).into()),
+            Callee::Direct(method) => return entry(self.request.method_number(method).into()),
             Callee::Indirect { table, index, signature } => {
                 self.read_table(table, index);
-                self.find_entry(signature);
-                A.into()
+                self.asm.compare(Size::Bits32, A.into(), constant(0));
+                self.trap_if(Condition::Eq, Trap::UninitializedElement);
+                let mismatch = self.trap_label(Trap::SignatureMismatch);
+                self.check_signature(self.request.signature_numbers(signature), mismatch);
+            }
+            Callee::Reference { method, .. } => {
+                self.copy(A, method);
+                self.asm.compare(Size::Bits32, A.into(), constant(0));
+                self.trap_if(Condition::Eq, Trap::NullMethod);
             }
         }
+        self.count_value(self.layout.callees(self.bci), A);
+        let cell = self.cell_of(A);
+        self.asm.copy(Size::Bits64, A.into(), cell.plus(offset_of!(Cell, entry)).into());
+        A.into()
     }
 
     /// Leaves a reference in `A`.
@@ -156,22 +172,18 @@ impl Emitter<'_> {
         self.asm.copy(Size::Bits32, A.into(), B.at(0).indexed(index, size_of::<u32>()).into());
     }
 
-    /// From the reference in `A` to its method's entry. A reference is the index of a cell, counted from that of null.
-    fn find_entry(&mut self, signature: SignatureId) {
-        const _: () = assert!(size_of::<Cell>().is_power_of_two());
-        let to_bytes = constant(size_of::<Cell>().ilog2());
-        self.asm.compare(Size::Bits32, A.into(), constant(0));
-        self.trap_if(Condition::Eq, Trap::UninitializedElement);
-
+    /// Of the method that `A` refers to. It overwrites `B`.
+    pub fn check_signature(&mut self, signatures: Range, otherwise: Label) {
         self.asm.copy(Size::Bits32, B.into(), A.into());
-        self.asm.integer(IntegerOp::Shl, Size::Bits64, B, to_bytes);
-        let found = cell(Slot::NULL).indexed(B, 1).plus(offset_of!(Cell, signature));
-        self.asm.compare(Size::Bits32, found.into(), constant(self.request.signature_number(signature)));
-        self.trap_if(Condition::Ne, Trap::SignatureMismatch);
-        self.count_value(self.layout.callees(self.bci), A);
+        let cell = self.cell_of(B);
+        self.check_range(cell.plus(offset_of!(Cell, signature)), signatures, otherwise);
+    }
 
-        self.asm.integer(IntegerOp::Shl, Size::Bits64, A, to_bytes);
-        self.asm.copy(Size::Bits64, A.into(), cell(Slot::NULL).indexed(A, 1).plus(offset_of!(Cell, entry)).into());
+    /// A reference is the index of a cell, counted from that of null. The register is overwritten.
+    fn cell_of(&mut self, reference: Register) -> Address {
+        const _: () = assert!(size_of::<Cell>().is_power_of_two());
+        self.asm.integer(IntegerOp::Shl, Size::Bits64, reference, constant(size_of::<Cell>().ilog2()));
+        cell(Slot::NULL).indexed(reference, 1)
     }
 }
 

@@ -5,8 +5,9 @@ use super::usage::Usage;
 use crate::assembler::{Address, Assembled, Assembler, Condition, Input, Label, Place, Register, Size, Word};
 use crate::body::Body;
 use crate::request::Request;
+use crate::stack_maps::Safepoint;
 use reprise_abi::{ProfileLayout, Scope, Site, Trap, offset};
-use reprise_bytecode::{Bci, GlobalId, Inst, MethodId, Operand, Reg, Type, Verified};
+use reprise_bytecode::{Bci, GlobalId, Inst, MethodId, Operand, Reg, Roots, Type, Verified};
 use smallvec::SmallVec;
 
 pub type Words = SmallVec<[Word; 8]>;
@@ -15,6 +16,7 @@ pub struct Emitter<'a> {
     pub request: &'a Request,
     pub code: &'a Verified,
     pub layout: &'a ProfileLayout,
+    pub roots: &'a Roots,
     pub usage: Usage,
     pub frame: FrameLayout<'a>,
     pub asm: Box<dyn Assembler>,
@@ -40,7 +42,12 @@ struct FailedCheck {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(request: &'a Request, layout: &'a ProfileLayout, mut asm: Box<dyn Assembler>) -> Emitter<'a> {
+    pub fn new(
+        request: &'a Request,
+        layout: &'a ProfileLayout,
+        roots: &'a Roots,
+        mut asm: Box<dyn Assembler>,
+    ) -> Emitter<'a> {
         let code = &*request.root().code;
         let usage = Usage::new(code);
         let mut labels = vec![None; code.insts.len()];
@@ -52,6 +59,7 @@ impl<'a> Emitter<'a> {
             request,
             code,
             layout,
+            roots,
             frame: FrameLayout::new(code, &usage, &*asm),
             usage,
             tick_routine: asm.label(),
@@ -89,6 +97,7 @@ impl<'a> Emitter<'a> {
             Inst::GlobalSet { global, value } => self.copy(self.global(global), value),
             Inst::Ref { dst, method } => self.assign(dst, constant(self.request.method_number(method).reference())),
             Inst::Builtin { op, items, dst, ref args } => self.builtin(op, items, dst, args),
+            Inst::Object { op, dst, ref args } => self.object(op, dst, args),
             Inst::Call(ref call) if call.is_tail() => self.tail_call(call),
             Inst::Call(ref call) => self.call(call),
             Inst::Throw(ref throw) => self.throw(throw),
@@ -102,9 +111,27 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn trap_if(&mut self, condition: Condition, trap: Trap) {
-        let label = self.asm.label();
+        let label = self.trap_label(trap);
         self.asm.jump_if(condition, label);
+    }
+
+    pub fn trap_label(&mut self, trap: Trap) -> Label {
+        let label = self.asm.label();
         self.failed_checks.push(FailedCheck { label, trap, bci: self.bci });
+        label
+    }
+
+    /// Notes where the references are during the instruction's call, if the collector may run in it.
+    pub fn add_stack_map(&mut self, return_offset: u32) {
+        if self.roots.are_exact() && self.code.inst(self.bci).effects().may_collect {
+            let slots = self.below_frame_pointer(self.roots.at(self.bci));
+            self.body.stack_maps.safepoints.push(Safepoint { return_offset, slots });
+        }
+    }
+
+    fn below_frame_pointer(&self, regs: &[Reg]) -> Vec<u32> {
+        let first = self.asm.slots_below_frame_pointer();
+        regs.iter().map(|&reg| first - self.frame.slot(reg).offset as u32).collect()
     }
 
     pub fn failed_checks(&mut self) {
@@ -118,6 +145,10 @@ impl<'a> Emitter<'a> {
     pub fn finish(mut self) -> Body {
         self.body.scopes.push(Scope { first_site: Site::FIRST, method: self.own_number(), caller: Site::FIRST });
         self.body.positions.shrink_to_fit();
+        self.body.stack_maps.slots = self.below_frame_pointer(&self.roots.candidates);
+        if !self.roots.are_exact() {
+            self.body.stack_maps.always = self.body.stack_maps.slots.clone();
+        }
         let Assembled { code, mut traps, saved_registers } = self.asm.finish();
         traps.shrink_to_fit();
         Body { code, traps, saved_registers, ..self.body }
@@ -147,7 +178,7 @@ impl<'a> Emitter<'a> {
 
     pub fn size(&self, operand: Operand) -> Size {
         match self.code.type_of(operand) {
-            Type::I32 | Type::F32 => Size::Bits32,
+            Type::I32 | Type::F32 | Type::Ref(_) => Size::Bits32,
             Type::I64 | Type::F64 => Size::Bits64,
             Type::V128 => Size::Bits128,
         }

@@ -6,7 +6,7 @@
 use super::emitter::{Emitter, transfer};
 use crate::body::LandingPad;
 use reprise_abi::{ANY_TAG, Helper};
-use reprise_bytecode::{Catch, Throw};
+use reprise_bytecode::{Catch, Caught, Throw};
 
 impl Emitter<'_> {
     pub fn throw(&mut self, throw: &Throw) {
@@ -16,14 +16,17 @@ impl Emitter<'_> {
                 self.write_words(transfer(0), &words);
                 self.call_helper(Helper::Throw, &[self.request.tag_number(tag).into()])
             }
-            None => self.call_helper(Helper::ThrowRef, &words),
+            None => {
+                let form = Caught::for_type(self.code.type_of(throw.args[0]));
+                self.call_helper(Helper::ThrowRef, &[words[0], (form as u32).into()])
+            }
         };
         self.add_landing_pad(return_offset);
     }
 
     pub fn catch(&mut self, catch: &Catch) {
         let tag = catch.tag.map_or(ANY_TAG, |tag| self.request.tag_number(tag));
-        let return_offset = self.call_helper(Helper::Catch, &[tag.into(), u32::from(catch.gives_reference).into()]);
+        let return_offset = self.call_helper(Helper::Catch, &[tag.into(), (catch.gives as u32).into()]);
         self.take_results(return_offset, &catch.dsts);
     }
 

@@ -30,7 +30,7 @@ pub struct FrameLayout<'a> {
 }
 
 impl<'a> FrameLayout<'a> {
-    /// First come, first served, in order of use. Floats and vectors stay in their slots.
+    /// First come, first served, in order of use. Floats and vectors stay in their slots, and so do references, for the collector to find.
     pub fn new(code: &'a Verified, usage: &Usage, asm: &dyn Assembler) -> FrameLayout<'a> {
         let mut frame =
             FrameLayout { code, homes: vec![None; code.regs.len()], preserved: Vec::new(), volatile: Vec::new() };

@@ -24,6 +24,7 @@ mod exceptions;
 mod frame;
 mod memory;
 mod numeric;
+mod objects;
 mod probes;
 mod ticks;
 mod usage;
@@ -33,11 +34,13 @@ use crate::body::Body;
 use crate::request::Request;
 use emitter::Emitter;
 use reprise_abi::ProfileLayout;
+use reprise_bytecode::Roots;
 
 pub fn compile(request: &Request) -> Body {
     let layout = ProfileLayout::new(&request.root().code);
     let isa = request.target.architecture.isa();
-    let mut emitter = Emitter::new(request, &layout, (isa.assembler)());
+    let roots = Roots::new(&request.root().code);
+    let mut emitter = Emitter::new(request, &layout, &roots, (isa.assembler)());
     emitter.prologue();
     emitter.instructions();
     emitter.tick_routine();

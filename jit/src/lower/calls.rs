@@ -6,9 +6,10 @@ use crate::locations::code_of;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
 use cranelift_codegen::isa::CallConv;
+use reprise_abi::heap::Range;
 use reprise_abi::{Cell, Helper, REGISTER_ARGS, Slot, TableView, Trap, offset};
 use reprise_bytecode::{MethodId, SignatureId, TableId, Type, word_types};
-use reprise_ir::{Graph, Inst};
+use reprise_ir::{Graph, Inst, Op};
 use std::mem::offset_of;
 
 #[derive(Clone, Copy)]
@@ -48,19 +49,29 @@ impl Lowering<'_> {
         self.builder.ins().load(types::I32, links, entry, 0)
     }
 
-    /// A reference is the index of its method's cell, counted from the cell of the null reference.
+    /// The verifier has checked the signature of a typed reference.
     pub(super) fn referenced_cell(&mut self, call: Inst, expected: SignatureId, reference: clif::Value) -> CellAddress {
-        self.locate(self.graph.lookup_site(call));
-        self.builder.ins().trapz(reference, code_of(Trap::UninitializedElement));
-        let ctx = self.ctx();
-        let base = self.element(ctx, reference, size_of::<Cell>());
-        let cell = CellAddress { base, offset: offset::cell(Slot::NULL) };
+        let lookup = self.graph.producer(self.graph.args(call)[0]);
+        if lookup.is_none_or(|lookup| self.graph[lookup].op != Op::Callee) {
+            self.locate(self.graph.lookup_site(call));
+            self.builder.ins().trapz(reference, code_of(Trap::UninitializedElement));
+            let fits = self.has_signature(reference, self.request.signature_numbers(expected));
+            self.builder.ins().trapz(fits, code_of(Trap::SignatureMismatch));
+            self.locate(self.graph[call].site);
+        }
+        self.cell_of(reference)
+    }
+
+    pub(super) fn has_signature(&mut self, reference: clif::Value, signatures: Range) -> clif::Value {
+        let cell = self.cell_of(reference);
         let found = self.read_cell(cell, types::I32, offset_of!(Cell, signature));
-        let wrong =
-            self.builder.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(self.request.signature_number(expected)));
-        self.builder.ins().trapnz(wrong, code_of(Trap::SignatureMismatch));
-        self.locate(self.graph[call].site);
-        cell
+        self.is_in_range(found, signatures)
+    }
+
+    /// A reference is the index of its method's cell, counted from the cell of the null reference.
+    fn cell_of(&mut self, reference: clif::Value) -> CellAddress {
+        let ctx = self.ctx();
+        CellAddress { base: self.element(ctx, reference, size_of::<Cell>()), offset: offset::cell(Slot::NULL) }
     }
 
     pub(super) fn call(&mut self, cell: CellAddress, args: &[clif::Value], results: &[Type]) -> Values {
@@ -130,14 +141,25 @@ impl Lowering<'_> {
         let isa = self.request.target.architecture.isa();
         let convention = if self.handler.is_some() { isa.convention_with_handler } else { isa.convention };
         let signature = self.import_signature(convention, args, result);
+        let safepoint = self.safepoint.take();
+        if let Some(safepoint) = safepoint {
+            self.before_safepoint(safepoint);
+        }
         let entry = self.read_cell(cell, types::I64, offset_of!(Cell, entry));
         let mut all_args = Values::from_slice(args);
         all_args.insert(0, self.ctx());
-        if let Some(handler) = self.handler {
-            return self.call_with_handler(signature, entry, &all_args, handler);
+        let (call, result) = match self.handler {
+            Some(handler) => self.call_with_handler(signature, entry, &all_args, handler),
+            None => {
+                let call = self.builder.ins().call_indirect(signature, entry, &all_args);
+                (call, self.builder.func.dfg.inst_results(call).first().copied())
+            }
+        };
+        if let Some(safepoint) = safepoint {
+            self.add_stack_map(safepoint, call);
+            self.after_safepoint(safepoint);
         }
-        let call = self.builder.ins().call_indirect(signature, entry, &all_args);
-        self.builder.func.dfg.inst_results(call).first().copied()
+        result
     }
 
     fn read_cell(&mut self, cell: CellAddress, ty: clif::Type, field: usize) -> clif::Value {

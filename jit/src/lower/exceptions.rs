@@ -4,25 +4,26 @@ use super::signatures::first_word;
 use super::{Lowering, Values};
 use cranelift_codegen::ir::{self as clif, BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder};
 use reprise_abi::{ANY_TAG, Helper};
-use reprise_bytecode::TagId;
+use reprise_bytecode::{Caught, TagId};
 use reprise_ir::Edge;
 
 impl Lowering<'_> {
-    pub(super) fn throw(&mut self, tag: Option<TagId>, args: &[clif::Value]) {
-        let Some(tag) = tag else {
-            self.call_helper(Helper::ThrowRef, args, None);
-            return;
-        };
+    pub(super) fn throw(&mut self, tag: TagId, args: &[clif::Value]) {
         self.hand_over(args, 0);
         let tag = self.int32(self.request.tag_number(tag));
         self.call_helper(Helper::Throw, &[tag], None);
     }
 
-    pub(super) fn catch(&mut self, tag: Option<TagId>, gives_reference: bool) -> Values {
-        let types = self.request.declarations.caught_types(tag, gives_reference);
+    pub(super) fn throw_again(&mut self, form: Caught, exception: clif::Value) {
+        let form = self.int32(form as u32);
+        self.call_helper(Helper::ThrowRef, &[exception, form], None);
+    }
+
+    pub(super) fn catch(&mut self, tag: Option<TagId>, gives: Caught) -> Values {
+        let types = self.request.declarations.caught_types(tag, gives);
         let tag = self.int32(tag.map_or(ANY_TAG, |tag| self.request.tag_number(tag)));
-        let gives_reference = self.int32(gives_reference.into());
-        let first = self.call_helper(Helper::Catch, &[tag, gives_reference], first_word(&types));
+        let gives = self.int32(gives as u32);
+        let first = self.call_helper(Helper::Catch, &[tag, gives], first_word(&types));
         self.receive(first.as_slice(), &types)
     }
 
@@ -33,7 +34,7 @@ impl Lowering<'_> {
         entry: clif::Value,
         args: &[clif::Value],
         handler: &Edge,
-    ) -> Option<clif::Value> {
+    ) -> (clif::Inst, Option<clif::Value>) {
         let was_cold = self.is_cold();
         let onward = self.builder.create_block();
         let pad = self.builder.create_block();
@@ -44,13 +45,13 @@ impl Lowering<'_> {
         let to_onward = dfg.block_call(onward, returned.as_slice());
         let to_pad = ExceptionTableItem::Default(dfg.block_call(pad, &[]));
         let table = dfg.exception_tables.push(ExceptionTableData::new(signature, to_onward, [to_pad]));
-        self.builder.ins().try_call_indirect(entry, args, table);
+        let call = self.builder.ins().try_call_indirect(entry, args, table);
 
         // The moves on the way to the handler still belong to the call, for a walk of the stack.
         self.begin(pad, true);
         self.jump(handler);
 
         self.begin(onward, was_cold);
-        result
+        (call, result)
     }
 }

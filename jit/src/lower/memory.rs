@@ -5,7 +5,7 @@ use super::signatures::clif_type;
 use super::{Lowering, Values};
 use crate::locations::ALSO_OUT_OF_BOUNDS;
 use cranelift_codegen::ir::{
-    self as clif, InstBuilder, InstructionData, MemFlagsData, Opcode, StackSlotData, StackSlotKind, types,
+    self as clif, InstBuilder, InstructionData, MemFlagsData, Opcode, StackSlotData, StackSlotKind, TrapCode, types,
 };
 use reprise_abi::{FIXED_CONTEXT, Helper, REGISTER_ARGS, offset};
 use reprise_bytecode::{Builtin, LoadOp, Reg, StoreOp, Type, limits};
@@ -51,9 +51,12 @@ impl Lowering<'_> {
 
     pub(super) fn load(&mut self, op: LoadOp, address: clif::Value, offset: u32) -> clif::Value {
         let (base, offset) = self.address(address, offset);
+        self.load_with(op, self.regions.heap, base, offset)
+    }
+
+    pub(super) fn load_with(&mut self, op: LoadOp, flags: MemFlagsData, base: clif::Value, offset: i32) -> clif::Value {
         self.last_access = LastAccess::Other;
         let ty = clif_type(op.ty());
-        let flags = self.regions.heap;
         let ins = self.builder.ins();
         match (op.bytes(), op.is_signed()) {
             (bytes, _) if bytes == ty.bytes() as usize => ins.load(ty, flags, base, offset),
@@ -68,7 +71,18 @@ impl Lowering<'_> {
 
     pub(super) fn store(&mut self, op: StoreOp, address: clif::Value, offset: u32, value: clif::Value) {
         let (base, offset) = self.address(address, offset);
-        let flags = self.flags_for_store();
+        let flags = self.flags_for_store(self.regions.heap, ALSO_OUT_OF_BOUNDS);
+        self.store_with(op, flags, base, offset, value);
+    }
+
+    pub(super) fn store_with(
+        &mut self,
+        op: StoreOp,
+        flags: MemFlagsData,
+        base: clif::Value,
+        offset: i32,
+        value: clif::Value,
+    ) {
         let ins = self.builder.ins();
         match op.bytes() {
             bytes if bytes == clif_type(op.ty()).bytes() as usize => ins.store(flags, value, base, offset),
@@ -78,13 +92,13 @@ impl Lowering<'_> {
         };
     }
 
-    fn flags_for_store(&mut self) -> MemFlagsData {
+    pub(super) fn flags_for_store(&mut self, usual: MemFlagsData, other_code: TrapCode) -> MemFlagsData {
         if self.last_access == LastAccess::StoreWithUsualCode {
             self.last_access = LastAccess::Other;
-            self.regions.heap.with_trap_code(Some(ALSO_OUT_OF_BOUNDS))
+            usual.with_trap_code(Some(other_code))
         } else {
             self.last_access = LastAccess::StoreWithUsualCode;
-            self.regions.heap
+            usual
         }
     }
 
@@ -120,6 +134,9 @@ impl Lowering<'_> {
     }
 
     fn slot_address(&mut self, reg: Reg, ty: Type) -> clif::Value {
+        if let Some(address) = self.reference_slot(reg) {
+            return address;
+        }
         let bytes = clif_type(ty).bytes();
         let data = StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, bytes.ilog2() as u8);
         let slot = *self.slots.entry(reg).or_insert_with(|| self.builder.create_sized_stack_slot(data));

@@ -3,13 +3,16 @@
 //! This is where the machine comes in. An operation on a global, a table or a method becomes an access through the
 //! context pointer, as `reprise_abi` lays it out.
 
+mod allocation;
 mod branches;
 mod calls;
 mod exceptions;
 mod memory;
 mod nans;
 mod numeric;
+mod objects;
 mod probes;
+mod references;
 mod regions;
 mod signatures;
 mod vector;
@@ -23,9 +26,10 @@ use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Function, InstBuilder, MemFlagsData, SourceLoc, types};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use references::{ReferenceSlots, References};
 use regions::{LastAccess, Regions};
 use reprise_abi::{FIXED_CONTEXT, Site, Trap, offset};
-use reprise_bytecode::{Reg, Type, V128};
+use reprise_bytecode::{ObjectOp, Reg, Type, V128};
 use reprise_ir::{Block, Constant, Edge, Graph, Inst, Op, Table, Value};
 use signatures::{body_signature, clif_type};
 use smallvec::SmallVec;
@@ -33,14 +37,21 @@ use std::collections::BTreeMap;
 
 type Values = SmallVec<[clif::Value; 4]>;
 
-/// Fills an empty function, and returns the exits of its guards.
+/// What a body needs to know of its function.
+pub struct Lowered {
+    /// Of its guards.
+    pub exits: Vec<Exit>,
+    pub reference_slots: ReferenceSlots,
+}
+
+/// Fills an empty function.
 pub fn lower(
     request: &Request,
     graph: &Graph,
     function: &mut Function,
     isa: &dyn TargetIsa,
     observer: &mut Observer,
-) -> Vec<Exit> {
+) -> Lowered {
     function.signature = body_signature(request);
     // Locations are stored relative to this. Were it an OSR entry's, the site before would come out as "none".
     function.params.ensure_base_srcloc(SourceLoc::new(0));
@@ -52,12 +63,12 @@ pub fn lower(
         lowering.block(block);
         observer.block_lowered(index, blocks.len());
     }
-    // Our IR is in SSA form already, so the builder has no variables to resolve, and sealing can wait until now.
-    let Lowering { mut builder, exits, .. } = lowering;
+    // Our IR is in SSA form already, so the builder has only a few variables to resolve, and sealing can wait until now.
+    let Lowering { mut builder, exits, references, .. } = lowering;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
     observer.clif_boundary(Phase::Ilgen, function);
-    exits
+    Lowered { exits, reference_slots: references.slots }
 }
 
 struct Lowering<'a> {
@@ -75,6 +86,9 @@ struct Lowering<'a> {
     last_access_before: Table<Block, LastAccess>,
     /// The registers of a frugal body.
     slots: BTreeMap<Reg, clif::StackSlot>,
+    references: References,
+    /// The instruction in hand, if the collector may run in it and its call is still to be made.
+    safepoint: Option<Inst>,
     signatures: Vec<clif::SigRef>,
     /// Where an exception goes that comes out of the instruction in hand.
     handler: Option<&'a Edge>,
@@ -108,6 +122,8 @@ impl<'a> Lowering<'a> {
             request,
             graph,
             regions: Regions::new(builder.func),
+            references: References::new(graph, &mut builder, request.options.passes.live_budget(&request.root().code)),
+            safepoint: None,
             builder,
             blocks,
             values,
@@ -130,15 +146,21 @@ impl<'a> Lowering<'a> {
         self.begin(self.label(block), graph[block].cold);
         if block == Graph::ENTRY {
             self.locate(graph.osr.map_or(Site::FIRST, Site::in_root));
+            self.clear_reference_slots();
             self.receive_params();
+        }
+        self.locate(graph[graph.first(block)].site);
+        for &param in &graph[block].params {
+            self.define(param, self.values[param].expect("each parameter has a value"));
         }
         self.last_access = self.last_access_before[block];
         for inst in graph.insts_in(block) {
             self.locate(graph[inst].site);
             self.handler = graph.handler(inst);
+            self.safepoint = graph[inst].op.effects().may_collect.then_some(inst);
             let results = self.inst(inst);
             for (ours, theirs) in graph.results(inst).zip(results) {
-                self.values[ours] = Some(theirs);
+                self.define(ours, theirs);
             }
         }
         for edge in graph.edges(block) {
@@ -149,7 +171,11 @@ impl<'a> Lowering<'a> {
     /// Returns the results.
     fn inst(&mut self, inst: Inst) -> Values {
         let op = self.graph[inst].op;
-        let args: Values = self.graph.args(inst).iter().map(|&arg| self.argument(op, arg)).collect();
+        let args: Values = match op {
+            // These read their arguments after the allocation.
+            Op::Object(ObjectOp::StructNew(_) | ObjectOp::ArrayOf { .. }) => Values::new(),
+            _ => self.graph.args(inst).iter().map(|&arg| self.argument(op, arg)).collect(),
+        };
         let mut results = Values::new();
         match op {
             Op::Unary(op) => results.push(self.unary(op, args[0])),
@@ -170,17 +196,24 @@ impl<'a> Lowering<'a> {
             Op::GlobalSet(global) => self.write_context(offset::global(self.request.global_number(global)), args[0]),
             Op::Ref(method) => results.push(self.int32(self.request.method_number(method).reference())),
             Op::Builtin { op, items } => results.extend(self.builtin(op, items, args)),
+            Op::Object(op) => results.extend(self.object(inst, op, &args)),
+            Op::Barrier(store) => self.barrier(store, &args),
             Op::Call(method) => {
                 let cell = self.method_cell(method);
                 results = self.call(cell, &args, &self.request.declarations.signature(method).results);
             }
             Op::TableEntry(table) => results.push(self.table_entry(table, args[0])),
+            Op::Callee => {
+                self.builder.ins().trapz(args[0], code_of(Trap::NullMethod));
+                results.push(args[0]);
+            }
             Op::CallRef(signature) => {
                 let cell = self.referenced_cell(inst, signature, args[0]);
                 results = self.call(cell, &args[1..], &self.request.declarations.signatures[signature.index()].results);
             }
             Op::Throw(tag) => self.throw(tag, &args),
-            Op::Catch { tag, gives_reference } => results = self.catch(tag, gives_reference),
+            Op::ThrowRef(form) => self.throw_again(form, args[0]),
+            Op::Catch { tag, gives } => results = self.catch(tag, gives),
             Op::OsrGet { reg, ty } => results.push(self.read_interpreted_frame(reg, ty)),
             Op::SlotGet { reg, ty } => results.push(self.read_slot(reg, ty)),
             Op::SlotSet { reg, ty } => self.write_slot(reg, ty, args[0]),
@@ -248,10 +281,11 @@ impl<'a> Lowering<'a> {
 
     /// A constant is made anew for each use, so that it holds no register in between.
     fn as_it_was_made(&mut self, value: Value) -> clif::Value {
-        match self.graph.as_constant(value) {
-            Some(constant) => self.constant(constant),
-            None => self.values[self.graph.resolve(value)].expect("a value is made before it is used"),
+        if let Some(constant) = self.graph.as_constant(value) {
+            return self.constant(constant);
         }
+        let value = self.graph.resolve(value);
+        self.up_to_date(value).or(self.values[value]).expect("a value is made before it is used")
     }
 
     fn values(&mut self, values: &[Value]) -> Values {
@@ -261,7 +295,7 @@ impl<'a> Lowering<'a> {
     fn constant(&mut self, constant: Constant) -> clif::Value {
         let bits = constant.bits();
         match constant.ty() {
-            Type::I32 | Type::I64 => self.builder.ins().iconst(clif_type(constant.ty()), bits as i64),
+            Type::I32 | Type::I64 | Type::Ref(_) => self.builder.ins().iconst(clif_type(constant.ty()), bits as i64),
             Type::F32 => self.builder.ins().f32const(Ieee32::with_bits(bits as u32)),
             Type::F64 => self.builder.ins().f64const(Ieee64::with_bits(bits)),
             Type::V128 => self.vector_constant(V128::default()),

@@ -10,8 +10,16 @@ pub(super) struct Regions {
     pub state: MemFlagsData,
     /// The same memory, for a vector, which is aligned only as a word is.
     unaligned_state: MemFlagsData,
-    /// Tables and cells, which only a call can change.
+    /// Tables, cells, and the heap's base and limit, which only a call can change.
     pub links: MemFlagsData,
+    /// Fields and elements. An access that may be through null needs a trap code added.
+    pub objects: MemFlagsData,
+    /// Objects' headers and lengths.
+    pub shapes: MemFlagsData,
+    /// The cards, and the top of the nursery.
+    pub collector: MemFlagsData,
+    /// The slots of the frame that hold references.
+    pub roots: MemFlagsData,
 }
 
 impl Regions {
@@ -27,6 +35,10 @@ impl Regions {
             state: MemFlagsData::trusted().with_alias_region(state),
             unaligned_state: MemFlagsData::new().with_notrap().with_alias_region(state),
             links: MemFlagsData::trusted().with_alias_region(links),
+            objects: MemFlagsData::new().with_notrap().with_alias_region(region(3, "objects")),
+            shapes: MemFlagsData::trusted().with_alias_region(region(4, "shapes")),
+            collector: MemFlagsData::trusted().with_alias_region(region(5, "collector")),
+            roots: MemFlagsData::trusted().with_alias_region(region(6, "roots")),
         }
     }
 

@@ -11,7 +11,7 @@ pub const VECTOR: clif::Type = types::I8X16;
 
 pub fn clif_type(ty: Type) -> clif::Type {
     match ty {
-        Type::I32 => types::I32,
+        Type::I32 | Type::Ref(_) => types::I32,
         Type::I64 => types::I64,
         Type::F32 => types::F32,
         Type::F64 => types::F64,

@@ -1,6 +1,7 @@
 //! Makes requests again from a memory that is not trusted. Whatever it gives has been verified.
 //! It allocates but takes no lock, so the dump agent can use it.
 
+use super::before_objects::OldProgramRecord;
 use super::build::Build;
 use super::piece::{self, Damage};
 use super::records::{CodeRecord, ProgramRecord, RequestRecord, Size, UnitRecord};
@@ -73,7 +74,10 @@ impl<'a, M: Memory> Reader<'a, M> {
     }
 
     fn read_program(&self, address: u64, late_names: LateNames) -> Result<Program, Damage> {
-        let record: ProgramRecord = piece::read(self.memory, address, PROGRAM)?;
+        let record: ProgramRecord = match self.memory.layout() {
+            Layout::Current => piece::read(self.memory, address, PROGRAM)?,
+            _ => piece::read::<OldProgramRecord>(self.memory, address, PROGRAM)?.into(),
+        };
         let mut declarations = record.declarations.into_owned();
         declarations.verify()?;
         if record.has_late_names {
@@ -115,7 +119,7 @@ fn read_request(
     memory: &impl Memory,
     address: u64,
 ) -> Result<(RequestRecord<'_, FrozenProfile>, Vec<Vec<u32>>), Damage> {
-    if memory.layout() == Layout::Current {
+    if matches!(memory.layout(), Layout::Fourth | Layout::Current) {
         return Ok((piece::read(memory, address, REQUEST)?, Vec::new()));
     }
     let RequestRecord { program, units: old, oversized, level, osr, hooks, options } =

@@ -7,6 +7,7 @@ use crate::identity::Identity;
 use crate::memory::{Live, Memory};
 use crate::walk::body_at;
 use nix::sys::signal::Signal;
+use reprise_abi::heap::NULL_GUARD;
 use reprise_abi::{Ctx, Image, Record, RecordKind, Stop, Trap, TrapSite, offset};
 
 const MEMORY: Live = Live::HANDLED;
@@ -19,7 +20,7 @@ pub fn catch(delivery: &mut Delivery) -> bool {
         return false;
     }
     let Some(image) = MEMORY.read(guest.image) else { return false };
-    let Some(trap) = trap_of(delivery, &image) else { return false };
+    let Some(trap) = trap_of(delivery, &image, ctx) else { return false };
     // SAFETY: the context is attached to this thread, which was running its compiled code.
     unsafe { (*ctx.context()).stop = Stop { at: delivery.at(), trap: trap as u64 } };
     arch::unwind_guest(delivery.context, ctx);
@@ -33,7 +34,7 @@ fn is_in_compiled_code(ctx: Ctx) -> bool {
 }
 
 /// The instruction, the signal and the address must all be as the trap table expects. Any other fault is a crash.
-fn trap_of(delivery: &Delivery, image: &Image) -> Option<Trap> {
+fn trap_of(delivery: &Delivery, image: &Image, ctx: Ctx) -> Option<Trap> {
     let at = delivery.at();
     let address = delivery.fault_address()?;
     let is_bad_access = delivery.signal == Signal::SIGSEGV;
@@ -54,6 +55,9 @@ fn trap_of(delivery: &Delivery, image: &Image) -> Option<Trap> {
     let trap = site.item.trap()?;
     let is_as_expected = if trap == Trap::MemoryOutOfBounds {
         is_bad_access && image.memory.contains(address)
+    } else if is_bad_access && trap.may_be_null_access() {
+        let base: u64 = MEMORY.read(ctx.at::<u64>(offset::HEAP_BASE) as u64)?;
+        address.wrapping_sub(base) < NULL_GUARD.into()
     } else {
         matches!(delivery.signal, Signal::SIGILL | Signal::SIGFPE)
     };

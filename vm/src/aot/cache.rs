@@ -113,13 +113,26 @@ impl Cache {
 
 /// Each pattern names every field, so that a new one cannot be left out.
 fn digest_of_declarations(declared: &Declarations) -> u128 {
-    let Declarations { signatures, distinct, methods, globals, tables, tags, memory, data, elements } = declared;
+    let Declarations {
+        signatures,
+        distinct,
+        methods,
+        globals,
+        tables,
+        tags,
+        memory,
+        data,
+        elements,
+        classes,
+        class_tree,
+        signature_tree,
+    } = declared;
     let methods = methods.iter().map(|Method { name, signature, import }| {
         (name.given(), signature, import.as_ref().map(|Import { module, field }| (module, field)))
     });
     let globals = globals.iter().map(|Global { name, initial, initial_vector }| (name, initial, initial_vector));
-    let tables = tables.iter().map(|Table { name, limits, opaque }| (name, limits, opaque));
+    let tables = tables.iter().map(|Table { name, limits, entries }| (name, limits, entries));
     let tags = tags.iter().map(|Tag { name, payload }| (name, payload));
     let items = (Vec::from_iter(methods), Vec::from_iter(globals), Vec::from_iter(tables), Vec::from_iter(tags));
-    digest(&(signatures, distinct, items, memory, data, elements))
+    digest(&(signatures, distinct, items, memory, data, elements, classes, class_tree, signature_tree))
 }

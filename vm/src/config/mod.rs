@@ -19,8 +19,7 @@ use rule::{Occasion, Phase, Rule};
 use std::path::PathBuf;
 
 /// What `--stress` sets: compile at the first chance, speculate on anything, and fail guards without need.
-const STRESS: &str =
-    "stress=3,tick-period=1,baseline=false,compile-heat=0,compile-heat-per-size=0,osr-outer-trips=0,deopt-limit=3";
+const STRESS: &str = "stress=3,tick-period=1,baseline=false,compile-heat=0,compile-heat-per-size=0,osr-outer-trips=0,deopt-limit=3,nursery=128";
 
 #[derive(Clone, Default)]
 pub struct Config {

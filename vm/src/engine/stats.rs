@@ -12,6 +12,10 @@ impl Counter {
         self.0.fetch_add(count, Relaxed);
     }
 
+    pub fn raise_to(&self, count: u64) {
+        self.0.fetch_max(count, Relaxed);
+    }
+
     pub fn get(&self) -> u64 {
         self.0.load(Relaxed)
     }
@@ -46,4 +50,10 @@ pub struct Stats {
     pub invalidations: Counter,
     /// The IR operations that compiled code has executed, under `count-operations=true`.
     pub executed_operations: Counter,
+    pub collections: Counter,
+    /// Of those, the ones that looked at every object.
+    pub full_collections: Counter,
+    pub allocated_bytes: Counter,
+    pub collection_microseconds: Counter,
+    pub longest_pause_microseconds: Counter,
 }

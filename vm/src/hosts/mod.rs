@@ -14,7 +14,7 @@ pub use folder::{Access, Folder, check_read_only, is_same_file};
 pub use linked::Linked;
 
 use crate::Error;
-use reprise_bytecode::{Declarations, HOST_MODULE, Import, Signature, Value, printable, word_types};
+use reprise_bytecode::{Declarations, HOST_MODULE, Import, Signature, Value, printable};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -82,7 +82,8 @@ impl Hosts {
         match self.stand_in {
             Some(StandIn::Trap) => Ok(Box::new(move |_, _| Err(Error::trap(format!("unknown import {name}"))))),
             Some(StandIn::Zero) => {
-                let zeros: Vec<Value> = word_types(&wanted.results).map(|ty| Value::from_bits(ty, 0)).collect();
+                let zeros: Vec<Value> =
+                    wanted.in_words().results.into_iter().map(|ty| Value::from_bits(ty, 0)).collect();
                 Ok(Box::new(move |_, _| Ok(zeros.clone())))
             }
             None => Err(format!(

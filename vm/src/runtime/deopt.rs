@@ -44,7 +44,7 @@ use super::instance::Instance;
 use super::osr::return_address;
 use crate::entrance::Entrance;
 use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind, arch};
-use reprise_bytecode::{Bci, MethodId, word_types};
+use reprise_bytecode::{Bci, MethodId, Reg};
 use reprise_interp::{FrameWriter, Methods, Position};
 use reprise_jit::fault::Place;
 use reprise_jit::{Exit, ExitReason};
@@ -64,8 +64,13 @@ impl Departure<'_> {
         match self {
             Departure::Guard(exit) => write_frames(instance, exit, writer),
             Departure::Baseline { method, bci, slots } => {
-                let count = word_types(&instance.bytecode(method).regs).count();
-                let words = (0..count).map(|index| (index, slots.add(index).read()));
+                // The slot of a reference that is dead may be stale.
+                let code = instance.bytecode(method);
+                let live = instance.objects.borrow_mut().roots.of_method(method, code).before(code, bci);
+                let regs = (0..code.regs.len()).map(Reg::new);
+                let valid =
+                    regs.filter(move |reg| !code.regs[reg.index()].is_traced() || live.binary_search(reg).is_ok());
+                let words = valid.flat_map(|reg| code.words_of(reg)).map(|index| (index, slots.add(index).read()));
                 writer.push(instance.prepared(method), Position::Before(bci), words);
                 writer.publish()
             }

@@ -29,8 +29,13 @@ fn what_it_met(instance: &Instance, exit: &Exit) -> Option<u32> {
     match &instance.bytecode(innermost.method).insts[innermost.bci.index()] {
         Inst::BrTable { index, .. } => value_of(instance, exit, *index),
         Inst::Call(call) => {
-            let Callee::Indirect { table, index, .. } = call.callee else { return None };
-            let reference = instance.store.borrow().table_entry(table, value_of(instance, exit, index)?)?;
+            let reference = match call.callee {
+                Callee::Direct(_) => return None,
+                Callee::Indirect { table, index, .. } => {
+                    instance.store.borrow().table_entry(table, value_of(instance, exit, index)?)?
+                }
+                Callee::Reference { method, .. } => value_of(instance, exit, method)?,
+            };
             let method = MethodId::from_reference(reference)?;
             let exists = method.index() < instance.engine.program.declarations().methods.len();
             exists.then_some(method.0)

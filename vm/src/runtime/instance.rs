@@ -1,17 +1,16 @@
 //! The state of a running program that lives in Rust. Guest code reaches it through its context.
 
-use super::caught::{Caught, Exception};
 use super::events::Events;
 use super::huge_pages::HugePages;
+use super::objects::Objects;
 use super::store::Store;
-use super::transfer::{self, Transfer};
+use super::transfer::Transfer;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::hosts::Linked;
-use reprise_abi::{Ctx, REGISTER_ARGS};
+use reprise_abi::Ctx;
 use reprise_bytecode::{MethodId, Verified};
 use reprise_interp::{Instrumentation, Prepared};
-use reprise_jit::fault::Place;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::io;
 use std::rc::Rc;
@@ -26,9 +25,7 @@ pub struct Instance {
     /// Why Rust has ended the call, when it has more to say than the trap.
     pub halt: Cell<Option<Error>>,
     pub hosts: RefCell<Linked>,
-    /// The exception that is on its way to a `catch`.
-    pub in_flight: Cell<Option<Exception>>,
-    pub caught: RefCell<Caught>,
+    pub objects: RefCell<Objects>,
     /// By method.
     prepared: Box<[OnceCell<Box<Prepared>>]>,
 }
@@ -43,8 +40,7 @@ impl Instance {
             events: Events::new(engine.clone(), transfer.clone()),
             transfer,
             halt: Cell::new(None),
-            in_flight: Cell::new(None),
-            caught: RefCell::default(),
+            objects: RefCell::default(),
             prepared: engine.program.declarations().method_ids().map(|_| OnceCell::new()).collect(),
             hosts: RefCell::new(hosts),
             engine,
@@ -78,25 +74,10 @@ impl Instance {
             fault: engine.injector.watches_entry(id),
             exact_nans: engine.config.defaults.backend.exact_nans,
         };
-        let params = engine.program.declarations().signature(id).params.len();
-        let prepared = Prepared::new(id, &method.code, params, &method.layout, &method.counters, instrumentation);
+        let declared = engine.program.declarations();
+        let prepared = Prepared::new(declared, id, &method.code, &method.layout, &method.counters, instrumentation);
         engine.publish_prepared(method, &prepared);
         Box::new(prepared)
-    }
-
-    /// Returns the first word of the results. The others are in the transfer slots.
-    pub fn call_host(&self, id: MethodId, in_registers: [u64; REGISTER_ARGS]) -> Result<u64, Error> {
-        self.engine.reach(Place::Host, id);
-        let signature = self.engine.program.declarations().signature(id);
-        let args = self.transfer.read(&in_registers, &signature.params);
-        let mut hosts = self.hosts.borrow_mut();
-        let mut store = self.store.borrow_mut();
-        let results = hosts.call(self.engine.program.declarations(), id, store.memory(), &args)?;
-        if !transfer::have_types(&results, &signature.results) {
-            return Err(Error::trap(format!("the host function's results do not fit {signature}")));
-        }
-        let [first, ..] = self.transfer.write(&results);
-        Ok(first)
     }
 }
 

@@ -6,24 +6,33 @@
 //! | `natives` | The Rust functions that guest code calls |
 //! | `osr`, `deopt` | From the interpreter into compiled code in mid-method, and back |
 //! | `failed_guard` | What a guard has met, for the log of events |
-//! | `exceptions`, `unwind`, `caught` | Throwing and catching, the way to a handler, and references to exceptions |
+//! | `exceptions`, `unwind`, `exception_object` | Throwing and catching, the way to a handler, and a caught exception |
+//! | `objects`, `allocation`, `arrays` | The heap, the way into it, and the helpers for arrays |
+//! | `roots`, `frames` | What the collector is shown, and the walk over the frames that finds it |
 //! | `store`, `huge_pages` | The memory, the tables and the segments |
-//! | `transfer` | Values on their way between Rust and guest code |
+//! | `transfer`, `boundary`, `handles` | Values on their way between Rust and guest code, and the host's hold on objects |
 //! | `events` | Method entry and exit, for `--trace-methods` and hooks |
 //! | `entries` | Limits the entries to a body, for `vm reduce` |
 //! | `trap_trace`, `runaway` | The error that a trap becomes |
 #![expect(unsafe_code)]
 
-mod caught;
+mod allocation;
+mod arrays;
+mod boundary;
 mod deopt;
 mod entries;
 mod events;
+mod exception_object;
 mod exceptions;
 mod failed_guard;
+mod frames;
+mod handles;
 mod huge_pages;
 mod instance;
 mod natives;
+mod objects;
 mod osr;
+mod roots;
 mod runaway;
 mod store;
 #[cfg(test)]
@@ -36,6 +45,7 @@ use crate::config::Config;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::hosts::{Hosts, Linked};
+use boundary::Misfit;
 use instance::Instance;
 use reprise_abi::{Stop, Trap, arch, offset};
 use reprise_bytecode::{GlobalId, MethodId, Program, Value};
@@ -73,6 +83,11 @@ impl Runtime {
                 ctx.at::<[u64; 2]>(offset::global(GlobalId::new(index))).write(global.initial_words());
             }
         }
+        if !declarations.classes.is_empty() {
+            instance
+                .make_heap()
+                .map_err(|error| failed(format!("cannot reserve 4 GiB of address space for the heap: {error}")))?;
+        }
         engine.injector.context_made(ctx);
         Ok(Rc::new(Runtime { engine, instance }))
     }
@@ -92,11 +107,8 @@ impl Runtime {
     pub fn call(&self, method: MethodId, args: &[Value]) -> Result<Vec<Value>, Error> {
         let engine = &*self.engine;
         let instance = &*self.instance;
-        let signature = engine.program.declarations().signature(method);
-        if !transfer::have_types(args, &signature.params) {
-            return Err(Error::Usage(format!("the arguments do not fit {}{signature}", engine.name(method))));
-        }
-        instance.events.begin_call();
+        let declared = engine.program.declarations();
+        let signature = declared.signature(method);
         let ctx = instance.ctx;
         let context = ctx.context();
         // SAFETY: host functions get no way to call in again, so no guest code is running and the stacks are free.
@@ -106,14 +118,28 @@ impl Runtime {
             (*context).value_top = engine.space.values.start;
             let _attached = Attached::running(Role::Application, Some(&engine.catalog), Some(ctx));
 
-            let in_registers = instance.transfer.write(args);
+            let words = instance.to_program(args, &signature.params).map_err(|misfit| match misfit {
+                Misfit::Types => Error::Usage(format!(
+                    "the arguments do not fit {}{}",
+                    engine.name(method),
+                    declared.show_signature(signature)
+                )),
+                Misfit::UnknownHandle => Error::Usage("an argument is a reference that the host no longer has".into()),
+                Misfit::Trap(trap) => Error::trap(trap.to_string()),
+            })?;
+            instance.objects.borrow_mut().roots.handles.release_all();
+            instance.events.begin_call();
+            let in_registers = instance.transfer.write(&words);
             let entry = engine.space.cell(method.into()).entry.load(Acquire);
             let first_result = arch::run(ctx, &in_registers, entry, engine.space.stack.end());
             instance.hosts.borrow().give_back_input();
             engine.stats.executed_operations.add(std::mem::take(&mut (*context).operations));
 
+            instance.count_allocation();
             let Some(trap) = Trap::from_repr((*context).stop.trap as u32) else {
-                return Ok(instance.transfer.read(&[first_result], &signature.results));
+                return Ok(
+                    instance.to_host(instance.transfer.read(&[first_result], &signature.results), &signature.results)
+                );
             };
             let error = trap_trace::error_for(instance, trap);
             if trap == Trap::StackExhausted {
@@ -151,6 +177,6 @@ impl Runtime {
         let ty = self.engine.program.declarations().globals[global.index()].initial.ty();
         // SAFETY: the program has this global.
         let words = unsafe { self.instance.ctx.at::<[u64; 2]>(offset::global(global)).read() };
-        self.instance.transfer.read(&words, &[ty])
+        self.instance.to_host(self.instance.transfer.read(&words, &[ty]), &[ty])
     }
 }

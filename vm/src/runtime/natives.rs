@@ -7,7 +7,7 @@
 
 use super::events::Ending;
 use super::instance::Instance;
-use super::{deopt, exceptions, osr};
+use super::{allocation, arrays, deopt, exceptions, osr};
 use crate::error::Error;
 use crate::injection::strike;
 use crate::space::Space;
@@ -41,6 +41,8 @@ fn native_of(helper: Helper) -> Native {
         Helper::Vector => vector,
         Helper::InterpFault => watched_entry,
         Helper::Strike => injected_crash,
+        Helper::Allocate => allocation::allocate,
+        Helper::Array(helper) => arrays::native_of(helper),
     }
 }
 

@@ -3,16 +3,16 @@
 use super::huge_pages::HugePages;
 use crate::moment::Contents;
 use crate::space::Space;
-use crate::tables::{LinearMemory, Tables};
-use reprise_abi::{TableView, Trap};
-use reprise_bytecode::{Builtin, Program, TableId, limits};
+use crate::tables::{self, LinearMemory, Tables};
+use reprise_abi::{TableView, Trap, offset};
+use reprise_bytecode::{Builtin, GlobalId, Program, TableId, limits};
 use std::io;
 use std::sync::Arc;
 
 pub struct Store {
     program: Arc<Program>,
     memory: MappedMemory,
-    tables: Tables,
+    pub tables: Tables,
 }
 
 struct MappedMemory {
@@ -50,6 +50,12 @@ impl Store {
     /// The reference there, if the table is that long.
     pub fn table_entry(&self, table: TableId, index: u32) -> Option<u32> {
         self.tables.entries[table.index()].get(index as usize).copied()
+    }
+
+    /// Some entries of an element segment, as they are now.
+    pub fn references(&self, segment: usize, from: u32, count: u32) -> Result<Vec<u32>, Trap> {
+        let entries = self.tables.elements(&self.program, segment, from, count)?;
+        Ok(entries.iter().map(|&entry| tables::reference_in(entry, &self.memory)).collect())
     }
 
     pub fn memory(&mut self) -> &mut [u8] {
@@ -97,6 +103,11 @@ impl MappedMemory {
 }
 
 impl LinearMemory for MappedMemory {
+    fn global(&self, global: GlobalId) -> u32 {
+        // SAFETY: a verified segment names only globals that the program has.
+        unsafe { self.space.ctx().at::<u32>(offset::global(global)).read() }
+    }
+
     fn pages(&self) -> u32 {
         self.pages
     }

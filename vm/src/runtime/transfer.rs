@@ -33,15 +33,11 @@ impl Transfer {
     }
 
     /// Puts every word in its slot, and returns the first ones for the registers.
-    pub fn write(&self, values: &[Value]) -> [u64; REGISTER_ARGS] {
-        for (index, value) in values.iter().enumerate() {
+    pub fn write(&self, words: &[u64]) -> [u64; REGISTER_ARGS] {
+        for (index, &word) in words.iter().enumerate() {
             // SAFETY: as for `word`.
-            unsafe { (*self.space.ctx().context()).transfer[index] = value.bits() };
+            unsafe { (*self.space.ctx().context()).transfer[index] = word };
         }
         std::array::from_fn(|index| self.word(index))
     }
-}
-
-pub fn have_types(values: &[Value], types: &[Type]) -> bool {
-    values.iter().map(|value| value.ty()).eq(word_types(types))
 }

@@ -20,27 +20,13 @@
 //! The frame that catches expects the registers that a call preserves to be as it left them. For the interpreter,
 //! `enter` has saved them all. For a body they are gathered on the way: `exit` has saved them all too, and each
 //! compiled frame that is dropped gives back those that it had taken over.
-//!
-//! This follows the same links as the stack walker, but trusts them, and stops as soon as it can.
 #![expect(unsafe_op_in_unsafe_fn)]
 
+use super::frames::{GuestFrame, GuestFrames};
 use super::instance::Instance;
-use reprise_abi::arch::{self, Suspended};
-use reprise_abi::{InterpretedFrame, Record, RecordKind};
-use reprise_bytecode::{Bci, MethodId, TagId};
-use reprise_stack::{Catalog, Installed};
+use reprise_abi::arch;
+use reprise_bytecode::{Bci, Caught, MethodId, TagId};
 use std::sync::atomic::Ordering::Relaxed;
-
-/// A frame that an exception may come to.
-#[derive(Clone, Copy)]
-pub(super) enum GuestFrame<'a> {
-    Interpreted {
-        frame: *mut InterpretedFrame,
-        /// The record with which the interpreter that runs this frame has called out.
-        entry: *mut Record,
-    },
-    Compiled(CompiledFrame<'a>),
-}
 
 /// The frame that catches an exception.
 pub(super) struct Catcher<'a> {
@@ -49,100 +35,13 @@ pub(super) struct Catcher<'a> {
     pub takes_reference: bool,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct CompiledFrame<'a> {
-    installed: &'a Installed,
-    registers: Suspended,
-    /// The record that it runs under.
-    entry: *mut Record,
-    /// Where the value stack ended when it made its call.
-    value_top: u64,
-}
-
-impl CompiledFrame<'_> {
-    /// Where in its body the call returns to.
-    fn return_offset(&self) -> u32 {
-        (self.registers.at.pc - self.installed.code.start) as u32
-    }
-
-    fn landing_pad(&self) -> Option<u64> {
-        let offset = self.installed.body.landing_pad(self.return_offset())?;
-        Some(self.installed.code.start + u64::from(offset))
-    }
-}
-
-/// The frames below the helper that is running, innermost first.
-struct GuestFrames<'a> {
-    catalog: &'a Catalog,
-    /// The next record.
-    record: *mut Record,
-    /// The next native frame, between an exit record and the entry record that follows it.
-    native: Option<Suspended>,
-    last_entry: *mut Record,
-    value_top: u64,
-    /// Whether the next frame has handed its method to another tier.
-    is_replaced: bool,
-}
-
-impl<'a> GuestFrames<'a> {
-    unsafe fn new(instance: &'a Instance) -> GuestFrames<'a> {
-        GuestFrames {
-            catalog: &instance.engine.catalog,
-            record: instance.ctx.top(),
-            native: None,
-            last_entry: std::ptr::null_mut(),
-            value_top: (*instance.ctx.context()).value_top,
-            is_replaced: false,
-        }
-    }
-
-    unsafe fn next(&mut self) -> Option<GuestFrame<'a>> {
-        while !self.record.is_null() {
-            let frame = match self.native.take() {
-                Some(registers) => self.pass_native_frame(registers),
-                None => self.pass_record(),
-            };
-            if frame.is_some() && !std::mem::take(&mut self.is_replaced) {
-                return frame;
-            }
-        }
-        None
-    }
-
-    unsafe fn pass_native_frame(&mut self, registers: Suspended) -> Option<GuestFrame<'a>> {
-        if arch::enter_code().contains(registers.at.pc) {
-            return None;
-        }
-        let (_, installed) = self.catalog.body_at(registers.at.pc - 1).expect("a compiled frame has a body");
-        self.native = Some(registers.caller(installed.body.saved_registers));
-        let frame = CompiledFrame { installed, registers, entry: self.record, value_top: self.value_top };
-        Some(GuestFrame::Compiled(frame))
-    }
-
-    unsafe fn pass_record(&mut self) -> Option<GuestFrame<'a>> {
-        let record = self.record;
-        self.record = (*record).previous as *mut Record;
-        let kind = RecordKind::from_repr((*record).kind).expect("the chain holds only records");
-        match kind {
-            RecordKind::Interpreted => {
-                self.value_top = record as u64;
-                return Some(GuestFrame::Interpreted { frame: record.cast(), entry: self.last_entry });
-            }
-            RecordKind::Entry | RecordKind::OsrEntry => self.last_entry = record,
-            RecordKind::Exit | RecordKind::Deoptimised => self.native = Some(Suspended::caller_of_exit(record)),
-        }
-        self.is_replaced = matches!(kind, RecordKind::OsrEntry | RecordKind::Deoptimised);
-        None
-    }
-}
-
 /// For each function here: a helper is running, with its exit record on top.
 impl Instance {
     /// The innermost frame that catches the tag. If there is one, the methods that end on the way there are reported.
     pub(super) unsafe fn find_catcher(&self, tag: TagId) -> Option<Catcher<'_>> {
         let is_observed = self.events.are_wanted();
         let mut unwound = Vec::new();
-        let mut frames = GuestFrames::new(self);
+        let mut frames = GuestFrames::new(&self.engine.catalog, self.ctx);
         while let Some(frame) = frames.next() {
             if !is_observed && !self.has_handler(frame) {
                 continue;
@@ -150,7 +49,7 @@ impl Instance {
             for (method, bci) in self.methods_in(frame) {
                 if let Some(catch) = self.bytecode(method).catch_for(bci, tag) {
                     self.events.unwound(&unwound);
-                    return Some(Catcher { frame, takes_reference: catch.gives_reference });
+                    return Some(Catcher { frame, takes_reference: catch.gives != Caught::Nothing });
                 }
                 if is_observed {
                     unwound.push(method);
@@ -163,7 +62,7 @@ impl Instance {
     /// The `most` innermost of the calls that an exception with this tag passes, with the one that catches it.
     pub(super) unsafe fn calls_up_to_catcher(&self, most: usize, tag: TagId) -> Vec<(MethodId, Bci)> {
         let mut calls = Vec::new();
-        let mut frames = GuestFrames::new(self);
+        let mut frames = GuestFrames::new(&self.engine.catalog, self.ctx);
         while let Some(frame) = frames.next() {
             for (method, bci) in self.methods_in(frame) {
                 calls.push((method, bci));
@@ -177,7 +76,7 @@ impl Instance {
 
     /// Where an exception goes that a `catch` has turned down. The search has made sure that it is caught in the end.
     pub(super) unsafe fn next_handler(&self) -> GuestFrame<'_> {
-        let mut frames = GuestFrames::new(self);
+        let mut frames = GuestFrames::new(&self.engine.catalog, self.ctx);
         loop {
             let frame = frames.next().expect("some frame catches the exception");
             if self.has_handler(frame) {

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 
 pub fn check_body(request: &Request, body: &Body) -> Result<(), &'static str> {
     // Every field is named, so that a new table cannot go unchecked.
-    let Body { code, positions, scopes: _, traps, saved_registers, exits, landing_pads, unrecorded: _ } = body;
+    let Body { code, positions, scopes: _, traps, saved_registers, exits, landing_pads, stack_maps, unrecorded: _ } =
+        body;
     let checker = Checker::new(request, body);
     if code.is_empty() {
         return Err("a body has no code");
@@ -27,6 +28,9 @@ pub fn check_body(request: &Request, body: &Body) -> Result<(), &'static str> {
         && landing_pads.iter().all(|pad| (pad.offset as usize) < code.len());
     if !pads_fit || !saved_registers.are_in_range() {
         return Err("a body's saved registers or landing pads are out of range");
+    }
+    if !stack_maps.is_consistent(code.len()) {
+        return Err("a body's stack maps are out of range");
     }
     if !exits.iter().all(|exit| checker.exit_fits(exit)) {
         return Err("a body's frame states are out of range");

@@ -48,7 +48,7 @@ pub struct Task {
 pub enum Answer {
     Working,
     /// With the digest of the request that it answers.
-    Compiled(u128, Compiled),
+    Compiled(u128, Box<Compiled>),
     Statistics(Vec<(String, u64)>),
 }
 

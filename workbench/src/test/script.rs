@@ -4,7 +4,7 @@ use super::script_values::{Stop, arguments, check, seen_text};
 use super::verdict::{Transfers, Verdict};
 use reprise_abi::Trap;
 use reprise_bytecode::wasm::{self, Supplied, UNSUPPORTED};
-use reprise_bytecode::{Export, Limits, Location, MethodId, Program, Signature, Type, Value};
+use reprise_bytecode::{Export, Limits, Location, MethodId, Program, References, Signature, Type, Value};
 use reprise_dump::agent::{self, Settings};
 use reprise_harness::child::Channel;
 use reprise_harness::error::Exit;
@@ -88,7 +88,14 @@ impl<'a> Script<'a> {
                 Ok(())
             }
             WastDirective::Invoke(call) => self.invoke(&call).map(drop),
-            WastDirective::AssertReturn { exec, results, .. } => check(&results, &self.execute(exec)?),
+            WastDirective::AssertReturn { exec, results, .. } => {
+                let module = match &exec {
+                    WastExecute::Invoke(WastInvoke { module, .. }) | WastExecute::Get { module, .. } => *module,
+                    WastExecute::Wat(_) => return self.execute(exec).map(drop),
+                };
+                let runtime = self.instance(module)?;
+                check(&results, &self.execute(exec)?, runtime.engine.program.declarations())
+            }
             WastDirective::AssertTrap { exec, message, .. } => traps(self.execute(exec), message),
             WastDirective::AssertExhaustion { call, message, .. } => traps(self.invoke(&call), message),
             WastDirective::AssertInvalid { module, message, .. }
@@ -111,7 +118,10 @@ impl<'a> Script<'a> {
         let sources: Vec<(&str, Instance)> =
             names.into_iter().filter_map(|name| Some((name, self.fresh(self.registered.get(name)?)))).collect();
         let supplied = import(bytes.clone()).and_then(|_| self.supply(bytes.clone()));
-        let linked = supplied.and_then(|program| Ok((program, hosts(&sources)?)));
+        let linked = supplied.and_then(|program| {
+            check_types_can_link(&program, &sources)?;
+            Ok((program, hosts(&sources)?))
+        });
         if let Err(Stop::Unsupported(_)) = linked {
             self.stale.extend(sources.iter().flat_map(|(_, source)| source).cloned());
         }
@@ -174,7 +184,7 @@ impl<'a> Script<'a> {
         let Some(Export::Method(method)) = runtime.engine.program.export(call.name) else {
             return Err(Stop::Wrong(format!("no function is exported as `{}`", call.name)));
         };
-        let args = arguments(&call.args)?;
+        let args = arguments(&call.args, &runtime.engine.program.declarations().signature(method).params)?;
         let stats = &runtime.engine.stats;
         let entries_before = stats.osr_entries.get();
         let deoptimisations_before = stats.deoptimisations.get();
@@ -192,12 +202,28 @@ fn import(bytes: Vec<u8>) -> Result<Program, Stop> {
     })
 }
 
-/// A module that only a later WebAssembly allows is refused as unsupported, which is a refusal all the same.
+/// A module that only a later WebAssembly allows is refused as unsupported, which is a refusal all the same. A script
+/// from before GC may also expect a refusal for a rule that GC has lifted.
 fn is_refused(mut module: QuoteWat, message: &str) -> Result<(), Stop> {
-    match module.encode().map(import) {
-        Ok(Ok(_)) => Err(Stop::Wrong(format!("the module loads, but should not: {message}"))),
-        _ => Ok(()),
+    let Ok(bytes) = module.encode() else { return Ok(()) };
+    if import(bytes.clone()).is_err()
+        || wasm::objection_without_objects(&bytes).is_some_and(|why| why.contains(message))
+    {
+        return Ok(());
     }
+    Err(Stop::Wrong(format!("the module loads, but should not: {message}")))
+}
+
+/// Each module numbers its own types, so two cannot be linked where those matter.
+fn check_types_can_link(program: &Program, sources: &[(&str, Instance)]) -> Result<(), Stop> {
+    let has_own_types =
+        |program: &Program| program.index_spaces().is_some_and(|spaces| spaces.references == References::All);
+    for source in sources.iter().flat_map(|(_, source)| source) {
+        if has_own_types(program) || has_own_types(&source.engine.program) {
+            return Err(Stop::Unsupported("linking modules".into()));
+        }
+    }
+    Ok(())
 }
 
 fn stopped(error: Error) -> Stop {

@@ -1,8 +1,8 @@
-//! The values of a `.wast` script as the VM's. A reference is an `i32`: zero for null, and `ref.extern N` is N + 1.
+//! The values of a `.wast` script as the VM's. `ref.extern N` is N + 1, as an `i32` if the module's references are.
 //! A vector is its two halves.
 
 use reprise_bytecode::wasm::UNSUPPORTED;
-use reprise_bytecode::{Type, V128, Value};
+use reprise_bytecode::{Declarations, RefType, Type, V128, Value};
 use wast::core::{NanPattern, V128Pattern, WastArgCore, WastRetCore};
 use wast::token::{F32, F64};
 use wast::{WastArg, WastRet};
@@ -23,16 +23,17 @@ pub(super) enum Stop {
 }
 
 fn unsupported<T>() -> Result<T, Stop> {
-    Err(Stop::Unsupported("GC".into()))
+    Err(Stop::Unsupported("a value from after WebAssembly 3.0".into()))
 }
 
-fn external(index: u32) -> Value {
-    Value::from_bits(Type::I32, u64::from(index) + 1)
+fn external(index: u32) -> u64 {
+    u64::from(index) + 1
 }
 
-pub fn arguments(arguments: &[WastArg]) -> Result<Vec<Value>, Stop> {
+pub fn arguments(arguments: &[WastArg], params: &[Type]) -> Result<Vec<Value>, Stop> {
     let mut values = Vec::new();
-    for argument in arguments {
+    for (index, argument) in arguments.iter().enumerate() {
+        let reference = if let Some(Type::Ref(_)) = params.get(index) { Type::OBJECT } else { Type::I32 };
         let WastArg::Core(argument) = argument else { return unsupported() };
         match *argument {
             WastArgCore::I32(value) => values.push(value.into()),
@@ -40,9 +41,10 @@ pub fn arguments(arguments: &[WastArg]) -> Result<Vec<Value>, Stop> {
             WastArgCore::F32(value) => values.push(Value::from_bits(Type::F32, value.bits.into())),
             WastArgCore::F64(value) => values.push(Value::from_bits(Type::F64, value.bits)),
             WastArgCore::V128(ref value) => values.extend(V128(value.to_le_bytes()).halves()),
-            WastArgCore::RefNull(_) => values.push(0_i32.into()),
-            WastArgCore::RefExtern(index) => values.push(external(index)),
-            WastArgCore::RefHost(_) => return unsupported(),
+            WastArgCore::RefNull(_) => values.push(Value::from_bits(reference, 0)),
+            WastArgCore::RefExtern(number) | WastArgCore::RefHost(number) => {
+                values.push(Value::from_bits(reference, external(number)))
+            }
         }
     }
     Ok(values)
@@ -116,10 +118,15 @@ struct Comparison {
 }
 
 /// `seen` begins with the result.
-fn compare(expected: &WastRetCore, seen: &[Value]) -> Result<Comparison, Stop> {
+fn compare(expected: &WastRetCore, seen: &[Value], declared: &Declarations) -> Result<Comparison, Stop> {
     let reference = |expected: String, allows: &dyn Fn(Value) -> bool| {
-        let agrees = seen.first().is_some_and(|&first| first.ty() == Type::I32 && allows(first));
+        let agrees = seen.first().is_some_and(|&first| matches!(first.ty(), Type::I32 | Type::Ref(_)) && allows(first));
         Ok(Comparison { agrees, words: 1, expected })
+    };
+    let of_type = |ty: RefType| {
+        reference(format!("ref.{ty}"), &|seen| {
+            seen.bits() != 0 && (seen.ty() == Type::I32 || declared.fits(seen.ty(), Type::Ref(ty)))
+        })
     };
     let pattern = match *expected {
         WastRetCore::I32(value) => Pattern::exactly(value.into()),
@@ -128,16 +135,20 @@ fn compare(expected: &WastRetCore, seen: &[Value]) -> Result<Comparison, Stop> {
         WastRetCore::F64(ref pattern) => Pattern::f64(pattern),
         WastRetCore::V128(ref pattern) => Pattern::vector(pattern),
         WastRetCore::RefNull(_) => return reference("ref.null".into(), &|seen| seen.bits() == 0),
-        WastRetCore::RefExtern(Some(index)) => {
-            return reference(format!("ref.extern {index}"), &|seen| seen == external(index));
+        WastRetCore::RefExtern(Some(index)) | WastRetCore::RefHost(index) => {
+            let is_it = |seen: Value| matches!(seen.ty(), Type::I32 | Type::OBJECT) && seen.bits() == external(index);
+            return reference(format!("ref.extern {index}"), &is_it);
         }
-        WastRetCore::RefExtern(None) | WastRetCore::RefFunc(_) => {
-            return reference("a reference that is not null".into(), &|seen| seen.bits() != 0);
-        }
+        WastRetCore::RefExtern(None) | WastRetCore::RefAny => return of_type(RefType::Any),
+        WastRetCore::RefFunc(_) => return of_type(RefType::Func),
+        WastRetCore::RefEq => return of_type(RefType::Eq),
+        WastRetCore::RefI31 => return of_type(RefType::I31),
+        WastRetCore::RefStruct => return of_type(RefType::Struct),
+        WastRetCore::RefArray => return of_type(RefType::Array),
         WastRetCore::Either(ref choices) => {
             let mut any = Comparison { agrees: false, words: 0, expected: "either".into() };
             for choice in choices {
-                let Comparison { agrees, words, expected } = compare(choice, seen)?;
+                let Comparison { agrees, words, expected } = compare(choice, seen, declared)?;
                 any = Comparison {
                     agrees: any.agrees || agrees,
                     words,
@@ -153,13 +164,13 @@ fn compare(expected: &WastRetCore, seen: &[Value]) -> Result<Comparison, Stop> {
     Ok(Comparison { agrees, words, expected: format!("{}.const {}", pattern.ty, pattern.text) })
 }
 
-pub fn check(expected: &[WastRet], seen: &[Value]) -> Result<(), Stop> {
+pub fn check(expected: &[WastRet], seen: &[Value], declared: &Declarations) -> Result<(), Stop> {
     let mut all_agree = true;
     let mut next = 0;
     let mut texts = Vec::new();
     for result in expected {
         let WastRet::Core(result) = result else { return unsupported() };
-        let comparison = compare(result, seen.get(next..).unwrap_or_default())?;
+        let comparison = compare(result, seen.get(next..).unwrap_or_default(), declared)?;
         all_agree &= comparison.agrees;
         next += comparison.words;
         texts.push(comparison.expected);

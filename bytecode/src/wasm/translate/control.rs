@@ -1,21 +1,19 @@
 //! Turns structured control flow into labels and branches.
 
 use super::state::{ControlFrame, Handlers, Label, Translator};
-use crate::wasm::convert::value_type;
 use crate::{Bci, Inst, Operand, Reg, Type, UnaryOp};
+use std::borrow::Cow;
 use wasmparser::BlockType;
 
 impl<'a> Translator<'a> {
-    pub(super) fn block_type(&self, ty: BlockType) -> (&'a [Type], &'a [Type]) {
+    /// Its parameters and its results.
+    pub(super) fn block_type(&self, ty: BlockType) -> (&'a [Type], Cow<'a, [Type]>) {
         match ty {
-            BlockType::Empty => (&[], &[]),
-            BlockType::Type(ty) => {
-                static ALL: [Type; 5] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::V128];
-                (&[], std::slice::from_ref(&ALL[value_type(ty) as usize]))
-            }
+            BlockType::Empty => (&[], Cow::Borrowed(&[])),
+            BlockType::Type(ty) => (&[], Cow::Owned(vec![self.spaces.value_type(ty)])),
             BlockType::FuncType(index) => {
-                let signature = &self.declared.signatures[self.types[index as usize].index()];
-                (&signature.params, &signature.results)
+                let signature = &self.declared.signatures[self.spaces.signature(index).index()];
+                (&signature.params, Cow::Borrowed(&signature.results))
             }
         }
     }
@@ -61,7 +59,7 @@ impl<'a> Translator<'a> {
     pub(super) fn open_if(&mut self, ty: BlockType) {
         let (params, results) = self.block_type(ty);
         let (cond, when) = self.pop_condition();
-        self.open(params.len(), results, false);
+        self.open(params.len(), &results, false);
         let target = self.new_label();
         self.emit(Inst::BrIf { cond, when: !when, target });
         self.frame(0).otherwise = Some((target, self.stack[self.stack.len() - params.len()..].to_vec()));
@@ -151,7 +149,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Moves the top of the stack to a frame's carried registers, and returns the label to branch to.
-    fn carry(&mut self, depth: u32) -> Label {
+    pub(super) fn carry(&mut self, depth: u32) -> Label {
         let (label, carried) = self.branch_target(depth);
         let first = self.stack.len() - carried.len();
         for (height, dst) in (first..).zip(carried) {
@@ -198,7 +196,7 @@ impl<'a> Translator<'a> {
         self.emit(Inst::BrTable { index, targets: targets.into() });
     }
 
-    pub(super) fn ret(&mut self) {
+    pub fn ret(&mut self) {
         let values = self.pop_many(self.results.len()).into();
         self.emit(Inst::Ret { values });
     }

@@ -4,7 +4,7 @@
 //! and waits in a list until there is one. What a `try` does not catch moves to the list of the `try` around it.
 
 use super::state::{Handlers, OpenTry, Translator, Waiting};
-use crate::{Catch, Inst, Operand, Reg, TagId, Throw, Type};
+use crate::{Catch, Caught, Inst, Operand, Reg, TagId, Throw};
 use wasmparser::{BlockType, TryTable};
 
 impl Translator<'_> {
@@ -17,7 +17,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn throw(&mut self, tag_index: u32) {
-        let tag = self.tags[tag_index as usize];
+        let tag = self.spaces.tags[tag_index as usize];
         let args = self.pop_many(self.declared.tags[tag.index()].payload.len());
         self.emit_throw(Some(tag), args);
     }
@@ -32,9 +32,10 @@ impl Translator<'_> {
         let Handlers::Clause { catch: Some(at), .. } = self.frame(depth).handlers else {
             unreachable!("validation allows `rethrow` only in a clause, and this one can be reached");
         };
-        if !self.catch_at(at).gives_reference {
-            let reference = self.new_reg(Type::I32);
-            self.catch_at(at).gives_reference = true;
+        if self.catch_at(at).gives == Caught::Nothing {
+            let ty = self.spaces.exception_type();
+            let reference = self.new_reg(ty);
+            self.catch_at(at).gives = Caught::for_type(ty);
             self.catch_at(at).dsts.push(reference);
         }
         let &reference = self.catch_at(at).dsts.last().expect("the reference is the last result");
@@ -57,7 +58,7 @@ impl Translator<'_> {
 
     pub(super) fn open_try(&mut self, ty: BlockType, handlers: Handlers) {
         let (params, results) = self.block_type(ty);
-        self.open(params.len(), results, false);
+        self.open(params.len(), &results, false);
         self.frame(0).handlers = handlers;
         self.tries.push(OpenTry { frame: self.frames.len() - 1, waiting: Waiting::new() });
     }
@@ -68,7 +69,7 @@ impl Translator<'_> {
         self.leave_for_label();
         let mut catch = None;
         if !waiting.is_empty() {
-            let tag = tag_index.map(|index| self.tags[index as usize]);
+            let tag = tag_index.map(|index| self.spaces.tags[index as usize]);
             let payload = tag.map_or(&[][..], |tag| &self.declared.tags[tag.index()].payload);
             let dsts = payload.iter().map(|&ty| self.push_temporary(ty)).collect();
             catch = Some(self.code.insts.len());
@@ -117,7 +118,7 @@ impl Translator<'_> {
             wasmparser::Catch::All { label } => (None, false, label),
             wasmparser::Catch::AllRef { label } => (None, true, label),
         };
-        let tag = tag_index.map(|index| self.tags[index as usize]);
+        let tag = tag_index.map(|index| self.spaces.tags[index as usize]);
         // A clause counts labels from outside its `try_table`.
         let (target, carried) = self.branch_target(label + 1);
         self.emit_catch(waiting, tag, gives_reference, carried);
@@ -134,7 +135,8 @@ impl Translator<'_> {
         if tag.is_some() {
             waiting.push(self.code.insts.len());
         }
-        self.emit(Inst::Catch(Box::new(Catch { tag, gives_reference, dsts, handler: None })));
+        let gives = if gives_reference { Caught::for_type(self.spaces.exception_type()) } else { Caught::Nothing };
+        self.emit(Inst::Catch(Box::new(Catch { tag, gives, dsts, handler: None })));
     }
 
     /// Ends the body or the clause of the innermost frame, which is a `try`. Returns what it has not caught so far.

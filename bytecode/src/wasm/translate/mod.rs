@@ -3,39 +3,39 @@
 mod atomic;
 mod control;
 mod exceptions;
+mod objects;
 mod operators;
 mod stack;
 mod state;
 mod vector;
 
-pub(super) use state::Indices;
+pub(super) use state::Translator;
 
-use super::convert::value_type;
-use crate::{Code, Inst, MethodId, limits};
-use state::Translator;
+use crate::{Code, Declarations, IndexSpaces, Inst, MethodId, limits};
 use wasmparser::FunctionBody;
 
 /// Where `lines` has none for an operator, its offset in the module stands in. `names` is given the numbers of locals and
 /// of registers, and names the registers.
 pub(super) fn translate(
-    indices: Indices,
+    declared: &Declarations,
+    spaces: &IndexSpaces,
     method: MethodId,
     body: FunctionBody,
     lines: &[u32],
     names: impl FnOnce(usize, usize) -> Vec<String>,
 ) -> wasmparser::Result<Code> {
-    let signature = indices.declared.signature(method);
+    let signature = declared.signature(method);
     let expected_insts = body.as_bytes().len() / 4;
     let mut code = Code { regs: signature.params.clone(), ..Code::default() };
     code.insts.reserve_exact(expected_insts);
     code.lines.reserve_exact(expected_insts);
     for locals in body.get_locals_reader()? {
         let (count, ty) = locals?;
-        code.regs.extend(std::iter::repeat_n(value_type(ty), count as usize));
+        code.regs.extend(std::iter::repeat_n(spaces.value_type(ty), count as usize));
     }
     let locals = code.regs.len();
 
-    let mut translator = Translator::new(indices, &signature.results, code);
+    let mut translator = Translator::new(declared, spaces, &signature.results, code);
     translator.open(0, &signature.results, false);
     let mut operators = body.get_operators_reader()?;
     let mut lines = lines.iter();

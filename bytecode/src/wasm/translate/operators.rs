@@ -6,7 +6,7 @@ use crate::{
     BinaryOp, Builtin, Call, CallKind, Callee, GlobalId, Inst, LoadOp, MethodId, Operand, Reg, StoreOp, TableId, Type,
     UnaryOp,
 };
-use wasmparser::Operator;
+use wasmparser::{ConstExpr, Operator};
 
 macro_rules! visit_each {
     ($(@$proposal:ident $operator:ident $({ $($field:ident: $ty:ty),* })? => $method:ident $arity:tt)*) => {$(
@@ -66,16 +66,8 @@ impl Translator<'_> {
                 let value = self.pop();
                 self.emit(Inst::GlobalSet { global: GlobalId(global_index), value });
             }
-            Operator::Select | Operator::TypedSelect { .. } => {
-                let cond = self.pop();
-                let b = self.pop();
-                let a = self.pop();
-                self.produce(self.code.type_of(a), |dst| Inst::Select { dst, operands: Box::new([cond, a, b]) });
-            }
-            Operator::RefIsNull => self.unary(UnaryOp::I32Eqz),
-            Operator::RefFunc { function_index } => {
-                self.produce(Type::I32, |dst| Inst::Ref { dst, method: MethodId(function_index) });
-            }
+            Operator::Select => self.select(self.code.type_of(self.stack[self.stack.len() - 2])),
+            Operator::TypedSelect { ty } => self.select(self.spaces.value_type(ty)),
             Operator::Call { function_index } => self.call(Callee::Direct(MethodId(function_index))),
             Operator::ReturnCall { function_index } => self.tail_call(Callee::Direct(MethodId(function_index))),
             Operator::CallIndirect { type_index, table_index } => {
@@ -87,6 +79,14 @@ impl Translator<'_> {
                 self.tail_call(callee);
             }
 
+            Operator::CallRef { type_index } => {
+                let callee = Callee::Reference { method: self.pop(), signature: self.spaces.signature(type_index) };
+                self.call(callee);
+            }
+            Operator::ReturnCallRef { type_index } => {
+                let callee = Callee::Reference { method: self.pop(), signature: self.spaces.signature(type_index) };
+                self.tail_call(callee);
+            }
             Operator::TryTable { ref try_table } => self.open_try_table(try_table),
             Operator::Throw { tag_index } => self.throw(tag_index),
             Operator::ThrowRef => self.throw_ref(),
@@ -98,7 +98,7 @@ impl Translator<'_> {
 
             Operator::Block { blockty } => {
                 let (params, results) = self.block_type(blockty);
-                self.open(params.len(), results, false);
+                self.open(params.len(), &results, false);
             }
             Operator::Loop { blockty } => self.open_loop(self.block_type(blockty).0),
             Operator::If { blockty } => self.open_if(blockty),
@@ -141,7 +141,8 @@ impl Translator<'_> {
         }
     }
 
-    /// A load or a store, which has a row of the same name in the instruction table; an atomic access; or a constant.
+    /// A load or a store, which has a row of the same name in the instruction table; an atomic access; an operator on
+    /// references; or a constant.
     fn table_operator(&mut self, operator: &Operator) {
         macro_rules! dispatch {
             (
@@ -155,6 +156,7 @@ impl Translator<'_> {
                     $(Operator::$load { memarg } => self.load(LoadOp::$load, memarg.offset as u32),)*
                     $(Operator::$store { memarg } => self.store(StoreOp::$store, memarg.offset as u32),)*
                     _ if self.atomic(operator) => {}
+                    _ if self.reference_operator(operator) => {}
                     _ => self.push(Operand::Const(constant::literal(operator))),
                 }
             };
@@ -162,7 +164,23 @@ impl Translator<'_> {
         crate::with_instruction_table!(dispatch);
     }
 
-    fn unary(&mut self, op: UnaryOp) {
+    /// Leaves the expression's value on the stack.
+    pub fn constant_expression(&mut self, expression: &ConstExpr) -> wasmparser::Result<()> {
+        let mut operators = expression.get_operators_reader();
+        while !operators.is_end_then_eof() {
+            operators.visit_operator(self)?;
+        }
+        Ok(())
+    }
+
+    fn select(&mut self, ty: Type) {
+        let cond = self.pop();
+        let b = self.pop();
+        let a = self.pop();
+        self.produce(ty, |dst| Inst::Select { dst, operands: Box::new([cond, a, b]) });
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOp) {
         let a = self.pop();
         self.produce(op.result(), |dst| Inst::Unary { op, dst, a });
     }
@@ -184,17 +202,21 @@ impl Translator<'_> {
         self.emit(Inst::Store { op, address, offset, value });
     }
 
-    pub(super) fn builtin(&mut self, op: Builtin, items: [u32; 2]) {
+    pub fn builtin(&mut self, op: Builtin, items: [u32; 2]) {
         let args = self.pop_many(op.operands()).into();
-        if op.has_result() {
-            self.produce(Type::I32, |dst| Inst::Builtin { op, items, dst: Some(dst), args });
+        if let Some(ty) = self.declared.builtin_result(op, items) {
+            self.produce(ty, |dst| Inst::Builtin { op, items, dst: Some(dst), args });
         } else {
             self.emit(Inst::Builtin { op, items, dst: None, args });
         }
     }
 
     fn pop_indirect_callee(&mut self, type_index: u32, table_index: u32) -> Callee {
-        Callee::Indirect { table: TableId(table_index), index: self.pop(), signature: self.types[type_index as usize] }
+        Callee::Indirect {
+            table: TableId(table_index),
+            index: self.pop(),
+            signature: self.spaces.signature(type_index),
+        }
     }
 
     fn call(&mut self, callee: Callee) {
@@ -206,7 +228,7 @@ impl Translator<'_> {
         self.fresh = fresh;
     }
 
-    fn tail_call(&mut self, callee: Callee) {
+    pub fn tail_call(&mut self, callee: Callee) {
         let args = self.pop_many(self.declared.signature_of_callee(callee).params.len());
         self.emit(Inst::Call(Box::new(Call { callee, args, dsts: Vec::new(), kind: CallKind::Tail })));
         self.skipping = Some(0);

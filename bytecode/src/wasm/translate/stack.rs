@@ -6,7 +6,7 @@ use crate::{Inst, Operand, Reg, Type};
 
 impl Translator<'_> {
     #[inline(always)]
-    pub(super) fn emit(&mut self, inst: Inst) {
+    pub fn emit(&mut self, inst: Inst) {
         self.weight += inst.weight();
         self.code.insts.push(inst);
         self.code.lines.push(self.line);
@@ -26,7 +26,7 @@ impl Translator<'_> {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, operand: Operand) {
+    pub fn push(&mut self, operand: Operand) {
         if let Some(count) = self.pending_count(operand) {
             *count += 1;
         }
@@ -35,7 +35,7 @@ impl Translator<'_> {
     }
 
     #[inline]
-    pub(super) fn pop(&mut self) -> Operand {
+    pub fn pop(&mut self) -> Operand {
         let operand = self.stack.pop().expect("validation keeps the stack from running out");
         if let Some(count) = self.pending_count(operand) {
             *count -= 1;
@@ -61,12 +61,18 @@ impl Translator<'_> {
         if self.temporaries.len() <= height {
             self.temporaries.resize(height + 1, [None; 5]);
         }
-        if let Some(reg) = self.temporaries[height][ty as usize] {
-            return reg;
-        }
-        let reg = self.new_reg(ty);
-        self.temporaries[height][ty as usize] = Some(reg);
-        reg
+        let temporary = match ty {
+            Type::I32 => &mut self.temporaries[height][0],
+            Type::I64 => &mut self.temporaries[height][1],
+            Type::F32 => &mut self.temporaries[height][2],
+            Type::F64 => &mut self.temporaries[height][3],
+            Type::V128 => &mut self.temporaries[height][4],
+            Type::Ref(to) => self.reference_temporaries.entry((height, to)).or_default(),
+        };
+        *temporary.get_or_insert_with(|| {
+            self.code.regs.push(ty);
+            Reg::new(self.code.regs.len() - 1)
+        })
     }
 
     #[inline]

@@ -1,19 +1,11 @@
 //! What the translator knows between two operators.
 
-use crate::{Bci, Code, Declarations, Operand, Reg, SignatureId, TagId, Type};
-
-/// What the indices in a function's operators stand for.
-#[derive(Clone, Copy)]
-pub struct Indices<'a> {
-    pub declared: &'a Declarations,
-    pub types: &'a [SignatureId],
-    pub tags: &'a [TagId],
-}
+use crate::{Bci, Code, Declarations, IndexSpaces, Operand, RefType, Reg, Type};
+use std::collections::HashMap;
 
 pub struct Translator<'a> {
     pub declared: &'a Declarations,
-    pub types: &'a [SignatureId],
-    pub tags: &'a [TagId],
+    pub spaces: &'a IndexSpaces,
     /// Of the method.
     pub results: &'a [Type],
     pub code: Code,
@@ -29,6 +21,7 @@ pub struct Translator<'a> {
     pub labels: Vec<Bci>,
     /// The temporary of each stack height and type.
     pub temporaries: Vec<[Option<Reg>; 5]>,
+    pub reference_temporaries: HashMap<(usize, RefType), Option<Reg>>,
     /// How many stack entries stand for each local.
     pub pending: Vec<u32>,
     /// No entry below this height stands for a local.
@@ -41,11 +34,10 @@ pub struct Translator<'a> {
 
 impl<'a> Translator<'a> {
     /// `code` has the parameters and the locals as its registers.
-    pub fn new(Indices { declared, types, tags }: Indices<'a>, results: &'a [Type], code: Code) -> Translator<'a> {
+    pub fn new(declared: &'a Declarations, spaces: &'a IndexSpaces, results: &'a [Type], code: Code) -> Translator<'a> {
         Translator {
             declared,
-            types,
-            tags,
+            spaces,
             results,
             pending: vec![0; code.regs.len()],
             code,
@@ -56,6 +48,7 @@ impl<'a> Translator<'a> {
             tries: Vec::new(),
             labels: Vec::new(),
             temporaries: Vec::new(),
+            reference_temporaries: HashMap::new(),
             settled: 0,
             fresh: false,
             skipping: None,

@@ -16,7 +16,7 @@ pub fn value(ty: Type, rng: &mut Rng) -> Value {
             let bits = float(rng).to_bits();
             Value::from_bits(ty, nudged(bits, rng))
         }
-        Type::V128 => Value::from_bits(ty, 0),
+        Type::V128 | Type::Ref(_) => Value::from_bits(ty, 0),
     }
 }
 

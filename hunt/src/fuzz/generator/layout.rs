@@ -22,7 +22,8 @@ pub fn globals(ty: Type) -> [String; 2] {
 }
 
 fn table_of(ty: Type) -> u32 {
-    SCRATCH + ty as u32 * EDGES * EDGE_BYTES
+    let place = [Type::I32, Type::I64, Type::F32, Type::F64, Type::V128].iter().position(|&other| other == ty);
+    SCRATCH + place.expect("the memory holds no references") as u32 * EDGES * EDGE_BYTES
 }
 
 pub fn declarations(mix: &Mix, rng: &mut Rng) -> String {

@@ -254,6 +254,7 @@ impl<'a> Writer<'a> {
     /// Mixes a register into `sum`.
     pub fn observe(&mut self, name: &str, ty: Type) {
         match ty {
+            Type::Ref(_) => return, // TODO(objects)
             Type::I32 => emit!(self, "w = to_u64 {name}"),
             Type::I64 => return self.add_to_sum(name),
             Type::F32 => {

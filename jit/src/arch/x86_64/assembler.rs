@@ -327,6 +327,10 @@ impl Assembler for X86Assembler {
         }
     }
 
+    fn slots_below_frame_pointer(&self) -> u32 {
+        self.slots_below_rbp as u32
+    }
+
     fn leave(&mut self) {
         self.restore_preserved();
         self.code.bytes([0xc9, 0xc3]); // leave; ret

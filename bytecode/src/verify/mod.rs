@@ -1,13 +1,18 @@
 //! The verifier. Only it makes [`Verified`] code, and that type is what lets the interpreter and the compiler index
 //! registers, globals, tables and methods without checks.
 
+mod classes;
+mod declarations;
+mod invalid;
+
+pub(crate) use classes::{operation, subclass, subsignature};
+pub(crate) use declarations::{entry, parts, signature, size};
+pub(crate) use invalid::Invalid;
+
 use crate::inst::{Part, Scope};
 use crate::limits::{self, check};
-use crate::types::Commas;
-use crate::{
-    Builtin, Callee, Code, Declarations, Export, Inst, Limits, MethodId, Operand, Parts, Reg, Signature, Type, V128,
-    handlers, word_types,
-};
+use crate::{Builtin, Callee, Code, Declarations, Entries, Inst, MethodId, Operand, Reg, Type, V128, handlers};
+use invalid::{Checked, item, require};
 
 /// Code in which every index is in range, every operand has the right type, and control cannot run off the end.
 #[derive(Debug, PartialEq)]
@@ -16,6 +21,7 @@ pub struct Verified {
     weight: usize,
     /// The registers of type `v128`, in order.
     vectors: Box<[Reg]>,
+    traced: Box<[Reg]>,
 }
 
 impl Verified {
@@ -28,6 +34,11 @@ impl Verified {
     /// The sum of [`Inst::weight`].
     pub fn weight(&self) -> usize {
         self.weight
+    }
+
+    /// The registers that may point into the heap, in order.
+    pub fn traced_registers(&self) -> &[Reg] {
+        &self.traced
     }
 
     /// Which word of an interpreted frame a register starts at. Each vector before it takes two.
@@ -50,84 +61,6 @@ impl std::ops::Deref for Verified {
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct Invalid {
-    pub message: String,
-    /// The source line of the instruction at fault.
-    pub line: Option<u32>,
-}
-
-impl From<String> for Invalid {
-    fn from(message: String) -> Invalid {
-        Invalid { message, line: None }
-    }
-}
-
-type Checked<T = ()> = Result<T, String>;
-
-fn require(holds: bool, problem: &str) -> Checked {
-    if holds { Ok(()) } else { Err(problem.to_owned()) }
-}
-
-fn item<'a, T>(items: &'a [T], index: usize, what: &str) -> Checked<&'a T> {
-    items.get(index).ok_or_else(|| format!("there is no {what} number {index}"))
-}
-
-pub(crate) fn size(what: &str, size: Limits, limit: usize) -> Checked {
-    check(what, size.min as usize, limit)?;
-    require(size.max.is_none_or(|max| size.min <= max), "the maximum size is below the initial size")
-}
-
-pub(crate) fn signature(signature: &Signature) -> Checked {
-    check("parameters", word_types(&signature.params).count(), limits::ARITY)?;
-    check("results", word_types(&signature.results).count(), limits::ARITY)
-}
-
-impl Declarations {
-    pub fn verify(&self) -> Result<(), String> {
-        check("methods", self.methods.len(), limits::METHODS)?;
-        check("globals", self.globals.len(), limits::GLOBALS)?;
-        check("tags", self.tags.len(), limits::TAGS)?;
-        for tag in &self.tags {
-            check("values in a payload", word_types(&tag.payload).count(), limits::ARITY)?;
-        }
-        check("tables", self.tables.len(), limits::TABLES)?;
-        if let Some(memory) = self.memory {
-            size("pages of memory", memory, limits::MEMORY_PAGES)?;
-        }
-        for table in &self.tables {
-            size("table entries", table.limits, limits::TABLE_ENTRIES)?;
-        }
-        self.signatures.iter().try_for_each(signature)?;
-        for method in &self.methods {
-            item(&self.signatures, method.signature.index(), "signature")?;
-        }
-        Ok(())
-    }
-}
-
-pub(crate) fn parts(parts: &Parts) -> Result<(), Invalid> {
-    let declared = &*parts.declarations;
-    declared.verify()?;
-    require(parts.data.len() == declared.data.len(), "each data segment needs one name")?;
-    require(parts.elements.len() == declared.elements.len(), "each element segment needs one name")?;
-    for element in &parts.elements {
-        element.at.map_or(Ok(()), |(table, _)| item(&declared.tables, table.index(), "table").map(drop))?;
-        element.items.iter().flatten().try_for_each(|id| item(&declared.methods, id.index(), "method").map(drop))?;
-    }
-    for (_, export) in &parts.exports {
-        match export {
-            Export::Method(id) => item(&declared.methods, id.index(), "method").map(drop)?,
-            Export::Global(id) => item(&declared.globals, id.index(), "global").map(drop)?,
-        }
-    }
-    if let Some(start) = parts.start {
-        item(&declared.methods, start.index(), "method")?;
-        require(*declared.signature(start) == Signature::default(), "the start method must take and return nothing")?;
-    }
-    Ok(())
-}
-
 pub(crate) fn methods(declared: &Declarations, all: Vec<Option<Code>>) -> Result<Vec<Option<Verified>>, Invalid> {
     let is_host = declared.methods.iter().map(|method| method.import.is_some());
     require(is_host.eq(all.iter().map(Option::is_none)), "every method, and no host function, must have code")?;
@@ -142,6 +75,16 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
     require(code.regs.starts_with(&signature.params), "the first registers must be the parameters")?;
     require(code.lines.len() == code.insts.len(), "each instruction needs a source line")?;
     require(code.reg_names.is_empty() || code.reg_names.len() == code.regs.len(), "name all registers or none")?;
+    let mut vectors = Vec::new();
+    let mut traced = Vec::new();
+    for (index, &ty) in code.regs.iter().enumerate() {
+        declarations::ty(declared, ty)?;
+        if ty == Type::V128 {
+            vectors.push(Reg::new(index));
+        } else if ty.is_traced() {
+            traced.push(Reg::new(index));
+        }
+    }
     let verifier = Verifier { scope: Scope { declared, regs: &code.regs, results: &signature.results }, code: &code };
     for (inst, &line) in code.insts.iter().zip(&code.lines) {
         verifier.inst(inst).map_err(|message| Invalid { message, line: Some(line) })?;
@@ -156,8 +99,7 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
         let message = format!("`{}` runs off its end: it needs a `ret`", declared.method(method).name);
         return Err(Invalid { message, line: code.lines.last().copied() });
     }
-    let vectors = (0..code.regs.len()).filter(|&reg| code.regs[reg] == Type::V128).map(Reg::new).collect();
-    Ok(Verified { code, weight, vectors })
+    Ok(Verified { code, weight, vectors: vectors.into(), traced: traced.into() })
 }
 
 struct Verifier<'a> {
@@ -191,28 +133,39 @@ impl Verifier<'_> {
             }
             Part::Effects(_) | Part::Item(..) | Part::Targets(_) => Ok(()),
             Part::Results(dsts, types) if dsts.len() != types.len() => {
-                Err(format!("expected registers for the results ({}), found {}", Commas(types), dsts.len()))
+                Err(format!("expected registers for the results ({}), found {}", declared.show_all(types), dsts.len()))
             }
-            Part::Results(dsts, types) => self.have_types(dsts.iter().map(|&dst| Operand::Reg(dst)), types),
+            Part::Results(dsts, types) => {
+                for (&dst, &given) in dsts.iter().zip(types) {
+                    self.fits(given, *item(self.scope.regs, dst.index(), "register")?)?;
+                }
+                Ok(())
+            }
             Part::Operands(operands, types) if operands.len() != types.len() => {
-                Err(format!("expected the operands ({}), found {}", Commas(types), operands.len()))
+                Err(format!("expected the operands ({}), found {}", declared.show_all(types), operands.len()))
             }
-            Part::Operands(operands, types) => self.have_types(operands.iter().copied(), types),
+            Part::Operands(operands, types) => self.have_types(operands, types),
         }
     }
 
     #[inline(always)]
-    fn have_types(&self, operands: impl Iterator<Item = Operand>, types: &[Type]) -> Checked {
-        for (operand, &expected) in operands.zip(types) {
+    fn have_types(&self, operands: &[Operand], types: &[Type]) -> Checked {
+        for (&operand, &expected) in operands.iter().zip(types) {
             let found = match operand {
                 Operand::Reg(reg) => *item(self.scope.regs, reg.index(), "register")?,
                 Operand::Const(value) => value.ty(),
             };
-            if found != expected {
-                return Err(format!("expected {expected}, found {found}"));
+            if let (Operand::Const(value), Type::Ref(_)) = (operand, found) {
+                declarations::constant(self.scope.declared, value)?;
             }
+            self.fits(found, expected)?;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn fits(&self, found: Type, expected: Type) -> Checked {
+        if found == expected { Ok(()) } else { classes::fits(self.scope.declared, found, expected) }
     }
 
     /// The few rules that no description can state.
@@ -223,15 +176,30 @@ impl Verifier<'_> {
             require(op.accepts(lanes), "there is no such lane")?;
         }
         if let Inst::Builtin { op: Builtin::TableCopy, items, .. } = inst {
-            let [to, from] = items.map(|table| declared.tables[table as usize].opaque);
-            require(to || !from, "an opaque table cannot be copied to a table of methods")?;
+            let [to, from] = items.map(|table| declared.tables[table as usize].entries);
+            require(
+                to != Entries::Methods || from != Entries::Opaque,
+                "an opaque table cannot be copied to a table of methods",
+            )?;
+            self.fits(from.ty(), to.ty())?;
+        }
+        if let Inst::Builtin { op: Builtin::TableInit, items: [table, segment], .. } = *inst {
+            self.fits(declared.elements[segment as usize].entry, declared.tables[table as usize].entries.ty())?;
+        }
+        if let Inst::Object { op, .. } = *inst {
+            classes::operation(declared, op)?;
         }
         if let Inst::Call(call) = inst {
             if let Callee::Indirect { table, .. } = call.callee {
-                require(!declared.tables[table.index()].opaque, "an opaque table holds no methods to call")?;
+                let entries = declared.tables[table.index()].entries;
+                require(entries != Entries::Opaque, "an opaque table holds no methods to call")?;
+                require(entries.are_methods(), "a table of objects holds no methods to call")?;
             }
             let results = &declared.signature_of_callee(call.callee).results;
-            require(!call.is_tail() || results == self.scope.results, "a tail call must give this method's results")?;
+            require(
+                !call.is_tail() || declared.all_fit(results, self.scope.results),
+                "a tail call must give this method's results",
+            )?;
         }
         if let Inst::Catch(catch) = inst {
             require(catch.tag.is_some() || catch.handler.is_none(), "`catch_all` passes nothing on")?;

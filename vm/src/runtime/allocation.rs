@@ -1,0 +1,61 @@
+//! The way from the runtime into the heap, which may collect.
+#![expect(unsafe_op_in_unsafe_fn)]
+
+use super::instance::Instance;
+use super::objects::Objects;
+use super::roots::Stopped;
+use reprise_abi::heap::Header;
+use reprise_abi::{Ctx, Trap};
+use reprise_heap::Failure;
+use std::io;
+
+/// Guest code has found no room in the nursery. `natives` has the safety contract.
+pub unsafe extern "C" fn allocate(ctx: Ctx, header: u64, length: u64, _: u64, _: u64, _: u64) -> u64 {
+    match Instance::of(ctx).allocate(Header(header as u32), length as u32) {
+        Ok(object) => object.into(),
+        Err(trap) => ctx.raise(trap),
+    }
+}
+
+impl Instance {
+    /// Guest code learns of the heap, if it is new.
+    pub fn make_heap(&self) -> io::Result<()> {
+        let mut objects = self.objects.borrow_mut();
+        if objects.heap.is_none() {
+            let view = objects.make_heap(self.engine.program.declarations(), &self.engine.config.tuning)?.lend();
+            // SAFETY: only this thread uses the field.
+            unsafe { (*self.ctx.context()).heap = view };
+        }
+        Ok(())
+    }
+
+    /// An object that is zero, but for its header and any length. No reference that is not a root is any good after this.
+    ///
+    /// # Safety
+    /// As for [`Stopped::new`].
+    pub unsafe fn allocate(&self, header: Header, length: u32) -> Result<u32, Trap> {
+        self.make_heap().map_err(|_| Trap::OutOfMemory)?;
+        let mut store = self.store.borrow_mut();
+        let Objects { heap: Some(heap), roots, .. } = &mut *self.objects.borrow_mut() else {
+            unreachable!("it was just made")
+        };
+        let view = &raw mut (*self.ctx.context()).heap;
+        heap.take_back(*view);
+        let allocated = heap.allocate(header, length, &mut Stopped::new(&self.engine, roots, &mut store.tables));
+        *view = heap.lend();
+        match allocated {
+            Ok(object) => Ok(object),
+            Err(Failure::OutOfMemory) => Err(Trap::OutOfMemory),
+            Err(Failure::BadReference(bad)) => panic!("the collector has met a bad reference: {bad:?}"),
+        }
+    }
+
+    /// Brings `--stats` up to date with what guest code has allocated by itself.
+    pub fn count_allocation(&self) {
+        let Objects { heap: Some(heap), counted_bytes, .. } = &mut *self.objects.borrow_mut() else { return };
+        // SAFETY: only this thread uses the field.
+        heap.take_back(unsafe { (*self.ctx.context()).heap });
+        self.engine.stats.allocated_bytes.add(heap.allocated_bytes() - *counted_bytes);
+        *counted_bytes = heap.allocated_bytes();
+    }
+}
