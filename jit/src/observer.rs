@@ -74,7 +74,13 @@ impl<'a> Observer<'a> {
         self.injector.spoil_clif(phase, function);
     }
 
-    pub fn end(&mut self, body: &Body) {
+    /// For the baseline compiler, which has no IR that a fault could be planted in afterwards.
+    pub fn wants_barriers(&self) -> bool {
+        !self.injector.drops_barriers(self.request.root().method)
+    }
+
+    pub fn end(&mut self, body: &mut Body) {
+        self.injector.spoil_stack_maps(body, |method| self.request.method_number(method));
         if self.trace.wants(Stage::Disassembly) {
             let listing = self.request.target.architecture.disassemble(&body.code, &body.positions);
             self.trace.show(Stage::Disassembly, lines(&listing));

@@ -21,13 +21,13 @@ use reprise_ir::{Context, Graph, Verdict};
 pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> {
     let observer = &mut Observer::new(request, trace);
     observer.begin();
-    let body = if request.is_baseline() {
+    let mut body = if request.is_baseline() {
         observer.enter(Phase::Baseline);
-        baseline::compile(request)
+        baseline::compile(request, observer.wants_barriers())
     } else {
         compile_with_cranelift(request, observer)?
     };
-    observer.end(&body);
+    observer.end(&mut body);
     Ok(body)
 }
 

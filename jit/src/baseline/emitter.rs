@@ -17,6 +17,7 @@ pub struct Emitter<'a> {
     pub code: &'a Verified,
     pub layout: &'a ProfileLayout,
     pub roots: &'a Roots,
+    pub has_barriers: bool,
     pub usage: Usage,
     pub frame: FrameLayout<'a>,
     pub asm: Box<dyn Assembler>,
@@ -46,6 +47,7 @@ impl<'a> Emitter<'a> {
         request: &'a Request,
         layout: &'a ProfileLayout,
         roots: &'a Roots,
+        has_barriers: bool,
         mut asm: Box<dyn Assembler>,
     ) -> Emitter<'a> {
         let code = &*request.root().code;
@@ -60,6 +62,7 @@ impl<'a> Emitter<'a> {
             code,
             layout,
             roots,
+            has_barriers,
             frame: FrameLayout::new(code, &usage, &*asm),
             usage,
             tick_routine: asm.label(),

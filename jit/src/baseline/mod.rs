@@ -36,11 +36,12 @@ use emitter::Emitter;
 use reprise_abi::ProfileLayout;
 use reprise_bytecode::Roots;
 
-pub fn compile(request: &Request) -> Body {
+/// Only `--miscompile-in barrier` asks for a body that has no barriers.
+pub fn compile(request: &Request, has_barriers: bool) -> Body {
     let layout = ProfileLayout::new(&request.root().code);
     let isa = request.target.architecture.isa();
     let roots = Roots::new(&request.root().code);
-    let mut emitter = Emitter::new(request, &layout, &roots, (isa.assembler)());
+    let mut emitter = Emitter::new(request, &layout, &roots, has_barriers, (isa.assembler)());
     emitter.prologue();
     emitter.instructions();
     emitter.tick_routine();

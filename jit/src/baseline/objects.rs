@@ -28,7 +28,7 @@ impl Emitter<'_> {
                 let value = args[args.len() - 1];
                 let (to, storage) = self.member(op, args);
                 self.asm.copy(size_of(storage), to.into(), self.input(value));
-                if op.needs_barrier(&self.request.declarations) {
+                if self.has_barriers && op.needs_barrier(&self.request.declarations) {
                     self.barrier(to, value);
                 }
             }

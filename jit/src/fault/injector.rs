@@ -2,6 +2,7 @@
 
 use super::spec::{Fault, Kind, Miscompile, Place};
 use super::{crash, miscompile};
+use crate::body::Body;
 use crate::phase::Phase;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::timing;
@@ -69,6 +70,15 @@ impl<'a> Injector<'a> {
                 miscompile::spoil_result(graph, block);
             }
         }
+        if self.drops_barriers(method) {
+            for &block in &copy.blocks {
+                miscompile::drop_barriers(graph, block);
+            }
+        }
+    }
+
+    pub fn drops_barriers(&self, method: MethodId) -> bool {
+        self.miscompiled(Miscompile::Barrier).contains(&method)
     }
 
     pub fn after_pass(&self, pass: &str, graph: &mut Graph) {
@@ -151,6 +161,14 @@ impl<'a> Injector<'a> {
             let scope = self.scopes.iter().rfind(|(first_site, _)| *first_site <= site);
             scope.is_some_and(|(_, method)| methods.contains(method))
         });
+    }
+
+    /// A body names methods as the running program does, and `number` gives those names.
+    pub fn spoil_stack_maps(&self, body: &mut Body, number: impl Fn(MethodId) -> MethodId) {
+        let methods: Vec<MethodId> = self.miscompiled(Miscompile::StackMap).into_iter().map(number).collect();
+        if !methods.is_empty() {
+            miscompile::drop_live_slots(body, &methods);
+        }
     }
 
     fn miscompiled(&self, how: Miscompile) -> Vec<MethodId> {

@@ -1,5 +1,6 @@
 //! The wrong rewrites. `Miscompile` says what each is for.
 
+use crate::body::Body;
 use cranelift_codegen::ir::{Function, InstructionData, Opcode};
 use reprise_abi::Site;
 use reprise_bytecode::{BinaryOp, MethodId, Type};
@@ -73,5 +74,28 @@ pub fn add_instead_of_multiplying(function: &mut Function, is_wanted_at: impl Fn
         {
             *opcode = Opcode::Iadd;
         }
+    }
+}
+
+pub fn drop_barriers(graph: &mut Graph, block: Block) {
+    let insts: Vec<Inst> = graph.insts_in(block).collect();
+    for inst in insts {
+        if let Op::Barrier(_) = graph[inst].op {
+            graph.remove(inst);
+        }
+    }
+}
+
+/// Empties the map of each safepoint at which one of these methods is active. To drop a single slot would often do no
+/// harm, since it may hold null or an object that seldom moves.
+pub fn drop_live_slots(body: &mut Body, methods: &[MethodId]) {
+    for index in 0..body.stack_maps.safepoints.len() {
+        let in_call = body.stack_maps.safepoints[index].return_offset - 1;
+        if body.methods_at(in_call).iter().any(|(method, _)| methods.contains(method)) {
+            body.stack_maps.safepoints[index].slots.clear();
+        }
+    }
+    if methods.iter().any(|&method| body.has_code_of(method)) {
+        body.stack_maps.always.clear();
     }
 }

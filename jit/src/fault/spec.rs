@@ -136,9 +136,9 @@ impl std::str::FromStr for Fault {
     }
 }
 
-/// Wrong code to plant in a method.
+/// Wrong code to plant in a method. Cores hold one by its position here, so a new one comes last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumIter, EnumMessage)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Miscompile {
     /// the first integer that the method returns is one too high
     Ilgen,
@@ -154,9 +154,13 @@ pub enum Miscompile {
     Optimize,
     /// the same, as if Cranelift's back end had done it
     Emit,
-    /// one of those, in the one method that the code stands for; `vm homework` makes such codes
+    /// one of the others, in the one method that the code stands for; `vm homework` makes such codes
     #[strum(to_string = "hidden-{0}")]
     Hidden(HiddenCode),
+    /// the stack maps of the method's safepoints leave out the live slots, so the collector does not update them
+    StackMap,
+    /// the method stores references in objects without the write barrier
+    Barrier,
 }
 
 impl Miscompile {

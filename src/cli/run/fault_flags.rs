@@ -96,7 +96,8 @@ impl FaultFlags {
         let mut miscompiles = Vec::new();
         for spec in &self.miscompile_in {
             let Some(miscompile) = parse_miscompile(spec) else {
-                let expected = "PLACE:METHOD, with ilgen, inline, guard, deopt, clif, optimize or emit as the place";
+                let places: Vec<String> = Miscompile::places().map(|place| place.to_string()).collect();
+                let expected = format!("PLACE:METHOD, with one of {} as the place", places.join(", "));
                 return Err(usage(format!("--miscompile-in {spec}: expected {expected}")));
             };
             miscompiles.push(miscompile);

@@ -1,6 +1,6 @@
 //! What a run tells of injected faults: where they can go, and why one came to nothing.
 
-use reprise_bytecode::Pattern;
+use reprise_bytecode::{Inst, Pattern};
 use reprise_dump::agent::DumpStep;
 use reprise_dump::say;
 use reprise_harness::error::Exit;
@@ -47,6 +47,8 @@ pub fn report_misses(engine: &Engine) {
                 }
                 Miscompile::Inline => "was inlined; try `--tier hot`",
                 Miscompile::Guard | Miscompile::Deopt => "was compiled with a guard",
+                Miscompile::StackMap => "was compiled with a reference that lives across a call or an allocation",
+                Miscompile::Barrier => "was compiled with a store of a reference in an object",
                 Miscompile::Hidden(_) => "is in this program; check the code",
             };
             say(format_args!("the fault `--miscompile-in {how}:{methods}` was never planted: no such method {lack}"));
@@ -59,8 +61,10 @@ fn is_planted(how: Miscompile, methods: &Pattern, engine: &Engine) -> bool {
     if let Miscompile::Hidden(_) = how {
         return engine.program.declarations().methods.iter().any(|method| how.in_method(&method.name).is_some());
     }
-    let mut from_cranelift = engine.catalog.bodies().filter(|(_, installed)| !installed.request.is_baseline());
-    from_cranelift.any(|(_, installed)| could_hold(installed, how, methods, engine))
+    let reaches_baseline = matches!(how, Miscompile::StackMap | Miscompile::Barrier);
+    let mut bodies =
+        engine.catalog.bodies().filter(|(_, installed)| reaches_baseline || !installed.request.is_baseline());
+    bodies.any(|(_, installed)| could_hold(installed, how, methods, engine))
 }
 
 /// Whether the body has the part of such a method that this miscompile spoils.
@@ -85,6 +89,17 @@ fn could_hold(
                     .any(|decision| decision.speculates() && matches(decision.method))
         }
         Miscompile::Deopt => body.exits.iter().flat_map(|exit| &exit.frames).any(|frame| matches(frame.method)),
+        Miscompile::StackMap => {
+            !body.stack_maps.slots.is_empty() && body.scopes.iter().any(|scope| matches(scope.method))
+        }
+        Miscompile::Barrier => {
+            let has_barrier =
+                |inst: &Inst| matches!(inst, Inst::Object { op, .. } if op.needs_barrier(&request.declarations));
+            request.units.iter().any(|unit| {
+                let method = request.method_number(unit.method);
+                matches(method) && body.has_code_of(method) && unit.code.insts.iter().any(has_barrier)
+            })
+        }
     }
 }
 
