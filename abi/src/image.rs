@@ -88,6 +88,8 @@ pub struct Image {
     pub origins: u64,
     /// The options before any rule for a method, as text like [`BodyRecord::options`].
     pub defaults: Span,
+    /// The address of the [`crate::LogHeader`] of the collections.
+    pub collections: u64,
 }
 
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]

@@ -29,7 +29,7 @@ mod trap;
 pub use cell::{ANY_TAG, ArrayHelper, Cell, Helper, STAY, Slot};
 pub use context::{Context, Ctx, FIXED_CONTEXT, Native, REGISTER_ARGS, Stop, TRANSFER_SLOTS, TableView};
 pub use image::{BodyOrigin, BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
-pub use log::{GuardReason, JitEvent, JitEventKind, LogHeader, LogRecord, RefusalReason};
+pub use log::{CollectionEvent, GuardReason, JitEvent, JitEventKind, LogHeader, LogRecord, RefusalReason};
 pub use profile::{CALLS, ProfileLayout, ValueSite};
 pub use record::{InterpretedFrame, Record, RecordKind, Registers};
 pub use trap::Trap;

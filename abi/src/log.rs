@@ -2,8 +2,11 @@
 //!
 //! ```text
 //!   Image --> LogHeader --> records    | 1024 | 1025 |  2  |  3  | ... | 1023 |     event N is at N % records.len
-//!                       '-> first_runs
+//!     |                 '-> first_runs
+//!     '-----> LogHeader --> records    of collections
 //! ```
+//!
+//! Collections come by the thousand, so they have a ring of their own, where they push out no event of the JIT's.
 
 use crate::image::Span;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -30,6 +33,23 @@ pub struct LogRecord {
     pub last_time: u64,
     pub count: u64,
     pub event: JitEvent,
+}
+
+impl LogRecord {
+    /// What a record in the ring of collections has in the place of its `event`. Its `time` is when the pause ended.
+    pub fn collection(&self) -> CollectionEvent {
+        zerocopy::transmute!(self.event)
+    }
+}
+
+/// Sizes are of all objects, dead ones too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct CollectionEvent {
+    pub is_full: u64,
+    pub pause_nanoseconds: u64,
+    pub bytes_before: u64,
+    pub bytes_after: u64,
 }
 
 /// What has happened. [`JitEventKind`] says which fields count, and the others are [`JitEvent::NONE`].

@@ -183,6 +183,7 @@ impl Heap {
     }
 
     fn collect(&mut self, generation: Generation, mutator: &mut dyn Mutator) -> Result<(), Failure> {
+        mutator.will_collect();
         let began = Instant::now();
         if self.policy.settings.verify {
             let spaces = [self.nursery.objects(), self.old.objects()];

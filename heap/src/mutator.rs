@@ -15,6 +15,8 @@ pub enum Generation {
 pub type Visit<'a> = &'a mut dyn FnMut(&mut u32) -> Result<(), BadReference>;
 
 pub trait Mutator {
+    fn will_collect(&mut self) {}
+
     /// Visits once each place outside the heap that holds a reference, and stops at an error. For a young collection it
     /// may leave out those that cannot have changed since the last one. Returns how many frames and roots it looked at.
     fn visit_roots(&mut self, generation: Generation, visit: Visit) -> Result<usize, BadReference>;

@@ -134,6 +134,7 @@ impl Catalog {
         let log = Log::new(most_events, methods.len());
         let image = Image {
             log: log.address(),
+            collections: log.address_of_collections(),
             methods: Span::of(&methods),
             bodies: Span::of(&records[..0]),
             origins: Span::of(&origins).start,

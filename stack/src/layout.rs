@@ -76,10 +76,12 @@ impl Layout {
                     log: 0,
                     origins: 0,
                     defaults: none,
+                    collections: 0,
                     ..read
                 }
             }
-            Layout::Second | Layout::Third | Layout::Fourth | Layout::Current => read,
+            Layout::Second | Layout::Third | Layout::Fourth => Image { collections: 0, ..read },
+            Layout::Current => read,
         }
     }
 

@@ -24,6 +24,7 @@ pub fn all_but_dwarf(memory: &Copier, threads: &[Thread], wanted: Bodies) {
     for (image, symbols) in vms(memory, threads) {
         methods(memory, &symbols);
         log(memory, symbols.image.log);
+        log(memory, symbols.image.collections);
         let on_the_stacks = stacks(memory, threads, image);
         let is_wanted = |number: u32| wanted == Bodies::All || on_the_stacks.contains(&number);
         requests.extend(bodies(memory, &symbols, is_wanted));

@@ -1,4 +1,4 @@
-//! The log of the JIT's events. It is always on, and holds the latest events in a ring of plain records.
+//! The log of the JIT's events and of collections. It is always on, and holds the latest in two rings of plain records.
 //!
 //! Neither side takes a lock or waits for the other, so the log can be read after any thread has stopped anywhere:
 //! by the dump agent, or from a core file. [`reprise_abi::LogRecord`] has the layout.

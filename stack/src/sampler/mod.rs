@@ -9,5 +9,5 @@ mod ticks;
 mod tree;
 
 pub use history::{Sample, SampleHistory};
-pub use ticks::{Samples, start, stop, take, uncounted};
+pub use ticks::{Samples, set_collecting, start, stop, take, uncounted};
 pub use tree::{Entry, Tree};

@@ -27,6 +27,7 @@ thread_local! {
     /// Whether this thread is in [`uncounted`], and the CPU time that it has used there.
     static IS_PAUSED: Cell<bool> = const { Cell::new(false) };
     static PAUSED_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    static IS_COLLECTING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// There is one for the process, as there is one handler of SIGPROF. That only ever tries this lock, and never waits.
@@ -67,7 +68,7 @@ pub fn start(rate: u32, history: Option<SampleHistory>) -> std::io::Result<()> {
     SigSet::from(Signal::SIGPROF).thread_unblock()?;
 
     let period = Duration::from_secs(1) / rate.max(1);
-    let stack = Vec::with_capacity(MOST_FRAMES + 1);
+    let stack = Vec::with_capacity(MOST_FRAMES + 2);
     let samples = Samples { tree: Tree::new(), history };
     *recording() = Some(Recording { period, counted: program_time(), slept_at: None, stack, samples });
     IS_TICKING.store(true, SeqCst);
@@ -99,6 +100,13 @@ pub fn uncounted<T>(work: impl FnOnce() -> T) -> T {
     compiler_fence(SeqCst);
     IS_PAUSED.set(false);
     result
+}
+
+/// The collector has no frame that a walk would find, so it says when it runs.
+pub fn set_collecting(is_collecting: bool) {
+    compiler_fence(SeqCst);
+    IS_COLLECTING.set(is_collecting);
+    compiler_fence(SeqCst);
 }
 
 fn program_time() -> Duration {
@@ -163,6 +171,9 @@ impl Recording {
 
     fn sample(&mut self, at: Registers, weight: u64) {
         self.stack.clear();
+        if IS_COLLECTING.get() {
+            self.stack.push(Entry::Collector);
+        }
         if let Some(guest) = Identity::current().guest()
             && !has_trapped(guest)
         {

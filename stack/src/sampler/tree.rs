@@ -11,7 +11,7 @@ const MOST_NODES: usize = 1 << 19;
 const MOST_INSTRUCTIONS: usize = 100_000;
 const ROOT: u32 = 0;
 
-/// One level of a sampled stack. All but `Frame` come only first.
+/// One level of a sampled stack. `Collector` comes only last, and the three after it only first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Entry {
     Frame {
@@ -20,6 +20,7 @@ pub enum Entry {
         callee: u32,
         level: Option<Level>,
     },
+    Collector,
     /// The walk failed. The frames that it had found follow.
     Unknown(Problem),
     /// The tree had no room for the stack.

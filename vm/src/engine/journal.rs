@@ -2,8 +2,9 @@
 
 use super::shared::Shared;
 use crate::entrance::Entrance;
-use reprise_abi::{GuardReason, JitEvent, JitEventKind, Level, RefusalReason, Site};
+use reprise_abi::{CollectionEvent, GuardReason, JitEvent, JitEventKind, Level, RefusalReason, Site};
 use reprise_bytecode::{Bci, MethodId};
+use reprise_heap::{Collection, Generation};
 use reprise_stack::log;
 
 /// A guard that has failed.
@@ -60,6 +61,25 @@ impl Shared {
         let event = event_at(JitEventKind::Invalidated, method, entrance);
         self.catalog.log.add(JitEvent { body: body as u32, number: failed_guards, ..event });
         self.log(|| format!("invalid: body {body} of {}, whose guards keep failing", self.name(method)));
+    }
+
+    pub(crate) fn note_collection(&self, collection: Collection) {
+        let Collection { generation, bytes_before, bytes_after, pause } = collection;
+        let is_full = u64::from(generation == Generation::Full);
+        let pause_nanoseconds = pause.as_nanos() as u64;
+        self.catalog.log.add_collection(CollectionEvent { is_full, pause_nanoseconds, bytes_before, bytes_after });
+
+        let stats = &self.stats;
+        stats.collections.add(1);
+        stats.full_collections.add(is_full);
+        stats.collection_microseconds.add(pause.as_micros() as u64);
+        stats.longest_pause_microseconds.raise_to(pause.as_micros() as u64);
+
+        self.log(|| {
+            let number = stats.collections.get();
+            let milliseconds = 1000.0 * pause.as_secs_f64();
+            format!("collection {number}: {generation}, {bytes_before} bytes to {bytes_after}, in {milliseconds:.3} ms")
+        });
     }
 
     /// `deopt: body 1 meets an unseen-target in sort at 9 (sort.bc:31): descending`

@@ -7,6 +7,7 @@ use super::roots::Stopped;
 use reprise_abi::heap::Header;
 use reprise_abi::{Ctx, Trap};
 use reprise_heap::Failure;
+use reprise_stack::sampler;
 use std::io;
 
 /// Guest code has found no room in the nursery. `natives` has the safety contract.
@@ -45,7 +46,11 @@ impl Instance {
         *view = heap.lend();
         match allocated {
             Ok(object) => Ok(object),
-            Err(Failure::OutOfMemory) => Err(Trap::OutOfMemory),
+            Err(Failure::OutOfMemory) => {
+                // A collection that found no room to copy to has never ended.
+                sampler::set_collecting(false);
+                Err(Trap::OutOfMemory)
+            }
             Err(Failure::BadReference(bad)) => panic!("the collector has met a bad reference: {bad:?}"),
         }
     }

@@ -1,5 +1,6 @@
 //! The objects that the host has. It never sees a reference, which a collection would make stale, but a *handle*.
 
+use reprise_heap::{BadReference, Generation, Visit};
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -39,7 +40,10 @@ impl Handles {
         self.references.clear();
     }
 
-    pub fn references_mut(&mut self) -> impl Iterator<Item = &mut u32> {
-        self.references.values_mut()
+    pub fn visit(&mut self, _: Generation, visit: Visit) -> Result<usize, BadReference> {
+        self.references.values_mut().try_for_each(visit)?;
+        Ok(self.references.len())
     }
+
+    pub fn collected(&self, _: Generation) {}
 }

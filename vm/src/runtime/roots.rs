@@ -10,6 +10,7 @@ use reprise_abi::heap::NULL;
 use reprise_abi::{InterpretedFrame, offset};
 use reprise_bytecode::MethodId;
 use reprise_heap::{BadReference, Collection, Generation, Mutator, Visit};
+use reprise_stack::sampler;
 
 /// The program, while it waits for the collector.
 pub struct Stopped<'a> {
@@ -78,12 +79,9 @@ impl<'a> Stopped<'a> {
             }
         }
         let first = if generation == Generation::Young { numbered.old } else { 0 };
-        let mut count = 0;
-        for reference in numbered.exceptions[first..].iter_mut().chain(handles.references_mut()) {
-            visit(reference)?;
-            count += 1;
-        }
-        Ok(count)
+        let exceptions = &mut numbered.exceptions[first..];
+        exceptions.iter_mut().try_for_each(&mut *visit)?;
+        Ok(exceptions.len() + handles.visit(generation, visit)?)
     }
 }
 
@@ -97,6 +95,10 @@ unsafe fn visit_compiled(frame: CompiledFrame, visit: Visit) -> Visited {
 }
 
 impl Mutator for Stopped<'_> {
+    fn will_collect(&mut self) {
+        sampler::set_collecting(true);
+    }
+
     fn visit_roots(&mut self, generation: Generation, visit: Visit) -> Visited {
         // SAFETY: by the contract of `new`.
         let in_program = unsafe { self.visit_frames(visit)? + self.visit_globals_and_tables(visit)? };
@@ -105,11 +107,8 @@ impl Mutator for Stopped<'_> {
 
     fn collected(&mut self, collection: Collection) {
         self.roots.numbered.old = self.roots.numbered.exceptions.len();
-        let stats = &self.engine.stats;
-        let microseconds = collection.pause.as_micros() as u64;
-        stats.collections.add(1);
-        stats.full_collections.add((collection.generation == Generation::Full).into());
-        stats.collection_microseconds.add(microseconds);
-        stats.longest_pause_microseconds.raise_to(microseconds);
+        self.roots.handles.collected(collection.generation);
+        self.engine.note_collection(collection);
+        sampler::set_collecting(false);
     }
 }

@@ -48,6 +48,7 @@ impl Label {
                 tier: Some(kind.tier(level)),
                 inlined: kind == FrameKind::Inlined,
             },
+            Entry::Collector => Label { name: "vm.collect".into(), tier: Some("gc".into()), inlined: false },
             Entry::Unknown(problem) => note(format!("[unknown: {problem}]")),
             Entry::Dropped => note("[unknown: profile-full]".into()),
             Entry::Runtime => note("[vm]".into()),
@@ -72,6 +73,7 @@ impl Label {
             Some("warm") => (250, 215, 100),
             Some("interp") => (135, 185, 240),
             Some("host") => (140, 210, 150),
+            Some("gc") => (110, 205, 205),
             _ => return GREY,
         };
         Color { r, g, b }
@@ -144,8 +146,9 @@ impl<'a> Profile<'a> {
         if self.samples < ENOUGH_SAMPLES {
             options.title += ", which is too few to go by";
         }
-        options.subtitle =
-            Some("blue: interp, yellow: warm, purple: profiling, red: hot, pale red: inlined, green: host".into());
+        options.subtitle = Some(
+            "blue: interp, yellow: warm, purple: profiling, red: hot, pale red: inlined, green: host, teal: gc".into(),
+        );
         options.palette_map = Some(&mut colours);
         options.bgcolors = Some(BackgroundColor::Grey);
         options.name_type = "Method:".into();

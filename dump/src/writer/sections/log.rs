@@ -24,7 +24,32 @@ pub fn log_node(examined: &Examined<impl Memory>, now: Option<Duration>) -> Opti
     records.sort_by_key(|record| record.time);
 
     let node = Node::new("log").with_some("now", now.map(|now| now.as_nanos())).with("missing", history.missing);
-    Some(node.children(records.iter().filter_map(|record| reader.entry(record))))
+    let node = node.children(records.iter().filter_map(|record| reader.entry(record)));
+    Some(node.children(collections_node(examined.memory, symbols.image.collections)))
+}
+
+/// A run without collections has none.
+fn collections_node(memory: &impl Memory, address: u64) -> Option<Node> {
+    if address == 0 {
+        return None;
+    }
+    let history = log::read(memory, address)?;
+    if history.records.is_empty() && history.missing == 0 {
+        return None;
+    }
+    let node = Node::new("collections").with("missing", history.missing);
+    Some(node.children(history.records.iter().map(collection_node)))
+}
+
+fn collection_node(record: &LogRecord) -> Node {
+    let collection = record.collection();
+    Node::new("collection")
+        .with("number", record.stamp)
+        .with("time", record.time.saturating_sub(collection.pause_nanoseconds))
+        .with("kind", if collection.is_full == 0 { "young" } else { "full" })
+        .with("pause", collection.pause_nanoseconds)
+        .with("before", collection.bytes_before)
+        .with("after", collection.bytes_after)
 }
 
 struct Reader<'a, M> {
