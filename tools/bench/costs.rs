@@ -72,7 +72,7 @@ pub fn crashes(bench: &Bench) -> anyhow::Result<()> {
         for _ in 0..bench.runs.get() {
             let folder = tempfile::tempdir()?;
             costs.push(
-                once(vm_run(program, &["--crash-in", place, "--dump", "file=dump.xml"], "35").current_dir(&folder))?
+                once(vm_run(program, &["--crash-in", place, "--dump", "file=dump.xml"], &["35"]).current_dir(&folder))?
                     .cost,
             );
             let path = folder.path().join("dump.xml");

@@ -16,8 +16,8 @@ pub struct Job {
 
 impl From<Workload> for Job {
     fn from(workload: Workload) -> Job {
-        let Workload { name, module, argument, output } = workload;
-        Job { name, module, arguments: vec![argument], input: Vec::new(), output }
+        let Workload { name, module, arguments, output } = workload;
+        Job { name, module, arguments, input: Vec::new(), output }
     }
 }
 
@@ -26,6 +26,8 @@ pub enum Engine {
     /// The native build, which lies beside the module.
     Native,
     Wasmtime,
+    /// wasmtime with its copying collector. With its default first heap, that takes up to five times as long.
+    WasmtimeForObjects,
     V8,
     Wasmi,
     /// wasmer, with code that its LLVM back end compiled before the clock started.
@@ -38,7 +40,7 @@ impl Engine {
     pub fn name(&self) -> &'static str {
         match self {
             Engine::Native => "native",
-            Engine::Wasmtime => "wasmtime",
+            Engine::Wasmtime | Engine::WasmtimeForObjects => "wasmtime",
             Engine::V8 => "V8",
             Engine::Wasmi => "wasmi",
             Engine::Llvm => "LLVM",
@@ -50,7 +52,7 @@ impl Engine {
     /// A peer is another project's engine that starts from the module, as the VM does.
     pub fn is_peer(&self) -> bool {
         match self {
-            Engine::Wasmtime | Engine::V8 | Engine::Wasmi => true,
+            Engine::Wasmtime | Engine::WasmtimeForObjects | Engine::V8 | Engine::Wasmi => true,
             Engine::Native | Engine::Llvm | Engine::OtherVm(_) | Engine::Vm => false,
         }
     }
@@ -60,6 +62,11 @@ impl Engine {
         let mut command = match self {
             Engine::Native => Command::new(module.with_extension("")),
             Engine::Wasmtime => run("wasmtime".as_ref(), module, &[]),
+            Engine::WasmtimeForObjects => {
+                let mut command = Command::new("wasmtime");
+                command.args(["run", "-C", "collector=copying", "-O", "gc-heap-initial-size=67108864"]).arg(module);
+                command
+            }
             Engine::V8 => {
                 let mut command = v8();
                 command.arg(module);

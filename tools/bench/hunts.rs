@@ -23,7 +23,7 @@ pub fn bisect(bench: &Bench) -> anyhow::Result<()> {
             let flags = |fault: &str| ["--tier", tier, "--miscompile-in", fault].map(String::from);
             for (method, fault) in faults.filter(|(_, fault)| goes_wrong(&workload, &flags(fault))).take(count) {
                 let mut command = Command::new(VM);
-                command.arg("bisect").arg(&workload.module).args(flags(&fault)).args(["--", &workload.argument]);
+                command.arg("bisect").arg(&workload.module).args(flags(&fault)).arg("--").args(&workload.arguments);
                 let run = once(command.current_dir(&folder))?;
                 let report = String::from_utf8(run.output)?;
                 let (verdict, seconds) = (report.lines().last().unwrap_or("none"), run.cost.milliseconds / 1000.0);

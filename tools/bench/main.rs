@@ -6,10 +6,12 @@ mod costs;
 mod engine;
 mod hunts;
 mod measure;
+mod objects;
 mod peers;
 mod real;
 
 use clap::{Parser, ValueEnum};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -35,7 +37,7 @@ struct Bench {
     /// What to measure [default: all of it, or with --build nothing]
     #[arg(value_enum)]
     suites: Vec<Suite>,
-    /// First compile the workloads and install the apps into the folder; needs clang with wasi-libc, npm and pip
+    /// First compile the workloads and install the apps into the folder; needs clang with wasi-libc, Java, npm and pip
     #[arg(long)]
     build: bool,
     /// How often each command runs. The median counts
@@ -64,6 +66,8 @@ enum Suite {
     Apps,
     /// Short and long runs of the builds with vector instructions, beside wasmtime
     Simd,
+    /// Long runs of the Kotlin programs, beside V8 and wasmtime, and the collector's pauses
+    Objects,
     /// The interpreter alone, beside wasmi
     Interp,
     /// A warm AOT cache, beside none
@@ -76,6 +80,8 @@ enum Suite {
     Load,
     /// No timing: the workloads' output in every tier, and the replay of all their bodies
     Agree,
+    /// The same for the Kotlin programs, also with `verify-heap` and `collect-every`; needs Node 26
+    AgreeObjects,
     /// No timing: the results, replays and crash dumps of the apps and the vector builds; needs Node 26
     Real,
     /// Whether `vm bisect` names planted miscompiles, and how soon
@@ -94,8 +100,8 @@ enum Size {
 struct Workload {
     name: &'static str,
     module: PathBuf,
-    argument: String,
-    /// What the native build prints.
+    arguments: Vec<String>,
+    /// What the native build prints, or else V8.
     output: Vec<u8>,
 }
 
@@ -109,6 +115,7 @@ impl Bench {
         };
         run("build", &self.folder, &[])?;
         run("build", &self.folder, &[SIMD, "-O3", "-msimd128"])?;
+        run("build-objects", &self.folder.join(objects::FOLDER), &[])?;
         run("install-apps", &self.folder.join("apps"), &[])
     }
 
@@ -126,11 +133,11 @@ impl Bench {
     fn workloads_of(&self, set: Set, size: Size) -> anyhow::Result<Vec<Workload>> {
         let mut workloads = Vec::new();
         for &(name, long) in set {
-            let argument = size.argument(long).to_string();
-            let native = Command::new(self.built(name)?).arg(&argument).output()?;
+            let arguments = vec![size.argument(long).to_string()];
+            let native = Command::new(self.built(name)?).args(&arguments).output()?;
             anyhow::ensure!(native.status.success(), "the native build of {name} failed");
             let module = self.built(&format!("{name}.wasm"))?;
-            workloads.push(Workload { name, module, argument, output: native.stdout });
+            workloads.push(Workload { name, module, arguments, output: native.stdout });
         }
         Ok(workloads)
     }
@@ -157,13 +164,21 @@ impl Size {
 
 impl Workload {
     fn on_vm(&self, flags: &[&str]) -> Command {
-        vm_run(&self.module, flags, &self.argument)
+        vm_run(&self.module, flags, &self.arguments)
+    }
+
+    /// The `--stats` of a run that must print the right output.
+    fn stats(&self, flags: &[&str]) -> anyhow::Result<serde_json::Value> {
+        let folder = tempfile::tempdir()?;
+        let mut command = self.on_vm(&[flags, &["--stats", "stats.json"]].concat());
+        measure::checked(command.current_dir(&folder), &self.output)?;
+        Ok(serde_json::from_slice(&std::fs::read(folder.path().join("stats.json"))?)?)
     }
 }
 
-fn vm_run(program: &Path, flags: &[&str], argument: &str) -> Command {
+fn vm_run(program: &Path, flags: &[&str], arguments: &[impl AsRef<OsStr>]) -> Command {
     let mut command = Command::new(VM);
-    command.arg("run").arg(program).args(flags).args(["--", argument]);
+    command.arg("run").arg(program).args(flags).arg("--").args(arguments);
     command
 }
 
@@ -184,12 +199,14 @@ fn main() -> anyhow::Result<()> {
             Suite::Long => peers::race(&bench, Size::Long),
             Suite::Apps => peers::apps(&bench),
             Suite::Simd => peers::simd(&bench),
+            Suite::Objects => peers::objects(&bench),
             Suite::Interp => peers::interpreters(&bench),
             Suite::Aot => costs::aot(&bench),
             Suite::Profile => costs::profile(&bench),
             Suite::Dump => costs::replay(&bench).and_then(|()| costs::crashes(&bench)),
             Suite::Load => costs::load(&bench),
             Suite::Agree => agreement::check(&bench),
+            Suite::AgreeObjects => agreement::check_objects(&bench),
             Suite::Real => real::check(&bench),
             Suite::Bisect => hunts::bisect(&bench),
             Suite::Reduce => hunts::reduce(&bench),

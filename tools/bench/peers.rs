@@ -2,7 +2,7 @@
 
 use crate::engine::{Engine, Job};
 use crate::measure::{Cost, geometric_mean, heading, in_turns, median_costs, row};
-use crate::{Bench, SECOND_SET, Size, WORKLOADS, Workload, apps};
+use crate::{Bench, SECOND_SET, Size, WORKLOADS, Workload, apps, objects};
 use std::process::Command;
 
 pub fn race(bench: &Bench, size: Size) -> anyhow::Result<()> {
@@ -32,6 +32,13 @@ pub fn simd(bench: &Bench) -> anyhow::Result<()> {
         table(bench, &jobs, &[Engine::Wasmtime])?;
     }
     Ok(())
+}
+
+pub fn objects(bench: &Bench) -> anyhow::Result<()> {
+    let workloads = objects::workloads(bench, Size::Long)?;
+    objects::pauses(&workloads)?;
+    let jobs: Vec<Job> = workloads.into_iter().map(Job::from).collect();
+    table(bench, &jobs, &[Engine::V8, Engine::WasmtimeForObjects])
 }
 
 /// A row for each job, with each engine's time, the VM's ratios, and the memory of the first peer and the VM.
@@ -88,7 +95,7 @@ fn table(bench: &Bench, jobs: &[Job], others: &[Engine]) -> anyhow::Result<()> {
 pub fn interpreters(bench: &Bench) -> anyhow::Result<()> {
     let commands = |workload: &Workload| {
         let mut wasmi = Command::new("wasmi");
-        wasmi.arg("run").arg(&workload.module).arg(&workload.argument);
+        wasmi.arg("run").arg(&workload.module).args(&workload.arguments);
         [wasmi, workload.on_vm(&["--tier", "interp"])]
     };
     compare(bench, Size::Medium, ["wasmi ms", "vm ms"], commands)

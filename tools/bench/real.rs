@@ -115,7 +115,7 @@ fn cases(bench: &Bench) -> anyhow::Result<Vec<Case>> {
     cases.push(case("esbuild", bench.built(ESBUILD)?, "entry.ts --bundle --outfile=bundle.js --log-level=warning"));
 
     for workload in bench.simd_workloads(Size::Medium)? {
-        let vectorised = case(&format!("{} with SIMD", workload.name), workload.module, &workload.argument);
+        let vectorised = case(&format!("{} with SIMD", workload.name), workload.module, &workload.arguments.join(" "));
         cases.push(Case { expected: Expected::Output(workload.output), ..vectorised });
     }
     Ok(cases)

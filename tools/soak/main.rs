@@ -23,7 +23,7 @@ use std::path::PathBuf;
     after_help = "Example:\n  cargo race --build target/workloads\n  cargo soak target/workloads --runs 100"
 )]
 struct Soak {
-    /// A folder of .wasm or .bc programs that take a size as their argument. Those in its `simd` folder count too
+    /// A folder of .wasm or .bc programs that take a size as their argument. Those in its `simd` and `objects` count too
     workloads: PathBuf,
     /// What is done to each run
     #[arg(long, value_enum, default_value = "signal")]
@@ -80,7 +80,7 @@ fn main() -> Result<()> {
                 failed += 1;
             }
         }
-        findings.count("tiers", subject.way);
+        findings.count("ways", subject.way);
         findings.count("programs", subject.kind);
         done += 1;
         if done % 100 == 0 {

@@ -8,6 +8,13 @@ use std::time::{Duration, Instant};
 /// Flags of `vm run`.
 const WAYS: [&str; 6] = ["--tier auto", "--tier interp", "--tier warm", "--tier profiling", "--tier hot", "--stress"];
 
+/// More ways for programs with objects. In these, much of the time goes to the collector.
+const COLLECTING_WAYS: [&str; 2] = ["-O collect-every=4999", "-O verify-heap=true,nursery=262144"];
+
+/// The Kotlin programs are one module, whose first argument names one of them.
+const KOTLIN_MODULE: &str = "objects/objects.wasm";
+const KOTLIN_PROGRAMS: [&str; 6] = ["trees", "calculator", "rays", "words", "streams", "cache"];
+
 const SHORT: Duration = Duration::from_millis(100);
 
 /// None of the C workloads throws.
@@ -26,7 +33,9 @@ pub struct Subject {
 pub fn try_all(folder: &Path, size: u32) -> Result<Vec<Subject>> {
     let folder = folder.canonicalize().with_context(|| folder.display().to_string())?;
     let plain = programs_in(&folder);
-    ensure!(!plain.is_empty(), "{} has no .wasm or .bc file", folder.display());
+    let kotlin = folder.join(KOTLIN_MODULE);
+    ensure!(!plain.is_empty() || kotlin.exists(), "{} has no .wasm or .bc file", folder.display());
+    let size = size.to_string();
     let kinds = [
         ("plain", plain),
         ("SIMD", programs_in(&folder.join("simd"))),
@@ -36,7 +45,14 @@ pub fn try_all(folder: &Path, size: u32) -> Result<Vec<Subject>> {
     for (kind, programs) in kinds {
         for program in programs {
             for way in WAYS {
-                subjects.push(try_one(&program, kind, way, size)?);
+                subjects.push(try_one(&program, kind, way, &[&size])?);
+            }
+        }
+    }
+    if kotlin.exists() {
+        for name in KOTLIN_PROGRAMS {
+            for way in WAYS.into_iter().chain(COLLECTING_WAYS) {
+                subjects.push(try_one(&kotlin, "objects", way, &[name, &size])?);
             }
         }
     }
@@ -61,10 +77,11 @@ fn programs_in(folder: &Path) -> Vec<PathBuf> {
     programs
 }
 
-fn try_one(program: &Path, kind: &'static str, way: &'static str, size: u32) -> Result<Subject> {
+fn try_one(program: &Path, kind: &'static str, way: &'static str, arguments: &[&str]) -> Result<Subject> {
     let mut line = vec!["run".to_owned(), program.display().to_string()];
     line.extend(way.split(' ').map(String::from));
-    line.extend(["--".to_owned(), size.to_string()]);
+    line.push("--".to_owned());
+    line.extend(arguments.iter().map(|&argument| argument.to_owned()));
     let started = Instant::now();
     let mut run = Run::start(&line)?;
     let status = run.wait()?;
