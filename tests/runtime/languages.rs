@@ -13,23 +13,26 @@ fn code_blocks(heading: &str) -> Vec<String> {
     blocks.map(|block| block.split_once('\n').unwrap().1.to_owned()).collect()
 }
 
+fn shell(sandbox: &Sandbox, script: &str) -> Command {
+    let mut shell = Command::new("bash");
+    shell.arg("-ec").arg(format!("vm() {{ \"$VM\" \"$@\"; }}\n{script}"));
+    shell.env("VM", common::VM).current_dir(sandbox.path("."));
+    shell
+}
+
+fn build_and_run(sandbox: &Sandbox, build: &str, run: &str) {
+    // A first build compiles the standard library too, so this has no deadline.
+    let built = shell(sandbox, build).output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    assert_eq!(Running::start(&mut shell(sandbox, run)).finish().exits(0).stdout, "Hello, world\n");
+}
+
 fn follow_recipe(language: &str, source_file: &str) {
     let [source, build] = &code_blocks(language)[..] else { panic!("a recipe is a program and a command") };
     let [run] = &code_blocks("Languages")[..] else { panic!("the page opens with how to run a program") };
     let sandbox = Sandbox::new();
     sandbox.write(source_file, source);
-
-    let shell = |script: &str| {
-        let mut shell = Command::new("bash");
-        shell.arg("-ec").arg(format!("vm() {{ \"$VM\" \"$@\"; }}\n{script}"));
-        shell.env("VM", common::VM).current_dir(sandbox.path("."));
-        shell
-    };
-    // A first build compiles the standard library too, so this has no deadline.
-    let built = shell(build).output().unwrap();
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    assert_eq!(Running::start(&mut shell(run)).finish().exits(0).stdout, "Hello, world\n");
-
+    build_and_run(&sandbox, build, run);
     sandbox.vm("run hello.wasm -- name.txt").exits(1).says("`--dir .`");
 }
 
@@ -61,4 +64,13 @@ fn the_zig_recipe_works() {
 #[ignore = "needs Go"]
 fn the_go_recipe_works() {
     follow_recipe("Go", "hello.go");
+}
+
+#[test]
+#[ignore = "needs Java and npm"]
+fn the_kotlin_recipe_works() {
+    let [source, build, run] = &code_blocks("Kotlin")[..] else { panic!("the recipe says how to run its program") };
+    let sandbox = Sandbox::new();
+    sandbox.write("hello.kt", source);
+    build_and_run(&sandbox, build, run);
 }

@@ -33,17 +33,24 @@ fn all_of_them_pass_under_stress() {
 #[test]
 #[ignore = "needs the WebAssembly test suite, in the folder that WASM_SPEC names"]
 fn the_webassembly_suite_passes_in_every_tier_and_under_stress() {
-    passes_the_suite_in("WASM_SPEC", &[OSR, DEOPT]);
+    passes_the_suite_in("WASM_SPEC", &[OSR, DEOPT], 100);
 }
 
 #[test]
 #[ignore = "needs the WebAssembly 3.0 test suite, in the folder that WASM_3 names"]
 fn the_webassembly_3_suite_passes_in_every_tier_and_under_stress() {
     // None of its loops goes round often enough for OSR.
-    passes_the_suite_in("WASM_3", &[DEOPT]);
+    passes_the_suite_in("WASM_3", &[DEOPT], 100);
 }
 
-fn passes_the_suite_in(variable: &str, transfers: &[&str]) {
+#[test]
+#[ignore = "needs the test suite of WebAssembly GC, in the folder that WASM_GC names"]
+fn the_webassembly_gc_suite_passes_in_every_tier_and_under_stress() {
+    passes_the_suite_in("WASM_GC", &[DEOPT], 20);
+}
+
+/// Only what links modules may be skipped, and more than `passed_per_skipped` assertions must pass for each of those.
+fn passes_the_suite_in(variable: &str, transfers: &[&str], passed_per_skipped: u32) {
     let suite =
         std::path::absolute(std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set"))).unwrap();
     let sandbox = Sandbox::new();
@@ -51,7 +58,10 @@ fn passes_the_suite_in(variable: &str, transfers: &[&str]) {
     sandbox.vm("test --stress --tier auto suite").exits(0).was_stressed_by(transfers);
     let report = sandbox.vm("test suite").exits(0).stdout;
     let totals: Vec<u32> = report.lines().last().unwrap().split(' ').filter_map(|word| word.parse().ok()).collect();
-    assert!(matches!(totals[..], [passed, 0, skipped] if 100 * skipped < passed), "{report}");
+    assert!(matches!(totals[..], [passed, 0, skipped] if passed_per_skipped * skipped < passed), "{report}");
+    for reason in report.lines().filter(|line| line.starts_with("skipped ")) {
+        assert!(reason.ends_with(": linking modules"), "{report}");
+    }
 }
 
 #[test]
