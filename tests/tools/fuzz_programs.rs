@@ -15,7 +15,7 @@ fn programs_are_valid_and_print_as_they_parse() {
 
 #[test]
 fn the_seed_and_the_number_decide_the_program() {
-    for source in [Source::Generator, Source::WasmSmith] {
+    for source in (1..=8).map(Source::of) {
         let program = |seed, number| draw(source, &mut rng(seed, number)).unwrap();
         assert_eq!(program(1, 2), program(1, 2));
         assert_ne!(program(1, 2), program(1, 3));

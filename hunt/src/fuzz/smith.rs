@@ -8,36 +8,38 @@ use super::generator::{Driver, FUEL, Family, Mix};
 use crate::edit::{EditableMethod, TestCase, constant};
 use arbitrary::Unstructured;
 use fastrand::Rng;
-use reprise_bytecode::{Bci, BinaryOp, GlobalId, Inst, Operand, Program, Type, limits, text};
+use reprise_bytecode::{Bci, BinaryOp, GlobalId, Inst, ObjectOp, Operand, Program, Type, limits, text};
 use std::collections::BTreeSet;
 
 /// How many calls and trips round a loop one call from `main` may make.
 const FUEL_FOR_A_CALL: u32 = 40;
 
+const LENGTH_MASK: u32 = 127;
+
 /// A valid module that uses only the features in our scope.
-pub fn module(rng: &mut Rng) -> Vec<u8> {
+pub fn module(with_objects: bool, rng: &mut Rng) -> Vec<u8> {
     loop {
         let mut choices = vec![0; rng.usize(2_000..12_000)];
         rng.fill(&mut choices);
         // It gives up if it runs out of choices too soon.
-        if let Ok(module) = wasm_smith::Module::new(config(rng), &mut Unstructured::new(&choices)) {
+        if let Ok(module) = wasm_smith::Module::new(config(with_objects, rng), &mut Unstructured::new(&choices)) {
             return module.to_bytes();
         }
     }
 }
 
-fn config(rng: &mut Rng) -> wasm_smith::Config {
+fn config(with_objects: bool, rng: &mut Rng) -> wasm_smith::Config {
     let pages = limits::PAGE_BYTES as u64;
     wasm_smith::Config {
-        // The first trap ends a run, and most random code traps at once.
-        disallow_traps: rng.u8(..5) > 0,
+        // The first trap ends a run, and most random code traps at once. But without traps it looks into no object.
+        disallow_traps: rng.u8(..if with_objects { 2 } else { 5 }) > 0,
         allow_floats: rng.u8(..4) > 0,
         simd_enabled: rng.u8(..3) == 0,
         exceptions_enabled: rng.u8(..3) == 0,
         tail_call_enabled: rng.u8(..3) == 0,
-        reference_types_enabled: rng.u8(..3) == 0,
+        reference_types_enabled: with_objects || rng.u8(..3) == 0,
+        gc_enabled: with_objects,
 
-        gc_enabled: false,
         memory64_enabled: false,
         threads_enabled: false,
         wide_arithmetic_enabled: false,
@@ -47,7 +49,7 @@ fn config(rng: &mut Rng) -> wasm_smith::Config {
         max_imports: 0,
         max_exports: 0,
         min_types: 2,
-        max_types: 8,
+        max_types: if with_objects { 16 } else { 8 },
         min_funcs: 2,
         max_funcs: 8,
         max_instructions: 300,
@@ -74,23 +76,45 @@ pub fn program(module: &Program, rng: &mut Rng) -> Result<String, reprise_byteco
     for (method, id) in declared.methods.iter_mut().zip(module.declarations().method_ids()) {
         let name = format!("m{}", id.0);
         method.name = name.clone().into();
-        let signature = module.declarations().signature(id).clone();
-        families.push(Family { signature, members: vec![name], table: None, cost: 0 });
+        // It may drop segments, and then trap if it runs again.
+        if case.start != Some(id) {
+            let signature = module.declarations().signature(id).clone();
+            families.push(Family { signature, members: vec![name], table: None, cost: 0 });
+        }
     }
     let mut globals = Vec::new();
     for (index, global) in declared.globals.iter_mut().enumerate() {
         global.name = format!("g{index}");
         globals.push((global.name.clone(), global.initial.ty()));
     }
+    for (index, class) in declared.classes.iter_mut().enumerate() {
+        class.name = format!("class{index}");
+    }
 
-    let mix = Mix::only_calls(!declared.tags.is_empty(), rng.u32(20..40));
+    let mix = Mix::only_calls(declared, rng.u32(20..40));
     let memory_bytes = declared.memory.map_or(0, |pages| pages.min * limits::PAGE_BYTES as u32);
     let driver = Driver { mix: &mix, families: &families, globals, memory_bytes, fuel: FUEL_FOR_A_CALL };
     let fuel = case.add_counter(FUEL);
+    // For the start method, which makes the first objects.
+    case.declarations.globals[fuel.index()].initial = (FUEL_FOR_A_CALL as i32).into();
     for method in case.methods.iter_mut().flatten() {
+        shorten_arrays(method);
         burn_fuel(method, fuel);
     }
     Ok(format!("{}\n{}", text::print(&case.program()?), driver.text(rng)))
+}
+
+/// A random length would fill the heap.
+fn shorten_arrays(method: &mut EditableMethod) {
+    let length = method.new_reg(Type::I32);
+    for index in (0..method.lines.len()).rev() {
+        if let Inst::Object { op: ObjectOp::ArrayNew(_), args, .. } = &mut method.lines[index].inst {
+            let wanted = std::mem::replace(&mut args[1], Operand::Reg(length));
+            let mask = constant(Type::I32, LENGTH_MASK.into());
+            let shortening = Inst::Binary { op: BinaryOp::I32And, dst: length, a: wanted, b: mask };
+            method.insert_before(index, vec![shortening.into()]);
+        }
+    }
 }
 
 /// On entry, and wherever a branch goes backwards to.

@@ -7,13 +7,18 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
-    Generator,
-    WasmSmith,
+    Generator { with_objects: bool },
+    WasmSmith { with_objects: bool },
 }
 
 impl Source {
     pub fn of(number: u64) -> Source {
-        if number.is_multiple_of(4) { Source::WasmSmith } else { Source::Generator }
+        match number % 8 {
+            0 => Source::WasmSmith { with_objects: true },
+            4 => Source::WasmSmith { with_objects: false },
+            2 | 5 | 7 => Source::Generator { with_objects: true },
+            _ => Source::Generator { with_objects: false },
+        }
     }
 }
 
@@ -32,9 +37,9 @@ pub fn rng(seed: u64, number: u64) -> Rng {
 /// The text of a program that does the same in every tier, unless the VM has a bug.
 pub fn draw(source: Source, rng: &mut Rng) -> Result<String, Unloadable> {
     let draft = match source {
-        Source::Generator => generator::program(rng),
-        Source::WasmSmith => {
-            let module = smith::module(rng);
+        Source::Generator { with_objects } => generator::program(with_objects, rng),
+        Source::WasmSmith { with_objects } => {
+            let module = smith::module(with_objects, rng);
             let imported = survive(|| smith::program(&wasm::import(module.clone())?, &mut rng.fork()));
             imported.map_err(|problem| Unloadable { problem, extension: "wasm", bytes: module })?
         }

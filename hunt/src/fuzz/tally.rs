@@ -24,6 +24,10 @@ pub enum Count {
     Replays,
     OsrEntries,
     Deoptimisations,
+    Allocating,
+    AllocatedBytes,
+    Collections,
+    FullCollections,
 }
 
 impl Tally {
@@ -41,10 +45,11 @@ impl Tally {
         }
     }
 
-    pub fn add_program(&mut self, source: Source, traps: bool) {
+    pub fn add_program(&mut self, source: Source, truth: &Observation) {
         self.add(Count::Programs, 1);
-        self.add(Count::FromWasmSmith, (source == Source::WasmSmith).into());
-        self.add(Count::Traps, traps.into());
+        self.add(Count::FromWasmSmith, matches!(source, Source::WasmSmith { .. }).into());
+        self.add(Count::Traps, truth.behaviour.trap.is_some().into());
+        self.add(Count::Allocating, (truth.count("allocated_bytes") > 0).into());
     }
 
     pub fn add_run(&mut self, run: &Observation) {
@@ -52,6 +57,9 @@ impl Tally {
         self.add(Count::Bodies, run.report.as_ref().map_or(0, |report| report.bodies()));
         self.add(Count::OsrEntries, run.count("osr_entries"));
         self.add(Count::Deoptimisations, run.count("deoptimisations"));
+        self.add(Count::AllocatedBytes, run.count("allocated_bytes"));
+        self.add(Count::Collections, run.count("collections"));
+        self.add(Count::FullCollections, run.count("full_collections"));
         self.add_rewrites(run.channel.rewrites());
     }
 
@@ -76,6 +84,11 @@ impl Display for Tally {
         let entries = count(Count::OsrEntries, "OSR entry", "OSR entries");
         let deoptimisations = count(Count::Deoptimisations, "deoptimisation", "deoptimisations");
         writeln!(f, "transfers:   {entries}, {deoptimisations}")?;
+        let allocating = self.get(Count::Allocating);
+        let kib = self.get(Count::AllocatedBytes) >> 10;
+        let collections = count(Count::Collections, "collection", "collections");
+        let full = self.get(Count::FullCollections);
+        writeln!(f, "objects:     {allocating} made some, {kib} KiB in all runs; {collections}, and {full} were full")?;
 
         writeln!(f, "\n{BOLD}{:20} {:>10}{BOLD:#}", "pass", "rewrites")?;
         let mut idle = Vec::new();

@@ -67,7 +67,7 @@ impl FuzzTarget<'_> {
             Ok(text) => text,
             Err(unloadable) => return Ok(Outcome::Unloadable(unloadable)),
         };
-        let in_interpreter = Variation { tier: Tier::Interp, stress: false, options: Vec::new(), replays: false };
+        let in_interpreter = Variation::reference();
         let program = self.interpret(text, &in_interpreter)?;
         let truth = &program.truth;
         match truth.report.as_ref().map(|report| &report.conclusion) {
@@ -80,10 +80,12 @@ impl FuzzTarget<'_> {
                 return Ok(Outcome::Failed(Box::new(Failure { program, variation: in_interpreter, fault })));
             }
         }
-        tally.add_program(source, truth.behaviour.trap.is_some());
+        tally.add_program(source, truth);
 
-        for mut variation in Variation::draw_all(&mut rng) {
-            variation.tier = self.tier.unwrap_or(variation.tier);
+        for mut variation in Variation::draw_all(truth.count("allocated_bytes"), &mut rng) {
+            if variation.tier != Tier::Interp {
+                variation.tier = self.tier.unwrap_or(variation.tier);
+            }
             if let Some(fault) = self.judge(&program, &variation, &[], tally)? {
                 return Ok(Outcome::Failed(Box::new(Failure { program, variation, fault })));
             }

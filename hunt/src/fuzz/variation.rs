@@ -16,26 +16,58 @@ const NEVER_VARIED: &str = "exact-nans";
 /// The values to try for the options that are neither a number nor a switch.
 const CHOICES: [&str; 2] = ["opt-level=none", "regalloc=single-pass"];
 
+const FRUGAL: [&str; 3] = ["frugal-live=0", "frugal-live=1", "frugal-blocks=0"];
+
+/// No program fills it.
+const HUGE_NURSERY: &str = "nursery=33554432";
+
+/// About the size of an object.
+const OBJECT_BYTES: u64 = 32;
+
 #[derive(Clone)]
 pub struct Variation {
     pub tier: Tier,
     pub stress: bool,
     /// Each is `NAME=VALUE`.
     pub options: Vec<String>,
+    /// Likewise, those that say when to collect.
+    pub collector: Vec<String>,
     /// Whether its bodies are dumped and compiled again, which takes three times as long.
     pub replays: bool,
 }
 
 impl Variation {
-    /// Speculation gets the most runs, since most can go wrong there.
-    pub fn draw_all(rng: &mut Rng) -> [Variation; 3] {
+    /// The run that the others are judged by. It needs neither a compiler nor the collector.
+    pub fn reference() -> Variation {
+        Variation::plain(Tier::Interp, vec![HUGE_NURSERY.into()])
+    }
+
+    pub fn plain(tier: Tier, collector: Vec<String>) -> Variation {
+        Variation { tier, stress: false, options: Vec::new(), collector, replays: false }
+    }
+
+    /// For a program that allocates so many bytes. Speculation gets the most runs, since most can go wrong there.
+    pub fn draw_all(allocated_bytes: u64, rng: &mut Rng) -> Vec<Variation> {
         let forced = [Tier::Warm, Tier::Profiling, Tier::Profiling, Tier::Hot, Tier::Hot][rng.usize(..5)];
         let stressed = if rng.u8(..6) == 0 { Tier::Hot } else { Tier::Auto };
-        [
+        let mut variations = vec![
             Variation::draw(Tier::Auto, false, rng),
             Variation::draw(forced, false, rng),
             Variation::draw(stressed, rng.bool(), rng),
-        ]
+        ];
+        if allocated_bytes == 0 {
+            return variations;
+        }
+        for variation in &mut variations {
+            variation.collector = collections(allocated_bytes, rng);
+            // Such bodies keep their references in other ways.
+            if rng.u8(..6) == 0 {
+                variation.options.push(FRUGAL[rng.usize(..FRUGAL.len())].into());
+            }
+        }
+        // It comes first, so that no compiler is suspected of what goes wrong without one.
+        variations.insert(0, Variation::plain(Tier::Interp, collections(allocated_bytes, rng)));
+        variations
     }
 
     fn draw(tier: Tier, stress: bool, rng: &mut Rng) -> Variation {
@@ -50,7 +82,7 @@ impl Variation {
         if rng.u8(..3) == 0 {
             options.push("verify=true".into());
         }
-        Variation { tier, stress, options, replays: rng.u8(..12) == 0 }
+        Variation { tier, stress, options, collector: Vec::new(), replays: rng.u8(..12) == 0 }
     }
 
     /// All but the tier.
@@ -59,11 +91,32 @@ impl Variation {
         if self.stress {
             settings.push(Setting::Stress);
         }
-        if !self.options.is_empty() {
-            settings.push(Setting::Options(self.options.join(",")));
+        for options in [&self.options, &self.collector] {
+            if !options.is_empty() {
+                settings.push(Setting::Options(options.join(",")));
+            }
         }
         settings
     }
+}
+
+/// A small nursery leaves allocation inline, and reuses memory at once. The other two close what has been evacuated, and
+/// make each collection slow.
+fn collections(allocated_bytes: u64, rng: &mut Rng) -> Vec<String> {
+    let mut options = Vec::new();
+    let forces = rng.u8(..3) == 0;
+    if forces {
+        let wanted = [20, 60, 200][rng.usize(..3)];
+        let period = u64::min(allocated_bytes / OBJECT_BYTES / wanted, 100) + rng.u64(1..=2);
+        options.push(format!("collect-every={period}"));
+    }
+    if !forces || rng.bool() {
+        options.push(format!("nursery={}", [1, 16, 50, 128, 128, 600, 4096][rng.usize(..7)]));
+    }
+    if rng.bool() {
+        options.push("verify-heap=true".into());
+    }
+    options
 }
 
 /// So low that a run of a millisecond goes through every tier.

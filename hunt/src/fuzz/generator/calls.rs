@@ -1,8 +1,9 @@
-//! Calls: direct, through a table, and of the method itself.
+//! Calls: direct, through a table or a reference, and of the method itself.
 
 use super::driver::FUEL;
+use super::layout::globals;
 use super::writer::{Family, Writer, emit};
-use reprise_bytecode::{Signature, Type};
+use reprise_bytecode::{RefType, Signature, SignatureId, Type};
 
 impl<'a> Writer<'a> {
     /// One that `is_wanted` and that the method can afford, if there is one.
@@ -27,15 +28,61 @@ impl<'a> Writer<'a> {
     /// What follows `call` or `return_call`.
     pub fn callee(&mut self, family: &Family) -> String {
         self.cost += self.trips * family.cost;
+        if let Some(number) = family.table
+            && self.mix.has_objects()
+            && self.one_in(3)
+        {
+            let method = self.method_reference(family, number);
+            return format!("_ref {method}({})", self.operands(&family.signature.params));
+        }
         let args = self.operands(&family.signature.params);
         match family.table {
             Some(table) if self.one_in(2) => {
                 self.choose_member(family.members.len());
-                format!("_indirect t{table}[c]({args}) as T{table}")
+                format!("_indirect t{table}[c]({args}) as sig{table}")
             }
             _ if self.one_in(4) => format!(" {}({args})", self.pick(&family.members)),
             _ => format!(" {}({args})", family.members[0]),
         }
+    }
+
+    /// A register with a member of the family that has this number. If that comes out of an object, as from a vtable
+    /// or a closure, the object is likely to be an argument.
+    pub fn method_reference(&mut self, family: &Family, number: usize) -> String {
+        let ty = Type::Ref(RefType::Method(SignatureId::new(number)));
+        let method = self.temporary(ty);
+        let holder =
+            self.class_where(|class| !class.is_array && class.fields.iter().any(|field| field.storage.ty() == ty));
+        if let Some(class) = holder
+            && let Some(field) = self.class(class).fields.iter().find(|field| field.storage.ty() == ty)
+        {
+            let object = self.object(class);
+            emit!(self, "{method} = {}", self.field_of(class, field, &object));
+            self.latest = Some((object, class.into()));
+        } else if self.mix.references.contains(&ty) {
+            emit!(self, "{method} = {}", self.reg(ty));
+        } else {
+            self.sometimes(|this| emit!(this, "{method} = ref.method {}", this.pick(&family.members)));
+        }
+        self.if_null(&method, |this| emit!(this, "{method} = ref.method {}", this.pick(&family.members)));
+        method
+    }
+
+    /// The right side of an assignment to a reference to a method.
+    pub fn any_method(&mut self, ty: Type) -> String {
+        let family = match ty {
+            Type::Ref(RefType::Method(signature)) => self.families.get(signature.index()),
+            _ => self.rng.choice(self.families),
+        };
+        match family {
+            Some(family) => format!("ref.method {}", self.pick(&family.members)),
+            None => format!("global.get {}", self.pick(&globals(ty))),
+        }
+    }
+
+    /// The name of a type that a reference to a method may have.
+    pub fn any_signature(&mut self) -> String {
+        if self.mix.has_statements { self.pick(&["sig0", "sig1", "narrow0", "narrow1", "func"]) } else { "func" }.into()
     }
 
     /// Leaves an index in `c`: always the same, one of several in turn, or another in the late rounds.

@@ -119,7 +119,7 @@ impl Writer<'_> {
     /// Registers change places. In a loop, that makes a cycle of its header's parameters.
     pub fn rotation(&mut self) {
         let ty = self.any_type();
-        let spare = self.special(&format!("a_{ty}"), ty, String::new());
+        let spare = self.special(&format!("a_{}", layout::stem(ty)), ty, String::new());
         let mut vacant = spare.clone();
         for _ in 0..self.rng.u8(2..=4) {
             let next = self.reg(ty);
@@ -131,6 +131,10 @@ impl Writer<'_> {
 
     /// A value at an edge that the compiler cannot know. Arithmetic alone would soon leave only noise and zeroes.
     pub fn fresh(&mut self, ty: Type) {
+        if let Type::Ref(_) = ty {
+            self.fresh_reference(ty);
+            return;
+        }
         let dst = self.reg(ty);
         let clock = self.clock();
         for line in layout::load_edge(&dst, ty, &clock, &mut self.rng).lines() {

@@ -58,6 +58,7 @@ impl Writer<'_> {
                 emit!(self, "{kept} = {}", self.comparison());
                 return kept;
             }
+            5 | 6 if self.mix.has_objects() => emit!(self, "c = {}", self.reference_test()),
             5..9 => emit!(self, "c = {}", self.comparison()),
             9 => emit!(self, "c = and {}, {}", self.clock(), self.pick(&[1, 3, 7, 31])),
             10 => emit!(self, "c = eq {}, {}", self.clock(), self.rng.u8(1..40)),
@@ -95,6 +96,8 @@ impl Writer<'_> {
             1 => self.copy(),
             2 => self.indexed(),
             3 => self.one_store(),
+            4 if self.mix.has_objects() => self.allocation(),
+            5 if self.mix.has_objects() => self.link(),
             _ => self.binary(),
         }
     }

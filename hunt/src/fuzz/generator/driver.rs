@@ -1,5 +1,7 @@
 //! A program's `main`: it calls every method in each round, and prints a hash of all that came of it.
 
+use super::census;
+use super::layout::{globals, stem};
 use super::mix::Mix;
 use super::writer::{Family, Writer, emit};
 use fastrand::Rng;
@@ -7,6 +9,8 @@ use reprise_bytecode::{Signature, Type};
 
 /// The global that bounds the work of one call from `main`. The rest of the program declares it.
 pub const FUEL: &str = "fuel";
+
+const ROUNDS_OF_AN_ELDER: u32 = 13;
 
 pub struct Driver<'a> {
     pub mix: &'a Mix,
@@ -24,8 +28,14 @@ impl Driver<'_> {
         let signature = Signature::default();
         let mut main = Writer::new(self.mix, self.families, "main", &signature, u64::MAX, rng.fork());
         let round = main.round();
+        if self.mix.has_statements {
+            main.populate();
+        }
         main.place("next_round");
         emit!(main, "global.set round, {round}");
+        if self.mix.has_statements {
+            main.renew_elders();
+        }
         for family in self.families {
             emit!(main, "global.set {FUEL}, {}", self.fuel);
             main.vary(&family.signature.params);
@@ -37,7 +47,8 @@ impl Driver<'_> {
         emit!(main, "{round} = add {round}, 1");
         emit!(main, "c = lt {round}, {}", self.mix.rounds);
         emit!(main, "br_if c, next_round");
-        format!("global round: i32\nglobal hash: i64\n{}", main.finish())
+        let census = if self.mix.has_objects() { census::text(self.mix, rng) } else { String::new() };
+        format!("global round: i32\nglobal hash: i64\n{}{census}", main.finish())
     }
 
     /// Once, just before a trap may end the run.
@@ -45,9 +56,19 @@ impl Driver<'_> {
         emit!(main, "c = eq round, {}", self.mix.first_trapping_round() - 1);
         emit!(main, "br_unless c, observed");
         main.observe_registers();
-        for (name, ty) in &self.globals {
-            emit!(main, "seen_{ty} = global.get {name}");
-            main.observe(&format!("seen_{ty}"), *ty);
+        let mut roots = main.values();
+        roots.retain(|(_, ty)| ty.is_traced());
+        for &(ref name, ty) in &self.globals {
+            let value = main.temporary(ty);
+            emit!(main, "{value} = global.get {name}");
+            if ty.is_traced() && self.mix.has_objects() {
+                roots.push((value, ty));
+            } else {
+                main.observe(&value, ty);
+            }
+        }
+        if self.mix.has_objects() {
+            main.take_census(&roots);
         }
         if self.memory_bytes > 0 {
             emit!(main, "k = {}", self.memory_bytes);
@@ -62,6 +83,32 @@ impl Driver<'_> {
 }
 
 impl Writer<'_> {
+    /// Gives the globals their first objects.
+    fn populate(&mut self) {
+        for class in self.mix.classes() {
+            self.renew_elder(class);
+        }
+        for &ty in &self.mix.references {
+            for global in globals(ty) {
+                emit!(self, "global.set {global}, {}", self.fresh_reference(ty));
+            }
+        }
+    }
+
+    /// Now and then an old object is dropped. No other method makes large arrays, so there are only a few.
+    fn renew_elders(&mut self) {
+        for class in self.mix.classes() {
+            if self.mix.large.contains(&class) || self.one_in(3) {
+                let past = self.label();
+                emit!(self, "c = remu round, {ROUNDS_OF_AN_ELDER}");
+                emit!(self, "c = eq c, {}", self.rng.u32(..ROUNDS_OF_AN_ELDER));
+                emit!(self, "br_unless c, {past}");
+                self.renew_elder(class);
+                self.place(&past);
+            }
+        }
+    }
+
     /// Gives new values to some of the registers that the arguments will come from.
     fn vary(&mut self, types: &[Type]) {
         for &ty in types {
@@ -71,7 +118,7 @@ impl Writer<'_> {
                 emit!(self, "{} = sum", self.reg(ty));
             } else {
                 let dst = self.reg(ty);
-                let other = self.special(&format!("a_{ty}"), ty, String::new());
+                let other = self.special(&format!("a_{}", stem(ty)), ty, String::new());
                 emit!(self, "{other} = {}", self.literal(ty));
                 emit!(self, "c = {} round, {}", self.pick(&["gt", "and", "remu"]), self.late_round());
                 emit!(self, "{dst} = select c, {other}, {dst}");

@@ -17,8 +17,16 @@ pub const SCRATCH: u32 = 256;
 const EDGES: u32 = 32;
 const EDGE_BYTES: u32 = 16;
 
+/// A type as a part of a name.
+pub fn stem(ty: Type) -> String {
+    match ty {
+        Type::Ref(to) => to.to_string(),
+        _ => ty.to_string(),
+    }
+}
+
 pub fn globals(ty: Type) -> [String; 2] {
-    [format!("g0_{ty}"), format!("g1_{ty}")]
+    [format!("g0_{}", stem(ty)), format!("g1_{}", stem(ty))]
 }
 
 fn table_of(ty: Type) -> u32 {

@@ -38,7 +38,7 @@ impl Writer<'_> {
 
     /// Comes back to one place again and again, with other accesses and other statements in between.
     pub fn accesses(&mut self) {
-        let ty = self.any_type();
+        let ty = self.mix.draw_number(&mut self.rng);
         let place = self.address();
         for _ in 0..self.rng.u8(1..=6) {
             match self.rng.u8(..10) {

@@ -9,6 +9,7 @@ use reprise_bytecode::Type;
 type Statement = (u32, fn(&Mix) -> bool, fn(&mut Writer));
 
 const ALWAYS: fn(&Mix) -> bool = |_| true;
+const OBJECTS: fn(&Mix) -> bool = Mix::has_objects;
 
 const STATEMENTS: &[Statement] = &[
     (24, ALWAYS, |writer| writer.binary()),
@@ -39,6 +40,21 @@ const STATEMENTS: &[Statement] = &[
     (4, |mix| mix.exceptions, |writer| writer.throw()),
     (7, |mix| mix.exceptions, |writer| writer.try_catch()),
     (2, |mix| mix.traps, |writer| writer.trap()),
+    (24, OBJECTS, |writer| writer.allocation()),
+    (3, OBJECTS, |writer| writer.crowd()),
+    (18, OBJECTS, |writer| writer.link()),
+    (12, OBJECTS, |writer| writer.field_accesses()),
+    (9, OBJECTS, |writer| writer.element_accesses()),
+    (9, OBJECTS, |writer| writer.array_bulk()),
+    (4, OBJECTS, |writer| writer.test()),
+    (6, OBJECTS, |writer| writer.cast()),
+    (2, OBJECTS, |writer| writer.small_integer()),
+    (3, OBJECTS, |writer| writer.identity()),
+    (4, OBJECTS, |writer| writer.table_access()),
+    (10, OBJECTS, |writer| writer.any_call()),
+    (4, |mix| mix.has_objects() && mix.exceptions, |writer| writer.try_catch()),
+    (3, |mix| mix.has_objects() && mix.exceptions, |writer| writer.throw_again()),
+    (4, |mix| mix.has_objects() && mix.traps, |writer| writer.object_trap()),
 ];
 
 /// Lets a program leave out some statements, and favour others.

@@ -1,17 +1,18 @@
 //! The text of one method as it grows: its registers, its operands, and the hash through which its values are seen.
 
+use super::classes::elder;
 use super::edges;
-use super::layout;
+use super::layout::{self, stem};
 use super::mix::Mix;
 use fastrand::Rng;
-use reprise_bytecode::{Signature, Type};
+use reprise_bytecode::{RefType, Signature, Type};
 use std::collections::BTreeMap;
 
 /// Methods with one signature, which one indirect call can reach.
 pub struct Family {
     pub signature: Signature,
     pub members: Vec<String>,
-    /// The N of `table tN` and `type TN`, if the program has them.
+    /// The N of `table tN` and `type sigN`, if the program has them.
     pub table: Option<usize>,
     /// About how many instructions a call runs.
     pub cost: u64,
@@ -52,15 +53,17 @@ pub struct Writer<'a> {
     pub budget: u64,
     /// How many more statements may be written.
     pub room: usize,
+    /// The type that it is declared `as`, if it needs one.
+    pub named_type: Option<String>,
+    /// The register that was written last.
+    pub latest: Option<(String, Type)>,
+    pub text: String,
     /// How many values of each type there are. More than the machine has registers for makes it spill.
     breadth: usize,
     params: Vec<String>,
     /// The registers that have been used, by name. The prologue gives each its first value.
     registers: BTreeMap<String, Register>,
-    /// The register that was written last.
-    latest: Option<(String, Type)>,
     labels: usize,
-    text: String,
 }
 
 struct Register {
@@ -98,7 +101,7 @@ impl<'a> Writer<'a> {
         let mut registers = BTreeMap::new();
         for (index, &ty) in signature.params.iter().enumerate() {
             let earlier = signature.params[..index].iter().filter(|&&other| other == ty).count();
-            let name = format!("{ty}_{earlier}");
+            let name = format!("{}_{earlier}", stem(ty));
             params.push(name.clone());
             registers.insert(name, Register { ty, setup: String::new(), holds_a_value: true });
         }
@@ -115,6 +118,7 @@ impl<'a> Writer<'a> {
             cost: 0,
             budget,
             room: 0,
+            named_type: None,
             params,
             registers,
             latest: None,
@@ -141,8 +145,11 @@ impl<'a> Writer<'a> {
     pub fn finish(self) -> String {
         let params = self.params.iter().zip(&self.signature.params).map(|(name, ty)| format!("{name}: {ty}"));
         let arrow = if self.signature.results.is_empty() { "" } else { " -> " };
-        let mut text = format!("method {}({}){arrow}{}\n", self.name, commas(params), commas(&self.signature.results));
-        text += "    local c: i32, k: i32, w: i64, sum: i64\n";
+        let mut text = format!("method {}({}){arrow}{}", self.name, commas(params), commas(&self.signature.results));
+        if let Some(named_type) = &self.named_type {
+            text += &format!(" as {named_type}");
+        }
+        text += "\n    local c: i32, k: i32, w: i64, sum: i64\n";
         for (name, register) in &self.registers {
             if !self.params.contains(name) {
                 text += &format!("    local {name}: {}\n", register.ty);
@@ -181,6 +188,11 @@ impl<'a> Writer<'a> {
         name.into()
     }
 
+    /// A register that no other statement knows.
+    pub fn temporary(&mut self, ty: Type) -> String {
+        self.special(&format!("t{}", self.registers.len()), ty, String::new())
+    }
+
     pub fn round(&mut self) -> String {
         self.special("round", Type::I32, "round = global.get round".into())
     }
@@ -195,7 +207,7 @@ impl<'a> Writer<'a> {
 
     /// One of the registers that hold values.
     pub fn reg(&mut self, ty: Type) -> String {
-        let name = format!("{ty}_{}", self.rng.usize(..self.breadth));
+        let name = format!("{}_{}", stem(ty), self.rng.usize(..self.breadth));
         if !self.registers.contains_key(&name) {
             let setup = self.first_value(&name, ty);
             self.cost += 4;
@@ -205,11 +217,13 @@ impl<'a> Writer<'a> {
     }
 
     fn first_value(&mut self, name: &str, ty: Type) -> String {
-        match self.rng.u8(..8) {
-            0 => String::new(),
+        match (self.rng.u8(..8), ty) {
+            (0, _) => String::new(),
+            (1 | 2, Type::Ref(RefType::Class(class))) => format!("{name} = {}", self.constant_object(class)),
             _ if !self.mix.has_statements => format!("{name} = {}", self.literal(ty)),
-            1 => format!("{name} = {}", self.literal(ty)),
-            2 => format!("{name} = global.get {}", self.pick(&layout::globals(ty))),
+            (3, Type::Ref(RefType::Class(class))) => format!("{name} = global.get {}", elder(class)),
+            (1, _) => format!("{name} = {}", self.literal(ty)),
+            (2, _) | (_, Type::Ref(_)) => format!("{name} = global.get {}", self.pick(&layout::globals(ty))),
             _ => format!("k = global.get round\n{}", layout::load_edge(name, ty, "k", &mut self.rng)),
         }
     }
@@ -227,9 +241,13 @@ impl<'a> Writer<'a> {
     /// Often the latest result, since optimisers look at chains of operations.
     pub fn operand(&mut self, ty: Type) -> String {
         match (self.rng.u8(..8), &self.latest) {
-            (0 | 1, _) if ty != Type::V128 => self.constant(ty),
-            (2..5, Some((name, latest))) if *latest == ty => name.clone(),
-            _ => self.reg(ty),
+            (0, _) if ty != Type::V128 => self.constant(ty),
+            (1, _) if !matches!(ty, Type::V128 | Type::Ref(_)) => self.constant(ty),
+            (2..5, Some((name, latest))) if self.mix.declared.fits(*latest, ty) => name.clone(),
+            _ => {
+                let ty = self.mix.draw_subtype(ty, &mut self.rng);
+                self.reg(ty)
+            }
         }
     }
 
@@ -254,7 +272,7 @@ impl<'a> Writer<'a> {
     /// Mixes a register into `sum`.
     pub fn observe(&mut self, name: &str, ty: Type) {
         match ty {
-            Type::Ref(_) => return, // TODO(objects)
+            Type::Ref(to) => return self.observe_reference(name, to),
             Type::I32 => emit!(self, "w = to_u64 {name}"),
             Type::I64 => return self.add_to_sum(name),
             Type::F32 => {
@@ -276,11 +294,15 @@ impl<'a> Writer<'a> {
         emit!(self, "sum = add sum, {word}");
     }
 
+    /// The registers that hold values.
+    pub fn values(&self) -> Vec<(String, Type)> {
+        let values = self.registers.iter().filter(|(_, register)| register.holds_a_value);
+        values.map(|(name, register)| (name.clone(), register.ty)).collect()
+    }
+
     /// Most of the values, so that they are live all through the method.
     pub fn observe_registers(&mut self) {
-        let values = self.registers.iter().filter(|(_, register)| register.holds_a_value);
-        let values: Vec<(String, Type)> = values.map(|(name, register)| (name.clone(), register.ty)).collect();
-        for (name, ty) in values {
+        for (name, ty) in self.values() {
             if !self.one_in(4) {
                 self.observe(&name, ty);
             }
