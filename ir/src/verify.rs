@@ -108,7 +108,7 @@ impl Verifier<'_> {
             let scope = self.graph.scopes.iter().find(|scope| scope.method.id() == frame.method);
             let code = &scope.ok_or("a frame state has a method that is not in this body")?.method.unit.code;
             for &(reg, value) in &frame.live {
-                self.uses(&[self.graph.resolve(value)], &[code.regs[reg.index()]], block)
+                self.uses(&[self.graph.resolve(value)], &[code.regs[reg.index()].erased()], block)
                     .map_err(|problem| format!("the frame state at {}: {problem}", frame.bci))?;
             }
         }
