@@ -3,17 +3,20 @@
 //! One bug fails in many programs, and looks a little different in each. What stays the same is the step of the
 //! compiler that it is in. So a second bug in that step shows only when the first is mended.
 
+use super::collector::{self, Culprit, WrongCollection};
 use super::specimen::Unloadable;
 use super::tally::Tally;
-use super::trial::{Failure, Fault, FuzzTarget};
+use super::trial::{Failure, Fault, FuzzTarget, Program};
+use super::variation::Variation;
 use crate::edit::test_comments;
 use crate::reduce::{Reduction, WrongRun, reduce};
 use crate::trials::Progress;
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use reprise_harness::child::{self, Setting, Symptom};
 use reprise_harness::output::{self, Privacy};
 use reprise_harness::terminal::counted;
 use reprise_jit::PASSES;
+use reprise_vm::Tier;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -81,6 +84,13 @@ impl<'a> Findings<'a> {
             self.kept[known].programs += 1;
             return Ok(None);
         }
+        if let Some(wrong) = collector::in_interpreter(self.target, failure)? {
+            return self.without_a_compiler(&failure.program, &wrong).map(Some);
+        }
+        if failure.variation.tier == Tier::Interp {
+            ensure!(matches!(symptom, Symptom::Hang), "it does not go wrong every time");
+            return Ok(None);
+        }
         let file = &failure.program.file;
         let subject = self.target.subject(file, &failure.variation)?;
         let run = WrongRun { launcher: self.target.launcher, subject: &*subject, file };
@@ -105,6 +115,26 @@ impl<'a> Findings<'a> {
         }))
     }
 
+    fn without_a_compiler(&self, program: &Program, wrong: &WrongCollection) -> anyhow::Result<Case> {
+        let (step, evidence) = match wrong.culprit(self.target, program)? {
+            Culprit::Interpreter => {
+                ("interpreter", "baseline code is right, so it is in the interpreter's roots or barrier")
+            }
+            Culprit::Collector => ("collector", "so does baseline code, so it is in the collector or the runtime"),
+        };
+        let is_known = self.kept.iter().any(|kept| kept.step == step);
+        let smaller = if is_known { None } else { wrong.shrink(self.target, program)? };
+        let program = smaller.as_ref().unwrap_or(program);
+
+        let seen = self.target.run(program, &wrong.variation, wrong.times.patience(2))?;
+        let options = wrong.variation.collector.join(",");
+        let mut verdict = format!("symptom:    {}\n", wrong.symptom);
+        verdict += &format!("evidence:   the interpreter goes wrong with `-O {options}`; {evidence}\n");
+        verdict += &seen.channel.messages();
+        let contents = self.test_of(program, &wrong.variation, "")?;
+        Ok(Case { step: step.into(), verdict, extension: "bc", contents, clif: None })
+    }
+
     /// The finding in a pass without which this run is right. That costs one run, where reducing costs hundreds.
     fn known_pass(&self, failure: &Failure) -> anyhow::Result<Option<usize>> {
         for (index, Kept { step, .. }) in self.kept.iter().enumerate() {
@@ -119,16 +149,19 @@ impl<'a> Findings<'a> {
         Ok(None)
     }
 
-    /// The whole program, as a test that expects what the interpreter does.
+    /// The whole program.
     fn as_it_is(&self, failure: &Failure, step: &str, verdict: String) -> anyhow::Result<Case> {
         let Failure { program, variation, fault } = failure;
+        let more = if matches!(fault, Fault::Replay(_)) { "; replay: identical\n" } else { "" };
+        let contents = self.test_of(program, variation, more)?;
+        Ok(Case { step: step.into(), verdict, extension: "bc", contents, clif: None })
+    }
+
+    /// It expects what the reference run does, and has `more` comments.
+    fn test_of(&self, program: &Program, variation: &Variation, more: &str) -> anyhow::Result<Vec<u8>> {
         let flags = self.target.flags_for(variation);
-        let mut text = test_comments(&[variation.tier], &flags, Some(&program.truth.behaviour))?;
-        if matches!(fault, Fault::Replay(_)) {
-            text += "; replay: identical\n";
-        }
-        text += &format!("\n{}", program.text);
-        Ok(Case { step: step.into(), verdict, extension: "bc", contents: text.into(), clif: None })
+        let comments = test_comments(&[variation.tier], &flags, Some(&program.truth.behaviour))?;
+        Ok(format!("{comments}{more}\n{}", program.text).into())
     }
 
     fn keep(&mut self, case: Case) -> anyhow::Result<Option<&Kept>> {

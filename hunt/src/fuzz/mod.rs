@@ -1,4 +1,4 @@
-//! Draws random programs, and looks for one that does something else when it is compiled.
+//! Draws random programs, and looks for one that does something else when it is compiled, or when collections come.
 //!
 //! ```text
 //!   generator --+              +--> interpreter ------+
@@ -8,6 +8,7 @@
 //!
 //! Every core tries programs, but their outcomes are taken in order. So a seed gives the same findings on any machine.
 
+mod collector;
 mod findings;
 mod generator;
 mod progress;

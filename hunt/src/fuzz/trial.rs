@@ -67,8 +67,8 @@ impl FuzzTarget<'_> {
             Ok(text) => text,
             Err(unloadable) => return Ok(Outcome::Unloadable(unloadable)),
         };
-        let in_interpreter = Variation::reference();
-        let program = self.interpret(text, &in_interpreter)?;
+        let limit = Times { wall: INTERPRETER_TIME, computing: INTERPRETER_TIME }.patience(1);
+        let program = self.interpret(text, limit)?;
         let truth = &program.truth;
         match truth.report.as_ref().map(|report| &report.conclusion) {
             Some(Conclusion::Refused { message, status: status::USAGE }) => {
@@ -77,7 +77,7 @@ impl FuzzTarget<'_> {
             Some(_) => truth.check_accepted()?,
             None => {
                 let fault = Fault::Interpreter(truth.behaviour.fate());
-                return Ok(Outcome::Failed(Box::new(Failure { program, variation: in_interpreter, fault })));
+                return Ok(Outcome::Failed(Box::new(Failure { program, variation: Variation::reference(), fault })));
             }
         }
         tally.add_program(source, truth);
@@ -103,12 +103,17 @@ impl FuzzTarget<'_> {
         self.launcher.program(file, &self.flags_for(variation), &[])
     }
 
-    fn interpret(&self, text: String, variation: &Variation) -> anyhow::Result<Program> {
+    pub fn interpret(&self, text: String, limit: Times) -> anyhow::Result<Program> {
         let folder = Scratch::new()?;
         let file = folder.write("fuzz.bc", &text)?;
-        let limit = Times { wall: INTERPRETER_TIME, computing: INTERPRETER_TIME }.patience(1);
-        let truth = Runner::new(&*self.subject(&file, variation)?)?.run(&[INTERPRETER, no_dumps()], limit)?;
+        let subject = self.subject(&file, &Variation::reference())?;
+        let truth = Runner::new(&*subject)?.run(&[INTERPRETER, no_dumps()], limit)?;
         Ok(Program { text, file, truth, _folder: folder })
+    }
+
+    pub fn run(&self, program: &Program, variation: &Variation, limit: Times) -> anyhow::Result<Observation> {
+        let subject = self.subject(&program.file, variation)?;
+        Runner::new(&*subject)?.run(&[Setting::Tier(variation.tier), Setting::Sync, no_dumps()], limit)
     }
 
     /// What is wrong with a run, if anything is. `more` comes after the user's flags.
