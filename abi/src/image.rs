@@ -90,6 +90,8 @@ pub struct Image {
     pub defaults: Span,
     /// The address of the [`crate::LogHeader`] of the collections.
     pub collections: u64,
+    /// The address of what `reprise-stack` keeps to explain a bad reference.
+    pub evidence: u64,
 }
 
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes)]
@@ -130,6 +132,8 @@ pub struct BodyOrigin {
     pub replaced: u32,
     /// Nonzero if a JIT server compiled it.
     pub is_remote: u32,
+    /// Of its stack maps, or zero if it has none.
+    pub maps_hash: u64,
 }
 
 /// One instruction of one [`Scope`]: the scope's `first_site` plus the bci. Source locations in CLIF are sites.

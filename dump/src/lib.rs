@@ -27,5 +27,6 @@ pub use crash::attempt::attempt;
 pub use crash::diagnostic::on_diagnostic_thread;
 pub use crash::ending::{before_exit, is_crashing};
 pub use crash::handover::raise;
+pub use crash::listener::is_running as is_listening;
 pub use failure::{Failure, FailureCause};
 pub use say::{say, say_to};

@@ -79,7 +79,7 @@ fn judge_body(request: &Request, body: &Body, original: &Original) -> Verdict {
     match original {
         Original::Crash(_) => Outcome::NotReproduced.because("it compiled"),
         Original::Unfinished(phase) => Outcome::Compiled.because(format_args!("the original was still in {phase}")),
-        Original::Body { code, hash, .. } => compare(&body.code, code, *hash),
+        Original::Body { code, hash, maps_hash, .. } => compare(body, code, *hash, *maps_hash),
     }
 }
 
@@ -137,7 +137,8 @@ fn incomplete(request: &Request, body: &Body) -> Verdict {
     ))
 }
 
-fn compare(new: &[u8], installed: &[u8], hash_when_compiled: u128) -> Verdict {
+fn compare(body: &Body, installed: &[u8], hash_when_compiled: u128, maps_hash: u64) -> Verdict {
+    let new = &body.code;
     let same = new.iter().zip(installed).take_while(|(new, old)| new == old).count();
     if code_hash(installed) != hash_when_compiled {
         Outcome::Diverged.because(format_args!("the installed code no longer has its hash; {same} bytes agree"))
@@ -147,6 +148,8 @@ fn compare(new: &[u8], installed: &[u8], hash_when_compiled: u128) -> Verdict {
             new.len(),
             installed.len()
         ))
+    } else if body.stack_maps.hash() != maps_hash {
+        Outcome::Diverged.because("the code is the same, but the stack maps differ")
     } else {
         Verdict { outcome: Outcome::Identical, detail: None, body: None, failure: None }
     }

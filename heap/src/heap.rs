@@ -12,7 +12,7 @@ use crate::space::Space;
 use crate::verify::verify;
 use crate::zones;
 use reprise_abi::arch::HUGE_PAGE;
-use reprise_abi::heap::{Header, HeapView, LARGE_BYTES, LENGTH, OVERRUN_BYTES, YOUNG_END};
+use reprise_abi::heap::{FIRST_ELEMENT, Header, HeapView, LARGE_BYTES, LENGTH, OVERRUN_BYTES, YOUNG_END};
 use std::io;
 use std::ops::Range;
 use std::time::Instant;
@@ -98,6 +98,11 @@ impl Heap {
 
     pub fn layout_of(&self, object: u32) -> &Layout {
         self.layouts.of(&self.memory, object)
+    }
+
+    /// No field and no length is this far from its header.
+    pub fn most_fixed_bytes(&self) -> u32 {
+        self.layouts.0.iter().map(|layout| layout.fixed_bytes).fold(FIRST_ELEMENT, u32::max)
     }
 
     /// The write barrier, for references that Rust code has stored at these places.

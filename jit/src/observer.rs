@@ -18,13 +18,21 @@ pub struct Observer<'a> {
     pub trace: &'a mut dyn Trace,
     injector: Injector<'a>,
     last_listing: String,
+    /// What each slot of the stack maps is for, if the trace wants those.
+    slot_contents: Vec<String>,
 }
 
 impl<'a> Observer<'a> {
     /// The thread counts as compiling until the observer is dropped.
     pub fn new(request: &'a Request, trace: &'a mut dyn Trace) -> Observer<'a> {
         progress::begin(request);
-        Observer { request, trace, injector: request.injector(), last_listing: String::new() }
+        Observer {
+            request,
+            trace,
+            injector: request.injector(),
+            last_listing: String::new(),
+            slot_contents: Vec::new(),
+        }
     }
 
     /// For a tool that wants to see the code of a request, even of one that is meant to crash the compiler.
@@ -79,11 +87,22 @@ impl<'a> Observer<'a> {
         !self.injector.drops_barriers(self.request.root().method)
     }
 
+    /// `contents` names what each slot of the stack maps holds, in their order.
+    pub fn slots_assigned(&mut self, contents: impl FnOnce() -> Vec<String>) {
+        if self.trace.wants(Stage::StackMaps) {
+            self.slot_contents = contents();
+        }
+    }
+
     pub fn end(&mut self, body: &mut Body) {
         self.injector.spoil_stack_maps(body, |method| self.request.method_number(method));
         if self.trace.wants(Stage::Disassembly) {
             let listing = self.request.target.architecture.disassemble(&body.code, &body.positions);
             self.trace.show(Stage::Disassembly, lines(&listing));
+        }
+        if !body.stack_maps.slots.is_empty() {
+            let listing = body.stack_maps.listing(&self.slot_contents, |offset| body.site_at(offset));
+            self.trace.show(Stage::StackMaps, listing);
         }
     }
 }

@@ -23,6 +23,7 @@ pub fn compile(request: &Request, trace: &mut dyn Trace) -> Result<Body, Error> 
     observer.begin();
     let mut body = if request.is_baseline() {
         observer.enter(Phase::Baseline);
+        observer.slots_assigned(|| baseline::slot_contents(request));
         baseline::compile(request, observer.wants_barriers())
     } else {
         compile_with_cranelift(request, observer)?

@@ -10,8 +10,11 @@
 //! No reference stays in a machine register across such a call. The collector brings the slots up to date, and the
 //! code reads them again afterwards.
 
+use reprise_abi::Site;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
+use std::fmt::{Display, from_fn};
+use xxhash_rust::xxh3::Xxh3;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StackMaps {
@@ -46,4 +49,53 @@ impl StackMaps {
         let own = found.map_or(&[][..], |index| &self.safepoints[index].slots);
         own.iter().chain(&self.always).copied()
     }
+
+    /// The same code with other maps is another body, so a replay compares this too. It is zero without any slot.
+    pub fn hash(&self) -> u64 {
+        if self.slots.is_empty() {
+            return 0;
+        }
+        let mut hasher = Xxh3::new();
+        let mut add = |label: u32, slots: &[u32]| {
+            for word in [label, slots.len() as u32].iter().chain(slots) {
+                hasher.update(&word.to_le_bytes());
+            }
+        };
+        add(0, &self.slots);
+        add(0, &self.always);
+        for safepoint in &self.safepoints {
+            add(safepoint.return_offset, &safepoint.slots);
+        }
+        hasher.digest()
+    }
+
+    /// `contents` says what each of the `slots` is for.
+    ///
+    /// ```text
+    ///   slot 16: list
+    ///   slot 12: node
+    ///   @0005 safepoint 0x2c: 16
+    ///   @0007 safepoint 0x51: 16, 12
+    /// ```
+    pub(crate) fn listing(&self, contents: &[String], site_at: impl Fn(u32) -> Site) -> impl Display {
+        from_fn(move |f| {
+            for (slot, content) in self.slots.iter().zip(contents) {
+                writeln!(f, "slot {slot}: {content}")?;
+            }
+            if !self.always.is_empty() {
+                writeln!(f, "at every safepoint: {}", list(&self.always))?;
+            }
+            for Safepoint { return_offset, slots } in &self.safepoints {
+                writeln!(f, "{} safepoint {return_offset:#x}: {}", site_at(return_offset - 1), list(slots))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+fn list(slots: &[u32]) -> String {
+    if slots.is_empty() {
+        return "none".into();
+    }
+    slots.iter().map(u32::to_string).collect::<Vec<String>>().join(", ")
 }

@@ -29,6 +29,8 @@ pub enum Stage {
     /// VCode on real registers.
     Regalloc,
     Disassembly,
+    /// Only of a body that keeps references in its frame.
+    StackMaps,
 }
 
 /// The whole listing of a pass after which the IR reads as it did before.
@@ -60,7 +62,7 @@ pub enum Detail {
 impl Detail {
     pub fn shows(self, stage: Stage) -> bool {
         let needed = match stage {
-            Stage::Bytecode | Stage::Plan | Stage::Inlined | Stage::Disassembly => Detail::Brief,
+            Stage::Bytecode | Stage::Plan | Stage::Inlined | Stage::Disassembly | Stage::StackMaps => Detail::Brief,
             Stage::Ir(_) | Stage::Profile | Stage::Lower | Stage::Regalloc => Detail::Full,
             Stage::Ilgen | Stage::UnreachableCode | Stage::ConstantPhis | Stage::Egraph => Detail::Full,
             Stage::AllocatorLog => Detail::Verbose,

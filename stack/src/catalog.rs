@@ -5,6 +5,7 @@
 #![expect(unsafe_code)]
 
 use crate::archive::{Archive, Published};
+use crate::bad_reference::Evidence;
 use crate::log::{self, Log};
 use crate::memory::Live;
 use crate::signal;
@@ -65,6 +66,7 @@ impl Installed {
             hash: self.hash.to_le_bytes(),
             replaced: self.replaced.map_or(0, |number| number as u32 + 1),
             is_remote: (self.provenance == Provenance::Server).into(),
+            maps_hash: self.body.stack_maps.hash(),
         }
     }
 }
@@ -84,6 +86,7 @@ pub struct Catalog {
     /// lock, since a crashed thread may hold any.
     pub refresh: OnceLock<Refresh>,
     pub log: Log,
+    pub evidence: Evidence,
     methods: Box<[UnsafeCell<MethodRecord>]>,
     /// Whether their records have the names that come late. Until then a core reader looks those up itself.
     has_all_names: AtomicBool,
@@ -132,7 +135,9 @@ impl Catalog {
         // SAFETY: likewise.
         let origins = unsafe { Box::new_uninit_slice(most_bodies).assume_init() };
         let log = Log::new(most_events, methods.len());
+        let evidence = Evidence::default();
         let image = Image {
+            evidence: evidence.address(),
             log: log.address(),
             collections: log.address_of_collections(),
             methods: Span::of(&methods),
@@ -154,6 +159,7 @@ impl Catalog {
             defaults,
             refresh: OnceLock::new(),
             log,
+            evidence,
             methods,
             records,
             origins,

@@ -38,6 +38,8 @@ pub enum Cause {
     /// A watchdog ran out.
     Hang,
     StackOverflow,
+    /// `crate::bad_reference` has the details.
+    BadReference,
     /// The process with this id sent the signal.
     SentBy(i32),
     /// `message` begins with `panic: `, and `at` is a place in Rust source.
@@ -68,7 +70,7 @@ impl Cause {
         Some(at.as_str())
     }
 
-    /// Says what the SIGABRT stands for that this thread is about to raise.
+    /// Says what the fatal signal stands for that this thread is about to raise or to report.
     pub fn announce(self) {
         ANNOUNCED.set(Some(self));
     }
@@ -83,6 +85,7 @@ impl Display for Cause {
         match self {
             Cause::Hang => f.write_str("hang"),
             Cause::StackOverflow => f.write_str("stack overflow"),
+            Cause::BadReference => f.write_str("bad reference"),
             Cause::SentBy(pid) => write!(f, "sent by process {pid}"),
             Cause::Panic { message, .. } | Cause::Stated(message) => f.write_str(message.as_str()),
         }

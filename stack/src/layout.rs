@@ -1,7 +1,8 @@
 //! What differs between the builds whose stacks can be walked. Only a core file can be of another build.
 
-use reprise_abi::{Image, LAYOUT_VERSION, Slot, Span, offset};
+use reprise_abi::{BodyOrigin, Image, LAYOUT_VERSION, Slot, Span, offset};
 use reprise_bytecode::{MethodId, limits};
+use std::mem::offset_of;
 
 /// The passes of layout 2, whose cores hold a pass's place in this list and not the list.
 pub(crate) const PASSES_OF_SECOND: [&str; 16] = [
@@ -77,11 +78,20 @@ impl Layout {
                     origins: 0,
                     defaults: none,
                     collections: 0,
+                    evidence: 0,
                     ..read
                 }
             }
-            Layout::Second | Layout::Third | Layout::Fourth => Image { collections: 0, ..read },
+            Layout::Second | Layout::Third | Layout::Fourth => Image { collections: 0, evidence: 0, ..read },
             Layout::Current => read,
+        }
+    }
+
+    /// How much of a [`BodyOrigin`] it has.
+    pub(crate) fn origin_bytes(self) -> usize {
+        match self {
+            Layout::First | Layout::Second | Layout::Third | Layout::Fourth => offset_of!(BodyOrigin, maps_hash),
+            Layout::Current => size_of::<BodyOrigin>(),
         }
     }
 

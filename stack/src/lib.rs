@@ -5,6 +5,7 @@
 //! | `catalog` | A VM's methods and bodies, readable at any moment without a lock. |
 //! | [`archive`] | Their requests, as plain data. |
 //! | [`log`] | The latest events of the JIT, likewise. |
+//! | [`bad_reference`] | What explains one, likewise. |
 //! | [`walk`] | The stack walker. |
 //! | `attach`, [`root`] | Which threads are a VM's, for signal handlers and for the core reader. |
 //! | [`signal`] | The handler that tells a trap from a crash. |
@@ -17,6 +18,7 @@
 pub mod arch;
 pub mod archive;
 mod attach;
+pub mod bad_reference;
 mod catalog;
 mod cause;
 mod identity;

@@ -59,8 +59,8 @@ fn a_dump_that_is_cut_anywhere_is_torn_and_keeps_its_whole_requests() {
 #[test]
 fn a_later_version_is_refused_and_unknown_parts_of_this_one_are_passed_over() {
     let text = read(SAMPLES[0].0);
-    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"4\"");
-    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(4))));
+    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"5\"");
+    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(5))));
     let richer = text.replace("<defaults>", "<weather sky=\"blue\"/><defaults><option name=\"new\" value=\"1\"/>");
     let dump = Dump::parse(richer.as_bytes()).unwrap();
     assert!(dump.torn.is_none() && dump.compilation(dump.requests().next().unwrap()).is_ok());

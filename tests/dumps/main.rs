@@ -3,6 +3,7 @@
 mod agents;
 mod allocator;
 mod anywhere;
+mod bad_reference;
 #[path = "../common/mod.rs"]
 mod common;
 mod core_report;

@@ -28,12 +28,14 @@ const BACK_END: [(Stage, Language); 8] = [
 ];
 
 /// Any other name is that of one of our passes, which this build need not have.
-const NOT_IR: [Stage; 4] = [Stage::Bytecode, Stage::Profile, Stage::Plan, Stage::Inlined];
+const NOT_IR: [Stage; 5] = [Stage::Bytecode, Stage::Profile, Stage::Plan, Stage::Inlined, Stage::StackMaps];
 
 #[derive(Serialize)]
 pub struct CompilationView {
     /// The bytecode, then the code after each pass.
     listings: Vec<Listing>,
+    /// The stack maps, if it has any.
+    maps: Option<Listing>,
     decisions: Vec<Decision>,
     profiles: Vec<Profile>,
     options: Vec<Setting>,
@@ -76,9 +78,11 @@ impl CompilationView {
             }
             None => Origins::default(),
         };
+        let maps = trace.text(Stage::StackMaps).map(|text| Listing::new(Stage::StackMaps.name(), Language::Text, text));
         notes.extend(trace.note);
         CompilationView {
             listings,
+            maps,
             decisions: trace.decisions,
             profiles: trace.profiles,
             options: options::settings(dump, record),

@@ -3,6 +3,7 @@
 //! `Summary` is what happened, and feeds both the terminal and the page. The page adds the `Timeline`, the source
 //! files, and for each compilation a `CompilationView`, made of `Listing`s. The scripts in `page/` draw those.
 
+mod bad_reference;
 mod compilation_view;
 pub mod explore;
 mod graph;

@@ -14,11 +14,17 @@ const COMPILATIONS_SHOWN: usize = 6;
 const WARNINGS_SHOWN: usize = 3;
 const EVENTS_SHOWN: usize = 4;
 const CODE_AROUND_PC: usize = 3;
+const EXPLANATION_SHOWN: usize = 3;
 const LONGEST_TEXT: usize = 160;
+const LONGEST_EXPLANATION: usize = 3 * LONGEST_TEXT;
 
 /// Text from the dump, made safe and short enough for a terminal.
 fn shown(text: &str) -> String {
-    let kept = text.floor_char_boundary(LONGEST_TEXT);
+    clipped(text, LONGEST_TEXT)
+}
+
+fn clipped(text: &str, longest: usize) -> String {
+    let kept = text.floor_char_boundary(longest);
     printable(&text[..kept]) + if kept < text.len() { "…" } else { "" }
 }
 
@@ -39,6 +45,7 @@ pub fn write_summary(out: &mut impl Write, summary: &Summary, events: &[Entry], 
     }
     write_rest(out, warnings.len().saturating_sub(WARNINGS_SHOWN))?;
     if let Some(stop) = first {
+        write_bad_reference(out, stop)?;
         write_stack(out, stop)?;
         write_code(out, stop)?;
     }
@@ -59,6 +66,18 @@ pub fn write_summary(out: &mut impl Write, summary: &Summary, events: &[Entry], 
 
 fn write_rest(out: &mut impl Write, left_out: usize) -> io::Result<()> {
     if left_out == 0 { Ok(()) } else { writeln!(out, "  {DIM}and {left_out} more{DIM:#}") }
+}
+
+fn write_bad_reference(out: &mut impl Write, stop: &Stop) -> io::Result<()> {
+    let Some(bad) = &stop.bad_reference else { return Ok(()) };
+    writeln!(out, "\n{BOLD}Bad reference{BOLD:#}")?;
+    for line in bad.lines.iter().take(EXPLANATION_SHOWN) {
+        writeln!(out, "  {}", clipped(line, LONGEST_EXPLANATION))?;
+    }
+    for line in &bad.map_lines {
+        writeln!(out, "    {BOLD_RED}{}{BOLD_RED:#}", shown(line))?;
+    }
+    Ok(())
 }
 
 fn write_stack(out: &mut impl Write, stop: &Stop) -> io::Result<()> {

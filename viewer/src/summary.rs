@@ -1,5 +1,6 @@
 //! What a dump says happened. Every part may be missing, since a dump may end anywhere.
 
+use crate::bad_reference::BadReference;
 use reprise_dump::FailureCause;
 use reprise_dump::format::{Dump, Node};
 use reprise_dump::rerun::Outcome;
@@ -41,6 +42,7 @@ pub struct Stop {
     pub bytecode: Option<String>,
     /// The instructions at the PC, if that is in the VM itself.
     pub native_code: Vec<String>,
+    pub bad_reference: Option<BadReference>,
 }
 
 #[derive(Serialize, PartialEq)]
@@ -176,6 +178,7 @@ impl Stop {
             code: lines("codeAtPc"),
             bytecode: text(parent.child("codeAtPc"), "bytecode"),
             native_code: lines("nativeCodeAtPc"),
+            bad_reference: event.child("badReference").map(|node| BadReference::of(node, parent)),
         })
     }
 }
@@ -195,7 +198,7 @@ fn headline(event: &Node, is_bystander: bool) -> String {
     let cause = event.get("cause").map(|cause| format!(" ({cause})")).unwrap_or_default();
     let place = match (event.get("phase"), event.method()) {
         (Some(phase), Some(method))
-            if !["body", "interp", "host", "runtime", "deopt", "trampoline"].contains(&phase) =>
+            if !["body", "interp", "host", "runtime", "deopt", "trampoline", "collector"].contains(&phase) =>
         {
             format!(", in {phase} while compiling {method}")
         }

@@ -27,7 +27,7 @@ pub fn replay(runner: &Runner) -> anyhow::Result<u64> {
     let mut bodies = 0;
     for node in dump.requests() {
         let compilation = dump.compilation(node)?;
-        let Original::Body { hash, .. } = compilation.original else { continue };
+        let Original::Body { hash, maps_hash, .. } = compilation.original else { continue };
         let result = dump.recompilation(node).and_then(|rerun| rerun.child("result")?.get("is"));
         anyhow::ensure!(
             result == Some("identical"),
@@ -35,7 +35,8 @@ pub fn replay(runner: &Runner) -> anyhow::Result<u64> {
             result.unwrap_or("missing")
         );
         let again = catch_unwind(AssertUnwindSafe(|| reprise_jit::compile(&compilation.request, &mut NoTrace)));
-        let is_identical = matches!(again, Ok(Ok(body)) if code_hash(&body.code) == hash);
+        let is_identical =
+            matches!(again, Ok(Ok(body)) if code_hash(&body.code) == hash && body.stack_maps.hash() == maps_hash);
         anyhow::ensure!(is_identical, "{compilation} does not come out the same from its dump");
         bodies += 1;
     }

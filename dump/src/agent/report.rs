@@ -21,7 +21,7 @@ pub fn write(settings: &Settings, agent: Option<&Agent>, pending: &Pending) {
     let parked = ParkedThread::new(pending, step_time);
     let lead = Examined::new(&memory, &process, parked.thread(), Some(&parked), step_time);
     let mut console = Console::of(agent);
-    console.say(format_args!("{}", lead.headline));
+    lead.announce(&mut console);
     let Some(agent) = agent else { return };
     let Some(file) = naming::create(settings, agent, &mut console) else { return };
     let mut report = Report::begin(agent, file, console, &lead);

@@ -23,6 +23,8 @@ pub enum Original {
         number: usize,
         code: Vec<u8>,
         hash: u128,
+        /// As [`reprise_jit::StackMaps::hash`].
+        maps_hash: u64,
         aot: bool,
         remote: bool,
         replaced: Option<usize>,
@@ -35,10 +37,11 @@ pub enum Original {
 impl Original {
     fn to_node(&self) -> Node {
         match self {
-            Original::Body { number, code, hash, aot, remote, replaced } => Node::new("body")
+            Original::Body { number, code, hash, maps_hash, aot, remote, replaced } => Node::new("body")
                 .with("number", number)
                 .with("size", code.len())
                 .with("hash", format_args!("{hash:032x}"))
+                .with_some("mapsHash", (*maps_hash != 0).then(|| format!("{maps_hash:016x}")))
                 .with("aot", aot)
                 .with("remote", remote)
                 .with_some("replaced", *replaced)
@@ -54,10 +57,12 @@ impl Original {
     fn read_body(node: &Node) -> Result<Original, String> {
         let digits: String = node.text.split_whitespace().collect();
         let hash = node.get("hash").unwrap_or_default();
+        let maps_hash = node.get("mapsHash").unwrap_or("0");
         Ok(Original::Body {
             number: node.required("number")?,
             code: hex::decode(digits).map_err(|error| format!("<body>: {error}"))?,
             hash: u128::from_str_radix(hash, 16).map_err(|_| "<body> has a bad `hash`")?,
+            maps_hash: u64::from_str_radix(maps_hash, 16).map_err(|_| "<body> has a bad `mapsHash`")?,
             aot: node.required("aot")?,
             remote: node.required("remote")?,
             replaced: node.optional("replaced")?,

@@ -21,7 +21,7 @@ use reprise_jit::tuning::Options;
 use std::io::Read;
 use std::path::Path;
 
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// Larger files are refused.
 pub const MOST_BYTES: u64 = 2 << 30;

@@ -56,6 +56,7 @@ fn installed(examined: &Examined<impl Memory>, number: u32) -> Option<Original> 
         number: number as usize,
         code: examined.memory.bytes(body.code)?,
         hash: u128::from_le_bytes(origin.hash),
+        maps_hash: origin.maps_hash,
         aot: body.is_aot != 0,
         remote: origin.is_remote != 0,
         replaced: (origin.replaced as usize).checked_sub(1),

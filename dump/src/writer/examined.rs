@@ -1,5 +1,6 @@
 //! A thread, with what its VM's memory says of it: its stack, and the requests that it leads to.
 
+use super::console::Console;
 use super::parked::ParkedThread;
 use super::process::Process;
 use super::thread::Thread;
@@ -10,6 +11,7 @@ use reprise_bytecode::{DebugInfo, MethodId};
 use reprise_jit::Request;
 use reprise_jit::tuning::Options;
 use reprise_stack::archive::{Damage, Reader};
+use reprise_stack::bad_reference::{Explanation, HeapRecord};
 use reprise_stack::walk::{Layout, Memory, Problem, Symbols, VirtualFrame, walk_innermost};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -37,6 +39,8 @@ pub struct Examined<'a, M> {
     pub compiled_name: Option<String>,
     /// `SIGSEGV on the application thread, in Fib.fib (fib.bc:8) [hot]`
     pub headline: String,
+    /// If that is why it has stopped.
+    pub bad_reference: Option<Explanation>,
     /// The parts that crashed or hung, by name.
     pub failures: Vec<(&'static str, Failure)>,
 }
@@ -93,6 +97,7 @@ impl<'a, M: Memory> Examined<'a, M> {
             debug_info: DebugInfo::default(),
             compiled_name: None,
             headline: thread.bare_headline(),
+            bad_reference: None,
             failures: Vec::new(),
             thread,
         };
@@ -103,7 +108,16 @@ impl<'a, M: Memory> Examined<'a, M> {
         if let Some(place) = examined.part("place", limit, Examined::place).flatten() {
             examined.headline += &format!(", in {place}");
         }
+        examined.bad_reference = examined.part("bad reference", limit, Examined::explain_bad_reference).flatten();
         examined
+    }
+
+    /// What standard error is told first.
+    pub fn announce(&self, console: &mut Console) {
+        console.say(format_args!("{}", self.headline));
+        for line in self.bad_reference.iter().flat_map(Explanation::lines) {
+            console.say(format_args!("{line}"));
+        }
     }
 
     fn part<T>(&mut self, name: &'static str, limit: Duration, read: impl FnOnce(&Self) -> T) -> Option<T> {
@@ -138,6 +152,16 @@ impl<'a, M: Memory> Examined<'a, M> {
             symbols.describe_with(frame, &debug_info);
         }
         debug_info
+    }
+
+    fn explain_bad_reference(&self) -> Option<Explanation> {
+        let thread = &self.thread;
+        Explanation::read(self.memory, thread.guest?, thread.guest_at, thread.address, &self.debug_info)
+    }
+
+    pub fn is_collecting(&self) -> bool {
+        let (Some(_), Some(symbols)) = (self.thread.guest, &self.symbols) else { return false };
+        HeapRecord::read(self.memory, &symbols.image).is_some_and(|record| record.is_collecting())
     }
 
     /// A JIT server has only the request to ask.

@@ -24,7 +24,7 @@ pub fn write_from_outside<M: Memory + Send>(
             threads.into_iter().map(|thread| Examined::new(&memory, process, thread, None, agent.step_time));
         let Some(lead) = examined.next() else { return false };
         let mut console = Console::of(Some(agent));
-        console.say(format_args!("{}", lead.headline));
+        lead.announce(&mut console);
         let mut report = Report::begin(agent, file, console, &lead);
         for other in examined {
             report.add_thread(&other);

@@ -12,6 +12,7 @@ use crate::format::{Node, options_node};
 use crate::rerun::Outcome;
 use crate::settings::{Agent, DumpStep};
 use reprise_stack::arch::REGISTER_NAMES;
+use reprise_stack::bad_reference::Explanation;
 use reprise_stack::walk::{Memory, Problem};
 use reprise_stack::watchdog::running_time;
 
@@ -132,7 +133,8 @@ fn write_thread_state(writer: &mut Writer, examined: &Examined<impl Memory>) {
     writer.item(DumpStep::Code, None, "nativeCodeAtPc", || sections::native_code_at_pc(examined));
 }
 
-/// The bodies that `methods=` asks for, then the thread's own compilation, then the other bodies on its stack.
+/// The bodies that a bad reference leads to, those that `methods=` asks for, the thread's own compilation, and then the
+/// other bodies on its stack.
 fn subjects(writer: &mut Writer, lead: &Examined<impl Memory>) -> Vec<Subject> {
     let mut chosen = Choice::default();
     if let Some(symbols) = &lead.symbols
@@ -147,12 +149,15 @@ fn subjects(writer: &mut Writer, lead: &Examined<impl Memory>) -> Vec<Subject> {
     if let Some(remark) = &chosen.remark {
         writer.console.say(format_args!("{remark}"));
     }
-    let mut subjects: Vec<Subject> = chosen.bodies.iter().copied().map(Subject::Body).collect();
+    let mut first = lead.bad_reference.as_ref().map(Explanation::bodies).unwrap_or_default();
+    chosen.bodies.retain(|body| !first.contains(body));
+    first.extend(chosen.bodies);
+    let mut subjects: Vec<Subject> = first.iter().copied().map(Subject::Body).collect();
     if lead.thread.compiling.is_some() {
         subjects.push(Subject::Stopped);
     }
     for &body in lead.stack.bodies.iter().take(writer.agent.frames + 1) {
-        if !chosen.bodies.contains(&body) {
+        if !first.contains(&body) {
             subjects.push(Subject::Body(body));
         }
     }

@@ -35,6 +35,7 @@ use crate::request::Request;
 use emitter::Emitter;
 use reprise_abi::ProfileLayout;
 use reprise_bytecode::Roots;
+use reprise_bytecode::text::CodePrinter;
 
 /// Only `--miscompile-in barrier` asks for a body that has no barriers.
 pub fn compile(request: &Request, has_barriers: bool) -> Body {
@@ -48,4 +49,11 @@ pub fn compile(request: &Request, has_barriers: bool) -> Body {
     emitter.landing_pads();
     emitter.failed_checks();
     emitter.finish()
+}
+
+/// The register that each slot of the stack maps is the home of.
+pub fn slot_contents(request: &Request) -> Vec<String> {
+    let root = request.root();
+    let printer = CodePrinter::new(&request.declarations, root.method, &root.code);
+    Roots::new(&root.code).candidates.iter().map(|&reg| printer.reg(reg).to_string()).collect()
 }

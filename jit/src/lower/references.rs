@@ -17,11 +17,13 @@
 //! Cranelift's front end could do the first by itself, but would do it for allocations too.
 
 use super::Lowering;
+use crate::request::Request;
 use crate::stack_maps::{Safepoint, StackMaps};
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::{self as clif, InstBuilder, StackSlotData, StackSlotKind, UserStackMapEntry, types};
 use cranelift_frontend::{FunctionBuilder, Variable};
 use reprise_bytecode::Reg;
+use reprise_bytecode::text::CodePrinter;
 use reprise_ir::{Graph, Inst, LiveReference, Op, Safepoints, Value};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
@@ -78,6 +80,19 @@ impl References {
         let data = StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, SLOT_BYTES.ilog2() as u8);
         let area = (bytes > 0).then(|| builder.create_sized_stack_slot(data));
         References { safepoints, homes, registers, slots: ReferenceSlots { area, bytes, always_from } }
+    }
+
+    /// For each slot, the values that take turns in it.
+    pub fn slot_contents(&self, request: &Request) -> Vec<String> {
+        let mut contents = vec![Vec::new(); (self.slots.bytes / SLOT_BYTES) as usize];
+        for (value, home) in &self.homes {
+            contents[(home.offset / SLOT_BYTES) as usize].push(value.to_string());
+        }
+        let printer = CodePrinter::new(&request.declarations, request.root().method, &request.root().code);
+        for (&reg, offset) in &self.registers {
+            contents[(offset / SLOT_BYTES) as usize].push(printer.reg(reg).to_string());
+        }
+        contents.iter().map(|names| names.join(", ")).collect()
     }
 
     fn live_across(&self, safepoint: Inst) -> Vec<Home> {

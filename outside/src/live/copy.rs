@@ -3,8 +3,10 @@
 
 use super::memory::Copier;
 use reprise_abi::{BodyRecord, LogHeader, LogRecord, MethodRecord, Position, Scope, Span};
+use reprise_bytecode::DebugInfo;
 use reprise_dump::writer::{MOST_FRAMES, NATIVE_CODE_BYTES, Thread};
 use reprise_stack::archive::read_pieces;
+use reprise_stack::bad_reference::Explanation;
 use reprise_stack::walk::{Memory, Symbols, walk_innermost};
 use std::collections::BTreeSet;
 
@@ -61,7 +63,7 @@ fn log(memory: &Copier, address: u64) {
     memory.keep::<u64>(header.first_runs);
 }
 
-/// Returns the numbers of the bodies on them.
+/// Returns the numbers of the bodies on them, and of those that a bad reference leads to.
 fn stacks(memory: &Copier, threads: &[Thread], image: u64) -> BTreeSet<u32> {
     let mut bodies = BTreeSet::new();
     for thread in threads.iter().filter(|thread| thread.image == image) {
@@ -69,6 +71,8 @@ fn stacks(memory: &Copier, threads: &[Thread], image: u64) -> BTreeSet<u32> {
             let _ = walk_innermost(MOST_FRAMES, memory, guest, thread.guest_at, |frame| {
                 bodies.extend(frame.code.map(|code| code.body));
             });
+            let explanation = Explanation::read(memory, guest, thread.guest_at, thread.address, &DebugInfo::default());
+            bodies.extend(explanation.iter().flat_map(Explanation::bodies));
         }
     }
     bodies

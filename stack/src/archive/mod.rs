@@ -21,5 +21,6 @@ mod write;
 
 pub use build::Build;
 pub use piece::Damage;
+pub(crate) use piece::{Piece, read as read_piece};
 pub use read::{Reader, read_pieces};
 pub use write::{Archive, Published};

@@ -1,7 +1,7 @@
 //! The handler of fatal signals: it tells a trap from a crash, and our crash from somebody else's.
 
 use super::delivery::{Delivery, Handler, handle};
-use super::trap;
+use super::{bad_access, trap};
 use crate::arch;
 use crate::identity::{Identity, thread_id};
 use crate::memory::Live;
@@ -55,6 +55,7 @@ fn on_fatal(delivery: &mut Delivery) {
     if is_fault && (arch::recover_probe(delivery.context) || trap::catch(delivery)) {
         return;
     }
+    bad_access::recognise(delivery);
     match CRASH_HANDLER.get() {
         Some(handler) => handler(delivery),
         None => pass_on_or_die(delivery),

@@ -3,11 +3,13 @@
 //! ```text
 //!   a fatal signal -- in the walker's read? ------ yes -> that read fails
 //!                     at a trap site? ------------ yes -> the call ends in a trap
+//!                     in the heap? --------------- yes -> its cause is a bad reference, and on it goes
 //!                     is there a crash handler? -- yes -> it decides
 //!                     on a thread of the VM's? --- yes -> death by the signal
 //!                     the handler that was there before ours
 //! ```
 
+mod bad_access;
 mod delivery;
 mod fatal;
 mod trap;

@@ -7,6 +7,7 @@ use reprise_abi::{BodyOrigin, BodyRecord, Image, MethodRecord, Slot, Span};
 use reprise_bytecode::{Bci, DebugInfo, MethodId, SourceLine, demangle, printable, wasm};
 use std::cell::{Cell, OnceCell};
 use std::fmt;
+use zerocopy::{FromZeros, IntoBytes};
 
 /// A damaged span must not cost more than this for each frame.
 const LONGEST_TEXT: u64 = 16 << 10;
@@ -85,10 +86,13 @@ impl<'a, M: Memory> Symbols<'a, M> {
 
     /// Layout 1 has none.
     pub fn origin(&self, number: u32) -> Option<BodyOrigin> {
-        if self.image.origins == 0 {
+        if self.image.origins == 0 || u64::from(number) >= self.image.bodies.len {
             return None;
         }
-        self.memory.item(Span { start: self.image.origins, len: self.image.bodies.len }, number.into())
+        let bytes = self.memory.layout().origin_bytes();
+        let address = self.image.origins.wrapping_add(u64::from(number) * bytes as u64);
+        let mut origin = BodyOrigin::new_zeroed();
+        if self.memory.read_bytes(address, &mut origin.as_mut_bytes()[..bytes]) { Some(origin) } else { None }
     }
 
     /// The program's DWARF, from a copy of the module.

@@ -3,9 +3,10 @@
 import { addressOf, currentAddress, followAddress, record } from './address.js';
 import { codeTab } from './code.js';
 import { compareTab, loadCounterpart, otherBodies } from './compare.js';
-import { summary, timeline } from './data.js';
-import { chip, html, note, refill } from './dom.js';
+import { compilationOf, summary, timeline } from './data.js';
+import { chip, hex, html, note, refill } from './dom.js';
 import { graphTab } from './graph.js';
+import { mapsTab } from './maps.js';
 import { fate, frameAddress, heatChip, overview, sideBar, topBar, verdictChip } from './overview.js';
 import { passesTab } from './passes.js';
 import { Subject } from './subject.js';
@@ -17,6 +18,7 @@ const TABS = new Map();
 TABS.set('code', codeTab);
 TABS.set('passes', passesTab);
 TABS.set('graph', graphTab);
+TABS.set('maps', mapsTab);
 TABS.set('decisions', decisionsTab);
 TABS.set('profile', profileTab);
 TABS.set('options', optionsTab);
@@ -29,8 +31,14 @@ const [header, side, main] = ['top', 'side', 'main'].map(
   id => /** @type {HTMLElement} */ (document.getElementById(id)),
 );
 
-/** The crashed compilation, or else the innermost compiled frame. */
+/** The place that a bad reference leads to, the crashed compilation, or else the innermost compiled frame. */
 function eventAddress() {
+  const suspect = summary.stops[0]?.badReference?.suspects[0];
+  const index = compilationOf(suspect?.body ?? null);
+  if (suspect && index !== undefined) {
+    const site = hex(suspect.site, 4);
+    return suspect.slot === null ? addressOf([index + 1, 'code', site], {}) : addressOf([index + 1, 'maps'], { site });
+  }
   const crashed = summary.compilations.findIndex(brief => brief.crashed);
   if (crashed >= 0) return `#${crashed + 1}`;
   return summary.stops[0]?.frames.map(frameAddress).find(Boolean) ?? '#overview';
@@ -46,10 +54,16 @@ function rerunNote({ result, detail, faithful, hungAgain, live }) {
   return note(`The re-run${how} did not do what the original did: ${detail ?? result}.`);
 }
 
+/** @param {Subject} subject @param {string} name */
+function hasTab(subject, name) {
+  if (name === 'compare') return otherBodies(subject).length > 0;
+  return name !== 'maps' || subject.compilation.maps !== null;
+}
+
 /** @param {Subject} subject @param {string} current */
 function titleBar(subject, current) {
   const { brief } = subject;
-  const names = [...TABS.keys()].filter(name => name !== 'compare' || otherBodies(subject).length > 0);
+  const names = [...TABS.keys()].filter(name => hasTab(subject, name));
   const tabs = names.map(name =>
     subject.link(name, undefined, { 'aria-current': name === current && 'page', 'data-focus': `tab ${name}` }, name),
   );
@@ -85,6 +99,7 @@ async function prepareCompilation(index) {
       brief.injected.length > 0 &&
         !isExplained &&
         note(`Injected into this compilation: ${brief.injected.join(', ')}.`),
+      subject.marks.suspects.length > 0 && note(`Bad reference: ${summary.stops[0].badReference?.lines.join('; ')}.`),
       rerunNote(brief),
       subject.compilation.notes.map(note),
       TABS.get(tab)?.(subject, path[2], other),

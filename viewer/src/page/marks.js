@@ -5,6 +5,7 @@
 
 import { MACHINE } from './arch.js';
 import { summary } from './data.js';
+import { hex } from './dom.js';
 
 /** A machine instruction, and the lines of our IR and of CLIF that may have become it. The first that fits counts. */
 const CAUSES = [
@@ -22,6 +23,13 @@ const CAUSES = [
 /** An injected SIGSEGV or SIGBUS stores an address at itself. */
 const INJECTED_STORE = /\bstore.* (v\d+), \1\b/;
 
+/** @param {Suspect} suspect */
+function suspicion({ role, slot }) {
+  if (role === 'leftOut') return `its map leaves out slot ${slot}`;
+  if (role === 'store') return 'stores to that field';
+  return slot === null ? 'uses the bad reference' : `slot ${slot} has the bad reference`;
+}
+
 export class Marks {
   /** `ran` is the code that ran. @param {CompilationSummary} brief @param {Listing | undefined} ran */
   constructor(brief, ran) {
@@ -37,12 +45,14 @@ export class Marks {
     this.isInjected = false;
     /** @type {Map<Listing, string | undefined>} */
     this.faultingTexts = new Map();
+    /** The places in this body that a bad reference leads to. */
+    this.suspects = (summary.stops[0]?.badReference?.suspects ?? []).filter(({ body }) => body === brief.body);
 
     // Outermost first, so that the faulting frame wins where a recursion has been at the same place.
     for (const stop of summary.stops.toReversed()) {
       for (const frame of stop.frames.filter(frame => frame.body !== null && frame.body === brief.body).reverse()) {
         const hasFaulted = frame === stop.frames[0] && stop.faulted;
-        const line = ran?.lines.findLast(([, offset]) => offset !== null && offset <= (frame.offset ?? -1));
+        const line = this.instructionAt(frame.offset ?? -1);
         this.sites.set(frame.site, hasFaulted ? 'fault' : 'waiting');
         if (line) this.offsets.set(line[1], hasFaulted ? 'fault' : 'waiting');
         this.innermost = frame.site;
@@ -54,6 +64,25 @@ export class Marks {
     }
   }
 
+  /** What a row has to do with the bad reference. @param {Listing} listing @param {Row} row */
+  suspicions(listing, row) {
+    /** @param {Suspect} suspect */
+    const isAbout = ({ site, offset, safepoint, slot }) => {
+      if (listing.name === 'stack-maps') {
+        const headings = safepoint === null ? [] : [`slot ${slot}:`, `safepoint 0x${hex(safepoint)}:`];
+        return headings.some(heading => row.text.startsWith(heading));
+      }
+      if (listing === this.ran) return row.number === this.instructionAt(offset)?.[1];
+      return listing.language === 'bytecode' && row.site === site;
+    };
+    return this.suspects.filter(isAbout).map(suspicion);
+  }
+
+  /** The line of the code that ran. @param {number} offset */
+  instructionAt(offset) {
+    return this.ran?.lines.findLast(([, start]) => start !== null && start <= offset);
+  }
+
   /** @param {Mark} mark */
   has(mark) {
     return [...this.sites.values()].includes(mark);
@@ -61,6 +90,7 @@ export class Marks {
 
   /** @param {Listing} listing @param {Row} row @returns {Mark | undefined} */
   of(listing, row) {
+    if (listing.name === 'stack-maps') return this.suspicions(listing, row).length > 0 ? 'fault' : undefined;
     // If the re-run made other code, its sites need not mean what those of the stack do. The method's own always do.
     const areSitesTrusted = this.ran?.name !== 'installed';
     if (row.line) {

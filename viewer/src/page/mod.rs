@@ -20,7 +20,7 @@ use std::io::{self, Write};
 const SKELETON: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 /// Each imports only from those before it.
-const MODULES: [&str; 22] = [
+const MODULES: [&str; 23] = [
     include_str!("arch.js"),
     include_str!("dom.js"),
     include_str!("data.js"),
@@ -32,6 +32,7 @@ const MODULES: [&str; 22] = [
     include_str!("subject.js"),
     include_str!("pane.js"),
     include_str!("code.js"),
+    include_str!("maps.js"),
     include_str!("edits.js"),
     include_str!("diff.js"),
     include_str!("passes.js"),

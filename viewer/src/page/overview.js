@@ -143,6 +143,7 @@ function stopSections(stop) {
   return [
     html('h2', {}, stop.headline),
     pairs(stop.facts),
+    stop.badReference && [html('h2', {}, 'Bad reference'), stop.badReference.lines.map(line => html('p', {}, line))],
     frames.length > 0 && [html('h2', {}, 'Stack', part), table(['Method', 'Frame', 'Source', 'Code'], frames)],
     codeSection('The VM’s own code at the PC', stop.nativeCode),
     codeSection(`Compiled code, from “${stop.bytecode}”`, stop.code),

@@ -127,12 +127,13 @@ export class Subject {
 
   /** What stands beside a row. @param {Listing} listing @param {Row} row @returns {[text: string, tone: string][]} */
   remarksOn(listing, row) {
+    /** @type {[string, string][]} */
+    const remarks = this.marks.suspicions(listing, row).map(text => [text, 'bad']);
     if (listing.language !== 'bytecode') {
       const isPlanted = this.marks.isInjected && !row.line && this.marks.of(listing, row) === 'fault';
-      return isPlanted ? [['injected', 'bad']] : [];
+      return isPlanted ? [['injected', 'bad']] : remarks;
     }
-    /** @type {[string, string][]} */
-    const remarks = (this.rewrites.get(row.site) ?? []).map(({ number, action }) => [`#${number} ${action}`, 'accent']);
+    for (const { number, action } of this.rewrites.get(row.site) ?? []) remarks.push([`#${number} ${action}`, 'accent']);
     const failures = this.failures.get(row.site);
     if (failures) remarks.push([counted(failures, 'deopt'), 'bad']);
     const ways = row.site === null ? undefined : this.counts.get(row.site);

@@ -22,6 +22,21 @@ interface Stop {
   code: string[];
   bytecode: string | null;
   nativeCode: string[];
+  badReference: BadReference | null;
+}
+
+interface BadReference {
+  lines: string[];
+  suspects: Suspect[];
+}
+
+interface Suspect {
+  role: string;
+  body: number;
+  site: number;
+  offset: number;
+  safepoint: number | null;
+  slot: number | null;
 }
 
 interface DumpedFrame {
@@ -54,6 +69,7 @@ interface CompilationSummary {
 
 interface CompilationView {
   listings: Listing[];
+  maps: Listing | null;
   decisions: Decision[];
   profiles: Profile[];
   options: Setting[];

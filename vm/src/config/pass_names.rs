@@ -31,6 +31,7 @@ const PLACES_AND_STAGES: &[&str] = &[
     "plan",
     "profile",
     "regalloc",
+    "stack-maps",
     "unreachable-code",
 ];
 

@@ -1,13 +1,13 @@
 //! The way from the runtime into the heap, which may collect.
 #![expect(unsafe_op_in_unsafe_fn)]
 
+use super::bad_reference;
 use super::instance::Instance;
 use super::objects::Objects;
 use super::roots::Stopped;
 use reprise_abi::heap::Header;
 use reprise_abi::{Ctx, Trap};
-use reprise_heap::Failure;
-use reprise_stack::sampler;
+use reprise_heap::{Failure, NEVER_USED};
 use std::io;
 
 /// Guest code has found no room in the nursery. `natives` has the safety contract.
@@ -23,7 +23,11 @@ impl Instance {
     pub fn make_heap(&self) -> io::Result<()> {
         let mut objects = self.objects.borrow_mut();
         if objects.heap.is_none() {
-            let view = objects.make_heap(self.engine.program.declarations(), &self.engine.config.tuning)?.lend();
+            let tuning = &self.engine.config.tuning;
+            let heap = objects.make_heap(self.engine.program.declarations(), tuning)?;
+            let view = heap.lend();
+            let evidence = &self.engine.catalog.evidence;
+            evidence.describe_heap(view.base, tuning.verify_heap, NEVER_USED, heap.most_fixed_bytes());
             // SAFETY: only this thread uses the field.
             unsafe { (*self.ctx.context()).heap = view };
         }
@@ -42,16 +46,19 @@ impl Instance {
         };
         let view = &raw mut (*self.ctx.context()).heap;
         heap.take_back(*view);
-        let allocated = heap.allocate(header, length, &mut Stopped::new(&self.engine, roots, &mut store.tables));
+        let mut stopped = Stopped::new(&self.engine, roots, &mut store.tables);
+        let allocated = heap.allocate(header, length, &mut stopped);
         *view = heap.lend();
         match allocated {
             Ok(object) => Ok(object),
             Err(Failure::OutOfMemory) => {
                 // A collection that found no room to copy to has never ended.
-                sampler::set_collecting(false);
+                stopped.set_collecting(false);
                 Err(Trap::OutOfMemory)
             }
-            Err(Failure::BadReference(bad)) => panic!("the collector has met a bad reference: {bad:?}"),
+            Err(Failure::BadReference(bad)) => {
+                bad_reference::abort(&self.engine, &stopped.roots.poisons, bad, stopped.bad_root)
+            }
         }
     }
 

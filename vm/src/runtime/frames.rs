@@ -6,6 +6,8 @@
 
 use reprise_abi::arch::{self, Suspended};
 use reprise_abi::{Ctx, InterpretedFrame, Record, RecordKind};
+use reprise_stack::bad_reference::Point;
+use reprise_stack::walk::InBody;
 use reprise_stack::{Catalog, Installed};
 
 #[derive(Clone, Copy)]
@@ -20,6 +22,8 @@ pub(super) enum GuestFrame<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) struct CompiledFrame<'a> {
+    /// That of its body.
+    pub number: usize,
     pub installed: &'a Installed,
     pub registers: Suspended,
     /// The record that it runs under.
@@ -34,10 +38,27 @@ impl CompiledFrame<'_> {
         (self.registers.at.pc - self.installed.code.start) as u32
     }
 
+    pub fn address_of(&self, slot: u32) -> *mut u32 {
+        (self.registers.at.fp - u64::from(slot)) as *mut u32
+    }
+
+    /// One of its slots, at the call that it is in.
+    pub fn point(&self, slot: u32) -> Point {
+        Point { slot: Some(slot), ..point_in_body(self.number, self.installed, self.return_offset() - 1) }
+    }
+
     pub fn landing_pad(&self) -> Option<u64> {
         let offset = self.installed.body.landing_pad(self.return_offset())?;
         Some(self.installed.code.start + u64::from(offset))
     }
+}
+
+/// The instruction that the code at an offset comes from.
+pub(super) fn point_in_body(number: usize, installed: &Installed, offset: u32) -> Point {
+    let (method, bci) = installed.body.methods_at(offset)[0];
+    let site = installed.body.site_at(offset);
+    let code = InBody { body: number as u32, level: installed.request.level, offset, site };
+    Point { method, bci, code: Some(code), slot: None }
 }
 
 /// The frames below the helper that is running, innermost first.
@@ -82,9 +103,9 @@ impl<'a> GuestFrames<'a> {
         if arch::enter_code().contains(registers.at.pc) {
             return None;
         }
-        let (_, installed) = self.catalog.body_at(registers.at.pc - 1).expect("a compiled frame has a body");
+        let (number, installed) = self.catalog.body_at(registers.at.pc - 1).expect("a compiled frame has a body");
         self.native = Some(registers.caller(installed.body.saved_registers));
-        let frame = CompiledFrame { installed, registers, entry: self.record, value_top: self.value_top };
+        let frame = CompiledFrame { number, installed, registers, entry: self.record, value_top: self.value_top };
         Some(GuestFrame::Compiled(frame))
     }
 

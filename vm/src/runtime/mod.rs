@@ -9,6 +9,7 @@
 //! | `exceptions`, `unwind`, `exception_object` | Throwing and catching, the way to a handler, and a caught exception |
 //! | `objects`, `allocation`, `arrays` | The heap, the way into it, and the helpers for arrays |
 //! | `roots`, `frames` | What the collector is shown, and the walk over the frames that finds it |
+//! | `poison`, `bad_reference` | Finding the stack map that has lost a reference, and the abort that tells of it |
 //! | `store`, `huge_pages` | The memory, the tables and the segments |
 //! | `transfer`, `boundary`, `handles` | Values on their way between Rust and guest code, and the host's hold on objects |
 //! | `events` | Method entry and exit, for `--trace-methods` and hooks |
@@ -18,6 +19,7 @@
 
 mod allocation;
 mod arrays;
+mod bad_reference;
 mod boundary;
 mod deopt;
 mod entries;
@@ -32,6 +34,7 @@ mod instance;
 mod natives;
 mod objects;
 mod osr;
+mod poison;
 mod roots;
 mod runaway;
 mod store;

@@ -2,6 +2,7 @@
 
 use super::exception_object::{self, Exception, Numbered};
 use super::handles::Handles;
+use super::poison::Poisons;
 use crate::tuning::Tuning;
 use reprise_abi::heap::{FIRST_FIELD, Header, Kind};
 use reprise_bytecode::{Declarations, GlobalId, MethodId, Roots, TableId, TagId, Verified};
@@ -28,6 +29,7 @@ pub struct RuntimeRoots {
     /// Those that are traced.
     pub globals: Vec<GlobalId>,
     pub tables: Vec<TableId>,
+    pub poisons: Poisons,
     /// For each method that a collection has met in the interpreter.
     registers: HashMap<MethodId, Roots>,
 }

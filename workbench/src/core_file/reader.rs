@@ -6,6 +6,7 @@ use reprise_bytecode::{DebugInfo, MethodId, limits};
 use reprise_outside::{Attachment, Core, Crash, Error, NativeThread, Progress, guest_registers};
 use reprise_stack::arch::walk_registers;
 use reprise_stack::archive::Build;
+use reprise_stack::bad_reference::Explanation;
 use reprise_stack::signal::name as signal_name;
 use reprise_stack::walk::{Described, Guest, Problem, Symbols, VirtualFrame, walk};
 use std::path::Path;
@@ -64,6 +65,13 @@ impl Reader<'_> {
             address: crash.fault_address().filter(|_| is_bad_access).map(hex),
             cause: (!crash.cause.is_empty()).then(|| crash.cause.clone()),
         })
+    }
+
+    fn fault_address(&self) -> Option<u64> {
+        match &self.crash {
+            Some(crash) => crash.fault_address(),
+            None => NativeThread::signalled(&self.core.threads)?.address,
+        }
     }
 
     fn fault_by_kernel(&self) -> Option<report::Fault> {
@@ -127,6 +135,9 @@ impl Reader<'_> {
         let at = guest_registers(self.core, &self.core.threads, attached.tid, self.crash.as_ref(), &symbols.image);
         let guest = Guest { image: attached.image, context: attached.context };
         let debug_info = symbols.debug_info();
+        if thread.crashed {
+            thread.bad_reference = Explanation::read(self.core, guest, at, self.fault_address(), &debug_info);
+        }
         walk(self.core, guest, at, |frame| {
             thread.depth += 1;
             if thread.depth <= self.most_frames {

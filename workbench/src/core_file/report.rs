@@ -1,6 +1,7 @@
 //! What a core shows. These types are the JSON of `vm core`, so a field is only ever added.
 
 use reprise_bytecode::{Bci, SourceLine};
+use reprise_stack::bad_reference::Explanation;
 use serde::Serialize;
 
 pub const VERSION: u32 = 1;
@@ -38,6 +39,8 @@ pub struct Thread {
     /// The index of the VM that it works for. A process that embeds Reprise may have several.
     pub vm: Option<usize>,
     pub compiling: Option<Compilation>,
+    #[serde(rename = "badReference", skip_serializing_if = "Option::is_none")]
+    pub bad_reference: Option<Explanation>,
     /// The innermost frames, innermost first.
     pub frames: Vec<FrameReport>,
     /// How many frames there are.

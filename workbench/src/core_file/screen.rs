@@ -10,6 +10,11 @@ pub fn print(report: &Report, out: &mut impl Write) -> Result<()> {
         writeln!(out, "{BOLD}process {pid}:{BOLD:#} {}", printable(command))?;
     }
     writeln!(out, "{BOLD}fault:{BOLD:#} {}", report.fault.as_ref().map_or("none".into(), fault_line))?;
+    for explanation in report.threads.iter().filter_map(|thread| thread.bad_reference.as_ref()) {
+        for line in explanation.lines() {
+            writeln!(out, "  {}", printable(&line))?;
+        }
+    }
     let several = report.threads.iter().any(|thread| thread.vm > Some(0));
     let of_vm = |vm: Option<usize>| part(vm.filter(|_| several), |vm| format!(" of VM {vm}"));
     for thread in &report.threads {

@@ -1,5 +1,6 @@
 //! The parts of a dump that need no compiler. Each function here only makes an element, and may crash while it does.
 
+mod bad_reference;
 mod code;
 mod log;
 mod thread;

@@ -1,11 +1,13 @@
 //! A thread's event, and the frames of its stack.
 
+use super::bad_reference::bad_reference_node;
 use crate::format::{Node, source_line_node};
 use crate::writer::examined::Examined;
 use reprise_stack::walk::{Described, FrameKind, Memory, VirtualFrame};
 
 pub fn event_node(examined: &Examined<impl Memory>) -> Node {
-    examined.thread.bare_event().with_some("phase", phase(examined)).with_method(method(examined).as_deref())
+    let event = examined.thread.bare_event().with_some("phase", phase(examined));
+    event.with_method(method(examined).as_deref()).children(examined.bad_reference.iter().map(bad_reference_node))
 }
 
 /// The method that it was compiling or running.
@@ -22,6 +24,9 @@ fn method(examined: &Examined<impl Memory>) -> Option<String> {
 fn phase(examined: &Examined<impl Memory>) -> Option<String> {
     if let Some(compiling) = examined.thread.compiling {
         return Some(compiling.phase.to_string());
+    }
+    if examined.is_collecting() {
+        return Some("collector".into());
     }
     let frame = examined.stack.frames.first()?;
     let place = match frame.kind {
