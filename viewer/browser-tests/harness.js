@@ -37,7 +37,7 @@ export class Folder {
   /** The page of a run's dump, which `edit` may change first. @param {string} name @param {string} run @param {(dump: string) => string} edit */
   dumpPage(name, run, edit = dump => dump) {
     this.vm(`run ${run} --dump file=${name}.xml`);
-    this.write(`${name}.xml`, edit(readFileSync(join(this.path, `${name}.xml`), 'utf8')));
+    this.write(`${name}.xml`, edit(this.read(`${name}.xml`)));
     return this.page(name, `view ${name}.xml`);
   }
 
@@ -45,6 +45,11 @@ export class Folder {
   page(name, command, args) {
     assert.match(this.vm(`${command} -o ${name}.html${args ? ` -- ${args}` : ''}`), /page written/);
     return pathToFileURL(join(this.path, `${name}.html`)).href;
+  }
+
+  /** @param {string} name */
+  read(name) {
+    return readFileSync(join(this.path, name), 'utf8');
   }
 
   /** @param {string} name @param {string} text */

@@ -11,6 +11,9 @@ const folder = new Folder();
 const CRASH = 'programs/surprise.bc --crash-in Shop.price --crash-after 5000 -O inline-tiny=40';
 const crash = folder.dumpPage('crash', CRASH);
 const run = folder.page('run', 'explore programs/surprise.bc --sync', '10000000');
+const LIST = 'programs/list.bc --sync -O nursery=8192';
+const collecting = folder.page('collecting', `explore ${LIST}`);
+const collected = folder.dumpPage('collected', `${LIST} --dump events=vmstop,file=collected.xml`);
 after(() => folder.remove());
 
 /** @typedef {(visitor: Visitor) => Promise<void>} Check */
@@ -41,6 +44,23 @@ const JOURNEYS = {
     await visitor.press('n');
     assert.match(await visitor.text('.row.removed'), /prune in Shop.price at 3/);
     assert.doesNotMatch(await visitor.text('.row.removed, .row.added'), /inline Shop.order/);
+  },
+
+  async 'the timeline shows collections, and lists the young ones once few are in view'(visitor) {
+    await visitor.open(collecting);
+    assert.match(await visitor.text('.toolbar'), /; [\d,]{3,} collections/);
+    assert.match(await visitor.text('.lane.collector .name'), /^Collector.*to .*iB/);
+    const titles = await visitor.page.$$eval('.collector .span', bars => bars.map(bar => bar.getAttribute('title')));
+    assert.match(titles[0] ?? '', /^Collection 1 \(young\): 8.0 KiB to .*, in [\d.]+ ms$/);
+    assert.match(await visitor.text('.story td'), /gets body/);
+    assert.doesNotMatch(await visitor.text('.story td'), /\(young\)/);
+
+    const first = await visitor.page.$eval('.collector .span', bar => /** @type {HTMLElement} */ (bar).offsetLeft);
+    assert.ok(first < (await visitor.box('.collector .track')).width);
+    const [, time] = /<collection number="\d+" time="(\d+)"/.exec(folder.read('collected.xml')) ?? [];
+    await visitor.open(`${collected}#timeline?from=${Number(time) / 1e6 - 0.001}&to=${Number(time) / 1e6 + 0.001}`);
+    assert.match(await visitor.text('.story td'), /Collection [\d,]+ \(young\)/);
+    assert.match(await visitor.text('main'), /lost [\d,]+ earlier collections/);
   },
 
   async 'a line of source leads to its machine code, and back'(visitor) {

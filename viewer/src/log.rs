@@ -3,6 +3,7 @@
 use reprise_abi::{GuardReason, JitEventKind, Site};
 use reprise_dump::format::{Dump, Node};
 use reprise_harness::terminal::counted;
+use serde::Serialize;
 use std::time::Duration;
 
 /// Of a longer list of inlined methods, only the first are named.
@@ -21,6 +22,36 @@ pub struct Entry<'a> {
     pub body: Option<usize>,
     pub site: Option<Site>,
     pub node: &'a Node,
+}
+
+/// One `<collection>`. Times are in milliseconds, and sizes in bytes.
+#[derive(Serialize)]
+pub struct Collection {
+    pub number: u64,
+    pub kind: String,
+    pub time: f64,
+    pub pause: f64,
+    pub before: u64,
+    pub after: u64,
+}
+
+/// Oldest first.
+pub fn collections(dump: &Dump) -> Vec<Collection> {
+    let list = dump.root.child("log").and_then(|log| log.child("collections"));
+    list.into_iter().flat_map(|list| list.all("collection")).filter_map(Collection::read).collect()
+}
+
+impl Collection {
+    fn read(node: &Node) -> Option<Collection> {
+        Some(Collection {
+            number: node.required("number").ok()?,
+            kind: node.required("kind").ok()?,
+            time: milliseconds(time(node, "time")?),
+            pause: milliseconds(time(node, "pause")?),
+            before: node.required("before").ok()?,
+            after: node.required("after").ok()?,
+        })
+    }
 }
 
 /// Oldest first. There are none in a dump of version 1.

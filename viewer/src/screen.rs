@@ -1,6 +1,6 @@
 //! A dump on one screen.
 
-use crate::log::{Entry, milliseconds};
+use crate::log::{Collection, Entry, milliseconds};
 use crate::summary::{CompilationSummary, DumpedFrame, Stop, Summary};
 use reprise_bytecode::printable;
 use reprise_harness::terminal::{BOLD, BOLD_RED, DIM, GREEN, PLAIN, YELLOW};
@@ -28,7 +28,13 @@ fn clipped(text: &str, longest: usize) -> String {
     printable(&text[..kept]) + if kept < text.len() { "…" } else { "" }
 }
 
-pub fn write_summary(out: &mut impl Write, summary: &Summary, events: &[Entry], path: &Path) -> io::Result<()> {
+pub fn write_summary(
+    out: &mut impl Write,
+    summary: &Summary,
+    events: &[Entry],
+    collections: &[Collection],
+    path: &Path,
+) -> io::Result<()> {
     let first = summary.stops.first();
     let style = if first.is_some_and(|stop| stop.faulted) { BOLD_RED } else { BOLD };
     writeln!(out, "{style}{}{style:#}", first.map_or("No event is recorded".into(), |stop| shown(&stop.headline)))?;
@@ -50,6 +56,7 @@ pub fn write_summary(out: &mut impl Write, summary: &Summary, events: &[Entry], 
         write_code(out, stop)?;
     }
     write_events(out, events)?;
+    write_last_collection(out, collections)?;
     write_compilations(out, &summary.compilations)?;
 
     let path = path.to_string_lossy();
@@ -119,6 +126,12 @@ fn write_events(out: &mut impl Write, events: &[Entry]) -> io::Result<()> {
         writeln!(out, "  {DIM}{:9.3} ms{DIM:#}  {}", milliseconds(event.time), shown(&event.words()))?;
     }
     Ok(())
+}
+
+fn write_last_collection(out: &mut impl Write, collections: &[Collection]) -> io::Result<()> {
+    let Some(Collection { number, kind, time, pause, before, after }) = collections.last() else { return Ok(()) };
+    let what = format!("{}, {before} bytes to {after}, in {pause:.3} ms", shown(kind));
+    writeln!(out, "\n{BOLD}Collections{BOLD:#}: {number}, the last at {time:.3} ms: {what}")
 }
 
 fn write_compilations(out: &mut impl Write, all: &[CompilationSummary]) -> io::Result<()> {

@@ -1,6 +1,7 @@
-//! A run over time: a lane for each method, the compiler's work, and the events in words. Times are in milliseconds.
+//! A run over time: a lane for each method, the compiler's and the collector's work, and the events in words.
+//! Times are in milliseconds.
 
-use crate::log::{self, Entry, milliseconds};
+use crate::log::{self, Collection, Entry, milliseconds};
 use reprise_abi::{JitEventKind, Site};
 use reprise_dump::format::Dump;
 use reprise_workbench::recording::{Recording, Sample};
@@ -26,6 +27,7 @@ pub struct Timeline {
     lanes: Vec<Lane>,
     jobs: Vec<Job>,
     moments: Vec<Moment>,
+    collections: Vec<Collection>,
 }
 
 #[derive(Default, Serialize)]
@@ -94,7 +96,9 @@ impl Timeline {
         let mut timeline = builder.timeline;
         timeline.lanes.sort_by_key(|lane| (Reverse(lane.samples), Reverse(lane.stretches.len())));
         let last_event = timeline.moments.iter().map(|moment| moment.last).fold(0.0, f64::max);
-        timeline.end = log::time(log, "now").map_or(0.0, milliseconds).max(last_event);
+        timeline.collections = log::collections(dump);
+        let last_collection = timeline.collections.last().map_or(0.0, |last| last.time + last.pause);
+        timeline.end = log::time(log, "now").map_or(0.0, milliseconds).max(last_event).max(last_collection);
         if timeline.missing > 0 {
             let mut logged =
                 timeline.moments.iter().filter(|moment| moment.kind != JitEventKind::Interpreted.to_string());

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 pub fn print_summary(path: &Path) -> Exit {
     let dump = open(path, Detail::None)?;
     let mut out = BufWriter::new(anstream::stdout().lock());
-    screen::write_summary(&mut out, &Summary::of(&dump), &log::entries(&dump), path)?;
+    screen::write_summary(&mut out, &Summary::of(&dump), &log::entries(&dump), &log::collections(&dump), path)?;
     out.flush()?;
     Ok(0)
 }

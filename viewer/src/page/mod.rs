@@ -42,6 +42,7 @@ const MODULES: [&str; 23] = [
     include_str!("tables.js"),
     include_str!("overview.js"),
     include_str!("scale.js"),
+    include_str!("collections.js"),
     include_str!("timeline.js"),
     include_str!("app.js"),
 ];

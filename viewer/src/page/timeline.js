@@ -1,6 +1,7 @@
-// The run over time: the compiler's work, a lane for each method, and below them the same events in words.
+// The run over time: the work of the compiler and the collector, a lane for each method, and the same events in words.
 
 import { amended, bodyAddress, currentAddress, go, record } from './address.js';
+import { collectionsToTell, collectorRow } from './collections.js';
 import {
   button,
   count,
@@ -41,7 +42,12 @@ const SHORTEST_VIEW = 0.001;
 const FEW_SAMPLES = 30;
 
 /** @type {Record<string, string | undefined>} */
-const TIER_NAMES = { interp: 'interpreted', runtime: 'in the VM or a host function' };
+const TIER_NAMES = {
+  interp: 'interpreted',
+  runtime: 'in the VM or a host function',
+  young: 'young collection',
+  full: 'full collection',
+};
 
 /** The events that get a flag over their lane. @type {Record<string, ((moment: Moment) => string) | undefined>} */
 const FLAGS = {
@@ -57,7 +63,7 @@ const GOOD_NEWS = new Set(['osr-entry', 'inlined']);
 /** @param {number} place */
 const across = place => `${(100 * place).toFixed(3)}%`;
 
-/** @param {Moment} moment */
+/** @param {Told} moment */
 const momentAddress = ({ body, site }) => bodyAddress(body, site);
 
 class Chart {
@@ -119,13 +125,17 @@ class Chart {
     );
     refill(this.axis, labels);
     const threads = [...new Set(run.jobs.map(job => job.thread))].sort();
+    const collections = run.collections.filter(({ time, pause }) => this.scale.shows(time, time + pause));
     refill(
       this.rows,
       threads.map(thread => this.threadRow(thread)),
+      run.collections.length > 0 && collectorRow(collections, this.scale, this.width),
       lanes.slice(0, this.mostLanes).map(lane => this.laneRow(lane)),
       this.more(lanes.length - this.mostLanes, 'method', () => this.show({ lanes: this.mostLanes + LANES_AT_ONCE })),
     );
-    this.tell(moments.filter(moment => this.scale.shows(moment.time, moment.last)));
+    const inView = moments.filter(moment => this.scale.shows(moment.time, moment.last));
+    const pauses = wanted ? [] : collectionsToTell(collections);
+    this.tell([...inView, ...pauses].sort((a, b) => a.time - b.time));
   }
 
   /** Shows more, and stays where it is. @param {{lanes?: number, events?: number}} limits */
@@ -239,7 +249,7 @@ class Chart {
     return paths.length > 0 && svg('svg', { class: 'activity' }, paths);
   }
 
-  /** @param {Moment[]} moments */
+  /** @param {Told[]} moments */
   tell(moments) {
     const rows = moments.slice(0, this.mostMoments).map(moment => {
       const until = moment.count > 1 && dim(` (until ${showTime(moment.last, 0.001)})`);
@@ -302,6 +312,7 @@ function timelineKeys(run) {
   const tiers = new Set([
     ...run.lanes.flatMap(lane => lane.stretches.map(stretch => stretch.tier)),
     ...run.lanes.flatMap(lane => lane.activity.map(([, , tier]) => tier)),
+    ...run.collections.map(collection => collection.kind),
   ]);
   const doubt = run.samples < FEW_SAMPLES ? ', too few to go by' : '';
   return [
@@ -319,6 +330,9 @@ export function timelinePage(run) {
   const total = kind => run.moments.reduce((sum, moment) => sum + (moment.kind === kind ? moment.count : 0), 0);
   const bodies = total('installed');
   const facts = `${count(bodies)} ${bodies === 1 ? 'body' : 'bodies'} and ${counted(total('guard-failed'), 'failed guard')}`;
+  const collections = run.collections.at(-1)?.number ?? 0;
+  const lostCollections = collections - run.collections.length;
+  const collector = collections > 0 && `; ${counted(collections, 'collection')}`;
   const byEvent = () => go(amended({ axis: chart.isByEvent ? null : 'events' }));
   const zoomedOnly = { disabled: !chart.isZoomed };
   const filter = searchBox('filter the methods', chart.filter, text => {
@@ -326,10 +340,17 @@ export function timelinePage(run) {
     record(amended({ filter: text }), false);
     chart.draw();
   });
-  const chartShare = Math.min(LARGEST_CHART, ((run.lanes.length + 2) * LANE_HEIGHT) / (innerHeight - BARS_HEIGHT));
+  const rows = run.lanes.length + (collections > 0 ? 3 : 2);
+  const chartShare = Math.min(LARGEST_CHART, (rows * LANE_HEIGHT) / (innerHeight - BARS_HEIGHT));
   const elements = [
     toolbar(
-      html('span', { class: 'grow' }, html('b', {}, showTime(run.end - run.start, run.end / 100)), `, with ${facts}`),
+      html(
+        'span',
+        { class: 'grow' },
+        html('b', {}, showTime(run.end - run.start, run.end / 100)),
+        `, with ${facts}`,
+        collector,
+      ),
       button('space events evenly', 'Give each event the same room, however long it took', byEvent, {
         'aria-pressed': String(chart.isByEvent),
       }),
@@ -341,6 +362,8 @@ export function timelinePage(run) {
       filter,
     ),
     run.missing > 0 && note(`The log has lost ${counted(run.missing, 'earlier event')}. -O log-size=N keeps more.`),
+    lostCollections > 0 &&
+      note(`The log has lost ${counted(lostCollections, 'earlier collection')}. -O log-size=N keeps more.`),
     split('down', `timeline of ${run.lanes.length}`, [chart.element, chart.story], [chartShare, 1 - chartShare]),
     html('footer', {}, timelineKeys(run)),
   ];

@@ -154,6 +154,19 @@ interface Timeline {
   lanes: Lane[];
   jobs: Job[];
   moments: Moment[];
+  collections: Collection[];
+}
+
+/** A row of the list under the timeline. */
+type Told = Omit<Moment, 'lane' | 'inlined'>;
+
+interface Collection {
+  number: number;
+  kind: string;
+  time: number;
+  pause: number;
+  before: number;
+  after: number;
 }
 
 interface Lane {
