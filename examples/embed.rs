@@ -1,4 +1,5 @@
-//! Embeds the VM: loads a program, gives it a host function, calls it, and counts its calls through hooks.
+//! Embeds the VM: loads a program, gives it a host function, calls it, holds its objects, and counts its calls
+//! through hooks.
 //!
 //!     cargo run --release --example embed
 
@@ -31,6 +32,18 @@ next:
 method share(total: i64, parts: i64) -> i64
     total = div total, parts
     ret total
+
+struct Account(balance: i64)
+
+method open(balance: i64) -> ref Account
+    account = struct.new Account, balance
+    ret account
+
+method together(one: ref Account, other: ref Account) -> i64
+    first = struct.get Account.balance, one
+    second = struct.get Account.balance, other
+    sum = add first, second
+    ret sum
 ";
 
 #[derive(Default)]
@@ -70,5 +83,11 @@ pub fn main() -> Result<(), Error> {
         println!("{trap}");
     }
     println!("a seventh is {}", vm.call("share", &[total, 7_i64.into()])?[0]);
+
+    // A reference is good until the next call that is not given it. To keep it for longer, hold it.
+    let savings = vm.call("open", &[total])?[0];
+    let savings = vm.hold(savings)?;
+    let current = vm.call("open", &[500_i64.into()])?[0];
+    println!("together: {}", vm.call("together", &[savings.value(), current])?[0]);
     Ok(())
 }

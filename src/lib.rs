@@ -18,7 +18,6 @@ mod vm;
 
 pub use dumps::dump_agents;
 pub use program::Program;
-pub use reprise_bytecode::{Type, Value};
 pub use reprise_dump::Allocator;
-pub use reprise_vm::{Caller, Error, HookSlot, Hooks, Tier};
+pub use reprise_vm::{Caller, Error, Held, HookSlot, Hooks, Tier, Type, Value};
 pub use vm::{Builder, Vm};

@@ -1,12 +1,12 @@
 //! A VM, and the builder that sets it up.
 
 use crate::program::Program;
-use reprise_bytecode::{Signature, Type, Value};
+use reprise_bytecode::MethodId;
 use reprise_vm::aot;
 use reprise_vm::config::Config;
-use reprise_vm::hosts::{Access, Folder, Hosts};
+use reprise_vm::hosts::{Access, Folder, HostSignature, Hosts};
 use reprise_vm::runtime::Runtime;
-use reprise_vm::{Caller, Error, HookSlot, Tier};
+use reprise_vm::{Caller, Error, Held, HookSlot, Tier, Type, Value};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -81,6 +81,8 @@ impl Builder {
 
     /// Adds a host function. In `.bc` text, an `import` without `from` has the module `reprise`.
     ///
+    /// [`Type::Ref`] stands for any type of reference. One that the function is given is good until it returns.
+    ///
     /// The function has at least 256 KiB of stack. An error from it ends the call; a panic in it is a crash.
     pub fn host(
         mut self,
@@ -90,7 +92,8 @@ impl Builder {
         results: &[Type],
         function: impl FnMut(&mut Caller, &[Value]) -> Result<Vec<Value>, Error> + 'static,
     ) -> Builder {
-        self.hosts.add(module, name, Signature::new(params, results), Box::new(function));
+        let signature = HostSignature { params: params.into(), results: results.into() };
+        self.hosts.add(module, name, signature, Box::new(function));
         self
     }
 
@@ -114,11 +117,31 @@ impl Vm {
     }
 
     /// Calls the method that has this name or is exported by it. The VM can be used again after any error.
+    ///
+    /// A reference to an object among the results is good until the next call that is not given it as an argument.
+    /// [`Vm::hold`] keeps it for longer.
     pub fn call(&mut self, name: &str, args: &[Value]) -> Result<Vec<Value>, Error> {
-        let Some(method) = self.runtime.engine.program.find_method(name) else {
-            return Err(Error::Usage(format!("there is no method `{name}`")));
-        };
-        self.runtime.call(method, args)
+        self.runtime.call(self.find(name)?, args)
+    }
+
+    /// As [`Vm::call`], for a reference to a method.
+    pub fn call_ref(&mut self, method: Value, args: &[Value]) -> Result<Vec<Value>, Error> {
+        self.runtime.call_ref(method, args)
+    }
+
+    /// A reference to the method that has this name or is exported by it. It is good for as long as this VM lives.
+    pub fn method(&self, name: &str) -> Result<Value, Error> {
+        Ok(self.runtime.reference_to(self.find(name)?))
+    }
+
+    /// Keeps a reference good across calls and collections. It fails for one that has expired, or is another VM's.
+    pub fn hold(&self, value: Value) -> Result<Held, Error> {
+        self.runtime.hold(value)
+    }
+
+    fn find(&self, name: &str) -> Result<MethodId, Error> {
+        let method = self.runtime.engine.program.find_method(name);
+        method.ok_or_else(|| Error::Usage(format!("there is no method `{name}`")))
     }
 }
 

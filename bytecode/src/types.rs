@@ -4,7 +4,7 @@ use crate::RefType;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// The type of a [`Value`]. More will come, so an embedding program's `match` needs a `_` arm.
+/// The type of a [`Value`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Type {
@@ -12,11 +12,7 @@ pub enum Type {
     I64,
     F32,
     F64,
-    // An embedder sees two `i64`s instead. A hidden variant forces that `_` on it, as `#[non_exhaustive]` would, but
-    // leaves the matches in our own crates exhaustive, so that Rust names every place for a new type.
-    #[doc(hidden)]
     V128,
-    #[doc(hidden)]
     #[strum(disabled)]
     Ref(RefType),
 }
@@ -37,18 +33,15 @@ impl fmt::Display for Type {
 
 impl Type {
     /// Any reference but one to a method.
-    #[doc(hidden)]
     pub const OBJECT: Type = Type::Ref(RefType::Any);
 
     /// Whether such a value may point into the heap, so that the collector must find it.
-    #[doc(hidden)]
     #[inline]
     pub fn is_traced(self) -> bool {
         matches!(self, Type::Ref(to) if to.top() == RefType::Any)
     }
 
     /// What a compiler needs to know of it: a reference is either traced, or as good as a number.
-    #[doc(hidden)]
     #[inline]
     pub fn erased(self) -> Type {
         match self {
@@ -58,13 +51,11 @@ impl Type {
         }
     }
 
-    #[doc(hidden)]
     pub fn is_float(self) -> bool {
         matches!(self, Type::F32 | Type::F64)
     }
 
     /// The types of the 64-bit words that hold such a value in a frame or a call, the low one first.
-    #[doc(hidden)]
     #[inline]
     pub fn words(self) -> &'static [Type] {
         match self {

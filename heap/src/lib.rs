@@ -34,7 +34,7 @@ mod zones;
 pub use bad_reference::{BadReference, Holder, Problem};
 pub use heap::{Failure, Heap};
 pub use layout::{Layout, Layouts};
-pub use memory::Memory;
+pub use memory::{Memory, RESERVED_BYTES};
 pub use mutator::{Collection, Generation, Mutator, Visit};
 pub use policy::Settings;
 pub use zones::NEVER_USED;

@@ -18,7 +18,7 @@ pub const GRAIN: u32 = 64 << 10;
 
 const CARD_TABLE_BYTES: usize = CARDS.unsigned_abs() as usize;
 /// There is room to start at a huge page, and for the fields of an object at the very end.
-const RESERVED_BYTES: usize = HUGE_PAGE + CARD_TABLE_BYTES + (1 << 32) + NULL_GUARD as usize;
+pub const RESERVED_BYTES: usize = HUGE_PAGE + CARD_TABLE_BYTES + (1 << 32) + NULL_GUARD as usize;
 
 pub struct Memory {
     reservation: NonNull<c_void>,

@@ -1,5 +1,6 @@
-//! The log of the JIT's events: in dumps, and under `--verbose`.
+//! The log of the JIT's events and of collections: in dumps, and under `--verbose`.
 
+use crate::common::sharing::{counter, stat};
 use crate::common::{Sandbox, Xml};
 
 /// Calls `work` through a table, and then takes a switch. Both change their ways at 60,000.
@@ -117,4 +118,45 @@ fn verbose_lines_have_times_and_repeats_are_counted_to_the_end() {
         assert!(first.ends_with("in Shop.price at 3 (programs/surprise.bc:13)"), "{first}");
         assert!(repeats.ends_with(&format!(":13), {rest} more times")), "{repeats}");
     }
+}
+
+#[test]
+fn thousands_of_collections_push_out_no_event_of_the_jit() {
+    let sandbox = Sandbox::new();
+    let dump = dump_at_end(&sandbox, "programs/list.bc 100000 -O nursery=512 --stats stats.json");
+    assert_eq!(dump.first("log", "missing"), "0");
+    assert!(!of_kind(&dump, "installed", "body").is_empty());
+
+    let total = counter(&sandbox.read("stats.json"), "collections");
+    assert!(total > 2000, "{total}");
+    let numbers: Vec<String> = (total - 255..=total).map(|number| number.to_string()).collect();
+    assert_eq!(dump.all("collection", "number"), numbers);
+    assert_eq!(dump.first("collections", "missing"), (total - 256).to_string());
+    sandbox.vm(&format!("view {}", dump.name)).exits(0).prints(&format!("Collections: {total}, the last at"));
+}
+
+#[test]
+fn the_log_the_verbose_lines_and_the_statistics_agree_on_collections() {
+    let sandbox = Sandbox::new();
+    let run =
+        sandbox.vm("run programs/list.bc 100 -O collect-every=10 --verbose --stats - --dump events=vmstop").exits(0);
+    let dump = sandbox.dump();
+    let [kinds, before, after] = ["kind", "before", "after"].map(|name| dump.all("collection", name));
+    assert_eq!(kinds, ["young", "full"].repeat(10));
+    for index in 0..kinds.len() {
+        let line =
+            format!("collection {}: {}, {} bytes to {}, in ", index + 1, kinds[index], before[index], after[index]);
+        assert!(run.stderr.contains(&line), "no `{line}` in {}", run.stderr);
+    }
+    // The list has 12 bytes, and each node 16.
+    assert_eq!(after[0], (12 + 8 * 16).to_string());
+    assert_eq!(stat(&run, "allocated_bytes"), 12 + 100 * 16);
+    assert_eq!([stat(&run, "collections"), stat(&run, "full_collections")], [20, 10]);
+    let pauses = dump.all("collection", "pause").into_iter().map(|pause| pause.parse::<u64>().unwrap());
+    assert_eq!(pauses.max().unwrap() / 1000, stat(&run, "longest_pause_microseconds"));
+}
+
+#[test]
+fn a_run_without_collections_has_none_in_its_dump() {
+    assert!(dump_at_end(&Sandbox::new(), "programs/list.bc 100").all("collections", "missing").is_empty());
 }

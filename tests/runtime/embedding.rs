@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 
-fn modes() -> Vec<Builder> {
+pub fn modes() -> Vec<Builder> {
     let forced = [Tier::Interp, Tier::Warm, Tier::Profiling, Tier::Hot].map(|tier| Vm::builder().tier(tier));
     let tiered = [Vm::builder(), Vm::builder().sync(), Vm::builder().stress(), Vm::builder().tier(Tier::Hot).stress()];
     forced.into_iter().chain(tiered).collect()
@@ -341,14 +341,4 @@ fn programs_and_hooks_can_be_shared_between_threads() {
     let slot = HookSlot::default();
     let call = || Vm::builder().hooks(&slot).build(&program)?.call("one", &[]);
     assert_eq!(std::thread::scope(|scope| scope.spawn(call).join().unwrap()), Ok(vec![1.into()]));
-}
-
-#[test]
-fn the_hidden_type_gets_no_value_into_the_vm() {
-    let vector = Value::from_bits("v128".parse().unwrap(), 0);
-    let program = Program::from_text("import get() -> v128\nmethod f(v: v128)\nv = call get()").unwrap();
-    let builder = Vm::builder().host("reprise", "get", &[], &[vector.ty()], move |_, _| Ok(vec![vector]));
-    let mut vm = builder.build(&program).unwrap();
-    assert!(matches!(vm.call("f", &[vector]), Err(Error::Usage(_))));
-    assert!(vm.call("f", &[0_i64.into(); 2]).unwrap_err().to_string().contains("results do not fit"));
 }

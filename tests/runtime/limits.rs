@@ -204,10 +204,13 @@ fn a_program_without_a_memory_needs_no_room_for_one() {
 #[test]
 fn too_little_address_space_is_refused_with_an_amount_that_will_do() {
     let sandbox = Sandbox::new();
-    let line = "run programs/sort.bc --sync -- 1000";
-    let refused = under_limit(&sandbox, "-v 4194304", line).exits(1).says("`ulimit -v` is 4194304");
-    let advice = refused.stderr.split('`').find_map(|quoted| quoted.strip_prefix("ulimit -v ")).unwrap();
-    under_limit(&sandbox, &format!("-v {advice}"), line).exits(0);
+    sandbox.write("both.bc", "memory 1\nstruct Box(n: i64)\nmethod main(n: i64)\n_box = struct.new Box, n");
+    for program in ["programs/sort.bc", "programs/list.bc", "both.bc"] {
+        let line = &format!("run {program} --sync -- 1000");
+        let refused = under_limit(&sandbox, "-v 4194304", line).exits(1).says("`ulimit -v` is 4194304");
+        let advice = refused.stderr.split('`').find_map(|quoted| quoted.strip_prefix("ulimit -v ")).unwrap();
+        under_limit(&sandbox, &format!("-v {advice}"), line).exits(0);
+    }
 }
 
 #[test]

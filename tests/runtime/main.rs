@@ -19,6 +19,8 @@ mod jit_server;
 mod languages;
 mod limits;
 mod nans;
+mod objects_and_features;
+mod references;
 mod samples;
 mod shapes;
 mod source_lines;

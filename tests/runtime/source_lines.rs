@@ -1,12 +1,12 @@
 //! A program's own files, lines and names, in traps, dumps and profiles. `tests/lines` has the modules and their source.
 
 use crate::common::{Running, Sandbox, in_project};
-use reprise_bytecode::{Bci, Sources, Type, Value, wasm};
+use reprise_bytecode::{Bci, Sources, wasm};
 use reprise_dump::format::{Dump, source_line_node};
-use reprise_vm::Tier;
 use reprise_vm::config::Config;
 use reprise_vm::hosts::Hosts;
 use reprise_vm::runtime::Runtime;
+use reprise_vm::{Tier, Type, Value};
 use std::process::Command;
 use std::sync::Arc;
 

@@ -181,28 +181,50 @@ fn the_command_line_and_a_trace_show_vectors_as_they_are_written() {
     sandbox.vm("run swap.bc --invoke swap -- 1 7").exits(2).says("expected a vector, such as");
 }
 
+const TWICE: &str = "import flip(v128) -> v128
+method twice(v: v128) -> v128
+    v = call flip(v)
+    v = add.i64x2 v, v
+    ret v";
+
 #[test]
-fn an_embedder_sees_a_vector_as_two_halves() {
+fn an_embedder_sees_a_vector_as_one_value() {
     struct Recorder(Mutex<Vec<Value>>);
     impl Hooks for Recorder {
         fn enter(&self, _: &str, args: &[Value]) {
             self.0.lock().unwrap().extend(args);
         }
-        fn exit(&self, _: &str, _: Option<&[Value]>) {}
+        fn exit(&self, _: &str, results: Option<&[Value]>) {
+            self.0.lock().unwrap().extend(results.unwrap());
+        }
     }
-    let text = "import flip(v128) -> v128\nmethod twice(v: v128) -> v128\nv = call flip(v)\nv = add.i64x2 v, v\nret v";
-    let halves = |low: i64, high: i64| [Value::from(low), Value::from(high)];
-    for tier in [Tier::Interp, Tier::Hot] {
+    let argument = Value::from(5_u128 << 64 | 1);
+    let result = Value::from(2_u128 << 64 | 10);
+    for tier in [Tier::Interp, Tier::Profiling, Tier::Hot] {
         let slot = HookSlot::default();
         let recorder = Arc::new(Recorder(Mutex::default()));
         slot.attach(recorder.clone());
-        let two = [Type::I64; 2];
         let builder = Vm::builder().tier(tier).hooks(&slot);
-        let builder = builder.host("reprise", "flip", &two, &two, |_, args| Ok(vec![args[1], args[0]]));
-        let mut vm = builder.build(&Program::from_text(text).unwrap()).unwrap();
-        assert_eq!(vm.call("twice", &halves(1, -5)).unwrap(), halves(-10, 2));
-        assert_eq!(*recorder.0.lock().unwrap(), halves(1, -5));
+        let builder = builder.host("reprise", "flip", &[Type::V128], &[Type::V128], |_, args| {
+            Ok(vec![u128::try_from(args[0]).unwrap().rotate_left(64).into()])
+        });
+        let mut vm = builder.build(&Program::from_text(TWICE).unwrap()).unwrap();
+        assert_eq!(vm.call("twice", &[argument]).unwrap(), [result]);
+        assert_eq!(*recorder.0.lock().unwrap(), [argument, result]);
     }
+    assert_eq!(result.to_string(), "i32x4(10, 0, 2, 0)");
+    assert_eq!(i64::try_from(result), Err(Type::V128));
+}
+
+#[test]
+fn an_embedder_that_gives_a_vector_in_halves_gets_halves_back() {
+    let halves = |low: i64, high: i64| [Value::from(low), Value::from(high)];
+    let two = [Type::I64; 2];
+    let builder = Vm::builder().host("reprise", "flip", &two, &two, |_, args| Ok(vec![args[1], args[0]]));
+    let mut vm = builder.build(&Program::from_text(TWICE).unwrap()).unwrap();
+    assert_eq!(vm.call("twice", &halves(1, -5)).unwrap(), halves(-10, 2));
+    assert_eq!(vm.call("twice", &[1_u128.into()]).unwrap(), [Value::from(2_u128 << 64)]);
+    assert!(vm.call("twice", &[1_i64.into()]).unwrap_err().to_string().contains("they are (i64)"));
 }
 
 #[test]

@@ -266,3 +266,18 @@ fn waiting_for_a_dump_or_for_the_compiler_is_no_methods_heat() {
         assert!(samples(&stacks, "main") - spinning < spinning / 20, "{stacks:?}");
     }
 }
+
+#[test]
+fn time_in_the_collector_lies_under_the_method_that_allocates() {
+    let sandbox = Sandbox::new();
+    for tier in ["interp", "profiling", "hot"] {
+        let flags = format!("--tier {tier} -O collect-every=50 --profile p.folded --profile-rate 20000");
+        let run = sandbox.vm(&format!("run programs/list.bc {flags} -- 20000")).exits(0).says(" 0 unknown");
+        let stacks = stacks(&sandbox, &run);
+        let (hottest, _) = stacks.iter().max_by_key(|(_, count)| count).unwrap();
+        let expected =
+            format!("main_[{tier}];List.serve_[{tier}];List.append_[{tier}];vm.allocate_[host];vm.collect_[gc]");
+        assert_eq!(*hottest, expected);
+        assert_eq!(samples(&stacks, "vm.collect"), samples(&stacks, &expected), "{stacks:?}");
+    }
+}

@@ -2,12 +2,13 @@
 
 use crate::locks::lock;
 use crate::space::Space;
-use reprise_bytecode::Value;
+use crate::value::Value;
 use std::sync::{Arc, Mutex, Weak};
 
 /// Observes the program's methods, on the thread that runs them. The events are the same in every tier.
 ///
-/// Hooks that are attached during a call also see the exits of the methods that were active by then.
+/// Hooks that are attached during a call also see the exits of the methods that were active by then. A reference
+/// is good until the hook returns.
 pub trait Hooks: Send + Sync {
     fn enter(&self, method: &str, args: &[Value]);
 

@@ -205,6 +205,7 @@ pub fn advise(part: Span, advice: MmapAdvise) {
 #[derive(Debug, thiserror::Error)]
 pub struct NoRoom {
     data: u64,
+    heap: u64,
     stacks: u64,
     code_cache: u64,
     cause: io::Error,
@@ -212,7 +213,8 @@ pub struct NoRoom {
 
 impl NoRoom {
     pub fn new(declarations: &Declarations, stack_bytes: u64, code_cache: u64, cause: io::Error) -> NoRoom {
-        NoRoom { data: data_bytes(declarations), stacks: stacks_bytes(stack_bytes), code_cache, cause }
+        let heap = if declarations.classes.is_empty() { 0 } else { reprise_heap::RESERVED_BYTES as u64 };
+        NoRoom { data: data_bytes(declarations), heap, stacks: stacks_bytes(stack_bytes), code_cache, cause }
     }
 }
 
@@ -223,11 +225,15 @@ impl fmt::Display for NoRoom {
         if let Err(too_many) = mappings::check_room(Space::MAPPINGS) {
             return too_many.fmt(f);
         }
-        let total = self.data + self.stacks + self.code_cache;
+        let total = self.data + self.heap + self.stacks + self.code_cache;
         let [total_mib, data, stacks, code_cache] =
             [total, self.data, self.stacks, self.code_cache].map(|bytes| bytes >> 20);
         write!(f, "cannot reserve the VM's address space of {total_mib} MiB ")?;
-        write!(f, "({data} for the program's data, {stacks} for `-O stack`, {code_cache} for `-O code-cache`): ")?;
+        write!(f, "({data} for the program's data, ")?;
+        if self.heap > 0 {
+            write!(f, "{} for its objects, ", self.heap >> 20)?;
+        }
+        write!(f, "{stacks} for `-O stack`, {code_cache} for `-O code-cache`): ")?;
         match getrlimit(Resource::RLIMIT_AS) {
             Ok((limit, _)) if limit != RLIM_INFINITY => {
                 let enough = (total + REST_OF_PROCESS).next_multiple_of(1 << 20);

@@ -22,7 +22,7 @@ pub use literal::parse_value;
 pub use printer::{CodePrinter, print, show_address};
 pub use problems::MOST_REPORTED;
 pub use slice::Slice;
-pub use vector::{parse_argument, show_values};
+pub use vector::{parse_vector, show_values};
 
 /// The version of the format, which a file may state in a `version` line.
 pub const VERSION: u32 = 3;

@@ -46,14 +46,12 @@ pub(super) fn read<'a>(
     Ok(vector)
 }
 
-/// Reads an argument of any type, and gives the words that a call passes for it.
-pub fn parse_argument(text: &str, ty: Type) -> Result<Vec<Value>, String> {
-    let Some(mut line) = lexer::lines(text).next().filter(|_| ty == Type::V128) else {
-        return Ok(vec![parse_value(text, ty)?]);
-    };
+/// Reads a vector that stands alone, such as an argument.
+pub fn parse_vector(text: &str) -> Result<V128, String> {
+    let mut line = lexer::lines(text).next().ok_or("expected a vector, such as `i32x4(1, 2, 3, 4)`")?;
     let vector = read(&mut line, |token| Ok(token.text.into())).map_err(|error| error.message)?;
     line.finish().map_err(|error| error.message)?;
-    Ok(vector.halves().into())
+    Ok(vector)
 }
 
 /// The text of each of a call's arguments or results, from their words.

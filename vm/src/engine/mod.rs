@@ -73,6 +73,9 @@ impl std::ops::Deref for Engine {
     }
 }
 
+/// Its card table and its spaces, and the closed parts between them. Each large array may add two.
+const MAPPINGS_OF_A_HEAP: usize = 12;
+
 /// Why an engine cannot be made.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -87,6 +90,13 @@ pub enum Error {
 }
 
 impl Engine {
+    /// The error for a heap that cannot be reserved.
+    pub(crate) fn no_room(&self, cause: std::io::Error) -> NoRoom {
+        let tuning = &self.config.tuning;
+        let code_bytes = u64::from(tuning.code_cache.min(LARGEST_CODE_CACHE)) << 10;
+        NoRoom::new(self.program.declarations(), u64::from(tuning.stack) << 10, code_bytes, cause)
+    }
+
     /// `source` names the program's file.
     pub fn new(program: Arc<Program>, source: String, config: Config) -> Result<Engine, Error> {
         let declarations = program.declarations();
@@ -95,7 +105,8 @@ impl Engine {
         let thunk_bytes = size_of_val(&thunks[..]).next_multiple_of(region::page::size()) as u64;
         let code_bytes = thunk_bytes + (u64::from(config.tuning.code_cache.min(LARGEST_CODE_CACHE)) << 10);
 
-        mappings::claim(Space::MAPPINGS + CodeCache::mappings(code_bytes))?;
+        let of_heap = if declarations.classes.is_empty() { 0 } else { MAPPINGS_OF_A_HEAP };
+        mappings::claim(Space::MAPPINGS + CodeCache::mappings(code_bytes) + of_heap)?;
         let no_room = |cause| NoRoom::new(declarations, stack_bytes, code_bytes, cause);
         let wants_fixed_context = config.defaults.backend.fixed_context;
         let space = Arc::new(Space::new(declarations, stack_bytes, wants_fixed_context).map_err(no_room)?);

@@ -1,7 +1,8 @@
 //! The shape of a host function.
 
 use crate::Error;
-use reprise_bytecode::Value;
+use crate::handles::{Handles, Held};
+use crate::value::Value;
 use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -10,6 +11,7 @@ pub type HostFunction = Box<dyn FnMut(&mut Caller, &[Value]) -> Result<Vec<Value
 /// What a host function may use of the program that calls it.
 pub struct Caller<'a> {
     memory: &'a mut [u8],
+    handles: &'a Handles,
     /// Only while the call is being recorded.
     touched: Option<&'a mut Touched>,
 }
@@ -23,8 +25,18 @@ pub(super) struct Touched {
 }
 
 impl<'a> Caller<'a> {
-    pub(super) fn new(memory: &'a mut [u8], touched: Option<&'a mut Touched>) -> Caller<'a> {
-        Caller { memory, touched }
+    pub(super) fn new(memory: &'a mut [u8], handles: &'a Handles) -> Caller<'a> {
+        Caller { memory, handles, touched: None }
+    }
+
+    /// The same caller, which notes what is done to its memory.
+    pub(super) fn noting<'b>(&'b mut self, touched: &'b mut Touched) -> Caller<'b> {
+        Caller { memory: self.memory, handles: self.handles, touched: Some(touched) }
+    }
+
+    /// Keeps a reference good after this function has returned.
+    pub fn hold(&self, value: Value) -> Result<Held, Error> {
+        self.handles.hold(value)
     }
 
     /// The program's whole memory.

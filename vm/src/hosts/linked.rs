@@ -5,18 +5,26 @@ use super::input::Input;
 use super::tape::{Asked, Player, Recorder, TapeUse};
 use super::wasi::Wasi;
 use crate::Error;
-use reprise_bytecode::{Declarations, HOST_MODULE, Import, MethodId, Value, printable};
+use crate::handles::Handles;
+use crate::value::Value;
+use reprise_bytecode::{Declarations, HOST_MODULE, Import, MethodId, Signature, printable};
 use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
 
 pub struct Linked {
     /// By method.
-    pub(super) functions: Vec<Option<HostFunction>>,
+    pub(super) functions: Vec<Option<LinkedFunction>>,
     pub(super) input: Rc<RefCell<Input>>,
     pub(super) wasi: Rc<RefCell<Wasi>>,
     tape: Option<Tape>,
     calls: u64,
+}
+
+pub(super) struct LinkedFunction {
+    /// That of the import, but with two `i64`s for each `v128` that the function takes in halves.
+    pub signature: Signature,
+    pub function: HostFunction,
 }
 
 enum Tape {
@@ -37,36 +45,42 @@ impl Linked {
         Ok(Linked { functions: Vec::new(), input: Rc::default(), wasi: Rc::new(RefCell::new(wasi)), tape, calls: 0 })
     }
 
-    pub fn call(
+    /// As the function has it.
+    pub(crate) fn signature(&self, id: MethodId) -> &Signature {
+        &self.functions[id.index()].as_ref().expect("linking gives every import a function").signature
+    }
+
+    pub(crate) fn call(
         &mut self,
         declarations: &Declarations,
         id: MethodId,
         memory: &mut [u8],
+        handles: &Handles,
         args: &[Value],
     ) -> Result<Vec<Value>, Error> {
         self.calls += 1;
-        let function = self.functions[id.index()].as_mut().expect("linking gives every import a function");
+        let LinkedFunction { signature, function } =
+            self.functions[id.index()].as_mut().expect("linking gives every import a function");
+        let caller = &mut Caller::new(memory, handles);
         let Some(tape) = &mut self.tape else {
-            return function(&mut Caller::new(memory, None), args);
+            return function(caller, args);
         };
         let import = declarations.method(id).import.as_ref().expect("it has a function");
         let mut asked = Asked {
             function: id,
             name: &printable(&import.field),
             args,
-            result_types: &declarations.signature(id).in_words().results,
+            result_types: &signature.results,
             seems_live: seems_live(import, args),
         };
         match tape {
             Tape::Recording(recorder) => {
                 let is_stream = |descriptor: &Value| self.wasi.borrow().is_stream(descriptor.bits() as u32);
                 asked.seems_live &= import.field != "fd_write" || args.first().is_some_and(is_stream);
-                recorder.record(&asked, function, memory)
+                recorder.record(&asked, function, caller)
             }
-            Tape::Playing(player) if asked.seems_live && !player.expects(&asked) => {
-                function(&mut Caller::new(memory, None), args)
-            }
-            Tape::Playing(player) => player.play(&asked, memory),
+            Tape::Playing(player) if asked.seems_live && !player.expects(&asked) => function(caller, args),
+            Tape::Playing(player) => player.play(&asked, caller.memory()),
         }
     }
 

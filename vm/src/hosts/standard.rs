@@ -3,8 +3,9 @@
 use super::input::Input;
 use super::{Caller, HostFunction, streams};
 use crate::Error;
+use crate::value::Value;
 use reprise_abi::Trap;
-use reprise_bytecode::{Signature, StandardHost, Value};
+use reprise_bytecode::{Signature, StandardHost};
 use reprise_dump::agent::Event;
 use rustix::io::Errno;
 use std::cell::RefCell;

@@ -7,7 +7,8 @@
 
 use super::caller::{Caller, HostFunction, Touched, hash_of};
 use crate::Error;
-use reprise_bytecode::{MethodId, Type, Value};
+use crate::value::{Kind, Value};
+use reprise_bytecode::{MethodId, Type};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
@@ -16,6 +17,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 const MOST_BYTES: usize = 2 << 30;
+/// It is neither null nor an `i31`.
+const SOME_REFERENCE: u64 = 2;
 
 /// What a run is to do with a tape.
 #[derive(Clone)]
@@ -91,10 +94,11 @@ impl Recorder {
         &mut self,
         asked: &Asked,
         function: &mut HostFunction,
-        memory: &mut [u8],
+        caller: &mut Caller,
     ) -> Result<Vec<Value>, Error> {
         let mut touched = Touched::default();
-        let result = function(&mut Caller::new(memory, Some(&mut touched)), asked.args);
+        let result = function(&mut caller.noting(&mut touched), asked.args);
+        let memory = caller.memory();
         let outcome = match &result {
             Ok(results) => Outcome::Returned(words(results)),
             Err(Error::Exit(status)) => Outcome::Exited(*status),
@@ -179,7 +183,9 @@ impl Player {
         }
         match call.outcome {
             Outcome::Returned(results) => {
-                Ok(asked.result_types.iter().zip(results).map(|(&ty, word)| Value::from_bits(ty, word)).collect())
+                let mut words = results.into_iter();
+                let mut next_word = || words.next().expect("they were recorded from the same function");
+                Ok(asked.result_types.iter().map(|&ty| Value::from_words(ty.into(), &mut next_word)).collect())
             }
             Outcome::Exited(status) => Err(Error::Exit(status)),
             Outcome::Trapped(message) => Err(Error::trap(message)),
@@ -192,8 +198,18 @@ impl Player {
     }
 }
 
+/// Only a stand-in takes references, and it gives none but null. Objects and methods are numbered otherwise in another
+/// run, or in a reduced program, so they all look alike here.
 fn words(values: &[Value]) -> Vec<u64> {
-    values.iter().map(|value| value.bits()).collect()
+    let mut words = Vec::new();
+    for value in values {
+        if matches!(value.kind, Kind::Object | Kind::Method) {
+            words.push(SOME_REFERENCE);
+        } else {
+            words.extend(value.words());
+        }
+    }
+    words
 }
 
 fn cannot_record(error: io::Error) -> Error {

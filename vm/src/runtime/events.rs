@@ -1,9 +1,10 @@
 //! Method entry and exit, for `--trace-methods` and for hooks. Every tier reports through here, so all report alike.
 
-use super::transfer::Transfer;
+use super::boundary::Boundary;
 use crate::engine::Engine;
 use crate::hooks::{HookSlot, Hooks};
-use reprise_bytecode::{MethodId, Type, Value, printable, text};
+use crate::value;
+use reprise_bytecode::{MethodId, Type, printable};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::io::{ErrorKind, Write};
@@ -15,7 +16,7 @@ const DEEPEST_INDENT: usize = 64;
 
 pub struct Events {
     engine: Rc<Engine>,
-    transfer: Transfer,
+    boundary: Boundary,
     /// Whether `--trace-methods` names a method. Code may report more than this run asked for, so each event is checked.
     traced: RefCell<HashMap<MethodId, bool>>,
     /// How many traced methods are active.
@@ -37,10 +38,10 @@ pub enum Ending {
 }
 
 impl Events {
-    pub fn new(engine: Rc<Engine>, transfer: Transfer) -> Events {
+    pub fn new(engine: Rc<Engine>, boundary: Boundary) -> Events {
         Events {
             engine,
-            transfer,
+            boundary,
             traced: RefCell::default(),
             traced_depth: Cell::new(0),
             is_trace_closed: Cell::new(false),
@@ -66,14 +67,14 @@ impl Events {
 
     /// The arguments are in the transfer slots.
     pub fn entered(&self, method: MethodId) {
+        let params = &self.engine.program.declarations().signature(method).params;
         if self.is_traced(method) {
-            let args = list(&self.engine.program.declarations().signature(method).params, &self.args(method));
-            self.trace_line(&format!("> {}({args})", self.engine.name(method)));
+            self.trace_line(&format!("> {}({})", self.engine.name(method), self.list(params)));
             self.traced_depth.update(|depth| depth + 1);
         }
         if let Some(hooks) = self.hooks() {
             self.hooked_depth.update(|depth| depth + 1);
-            hooks.enter(&self.engine.name(method), &self.args(method));
+            self.boundary.with_values(params, |args| hooks.enter(&self.engine.name(method), args));
         }
     }
 
@@ -105,18 +106,23 @@ impl Events {
         self.traced_depth.update(|depth| depth.saturating_sub(1));
         let name = self.engine.name(method);
         let types = &self.engine.program.declarations().signature(method).results;
-        match self.results(method, ending) {
-            Some(results) if results.is_empty() => self.trace_line(&format!("< {name}")),
-            Some(results) => self.trace_line(&format!("< {name} = {}", list(types, &results))),
-            None if ending == Ending::Replaced => self.trace_line(&format!("< {name} makes a tail call")),
-            None => self.trace_line(&format!("< {name} unwound")),
+        match ending {
+            Ending::Returned if types.is_empty() => self.trace_line(&format!("< {name}")),
+            Ending::Returned => self.trace_line(&format!("< {name} = {}", self.list(types))),
+            Ending::Replaced => self.trace_line(&format!("< {name} makes a tail call")),
+            Ending::Unwound => self.trace_line(&format!("< {name} unwound")),
         }
     }
 
     fn hook_exit(&self, method: MethodId, ending: Ending) {
         if let Some(hooks) = self.hooks() {
             self.hooked_depth.update(|depth| depth.saturating_sub(1));
-            hooks.exit(&self.engine.name(method), self.results(method, ending).as_deref());
+            let name = self.engine.name(method);
+            let types = &self.engine.program.declarations().signature(method).results;
+            match ending {
+                Ending::Returned => self.boundary.with_values(types, |results| hooks.exit(&name, Some(results))),
+                Ending::Replaced | Ending::Unwound => hooks.exit(&name, None),
+            }
         }
     }
 
@@ -127,16 +133,9 @@ impl Events {
         self.is_trace_closed.set(written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe));
     }
 
-    fn args(&self, method: MethodId) -> Vec<Value> {
-        self.transfer.read(&[], &self.engine.program.declarations().signature(method).params)
-    }
-
-    fn results(&self, method: MethodId, ending: Ending) -> Option<Vec<Value>> {
-        let types = &self.engine.program.declarations().signature(method).results;
-        match ending {
-            Ending::Returned => Some(self.transfer.read(&[], types)),
-            Ending::Replaced | Ending::Unwound => None,
-        }
+    /// The values of these types that are in the transfer slots.
+    fn list(&self, types: &[Type]) -> String {
+        self.boundary.with_values(types, |values| value::list(values.iter().map(|&value| self.boundary.show(value))))
     }
 
     fn is_traced(&self, method: MethodId) -> bool {
@@ -150,8 +149,4 @@ impl Events {
     fn slot_changes(&self) -> u64 {
         self.engine.config.hooks.as_ref().map_or(0, HookSlot::changes)
     }
-}
-
-fn list(types: &[Type], words: &[Value]) -> String {
-    text::show_values(types, words).join(", ")
 }

@@ -5,9 +5,10 @@ use super::exception_object::{self, Exception};
 use super::instance::Instance;
 use super::trap_trace;
 use crate::error::Error;
+use crate::value;
 use reprise_abi::heap::NULL;
 use reprise_abi::{ANY_TAG, Ctx, Trap};
-use reprise_bytecode::{Caught, TagId, printable, text, word_types};
+use reprise_bytecode::{Caught, TagId, printable, word_types};
 
 pub unsafe extern "C" fn throw(ctx: Ctx, tag: u64, _: u64, _: u64, _: u64, _: u64) -> u64 {
     let instance = Instance::of(ctx);
@@ -95,15 +96,14 @@ impl Instance {
             Caught::Number => results.push(objects.roots.numbered.add(object).into()),
             Caught::Reference => results.push(object.into()),
         }
-        let [first, ..] = self.transfer.write(&results);
+        let [first, ..] = self.transfer.write(results);
         Ok(first)
     }
 
     fn uncaught(&self, exception: Exception) -> Error {
         let tag = &self.engine.program.declarations().tags[exception.tag.index()];
-        let values = self.to_host(self.transfer.read(&exception.payload, &tag.payload), &tag.payload);
-        let payload = text::show_values(&tag.payload, &values);
-        let message = format!("{} {}({})", Trap::UncaughtException, printable(&tag.name), payload.join(", "));
+        let payload = value::list(self.boundary.read(&exception.payload, &tag.payload));
+        let message = format!("{} {}({payload})", Trap::UncaughtException, printable(&tag.name));
         Error::Trap { message, stack: trap_trace::first_throw(self, &exception.origin) }
     }
 }

@@ -1,5 +1,6 @@
 //! The state of a running program that lives in Rust. Guest code reaches it through its context.
 
+use super::boundary::Boundary;
 use super::events::Events;
 use super::huge_pages::HugePages;
 use super::objects::Objects;
@@ -21,11 +22,12 @@ pub struct Instance {
     pub ctx: Ctx,
     pub store: RefCell<Store>,
     pub transfer: Transfer,
+    pub boundary: Boundary,
     pub events: Events,
     /// Why Rust has ended the call, when it has more to say than the trap.
     pub halt: Cell<Option<Error>>,
     pub hosts: RefCell<Linked>,
-    pub objects: RefCell<Objects>,
+    pub objects: Rc<RefCell<Objects>>,
     /// By method.
     prepared: Box<[OnceCell<Box<Prepared>>]>,
 }
@@ -34,13 +36,16 @@ impl Instance {
     pub fn new(engine: Rc<Engine>, hosts: Linked) -> io::Result<Instance> {
         let transfer = Transfer::new(engine.space.clone());
         let huge_pages = HugePages::new(engine.config.tuning.huge_pages);
+        let objects = Rc::<RefCell<Objects>>::default();
+        let boundary = Boundary::new(engine.program.declarations().clone(), transfer.clone(), objects.clone());
         Ok(Instance {
             ctx: engine.space.ctx(),
             store: RefCell::new(Store::new(engine.program.clone(), engine.space.clone(), huge_pages)?),
-            events: Events::new(engine.clone(), transfer.clone()),
+            events: Events::new(engine.clone(), boundary.clone()),
+            boundary,
             transfer,
             halt: Cell::new(None),
-            objects: RefCell::default(),
+            objects,
             prepared: engine.program.declarations().method_ids().map(|_| OnceCell::new()).collect(),
             hosts: RefCell::new(hosts),
             engine,

@@ -11,7 +11,7 @@
 //! | `roots`, `frames` | What the collector is shown, and the walk over the frames that finds it |
 //! | `poison`, `bad_reference` | Finding the stack map that has lost a reference, and the abort that tells of it |
 //! | `store`, `huge_pages` | The memory, the tables and the segments |
-//! | `transfer`, `boundary`, `handles` | Values on their way between Rust and guest code, and the host's hold on objects |
+//! | `transfer`, `boundary`, `host_calls` | Values on their way between Rust and guest code |
 //! | `events` | Method entry and exit, for `--trace-methods` and hooks |
 //! | `entries` | Limits the entries to a body, for `vm reduce` |
 //! | `trap_trace`, `runaway` | The error that a trap becomes |
@@ -28,7 +28,7 @@ mod exception_object;
 mod exceptions;
 mod failed_guard;
 mod frames;
-mod handles;
+mod host_calls;
 mod huge_pages;
 mod instance;
 mod natives;
@@ -47,11 +47,13 @@ mod unwind;
 use crate::config::Config;
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::handles::Held;
 use crate::hosts::{Hosts, Linked};
+use crate::value::{self, Value};
 use boundary::Misfit;
 use instance::Instance;
 use reprise_abi::{Stop, Trap, arch, offset};
-use reprise_bytecode::{GlobalId, MethodId, Program, Value};
+use reprise_bytecode::{GlobalId, MethodId, Program, RefType, Signature};
 use reprise_dump::agent::Event;
 use reprise_stack::{Attached, Role};
 use std::cell::Ref;
@@ -72,7 +74,7 @@ impl Runtime {
         Attached::prepare_process();
         let failed = |problem: String| Error::Load(format!("{source}: {problem}"));
         let declarations = program.declarations().clone();
-        let hosts = hosts.link(&declarations).map_err(failed)?;
+        let hosts = hosts.link(&program).map_err(failed)?;
         let engine = Engine::new(program, source.into(), config).map_err(|error| failed(error.to_string()))?;
         let engine = Rc::new(engine);
         let instance = Instance::new(engine.clone(), hosts)
@@ -87,9 +89,7 @@ impl Runtime {
             }
         }
         if !declarations.classes.is_empty() {
-            instance
-                .make_heap()
-                .map_err(|error| failed(format!("cannot reserve 4 GiB of address space for the heap: {error}")))?;
+            instance.make_heap().map_err(|cause| failed(engine.no_room(cause).to_string()))?;
         }
         engine.injector.context_made(ctx);
         Ok(Rc::new(Runtime { engine, instance }))
@@ -107,11 +107,12 @@ impl Runtime {
         Ok(())
     }
 
+    /// Ends the loans of earlier calls, but for `args`. The results are lent until the next.
     pub fn call(&self, method: MethodId, args: &[Value]) -> Result<Vec<Value>, Error> {
         let engine = &*self.engine;
         let instance = &*self.instance;
-        let declared = engine.program.declarations();
-        let signature = declared.signature(method);
+        let signature = self.check_args(method, args)?;
+        instance.boundary.handles.lend_only(args);
         let ctx = instance.ctx;
         let context = ctx.context();
         // SAFETY: host functions get no way to call in again, so no guest code is running and the stacks are free.
@@ -121,18 +122,11 @@ impl Runtime {
             (*context).value_top = engine.space.values.start;
             let _attached = Attached::running(Role::Application, Some(&engine.catalog), Some(ctx));
 
-            let words = instance.to_program(args, &signature.params).map_err(|misfit| match misfit {
-                Misfit::Types => Error::Usage(format!(
-                    "the arguments do not fit {}{}",
-                    engine.name(method),
-                    declared.show_signature(signature)
-                )),
-                Misfit::UnknownHandle => Error::Usage("an argument is a reference that the host no longer has".into()),
-                Misfit::Trap(trap) => Error::trap(trap.to_string()),
-            })?;
-            instance.objects.borrow_mut().roots.handles.release_all();
+            let mark = instance.boundary.handles.mark();
+            let passed = instance.pass(args);
+            instance.boundary.handles.end_loans_since(mark);
+            let in_registers = passed.map_err(|trap| Error::trap(trap.to_string()))?;
             instance.events.begin_call();
-            let in_registers = instance.transfer.write(&words);
             let entry = engine.space.cell(method.into()).entry.load(Acquire);
             let first_result = arch::run(ctx, &in_registers, entry, engine.space.stack.end());
             instance.hosts.borrow().give_back_input();
@@ -140,9 +134,7 @@ impl Runtime {
 
             instance.count_allocation();
             let Some(trap) = Trap::from_repr((*context).stop.trap as u32) else {
-                return Ok(
-                    instance.to_host(instance.transfer.read(&[first_result], &signature.results), &signature.results)
-                );
+                return Ok(instance.boundary.read(&[first_result], &signature.results));
             };
             let error = trap_trace::error_for(instance, trap);
             if trap == Trap::StackExhausted {
@@ -150,6 +142,53 @@ impl Runtime {
             }
             Err(error)
         }
+    }
+
+    /// Returns the signature as the caller sees it: one who gives vectors in halves gets them so.
+    fn check_args(&self, method: MethodId, args: &[Value]) -> Result<Signature, Error> {
+        let program = &self.engine.program;
+        let signature = program.declarations().signature(method);
+        let refuse = |misfit: Misfit| {
+            let name = self.engine.name(method);
+            let wanted = program.declarations().show_signature(signature);
+            let hint = value::hint(program, args.iter().map(|arg| arg.ty()));
+            Error::Usage(format!("the arguments do not fit {name}{wanted}: {misfit}{hint}"))
+        };
+        let Some(params) = value::agree(&signature.params, args.iter().map(|arg| arg.ty())) else {
+            return Err(refuse(Misfit::of_types(args)));
+        };
+        self.instance.boundary.check(args, &params).map_err(refuse)?;
+        let has_halves = params.len() > signature.params.len();
+        let results = if has_halves { signature.in_words().results } else { signature.results.clone() };
+        Ok(Signature { params, results })
+    }
+
+    /// Calls the method that the host has a reference to.
+    pub fn call_ref(&self, method: Value, args: &[Value]) -> Result<Vec<Value>, Error> {
+        let known = self.instance.boundary.handles.check(method);
+        known.map_err(|unknown| Error::Usage(format!("cannot call {unknown}")))?;
+        match method.as_method() {
+            Some(method) => self.call(method, args),
+            None => Err(Error::Usage(format!("cannot call `{}`, which is no method", self.show(method)))),
+        }
+    }
+
+    pub fn reference_to(&self, method: MethodId) -> Value {
+        Value::method(self.instance.boundary.handles.vm, method)
+    }
+
+    pub fn hold(&self, value: Value) -> Result<Held, Error> {
+        self.instance.boundary.handles.hold(value)
+    }
+
+    /// The exact type of what the value refers to, if it refers to anything of this VM's.
+    pub fn type_of(&self, value: Value) -> Option<RefType> {
+        self.instance.boundary.type_of(value).ok()?
+    }
+
+    /// As a trace of methods shows it.
+    pub fn show(&self, value: Value) -> String {
+        self.instance.boundary.show(value)
     }
 
     /// Ends the run: lets the engine wind up, and raises the `vmstop` event.
@@ -162,7 +201,7 @@ impl Runtime {
     /// If this run is only to leave the state in which it would call `method`, does so, and says how the run ends.
     pub fn leave_first_moment(&self, method: MethodId, args: &[Value]) -> Result<(), Error> {
         let (Some(path), None) = (&self.engine.config.moment_file, &self.engine.meter) else { return Ok(()) };
-        Err(self.instance.leave_moment(path, method, None, args.iter().map(|arg| arg.bits()).collect(), None))
+        Err(self.instance.leave_moment(path, method, None, args.iter().flat_map(|arg| arg.words()).collect(), None))
     }
 
     /// See [`Linked::finish_tape`].
@@ -175,11 +214,11 @@ impl Runtime {
         self.instance.hosts.borrow()
     }
 
-    /// One value, or the two halves of a vector.
-    pub fn global(&self, global: GlobalId) -> Vec<Value> {
+    /// An object is lent until the next call.
+    pub fn global(&self, global: GlobalId) -> Value {
         let ty = self.engine.program.declarations().globals[global.index()].initial.ty();
         // SAFETY: the program has this global.
         let words = unsafe { self.instance.ctx.at::<[u64; 2]>(offset::global(global)).read() };
-        self.instance.to_host(self.instance.transfer.read(&words, &[ty]), &[ty])
+        self.instance.boundary.read(&words, &[ty])[0]
     }
 }

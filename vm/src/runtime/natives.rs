@@ -88,7 +88,7 @@ unsafe extern "C" fn interpret(ctx: Ctx, a: u64, b: u64, c: u64, d: u64, e: u64)
     let id = called(ctx).method().expect("only a method's cell leads here");
     let words = || {
         let params = &instance.engine.program.declarations().signature(id).params;
-        instance.transfer.read(&args, params).iter().map(|word| word.bits()).collect()
+        instance.transfer.read(&args, params)
     };
     if (!instance.was_interpreted(id) || instance.engine.meter.is_some())
         && let Some(body) = instance.engine.first_call(id)

@@ -1,8 +1,8 @@
 //! The heap of one VM, and what the runtime keeps beside it.
 
 use super::exception_object::{self, Exception, Numbered};
-use super::handles::Handles;
 use super::poison::Poisons;
+use crate::handles::Handles;
 use crate::tuning::Tuning;
 use reprise_abi::heap::{FIRST_FIELD, Header, Kind};
 use reprise_bytecode::{Declarations, GlobalId, MethodId, Roots, TableId, TagId, Verified};

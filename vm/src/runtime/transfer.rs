@@ -1,5 +1,5 @@
 //! Values as the calling convention passes them: the first words in registers, and the rest in the context's transfer
-//! slots, each at its own index. A `v128` is two words, and here it is two `Value`s of type `i64`.
+//! slots, each at its own index. A `v128` is two words.
 
 use crate::space::Space;
 use reprise_abi::REGISTER_ARGS;
@@ -22,19 +22,19 @@ impl Transfer {
         unsafe { (*self.space.ctx().context()).transfer[index] }
     }
 
-    /// Values of these types, whose first words are `in_registers`.
-    pub fn read(&self, in_registers: &[u64], types: &[Type]) -> Vec<Value> {
-        let mut values = Vec::with_capacity(types.len());
+    /// The words of values of these types, of which the first are `in_registers`.
+    pub fn read(&self, in_registers: &[u64], types: &[Type]) -> Vec<u64> {
+        let mut words = Vec::with_capacity(types.len());
         for (index, ty) in word_types(types).enumerate() {
             let word = if index < in_registers.len() { in_registers[index] } else { self.word(index) };
-            values.push(Value::from_bits(ty, word));
+            words.push(Value::from_bits(ty, word).bits());
         }
-        values
+        words
     }
 
     /// Puts every word in its slot, and returns the first ones for the registers.
-    pub fn write(&self, words: &[u64]) -> [u64; REGISTER_ARGS] {
-        for (index, &word) in words.iter().enumerate() {
+    pub fn write(&self, words: impl IntoIterator<Item = u64>) -> [u64; REGISTER_ARGS] {
+        for (index, word) in words.into_iter().enumerate() {
             // SAFETY: as for `word`.
             unsafe { (*self.space.ctx().context()).transfer[index] = word };
         }

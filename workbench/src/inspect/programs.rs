@@ -32,7 +32,7 @@ fn summary(path: &Path) -> anyhow::Result<String> {
         Format::Bytecode => Arc::new(check_text(&name, &decode(&bytes))?),
         format @ (Format::Wasm | Format::Wat) => Program::parse(bytes, format, name)?.verified,
     };
-    Hosts::default().link(program.declarations()).map_err(|problem| anyhow!("{}: {problem}", path.display()))?;
+    Hosts::default().link(&program).map_err(|problem| anyhow!("{}: {problem}", path.display()))?;
     let mut methods = 0;
     let mut instructions = 0;
     for code in program.declarations().method_ids().filter_map(|method| program.code(method)) {

@@ -14,7 +14,7 @@ pub use reporter::Reporter;
 
 use anyhow::Context;
 use profiler::Profiler;
-use reprise_bytecode::{Value, text};
+use reprise_bytecode::printable;
 use reprise_dump::agent::{self, Settings};
 use reprise_dump::say;
 use reprise_harness::child::Conclusion;
@@ -24,7 +24,7 @@ use reprise_stack::{Attached, Role, sampler, thread_cpu_time};
 use reprise_vm::config::Config;
 use reprise_vm::hosts::Hosts;
 use reprise_vm::runtime::Runtime;
-use reprise_vm::{Error, Program};
+use reprise_vm::{Error, Program, Value};
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -74,7 +74,7 @@ impl Run {
         let program = Program::load(&self.file)?;
         check_patterns(&self.config, &self.dumps, &program)?;
         let runtime = Runtime::new(program.verified.clone(), &program.name, self.config, self.hosts)?;
-        let entry = entry::choose(&program, self.invoke.as_deref(), &self.args)?;
+        let entry = entry::choose(&program, &runtime, self.invoke.as_deref(), &self.args)?;
 
         profiler.start(&runtime.engine.catalog)?;
         let started = thread_cpu_time();
@@ -83,8 +83,7 @@ impl Run {
         sampler::stop();
 
         // Each of these is done even if one before it has failed.
-        let types = &program.verified.declarations().signature(entry.method).results;
-        let ended = conclude(result.map(|words| text::show_values(types, &words)), &runtime, reporter);
+        let ended = conclude(result, &runtime, reporter);
         let profiled = profiler.finish();
         wind_up(&runtime);
         if self.stats.is_some() {
@@ -128,11 +127,11 @@ fn check_patterns(config: &Config, dumps: &Settings, program: &Program) -> anyho
 }
 
 /// Prints the results or the trap.
-fn conclude(result: Result<Vec<String>, Error>, runtime: &Runtime, reporter: &Reporter) -> anyhow::Result<Ended> {
+fn conclude(result: Result<Vec<Value>, Error>, runtime: &Runtime, reporter: &Reporter) -> anyhow::Result<Ended> {
     let ended = match result {
         Ok(results) => {
             for result in results {
-                writeln!(io::stdout(), "{result}")?;
+                writeln!(io::stdout(), "{}", printable(&runtime.show(result)))?;
             }
             Ended { status: 0, conclusion: Conclusion::Ended }
         }

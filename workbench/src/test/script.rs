@@ -4,14 +4,14 @@ use super::script_values::{Stop, arguments, check, seen_text};
 use super::verdict::{Transfers, Verdict};
 use reprise_abi::Trap;
 use reprise_bytecode::wasm::{self, Supplied, UNSUPPORTED};
-use reprise_bytecode::{Export, Limits, Location, MethodId, Program, References, Signature, Type, Value};
+use reprise_bytecode::{Export, Limits, Location, MethodId, Program, References};
 use reprise_dump::agent::{self, Settings};
 use reprise_harness::child::Channel;
 use reprise_harness::error::Exit;
-use reprise_vm::Error;
 use reprise_vm::config::Config;
-use reprise_vm::hosts::Hosts;
+use reprise_vm::hosts::{HostSignature, Hosts};
 use reprise_vm::runtime::Runtime;
+use reprise_vm::{Error, Value};
 use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
 use std::path::Path;
@@ -94,7 +94,7 @@ impl<'a> Script<'a> {
                     WastExecute::Wat(_) => return self.execute(exec).map(drop),
                 };
                 let runtime = self.instance(module)?;
-                check(&results, &self.execute(exec)?, runtime.engine.program.declarations())
+                check(&results, &self.execute(exec)?, &runtime)
             }
             WastDirective::AssertTrap { exec, message, .. } => traps(self.execute(exec), message),
             WastDirective::AssertExhaustion { call, message, .. } => traps(self.invoke(&call), message),
@@ -172,7 +172,7 @@ impl<'a> Script<'a> {
             WastExecute::Get { module, global, .. } => {
                 let runtime = self.instance(module)?;
                 match runtime.engine.program.export(global) {
-                    Some(Export::Global(global)) => Ok(runtime.global(global)),
+                    Some(Export::Global(global)) => Ok(vec![runtime.global(global)]),
                     _ => Err(Stop::Wrong(format!("no global is exported as `{global}`"))),
                 }
             }
@@ -246,17 +246,18 @@ fn traps(result: Result<Vec<Value>, Stop>, expected: &str) -> Result<(), Stop> {
 /// What a script's module may import: `spectest`'s functions, which do nothing, and those of registered modules.
 /// The VM links no modules, so each of those is a host function that calls into the other's VM.
 fn hosts(sources: &[(&str, Instance)]) -> Result<Hosts, Stop> {
-    use Type::{F32, F64, I32, I64};
+    use reprise_vm::Type::{self, F32, F64, I32, I64};
     let mut hosts = Hosts::default();
     for params in [&[] as &[Type], &[I32], &[I64], &[F32], &[F64], &[I32, F32], &[F64, F64]] {
         let name = params.iter().fold("print".to_owned(), |name, ty| format!("{name}_{ty}"));
-        hosts.add("spectest", &name, Signature::new(params, &[]), Box::new(|_, _| Ok(Vec::new())));
+        let signature = HostSignature { params: params.into(), results: Vec::new() };
+        hosts.add("spectest", &name, signature, Box::new(|_, _| Ok(Vec::new())));
     }
     for (module, source) in sources {
         let source = source.clone()?;
         for (name, export) in &source.engine.program.parts().exports {
             if let (Export::Method(method), callee) = (*export, Rc::clone(&source)) {
-                let signature = source.engine.program.declarations().signature(method).clone();
+                let signature = source.engine.program.declarations().signature(method).into();
                 hosts.add(module, name, signature, Box::new(move |_, args| call_across(&callee, method, args)));
             }
         }

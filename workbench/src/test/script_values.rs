@@ -1,8 +1,9 @@
 //! The values of a `.wast` script as the VM's. `ref.extern N` is N + 1, as an `i32` if the module's references are.
-//! A vector is its two halves.
 
 use reprise_bytecode::wasm::UNSUPPORTED;
-use reprise_bytecode::{Declarations, RefType, Type, V128, Value};
+use reprise_bytecode::{self as bytecode, RefType};
+use reprise_vm::runtime::Runtime;
+use reprise_vm::{Type, Value};
 use wast::core::{NanPattern, V128Pattern, WastArgCore, WastRetCore};
 use wast::token::{F32, F64};
 use wast::{WastArg, WastRet};
@@ -26,25 +27,25 @@ fn unsupported<T>() -> Result<T, Stop> {
     Err(Stop::Unsupported("a value from after WebAssembly 3.0".into()))
 }
 
-fn external(index: u32) -> u64 {
-    u64::from(index) + 1
+/// `ty` is what the module has for a reference.
+fn external(index: u32, ty: Type) -> Value {
+    let number = u64::from(index) + 1;
+    if ty == Type::Ref { Value::external(number) } else { Value::from_bits(Type::I32, number) }
 }
 
-pub fn arguments(arguments: &[WastArg], params: &[Type]) -> Result<Vec<Value>, Stop> {
+pub fn arguments(arguments: &[WastArg], params: &[bytecode::Type]) -> Result<Vec<Value>, Stop> {
     let mut values = Vec::new();
     for (index, argument) in arguments.iter().enumerate() {
-        let reference = if let Some(Type::Ref(_)) = params.get(index) { Type::OBJECT } else { Type::I32 };
+        let reference = if let Some(bytecode::Type::Ref(_)) = params.get(index) { Type::Ref } else { Type::I32 };
         let WastArg::Core(argument) = argument else { return unsupported() };
         match *argument {
             WastArgCore::I32(value) => values.push(value.into()),
             WastArgCore::I64(value) => values.push(value.into()),
             WastArgCore::F32(value) => values.push(Value::from_bits(Type::F32, value.bits.into())),
             WastArgCore::F64(value) => values.push(Value::from_bits(Type::F64, value.bits)),
-            WastArgCore::V128(ref value) => values.extend(V128(value.to_le_bytes()).halves()),
+            WastArgCore::V128(ref value) => values.push(u128::from_le_bytes(value.to_le_bytes()).into()),
             WastArgCore::RefNull(_) => values.push(Value::from_bits(reference, 0)),
-            WastArgCore::RefExtern(number) | WastArgCore::RefHost(number) => {
-                values.push(Value::from_bits(reference, external(number)))
-            }
+            WastArgCore::RefExtern(number) | WastArgCore::RefHost(number) => values.push(external(number, reference)),
         }
     }
     Ok(values)
@@ -103,29 +104,28 @@ impl Pattern {
         whole
     }
 
-    fn allows(&self, words: &[Value]) -> bool {
-        let bits = words.iter().rev().fold(0, |bits, word| bits << 64 | u128::from(word.bits()));
-        words.iter().map(|word| word.ty()).eq(self.ty.words().iter().copied()) && bits & self.mask == self.bits
+    fn allows(&self, value: Value) -> bool {
+        let bits = u128::try_from(value).unwrap_or(value.bits().into());
+        value.ty() == self.ty && bits & self.mask == self.bits
     }
 }
 
 /// How one result compares with what is expected of it.
 struct Comparison {
     agrees: bool,
-    /// How many words the result should have.
-    words: usize,
     expected: String,
 }
 
-/// `seen` begins with the result.
-fn compare(expected: &WastRetCore, seen: &[Value], declared: &Declarations) -> Result<Comparison, Stop> {
+/// There is no `seen` if the call had too few results.
+fn compare(expected: &WastRetCore, seen: Option<Value>, runtime: &Runtime) -> Result<Comparison, Stop> {
     let reference = |expected: String, allows: &dyn Fn(Value) -> bool| {
-        let agrees = seen.first().is_some_and(|&first| matches!(first.ty(), Type::I32 | Type::Ref(_)) && allows(first));
-        Ok(Comparison { agrees, words: 1, expected })
+        let agrees = seen.is_some_and(|seen| matches!(seen.ty(), Type::I32 | Type::Ref) && allows(seen));
+        Ok(Comparison { agrees, expected })
     };
     let of_type = |ty: RefType| {
-        reference(format!("ref.{ty}"), &|seen| {
-            seen.bits() != 0 && (seen.ty() == Type::I32 || declared.fits(seen.ty(), Type::Ref(ty)))
+        reference(format!("ref.{ty}"), &|seen| match runtime.type_of(seen) {
+            Some(found) => runtime.engine.program.declarations().is_subtype(found, ty),
+            None => seen.ty() == Type::I32 && seen.bits() != 0,
         })
     };
     let pattern = match *expected {
@@ -134,10 +134,9 @@ fn compare(expected: &WastRetCore, seen: &[Value], declared: &Declarations) -> R
         WastRetCore::F32(ref pattern) => Pattern::f32(pattern),
         WastRetCore::F64(ref pattern) => Pattern::f64(pattern),
         WastRetCore::V128(ref pattern) => Pattern::vector(pattern),
-        WastRetCore::RefNull(_) => return reference("ref.null".into(), &|seen| seen.bits() == 0),
+        WastRetCore::RefNull(_) => return reference("ref.null".into(), &|seen| seen == Value::from_bits(seen.ty(), 0)),
         WastRetCore::RefExtern(Some(index)) | WastRetCore::RefHost(index) => {
-            let is_it = |seen: Value| matches!(seen.ty(), Type::I32 | Type::OBJECT) && seen.bits() == external(index);
-            return reference(format!("ref.extern {index}"), &is_it);
+            return reference(format!("ref.extern {index}"), &|seen| seen == external(index, seen.ty()));
         }
         WastRetCore::RefExtern(None) | WastRetCore::RefAny => return of_type(RefType::Any),
         WastRetCore::RefFunc(_) => return of_type(RefType::Func),
@@ -146,36 +145,29 @@ fn compare(expected: &WastRetCore, seen: &[Value], declared: &Declarations) -> R
         WastRetCore::RefStruct => return of_type(RefType::Struct),
         WastRetCore::RefArray => return of_type(RefType::Array),
         WastRetCore::Either(ref choices) => {
-            let mut any = Comparison { agrees: false, words: 0, expected: "either".into() };
+            let mut any = Comparison { agrees: false, expected: "either".into() };
             for choice in choices {
-                let Comparison { agrees, words, expected } = compare(choice, seen, declared)?;
-                any = Comparison {
-                    agrees: any.agrees || agrees,
-                    words,
-                    expected: format!("{} ({expected})", any.expected),
-                };
+                let Comparison { agrees, expected } = compare(choice, seen, runtime)?;
+                any = Comparison { agrees: any.agrees || agrees, expected: format!("{} ({expected})", any.expected) };
             }
             return Ok(any);
         }
         _ => return unsupported(),
     };
-    let words = pattern.ty.words().len();
-    let agrees = seen.get(..words).is_some_and(|own| pattern.allows(own));
-    Ok(Comparison { agrees, words, expected: format!("{}.const {}", pattern.ty, pattern.text) })
+    let agrees = seen.is_some_and(|seen| pattern.allows(seen));
+    Ok(Comparison { agrees, expected: format!("{}.const {}", pattern.ty, pattern.text) })
 }
 
-pub fn check(expected: &[WastRet], seen: &[Value], declared: &Declarations) -> Result<(), Stop> {
+pub fn check(expected: &[WastRet], seen: &[Value], runtime: &Runtime) -> Result<(), Stop> {
     let mut all_agree = true;
-    let mut next = 0;
     let mut texts = Vec::new();
-    for result in expected {
+    for (index, result) in expected.iter().enumerate() {
         let WastRet::Core(result) = result else { return unsupported() };
-        let comparison = compare(result, seen.get(next..).unwrap_or_default(), declared)?;
+        let comparison = compare(result, seen.get(index).copied(), runtime)?;
         all_agree &= comparison.agrees;
-        next += comparison.words;
         texts.push(comparison.expected);
     }
-    if all_agree && next == seen.len() {
+    if all_agree && expected.len() == seen.len() {
         return Ok(());
     }
     Err(Stop::Wrong(format!("expected {}, seen {}", listed(texts), seen_text(seen))))

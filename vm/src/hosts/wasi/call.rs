@@ -2,8 +2,8 @@
 
 use super::errno::{Code, Outcome};
 use crate::hosts::caller::Caller;
+use crate::value::Value;
 use cap_primitives::fs::FollowSymlinks;
-use reprise_bytecode::Value;
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
