@@ -123,7 +123,7 @@ fn verbose_lines_have_times_and_repeats_are_counted_to_the_end() {
 #[test]
 fn thousands_of_collections_push_out_no_event_of_the_jit() {
     let sandbox = Sandbox::new();
-    let dump = dump_at_end(&sandbox, "programs/list.bc 100000 -O nursery=512 --stats stats.json");
+    let dump = dump_at_end(&sandbox, "programs/list.bc 100000 -O collect-every=40 --stats stats.json");
     assert_eq!(dump.first("log", "missing"), "0");
     assert!(!of_kind(&dump, "installed", "body").is_empty());
 

@@ -11,7 +11,7 @@ const folder = new Folder();
 const CRASH = 'programs/surprise.bc --crash-in Shop.price --crash-after 5000 -O inline-tiny=40';
 const crash = folder.dumpPage('crash', CRASH);
 const run = folder.page('run', 'explore programs/surprise.bc --sync', '10000000');
-const LIST = 'programs/list.bc --sync -O nursery=8192';
+const LIST = 'programs/list.bc --sync -O collect-every=1000';
 const collecting = folder.page('collecting', `explore ${LIST}`);
 const collected = folder.dumpPage('collected', `${LIST} --dump events=vmstop,file=collected.xml`);
 after(() => folder.remove());
@@ -46,21 +46,20 @@ const JOURNEYS = {
     assert.doesNotMatch(await visitor.text('.row.removed, .row.added'), /inline Shop.order/);
   },
 
-  async 'the timeline shows collections, and lists the young ones once few are in view'(visitor) {
+  async 'the timeline shows collections, and lists them once few are in view'(visitor) {
     await visitor.open(collecting);
-    assert.match(await visitor.text('.toolbar'), /; [\d,]{3,} collections/);
+    assert.match(await visitor.text('.toolbar'), /; 800 collections/);
     assert.match(await visitor.text('.lane.collector .name'), /^Collector.*to .*iB/);
     const titles = await visitor.page.$$eval('.collector .span', bars => bars.map(bar => bar.getAttribute('title')));
-    assert.match(titles[0] ?? '', /^Collection 1 \(young\): 8.0 KiB to .*, in [\d.]+ ms$/);
+    assert.match(titles[0] ?? '', /^Collection 1 \(young\): 15.6 KiB to 15.6 KiB, in [\d.]+ ms$/);
     assert.match(await visitor.text('.story td'), /gets body/);
-    assert.doesNotMatch(await visitor.text('.story td'), /\(young\)/);
+    assert.doesNotMatch(await visitor.text('.story td'), /Collection/);
 
-    const first = await visitor.page.$eval('.collector .span', bar => /** @type {HTMLElement} */ (bar).offsetLeft);
-    assert.ok(first < (await visitor.box('.collector .track')).width);
+    assert.ok((await visitor.box('.collector polyline')).width > (await visitor.box('.collector .track')).width / 2);
     const [, time] = /<collection number="\d+" time="(\d+)"/.exec(folder.read('collected.xml')) ?? [];
     await visitor.open(`${collected}#timeline?from=${Number(time) / 1e6 - 0.001}&to=${Number(time) / 1e6 + 0.001}`);
-    assert.match(await visitor.text('.story td'), /Collection [\d,]+ \(young\)/);
-    assert.match(await visitor.text('main'), /lost [\d,]+ earlier collections/);
+    assert.match(await visitor.text('.story td'), /Collection 545 \(young\)/);
+    assert.match(await visitor.text('main'), /lost 544 earlier collections/);
   },
 
   async 'a line of source leads to its machine code, and back'(visitor) {

@@ -7,8 +7,8 @@ import { showTime } from './scale.js';
 
 /** In pixels, as in the style sheet. */
 const SIZE_LINE_HEIGHT = 30;
-/** More young collections than this would bury the JIT's events in the list. */
-const MOST_YOUNG_LISTED = 30;
+/** More collections than this would bury the JIT's events in the list. */
+const MOST_LISTED = 30;
 
 /** @param {number} bytes */
 function showSize(bytes) {
@@ -22,10 +22,10 @@ function collectionWords({ number, kind, before, after, pause }) {
   return `Collection ${count(number)} (${kind}): ${showSize(before)} to ${showSize(after)}, in ${showTime(pause, 0.001)}`;
 }
 
-/** Those that the list of events shows. @param {Collection[]} collections @returns {Told[]} */
+/** For the list of events: all, or else the full ones, if they are few. @param {Collection[]} collections @returns {Told[]} */
 export function collectionsToTell(collections) {
   const full = collections.filter(collection => collection.kind === 'full');
-  const listed = collections.length - full.length > MOST_YOUNG_LISTED ? full : collections;
+  const listed = [collections, full].find(choice => choice.length <= MOST_LISTED) ?? [];
   return listed.map(collection => ({
     kind: 'collection',
     time: collection.time,

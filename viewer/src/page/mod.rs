@@ -20,7 +20,7 @@ use std::io::{self, Write};
 const SKELETON: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 /// Each imports only from those before it.
-const MODULES: [&str; 23] = [
+const MODULES: [&str; 24] = [
     include_str!("arch.js"),
     include_str!("dom.js"),
     include_str!("data.js"),

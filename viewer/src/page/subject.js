@@ -133,7 +133,8 @@ export class Subject {
       const isPlanted = this.marks.isInjected && !row.line && this.marks.of(listing, row) === 'fault';
       return isPlanted ? [['injected', 'bad']] : remarks;
     }
-    for (const { number, action } of this.rewrites.get(row.site) ?? []) remarks.push([`#${number} ${action}`, 'accent']);
+    for (const { number, action } of this.rewrites.get(row.site) ?? [])
+      remarks.push([`#${number} ${action}`, 'accent']);
     const failures = this.failures.get(row.site);
     if (failures) remarks.push([counted(failures, 'deopt'), 'bad']);
     const ways = row.site === null ? undefined : this.counts.get(row.site);
