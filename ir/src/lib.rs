@@ -46,6 +46,7 @@ pub use op::{ExitReason, Op, Probe};
 pub use options::Options;
 pub use passes::PASSES;
 pub use pipeline::{BUILD, optimise};
+pub use print::value as show_value;
 pub use safepoints::{LiveReference, Safepoints};
 pub use stopped::StoppedGraph;
 pub use tidy::tidy;

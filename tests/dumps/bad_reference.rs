@@ -35,7 +35,7 @@ method put(boxes: ref Boxes)
 
 method churn()
     box = struct.new Box, 5, null
-    struct.set Box.secret, box, 6
+    struct.set Box.inner, box, null
 
 method main()
     local secret: i64
@@ -99,8 +99,7 @@ fn a_wrong_map_is_named_wherever_its_reference_turns_up() {
             // It has returned, and is re-run first all the same.
             assert_eq!([dump.first("leftOut", "frame"), dump.first("body", "number")], ["", &body]);
             let maps = maps_of_first_rerun(&dump);
-            let content = if tier == "profiling" { "box" } else { "v" };
-            assert!(maps.contains(&format!("slot {slot}: {content}")), "{maps}");
+            assert!(maps.contains(&format!("slot {slot}: box")), "{maps}");
             assert!(maps.contains(&format!("@0000 safepoint {safepoint}: none")), "{maps}");
         }
     });
@@ -129,7 +128,7 @@ fn the_frames_are_named_in_inlined_and_in_interpreted_code() {
 fn a_missed_barrier_names_the_field_and_the_bodies_that_store_to_it() {
     for tier in ["warm", "profiling"] {
         let flags = format!("--tier {tier} -O inline-depth=0 {VERIFY} --miscompile-in barrier:");
-        let (dump, said) = dies(SIGABRT, "call link(crate)\n call put(boxes)", &format!("{flags}link"));
+        let (dump, said) = dies(SIGABRT, "call churn()\n call link(crate)\n call put(boxes)", &format!("{flags}link"));
         assert!(said.contains("a write barrier is missing: field inner of the Crate at 0x"), "{said}");
         assert_eq!([dump.all("store", "method"), dump.all("store", "source")], [["link"], ["a.bc:15"]]);
         assert_eq!(dump.first("request", "method"), "link");
@@ -155,6 +154,14 @@ fn without_the_verifier_it_says_where_the_reference_was_met() {
 
     let (_, said) = dies(SIGSEGV, READ_IT, &flags);
     assert!(said.contains("an access by frame 0, main (a.bc:33)") && said.contains("verify-heap"), "{said}");
+}
+
+#[test]
+fn a_frame_is_counted_as_the_stack_shows_it_with_inlined_methods() {
+    let flags = "--tier hot -O collect-every=1 --compile-only main --miscompile-in stack-map:keep";
+    let (dump, _) = dies(SIGABRT, HOLD_IT, flags);
+    assert_eq!(dump.all("frame", "method"), ["vm.allocate", "keep", "main"]);
+    assert_eq!([dump.first("metIn", "frame"), dump.first("metIn", "method")], ["1", "keep"]);
 }
 
 #[test]

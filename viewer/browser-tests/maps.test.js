@@ -19,7 +19,7 @@ test('a wrong map opens at its safepoint, with the slot marked', async () => {
   assert.match(await visitor.text('.title h2'), /^List.append$/);
   assert.match(await visitor.text('.note'), /the stack map of body \d+ \(List.append, warm\) leaves out slot \d+/);
   const marked = await visitor.text(`${pane('Stack maps')} .row.fault`);
-  assert.match(marked, /^slot (\d+): v\d+.*\n.*safepoint 0x\w+: none.*leaves out slot \1$/);
+  assert.match(marked, /^slot (\d+): list\.\d+.*\n.*safepoint 0x\w+: none.*leaves out slot \1$/);
   assert.match(await visitor.text(`${pane('Bytecode')} .chosen`), /struct.new Node.*leaves out slot/);
   assert.match(await visitor.text(`${pane('Assembly')} .row`), /call.*leaves out slot/);
 

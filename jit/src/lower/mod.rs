@@ -68,7 +68,7 @@ pub fn lower(
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
     observer.clif_boundary(Phase::Ilgen, function);
-    observer.slots_assigned(|| references.slot_contents(request));
+    observer.slots_assigned(|| references.slot_contents(graph));
     Lowered { exits, reference_slots: references.slots }
 }
 

@@ -17,7 +17,6 @@
 //! Cranelift's front end could do the first by itself, but would do it for allocations too.
 
 use super::Lowering;
-use crate::request::Request;
 use crate::stack_maps::{Safepoint, StackMaps};
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::{self as clif, InstBuilder, StackSlotData, StackSlotKind, UserStackMapEntry, types};
@@ -83,12 +82,12 @@ impl References {
     }
 
     /// For each slot, the values that take turns in it.
-    pub fn slot_contents(&self, request: &Request) -> Vec<String> {
+    pub fn slot_contents(&self, graph: &Graph) -> Vec<String> {
         let mut contents = vec![Vec::new(); (self.slots.bytes / SLOT_BYTES) as usize];
-        for (value, home) in &self.homes {
-            contents[(home.offset / SLOT_BYTES) as usize].push(value.to_string());
+        for (&value, home) in &self.homes {
+            contents[(home.offset / SLOT_BYTES) as usize].push(reprise_ir::show_value(graph, value).to_string());
         }
-        let printer = CodePrinter::new(&request.declarations, request.root().method, &request.root().code);
+        let printer = CodePrinter::new(&graph.declarations, graph.root().id(), &graph.root().unit.code);
         for (&reg, offset) in &self.registers {
             contents[(offset / SLOT_BYTES) as usize].push(printer.reg(reg).to_string());
         }

@@ -215,7 +215,7 @@ export class Pane {
     if (next !== undefined) this.scrollTo(next);
   }
 
-  /** Brings the choice into view: a marked row, or else the middle one, since the first is often a hoisted constant. @param {Choice} choice */
+  /** Brings the choice into view: a suspected or marked row, or else the middle one, since the first is often a hoisted constant. @param {Choice} choice */
   reveal(choice) {
     const { rows, listing, subject } = this;
     // Installed code has marks but no sites.
@@ -223,7 +223,8 @@ export class Pane {
     const all = isMarked ? [...rows.keys()].filter(index => subject.marks.of(listing, rows[index])) : this.chosenRows();
     const faults = all.filter(index => subject.marks.of(listing, rows[index]) === 'fault');
     const marked = all.filter(index => subject.marks.of(listing, rows[index]));
-    const best = [faults, marked, all].find(indices => indices.length > 0);
+    const suspected = all.filter(index => subject.marks.suspicions(listing, rows[index]).length > 0);
+    const best = [suspected, faults, marked, all].find(indices => indices.length > 0);
     if (!best) return;
     const index = best[Math.floor((best.length - 1) / 2)];
     if (this.isInView(index - CONTEXT_ROWS) && this.isInView(index + CONTEXT_ROWS)) this.cursor = index;

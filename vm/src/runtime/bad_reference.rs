@@ -8,7 +8,7 @@ use crate::engine::Engine;
 use reprise_abi::Registers;
 use reprise_abi::heap::{FIRST_ELEMENT, Kind, field_offset};
 use reprise_bytecode::text::CodePrinter;
-use reprise_bytecode::{ClassId, DebugInfo, Declarations, Inst, ObjectOp};
+use reprise_bytecode::{ClassId, DebugInfo, Declarations, Inst, ObjectOp, Operand};
 use reprise_heap::{BadReference, NEVER_USED};
 use reprise_stack::bad_reference::{Explanation, Finding, Holder, HolderKind, Point, Problem};
 use reprise_stack::signal::live_memory;
@@ -129,12 +129,14 @@ fn stores_to(engine: &Engine, class: ClassId, field: u32) -> Vec<Point> {
 }
 
 fn may_store_to(declared: &Declarations, inst: &Inst, class: ClassId, field: u32) -> bool {
-    let (named_class, named_field) = match inst {
-        Inst::Object { op: ObjectOp::StructSet { class, field }, .. } => (class, *field),
-        Inst::Object { op: ObjectOp::ArraySet(class), .. } => (class, 0),
+    let Inst::Object { op, args, .. } = inst else { return false };
+    let (named_class, named_field) = match *op {
+        ObjectOp::StructSet { class, field } => (class, field),
+        ObjectOp::ArraySet(class) => (class, 0),
         _ => return false,
     };
-    named_field == field && declared.class_tree.subtypes(named_class.0).contains(&class.0)
+    let may_be_an_object = matches!(args.last(), Some(Operand::Reg(_)));
+    may_be_an_object && named_field == field && declared.class_tree.subtypes(named_class.0).contains(&class.0)
 }
 
 /// An embedder that has asked for no dumps would otherwise see its process die without a word.
