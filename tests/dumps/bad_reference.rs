@@ -160,8 +160,8 @@ fn without_the_verifier_it_says_where_the_reference_was_met() {
 fn a_frame_is_counted_as_the_stack_shows_it_with_inlined_methods() {
     let flags = "--tier hot -O collect-every=1 --compile-only main --miscompile-in stack-map:keep";
     let (dump, _) = dies(SIGABRT, HOLD_IT, flags);
-    assert_eq!(dump.all("frame", "method"), ["vm.allocate", "keep", "main"]);
-    assert_eq!([dump.first("metIn", "frame"), dump.first("metIn", "method")], ["1", "keep"]);
+    assert_eq!(dump.all("frame", "method"), ["vm.allocate", "churn", "main"]);
+    assert_eq!([dump.first("metIn", "frame"), dump.first("metIn", "method")], ["1", "churn"]);
 }
 
 #[test]
