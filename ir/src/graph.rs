@@ -232,6 +232,11 @@ impl Graph {
         self.values[value].ty
     }
 
+    /// Whether any value is traced, or has been.
+    pub fn has_references(&self) -> bool {
+        (0..self.values.next_key().0).any(|index| self.type_of(Value(index)).is_traced())
+    }
+
     pub fn name_of(&self, value: Value) -> Option<(MethodId, Reg)> {
         self.values[value].name
     }

@@ -48,10 +48,10 @@ struct Life {
 impl Safepoints {
     /// A block or a safepoint that one value is live in takes one unit of the budget.
     pub fn new(graph: &Graph, budget: u64) -> Safepoints {
-        let (stretches, lives) = survey(graph);
-        if lives.is_empty() {
+        if !graph.has_references() {
             return Safepoints { references: Vec::new(), live: Some(FxHashMap::default()) };
         }
+        let (stretches, lives) = survey(graph);
         Safepoints::exact(graph, &stretches, &lives, budget).unwrap_or_else(|| Safepoints::rough(&stretches, &lives))
     }
 

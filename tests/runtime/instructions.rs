@@ -5,7 +5,7 @@ use reprise_bytecode::{Bci, Block, Code, Flow, Inst, Liveness, MethodId, Operand
 
 fn for_each_method(mut visit: impl FnMut(&Program, MethodId, &Verified)) {
     let mut files = samples();
-    files.extend(["tests/formats/version1.bc".into(), "tests/formats/version2.bc".into()]);
+    files.extend([1, 2, 3].map(|version| format!("tests/formats/version{version}.bc")));
     for file in files {
         let program = text::parse(&std::fs::read_to_string(in_project(&file)).unwrap()).unwrap();
         for method in program.declarations().method_ids() {

@@ -19,6 +19,7 @@ mod jit_server;
 mod languages;
 mod limits;
 mod nans;
+mod objects;
 mod objects_and_features;
 mod references;
 mod samples;

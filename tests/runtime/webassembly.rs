@@ -38,11 +38,9 @@ fn text_binary_and_imported_forms_run_alike_and_keep_their_names() {
 fn what_is_out_of_scope_is_refused_by_one_name_and_with_advice() {
     let cases = [
         ("(memory 1 1 shared)", "threads (build it without -pthread"),
-        ("(type (struct))", "GC (build it for"),
-        ("(type $f (func)) (func (param (ref $f)))", "typed references (build it for"),
         ("(memory i64 1)", "64-bit memories (build it for wasm32"),
         ("(memory 1) (memory 1)", "several memories (merge them"),
-        ("(type (struct)) (memory i64 1)", "GC (build it for"),
+        ("(type (struct)) (memory i64 1)", "64-bit memories (build it for"),
     ];
     let sandbox = Sandbox::new();
     for (field, refusal) in cases {

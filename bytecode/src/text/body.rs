@@ -183,7 +183,7 @@ impl<'p, 'a> Body<'p, 'a> {
         let (stem, written): (&str, Option<Type>) = suffixed.unwrap_or((word.text, None));
         let unsuited = |ty: Type| match VectorOp::ALL.iter().find(|op| op.mnemonic().split('.').next() == Some(stem)) {
             Some(op) if ty == Type::V128 => word.error(format!("a vector needs its shape, as in `{}`", op.mnemonic())),
-            _ => word.error(format!("`{stem}` does not apply to {ty}")),
+            _ => word.error(format!("`{stem}` does not apply to {}", self.file.show(ty))),
         };
         let mut unary = UnaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
         let mut binary = BinaryOp::ALL.iter().filter(|op| op.mnemonic() == stem).peekable();
@@ -305,6 +305,10 @@ impl<'p, 'a> Body<'p, 'a> {
         Ok(Bci::new(self.label_uses.len() - 1))
     }
 
+    pub fn has_register(&self, name: &str) -> bool {
+        self.regs.by_name(name).is_some()
+    }
+
     pub fn type_of(&self, token: Token) -> Option<Type> {
         self.regs.get(token).map(|reg| self.code.regs[reg.index()])
     }
@@ -319,8 +323,8 @@ impl<'p, 'a> Body<'p, 'a> {
             return Ok(ty);
         }
         tokens.iter().try_fold(Type::I64, |ty, &token| {
-            if token.text == "null" {
-                self.file.value(token, ty)?;
+            if token.text == "null" && self.file.literal(token).is_err() {
+                return Err(token.error("`null` needs the type of a reference, as in `list: ref Node = null`"));
             }
             Ok(if literal::default_type(&self.file.literal(token)?) == Some(Type::F64) { Type::F64 } else { ty })
         })
@@ -330,20 +334,19 @@ impl<'p, 'a> Body<'p, 'a> {
         match self.regs.get(token).map(|reg| (reg, self.code.regs[reg.index()])) {
             _ if token.text == "null" && matches!(ty, Type::Ref(_)) => self.file.value(token, ty).map(Operand::Const),
             Some((reg, found)) if self.file.declared.fits(found, ty) => Ok(Operand::Reg(reg)),
-            Some((_, found)) => {
-                let name = token.text;
-                let remedy = match (found, ty) {
-                    (Type::Ref(_), Type::Ref(_)) => "cast it with `ref.cast`",
-                    _ => "convert it",
-                };
-                let found = self.file.declared.show(found);
-                let ty = self.file.declared.show(ty);
-                Err(token.error(format!(
-                    "expected {ty}, but `{name}` is {found}: {remedy}, or declare it as `{name}: {ty}`"
-                )))
-            }
+            Some((_, found)) => Err(token.error(self.mismatch(token.text, found, ty))),
             None => self.file.value(token, ty).map(Operand::Const),
         }
+    }
+
+    fn mismatch(&self, name: &str, found: Type, expected: Type) -> String {
+        let shown = self.file.show(expected);
+        let remedy = match (found, expected) {
+            (Type::Ref(found), Type::Ref(expected)) if found.top() != expected.top() => "a method is no object".into(),
+            (Type::Ref(_), Type::Ref(_)) => format!("cast it with `ref.cast`, or declare it as `{name}: {shown}`"),
+            _ => format!("convert it, or declare it as `{name}: {shown}`"),
+        };
+        format!("expected {shown}, but `{name}` is {}: {remedy}", self.file.show(found))
     }
 
     pub(super) fn operands(&self, owner: Token, tokens: &[Token], types: &[Type]) -> Result<Vec<Operand>, Error> {
@@ -393,8 +396,12 @@ impl<'p, 'a> Body<'p, 'a> {
                 let are_references = matches!((own, ty), (Type::Ref(_), Type::Ref(_)));
                 let advice =
                     if are_references { ": cast the value, or give the register a supertype of both" } else { "" };
-                let message =
-                    format!("`{}` is {}, but is assigned {}{advice}", name.text, declared.show(own), declared.show(ty));
+                let message = format!(
+                    "`{}` is {}, but is assigned {}{advice}",
+                    name.text,
+                    self.file.show(own),
+                    self.file.show(ty)
+                );
                 return Err(name.error(message));
             }
         }
@@ -417,6 +424,11 @@ fn advice(word: Token, next: Token) -> String {
         "jmp" | "jump" | "goto" => "br",
         "mod" => "rem",
         "return" => "ret",
+        "new" => "struct.new",
+        "ref.func" => "ref.method",
+        "ref.i31" => "i31.new",
+        "array.new_fixed" => "array.of",
+        "ref.null" => return "; write `null`, as in `list: ref Node = null`".into(),
         "try" => return "; a call names its handler, as in `call f(x) catch failed`".into(),
         other => other,
     };

@@ -3,6 +3,7 @@
 
 use super::body::Body;
 use super::lexer::{Kind, Line, Token};
+use super::object_hints;
 use crate::{Error, Inst, StandardHost, Type};
 
 /// A better message for a line that is wrong, if there is one. `method` is all the lines of its method.
@@ -10,6 +11,8 @@ pub(super) fn explain<'a>(body: &Body<'_, 'a>, line: Line<'a>, method: &[Line<'a
     let statement = Statement::of(line)?;
     foreign_comment(line)
         .or_else(|| label_without_colon(line, method))
+        .or_else(|| object_hints::type_without_ref(body, line))
+        .or_else(|| object_hints::wrong_form(body, statement.word, &statement.rest))
         .or_else(|| string_argument(body, &statement))
         .or_else(|| operator(&statement))
         .or_else(|| nested_expression(body, &statement))
@@ -181,5 +184,6 @@ fn print(body: &Body, statement: &Statement) -> Option<Error> {
         Type::Ref(_) => "take out its fields, and print those".into(),
     };
     let is_right_already = statement.word.text == "call" && name.text == format!("print_{ty}");
+    let ty = body.file.show(ty);
     (!is_right_already).then(|| name.error(format!("each type has its own way to print, and `{x}` is {ty}: {advice}")))
 }

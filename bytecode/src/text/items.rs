@@ -139,6 +139,10 @@ impl<'a> Parser<'a> {
                 if line.eat("=") {
                     if ty == Type::V128 && vector::begins(line) {
                         global.initial_vector = vector::read(&mut line, |lane| Ok(self.literal(lane)?.into_owned()))?;
+                    } else if matches!(ty, Type::Ref(_)) && line.peek().text != "null" {
+                        return Err(line
+                            .peek()
+                            .error("a reference in a global starts as null: set it in a `start` method"));
                     } else {
                         global.initial = self.value(line.next(), ty)?;
                     }
@@ -389,7 +393,7 @@ impl<'a> Parser<'a> {
 
     pub fn value(&self, token: Token, ty: Type) -> Result<Value, Error> {
         if token.text == "null" && !self.constants.contains_key("null") && !matches!(ty, Type::Ref(_)) {
-            return Err(token.error("`null` needs the type of a reference, as in `list: ref Node = null`"));
+            return Err(token.error(format!("expected {ty}, found `null`")));
         }
         if token.text == "null" && matches!(ty, Type::Ref(_)) {
             return Ok(Value::from_bits(ty, 0));
@@ -415,6 +419,18 @@ impl<'a> Parser<'a> {
             Ok(_) => token.error(format!("a reference has the type `ref {}`", token.text)),
             Err(_) => token.unexpected("a type (i32, i64, f32, f64, v128 or `ref NAME`)"),
         })
+    }
+
+    /// For a message. A signature has the name that this file gives it, or else is spelt out.
+    pub fn show(&self, ty: Type) -> String {
+        let Type::Ref(RefType::Method(id)) = ty else { return self.declared.show(ty).to_string() };
+        match self.types.all().filter(|name| self.types.by_name(name) == Some(id)).min() {
+            Some(name) => format!("ref {name}"),
+            None => format!(
+                "a reference to a method {}",
+                self.declared.show_signature(&self.declared.signatures[id.index()])
+            ),
+        }
     }
 
     pub fn ref_type(&self, token: Token) -> Result<RefType, Error> {

@@ -8,6 +8,7 @@ mod items;
 mod lexer;
 mod literal;
 mod method;
+mod object_hints;
 mod objects;
 mod printer;
 mod problems;

@@ -2,7 +2,9 @@
 
 use super::body::{Body, Destination};
 use super::lexer::{Line, Token};
+use super::object_hints::form;
 use crate::describe::Numbers;
+use crate::types::Commas;
 use crate::{ClassId, Error, Inst, ObjectOp, RefType, Type, suggestion, verify};
 
 impl<'a> Body<'_, 'a> {
@@ -21,12 +23,25 @@ impl<'a> Body<'_, 'a> {
         let operands = self.read_names(&mut op, word, &tokens)?;
         let declared = &self.file.declared;
         verify::operation(declared, op).map_err(|message| tokens.first().unwrap_or(&word).error(message))?;
-        let args = self.operands(word, operands, &op.operand_types(declared))?.into();
+        let types = op.operand_types(declared);
+        if operands.len() != types.len() {
+            return Err(self.wrong_count(op, word));
+        }
+        let args = self.operands(word, operands, &types)?.into();
         let mut dst = None;
         if let Some(ty) = op.result_type(declared) {
             dst = Some(self.assign_one(word, dsts, ty)?);
         }
         Ok(Inst::Object { op, dst, args })
+    }
+
+    fn wrong_count(&self, op: ObjectOp, word: Token) -> Error {
+        let ObjectOp::StructNew(class) = op else {
+            return word.error(format!("this is written as in `{} {}`", word.text, form(op)));
+        };
+        let class = self.file.declared.class(class);
+        let fields = class.fields.iter().map(|field| format!("{}: {}", field.name, self.file.show(field.storage.ty())));
+        word.error(format!("`{}` is made with a value for each of its fields ({})", class.name, Commas(fields)))
     }
 
     /// Completes the operation from the first tokens, and returns the others.
@@ -36,35 +51,35 @@ impl<'a> Body<'_, 'a> {
         word: Token,
         tokens: &'t [Token<'a>],
     ) -> Result<&'t [Token<'a>], Error> {
-        let first = |example: &str| {
+        let example = form(*op);
+        let token = |index: usize| {
             tokens
-                .first()
+                .get(index)
                 .copied()
                 .ok_or_else(|| word.error(format!("this is written as in `{} {example}`", word.text)))
         };
         let tests_for_null = *op == ObjectOp::is_null(RefType::Any);
         let names = match op {
             ObjectOp::StructGet { class, field, .. } | ObjectOp::StructSet { class, field } => {
-                (*class, *field) = self.field(first("Node.next, node")?)?;
+                (*class, *field) = self.field(token(0)?)?;
                 1
             }
             ObjectOp::Test { ty, .. } if tests_for_null => {
-                *ty = self.referent(first("node")?).bottom();
+                *ty = self.referent(token(0)?).bottom();
                 0
             }
             ObjectOp::CheckNotNull { top } => {
-                *top = self.referent(first("node")?).top();
+                *top = self.referent(token(0)?).top();
                 0
             }
             ObjectOp::Test { ty, .. } | ObjectOp::Cast { ty, .. } => {
-                *ty = self.file.ref_type(first("Circle, shape")?)?;
+                *ty = self.file.ref_type(token(0)?)?;
                 1
             }
             _ => {
                 let spaces = op.spaces();
                 for (index, (&space, number)) in spaces.iter().zip(op.numbers()).enumerate() {
-                    let missing = || word.error(format!("`{}` needs the name of a {space}", word.text));
-                    *number = self.file.item(space, *tokens.get(index).ok_or_else(missing)?)?;
+                    *number = self.file.item(space, token(index)?)?;
                 }
                 spaces.len()
             }

@@ -166,6 +166,14 @@ impl<'a> Parser<'a> {
     fn read_class(&mut self, line: Line<'a>, id: ClassId) -> Result<(), Error> {
         let mut line = after_name(line);
         let mut class = self.declared.class(id).clone();
+        let example = if class.is_array { "array Ints(i64)" } else { "struct Circle(radius: f64) extends Shape" };
+        let second = line.tokens().nth(2).map_or("", |token| token.text);
+        if line.peek().text != "("
+            || (class.is_array && second == ":")
+            || (!class.is_array && matches!(second, "," | ")"))
+        {
+            return Err(line.peek().error(format!("this is written as in `{example}`")));
+        }
         if class.is_array {
             line.expect("(")?;
             let is_mutable = !line.eat("const");

@@ -224,7 +224,10 @@ impl<'a> Builder<'a> {
             }
             bytecode::Inst::Object { op: store, .. } if store.needs_barrier(&self.graph.declarations) => {
                 self.emit(op, &args);
-                self.emit(Op::Barrier(*store), &args);
+                let stores_null = self.graph.as_constant(args[args.len() - 1]).is_some();
+                if !stores_null {
+                    self.emit(Op::Barrier(*store), &args);
+                }
             }
             _ if op.effects().may_throw => {
                 let thrower = self.emit(op, &args);

@@ -202,16 +202,19 @@ fn import(bytes: Vec<u8>) -> Result<Program, Stop> {
     })
 }
 
-/// A module that only a later WebAssembly allows is refused as unsupported, which is a refusal all the same. A script
-/// from before GC may also expect a refusal for a rule that GC has lifted.
+/// A module that only a later WebAssembly allows is refused as unsupported, which is a refusal all the same.
 fn is_refused(mut module: QuoteWat, message: &str) -> Result<(), Stop> {
     let Ok(bytes) = module.encode() else { return Ok(()) };
-    if import(bytes.clone()).is_err()
-        || wasm::objection_without_objects(&bytes).is_some_and(|why| why.contains(message))
-    {
+    if import(bytes.clone()).is_err() || is_from_before_gc(&bytes, message) {
         return Ok(());
     }
     Err(Stop::Wrong(format!("the module loads, but should not: {message}")))
+}
+
+/// Until GC, a constant expression could read only an imported global, and older scripts expect that.
+fn is_from_before_gc(module: &[u8], message: &str) -> bool {
+    let objection = wasm::objection_without_objects(module);
+    message == "unknown global" && objection.is_some_and(|why| why.contains("locally defined global"))
 }
 
 /// Each module numbers its own types, so two cannot be linked where those matter.
