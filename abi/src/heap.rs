@@ -25,7 +25,7 @@
 //!   if value < YOUNG_END { base[CARDS + (place >> CARD_SHIFT)] = 1 }
 //! ```
 
-use reprise_bytecode::{ALIGNMENT, Class, Declarations, Field, ObjectOp, RefType, Space, Storage, limits};
+use reprise_bytecode::{ALIGNMENT, Class, Declarations, Field, ObjectOp, RefType, Space, Storage, TagId, limits};
 use std::ops::RangeInclusive;
 
 pub const NULL: u32 = 0;
@@ -89,6 +89,11 @@ impl Header {
     /// `number` is the one that the running program knows the class by.
     pub fn of(class: &Class, number: u32) -> Header {
         Header::new(number, if class.is_array { Kind::Array } else { Kind::Struct })
+    }
+
+    /// After the classes' numbers comes one for the host's values, and then one for each tag.
+    pub fn of_exception(declared: &Declarations, tag: TagId) -> Header {
+        Header::new(declared.classes.len() as u32 + 1 + tag.0, Kind::Exception)
     }
 
     #[inline]

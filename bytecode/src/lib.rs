@@ -47,7 +47,7 @@ pub use flow::{Block, Flow, registers_live_across, shared_registers};
 pub use hierarchy::Hierarchy;
 pub use hosts::{HOST_MODULE, StandardHost};
 pub use inst::{Call, CallKind, Callee, Catch, Caught, Inst, Operand, Throw};
-pub use liveness::Liveness;
+pub use liveness::{Liveness, live_at};
 pub use meaning::NumericTrap;
 pub use method_name::MethodName;
 pub use names::{demangle, printable, suggestion};

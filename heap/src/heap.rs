@@ -112,6 +112,14 @@ impl Heap {
         }
     }
 
+    /// As if every reference in every old object had just been stored.
+    pub fn remember_all(&mut self) {
+        self.remember(self.old.objects());
+        for array in self.large.all() {
+            self.remember(array);
+        }
+    }
+
     /// An object that is zero, but for its header and any length. Every other object may have moved.
     pub fn allocate(&mut self, header: Header, length: u32, mutator: &mut dyn Mutator) -> Result<u32, Failure> {
         let layout = self.layouts.get(header).expect("code allocates only the program's own classes");

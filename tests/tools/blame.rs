@@ -29,7 +29,7 @@ fn each_kind_of_miscompile_is_blamed_on_the_step_that_it_is_planted_in() {
             Miscompile::Clif => ("Shop.price", "ilgen"),
             Miscompile::Optimize => ("Shop.price", "egraph"),
             Miscompile::Emit => ("Shop.price", "back-end"),
-            // The program has no objects.
+            // They need a program with `objects`, and are tested there.
             Miscompile::StackMap | Miscompile::Barrier => continue,
             Miscompile::Hidden(_) => unreachable!("it is no place"),
         };

@@ -15,6 +15,7 @@ mod lessons;
 mod miscompiles;
 mod module_circles;
 mod native_tools;
+mod objects;
 mod opt;
 mod page;
 mod profile;

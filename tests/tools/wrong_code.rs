@@ -53,10 +53,16 @@ next:
 /// Reduces to `case.bc`, and checks all that is promised of such a test.
 #[track_caller]
 fn reduce(sandbox: &Sandbox, run: &str, method: &str, step: &str) -> Finished {
+    reduce_within(12, sandbox, run, method, step)
+}
+
+/// The same for a test of at most so many instructions.
+#[track_caller]
+pub fn reduce_within(most: usize, sandbox: &Sandbox, run: &str, method: &str, step: &str) -> Finished {
     let run = sandbox.vm(&format!("reduce -o case.bc {run}")).exits(0).prints("values from the program's memory");
     let case = sandbox.read("case.bc");
     assert_eq!(run.stdout.lines().last(), Some(&*format!("guilty: {method}, in step {step}")), "{run:#?}\n{case}");
-    assert!(instructions(&case).len() <= 12, "{case}");
+    assert!(instructions(&case).len() <= most, "{case}");
     sandbox.vm("test case.bc --timeout 20").exits(1).prints("1 passed, 1 failed");
     sandbox.write("mended.bc", without_faults(&case)).vm("test mended.bc").exits(0).prints("2 passed, 0 failed");
     run

@@ -66,6 +66,8 @@ reprise_jit::settings! {
         collect_every: u32 = 0,
         /// Whether each collection checks the roots and the heap first. A bad reference is an `abort` event.
         verify_heap: bool = false,
+        /// If not, a young collection looks through all old objects. That is slow, but a missed barrier does no harm.
+        trust_barrier: bool = true,
         /// The log of events, which every dump has, keeps the latest this many, up to 1,048,576.
         log_size: u32 = 1024,
         /// The size in KiB of the native stack that programs run on, and of the interpreter's own.

@@ -7,6 +7,7 @@
 //!     +----lift-----> a test case --stages--> a stage -----+
 //! ```
 
+mod collections;
 mod rewrites;
 mod search;
 mod source;
@@ -49,7 +50,7 @@ fn stage_of_run(run: WrongRun, trials: &mut Trials, suspect: &Suspect) -> Result
     lifter.most_fuel = LIFTING_FUEL;
     let Located::Case(case) = lifter.locate(trials, suspect.limits.compilations)? else { return Ok(Stage::Unknown) };
     let stage = first_wrong_stage(&case, lifter.judge.mismatch())?;
-    if let Stage::Ours(_) = stage {
+    if let Stage::Ours(_) | Stage::Collections = stage {
         return Ok(stage);
     }
     // What is left to say of later stages depends on all that the body does, so it must do no more than it has to.

@@ -35,6 +35,8 @@ pub enum Stage {
     Ours(Blame),
     /// Our IR is right. Runs may yet single out a part of Cranelift, and `otherwise` is for when they do not.
     Later { evidence: &'static str, otherwise: Blame },
+    /// No value is wrong at any stage, and the test needs collections to go wrong.
+    Collections,
     /// There is no test that can be evaluated.
     Unknown,
 }
@@ -75,8 +77,9 @@ impl<'a> Stages<'a> {
 
     fn first_wrong(&self) -> Stage {
         let root = self.request();
+        let needs_collections = !self.case.setup.collector.is_empty();
         if let Some(blame) = baseline(&root) {
-            return Stage::Ours(blame);
+            return if needs_collections { Stage::Collections } else { Stage::Ours(blame) };
         }
         let whole = self.evaluate_ir(std::slice::from_ref(&root), None);
         if !whole.is_ok_and(|evaluated| evaluated.is_right) {
@@ -88,6 +91,7 @@ impl<'a> Stages<'a> {
         let optimised = self.evaluate_clif(&root, &clif, &clif.optimised);
         match (lowered, optimised) {
             (Ok((false, _)), _) => Stage::Ours(wrong_lowering),
+            (_, Ok((true, _)) | Err(_)) if needs_collections => Stage::Collections,
             (Err(_), _) | (_, Err(_)) => Stage::Later {
                 evidence: "the IR is right, and Cranelift's interpreter cannot run the CLIF",
                 otherwise: Blame::new(Step::LOWERING, "that leaves our lowering and Cranelift's back end"),
@@ -197,10 +201,21 @@ impl<'a> Stages<'a> {
         function: &Function,
     ) -> Result<(bool, Vec<Activation>), Failure> {
         attempt(ATTEMPT_TIME, || {
-            let method = self.body.method;
-            let body =
-                ClifBody { method, osr: request.osr, function, exits: &clif.exits, activations: RefCell::default() };
-            (self.run(vec![&body]).is_right, body.activations.take())
+            let mut body = ClifBody {
+                method: self.body.method,
+                osr: request.osr,
+                function,
+                exits: &clif.exits,
+                allocates_inline: true,
+                activations: RefCell::default(),
+            };
+            let mut is_right = self.run(vec![&body]).is_right;
+            let activations = body.activations.take();
+            if is_right && !self.program.declarations().classes.is_empty() {
+                body.allocates_inline = false;
+                is_right = self.run(vec![&body]).is_right;
+            }
+            (is_right, activations)
         })
     }
 }

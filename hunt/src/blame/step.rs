@@ -18,6 +18,10 @@ pub enum Step {
     BackEnd,
     /// What a body calls or is entered by: the deoptimiser, OSR, the unwinder, and the tables that they go by.
     Runtime,
+    /// What tells the collector of a frame's references: the maps, and the spills and reloads around a safepoint.
+    StackMap,
+    /// The write barrier in compiled code.
+    Barrier,
 }
 
 impl Step {

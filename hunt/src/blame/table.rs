@@ -3,8 +3,10 @@
 //! | Step | Is guilty if |
 //! | --- | --- |
 //! | One that fails | The compiler crashes there, or the verifier finds that it broke the IR. |
-//! | `baseline` | The body is from the baseline compiler. |
+//! | `barrier` | The run is right if the collector does not rely on the barrier. |
 //! | `build`, a pass, or `ilgen` | What it has made of a test is the first stage to go wrong in an evaluator. |
+//! | `stack-map` | The test, or else the run, goes wrong by its collections. |
+//! | `baseline` | The body is from the baseline compiler. |
 //! | `egraph`, `licm`, `regalloc` | The same IR gives right code without that part of Cranelift, or with another. |
 //! | `egraph`, `back-end`, `runtime` | The stages before it are right in an evaluator. |
 //!
@@ -18,10 +20,10 @@
 //! | `inline` | Any guard goes wrong in inlined code, and none does elsewhere. |
 //! | The pass of the last rewrite | |
 
-use super::rewrites;
 use super::search::{Suspect, adds_a_way_out};
 use super::stages::{Stage, baseline};
 use super::step::{Blame, Step};
+use super::{collections, rewrites};
 use crate::trials::{Trial, Trials};
 use anyhow::Result;
 use reprise_dump::Failure;
@@ -43,15 +45,33 @@ struct Investigation<'a> {
 
 /// `evaluate` takes time, so it is called only if its answer is needed.
 pub fn blame(trials: &mut Trials, suspect: &Suspect, evaluate: impl FnOnce(&mut Trials) -> Stage) -> Result<Blame> {
-    let stage = match of_failure(suspect.request(), suspect.crash())?.or_else(|| baseline(suspect.request())) {
+    let request = suspect.request();
+    let stage = match of_failure(request, suspect.crash())? {
         Some(blame) => Stage::Ours(blame),
-        None => evaluate(trials),
+        None if collections::has_references(request) => with_references(trials, suspect, evaluate)?,
+        None => baseline(request).map_or_else(|| evaluate(trials), Stage::Ours),
     };
     trials.say(format_args!("looking for the step"));
     let mut investigation = Investigation { trials, suspect, evidence: suspect.evidence.clone() };
     let step = investigation.step(stage)?;
     investigation.try_leaving_out(step)?;
     Ok(Blame { step, evidence: investigation.evidence })
+}
+
+/// Wrong code may make a bad reference too, so the evaluators are asked before the maps are blamed.
+fn with_references(
+    trials: &mut Trials,
+    suspect: &Suspect,
+    evaluate: impl FnOnce(&mut Trials) -> Stage,
+) -> Result<Stage> {
+    let by_runs = match collections::examine(trials, suspect)? {
+        Some(blame) if blame.step == Step::Barrier => return Ok(Stage::Ours(blame)),
+        other => other,
+    };
+    Ok(match evaluate(trials) {
+        Stage::Unknown => by_runs.or_else(|| baseline(suspect.request())).map_or(Stage::Unknown, Stage::Ours),
+        stage => stage,
+    })
 }
 
 /// The step that crashes or breaks the IR, if one does. Broken IR may crash only a later step, so that comes first.
@@ -92,6 +112,10 @@ impl Investigation<'_> {
                 }
                 self.evidence.extend(otherwise.evidence);
                 Ok(otherwise.step)
+            }
+            Stage::Collections => {
+                let blame = collections::stack_map("a test of the body goes wrong only with collections");
+                self.step(Stage::Ours(blame))
             }
             Stage::Unknown => self.by_runs_alone(),
         }

@@ -143,13 +143,10 @@ impl TestCase {
     pub fn program(&self) -> Result<Program, bytecode::Error> {
         let mut declarations = self.declarations.clone();
         let mut code = Vec::new();
+        declare_signatures(&mut declarations, &self.methods);
         for (id, method) in self.declarations.method_ids().zip(&self.methods) {
             let declared = self.declarations.signature(id);
             if let Some(method) = method {
-                let signature = Signature::new(&method.param_types(), &method.results);
-                if signature != *declared {
-                    declarations.methods[id.index()].signature = intern(&mut declarations, signature);
-                }
                 code.push(Some(method.code()));
             } else {
                 let is_host = self.declarations.method(id).import.is_some();
@@ -177,8 +174,10 @@ impl TestCase {
                 settings.push(Setting::Options(format!("{},compile-limit=1", eager_osr(body.level))));
             }
         }
-        if !self.setup.options.is_empty() {
-            settings.push(Setting::Options(self.setup.options.join(",")));
+        for options in [&self.setup.options, &self.setup.collector] {
+            if !options.is_empty() {
+                settings.push(Setting::Options(options.join(",")));
+            }
         }
         for id in self.method_ids() {
             settings.extend(marking(&self.declarations.display_name(id), &self.method(id).marks));
@@ -201,7 +200,18 @@ pub fn unused_name<'a>(wish: &str, taken: impl Iterator<Item = &'a str> + Clone)
     name
 }
 
-fn intern(declared: &mut Declarations, signature: Signature) -> SignatureId {
+/// Lets each declaration say what the method's code says.
+pub(super) fn declare_signatures(declared: &mut Declarations, methods: &[Option<EditableMethod>]) {
+    for (id, method) in declared.method_ids().zip(methods) {
+        let Some(method) = method else { continue };
+        let signature = Signature::new(&method.param_types(), &method.results);
+        if signature != *declared.signature(id) {
+            declared.methods[id.index()].signature = intern(declared, signature);
+        }
+    }
+}
+
+pub(super) fn intern(declared: &mut Declarations, signature: Signature) -> SignatureId {
     let is_it = |&id: &SignatureId| declared.signatures[id.index()] == signature && !declared.distinct.contains(&id);
     (0..declared.signatures.len()).map(SignatureId::new).find(is_it).unwrap_or_else(|| {
         declared.signatures.push(signature);

@@ -3,8 +3,8 @@
 use super::case::TestCase;
 use super::method::{EditableMethod, Line, constant};
 use reprise_bytecode::{
-    Bci, BinaryOp, Builtin, Data, GlobalId, Inst, LoadOp, MethodId, Operand, Reg, StandardHost, StoreOp, Type, UnaryOp,
-    VectorOp,
+    Bci, BinaryOp, Builtin, Data, GlobalId, Inst, LoadOp, MethodId, ObjectOp, Operand, Reg, StandardHost, StoreOp,
+    Type, UnaryOp, VectorOp,
 };
 use std::ops::Range;
 
@@ -27,12 +27,16 @@ fn address(address: usize) -> Operand {
 }
 
 impl TestCase {
-    /// Lines for `method` that print a register.
+    /// Lines for `method` that print a register. Of a reference they print whether it is null.
     pub fn printing(&mut self, method: &mut EditableMethod, reg: Reg) -> Vec<Line> {
         let value = Operand::Reg(reg);
         let mut print = |host, value| Line::call(self.host(host), vec![value], Vec::new());
         match method.type_of(reg) {
-            Type::Ref(_) => Vec::new(), // TODO(objects)
+            Type::Ref(to) => {
+                let dst = method.new_reg(Type::I32);
+                let test = Line::object(ObjectOp::is_null(to), Some(dst), &[value]);
+                vec![test, print(StandardHost::PrintI32, Operand::Reg(dst))]
+            }
             Type::I32 => vec![print(StandardHost::PrintI32, value)],
             Type::I64 => vec![print(StandardHost::PrintI64, value)],
             Type::F64 => vec![print(StandardHost::PrintF64, value)],

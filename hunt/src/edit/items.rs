@@ -1,13 +1,24 @@
-//! Drops the methods, globals, tables, tags and segments that nothing refers to, and numbers the rest anew.
+//! Drops the items that nothing refers to, and numbers the rest anew.
 
-use super::case::TestCase;
+use super::case::{TestCase, declare_signatures};
 use super::method::Line;
-use reprise_bytecode::{Counted, Entry, Export, Space};
+use reprise_bytecode::{Counted, Entries, Entry, Export, Hierarchy, Operand, SignatureId, Space, Storage, Type, Value};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// Is shown each place that holds the number of an item.
 type Visit<'a> = &'a mut dyn FnMut(Space, &mut u32);
+
+const SPACES: [Space; 8] = [
+    Space::Method,
+    Space::Signature,
+    Space::Global,
+    Space::Table,
+    Space::Tag,
+    Space::Data,
+    Space::Element,
+    Space::Class,
+];
 
 impl TestCase {
     pub fn drop_unused_items(&mut self) {
@@ -16,7 +27,16 @@ impl TestCase {
 
     /// Methods with other numbers than these stay, even if nothing calls them.
     pub fn drop_unused_items_among(&mut self, methods: Range<usize>) {
+        declare_signatures(&mut self.declarations, &self.methods);
         let used = self.used_items(methods);
+        let mut counts: BTreeMap<Space, u32> = BTreeMap::new();
+        let mut numbers = BTreeMap::new();
+        for &(space, old) in &used {
+            let count = counts.entry(space).or_default();
+            numbers.insert((space, old), *count);
+            *count += 1;
+        }
+
         let declared = &mut self.declarations;
         keep(&mut declared.methods, Space::Method, &used);
         keep(&mut self.methods, Space::Method, &used);
@@ -27,22 +47,14 @@ impl TestCase {
         keep(&mut self.data, Space::Data, &used);
         keep(&mut declared.elements, Space::Element, &used);
         keep(&mut self.elements, Space::Element, &used);
+        keep(&mut declared.signatures, Space::Signature, &used);
+        keep(&mut declared.classes, Space::Class, &used);
+        declared.signature_tree = what_is_left(&declared.signature_tree, Space::Signature, &numbers);
+        declared.class_tree = what_is_left(&declared.class_tree, Space::Class, &numbers);
+        let distinct = declared.distinct.iter().filter_map(|id| numbers.get(&(Space::Signature, id.0)));
+        declared.distinct = distinct.copied().map(SignatureId).collect();
 
-        let mut counts: BTreeMap<Space, u32> = BTreeMap::new();
-        let mut numbers = BTreeMap::new();
-        for &(space, old) in &used {
-            let count = counts.entry(space).or_default();
-            numbers.insert((space, old), *count);
-            *count += 1;
-        }
-        let mut renumber = |space: Space, number: &mut u32| *number = numbers[&(space, *number)];
-        self.visit_roots(&mut renumber);
-        for line in self.lines_mut() {
-            visit_line(line, &mut renumber);
-        }
-        for element in 0..self.elements.len() {
-            self.visit_element(element, &mut renumber);
-        }
+        self.visit_all(&mut |space, number| *number = numbers[&(space, *number)]);
         if self.data.iter().all(|data| data.at.is_none())
             && !self.lines_mut().any(|line| line.inst.effects().uses_memory())
         {
@@ -64,27 +76,30 @@ impl TestCase {
             if !used.insert((space, number)) {
                 continue;
             }
-            let mut found = |space: Space, number: &mut u32| work.push((space, *number));
-            match space {
-                Space::Class => {} // TODO(objects)
-                Space::Method => {
-                    for line in self.methods[number as usize].iter_mut().flat_map(|method| &mut method.lines) {
-                        visit_line(line, &mut found);
+            self.visit_item(space, number as usize, &mut |space, number| work.push((space, *number)));
+            if let Some(supertype) = self.declarations.hierarchy(space).and_then(|tree| tree.supertype(number)) {
+                work.push((space, supertype));
+            }
+            if space == Space::Table {
+                for (index, element) in (0..).zip(&self.elements) {
+                    let has_items = element.items.iter().any(|&item| item != Entry::Null);
+                    if has_items && element.at.is_some_and(|(table, _)| table.0 == number) {
+                        work.push((Space::Element, index));
                     }
                 }
-                Space::Element => self.visit_element(number as usize, &mut found),
-                Space::Table => {
-                    for (mut index, element) in (0..).zip(&self.elements) {
-                        let has_items = element.items.iter().any(|&item| item != Entry::Null);
-                        if has_items && element.at.is_some_and(|(table, _)| table.0 == number) {
-                            found(Space::Element, &mut index);
-                        }
-                    }
-                }
-                Space::Signature | Space::Global | Space::Tag | Space::Data => {}
             }
         }
         used
+    }
+
+    /// Every place but those in the hierarchies and the list of distinct signatures.
+    pub(super) fn visit_all(&mut self, visit: Visit) {
+        self.visit_roots(visit);
+        for space in SPACES {
+            for index in 0..self.declarations.count(space) {
+                self.visit_item(space, index, visit);
+            }
+        }
     }
 
     fn visit_roots(&mut self, visit: Visit) {
@@ -100,8 +115,49 @@ impl TestCase {
         }
     }
 
-    fn visit_element(&mut self, element: usize, visit: Visit) {
-        let element = &mut self.elements[element];
+    fn visit_item(&mut self, space: Space, index: usize, visit: Visit) {
+        let declared = &mut self.declarations;
+        match space {
+            Space::Method => self.visit_method(index, visit),
+            Space::Signature => {
+                let signature = &mut declared.signatures[index];
+                signature.params.iter_mut().chain(&mut signature.results).for_each(|ty| visit_type(ty, visit));
+            }
+            Space::Global => visit_value(&mut declared.globals[index].initial, visit),
+            Space::Table => {
+                if let Entries::References(to) = &mut declared.tables[index].entries
+                    && let Some((space, number)) = to.item_mut()
+                {
+                    visit(space, number);
+                }
+            }
+            Space::Tag => declared.tags[index].payload.iter_mut().for_each(|ty| visit_type(ty, visit)),
+            Space::Data => {}
+            Space::Element => self.visit_element(index, visit),
+            Space::Class => {
+                for field in &mut declared.classes[index].fields {
+                    if let Storage::Value(ty) = &mut field.storage {
+                        visit_type(ty, visit);
+                    }
+                }
+            }
+        }
+    }
+
+    fn visit_method(&mut self, index: usize, visit: Visit) {
+        visit(Space::Signature, &mut self.declarations.methods[index].signature.0);
+        let Some(method) = &mut self.methods[index] else { return };
+        for ty in method.regs.iter_mut().map(|(ty, _)| ty).chain(&mut method.results) {
+            visit_type(ty, visit);
+        }
+        for line in &mut method.lines {
+            visit_line(line, visit);
+        }
+    }
+
+    fn visit_element(&mut self, index: usize, visit: Visit) {
+        visit_type(&mut self.declarations.elements[index].entry, visit);
+        let element = &mut self.elements[index];
         if let Some((table, _)) = &mut element.at {
             visit(Space::Table, &mut table.0);
         }
@@ -120,6 +176,29 @@ fn keep<T>(items: &mut Vec<T>, space: Space, used: &BTreeSet<(Space, u32)>) {
     items.retain(|_| numbers.next().is_some_and(|number| used.contains(&(space, number))));
 }
 
+/// The types that have new `numbers` keep their order and their supertypes, so they are still in preorder.
+fn what_is_left(tree: &Hierarchy, space: Space, numbers: &BTreeMap<(Space, u32), u32>) -> Hierarchy {
+    let mut supertypes = Vec::new();
+    for (&(_, old), _) in numbers.range((space, 0)..=(space, u32::MAX)) {
+        supertypes.push(tree.supertype(old).map(|supertype| numbers[&(space, supertype)]));
+    }
+    Hierarchy::try_from(supertypes).expect("they are in preorder")
+}
+
+fn visit_type(ty: &mut Type, visit: Visit) {
+    if let Type::Ref(to) = ty
+        && let Some((space, number)) = to.item_mut()
+    {
+        visit(space, number);
+    }
+}
+
+fn visit_value(value: &mut Value, visit: Visit) {
+    let mut ty = value.ty();
+    visit_type(&mut ty, visit);
+    *value = Value::from_bits(ty, value.bits());
+}
+
 fn visit_line(line: &mut Line, visit: Visit) {
     for (counted, _) in &mut line.counts {
         if let Some(mut method) = counted.method() {
@@ -128,9 +207,11 @@ fn visit_line(line: &mut Line, visit: Visit) {
         }
     }
     for (space, number) in line.inst.items_mut() {
-        // Every signature stays, with its number.
-        if space != Space::Signature {
-            visit(space, number);
+        visit(space, number);
+    }
+    for operand in line.inst.operands_mut() {
+        if let Operand::Const(value) = operand {
+            visit_value(value, visit);
         }
     }
 }

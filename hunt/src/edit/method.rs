@@ -2,7 +2,8 @@
 
 use reprise_bytecode::profile::{Key, Observed, ways};
 use reprise_bytecode::{
-    Bci, Call, CallKind, Callee, Code, Count, Counted, Inst, MethodId, Operand, Reg, Region, Type, Value, VectorOp,
+    Bci, Call, CallKind, Callee, Code, Count, Counted, Declarations, Inst, MethodId, ObjectOp, Operand, Reg, Region,
+    Type, Value, VectorOp,
 };
 use reprise_jit::Marks;
 use std::collections::HashSet;
@@ -47,6 +48,10 @@ impl Line {
         Inst::Call(Box::new(Call { callee: Callee::Direct(callee), args, dsts, kind: CallKind::Plain })).into()
     }
 
+    pub fn object(op: ObjectOp, dst: Option<Reg>, args: &[Operand]) -> Line {
+        Inst::Object { op, dst, args: args.into() }.into()
+    }
+
     pub fn constant(dst: Reg, ty: Type, bits: u128) -> Line {
         if ty != Type::V128 {
             return Inst::Move { dst, src: constant(ty, bits) }.into();
@@ -76,9 +81,12 @@ pub fn is_conditional_branch(inst: &Inst) -> bool {
     ways(inst) > 1 && inst.handler().is_none()
 }
 
-/// The only `v128` that can be an operand is zero.
+/// The only `v128` that can be an operand is zero, and the only reference is null.
 pub fn constant(ty: Type, bits: u128) -> Operand {
-    Operand::Const(Value::from_bits(ty, bits as u64))
+    match ty {
+        Type::Ref(to) => Operand::Const(Value::from_bits(Type::Ref(to.bottom()), 0)),
+        _ => Operand::Const(Value::from_bits(ty, bits as u64)),
+    }
 }
 
 impl EditableMethod {
@@ -157,6 +165,13 @@ impl EditableMethod {
 
     pub fn push(&mut self, line: impl Into<Line>) {
         self.lines.push(line.into());
+    }
+
+    /// Adds an operation on references that has a result, and returns the new register for that.
+    pub fn compute(&mut self, declared: &Declarations, op: ObjectOp, args: &[Operand]) -> Reg {
+        let dst = self.new_reg(op.result_type(declared).expect("it has a result"));
+        self.push(Line::object(op, Some(dst), args));
+        dst
     }
 
     pub fn return_zeroes(&self) -> Line {

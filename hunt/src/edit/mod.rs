@@ -15,6 +15,7 @@ mod method;
 mod request;
 mod setup;
 mod text;
+mod types;
 
 pub use case::{TestCase, unused_name};
 pub use harness::RecordedCall;

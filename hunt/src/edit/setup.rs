@@ -23,6 +23,8 @@ pub struct Setup {
     pub tier: Tier,
     /// Each is `NAME=VALUE`.
     pub options: Vec<String>,
+    /// The same for the collector, whose options are no part of a request. A case has any only if it needs collections.
+    pub collector: Vec<String>,
     /// Flags of the user's, each as its words.
     pub flags: Vec<Vec<String>>,
     pub environment: Environment,

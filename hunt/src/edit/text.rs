@@ -1,10 +1,10 @@
 //! A test case as the text of a `.bc` file.
 
-use reprise_bytecode::{Program, SignatureId, Space, text};
+use reprise_bytecode::{Program, text};
 use reprise_harness::child::Behaviour;
 use reprise_vm::Tier;
 use reprise_workbench::test::expecting;
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 /// The comments that make a program a test. It expects the `truth`, or else only that the run ends well.
 pub fn test_comments(tiers: &[Tier], flags: &[String], truth: Option<&Behaviour>) -> anyhow::Result<String> {
@@ -16,23 +16,16 @@ pub fn test_comments(tiers: &[Tier], flags: &[String], truth: Option<&Behaviour>
     Ok(text + truth.and_then(expecting).as_deref().unwrap_or("; status: 0\n"))
 }
 
-/// The program as text, without the types that nothing names.
+/// The program as text, without the signatures that nothing names.
 pub fn text_of(program: &Program) -> String {
-    let declared = program.declarations();
-    let mut named: BTreeSet<SignatureId> = BTreeSet::new();
-    for id in declared.method_ids() {
-        named.extend(declared.distinct.iter().find(|&&distinct| distinct == declared.method(id).signature));
-        for inst in program.code(id).into_iter().flat_map(|code| &code.insts) {
-            inst.for_each_item(|space, number| {
-                if space == Space::Signature {
-                    named.insert(SignatureId(number));
-                }
-            });
-        }
-    }
-    // The types follow the line with the version, one on each.
-    let is_unnamed_type =
-        |line: usize| (1..=declared.signatures.len()).contains(&line) && !named.contains(&SignatureId::new(line - 1));
     let whole = text::print(program).to_string();
-    whole.split_inclusive('\n').enumerate().filter(|&(line, _)| !is_unnamed_type(line)).map(|(_, text)| text).collect()
+    let mut mentions: HashMap<&str, usize> = HashMap::new();
+    for word in whole.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.starts_with("sig")) {
+        *mentions.entry(word).or_default() += 1;
+    }
+    let is_unnamed_type = |line: &str| {
+        let name = line.strip_prefix("type ").and_then(|rest| rest.split('(').next());
+        name.is_some_and(|name| mentions.get(name) == Some(&1))
+    };
+    whole.split_inclusive('\n').filter(|line| !is_unnamed_type(line)).collect()
 }

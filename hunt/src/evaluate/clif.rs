@@ -2,24 +2,26 @@
 //! on a make-believe address space that is laid out as `reprise_abi` says:
 //!
 //! ```text
-//!   0             FRAME          TABLES    cells, globals, context   FIXED_CONTEXT
-//!   | stack slots | an OSR frame | entries |  ...                    | the program's memory
+//!   0             FRAME          TABLES    cells, globals, context   FIXED_CONTEXT                  HEAP
+//!   | stack slots | an OSR frame | entries |  ...                    | the program's memory | cards | objects
 //! ```
 //!
-//! All below the program's memory belongs to one activation. It is synchronised with the machine around each call.
+//! All but the program's memory and objects belongs to one activation. It is synchronised with the machine around each call.
 
+use super::heap::{HEAP_END, Shape};
 use super::machine::{Body, BytecodeFrame, Leaving, Machine, Returned, Stop};
-use super::state::{Bits, from_words, to_words};
+use super::memory::Bits;
+use super::state::{from_words, to_words};
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::{self as clif, BlockArg, BlockCall, Function, InstructionData, Opcode, types};
 use cranelift_interpreter::instruction::DfgInstructionContext;
 use cranelift_interpreter::interpreter::InterpreterState;
 use cranelift_interpreter::state::State as _;
 use cranelift_interpreter::step::{ControlFlow, CraneliftTrap, step};
+use reprise_abi::heap::{CARDS, Header, NULL_GUARD};
 use reprise_abi::{ANY_TAG, Cell, FIXED_CONTEXT, Helper, REGISTER_ARGS, Slot, TableView, offset};
-use reprise_bytecode::{Bci, GlobalId, MethodId, TableId, TagId, Type};
+use reprise_bytecode::{Bci, Caught, GlobalId, MethodId, TableId, TagId, Type};
 use reprise_jit::{Exit, trap_of};
-use reprise_vm::tables::LinearMemory;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::mem::offset_of;
@@ -27,13 +29,17 @@ use std::mem::offset_of;
 const FRAME: u64 = 1 << 24;
 const TABLES: u64 = 3 << 24;
 const TABLE_ROOM: u64 = 1 << 22;
+const HEAP: u64 = 1 << 40;
+const FIRST_CARD: u64 = HEAP.wrapping_add_signed(CARDS as i64);
 
 pub struct ClifBody<'a> {
     pub method: MethodId,
     pub osr: Option<Bci>,
     pub function: &'a Function,
     pub exits: &'a [Exit],
-    /// Those that have returned without making a call.
+    /// Whether it finds room for its objects, or has to call the runtime for each.
+    pub allocates_inline: bool,
+    /// Those that have returned without making a call or using the heap.
     pub activations: RefCell<Vec<Activation>>,
 }
 
@@ -54,7 +60,7 @@ struct Run<'a, 'm, 'p> {
     interpreter: InterpreterState<'a>,
     /// Every byte outside the program's memory. What is missing is zero.
     outside: HashMap<u64, u8>,
-    /// Dropped at its first call.
+    /// Dropped at its first call, or use of the heap.
     activation: Option<Activation>,
 }
 
@@ -137,6 +143,10 @@ impl Run<'_, '_, '_> {
         }
         self.put(in_context(offset::MEMORY_BYTES), 8, self.machine.state.memory.len() as u64);
         self.put(in_context(offset::STRESS), 8, self.machine.stress);
+        let top = self.machine.state.heap.top;
+        self.put(in_context(offset::HEAP_BASE), 8, HEAP);
+        self.put(in_context(offset::HEAP_TOP), 4, top);
+        self.put(in_context(offset::HEAP_LIMIT), 4, if self.body.allocates_inline { HEAP_END } else { top });
     }
 
     fn give_state(&mut self) {
@@ -145,13 +155,28 @@ impl Run<'_, '_, '_> {
             self.machine.state.globals[index] = bits;
         }
         self.machine.stress = self.get(in_context(offset::STRESS), 8) as u64;
+        self.machine.state.heap.top = HEAP_END.min(self.get(in_context(offset::HEAP_TOP), 4) as u32);
+    }
+
+    /// An access through null faults, and its instruction says which trap that is.
+    fn check_access(&mut self, inst: clif::Inst, address: u64) -> Result<(), Stop> {
+        if address >= FIRST_CARD {
+            self.activation = None;
+        }
+        if !(HEAP..HEAP + u64::from(NULL_GUARD)).contains(&address) {
+            return Ok(());
+        }
+        let dfg = &self.body.function.dfg;
+        let trap = dfg.insts[inst].memflags_trap_code(dfg).and_then(trap_of);
+        Err(trap.map_or(Stop::Trap("a fault that is no trap".into()), Stop::from))
     }
 
     fn load(&mut self, address: u64, len: usize) -> Result<Bits, Stop> {
         let mut bytes = [0; size_of::<Bits>()];
-        match address.checked_sub(FIXED_CONTEXT) {
-            Some(inside) => self.machine.state.memory.read(inside, &mut bytes[..len])?,
-            None => bytes = self.get(address, len).to_le_bytes(),
+        match address {
+            FIXED_CONTEXT..FIRST_CARD => self.machine.state.memory.read(address - FIXED_CONTEXT, &mut bytes[..len])?,
+            HEAP.. => self.machine.state.heap.memory.read(address - HEAP, &mut bytes[..len])?,
+            _ => bytes = self.get(address, len).to_le_bytes(),
         }
         if let Some(activation) = self.activation.as_mut().filter(|_| address >= FRAME) {
             for (place, byte) in (address as i64 - FIXED_CONTEXT as i64..).zip(bytes).take(len) {
@@ -164,9 +189,11 @@ impl Run<'_, '_, '_> {
     }
 
     fn store(&mut self, address: u64, len: usize, bits: Bits) -> Result<(), Stop> {
-        match address.checked_sub(FIXED_CONTEXT) {
-            Some(inside) => self.machine.state.memory.write(inside, &bits.to_le_bytes()[..len])?,
-            None => self.put(address, len, bits),
+        let bytes = &bits.to_le_bytes()[..len];
+        match address {
+            FIXED_CONTEXT..FIRST_CARD => self.machine.state.memory.write(address - FIXED_CONTEXT, bytes)?,
+            HEAP.. => self.machine.state.heap.memory.write(address - HEAP, bytes)?,
+            _ => self.put(address, len, bits),
         }
         if let Some(activation) = self.activation.as_mut().filter(|_| address >= FRAME) {
             activation.written.extend((address as i64 - FIXED_CONTEXT as i64..).zip(bits.to_le_bytes()).take(len));
@@ -229,6 +256,7 @@ impl Run<'_, '_, '_> {
     fn call_helper(&mut self, helper: Helper, words: &[u64]) -> (Vec<Type>, Returned) {
         let declared = self.machine.program.declarations();
         let word = |index: usize| words.get(index).map_or(0, |&word| word as u32);
+        let form = || Caught::from_repr(word(1)).expect("code passes one of them");
         match helper {
             Helper::Builtin(op) => {
                 let items = [word(REGISTER_ARGS - 2), word(REGISTER_ARGS - 1)];
@@ -242,17 +270,23 @@ impl Run<'_, '_, '_> {
             Helper::Throw => {
                 let tag = TagId(word(0));
                 let payload = self.receive(&declared.tags[tag.index()].payload, &[]);
-                (Vec::new(), Err(self.machine.throw(Some(tag), payload)))
+                (Vec::new(), Err(self.machine.throw(tag, payload)))
             }
-            Helper::ThrowRef => (Vec::new(), Err(self.machine.throw(None, vec![word(0).into()]))),
+            Helper::ThrowRef => (Vec::new(), Err(self.machine.throw_again(form(), word(0).into()))),
             Helper::Catch => {
                 let tag = (word(0) != ANY_TAG).then(|| TagId(word(0)));
-                (
-                    declared.caught_types(tag, reprise_bytecode::Caught::from_repr(word(1)).unwrap()),
-                    self.machine.catch(tag, word(1) != 0),
-                )
+                (declared.caught_types(tag, form()), self.machine.catch(tag, form()))
             }
-            Helper::Allocate | Helper::Array(_) => (Vec::new(), Err(Stop::GaveUp)), // TODO(objects)
+            Helper::Allocate => {
+                let object = match Shape::of(declared, Header(word(0)), word(1)) {
+                    Some(shape) => self.machine.make(shape, &[]),
+                    None => Err(Stop::Trap("an allocation of no class".into())),
+                };
+                (vec![Type::I32], object.map(|object| vec![object.into()]))
+            }
+            Helper::Array(helper) => {
+                (vec![Type::I32], self.machine.array_helper(helper, words).map(|array| vec![array.into()]))
+            }
             Helper::MethodEnter | Helper::MethodExit | Helper::MethodReplaced => (Vec::new(), Ok(Vec::new())),
             Helper::Tick | Helper::BaselineTick | Helper::Unary | Helper::Binary | Helper::Vector => {
                 unreachable!("no body from Cranelift calls these")
@@ -327,7 +361,9 @@ impl Run<'_, '_, '_> {
         match data {
             InstructionData::Load { opcode, arg, offset, .. } => {
                 let len = access_bytes(opcode, dfg.value_type(dfg.first_result(inst)));
-                let mut bits = self.load(self.word(arg).wrapping_add_signed(offset.into()), len)?;
+                let address = self.word(arg).wrapping_add_signed(offset.into());
+                self.check_access(inst, address)?;
+                let mut bits = self.load(address, len)?;
                 if matches!(opcode, Opcode::Sload8 | Opcode::Sload16 | Opcode::Sload32) {
                     let unused = Bits::BITS as usize - 8 * len;
                     bits = ((bits as i128) << unused >> unused) as Bits;
@@ -336,6 +372,7 @@ impl Run<'_, '_, '_> {
             }
             InstructionData::Store { opcode, args: [value, base], offset, .. } => {
                 let address = self.word(base).wrapping_add_signed(offset.into());
+                self.check_access(inst, address)?;
                 self.store(address, access_bytes(opcode, dfg.value_type(value)), bits_of(&self.value(value)))?;
             }
             _ if data.opcode().is_call() => return self.call_inst(inst),

@@ -1,7 +1,7 @@
 //! Runs our IR.
 
 use super::machine::{Body, BytecodeFrame, Leaving, Machine, Returned, Stop};
-use super::state::Bits;
+use super::memory::Bits;
 use reprise_bytecode::{Bci, MethodId, Reg};
 use reprise_ir::{Graph, Inst, Op, State, Table, Value};
 use std::cell::Cell;
@@ -104,7 +104,7 @@ impl Run<'_> {
             machine.burn(1)?;
             let op = graph[inst].op;
             let args = self.get_all(&graph.args(inst));
-            if matches!(op, Op::Switch | Op::TableEntry(_) | Op::Binary(_))
+            if matches!(op, Op::Switch | Op::TableEntry(_) | Op::Callee | Op::Binary(_))
                 && let Some(state) = self.forced_exit(graph[inst].state)
             {
                 return Ok(End::Leave(self.leave_by(machine, state, None)?));

@@ -1,18 +1,20 @@
 //! Runs bytecode, one instruction at a time. A call is a call in Rust, and all that ends one early is a [`Stop`].
 
-use super::state::{Bits, State, from_words, to_words};
+use super::heap::Shape;
+use super::memory::Bits;
+use super::state::{State, from_words, to_words};
 use reprise_abi::{Trap, arch};
 use reprise_bytecode::{
-    Bci, Builtin, Code, Inst, MethodId, Operand, Program, StandardHost, TagId, Value, printable, text, word_types,
+    Bci, Builtin, Caught, Code, Inst, MethodId, Operand, Program, StandardHost, TagId, Type, Value, printable, text,
+    word_types,
 };
 use reprise_vm::hosts::tape::{HostCall, Outcome};
-use reprise_vm::tables::LinearMemory;
 
 /// Every tier has room for this many calls of ordinary size.
 pub const DEEPEST: u32 = 50_000;
 
-/// As in the VM, so that a program which shows a reference to an exception shows the same.
-const REFERENCE_STRIDE: u32 = 0x9e37_79b1;
+/// As in the VM, so that a program which shows the number of an exception shows the same.
+const NUMBER_STRIDE: u32 = 0x9e37_79b1;
 
 pub struct Machine<'a> {
     pub program: &'a Program,
@@ -30,14 +32,15 @@ pub struct Machine<'a> {
     pub stress: u64,
     pub deoptimisations: u64,
     depth: u32,
-    in_flight: Option<Exception>,
+    pub in_flight: Option<Exception>,
+    /// Those that the program has numbers for.
     caught: Vec<Exception>,
 }
 
 #[derive(Clone)]
-struct Exception {
-    tag: TagId,
-    payload: Vec<Bits>,
+pub struct Exception {
+    pub tag: TagId,
+    pub payload: Vec<Bits>,
 }
 
 #[derive(Clone)]
@@ -52,7 +55,7 @@ pub enum Stop {
     Exit(i32),
     /// An exception is in flight.
     Thrown,
-    /// Out of fuel, too deep, or asked to by the watcher.
+    /// Out of fuel or of heap, too deep, or asked to by the watcher.
     GaveUp,
 }
 
@@ -260,40 +263,57 @@ impl<'a> Machine<'a> {
         Ok(result.into())
     }
 
-    pub(super) fn throw(&mut self, tag: Option<TagId>, args: Vec<Bits>) -> Stop {
-        let exception = match tag {
-            Some(tag) => Exception { tag, payload: args },
-            None if args[0] == 0 => return Trap::NullException.into(),
-            None => match (0..self.caught.len()).rfind(|&index| reference_to(index) == args[0]) {
-                Some(index) => self.caught[index].clone(),
-                None => return Trap::BadException.into(),
-            },
-        };
-        self.in_flight = Some(exception);
+    pub(super) fn throw(&mut self, tag: TagId, payload: Vec<Bits>) -> Stop {
+        self.in_flight = Some(Exception { tag, payload });
         Stop::Thrown
     }
 
-    pub(super) fn catch(&mut self, tag: Option<TagId>, gives_reference: bool) -> Returned {
+    /// `form` says whether `exception` is a number or a reference.
+    pub(super) fn throw_again(&mut self, form: Caught, exception: Bits) -> Stop {
+        if exception == 0 {
+            return Trap::NullException.into();
+        }
+        if form == Caught::Number {
+            let found = (0..self.caught.len()).rfind(|&index| number_of(index) == exception);
+            let Some(index) = found else { return Trap::BadException.into() };
+            self.in_flight = Some(self.caught[index].clone());
+            return Stop::Thrown;
+        }
+        let object = exception as u32;
+        let Ok(shape @ Shape::Exception(tag)) = self.shape(object) else { return Trap::BadException.into() };
+        let members = shape.members(self.program.declarations(), object);
+        let payload = members.map(|member| self.state.heap.get(member)).collect();
+        self.throw(tag, payload)
+    }
+
+    pub(super) fn catch(&mut self, tag: Option<TagId>, gives: Caught) -> Returned {
         if self.in_flight.is_none() {
             return Err(Stop::GaveUp);
         }
         let exception = self.in_flight.take_if(|thrown| tag.is_none_or(|tag| tag == thrown.tag)).ok_or(Stop::Thrown)?;
         let mut results = if tag.is_some() { exception.payload.clone() } else { Vec::new() };
-        if gives_reference {
-            results.push(reference_to(self.caught.len()));
-            self.caught.push(exception);
+        match gives {
+            Caught::Nothing => {}
+            Caught::Number => {
+                results.push(number_of(self.caught.len()));
+                self.caught.push(exception);
+            }
+            Caught::Reference => results.push(self.make(Shape::Exception(exception.tag), &exception.payload)?.into()),
         }
         Ok(results)
     }
 
-    /// The trap's message for the exception in flight.
-    pub(super) fn uncaught(&self) -> String {
-        let Some(Exception { tag, payload }) = &self.in_flight else { return String::new() };
+    /// The trap's message for the exception in flight. How that shows a reference is the VM's own affair.
+    pub(super) fn uncaught(&self) -> Option<String> {
+        let Some(Exception { tag, payload }) = &self.in_flight else { return Some(String::new()) };
         let tag = &self.program.declarations().tags[tag.index()];
+        if tag.payload.iter().any(|ty| matches!(ty, Type::Ref(_))) {
+            return None;
+        }
         let words = word_types(&tag.payload).zip(to_words(&tag.payload, payload));
         let words: Vec<Value> = words.map(|(ty, word)| Value::from_bits(ty, word)).collect();
         let payload = text::show_values(&tag.payload, &words).join(", ");
-        format!("{} {}({payload})", Trap::UncaughtException, printable(&tag.name))
+        Some(format!("{} {}({payload})", Trap::UncaughtException, printable(&tag.name)))
     }
 
     /// Without a tape there are only the functions with which a test shows what it has found.
@@ -325,7 +345,12 @@ impl<'a> Machine<'a> {
         }
         match &call.outcome {
             Outcome::Returned(words) => {
-                Ok(from_words(&self.program.declarations().signature(call.function).results, words.iter().copied()))
+                let types = &self.program.declarations().signature(call.function).results;
+                // A tape has the host's name for an object, and not the object.
+                if types.iter().any(|ty| ty.is_traced()) {
+                    return Err(Stop::GaveUp);
+                }
+                Ok(from_words(types, words.iter().copied()))
             }
             Outcome::Exited(status) => Err(Stop::Exit(*status)),
             Outcome::Trapped(message) => Err(Stop::Trap(message.clone())),
@@ -333,6 +358,6 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn reference_to(caught: usize) -> Bits {
-    REFERENCE_STRIDE.wrapping_mul(caught as u32 + 1).into()
+fn number_of(caught: usize) -> Bits {
+    NUMBER_STRIDE.wrapping_mul(caught as u32 + 1).into()
 }

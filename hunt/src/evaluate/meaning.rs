@@ -3,10 +3,11 @@
 
 use super::graph::{End, Run};
 use super::machine::{BytecodeFrame, Leaving, Machine, Next, Stop};
-use super::state::{Bits, referenced};
+use super::memory::Bits;
+use super::state::{callee, referenced};
 use reprise_abi::Trap;
 use reprise_bytecode::nans::exact_lanes;
-use reprise_bytecode::{BinaryOp, Callee, Caught, Inst, Type, UnaryOp, V128, Value, VectorOp};
+use reprise_bytecode::{BinaryOp, Callee, Caught, Inst, Operand, Type, UnaryOp, V128, Value, VectorOp};
 use reprise_ir::{Op, Probe};
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -34,11 +35,13 @@ impl Machine<'_> {
             }
             Inst::Ref { method, .. } => method.reference().into(),
             Inst::Builtin { op, items, ref args, .. } => self.builtin(op, items, &frame.get_all(args))?,
-            Inst::Object { .. } => return Err(Stop::GaveUp), // TODO(objects)
+            Inst::Object { op, ref args, .. } => self.object(op, &frame.get_all(args))?,
             Inst::Call(ref call) => {
                 let callee = match call.callee {
                     Callee::Direct(method) => method,
-                    Callee::Reference { .. } => return Err(Stop::GaveUp), // TODO(objects)
+                    Callee::Reference { method, signature } => {
+                        referenced(self.program, callee(frame.get(method))?, signature)?
+                    }
                     Callee::Indirect { table, index, signature } => {
                         referenced(self.program, self.state.table_entry(table, frame.get(index))?, signature)?
                     }
@@ -49,8 +52,19 @@ impl Machine<'_> {
                 }
                 return Ok(Next::Call(callee, args));
             }
-            Inst::Throw(ref throw) => return Ok(Next::Receive(Err(self.throw(throw.tag, frame.get_all(&throw.args))))),
-            Inst::Catch(ref catch) => return Ok(Next::Receive(self.catch(catch.tag, catch.gives != Caught::Nothing))),
+            Inst::Throw(ref throw) => {
+                let args = frame.get_all(&throw.args);
+                let stop = match (throw.tag, throw.args.first()) {
+                    (Some(tag), _) => self.throw(tag, args),
+                    (None, Some(&Operand::Reg(reg))) => {
+                        self.throw_again(Caught::for_type(self.code(frame.method).regs[reg.index()]), args[0])
+                    }
+                    // A constant is null, or else a number.
+                    (None, _) => self.throw_again(Caught::Number, args[0]),
+                };
+                return Ok(Next::Receive(Err(stop)));
+            }
+            Inst::Catch(ref catch) => return Ok(Next::Receive(self.catch(catch.tag, catch.gives))),
             Inst::Br { target } => return Ok(Next::At(target)),
             Inst::BrIf { cond, when, target } if (frame.get(cond) != 0) == when => return Ok(Next::At(target)),
             Inst::BrIf { .. } => return Ok(next),
@@ -97,10 +111,12 @@ impl Run<'_> {
                 let callee = referenced(machine.program, args.remove(0), signature)?;
                 results = machine.call(callee, args)?;
             }
-            Op::Object(_) | Op::Barrier(_) | Op::Callee => return Err(Stop::GaveUp), // TODO(objects)
-            Op::Throw(tag) => return Err(machine.throw(Some(tag), args)),
-            Op::ThrowRef(_) => return Err(machine.throw(None, args)),
-            Op::Catch { tag, gives } => results = machine.catch(tag, gives != Caught::Nothing)?,
+            Op::Callee => results.push(callee(args[0])?),
+            Op::Object(op) => results.push(machine.object(op, &args)?),
+            Op::Barrier(_) => {}
+            Op::Throw(tag) => return Err(machine.throw(tag, args)),
+            Op::ThrowRef(form) => return Err(machine.throw_again(form, args[0])),
+            Op::Catch { tag, gives } => results = machine.catch(tag, gives)?,
             Op::OsrGet { reg, .. } => results.push(self.taken_over[reg.index()]),
             Op::SlotGet { reg, .. } => results.push(self.slots.get(&reg).copied().unwrap_or(0)),
             Op::SlotSet { reg, .. } => _ = self.slots.insert(reg, args[0]),

@@ -3,8 +3,10 @@
 use fixedbitset::FixedBitSet;
 use reprise_abi::Trap;
 use reprise_bytecode::limits::PAGE_BYTES;
-use reprise_vm::tables::LinearMemory;
 use std::ops::Range;
+
+/// A value of any type, in the low bits. The others are zero.
+pub type Bits = u128;
 
 const CHUNK: usize = 4096;
 
@@ -62,6 +64,13 @@ impl Memory {
         bytes
     }
 
+    /// The same as one value.
+    pub fn peek_bits(&self, address: usize, len: usize) -> Bits {
+        let mut bytes = [0; size_of::<Bits>()];
+        self.copy_out(address, &mut bytes[..len]);
+        Bits::from_le_bytes(bytes)
+    }
+
     fn copy_out(&self, mut address: usize, mut into: &mut [u8]) {
         while !into.is_empty() {
             let offset = address % CHUNK;
@@ -94,23 +103,8 @@ impl Memory {
         }
         changes
     }
-}
 
-impl LinearMemory for Memory {
-    fn global(&self, _: reprise_bytecode::GlobalId) -> u32 {
-        0 // TODO(objects)
-    }
-
-    fn pages(&self) -> u32 {
-        self.pages
-    }
-
-    fn grow_to(&mut self, pages: u32) -> bool {
-        self.pages = pages;
-        true
-    }
-
-    fn write(&mut self, address: u64, mut bytes: &[u8]) -> Result<(), Trap> {
+    pub fn write(&mut self, address: u64, mut bytes: &[u8]) -> Result<(), Trap> {
         let place = self.place(address, bytes.len())?;
         if let Some(touched) = &mut self.touched {
             note(&mut touched.written, &place);

@@ -3,20 +3,23 @@
 //!
 //! `machine` runs bytecode on a `state`. A method may instead run as a [`Body`]: the IR after any pass (`graph`), or
 //! CLIF (`clif`). So each stage of a compilation can be asked whether it still does what the bytecode does. Only
-//! `meaning` looks at which instruction it has.
+//! `meaning` and `objects` look at which instruction they have.
 
 mod clif;
 mod graph;
+mod heap;
 mod machine;
 mod meaning;
 mod memory;
+mod objects;
 mod state;
 
 pub use clif::{Activation, ClifBody};
 pub use graph::GraphBody;
-pub use machine::{Body, BytecodeFrame, DEEPEST, Machine, Stop, Watcher};
-pub use memory::{LINE, Touched};
-pub use state::{Bits, State, from_words};
+pub use heap::{Accesses, Heap, Member, Shape};
+pub use machine::{Body, BytecodeFrame, DEEPEST, Exception, Machine, Stop, Watcher};
+pub use memory::{Bits, LINE, Touched};
+pub use state::{State, from_words};
 
 use anyhow::Context;
 use reprise_bytecode::Program;
@@ -26,13 +29,16 @@ use reprise_harness::error::status;
 impl Machine<'_> {
     /// Runs a program whose entry takes and gives nothing. Gives nothing if the machine gives up.
     pub fn run_program(&mut self) -> Option<Behaviour> {
-        let result = self.state.tables.initialise(self.program, &mut self.state.memory).map_err(Stop::from);
         let entry = self.program.entry()?;
-        let (status, trap) = match result.and_then(|()| self.call(entry, Vec::new())) {
-            Ok(_) => (0, None),
+        let mut result = self.state.initialise(self.program).map_err(Stop::from);
+        for method in self.program.parts().start.into_iter().chain([entry]) {
+            result = result.and_then(|()| self.call(method, Vec::new()).map(drop));
+        }
+        let (status, trap) = match result {
+            Ok(()) => (0, None),
             Err(Stop::Exit(status)) => (status, None),
             Err(Stop::Trap(message)) => (status::TRAP, Some(message)),
-            Err(Stop::Thrown) => (status::TRAP, Some(self.uncaught())),
+            Err(Stop::Thrown) => (status::TRAP, Some(self.uncaught()?)),
             Err(Stop::GaveUp) => return None,
         };
         Some(Behaviour {

@@ -1,21 +1,47 @@
 //! All that a running program has beside its frames, and the instructions that work on that.
 
-use super::memory::Memory;
+use super::heap::Heap;
+use super::memory::{Bits, Memory};
 use reprise_abi::Trap;
-use reprise_bytecode::{Builtin, LoadOp, MethodId, Program, SignatureId, StoreOp, TableId, Type, Value};
-use reprise_vm::moment::Moment;
-use reprise_vm::tables::{LinearMemory, Tables};
-
-/// A value of any type, in the low bits. The others are zero.
-pub type Bits = u128;
+use reprise_bytecode::{
+    Builtin, Entry, GlobalId, LoadOp, MethodId, Program, SignatureId, StoreOp, TableId, Type, Value,
+};
+use reprise_vm::moment::{Moment, ObjectGraph};
+use reprise_vm::tables::{LinearMemory, Tables, reference_in};
 
 #[derive(Clone)]
 pub struct State {
     pub memory: Memory,
+    pub heap: Heap,
     pub globals: Vec<Bits>,
     pub tables: Tables,
     /// How many calls have been taken from the tape.
     pub host_calls: usize,
+}
+
+/// The state as its tables see it.
+struct BesideTables<'a> {
+    memory: &'a mut Memory,
+    globals: &'a [Bits],
+}
+
+impl LinearMemory for BesideTables<'_> {
+    fn global(&self, global: GlobalId) -> u32 {
+        self.globals[global.index()] as u32
+    }
+
+    fn pages(&self) -> u32 {
+        self.memory.pages
+    }
+
+    fn grow_to(&mut self, pages: u32) -> bool {
+        self.memory.pages = pages;
+        true
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Trap> {
+        self.memory.write(address, bytes)
+    }
 }
 
 /// Values of these types, from the 64-bit words that hold them in a frame or a call.
@@ -50,6 +76,7 @@ impl State {
             declared.globals.iter().flat_map(|global| from_words(&[global.initial.ty()], global.initial_words()));
         State {
             memory: Memory::with_pages(declared.memory.map_or(0, |limits| limits.min)),
+            heap: Heap::new(&ObjectGraph::default()),
             globals: globals.collect(),
             tables: Tables::new(declared),
             host_calls: 0,
@@ -57,7 +84,7 @@ impl State {
     }
 
     /// With a tape that begins at that moment.
-    pub fn at(moment: &Moment, program: &Program) -> Result<State, Trap> {
+    pub fn at(moment: &Moment, objects: &ObjectGraph, program: &Program) -> Result<State, Trap> {
         let mut memory = Memory::with_pages(moment.store.pages);
         for (address, bytes) in &moment.store.memory {
             memory.write((*address).into(), bytes)?;
@@ -65,10 +92,20 @@ impl State {
         let globals = program.declarations().globals.iter().zip(&moment.globals);
         Ok(State {
             memory,
+            heap: Heap::new(objects),
             globals: globals.flat_map(|(global, &words)| from_words(&[global.initial.ty()], words)).collect(),
             tables: moment.store.tables.clone(),
             host_calls: 0,
         })
+    }
+
+    /// Copies the segments that have a place.
+    pub fn initialise(&mut self, program: &Program) -> Result<(), Trap> {
+        self.tables.initialise(program, &mut BesideTables { memory: &mut self.memory, globals: &self.globals })
+    }
+
+    pub fn reference_in(&mut self, entry: Entry) -> u32 {
+        reference_in(entry, &BesideTables { memory: &mut self.memory, globals: &self.globals })
     }
 
     pub fn load(&mut self, op: LoadOp, address: Bits, offset: u32) -> Result<Bits, Trap> {
@@ -101,7 +138,8 @@ impl State {
         operands: [u32; 3],
     ) -> Result<u32, Trap> {
         if op != Builtin::MemoryCopy && op != Builtin::MemoryFill {
-            return self.tables.builtin(program, &mut self.memory, op, operands, items.map(|item| item as usize));
+            let mut rest = BesideTables { memory: &mut self.memory, globals: &self.globals };
+            return self.tables.builtin(program, &mut rest, op, operands, items.map(|item| item as usize));
         }
         let [to, source, count] = operands;
         // The count is checked before so many bytes are allocated.
@@ -118,9 +156,15 @@ impl State {
 pub fn referenced(program: &Program, reference: Bits, expected: SignatureId) -> Result<MethodId, Trap> {
     let method = MethodId::from_reference(reference as u32).ok_or(Trap::UninitializedElement)?;
     let declared = program.declarations().methods.get(method.index());
-    if declared.is_some_and(|declared| declared.signature == expected) {
+    let fitting = program.declarations().signature_tree.subtypes(expected.0);
+    if declared.is_some_and(|declared| fitting.contains(&declared.signature.0)) {
         Ok(method)
     } else {
         Err(Trap::SignatureMismatch)
     }
+}
+
+/// The first half of a `call_ref`.
+pub fn callee(reference: Bits) -> Result<Bits, Trap> {
+    if reference == 0 { Err(Trap::NullMethod) } else { Ok(reference) }
 }

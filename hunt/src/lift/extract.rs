@@ -12,6 +12,7 @@
 //!   method g ...             what it calls; a host function's mock does what the tape says
 //!
 //!   method main()
+//!       ...                  builds the objects that the stretch reads
 //!       call f(...)          and prints the results, and all that the stretch may have changed
 //! ```
 
@@ -20,8 +21,8 @@ use crate::edit::{EditableMethod, Line, RecordedCall, Setup, TestCase, constant,
 use crate::evaluate::{LINE, from_words};
 use fixedbitset::FixedBitSet;
 use reprise_bytecode::{
-    Bci, BinaryOp, Block, Counted, Element, Flow, GlobalId, HOST_MODULE, Inst, Limits, Liveness, LoadOp, MethodId,
-    Operand, Reg, Region, StandardHost, TableId, Type, V128, Value, Verified,
+    Bci, BinaryOp, Counted, Element, HOST_MODULE, Inst, Limits, MethodId, Operand, Reg, Segment, StandardHost, TableId,
+    Type, V128, Value, Verified, live_at,
 };
 use reprise_vm::hosts::tape::Outcome;
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,14 +44,24 @@ pub struct Variant {
     pub keeps_all_code: bool,
     /// Which of the lines of memory that may have changed are printed, if not all.
     pub printed: Option<Range<usize>>,
+    /// If there are none, the test is too short for any.
+    pub collections: Option<Collections>,
 }
 
-struct Lift<'a> {
-    recording: &'a Recording<'a>,
-    start: &'a Checkpoint,
-    coverage: &'a Coverage,
-    variant: &'a Variant,
-    case: TestCase,
+/// A test that forces collections.
+#[derive(Clone, Copy)]
+pub struct Collections {
+    /// Only the object that is built last is still young as the stretch begins, and only a young one needs a barrier.
+    /// This says which of those that the stretch stores is to be that one.
+    pub young: usize,
+}
+
+pub(super) struct Lift<'a> {
+    pub recording: &'a Recording<'a>,
+    pub start: &'a Checkpoint,
+    pub coverage: &'a Coverage,
+    pub variant: &'a Variant,
+    pub case: TestCase,
 }
 
 pub fn lift(recording: &Recording, start: &Checkpoint, coverage: &Coverage, variant: &Variant) -> TestCase {
@@ -62,13 +73,13 @@ pub fn lift(recording: &Recording, start: &Checkpoint, coverage: &Coverage, vari
         lift.case.methods[id.index()] = Some(method);
     }
     let (root, args) = lift.add_root();
+    lift.case.setup = variant.setup.clone();
     lift.copy_state();
     let digest = lift.case.add_digest();
     lift.add_mocks(digest);
     let main = lift.main(root, &args, digest);
 
     let mut case = lift.case;
-    case.setup = variant.setup.clone();
     if let Some(body) = &mut case.setup.body {
         body.method = root;
     }
@@ -83,20 +94,9 @@ pub fn lift(recording: &Recording, start: &Checkpoint, coverage: &Coverage, vari
     case
 }
 
-/// The registers that the method may still read, just before the instruction at `bci`.
-fn live_at(code: &Verified, bci: Bci) -> Vec<Reg> {
-    let flow = Flow::new(code);
-    let order: Vec<Block> = flow.blocks().collect();
-    let all: Vec<Reg> = (0..code.regs.len()).map(Reg::new).collect();
-    let liveness: Liveness = Liveness::new(code, &flow, &order, &all, usize::MAX).expect("it has rounds enough");
-    let mut live = BTreeSet::new();
-    liveness.walk(code, &flow, flow.block_of(bci), |at, inst, across| {
-        if at == bci {
-            live.extend(across.ones().map(Reg::new));
-            inst.for_each_use(|reg| _ = live.insert(reg));
-        }
-    });
-    live.into_iter().take(MOST_LIVE).collect()
+/// What a method that is cut at `bci` takes or gives there.
+pub(super) fn passed_at(code: &Verified, bci: Bci) -> Vec<Reg> {
+    live_at(code, bci).into_iter().take(MOST_LIVE).collect()
 }
 
 /// The lines of memory that a wrong body may have changed: those that the right one does, and their neighbours.
@@ -115,7 +115,7 @@ fn with_neighbours(lines: &FixedBitSet, memory_bytes: usize) -> Vec<usize> {
 }
 
 /// The bytes of each run of lines.
-fn runs_of(lines: &[usize]) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn runs_of(lines: &[usize]) -> impl Iterator<Item = Range<usize>> {
     lines.chunk_by(|a, b| a + 1 == *b).map(|run| run[0] * LINE..(run[0] + run.len()) * LINE)
 }
 
@@ -177,11 +177,11 @@ impl Lift<'_> {
         if !self.variant.keeps_all_code || stop.is_some() {
             root.trap_unless(|line| self.coverage.runs[line] > 0);
         }
-        let mut params = live_at(code, frame.bci);
+        let mut params = passed_at(code, frame.bci);
         let mut args: Vec<u128> = params.iter().map(|reg| frame.regs[reg.index()]).collect();
 
         if let Some((last, frequency)) = stop {
-            let results = live_at(code, Bci::new(last));
+            let results = passed_at(code, Bci::new(last));
             root.results = results.iter().map(|&reg| root.type_of(reg)).collect();
             let ret = Inst::Ret { values: results.into_iter().map(Operand::Reg).collect() };
             let ret = Line { origin: Some((frame.method, Bci::new(last))), ..ret.into() };
@@ -210,8 +210,11 @@ impl Lift<'_> {
         let parts = self.recording.program.parts();
         let case = &mut self.case;
         for (global, &bits) in case.declarations.globals.iter_mut().zip(&state.globals) {
-            global.initial = Value::from_bits(global.initial.ty(), bits as u64);
-            global.initial_vector = V128(bits.to_le_bytes());
+            // `main` has to put a reference there.
+            if !matches!(global.initial.ty(), Type::Ref(_)) {
+                global.initial = Value::from_bits(global.initial.ty(), bits as u64);
+                global.initial_vector = V128(bits.to_le_bytes());
+            }
         }
         for (index, data) in parts.data.iter().enumerate().filter(|&(index, _)| !state.tables.data_dropped[index]) {
             case.data[index] = data.clone();
@@ -244,6 +247,7 @@ impl Lift<'_> {
         if !declared.entries.are_methods() {
             return;
         }
+        let entry_type = declared.entries.ty();
         let mut wanted: BTreeSet<MethodId> = self.coverage.callees().collect();
         wanted.extend(self.recording.tape[self.coverage.host_calls.clone()].iter().map(|call| call.function));
         wanted.extend(self.case.lines_mut().flat_map(|line| Line::profiled_targets(line)));
@@ -251,7 +255,7 @@ impl Lift<'_> {
             let Some(method) = MethodId::from_reference(entry) else { continue };
             if entries.len() <= SMALL_TABLE || wanted.contains(&method) {
                 let names = &mut self.case.declarations.elements;
-                names.push(reprise_bytecode::Segment { name: format!("entry.{}", names.len()), entry: Type::I32 }); // TODO(objects)
+                names.push(Segment { name: format!("entry.{}", names.len()), entry: entry_type });
                 self.case.elements.push(Element { at: Some((table, index)), items: vec![Some(method).into()] });
             }
         }
@@ -279,56 +283,6 @@ impl Lift<'_> {
             if import.module != HOST_MODULE || !prints {
                 let never_called = vec![RecordedCall::default()];
                 self.case.mock(id, calls.get(&id).unwrap_or(&never_called), Some(digest));
-            }
-        }
-    }
-
-    fn main(&mut self, root: MethodId, args: &[u128], digest: MethodId) -> EditableMethod {
-        let mut main = EditableMethod::new(&[], &[]);
-        let callee = self.case.method(root);
-        let mut lines = Vec::new();
-        let args = callee.param_types().into_iter().zip(args).map(|(ty, &bits)| main.operand(ty, bits, &mut lines));
-        let args = args.collect();
-        let results: Vec<Reg> = callee.results.iter().map(|&ty| main.new_reg(ty)).collect();
-        main.lines = lines;
-        main.push(Line::call(root, args, results.clone()));
-        for result in results {
-            self.case.print(&mut main, result);
-        }
-        self.print_globals(&mut main);
-        self.print_memory(&mut main, digest);
-        main.push(main.return_zeroes());
-        main
-    }
-
-    fn print_globals(&mut self, main: &mut EditableMethod) {
-        let users_globals = self.start.state.globals.len();
-        let mut written: BTreeSet<GlobalId> = BTreeSet::new();
-        for line in self.case.lines_mut() {
-            if let Region::Global(global) = line.inst.effects().writes {
-                written.insert(global);
-            }
-        }
-        for global in written.into_iter().filter(|global| global.index() < users_globals) {
-            let dst = main.new_reg(self.case.declarations.globals[global.index()].initial.ty());
-            main.push(Inst::GlobalGet { dst, global });
-            self.case.print(main, dst);
-        }
-    }
-
-    fn print_memory(&mut self, main: &mut EditableMethod, digest: MethodId) {
-        let all = changeable_lines(self.start, self.coverage);
-        let lines = &all[self.variant.printed.clone().unwrap_or(0..all.len())];
-        let address = |address: usize| constant(Type::I32, address as u128);
-        for place in runs_of(lines) {
-            if lines.len() > MOST_PRINTED_LINES {
-                main.push(Line::call(digest, vec![address(place.start), address(place.end)], Vec::new()));
-                continue;
-            }
-            for word in place.step_by(size_of::<u64>()) {
-                let dst = main.new_reg(Type::I64);
-                main.push(Inst::Load { op: LoadOp::I64Load, dst, address: address(word), offset: 0 });
-                self.case.print(main, dst);
             }
         }
     }

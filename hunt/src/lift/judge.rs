@@ -16,6 +16,8 @@ use std::time::Duration;
 const HANG_TIME: Duration = Duration::from_millis(100);
 const HANG_TIME_PER_FUEL: Duration = Duration::from_nanos(100);
 const HANG_TIME_PER_BYTE: Duration = Duration::from_micros(1);
+/// What a case gets beside that if it forces collections, which are slow.
+const HANG_TIME_FOR_COLLECTIONS: Duration = Duration::from_secs(2);
 /// For a run that does not compute, such as one whose compiler hangs.
 const IDLE_TIME: Duration = Duration::from_secs(30);
 
@@ -102,7 +104,11 @@ impl<'a> WrongCode<'a> {
         let subject = self.subject(case, text)?;
         let runner = Runner::isolated(&*subject, "")?;
 
-        let computing = HANG_TIME + HANG_TIME_PER_FUEL.mul_f64(fuel as f64) + HANG_TIME_PER_BYTE * text.len() as u32;
+        let mut computing =
+            HANG_TIME + HANG_TIME_PER_FUEL.mul_f64(fuel as f64) + HANG_TIME_PER_BYTE * text.len() as u32;
+        if !case.setup.collector.is_empty() {
+            computing += HANG_TIME_FOR_COLLECTIONS;
+        }
         let limit = Times { wall: IDLE_TIME + computing * 10, computing }.times(self.patience);
         let mut follower = expected.map(Follower::new);
         let running = runner.start(&[Setting::Tier(tier), Setting::Sync, no_dumps()])?;

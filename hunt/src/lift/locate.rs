@@ -8,7 +8,7 @@ use crate::trials::{INTERPRETER, Limits, Progress, SECOND_CHANCE, Trials, bounda
 use anyhow::{Context, Result};
 use reprise_dump::format::{Compilation, Original};
 use reprise_harness::child::{Launcher, Scratch, Setting, Subject, Symptom};
-use reprise_vm::moment::Moment;
+use reprise_vm::moment::{Moment, ObjectGraph};
 use reprise_vm::{Program, Tier};
 use std::path::Path;
 
@@ -116,10 +116,16 @@ impl<'a> Lifter<'a> {
         if !file.exists() {
             return Ok(None);
         }
-        let moment = Moment::read(&file).context("cannot read the state that the run has left")?;
+        let mut moment = Moment::read(&file).context("cannot read the state that the run has left")?;
+        let Some(objects) = moment.objects.take() else {
+            let limit = ObjectGraph::MOST_BYTES >> 20;
+            self.progress
+                .say(format_args!("that entry cannot be lifted, since it can reach over {limit} MiB of objects"));
+            return Ok(None);
+        };
         let setup = self.setup_for(&moment);
         let name = self.program.verified.declarations().display_name(moment.method);
-        let (recording, start) = Recording::new(&self.program.verified, moment, &trials.runner.tape())?;
+        let (recording, start) = Recording::new(&self.program.verified, moment, &objects, &trials.runner.tape())?;
         let mut search = WindowSearch { recording: &recording, judge: &mut self.judge, progress: self.progress };
         let Some(window) = search.find(&start, &setup, fuel)? else { return Ok(None) };
         let size = window.case.instructions();

@@ -1,12 +1,14 @@
 //! The user's program as the evaluator runs it, from some moment on.
 
-use crate::evaluate::{Bits, BytecodeFrame, DEEPEST, Machine, STACK_BYTES, State, Stop, Touched, Watcher, from_words};
+use crate::evaluate::{
+    Accesses, Bits, BytecodeFrame, DEEPEST, Exception, Machine, STACK_BYTES, State, Stop, Touched, Watcher, from_words,
+};
 use anyhow::{Context, anyhow};
 use fixedbitset::FixedBitSet;
 use reprise_abi::arch;
 use reprise_bytecode::{Bci, MethodId, Program};
 use reprise_vm::hosts::tape::{HostCall, HostCalls};
-use reprise_vm::moment::{BodyInputs, Moment};
+use reprise_vm::moment::{BodyInputs, Moment, ObjectGraph};
 use std::ops::Range;
 use std::path::Path;
 
@@ -17,6 +19,9 @@ const SPARE_STACK_BYTES: usize = 16 << 20;
 
 /// A lifted test adds a few calls of its own.
 const DEEPEST_IN_A_STRETCH: u32 = DEEPEST - 16;
+
+/// A test takes about a line to build each word that its stretch reads of the objects that were there before.
+const MOST_WORDS_READ: usize = 20_000;
 
 pub struct Recording<'a> {
     pub program: &'a Program,
@@ -44,6 +49,14 @@ pub enum Until {
     Fuel(u64),
 }
 
+/// How an activation has come to its own end.
+pub struct End {
+    pub state: State,
+    /// There are none unless it has returned.
+    pub results: Vec<Bits>,
+    pub thrown: Option<Exception>,
+}
+
 /// What happens in a stretch of an activation.
 #[derive(Default)]
 pub struct Coverage {
@@ -55,26 +68,36 @@ pub struct Coverage {
     /// The instructions that ran in its calls, by method.
     ran_in_calls: Vec<FixedBitSet>,
     pub touched: Touched,
+    pub accesses: Accesses,
     pub host_calls: Range<usize>,
     /// Where it stopped, unless the activation came to its own end.
     pub stop: Option<Checkpoint>,
+    /// If it did.
+    pub end: Option<End>,
     /// Whether the evaluator gave up in the middle of an instruction, so that only `length` is of use.
     pub is_cut_short: bool,
-    /// How many instructions came before the first whose calls nest too deeply for a test.
-    pub length_before_deep_call: Option<u64>,
+    /// How many instructions came before the first that is too much for a test: its calls nest too deeply, or it makes
+    /// the stretch read too many objects.
+    pub length_before_excess: Option<u64>,
     longest: u64,
     last_frame: Option<BytecodeFrame>,
 }
 
 impl<'a> Recording<'a> {
-    pub fn new(program: &'a Program, moment: Moment, tape: &Path) -> anyhow::Result<(Recording<'a>, Checkpoint)> {
+    pub fn new(
+        program: &'a Program,
+        moment: Moment,
+        objects: &ObjectGraph,
+        tape: &Path,
+    ) -> anyhow::Result<(Recording<'a>, Checkpoint)> {
         let code = program.code(moment.method).context("the program's entry is a host function")?;
         let types =
             if moment.osr.is_some() { &code.regs } else { &program.declarations().signature(moment.method).params };
         let values = from_words(types, moment.words.iter().copied());
         let frame =
             BytecodeFrame { bci: moment.osr.unwrap_or(Bci::ENTRY), ..BytecodeFrame::new(moment.method, code, values) };
-        let state = State::at(&moment, program).map_err(|trap| anyhow!("the run has left a bad state: {trap}"))?;
+        let state =
+            State::at(&moment, objects, program).map_err(|trap| anyhow!("the run has left a bad state: {trap}"))?;
 
         let mut calls = HostCalls::open(tape)?;
         for _ in 0..moment.host_calls {
@@ -93,14 +116,17 @@ impl<'a> Recording<'a> {
     }
 
     /// Returns the machine's last state and fuel, and whether it gave up.
-    fn watch(&self, start: &Checkpoint, fuel: u64, watcher: &mut dyn Watcher) -> (State, u64, bool) {
+    fn watch(&self, start: &Checkpoint, fuel: u64, watcher: &mut dyn Watcher) -> (End, u64, bool) {
         let mut machine = Machine::new(self.program, start.state.clone(), fuel);
         machine.state.memory.touched = Some(Touched::default());
+        machine.state.heap.begin_noting();
         machine.stack_floor = Some(arch::stack_pointer() - (STACK_BYTES - SPARE_STACK_BYTES) as u64);
         machine.tape = Some(&self.tape);
         machine.watcher = Some(watcher);
         let result = machine.finish(&mut start.frame.clone());
-        (machine.state, machine.fuel, matches!(result, Err(Stop::GaveUp)))
+        let gave_up = matches!(result, Err(Stop::GaveUp));
+        let thrown = if let Err(Stop::Thrown) = result { machine.in_flight } else { None };
+        (End { state: machine.state, results: result.unwrap_or_default(), thrown }, machine.fuel, gave_up)
     }
 
     pub fn cover(&self, start: &Checkpoint, until: Until) -> Coverage {
@@ -114,11 +140,15 @@ impl<'a> Recording<'a> {
             ran_in_calls: vec![FixedBitSet::new(); self.program.declarations().methods.len()],
             ..Coverage::default()
         };
-        let (mut state, fuel_left, gave_up) = self.watch(start, fuel, &mut coverage);
+        let (mut end, fuel_left, gave_up) = self.watch(start, fuel, &mut coverage);
         coverage.fuel = fuel - fuel_left;
-        coverage.touched = state.memory.touched.take().unwrap_or_default();
-        coverage.host_calls = start.state.host_calls..state.host_calls;
-        coverage.stop = coverage.last_frame.take().map(|frame| Checkpoint { frame, state, is_fresh: false });
+        coverage.touched = end.state.memory.touched.take().unwrap_or_default();
+        coverage.accesses = end.state.heap.accesses.take().unwrap_or_default();
+        coverage.host_calls = start.state.host_calls..end.state.host_calls;
+        match coverage.last_frame.take() {
+            Some(frame) => coverage.stop = Some(Checkpoint { frame, state: end.state, is_fresh: false }),
+            None => coverage.end = Some(end),
+        }
         if gave_up && coverage.stop.is_none() {
             coverage.is_cut_short = true;
             coverage.length = coverage.length.saturating_sub(1);
@@ -139,6 +169,13 @@ impl Coverage {
         &self.ran_in_calls[method.index()]
     }
 
+    pub fn last_state(&self) -> &State {
+        match (&self.stop, &self.end) {
+            (Some(Checkpoint { state, .. }), _) | (None, Some(End { state, .. })) => state,
+            (None, None) => unreachable!("a stretch stops or ends"),
+        }
+    }
+
     /// The methods that ran in its calls.
     pub fn callees(&self) -> impl Iterator<Item = MethodId> {
         (0..self.ran_in_calls.len()).map(MethodId::new).filter(|&method| !self.ran_in_calls(method).is_empty())
@@ -148,7 +185,7 @@ impl Coverage {
 impl Watcher for Coverage {
     fn before(&mut self, frame: &BytecodeFrame, depth: u32) -> Result<(), Stop> {
         if depth == DEEPEST_IN_A_STRETCH {
-            self.length_before_deep_call.get_or_insert(self.length - 1);
+            self.length_before_excess.get_or_insert(self.length - 1);
         }
         if depth > 0 {
             self.ran_in_calls[frame.method.index()].grow_and_insert(frame.bci.index());
@@ -161,6 +198,12 @@ impl Watcher for Coverage {
         self.length += 1;
         self.runs[frame.bci.index()] = self.runs[frame.bci.index()].wrapping_add(1);
         Ok(())
+    }
+
+    fn after(&mut self, _: Bci, _: &BytecodeFrame, state: &State) {
+        if state.heap.accesses.as_ref().is_some_and(|accesses| accesses.words_read > MOST_WORDS_READ) {
+            self.length_before_excess.get_or_insert(self.length - 1);
+        }
     }
 }
 

@@ -9,7 +9,7 @@
 //!                   |-------|             wrong
 //! ```
 
-use super::extract::{MOST_PRINTED_LINES, Variant, changeable_lines, lift};
+use super::extract::{Collections, MOST_PRINTED_LINES, Variant, changeable_lines, lift};
 use super::judge::WrongCode;
 use super::recording::{Checkpoint, Coverage, Recording, Until};
 use crate::edit::{OnlyBody, Setup, TestCase};
@@ -23,6 +23,10 @@ const FUEL_GROWTH: u64 = 8;
 const FUEL_MARGIN: u64 = 1_000;
 /// So many calls of an inlined method are tried in the place of their caller.
 const MOST_CALLS: usize = 8;
+/// So many of the objects that a stretch stores are tried as the young one.
+const MOST_YOUNG: usize = 3;
+/// Collections are slow, so a stretch that takes more fuel is tried with them in only one variant.
+const LONG_FOR_COLLECTIONS: u64 = 50_000;
 
 /// A stretch that goes wrong.
 pub struct Window {
@@ -56,7 +60,7 @@ impl WindowSearch<'_, '_> {
         coverage: &Coverage,
         variant: &Variant,
     ) -> Result<Option<TestCase>> {
-        if coverage.is_cut_short {
+        if coverage.is_cut_short || coverage.length_before_excess.is_some() {
             return Ok(None);
         }
         let case = lift(self.recording, start, coverage, variant);
@@ -69,8 +73,8 @@ impl WindowSearch<'_, '_> {
         let mut longest_tried = 0;
         loop {
             let mut coverage = self.recording.cover(start, Until::Fuel(fuel));
-            if let Some(length) = coverage.length_before_deep_call {
-                return self.around_deep_call(start, length, setup, most_fuel);
+            if let Some(length) = coverage.length_before_excess {
+                return self.around_excess(start, length, setup, most_fuel);
             }
             // The evaluator has given up for good if it has not used its fuel.
             let is_last = !coverage.is_cut_short || coverage.fuel < fuel / 2 || fuel >= most_fuel;
@@ -91,7 +95,11 @@ impl WindowSearch<'_, '_> {
     }
 
     fn in_any_variant(&mut self, start: &Checkpoint, coverage: Coverage, setup: &Setup) -> Result<Option<Window>> {
-        for variant in variants(setup, coverage.stop.is_none()) {
+        let mut variants = variants(setup, coverage.stop.is_none());
+        if self.may_hold_objects(start) {
+            variants.extend(collecting(&variants, setup, &coverage));
+        }
+        for variant in variants {
             if let Some(case) = self.case_that_goes_wrong(start, &coverage, &variant)? {
                 return Ok(Some(Window { start: start.clone(), coverage, variant, case }));
             }
@@ -99,8 +107,14 @@ impl WindowSearch<'_, '_> {
         Ok(None)
     }
 
-    /// No test can hold the call that comes after so many instructions, so this tries what is before it and what is after it.
-    fn around_deep_call(
+    fn may_hold_objects(&self, start: &Checkpoint) -> bool {
+        let program = self.recording.program;
+        let has_references = program.code(start.frame.method).is_some_and(|code| !code.traced_registers().is_empty());
+        has_references || !program.declarations().classes.is_empty()
+    }
+
+    /// No test can hold the instruction that comes after so many, so this tries what is before it and what is after it.
+    fn around_excess(
         &mut self,
         start: &Checkpoint,
         length: u64,
@@ -212,10 +226,25 @@ fn variants(setup: &Setup, is_whole: bool) -> Vec<Variant> {
         }
         setups = varied;
     }
-    let pruned = |setup| Variant { setup, keeps_all_code: false, printed: None };
+    let pruned = |setup| Variant { setup, keeps_all_code: false, printed: None, collections: None };
     let mut variants: Vec<Variant> = setups.into_iter().map(pruned).collect();
     if is_whole {
         variants.push(Variant { keeps_all_code: true, ..pruned(setup.clone()) });
     }
     variants
+}
+
+/// The same with collections, which alone bring out a wrong stack map or a missed barrier.
+fn collecting(variants: &[Variant], setup: &Setup, coverage: &Coverage) -> Vec<Variant> {
+    if coverage.fuel > LONG_FOR_COLLECTIONS {
+        let collections = Some(Collections { young: 0 });
+        return vec![Variant { setup: setup.clone(), keeps_all_code: false, printed: None, collections }];
+    }
+    let mut all = Vec::new();
+    for young in 0..coverage.accesses.stored.len().clamp(1, MOST_YOUNG) {
+        for variant in variants {
+            all.push(Variant { collections: Some(Collections { young }), ..variant.clone() });
+        }
+    }
+    all
 }

@@ -52,6 +52,9 @@ pub enum Wrong {
     /// It should end the run.
     MissingTrap(String),
     MisplacedTrap,
+    /// No probe shows these two.
+    StackMap,
+    Barrier,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,7 +78,7 @@ impl Event {
         let is_near = written.start < later.accessed.end + LINE && later.accessed.start < written.end + LINE;
         match self.effects.writes {
             Region::Memory => later.effects.reads == Region::Memory && is_near,
-            global @ Region::Global(_) => later.effects.reads == global,
+            region @ (Region::Global(_) | Region::Objects) => later.effects.reads == region,
             _ => false,
         }
     }
@@ -220,6 +223,7 @@ fn readings(output: &[u8], types: &[Type]) -> Vec<Vec<String>> {
     while lines.any(|line| line == mark) {
         let mut value = |ty: &Type| match ty {
             Type::V128 => Some(format!("i64x2({}, {})", lines.next()?, lines.next()?)),
+            Type::Ref(_) => Some(if lines.next()? == "0" { "a reference" } else { "null" }.into()),
             _ => lines.next().map(String::from),
         };
         readings.extend(types.iter().map(&mut value).collect::<Option<Vec<String>>>());

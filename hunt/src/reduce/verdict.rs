@@ -2,13 +2,13 @@
 
 use super::clif_test;
 use super::finding::Finding;
-use super::probes::{self, FirstWrong, Wrong};
-use crate::blame;
+use super::probes::{self, FirstWrong, Place, Wrong};
+use crate::blame::{self, Step};
 use crate::edit::{TestCase, is_conditional_branch, test_comments, text_of};
 use crate::lift::WrongCode;
 use anyhow::Result;
 use reprise_bytecode::text::CodePrinter;
-use reprise_bytecode::{Bci, MethodId, Program, Sources, printable};
+use reprise_bytecode::{Bci, Inst, MethodId, Program, Sources, printable};
 use reprise_harness::child::Symptom;
 use reprise_vm::Tier;
 use std::fmt::Write;
@@ -17,8 +17,17 @@ use std::fmt::Write;
 pub fn conclude(users: &reprise_vm::Program, symptom: &Symptom, case: &TestCase, judge: &WrongCode) -> Result<Finding> {
     let program = case.program()?;
     let mismatch = judge.mismatch();
-    let first_wrong = probes::first_wrong(case, &program, mismatch, judge)?;
     let mut blame = blame::of_test(case, mismatch, judge)?;
+    // A probe would find where a stale reference is used, and not where it went stale.
+    let first_wrong = match blame.step {
+        Step::StackMap => only_line(case, Wrong::StackMap, |inst| inst.effects().may_collect),
+        Step::Barrier => only_line(
+            case,
+            Wrong::Barrier,
+            |inst| matches!(inst, Inst::Object { op, .. } if op.needs_barrier(&case.declarations)),
+        ),
+        _ => probes::first_wrong(case, &program, mismatch, judge)?,
+    };
     let clif =
         if blame.step.is_cranelifts() { clif_test::write(case, mismatch, judge, &mut blame.evidence)? } else { None };
 
@@ -55,6 +64,15 @@ pub fn conclude(users: &reprise_vm::Program, symptom: &Symptom, case: &TestCase,
     Ok(Finding { test, instructions, method, step: blame.step, verdict, clif })
 }
 
+/// The one instruction of the compiled method that could be wrong in this way, unless it has several.
+fn only_line(case: &TestCase, what: Wrong, could_be: impl Fn(&Inst) -> bool) -> Option<FirstWrong> {
+    let method = case.setup.body?.method;
+    let lines = &case.method(method).lines;
+    let candidates: Vec<usize> = (0..lines.len()).filter(|&line| could_be(&lines[line].inst)).collect();
+    let [line] = candidates[..] else { return None };
+    Some(FirstWrong { place: Place { method, line }, what })
+}
+
 fn describe(FirstWrong { place, what }: &FirstWrong, program: &Program) -> String {
     let code = program.code(place.method).expect("it has run");
     let printer = CodePrinter::new(program.declarations(), place.method, code);
@@ -68,6 +86,8 @@ fn describe(FirstWrong { place, what }: &FirstWrong, program: &Program) -> Strin
         Wrong::Control if is_conditional_branch(inst) => "goes the wrong way".into(),
         Wrong::Control => "does not go on as it should".into(),
         Wrong::MissingTrap(message) => format!("should trap with `{message}`"),
+        Wrong::StackMap => "may collect, and a reference that lives across it is not updated".into(),
+        Wrong::Barrier => "stores a young object, and the collector does not learn of it".into(),
         Wrong::MisplacedTrap => "should be named as the place of the trap".into(),
     };
     format!("`{}` in {} {deed}", printer.inst(inst), program.declarations().display_name(place.method))

@@ -108,14 +108,14 @@ impl Search<'_> {
         {
             return Ok(true);
         }
-        if self.use_known_results(id, index, &line)? {
+        if self.use_known_results(id, index, &line)? || self.allocate_instead_of_calling(id, index)? {
             return Ok(true);
         }
         let callees = match self.facts() {
             Some(facts) => Vec::from_iter(facts.of(id)[index].callee),
             None => line.profiled_targets().collect(),
         };
-        for simpler in simpler(&line, &callees) {
+        for simpler in [simpler(&line, &callees), self.other_objects(id, index)].concat() {
             if self.attempt_in(id, |method| method.lines[index] = Line { origin: line.origin, ..simpler })? {
                 self.attempt_in(id, EditableMethod::drop_unreached)?;
                 return Ok(true);

@@ -67,6 +67,7 @@ impl Search<'_> {
                     *offset = 0;
                 }
             })?;
+            self.pass_nulls(id, index)?;
             let mut inst = self.best.method(id).lines[index].inst.clone();
             for (position, operand) in inst.operands_mut().into_iter().enumerate() {
                 let Operand::Const(value) = *operand else { continue };
@@ -83,6 +84,12 @@ impl Search<'_> {
     /// Options go last, since some of them are there to keep a bug alive while its code shrinks.
     pub fn simplify_setup(&mut self) -> Result<()> {
         self.attempt_removing(|case| case.setup.flags.len(), |case, flags| drop(case.setup.flags.drain(flags)))?;
+        // With a longer period, each allocation that goes would move the collections.
+        self.attempt(|case| {
+            for option in case.setup.collector.iter_mut().filter(|option| option.starts_with("collect-every=")) {
+                *option = "collect-every=1".into();
+            }
+        })?;
         self.attempt_everywhere(|_, method| method.marks.traced = false)?;
         self.attempt_everywhere(|_, method| method.marks.miscompile = None)?;
         self.attempt_everywhere(|_, method| method.marks.faults.clear())?;
@@ -112,6 +119,8 @@ impl Search<'_> {
 
     pub fn drop_options(&mut self) -> Result<()> {
         self.attempt_removing(|case| case.setup.options.len(), |case, some| drop(case.setup.options.drain(some)))?;
+        // They go together or not at all. Without `verify-heap`, a stale reference shows only if something uses it.
+        self.attempt(|case| case.setup.collector.clear())?;
         self.attempt(round_counts)?;
         Ok(())
     }

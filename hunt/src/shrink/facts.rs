@@ -1,8 +1,8 @@
 //! What the evaluator sees a case do. With this an edit can take code away and keep the values that it made.
 
 use crate::edit::RecordedCall;
-use crate::evaluate::{Bits, BytecodeFrame, State, Stop, Watcher, watch};
-use reprise_bytecode::{Bci, GlobalId, MethodId, Program};
+use crate::evaluate::{Bits, BytecodeFrame, Shape, State, Stop, Watcher, watch};
+use reprise_bytecode::{Bci, ClassId, GlobalId, MethodId, Program};
 use std::collections::BTreeMap;
 
 /// A mock for more calls than this would be no simpler than most methods.
@@ -20,6 +20,8 @@ pub struct Seen {
     pub has_run: bool,
     /// Its results the first time that it had any, and the last.
     pub results: Option<[Vec<Bits>; 2]>,
+    /// The class of the first object that it gave.
+    pub class: Option<ClassId>,
     /// Up to two of the lines that came next.
     pub went_to: Vec<usize>,
     /// The first method that it called.
@@ -54,7 +56,7 @@ impl Watcher for Gatherer<'_> {
         Ok(())
     }
 
-    fn after(&mut self, bci: Bci, frame: &BytecodeFrame, _: &State) {
+    fn after(&mut self, bci: Bci, frame: &BytecodeFrame, state: &State) {
         if frame.bci <= bci {
             self.facts.first_loops.entry(frame.method).or_insert(frame.bci);
         }
@@ -62,7 +64,15 @@ impl Watcher for Gatherer<'_> {
         if seen.went_to.len() < 2 && !seen.went_to.contains(&frame.bci.index()) {
             seen.went_to.push(frame.bci.index());
         }
-        let defs = self.program.code(frame.method).expect("it is running").insts[bci.index()].defs();
+        let code = self.program.code(frame.method).expect("it is running");
+        let defs = code.insts[bci.index()].defs();
+        if let &[dst] = defs
+            && seen.class.is_none()
+            && code.regs[dst.index()].is_traced()
+        {
+            let shape = state.heap.shape(self.program.declarations(), frame.regs[dst.index()] as u32);
+            seen.class = shape.and_then(Shape::class);
+        }
         let values = defs.iter().map(|reg| frame.regs[reg.index()]);
         match &mut seen.results {
             Some([_, last]) => {

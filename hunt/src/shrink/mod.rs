@@ -6,6 +6,7 @@
 mod code;
 mod data;
 mod facts;
+mod objects;
 mod request;
 mod search;
 mod signatures;
@@ -27,6 +28,7 @@ pub fn shrink(case: TestCase, judge: &mut dyn Judge, progress: Progress) -> Resu
             search.simplify_numbers(id)?;
         }
         search.drop_options()?;
+        search.simplify_types()?;
         search.drop_imports()?;
         take_code_away(search)
     })?;

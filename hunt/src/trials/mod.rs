@@ -7,4 +7,6 @@ mod runs;
 
 pub use limits::{Limits, boundary, boundary_above_zero};
 pub use progress::Progress;
-pub use runs::{Dumped, INTERPRETER, SECOND_CHANCE, SLOWDOWN, Trial, Trials, no_dumps, write_command};
+pub use runs::{
+    Dumped, INTERPRETER, RARE_COLLECTIONS, SECOND_CHANCE, SLOWDOWN, Trial, Trials, no_dumps, write_command,
+};

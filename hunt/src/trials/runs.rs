@@ -1,6 +1,7 @@
 //! Runs the user's program again and again, and judges each run by the interpreter's.
 
 use anyhow::{Context, bail};
+use reprise_abi::Trap;
 use reprise_dump::format::{Compilation, Dump, Original, SourceTable};
 use reprise_dump::say;
 use reprise_harness::child::{
@@ -15,6 +16,9 @@ use std::time::Duration;
 
 pub const INTERPRETER: Setting = Setting::Tier(Tier::Interp);
 
+/// With these options the first collection comes as late as it can, after 32 MiB.
+pub const RARE_COLLECTIONS: &str = "collect-every=0,verify-heap=false,nursery=33554432";
+
 /// A run hangs if it computes so many times as long as the interpreter. Compiled code can be the slower of the two: a
 /// body whose guards fail stays in use when the limit on compilations forbids another.
 pub const SLOWDOWN: u32 = 10;
@@ -23,6 +27,9 @@ const SLOWDOWN_UNDER_STRESS: u32 = 50;
 pub const SECOND_CHANCE: u32 = 4;
 /// Longer than the agent's own limit for a dump.
 const DUMP_TIME: Duration = Duration::from_secs(90);
+
+/// The end of the message for a run that depends on its collections with no compiled code at all.
+const COLLECTORS_OWN: &str = "\nguilty: the collector, or the roots that the runtime shows it";
 
 pub struct Trials<'a> {
     pub runner: &'a Runner<'a>,
@@ -66,14 +73,28 @@ impl<'a> Trials<'a> {
         stressed: bool,
         timeout: Option<Duration>,
     ) -> anyhow::Result<Trials<'a>> {
-        if let ending @ Ending::Signal(_) = first.behaviour.ending {
-            let said = first.transcript();
-            bail!("even the interpreter's run {ending}, so the compiler is not to blame\n{}", said.trim_end());
-        }
-        let mut truth = first.behaviour;
         let slowdown = if stressed { SLOWDOWN_UNDER_STRESS } else { SLOWDOWN };
         let patience = timeout.map_or(first.times.patience(slowdown), Times::wall);
+        let seldom_collecting = [no_dumps(), INTERPRETER, Setting::Options(RARE_COLLECTIONS.into())];
+        if let ending @ Ending::Signal(_) = first.behaviour.ending {
+            let said = first.transcript();
+            let other = runner.run(&seldom_collecting, patience)?.behaviour;
+            let verdict =
+                if other.ending == ending && other.stdout == first.behaviour.stdout { "" } else { COLLECTORS_OWN };
+            bail!("even the interpreter's run {ending}, so the compiler is not to blame\n{}{verdict}", said.trim_end());
+        }
+        let mut truth = first.behaviour;
         runner.repeat(&mut truth, &[no_dumps(), INTERPRETER], patience)?;
+        // When the heap is found to be full does depend on when it is collected.
+        let is_full = |run: &Behaviour| run.trap == Some(Trap::OutOfMemory.to_string());
+        if first.report.is_some_and(|report| report.count("collections") > 0) && !is_full(&truth) {
+            let other = runner.run(&seldom_collecting, patience)?.behaviour;
+            if let Some(symptom @ Symptom::Other(_)) = other.departure(&truth)
+                && !is_full(&other)
+            {
+                bail!("with fewer collections {symptom}, so the compiler is not to blame{COLLECTORS_OWN}");
+            }
+        }
         Ok(Trials { runner, added: Vec::new(), truth, patience, timeout, slowdown, is_quiet: false })
     }
 

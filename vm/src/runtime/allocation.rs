@@ -46,6 +46,9 @@ impl Instance {
         };
         let view = &raw mut (*self.ctx.context()).heap;
         heap.take_back(*view);
+        if !self.engine.config.tuning.trust_barrier {
+            heap.remember_all();
+        }
         let mut stopped = Stopped::new(&self.engine, roots, &mut store.tables);
         let allocated = heap.allocate(header, length, &mut stopped);
         *view = heap.lend();

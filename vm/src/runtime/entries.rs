@@ -4,9 +4,10 @@
 use super::instance::Instance;
 use crate::engine::Admission;
 use crate::error::Error;
-use crate::moment::{BodyInputs, MethodInputs, Moment};
+use crate::moment::{BodyInputs, MethodInputs, Moment, ObjectGraph};
+use reprise_abi::heap::NULL;
 use reprise_abi::{Trap, offset};
-use reprise_bytecode::{Bci, GlobalId, MethodId};
+use reprise_bytecode::{Bci, GlobalId, MethodId, live_at};
 use reprise_interp::Methods;
 use reprise_jit::tuning::Options;
 use reprise_stack::Installed;
@@ -60,10 +61,48 @@ impl Instance {
         }
         let store = self.store.borrow_mut().contents();
         let host_calls = self.hosts.borrow().calls();
-        match (Moment { method, osr, words, store, globals, host_calls, body }).write(path) {
+        let mut moment = Moment { method, osr, words, store, globals, objects: None, host_calls, body };
+        moment.objects = self.copy_objects(&mut moment);
+        match moment.write(path) {
             Ok(()) => Error::Exit(0),
             Err(error) => Error::Load(format!("cannot write {}: {error}", path.display())),
         }
+    }
+
+    /// Makes the moment's references refer to the copies.
+    fn copy_objects(&self, moment: &mut Moment) -> Option<ObjectGraph> {
+        let objects = self.objects.borrow();
+        let (Some(heap), Some(code)) = (&objects.heap, self.engine.program.code(moment.method)) else {
+            return Some(ObjectGraph::default());
+        };
+        // A dead register may hold anything.
+        let live = live_at(code, moment.osr.unwrap_or(Bci::ENTRY));
+        let mut registers = Vec::new();
+        for reg in code.traced_registers() {
+            let index = code.word_of(*reg);
+            if let Some(&word) = moment.words.get(index) {
+                registers.push((index, if live.contains(reg) { word as u32 } else { NULL }));
+            }
+        }
+        let mut globals = Vec::new();
+        for global in &objects.roots.globals {
+            globals.push((global.index(), moment.globals[global.index()][0] as u32));
+        }
+        let mut roots = Vec::from_iter(registers.iter_mut().chain(&mut globals).map(|(_, reference)| reference));
+        for (table, entries) in self.engine.program.declarations().tables.iter().zip(&mut moment.store.tables.entries) {
+            if table.entries.ty().is_traced() {
+                roots.extend(entries);
+            }
+        }
+
+        let graph = ObjectGraph::copy_of(heap, roots.into_iter())?;
+        for (index, reference) in registers {
+            moment.words[index] = reference.into();
+        }
+        for (index, reference) in globals {
+            moment.globals[index] = [reference.into(), 0];
+        }
+        Some(graph)
     }
 }
 

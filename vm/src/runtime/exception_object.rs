@@ -5,7 +5,7 @@
 //!                                                                  '------- the origin -------'
 //! ```
 
-use reprise_abi::heap::{FIRST_ELEMENT, Header, Kind, LENGTH};
+use reprise_abi::heap::{FIRST_ELEMENT, Header, LENGTH};
 use reprise_bytecode::{Bci, Declarations, MethodId, TagId, word_types};
 use reprise_heap::{Layout, Memory};
 
@@ -20,14 +20,10 @@ pub struct Exception {
     pub origin: Vec<(MethodId, Bci)>,
 }
 
-pub fn header(declared: &Declarations, tag: TagId) -> Header {
-    Header::new(declared.classes.len() as u32 + 1 + tag.0, Kind::Exception)
-}
-
 pub fn layout(declared: &Declarations, tag: TagId) -> Layout {
     let references = traced_words(declared, tag).map(|word| FIRST_ELEMENT + WORD * word as u32).collect();
     Layout {
-        header: header(declared, tag),
+        header: Header::of_exception(declared, tag),
         fixed_bytes: FIRST_ELEMENT + WORD * payload_words(declared, tag),
         references,
         element_bytes: WORD,
@@ -57,7 +53,7 @@ impl Exception {
     }
 
     pub fn read(declared: &Declarations, memory: &Memory, object: u32) -> Exception {
-        let tag = TagId(Header(memory.read(object)).number() - header(declared, TagId(0)).number());
+        let tag = TagId(Header(memory.read(object)).number() - Header::of_exception(declared, TagId(0)).number());
         let first = object + FIRST_ELEMENT;
         let words = payload_words(declared, tag);
         let (all, _) = memory.bytes(first..first + WORD * (words + memory.read(object + LENGTH))).as_chunks();

@@ -1,12 +1,12 @@
 //! The helpers that throw and catch, which every tier calls. `natives` has their safety contract.
 #![expect(unsafe_op_in_unsafe_fn)]
 
-use super::exception_object::{self, Exception};
+use super::exception_object::Exception;
 use super::instance::Instance;
 use super::trap_trace;
 use crate::error::Error;
 use crate::value;
-use reprise_abi::heap::NULL;
+use reprise_abi::heap::{Header, NULL};
 use reprise_abi::{ANY_TAG, Ctx, Trap};
 use reprise_bytecode::{Caught, TagId, printable, word_types};
 
@@ -80,7 +80,7 @@ impl Instance {
         let mut allocated = Ok(NULL);
         if gives != Caught::Nothing {
             let header =
-                exception_object::header(self.engine.program.declarations(), self.in_flight(|exception| exception.tag));
+                Header::of_exception(self.engine.program.declarations(), self.in_flight(|exception| exception.tag));
             allocated = self.allocate(header, self.in_flight(|exception| exception.origin.len() as u32));
         }
         let mut objects = self.objects.borrow_mut();

@@ -5,7 +5,7 @@
 
 use super::trial::{Crash, same_way};
 use crate::edit::{TestCase, test_comments, text_of};
-use reprise_bytecode::printable;
+use reprise_bytecode::{Type, printable};
 use reprise_dump::Failure;
 use reprise_dump::format::{Compilation, Dump, Original};
 use reprise_harness::child::{Launcher, Observation, Runner, Scratch, Setting, Times};
@@ -82,7 +82,8 @@ fn make_runnable(case: &mut TestCase) {
             case.setup.options.push("speculate=false".into());
         }
     }
-    case.default_args = vec!["0".into(); method.params];
+    let zero = |ty: Type| if let Type::Ref(_) = ty { "null" } else { "0" };
+    case.default_args = method.param_types().into_iter().map(|ty| zero(ty).into()).collect();
     case.start_at(id);
 }
 
