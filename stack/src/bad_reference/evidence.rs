@@ -140,7 +140,8 @@ fn each_field_of_a_poison_leads_to_its_own_slot_until_the_poisons_run_out() {
     let poison = |slot| evidence.new_poison(Point { method: MethodId(0), bci: Bci(0), code: None, slot: Some(slot) });
     assert_eq!([8, 12, 16, 20].map(poison), [Some(4096), Some(4128), Some(4160), None]);
 
-    let memory = crate::signal::live_memory();
+    // No read here faults, so it needs no handler.
+    let memory = crate::memory::Live::HANDLED;
     let record = HeapRecord::read(&memory, &Image { evidence: evidence.address(), ..Image::default() }).unwrap();
     let slot_at = |place| record.loss(&memory, place)?.slot;
     assert_eq!([4095, 4096, 4115, 4128, 4179, 4192].map(slot_at), [None, Some(8), Some(8), Some(12), Some(16), None]);
