@@ -180,10 +180,11 @@ fn at_the_limit_of_mappings_a_vm_is_refused_and_the_others_run_on() {
     let _filler: Vec<_> =
         protections.take(limit - 5000).map(|protection| region::alloc(1, protection).unwrap()).collect();
 
-    let program = Program::from_text("memory 1\nmethod seven() -> i32\nret 7").unwrap();
+    let text = "memory 1\nstruct Box(n: i32)\nmethod seven() -> i32\nbox = struct.new Box, 7\nn = struct.get Box.n, box\nret n";
+    let program = Program::from_text(text).unwrap();
     let mut vms = Vec::new();
     let refusal = loop {
-        match Vm::builder().tier(Tier::Warm).build(&program) {
+        match Vm::builder().tier(Tier::Warm).option("collect-every=1").unwrap().build(&program) {
             Ok(vm) => vms.push(vm),
             Err(error) => break error.to_string(),
         }

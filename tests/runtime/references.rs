@@ -55,6 +55,9 @@ method relay(thing: ref any) -> ref any, ref any, i64
     value = call sum(node)
     ret first, second, value
 
+method hand_over(thing: ref any) -> ref any, ref any
+    return_call ask(thing)
+
 method relay_bytes(length: i32)
     bytes = call bytes(length)
     _first, _second = call ask(bytes)
@@ -89,6 +92,20 @@ method forget()
 
 method fail(node: ref Node)
     throw oops(node)
+
+method caught(node: ref Node) -> ref exn
+    local exception: ref exn
+    call fail(node) catch handler
+    ret null
+handler:
+    exception = catch_all_ref
+    ret exception
+
+method unpack(exception: ref exn) -> ref Node
+    throw_ref exception catch handler
+handler:
+    node = catch oops
+    ret node
 ";
 
 const MIB: i32 = 1 << 20;
@@ -217,6 +234,9 @@ fn null_small_integers_methods_and_the_host_s_numbers_pass_both_ways() {
             [Value::NULL, Value::i31(0), Value::i31(-5), Value::external(0), Value::external(u64::MAX), node.value()]
         {
             assert_eq!(vm.call("relay", &[value]).unwrap(), [value, Value::external(9), 7_i64.into()]);
+            for name in ["hand_over", "ask"] {
+                assert_eq!(vm.call(name, &[value]).unwrap(), [value, Value::external(9)]);
+            }
         }
         let double = call(&mut vm, "doubler", &[]);
         assert_eq!(double, vm.method("double").unwrap());
@@ -227,6 +247,18 @@ fn null_small_integers_methods_and_the_host_s_numbers_pass_both_ways() {
     assert_eq!(Value::i31(1 << 30).as_i31(), Some(-1 << 30));
     assert!(Value::NULL.is_null() && !Value::external(0).is_null());
     assert_eq!([Value::external(3).as_external(), Value::i31(3).as_external()], [Some(3), None]);
+}
+
+#[test]
+fn an_exception_that_the_host_holds_can_be_thrown_again() {
+    let mut vm = build(with(MOVE_ALL));
+    let node = call(&mut vm, "make", &[6_i64.into()]);
+    let exception = call(&mut vm, "caught", &[node]);
+    let exception = vm.hold(exception).unwrap();
+    vm.call("churn", &[3_i64.into()]).unwrap();
+    let node = call(&mut vm, "unpack", &[exception.value()]);
+    assert_eq!(call(&mut vm, "sum", &[node]), 6_i64.into());
+    assert_refused(vm.call("unpack", &[node]), "number 1 is a ref Node");
 }
 
 #[test]

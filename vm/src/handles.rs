@@ -79,10 +79,12 @@ impl Handles {
         Value::object(self.vm, handle)
     }
 
+    #[inline]
     pub fn mark(&self) -> Mark {
         Mark(self.table.borrow().loans.len())
     }
 
+    #[inline]
     pub fn end_loans_since(&self, mark: Mark) {
         let mut table = self.table.borrow_mut();
         while table.loans.len() > mark.0

@@ -133,14 +133,8 @@ impl Value {
         Value { kind, bits, high: 0 }
     }
 
-    /// As [`Value::from_bits`], from as many words as the type has.
-    #[inline]
-    pub(crate) fn from_words(ty: Type, mut next_word: impl FnMut() -> u64) -> Value {
-        let mut value = Value::from_bits(ty, next_word());
-        if ty == Type::V128 {
-            value.high = next_word();
-        }
-        value
+    pub(crate) fn vector(low: u64, high: u64) -> Value {
+        Value { kind: Kind::V128, bits: low, high }
     }
 
     #[inline]
@@ -161,10 +155,13 @@ impl Value {
         self.bits
     }
 
+    pub(crate) fn high_half(self) -> Option<u64> {
+        if self.kind == Kind::V128 { Some(self.high) } else { None }
+    }
+
     /// Its bits, and then the high half of a vector.
     pub(crate) fn words(self) -> impl Iterator<Item = u64> {
-        let count = if self.kind == Kind::V128 { 2 } else { 1 };
-        [self.bits, self.high].into_iter().take(count)
+        std::iter::once(self.bits).chain(self.high_half())
     }
 
     pub fn is_null(self) -> bool {

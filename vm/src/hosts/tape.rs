@@ -185,7 +185,11 @@ impl Player {
             Outcome::Returned(results) => {
                 let mut words = results.into_iter();
                 let mut next_word = || words.next().expect("they were recorded from the same function");
-                Ok(asked.result_types.iter().map(|&ty| Value::from_words(ty.into(), &mut next_word)).collect())
+                let value = |&ty: &Type| match ty {
+                    Type::V128 => Value::vector(next_word(), next_word()),
+                    _ => Value::from_bits(ty.into(), next_word()),
+                };
+                Ok(asked.result_types.iter().map(value).collect())
             }
             Outcome::Exited(status) => Err(Error::Exit(status)),
             Outcome::Trapped(message) => Err(Error::trap(message)),

@@ -53,20 +53,42 @@ impl Boundary {
 
     /// Values of these types, whose first words are `in_registers`. Each object among them is lent.
     pub fn read(&self, in_registers: &[u64], types: &[Type]) -> Vec<Value> {
-        let mut index = 0;
-        let mut next_word = || {
-            let word = if index < in_registers.len() { in_registers[index] } else { self.transfer.word(index) };
-            index += 1;
-            word
-        };
         let mut values = Vec::with_capacity(types.len());
-        for &ty in types {
-            values.push(match ty {
-                Type::Ref(to) => self.read_reference(next_word() as u32, to),
-                _ => Value::from_words(ty.into(), &mut next_word),
-            });
-        }
+        self.read_into(&mut values, in_registers, types);
         values
+    }
+
+    /// The same, in the place of what `values` had.
+    pub fn read_into(&self, values: &mut Vec<Value>, in_registers: &[u64], types: &[Type]) {
+        let word =
+            |index: usize| if index < in_registers.len() { in_registers[index] } else { self.transfer.word(index) };
+        values.clear();
+        let mut index = 0;
+        for &ty in types {
+            match ty {
+                Type::I32 | Type::I64 | Type::F32 | Type::F64 => values.push(Value::from_bits(ty.into(), word(index))),
+                Type::V128 => values.push(Value::vector(word(index), word(index + 1))),
+                Type::Ref(to) => values.push(self.read_reference(word(index) as u32, to)),
+            }
+            index += ty.words().len();
+        }
+    }
+
+    /// Puts values that have been checked in the transfer slots. Each number of the host's has become an object by now.
+    pub fn write(&self, values: &[Value]) {
+        let mut index = 0;
+        for &value in values {
+            if value.kind == value::Kind::Object {
+                self.transfer.set_word(index, self.handles.reference(value).into());
+            } else {
+                self.transfer.set_word(index, value.bits());
+            }
+            index += 1;
+            if let Some(high) = value.high_half() {
+                self.transfer.set_word(index, high);
+                index += 1;
+            }
+        }
     }
 
     fn read_reference(&self, reference: u32, declared: RefType) -> Value {
@@ -98,10 +120,13 @@ impl Boundary {
 
     /// Only values that pass this may reach the program, which trusts its types.
     pub fn check(&self, values: &[Value], types: &[Type]) -> Result<(), Misfit> {
-        if !values.iter().map(|value| value.ty()).eq(types.iter().map(|&ty| value::Type::from(ty))) {
+        if values.len() != types.len() {
             return Err(Misfit::of_types(values));
         }
         for (number, (&value, &ty)) in (1..).zip(values.iter().zip(types)) {
+            if value.ty() != ty.into() {
+                return Err(Misfit::of_types(values));
+            }
             let Type::Ref(expected) = ty else { continue };
             let found = self.type_of(value).map_err(|unknown| Misfit::Unknown(number, unknown))?;
             if let Some(found) = found

@@ -96,7 +96,7 @@ impl Instance {
             Caught::Number => results.push(objects.roots.numbered.add(object).into()),
             Caught::Reference => results.push(object.into()),
         }
-        let [first, ..] = self.transfer.write(results);
+        let [first, ..] = self.transfer.write(&results);
         Ok(first)
     }
 

@@ -3,7 +3,7 @@
 use super::instance::Instance;
 use super::objects::external_header;
 use crate::error::Error;
-use crate::value::{Kind, Value};
+use crate::value::Value;
 use reprise_abi::heap::FIRST_FIELD;
 use reprise_abi::{REGISTER_ARGS, Trap};
 use reprise_bytecode::MethodId;
@@ -17,10 +17,10 @@ impl Instance {
     pub unsafe fn call_host(&self, id: MethodId, in_registers: [u64; REGISTER_ARGS]) -> Result<u64, Error> {
         self.engine.reach(Place::Host, id);
         let mark = self.boundary.handles.mark();
-        let first_word = self.checked_results(id, in_registers).and_then(|results| {
+        let first_word = self.checked_results(id, in_registers).and_then(|mut results| {
             // SAFETY: by this function's contract, and they have been checked.
-            let [first, ..] = unsafe { self.pass(&results) }.map_err(|trap| Error::trap(trap.to_string()))?;
-            Ok(first)
+            unsafe { self.pass(&mut results) }.map_err(|trap| Error::trap(trap.to_string()))?;
+            Ok(self.transfer.word(0))
         });
         self.boundary.handles.end_loans_since(mark);
         first_word
@@ -29,7 +29,8 @@ impl Instance {
     fn checked_results(&self, id: MethodId, in_registers: [u64; REGISTER_ARGS]) -> Result<Vec<Value>, Error> {
         let declared = self.engine.program.declarations();
         let mut hosts = self.hosts.borrow_mut();
-        let args = self.boundary.read(&in_registers, &hosts.signature(id).params);
+        let mut args = self.host_args.borrow_mut();
+        self.boundary.read_into(&mut args, &in_registers, &hosts.signature(id).params);
         let results = hosts.call(declared, id, self.store.borrow_mut().memory(), &self.boundary.handles, &args)?;
         if let Err(misfit) = self.boundary.check(&results, &hosts.signature(id).results) {
             let signature = declared.show_signature(hosts.signature(id));
@@ -38,29 +39,20 @@ impl Instance {
         Ok(results)
     }
 
-    /// Puts the values in the transfer slots, and returns the first words for the registers. Nothing may be allocated
-    /// until the program has them.
+    /// Puts the values in the transfer slots. Nothing may be allocated until the program has them.
     ///
     /// # Safety
     /// As for [`Instance::allocate`]. The values have passed `Boundary::check`.
-    pub unsafe fn pass(&self, values: &[Value]) -> Result<[u64; REGISTER_ARGS], Trap> {
-        let handles = &self.boundary.handles;
+    pub unsafe fn pass(&self, values: &mut [Value]) -> Result<(), Trap> {
         // Making one object may move another, so all are made before any is looked up.
-        let mut externals = Vec::new();
-        for number in values.iter().filter_map(|value| value.as_external()) {
-            // SAFETY: by this function's contract.
-            externals.push(handles.lend(unsafe { self.make_external(number) }?));
+        for value in values.iter_mut() {
+            if let Some(number) = value.as_external() {
+                // SAFETY: by this function's contract.
+                *value = self.boundary.handles.lend(unsafe { self.make_external(number) }?);
+            }
         }
-        let mut externals = externals.into_iter();
-        let words = values.iter().flat_map(|&value| {
-            let object = match value.kind {
-                Kind::External => externals.next(),
-                Kind::Object => Some(value),
-                _ => None,
-            };
-            value.words().map(move |word| object.map_or(word, |object| handles.reference(object).into()))
-        });
-        Ok(self.transfer.write(words))
+        self.boundary.write(values);
+        Ok(())
     }
 
     unsafe fn make_external(&self, number: u64) -> Result<u32, Trap> {

@@ -9,6 +9,7 @@ use super::transfer::Transfer;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::hosts::Linked;
+use crate::value::Value;
 use reprise_abi::Ctx;
 use reprise_bytecode::{MethodId, Verified};
 use reprise_interp::{Instrumentation, Prepared};
@@ -27,6 +28,8 @@ pub struct Instance {
     /// Why Rust has ended the call, when it has more to say than the trap.
     pub halt: Cell<Option<Error>>,
     pub hosts: RefCell<Linked>,
+    /// Those of the latest call of a host function. Its room serves the next, which saves an allocation.
+    pub host_args: RefCell<Vec<Value>>,
     pub objects: Rc<RefCell<Objects>>,
     /// By method.
     prepared: Box<[OnceCell<Box<Prepared>>]>,
@@ -48,6 +51,7 @@ impl Instance {
             objects,
             prepared: engine.program.declarations().method_ids().map(|_| OnceCell::new()).collect(),
             hosts: RefCell::new(hosts),
+            host_args: RefCell::default(),
             engine,
         })
     }

@@ -123,10 +123,11 @@ impl Runtime {
             let _attached = Attached::running(Role::Application, Some(&engine.catalog), Some(ctx));
 
             let mark = instance.boundary.handles.mark();
-            let passed = instance.pass(args);
+            let passed = instance.pass(&mut args.to_vec());
             instance.boundary.handles.end_loans_since(mark);
-            let in_registers = passed.map_err(|trap| Error::trap(trap.to_string()))?;
+            passed.map_err(|trap| Error::trap(trap.to_string()))?;
             instance.events.begin_call();
+            let in_registers = instance.transfer.for_registers();
             let entry = engine.space.cell(method.into()).entry.load(Acquire);
             let first_result = arch::run(ctx, &in_registers, entry, engine.space.stack.end());
             instance.hosts.borrow().give_back_input();

@@ -32,12 +32,21 @@ impl Transfer {
         words
     }
 
-    /// Puts every word in its slot, and returns the first ones for the registers.
-    pub fn write(&self, words: impl IntoIterator<Item = u64>) -> [u64; REGISTER_ARGS] {
-        for (index, word) in words.into_iter().enumerate() {
-            // SAFETY: as for `word`.
-            unsafe { (*self.space.ctx().context()).transfer[index] = word };
-        }
+    pub fn set_word(&self, index: usize, word: u64) {
+        // SAFETY: as for `word`.
+        unsafe { (*self.space.ctx().context()).transfer[index] = word };
+    }
+
+    /// The first words, which a call passes in registers.
+    pub fn for_registers(&self) -> [u64; REGISTER_ARGS] {
         std::array::from_fn(|index| self.word(index))
+    }
+
+    /// Puts every word in its slot, and returns the first ones for the registers.
+    pub fn write(&self, words: &[u64]) -> [u64; REGISTER_ARGS] {
+        for (index, &word) in words.iter().enumerate() {
+            self.set_word(index, word);
+        }
+        self.for_registers()
     }
 }
