@@ -17,6 +17,9 @@ use std::io::{self, Write};
 /// The places that a search by compilations and rewrites leads to.
 const PLACES: [Miscompile; 4] = [Miscompile::Ilgen, Miscompile::Inline, Miscompile::Guard, Miscompile::Deopt];
 
+/// More places, for a program that collects. Such a bug mostly ends the run with a bad reference.
+const COLLECTORS_PLACES: [Miscompile; 2] = [Miscompile::StackMap, Miscompile::Barrier];
+
 /// How many methods are tried for one place, before the next place gets its turn.
 const MOST_METHODS: usize = 30;
 
@@ -63,14 +66,17 @@ impl Homework<'_> {
     fn choose(&self, runner: &Runner, truth: &Observation) -> anyhow::Result<Option<Bug>> {
         let mut rng = Rng::with_seed(self.seed);
         let mut methods = compiled_methods(runner, truth)?;
-        let mut places = PLACES;
+        let mut places = PLACES.to_vec();
+        if truth.count("collections") > 0 {
+            places.extend(COLLECTORS_PLACES);
+        }
         rng.shuffle(&mut places);
         let salt = rng.u16(..);
         for place in places {
             rng.shuffle(&mut methods);
             for method in methods.iter().take(MOST_METHODS) {
                 let code = HiddenCode::new(salt, place, method);
-                if gives_wrong_answer(runner, truth, code)? {
+                if shows(runner, truth, place, code)? {
                     return Ok(Some(Bug { place, method: method.clone(), code }));
                 }
             }
@@ -101,10 +107,12 @@ fn compiled_methods(runner: &Runner, truth: &Observation) -> anyhow::Result<Vec<
     Ok(methods.into_iter().collect())
 }
 
-/// A bug that hangs the run would be tiresome to search for by hand, and one that crashes it leaves a dump.
-fn gives_wrong_answer(runner: &Runner, truth: &Observation, code: HiddenCode) -> anyhow::Result<bool> {
+/// A bug that hangs the run would be tiresome to search for by hand. One that crashes it leaves a dump, which is the
+/// exercise only for a bad reference.
+fn shows(runner: &Runner, truth: &Observation, place: Miscompile, code: HiddenCode) -> anyhow::Result<bool> {
     let limit = truth.times.patience(SLOWDOWN);
     let seen = runner.run(&[Setting::Sync, planting(code), no_dumps()], limit)?;
     let symptom = seen.behaviour.departure(&truth.behaviour);
-    Ok(matches!(seen.behaviour.ending, Ending::Status(_)) && matches!(symptom, Some(Symptom::Other(_))))
+    let ends_well = matches!(seen.behaviour.ending, Ending::Status(_)) || COLLECTORS_PLACES.contains(&place);
+    Ok(ends_well && matches!(symptom, Some(Symptom::Other(_))))
 }

@@ -28,7 +28,8 @@ fn a_seeded_round_finds_nothing_and_reaches_everything() {
     assert_eq!(count(&report, "programs"), 100);
     assert_eq!(count(&report, "came from wasm-smith"), 25);
     assert!((3..40).contains(&count(&report, "ended in a trap")), "{report}");
-    for what in ["bodies", "replayed identical", "OSR entries", "deoptimisations"] {
+    assert!((35..70).contains(&count(&report, "made some")), "{report}");
+    for what in ["bodies", "replayed identical", "OSR entries", "deoptimisations", "collections", "were full"] {
         assert!(count(&report, what) > 50, "{what}:\n{report}");
     }
 }

@@ -1,7 +1,8 @@
 //! The programs that `vm fuzz` draws.
 
-use reprise_bytecode::text;
+use reprise_bytecode::{Inst, text};
 use reprise_hunt::fuzz::specimen::{Source, draw, rng};
+use std::collections::BTreeSet;
 
 #[test]
 fn programs_are_valid_and_print_as_they_parse() {
@@ -11,6 +12,22 @@ fn programs_are_valid_and_print_as_they_parse() {
         let printed_again = text::print(&text::parse(&text).unwrap()).to_string();
         assert!(printed_again.lines().eq(text.lines()), "program {number}");
     }
+}
+
+#[test]
+fn the_generator_writes_every_operation_on_references() {
+    let is_about_references = |mnemonic: &&str| {
+        ["struct.", "array.", "ref.", "i31."].iter().any(|start| mnemonic.starts_with(start))
+            || mnemonic.ends_with("_ref")
+    };
+    let mut missing: BTreeSet<&str> = Inst::mnemonics().filter(is_about_references).collect();
+    for number in 1..=100 {
+        let text = draw(Source::Generator { with_objects: true }, &mut rng(1, number)).unwrap();
+        for word in text.split_whitespace() {
+            missing.remove(word);
+        }
+    }
+    assert!(missing.is_empty(), "{missing:?}");
 }
 
 #[test]
