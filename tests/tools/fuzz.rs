@@ -56,8 +56,13 @@ fn the_users_options_have_the_last_word() {
 
 #[test]
 fn planted_wrong_code_becomes_a_test_that_fails_only_with_the_bug() {
-    let cases: [(&str, &[&str]); 3] =
-        [("ilgen", &["build.bc"]), ("inline", &["inline.bc"]), ("guard", &["prune.bc", "guard-targets.bc"])];
+    let cases: [(&str, &[&str]); 5] = [
+        ("ilgen", &["build.bc"]),
+        ("inline", &["inline.bc"]),
+        ("guard", &["prune.bc", "guard-targets.bc"]),
+        ("stack-map", &["stack-map.bc"]),
+        ("barrier", &["barrier.bc"]),
+    ];
     for (place, names) in cases {
         let sandbox = Sandbox::new();
         sandbox.vm(&format!("fuzz -o out --seed 1 --programs 200 --first --miscompile-in '{place}:*'")).exits(1);

@@ -13,7 +13,11 @@ struct Homework {
 }
 
 fn set(sandbox: &Sandbox, seed: u64) -> Homework {
-    let printed = sandbox.vm(&format!("homework --seed {seed} --answer {PROGRAM}")).exits(0).stdout;
+    set_in(sandbox, seed, PROGRAM)
+}
+
+fn set_in(sandbox: &Sandbox, seed: u64, program: &str) -> Homework {
+    let printed = sandbox.vm(&format!("homework --seed {seed} --answer {program}")).exits(0).stdout;
     let (command, answer) = printed.split_once("\nplanted: --miscompile-in ").unwrap();
     let (place, method) = answer.split_once(" (").unwrap().0.split_once(':').unwrap();
     Homework { line: command.strip_prefix("vm run ").unwrap().into(), place: place.into(), method: method.into() }
@@ -56,6 +60,15 @@ fn bisect_finds_it() {
     let sandbox = Sandbox::new();
     let Homework { line, method, .. } = set(&sandbox, 2);
     sandbox.vm(&format!("bisect {line}")).exits(0).prints(&format!("guilty: {method}, "));
+}
+
+#[test]
+fn a_program_that_collects_may_get_a_wrong_map_or_a_missed_barrier() {
+    const LIST: &str = "programs/list.bc -O nursery=256,verify-heap=true -- 20000";
+    let sandbox = Sandbox::new();
+    let is_new_kind = |Homework { place, .. }: &Homework| place == "stack-map" || place == "barrier";
+    let Homework { line, .. } = (1..=8).map(|seed| set_in(&sandbox, seed, LIST)).find(is_new_kind).unwrap();
+    sandbox.vm(&format!("run --dump none {line}")).dies_by(libc::SIGABRT);
 }
 
 #[test]

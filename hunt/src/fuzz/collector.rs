@@ -17,8 +17,13 @@ use reprise_vm::Tier;
 use std::time::Duration;
 
 /// A bug shows only if a collection comes at the right moment, and that moment differs between tiers.
-const OTHER_MOMENTS: [&str; 4] =
-    ["nursery=1,verify-heap=true", "nursery=300,verify-heap=true", "nursery=64", "collect-every=7,verify-heap=true"];
+const OTHER_MOMENTS: [&str; 5] = [
+    "nursery=1,verify-heap=true",
+    "nursery=50,verify-heap=true",
+    "nursery=300,verify-heap=true",
+    "collect-every=7,verify-heap=true",
+    "nursery=64",
+];
 
 /// Thousands of verified collections are slow, but take less than this.
 const PATIENCE: Times = Times { wall: Duration::from_secs(150), computing: Duration::from_secs(20) };
@@ -53,10 +58,8 @@ fn first_wrong(
     tier: Tier,
     options: &[String],
 ) -> Result<Option<WrongCollection>> {
-    // The verifier meets a bug sooner than the program does, and says more of it.
-    let verified = [options, &["verify-heap=true".into()]].concat();
     let others = OTHER_MOMENTS.map(|options| vec![options.to_owned()]);
-    for options in [verified, options.to_vec()].into_iter().chain(others) {
+    for options in [options.to_vec()].into_iter().chain(others) {
         let variation = Variation::plain(tier, options);
         let seen = target.run(program, &variation, PATIENCE)?;
         if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour) {

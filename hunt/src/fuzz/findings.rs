@@ -6,7 +6,7 @@
 use super::collector::{self, Culprit, WrongCollection};
 use super::specimen::Unloadable;
 use super::tally::Tally;
-use super::trial::{Failure, Fault, FuzzTarget, Program};
+use super::trial::{Failure, Fault, FuzzTarget, Program, last_words};
 use super::variation::Variation;
 use crate::edit::test_comments;
 use crate::reduce::{Reduction, WrongRun, reduce};
@@ -58,12 +58,14 @@ impl<'a> Findings<'a> {
     /// Returns the finding if it is a new one. `origin` says how to draw the program again.
     pub fn add(&mut self, failure: &Failure, origin: &str) -> anyhow::Result<Option<&Kept>> {
         let case = match &failure.fault {
-            Fault::Behaviour(symptom) => match self.investigate(failure, symptom) {
+            Fault::Behaviour { symptom, said } => match self.investigate(failure, symptom, said) {
                 Ok(Some(case)) => case,
                 Ok(None) => return Ok(None),
                 // What has been seen is not lost to Ctrl-C, or to a reducer that gives up.
                 Err(_) if child::is_interrupted() && !self.kept.is_empty() => return Ok(None),
-                Err(error) => self.as_it_is(failure, UNREDUCED, format!("{symptom}\nit is not reduced: {error:#}"))?,
+                Err(error) => {
+                    self.as_it_is(failure, UNREDUCED, format!("{symptom}\n{said}it is not reduced: {error:#}"))?
+                }
             },
             Fault::Replay(problem) => self.as_it_is(failure, "replay", problem.clone())?,
             Fault::Interpreter(fate) => self.as_it_is(failure, "interpreter", format!("the interpreter {fate}"))?,
@@ -79,7 +81,7 @@ impl<'a> Findings<'a> {
     }
 
     /// Gives nothing for a known bug, or for a run that was only slow.
-    fn investigate(&mut self, failure: &Failure, symptom: &Symptom) -> anyhow::Result<Option<Case>> {
+    fn investigate(&mut self, failure: &Failure, symptom: &Symptom, said: &str) -> anyhow::Result<Option<Case>> {
         if let Some(known) = self.known_pass(failure)? {
             self.kept[known].programs += 1;
             return Ok(None);
@@ -105,6 +107,7 @@ impl<'a> Findings<'a> {
         let scratch_file = file.to_string_lossy();
         let mut verdict: Vec<&str> = finding.verdict.lines().filter(|line| !line.contains(&*scratch_file)).collect();
         let size = format!("the test has {}", counted(finding.instructions, "instruction", "instructions"));
+        verdict.extend(said.lines());
         verdict.push(&size);
         Ok(Some(Case {
             step: finding.step.to_string(),
@@ -130,7 +133,7 @@ impl<'a> Findings<'a> {
         let options = wrong.variation.collector.join(",");
         let mut verdict = format!("symptom:    {}\n", wrong.symptom);
         verdict += &format!("evidence:   the interpreter goes wrong with `-O {options}`; {evidence}\n");
-        verdict += &seen.channel.messages();
+        verdict += &last_words(&seen);
         let contents = self.test_of(program, &wrong.variation, "")?;
         Ok(Case { step: step.into(), verdict, extension: "bc", contents, clif: None })
     }

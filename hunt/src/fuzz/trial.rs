@@ -3,7 +3,7 @@
 use super::specimen::{self, Source, Unloadable};
 use super::tally::{Count, Tally};
 use super::variation::Variation;
-use crate::trials::{INTERPRETER, no_dumps};
+use crate::trials::{INTERPRETER, RARE_COLLECTIONS, no_dumps};
 use reprise_harness::child::{
     Conclusion, Ending, Launcher, Observation, Runner, Scratch, Setting, Subject, Symptom, Times,
 };
@@ -42,8 +42,8 @@ pub struct Failure {
 }
 
 pub enum Fault {
-    /// The run does not do what the interpreter does.
-    Behaviour(Symptom),
+    /// The run does not do what the interpreter does. The VM may have said why, as it does of a bad reference.
+    Behaviour { symptom: Symptom, said: String },
     /// A body does not compile to the same bytes again.
     Replay(String),
     /// The interpreter itself crashes or hangs.
@@ -87,10 +87,21 @@ impl FuzzTarget<'_> {
                 variation.tier = self.tier.unwrap_or(variation.tier);
             }
             if let Some(fault) = self.judge(&program, &variation, &[], tally)? {
-                return Ok(Outcome::Failed(Box::new(Failure { program, variation, fault })));
+                return Ok(Outcome::Failed(Box::new(self.sharpen(Failure { program, variation, fault })?)));
             }
         }
         Ok(Outcome::Agreed)
+    }
+
+    /// The heap's verifier meets a bad reference sooner than the program does, and says more of it.
+    fn sharpen(&self, failure: Failure) -> anyhow::Result<Failure> {
+        let Some(variation) = failure.variation.verified() else { return Ok(failure) };
+        Ok(match self.judge(&failure.program, &variation, &[], &mut Tally::default())? {
+            Some(fault @ Fault::Behaviour { symptom: Symptom::Other(_), .. }) => {
+                Failure { variation, fault, ..failure }
+            }
+            _ => failure,
+        })
     }
 
     /// The flags that a test must state to be run in this way.
@@ -103,11 +114,13 @@ impl FuzzTarget<'_> {
         self.launcher.program(file, &self.flags_for(variation), &[])
     }
 
+    /// The run needs neither a compiler nor the collector, since no program fills its nursery.
     pub fn interpret(&self, text: String, limit: Times) -> anyhow::Result<Program> {
         let folder = Scratch::new()?;
         let file = folder.write("fuzz.bc", &text)?;
         let subject = self.subject(&file, &Variation::reference())?;
-        let truth = Runner::new(&*subject)?.run(&[INTERPRETER, no_dumps()], limit)?;
+        let settings = [INTERPRETER, Setting::Options(RARE_COLLECTIONS.into()), no_dumps()];
+        let truth = Runner::new(&*subject)?.run(&settings, limit)?;
         Ok(Program { text, file, truth, _folder: folder })
     }
 
@@ -135,7 +148,7 @@ impl FuzzTarget<'_> {
         tally.add_run(&seen);
 
         if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour) {
-            return Ok(Some(Fault::Behaviour(symptom)));
+            return Ok(Some(Fault::Behaviour { symptom, said: last_words(&seen) }));
         }
         if variation.replays && seen.behaviour.ending != Ending::Stopped {
             match bodies::replay(&runner) {
@@ -145,4 +158,15 @@ impl FuzzTarget<'_> {
         }
         Ok(None)
     }
+}
+
+/// What the VM said as it crashed, as lines of a verdict.
+pub fn last_words(run: &Observation) -> String {
+    let mut text = String::new();
+    if let Ending::Signal(_) = run.behaviour.ending {
+        for line in run.channel.messages().lines() {
+            text += &format!("{:12}{}\n", "said:", line.trim_start_matches("vm: "));
+        }
+    }
+    text
 }

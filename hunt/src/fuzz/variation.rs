@@ -18,8 +18,7 @@ const CHOICES: [&str; 2] = ["opt-level=none", "regalloc=single-pass"];
 
 const FRUGAL: [&str; 3] = ["frugal-live=0", "frugal-live=1", "frugal-blocks=0"];
 
-/// No program fills it.
-const HUGE_NURSERY: &str = "nursery=33554432";
+const VERIFY_HEAP: &str = "verify-heap=true";
 
 /// About the size of an object.
 const OBJECT_BYTES: u64 = 32;
@@ -37,9 +36,9 @@ pub struct Variation {
 }
 
 impl Variation {
-    /// The run that the others are judged by. It needs neither a compiler nor the collector.
+    /// For the run that the others are judged by.
     pub fn reference() -> Variation {
-        Variation::plain(Tier::Interp, vec![HUGE_NURSERY.into()])
+        Variation::plain(Tier::Interp, Vec::new())
     }
 
     pub fn plain(tier: Tier, collector: Vec<String>) -> Variation {
@@ -85,6 +84,16 @@ impl Variation {
         Variation { tier, stress, options, collector: Vec::new(), replays: rng.u8(..12) == 0 }
     }
 
+    /// The same with `verify-heap`, if it collects without.
+    pub fn verified(&self) -> Option<Variation> {
+        if self.collector.is_empty() || self.collector.iter().any(|option| option == VERIFY_HEAP) {
+            return None;
+        }
+        let mut verified = self.clone();
+        verified.collector.push(VERIFY_HEAP.into());
+        Some(verified)
+    }
+
     /// All but the tier.
     pub fn settings(&self) -> Vec<Setting> {
         let mut settings = Vec::new();
@@ -114,7 +123,7 @@ fn collections(allocated_bytes: u64, rng: &mut Rng) -> Vec<String> {
         options.push(format!("nursery={}", [1, 16, 50, 128, 128, 600, 4096][rng.usize(..7)]));
     }
     if rng.bool() {
-        options.push("verify-heap=true".into());
+        options.push(VERIFY_HEAP.into());
     }
     options
 }

@@ -1,10 +1,10 @@
 //! The statements that work on arrays. An index is taken modulo the length, so none of them traps.
 
-use super::classes::{ENTRIES, elder, segment};
+use super::classes::{ENTRIES, elder, segment, takes_references};
 use super::layout::SCRATCH;
 use super::writer::{Writer, commas, emit};
 use reprise_abi::heap::{CARD_SHIFT, FIRST_ELEMENT, LARGE_BYTES};
-use reprise_bytecode::{ClassId, Storage, Type};
+use reprise_bytecode::{Class, ClassId, Storage, Type};
 
 /// So many references fill a card of the write barrier.
 const PER_CARD: u32 = (1 << CARD_SHIFT) / size_of::<u32>() as u32;
@@ -103,6 +103,42 @@ impl Writer<'_> {
         let object = self.seen(class.into());
         emit!(self, "{object} = {expression}");
         emit!(self, "global.set {}, {object}", elder(class));
+        if self.class(class).is_array && takes_references(&self.class(class).fields[0]) {
+            self.give_many_objects(class, &object);
+        }
+    }
+
+    /// They grow old with the array, and lie at all sorts of places in their cards.
+    fn give_many_objects(&mut self, class: ClassId, array: &str) {
+        let again = self.label();
+        let index = self.temporary(Type::I32);
+        let element = self.class(class).element().ty();
+        emit!(self, "k = array.len {array}");
+        emit!(self, "c = ltu k, {PER_CARD}");
+        emit!(self, "{index} = select c, k, {PER_CARD}");
+        self.place(&again);
+        emit!(self, "{index} = sub {index}, 1");
+        emit!(self, "array.set {}, {array}, {index}, {}", self.class(class).name, self.fresh_reference(element));
+        emit!(self, "br_if {index}, {again}");
+    }
+
+    /// Gives the register one of those many, if that has its class.
+    pub fn take_from_an_elder(&mut self, class: ClassId, dst: &str) {
+        let declared = &self.mix.declared;
+        let may_hold_it = |array: &Class| array.is_array && declared.fits(class.into(), array.element().ty());
+        let Some(holder) = self.class_where(may_hold_it) else { return };
+        let past = self.label();
+        let array = self.temporary(holder.into());
+        let element = self.temporary(self.class(holder).element().ty());
+        emit!(self, "{array} = global.get {}", elder(holder));
+        let index = self.below(&PER_CARD.to_string());
+        emit!(self, "k = array.len {array}");
+        emit!(self, "{index} = remu {index}, k");
+        emit!(self, "{element} = {}", self.element_of(holder, &array, &index));
+        emit!(self, "k = ref.test {}, {element}", self.class(class).name);
+        emit!(self, "br_unless k, {past}");
+        emit!(self, "{dst} = ref.cast {}, {element}", self.class(class).name);
+        self.place(&past);
     }
 
     /// Does it with an index of the array, unless that is empty.
@@ -193,6 +229,7 @@ impl Writer<'_> {
         };
         let other = self.class_where(|other| other.is_array && fits(other.element())).unwrap_or(class);
         let source = if self.one_in(2) {
+            // It becomes the latest value, and so a likely element.
             self.stored_value(self.class(other).element());
             self.fresh_reference(other.into())
         } else {

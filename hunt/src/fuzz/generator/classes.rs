@@ -21,6 +21,11 @@ pub fn segment(ty: Type) -> String {
     format!("segment_{}", stem(ty))
 }
 
+/// Whether a store into it needs a barrier.
+pub fn takes_references(field: &Field) -> bool {
+    field.is_mutable && field.storage.ty().is_traced()
+}
+
 /// Gives the mix its classes, and the types of its references.
 pub fn draw(mix: &mut Mix, rng: &mut Rng) {
     let structs = rng.usize(1..=5);
@@ -38,7 +43,8 @@ pub fn draw(mix: &mut Mix, rng: &mut Rng) {
     for id in mix.classes() {
         let is_first_of_its_kind = id.index() == 0 || id.index() == structs;
         mix.declared.classes[id.index()] = with_fields(mix, id, is_first_of_its_kind, rng);
-        if id.index() >= structs && rng.u8(..10) == 0 {
+        let rarity = if is_first_of_its_kind { 4 } else { 12 };
+        if id.index() >= structs && rng.u8(..rarity) == 0 {
             mix.large.push(id);
         }
     }
@@ -80,8 +86,8 @@ fn draw_other_references(mix: &mut Mix, rng: &mut Rng) {
     }
 }
 
-/// One that `needs_barrier` can be given references after it is made.
-fn with_fields(mix: &Mix, id: ClassId, needs_barrier: bool, rng: &mut Rng) -> Class {
+/// The first struct and the first array can be given references after they are made. That array can hold those structs.
+fn with_fields(mix: &Mix, id: ClassId, is_first: bool, rng: &mut Rng) -> Class {
     let mut class = mix.declared.class(id).clone();
     if let Some(supertype) = mix.declared.class_tree.supertype(id.0) {
         class.fields.clone_from(&mix.declared.class(ClassId(supertype)).fields);
@@ -92,7 +98,9 @@ fn with_fields(mix: &Mix, id: ClassId, needs_barrier: bool, rng: &mut Rng) -> Cl
         }
     }
     let mut added = Vec::new();
-    if needs_barrier {
+    if is_first && class.is_array {
+        added.push((Storage::Value(mix.draw_supertype(ClassId(0).into(), rng)), true));
+    } else if is_first {
         added.push((Storage::Value(mix.draw_reference_where(Type::is_traced, rng)), true));
     }
     let wanted = match rng.u8(..12) {

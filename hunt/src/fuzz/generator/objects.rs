@@ -2,7 +2,7 @@
 //!
 //! Any register may hold null. So before a statement looks into one, it gives it an object if it has none.
 
-use super::classes::elder;
+use super::classes::{elder, takes_references};
 use super::layout::{globals, stem};
 use super::writer::{Writer, commas, emit};
 use reprise_bytecode::{Class, ClassId, Field, RefType, Storage, Type};
@@ -31,9 +31,12 @@ impl<'a> Writer<'a> {
     /// A register that is not null.
     pub fn object(&mut self, class: ClassId) -> String {
         let object = self.reg(class.into());
+        if self.one_in(3) {
+            self.take_from_an_elder(class, &object);
+        }
         match self.rng.u8(..6) {
-            0 | 1 => emit!(self, "{object} = global.get {}", elder(class)),
-            2 | 3 => self.if_null(&object, |this| emit!(this, "{object} = global.get {}", elder(class))),
+            0 => emit!(self, "{object} = global.get {}", elder(class)),
+            1..4 => self.if_null(&object, |this| emit!(this, "{object} = global.get {}", elder(class))),
             _ => self.if_null(&object, |this| emit!(this, "{object} = {}", this.new_object(class))),
         }
         object
@@ -164,7 +167,6 @@ impl<'a> Writer<'a> {
 
     /// Stores a reference into an object or an array.
     pub fn link(&mut self) {
-        let takes_references = |field: &Field| field.is_mutable && field.storage.ty().is_traced();
         let Some(class) = self.class_where(|class| class.fields.iter().any(takes_references)) else { return };
         if self.class(class).is_array {
             let array = self.held_object(class);
