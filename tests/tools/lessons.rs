@@ -108,10 +108,10 @@ fn run(folder: &Path, binaries: &Path, command: &str, expected: &[String]) {
     }
 }
 
-/// Lessons 7 to 9 change the source, so they get a copy of the checkout and of its built dependencies. The copy's own
+/// Lessons 7 to 10 change the source, so they get a copy of the checkout and of its built dependencies. The copy's own
 /// crates are not optimised, which builds them several times sooner.
 #[test]
-#[ignore = "builds the VM seven times"]
+#[ignore = "builds the VM nine times"]
 fn lessons_that_change_the_compiler() {
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let copy = scratch.path().join("reprise");
@@ -134,6 +134,7 @@ fn lessons_that_change_the_compiler() {
     follow_in(&copy, &binaries, &steps("lessons/7-write-a-pass.md"));
     follow_in(&copy, &binaries, &steps("lessons/8-change-a-heuristic.md"));
     follow_in(&copy, &binaries, &steps("lessons/9-fuzz-your-pass.md"));
+    follow_in(&copy, &binaries, &collector_steps().1);
 }
 
 macro_rules! pages {
@@ -151,12 +152,26 @@ pages! {
     pc_to_bytecode: "lessons/3-pc-to-bytecode.md",
     frozen_requests: "lessons/4-frozen-requests.md",
     miscompile: "lessons/5-miscompile.md",
+    stack_map: "lessons/11-stack-map.md",
     homework: "lessons/README.md",
     tour: "tour.md",
     viewer: "viewer.md",
     testing: "testing.md",
     command_line: "command-line.md",
     bisect_and_reduce: "bisect-and-reduce.md",
+}
+
+/// The steps of lesson 10 before the first that changes the source, and the rest.
+fn collector_steps() -> (Vec<Step>, Vec<Step>) {
+    let mut steps = steps("lessons/10-collector.md");
+    let first_change = steps.iter().position(|step| matches!(step, Step::Change { .. })).unwrap();
+    let with_changes = steps.split_off(first_change);
+    (steps, with_changes)
+}
+
+#[test]
+fn collector() {
+    follow(&collector_steps().0);
 }
 
 /// The steps of lesson 6 before the first that needs gdb, and the rest.
