@@ -200,3 +200,23 @@ fn a_crash_on_a_method_that_takes_an_object_is_reduced_to_a_test() {
     let case = sandbox.read("case.bc");
     assert!(!case.contains("width"), "{case}");
 }
+
+#[test]
+fn too_large_a_heap_is_refused_by_reduce_and_left_to_runs_by_bisect() {
+    let program = "
+version 3
+array Longs(i64)
+method Big.size(longs: ref Longs) -> i32
+    length = array.len longs
+    ret length
+method main()
+    longs = array.new Longs, 0, 9_000_000
+    length = call Big.size(longs)
+    call print_i32(length)
+";
+    let sandbox = Sandbox::new();
+    sandbox.write("big.bc", program);
+    let run = "big.bc --tier warm --compile-only Big.size --miscompile-in ilgen:Big.size";
+    sandbox.vm(&format!("reduce -o case.bc {run}")).exits(1).says("over 64 MiB of objects");
+    assert!(bisect(&sandbox, run, "Big.size", "ilgen").contains("only runs tell the step"));
+}

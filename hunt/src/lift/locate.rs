@@ -5,7 +5,7 @@ use super::recording::Recording;
 use super::window::WindowSearch;
 use crate::edit::{OnlyBody, Setup, TestCase, options_of};
 use crate::trials::{INTERPRETER, Limits, Progress, SECOND_CHANCE, Trials, boundary, no_dumps};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use reprise_dump::format::{Compilation, Original};
 use reprise_harness::child::{Launcher, Scratch, Setting, Subject, Symptom};
 use reprise_vm::moment::{Moment, ObjectGraph};
@@ -119,9 +119,11 @@ impl<'a> Lifter<'a> {
         let mut moment = Moment::read(&file).context("cannot read the state that the run has left")?;
         let Some(objects) = moment.objects.take() else {
             let limit = ObjectGraph::MOST_BYTES >> 20;
-            self.progress
-                .say(format_args!("that entry cannot be lifted, since it can reach over {limit} MiB of objects"));
-            return Ok(None);
+            // To shrink the whole run instead would be hopeless too.
+            bail!(
+                "the wrong body is entered with over {limit} MiB of objects in reach, which is too much to lift\n\
+                 Try a smaller input, or `vm bisect`, which names the body."
+            );
         };
         let setup = self.setup_for(&moment);
         let name = self.program.verified.declarations().display_name(moment.method);
