@@ -95,7 +95,11 @@ impl<'a> Observer<'a> {
     }
 
     pub fn end(&mut self, body: &mut Body) {
-        self.injector.spoil_stack_maps(body, |method| self.request.method_number(method));
+        let mut maps = std::mem::take(&mut body.stack_maps);
+        self.injector.spoil_stack_maps(&mut maps, |method, offset| {
+            body.methods_at(offset).iter().any(|&(active, _)| active == self.request.method_number(method))
+        });
+        body.stack_maps = maps;
         if self.trace.wants(Stage::Disassembly) {
             let listing = self.request.target.architecture.disassemble(&body.code, &body.positions);
             self.trace.show(Stage::Disassembly, lines(&listing));

@@ -2,8 +2,8 @@
 
 use super::spec::{Fault, Kind, Miscompile, Place};
 use super::{crash, miscompile};
-use crate::body::Body;
 use crate::phase::Phase;
+use crate::stack_maps::StackMaps;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::timing;
 use reprise_abi::{Level, Site};
@@ -163,11 +163,13 @@ impl<'a> Injector<'a> {
         });
     }
 
-    /// A body names methods as the running program does, and `number` gives those names.
-    pub fn spoil_stack_maps(&self, body: &mut Body, number: impl Fn(MethodId) -> MethodId) {
-        let methods: Vec<MethodId> = self.miscompiled(Miscompile::StackMap).into_iter().map(number).collect();
-        if !methods.is_empty() {
-            miscompile::drop_live_slots(body, &methods);
+    /// `is_active` says whether an offset in the code is within a method, or within what that has inlined.
+    pub fn spoil_stack_maps(&self, maps: &mut StackMaps, is_active: impl Fn(MethodId, u32) -> bool) {
+        for method in self.miscompiled(Miscompile::StackMap) {
+            miscompile::drop_live_slots(maps, |offset| is_active(method, offset));
+            if method == self.root {
+                maps.always.clear();
+            }
         }
     }
 

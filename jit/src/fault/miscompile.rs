@@ -1,6 +1,6 @@
 //! The wrong rewrites. `Miscompile` says what each is for.
 
-use crate::body::Body;
+use crate::stack_maps::StackMaps;
 use cranelift_codegen::ir::{Function, InstructionData, Opcode};
 use reprise_abi::Site;
 use reprise_bytecode::{BinaryOp, MethodId, Type};
@@ -86,16 +86,12 @@ pub fn drop_barriers(graph: &mut Graph, block: Block) {
     }
 }
 
-/// Empties the map of each safepoint at which one of these methods is active. To drop a single slot would often do no
-/// harm, since it may hold null or an object that seldom moves.
-pub fn drop_live_slots(body: &mut Body, methods: &[MethodId]) {
-    for index in 0..body.stack_maps.safepoints.len() {
-        let in_call = body.stack_maps.safepoints[index].return_offset - 1;
-        if body.methods_at(in_call).iter().any(|(method, _)| methods.contains(method)) {
-            body.stack_maps.safepoints[index].slots.clear();
+/// Empties the map of each safepoint whose call `is_wanted_at`, by an offset within that. To drop a single slot would
+/// often do no harm, since it may hold null or an object that seldom moves.
+pub fn drop_live_slots(maps: &mut StackMaps, is_wanted_at: impl Fn(u32) -> bool) {
+    for safepoint in &mut maps.safepoints {
+        if is_wanted_at(safepoint.return_offset - 1) {
+            safepoint.slots.clear();
         }
-    }
-    if methods.iter().any(|&method| body.has_code_of(method)) {
-        body.stack_maps.always.clear();
     }
 }
