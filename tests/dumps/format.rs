@@ -6,7 +6,7 @@ use reprise_bytecode::Count;
 use reprise_dump::format::{Dump, Node, ReadError};
 
 /// The samples of each version, with the methods of their requests.
-const SAMPLES: [(&str, &[&str]); 8] = [
+const SAMPLES: [(&str, &[&str]); 9] = [
     ("tests/formats/jitdump-1-compile-crash.xml", &["Fib.fib"]),
     ("tests/formats/jitdump-1-deopt-crash.xml", &["Shop.takings"]),
     ("tests/formats/jitdump-1-indirect-call.xml", &["Far.loop"]),
@@ -15,6 +15,7 @@ const SAMPLES: [(&str, &[&str]); 8] = [
     ("tests/formats/jitdump-2-source-lines.xml", &["party"]),
     ("tests/formats/jitdump-3-each-kind.xml", &["main", "main"]),
     ("tests/formats/jitdump-2-profiling-crash.xml", &["Fib.fib"]),
+    ("tests/formats/jitdump-4-wrong-map.xml", &["main"]),
 ];
 
 fn read(sample: &str) -> String {
@@ -89,6 +90,12 @@ fn a_profile_of_bare_numbers_gets_its_sites_and_kinds() {
 fn the_sample_of_version_3_keeps_its_profile() {
     let expected = ["1 calls", "1408 case 0", "1408 case 1", "1408 to wrap", "1408 to halve", "2816 taken"];
     assert_eq!(last_profile(&read(SAMPLES[6].0)).unwrap(), expected);
+}
+
+#[test]
+fn the_sample_of_version_4_keeps_its_bad_reference_and_its_map() {
+    let viewed = Sandbox::new().vm(&format!("view {}", SAMPLES[8].0)).exits(0);
+    viewed.prints("leaves out slot 48 at safepoint 0x2c8").prints("slot 48: list.").prints("safepoint 0x2c8: none");
 }
 
 #[test]

@@ -226,6 +226,25 @@ fn the_kinds_of_profile_of_layout_4_keep_their_numbers() {
     assert!(dump.text.contains("profile 1000 divisor -2, 7 divisor_changes"));
 }
 
+/// The sample ran `version3.bc` with one more call, so it has every instruction on objects.
+#[test]
+fn a_core_of_layout_5_keeps_its_bad_reference_and_its_instructions() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.vm("dump --core tests/formats/layout-5.core --methods '*' --trace none").exits(0);
+    run.says("body 1 (main, profiling) leaves out slot 80 at safepoint 0x43d, in main (objects.bc:72)")
+        .says("element 1 of the Squares at 0x230000");
+    let dump = whole_dump(&sandbox);
+    assert!(dump.all("lost", "item").is_empty() && !dump.all("collection", "kind").is_empty());
+    assert_eq!(dump.all("request", "method"), ["main", "prepare", "measure", "side"]);
+    assert_eq!([dump.first("event", "phase"), dump.first("unit", "miscompile")], ["collector", "stack-map"]);
+    assert_eq!(dump.first("body", "mapsHash"), "88af5ae66bcdfd36");
+    for line in include_str!("../formats/version3.bc").lines() {
+        if ["struct.", "array.", "ref.", "i31."].iter().any(|prefix| line.contains(prefix)) {
+            assert!(dump.text.contains(line), "{line}");
+        }
+    }
+}
+
 /// A core holds an operation's place in its list, so a new one goes after these.
 #[test]
 fn the_operations_of_layout_2_keep_their_numbers() {
