@@ -136,7 +136,7 @@ macro_rules! describe {
             }
 
             /// Visits all that the verifier checks. Types depend on items, so `visit` must stop at one that is missing.
-            #[inline]
+            #[inline(always)]
             pub(crate) fn try_for_each_part<E>(
                 &self,
                 $scope: &Scope,

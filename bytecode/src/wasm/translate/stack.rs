@@ -2,7 +2,7 @@
 //! temporary. So `local.get` and `i32.const` cost no instruction, and `local.set` rarely does.
 
 use super::state::Translator;
-use crate::{Inst, Operand, Reg, Type};
+use crate::{Inst, Operand, RefType, Reg, Type};
 
 impl Translator<'_> {
     #[inline(always)]
@@ -58,21 +58,34 @@ impl Translator<'_> {
 
     #[inline]
     pub(super) fn temporary(&mut self, height: usize, ty: Type) -> Reg {
+        let column = match ty {
+            Type::I32 => 0,
+            Type::I64 => 1,
+            Type::F32 => 2,
+            Type::F64 => 3,
+            Type::V128 => 4,
+            Type::Ref(to) => return self.reference_temporary(height, to),
+        };
         if self.temporaries.len() <= height {
             self.temporaries.resize(height + 1, [None; 5]);
         }
-        let temporary = match ty {
-            Type::I32 => &mut self.temporaries[height][0],
-            Type::I64 => &mut self.temporaries[height][1],
-            Type::F32 => &mut self.temporaries[height][2],
-            Type::F64 => &mut self.temporaries[height][3],
-            Type::V128 => &mut self.temporaries[height][4],
-            Type::Ref(to) => self.reference_temporaries.entry((height, to)).or_default(),
-        };
-        *temporary.get_or_insert_with(|| {
-            self.code.regs.push(ty);
-            Reg::new(self.code.regs.len() - 1)
-        })
+        if let Some(reg) = self.temporaries[height][column] {
+            return reg;
+        }
+        let reg = self.new_reg(ty);
+        self.temporaries[height][column] = Some(reg);
+        reg
+    }
+
+    /// Out of line, since most modules have none.
+    #[inline(never)]
+    fn reference_temporary(&mut self, height: usize, to: RefType) -> Reg {
+        if let Some(&reg) = self.reference_temporaries.get(&(height, to)) {
+            return reg;
+        }
+        let reg = self.new_reg(Type::Ref(to));
+        self.reference_temporaries.insert((height, to), reg);
+        reg
     }
 
     #[inline]

@@ -21,7 +21,7 @@ pub struct Translator<'a> {
     pub labels: Vec<Bci>,
     /// The temporary of each stack height and type.
     pub temporaries: Vec<[Option<Reg>; 5]>,
-    pub reference_temporaries: HashMap<(usize, RefType), Option<Reg>>,
+    pub reference_temporaries: HashMap<(usize, RefType), Reg>,
     /// How many stack entries stand for each local.
     pub pending: Vec<u32>,
     /// No entry below this height stands for a local.
