@@ -35,7 +35,7 @@ pub const I31_TAG: u32 = 1;
 pub const NULL_GUARD: u32 = 1 << 20;
 /// Every young object lies below this, and every old one above.
 pub const YOUNG_END: u32 = 128 << 20;
-/// Only the runtime allocates an array of more bytes. No struct has that many, and no `array.of`.
+/// The runtime puts an array of more bytes where it never moves. No struct has that many.
 pub const LARGE_BYTES: u32 = 256 << 10;
 /// Code may write this far past the end of the object that it is making.
 pub const OVERRUN_BYTES: u32 = 16;
@@ -49,7 +49,7 @@ pub const FIRST_FIELD: u32 = 4;
 pub const LENGTH: u32 = 4;
 pub const FIRST_ELEMENT: u32 = 8;
 
-const _: () = assert!(FIRST_ELEMENT + 16 * limits::FIELDS as u32 <= LARGE_BYTES && LARGE_BYTES <= NULL_GUARD);
+const _: () = assert!(FIRST_FIELD + 16 * limits::FIELDS as u32 <= LARGE_BYTES && LARGE_BYTES <= NULL_GUARD);
 
 /// The context's part of the heap. All zeroes stand for a heap that has not been made yet.
 #[derive(Clone, Copy, Default)]

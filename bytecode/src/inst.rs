@@ -47,7 +47,7 @@ pub enum Inst {
     Throw(Box<Throw>),
     Catch(Box<Catch>),
     Br { target: Bci },
-    /// Branches if `(cond != 0) == when`.
+    /// Branches if `(cond != 0) == when`. The condition may be a reference, which is zero if it is null.
     BrIf { cond: Operand, when: bool, target: Bci },
     /// Branches to `targets[index]`, or to the last target if there is no such entry.
     BrTable { index: Operand, targets: Box<[Bci]> },
@@ -198,7 +198,7 @@ describe! { |scope|
     Inst::BrIf { cond, when, target } => {
         mnemonic: if *when { "br_if" } else { "br_unless" },
         effects: Effects::NONE,
-        operands: *cond => Type::I32,
+        operands: *cond => scope.condition_type(*cond),
         targets: *target,
         blanks: [true, false].map(|when| Inst::BrIf { cond: BLANK, when, target: Bci(0) }),
     }
@@ -248,6 +248,14 @@ impl Scope<'_> {
     /// Any type will do for a register that does not exist, since the verifier refuses it anyway.
     fn type_of(&self, reg: Reg) -> Type {
         self.regs.get(reg.index()).copied().unwrap_or(Type::I32)
+    }
+
+    fn condition_type(&self, condition: Operand) -> Type {
+        let ty = match condition {
+            Operand::Reg(reg) => self.type_of(reg),
+            Operand::Const(_) => Type::I32,
+        };
+        if let Type::Ref(_) = ty { ty } else { Type::I32 }
     }
 
     /// `throw_ref` takes an exception or its number.

@@ -5,8 +5,9 @@ pub const METHODS: usize = 1_000_000;
 pub const GLOBALS: usize = 1_000_000;
 pub const TAGS: usize = 1_000_000;
 pub const CLASSES: usize = 1_000_000;
-/// Of one struct, and the operands of one `array.of` likewise.
+/// Of one struct, and of all together. Those that are inherited count again.
 pub const FIELDS: usize = 10_000;
+pub const ALL_FIELDS: usize = 2_000_000;
 pub const TABLES: usize = 100;
 pub const TABLE_ENTRIES: usize = 10_000_000;
 pub const MEMORY_PAGES: usize = 65_536;

@@ -218,7 +218,7 @@ impl ObjectOp {
             StructGet { class, .. } => vec![class.into()],
             StructSet { class, .. } => vec![class.into(), value],
             ArrayNew(_) => vec![value, I32],
-            ArrayOf { length, .. } => vec![value; usize::min(length as usize, crate::limits::FIELDS + 1)],
+            ArrayOf { length, .. } => vec![value; usize::min(length as usize, crate::limits::WEIGHT)],
             ArrayNewData { .. } | ArrayNewElem { .. } => vec![I32, I32],
             ArrayGet { class, .. } => vec![class.into(), I32],
             ArraySet(class) => vec![class.into(), I32, value],

@@ -84,6 +84,7 @@ impl Evacuation<'_> {
         for place in layout.places(self.memory, object, within) {
             let reference = self.memory.read(place);
             match self.forward(reference) {
+                Ok(same) if same == reference => {}
                 Ok(moved) => self.memory.write(place, moved),
                 Err(problem) => {
                     let holder = Holder { object, header: layout.header, offset: place - object };

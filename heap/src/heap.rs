@@ -77,11 +77,12 @@ impl Heap {
         })
     }
 
-    /// What guest code needs to allocate by itself. For `collect-every` it gets no room, so that each allocation comes here.
+    /// What guest code needs to allocate by itself. With no room, each allocation comes here.
     pub fn lend(&mut self) -> HeapView {
         let top = self.nursery.top;
         let mut room = self.room_in_nursery();
-        if self.policy.settings.collect_every > 0 || self.nursery.make_room(&mut self.memory, room).is_err() {
+        let wants_every_allocation = self.policy.settings.collect_every > 0 || self.policy.is_exhausted;
+        if wants_every_allocation || self.nursery.make_room(&mut self.memory, room).is_err() {
             room = 0;
         }
         HeapView { base: self.memory.base(), top, limit: top + room, no_header: 0 }
@@ -124,6 +125,7 @@ impl Heap {
     pub fn allocate(&mut self, header: Header, length: u32, mutator: &mut dyn Mutator) -> Result<u32, Failure> {
         let layout = self.layouts.get(header).expect("code allocates only the program's own classes");
         let has_length = layout.element_bytes > 0;
+        let has_references = layout.elements_are_references;
         let bytes = layout.bytes(length);
         if bytes > self.policy.settings.most_bytes {
             return Err(Failure::OutOfMemory);
@@ -141,6 +143,10 @@ impl Heap {
         self.memory.write(object, header.0);
         if has_length {
             self.memory.write(object + LENGTH, length);
+        }
+        // Code fills a new object in without barriers, and a large array is old already.
+        if has_references {
+            self.remember(object..object + bytes as u32);
         }
         Ok(object)
     }
@@ -236,6 +242,7 @@ impl Heap {
         self.other_old.move_on(&mut self.memory);
         self.large.sweep(&mut self.memory);
         self.policy.after_full(before, self.old_generation(), self.allocated_bytes());
+        self.policy.is_exhausted = self.policy.is_too_much(self.old.bytes(), self.old_generation());
         Ok(())
     }
 

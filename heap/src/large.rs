@@ -31,23 +31,33 @@ impl LargeArrays {
         self.arrays.iter().map(|(&start, array)| start..start + array.bytes).collect()
     }
 
-    /// Takes the first gap that is wide enough. Its bytes are zero.
+    /// Its bytes are zero. The lesser arrays are kept at the zone's far end, where they do not split the room for a huge one.
     pub fn allocate(&mut self, memory: &mut Memory, bytes: u64) -> io::Result<u32> {
+        const HUGE: u64 = 32 << 20;
         let bytes = bytes.next_multiple_of(GRAIN.into());
-        let mut start = zones::LARGE.start;
-        for (&next, array) in &self.arrays {
-            if u64::from(next - start) >= bytes {
-                break;
-            }
-            start = next + array.bytes;
-        }
-        if u64::from(zones::LARGE.end - start) < bytes {
-            return Err(io::ErrorKind::OutOfMemory.into());
-        }
+        let mut gaps = self.gaps();
+        gaps.retain(|gap| gap.len() as u64 >= bytes);
+        let start = if bytes >= HUGE {
+            gaps.first().map(|gap| gap.start)
+        } else {
+            gaps.last().map(|gap| gap.end - bytes as u32)
+        };
+        let start = start.ok_or(io::ErrorKind::OutOfMemory)?;
         memory.open(start..start + bytes as u32)?;
         self.arrays.insert(start, LargeArray { bytes: bytes as u32, is_marked: false });
         self.bytes += bytes;
         Ok(start)
+    }
+
+    fn gaps(&self) -> Vec<Range<u32>> {
+        let mut gaps = Vec::new();
+        let mut start = zones::LARGE.start;
+        for array in self.all() {
+            gaps.push(start..array.start);
+            start = array.end;
+        }
+        gaps.push(start..zones::LARGE.end);
+        gaps
     }
 
     /// Returns whether it was marked already, or `None` if no array begins there.

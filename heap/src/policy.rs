@@ -12,6 +12,8 @@ const ROOMY: u32 = 512;
 const BYTES_PER_ROOT: u64 = 16;
 /// The old generation may grow by this many first nurseries, even if it was empty.
 const LEAST_GROWTH: u64 = 8;
+/// Near the heap's limit it may still grow by this part of itself. Otherwise every collection would be a full one.
+const LEAST_HEADROOM: u64 = 8;
 /// A program that has dropped its old objects may make no new ones. So a full collection also comes when this many
 /// times their bytes have been allocated. The factor doubles each time that it was for nothing.
 const LEAST_PATIENCE: u64 = 16;
@@ -37,6 +39,8 @@ pub struct Policy {
     old_limit: u64,
     allocated_at_full: u64,
     patience: u64,
+    /// Whether the last full collection left too much. Nothing more is allocated until one leaves less.
+    pub is_exhausted: bool,
     allocations: u64,
 }
 
@@ -50,6 +54,7 @@ impl Policy {
             old_limit: 0,
             allocated_at_full: 0,
             patience: LEAST_PATIENCE,
+            is_exhausted: false,
             allocations: 0,
         };
         policy.old_limit = policy.limit_above(0);
@@ -72,7 +77,7 @@ impl Policy {
     pub fn wants_full(&self, old_space: u32, old_generation: u64, allocated: u64) -> bool {
         let is_worth_a_look = old_generation > self.least_growth() / 2;
         let has_waited = allocated - self.allocated_at_full > self.patience * old_generation;
-        old_generation > self.old_limit || old_space > MOST_OLD || (is_worth_a_look && has_waited)
+        self.is_exhausted || old_generation > self.old_limit || old_space > MOST_OLD || (is_worth_a_look && has_waited)
     }
 
     /// For what a full collection has left, with the object that is wanted.
@@ -103,7 +108,8 @@ impl Policy {
 
     /// If the heap may double between two full collections, each byte that is allocated pays for at most two that are copied.
     fn limit_above(&self, live: u64) -> u64 {
-        u64::min(live + live.max(self.least_growth()), self.settings.most_bytes)
+        let doubled = live + live.max(self.least_growth());
+        doubled.min(self.settings.most_bytes).max(live + live / LEAST_HEADROOM)
     }
 
     fn least_growth(&self) -> u64 {

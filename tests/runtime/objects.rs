@@ -95,6 +95,55 @@ fn a_full_heap_is_a_trap_and_garbage_does_not_fill_it() {
 }
 
 #[test]
+fn a_full_heap_takes_nothing_more_however_often_it_is_asked() {
+    let fill = "global all: ref Node\nglobal count: i64\nmethod fill()\nagain:\nlist = global.get all\n\
+        list = struct.new Node, 0, list\nglobal.set all, list\nn = global.get count\nn = add n, 1\nglobal.set count, n\n\
+        br again\nmethod count() -> i64\nn = global.get count\nret n\nmethod empty()\nglobal.set all, null";
+    let program = reprise::Program::from_text(&format!("{TYPES}{LISTS}{fill}")).unwrap();
+    let mut vm = reprise::Vm::builder().tier(reprise::Tier::Hot).option("heap=4").unwrap().build(&program).unwrap();
+    let mut counts = Vec::new();
+    for _ in 0..3 {
+        assert!(vm.call("fill", &[]).unwrap_err().to_string().contains("out of memory"));
+        counts.push(vm.call("count", &[]).unwrap()[0].bits());
+    }
+    assert_eq!(counts, [counts[0]; 3]);
+    vm.call("empty", &[]).unwrap();
+    vm.call("chain", &[200_000_i64.into()]).unwrap();
+}
+
+#[test]
+fn an_array_of_any_number_of_operands_keeps_them() {
+    let count = 70_000;
+    let module = format!(
+        r#"(module (type $box (struct (field i32))) (type $boxes (array (ref $box)))
+          (func (export "main") (result i32) (local $box (ref null $box)) (local $all (ref null $boxes))
+            (local.set $box (struct.new $box (i32.const 5)))
+            (local.set $all (array.new_fixed $boxes {count} {}))
+            (drop (struct.new $box (i32.const 6)))
+            (struct.get $box 0 (array.get $boxes (local.get $all) (i32.const {})))))"#,
+        "(ref.as_non_null (local.get $box))".repeat(count),
+        count - 1
+    );
+    let sandbox = Sandbox::new();
+    sandbox.write("m.wat", module);
+    for flags in ["--tier interp", "--tier profiling"] {
+        assert_eq!(
+            sandbox.vm(&format!("run m.wat {flags} -O collect-every=3,verify-heap=true")).exits(0).stdout,
+            "5\n"
+        );
+    }
+}
+
+#[test]
+fn a_small_file_that_would_declare_too_many_fields_is_refused() {
+    let fields: Vec<String> = (0..10_000).map(|k| format!("f{k}: i32")).collect();
+    let subtypes: String = (0..1000).map(|k| format!("struct S{k}() extends Wide\n")).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("a.bc", format!("struct Wide({})\n{subtypes}", fields.join(", ")));
+    sandbox.vm("run a.bc").exits(1).says("a.bc:201:").says("too many fields in all");
+}
+
+#[test]
 fn what_only_a_dead_register_holds_is_freed() {
     let main =
         "method main()\nfirst = call chain(200000)\n_v = struct.get Node.value, first\n_second = call chain(200000)";
@@ -138,7 +187,7 @@ fn collect_every_counts_allocations_alike_in_every_tier() {
 #[test]
 fn an_exception_that_an_old_file_only_throws_again_is_freed() {
     let program = "version 2\ntag Failed(i64)\nmethod fail()\nthrow Failed(1) catch finally\nfinally:\ncaught = catch_all_ref\n\
-        copy = caught\nthrow_ref copy\nmethod main()\nleft: i32 = 200000\nagain:\ncall fail() catch next\nret\n\
+        copy = caught\nnone = eqz copy\nbr_if none, done\nbr_unless copy, done\nthrow_ref copy\ndone:\nmethod main()\nleft: i32 = 200000\nagain:\ncall fail() catch next\nret\n\
         next:\ncatch_all\nleft = sub left, 1\nbr_if left, again\n";
     Sandbox::new().write("a.bc", program).vm("run a.bc -O heap=1").exits(0);
 }

@@ -139,6 +139,10 @@ impl<'p, 'a> Body<'p, 'a> {
         for ((space, number), &name) in inst.items_mut().into_iter().zip(names) {
             *number = self.file.item(space, name)?;
         }
+        // The type that an operand must have may depend on its register.
+        for (operand, &value) in inst.operands_mut().into_iter().zip(values) {
+            *operand = self.regs.get(value).map_or(Operand::Const(0_i32.into()), Operand::Reg);
+        }
         let (types, result_types) = self.types_of(&inst);
         for ((operand, &value), ty) in inst.operands_mut().into_iter().zip(values).zip(types) {
             *operand = self.operand(value, ty)?;

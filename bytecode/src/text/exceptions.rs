@@ -2,7 +2,7 @@
 
 use super::body::{Body, Destination};
 use super::lexer::{Line, Token};
-use crate::{Bci, Catch, Caught, Code, Error, Inst, Operand, RefType, Reg, Throw, Type, Value};
+use crate::{Bci, Catch, Caught, Code, Error, Inst, ObjectOp, Operand, RefType, Reg, Throw, Type, UnaryOp, Value};
 use fixedbitset::FixedBitSet;
 
 const EXCEPTION: Type = Type::Ref(RefType::Exn);
@@ -13,7 +13,10 @@ impl<'a> Body<'_, 'a> {
         let name = line.next();
         let mut tag = None;
         let args = if word.text == "throw_ref" {
-            let is_reference = name.text == "null" || matches!(self.type_of(name), Some(Type::Ref(_)));
+            let is_reference = match self.type_of(name) {
+                Some(ty) => matches!(ty, Type::Ref(_)),
+                None => self.file.literal(name).is_err(),
+            };
             vec![self.operand(name, if is_reference { EXCEPTION } else { Type::I32 })?]
         } else {
             let id = *tag.insert(self.file.tags.find(name, "tag")?);
@@ -52,8 +55,8 @@ impl<'a> Body<'_, 'a> {
     }
 }
 
-/// An exception that has got a number is never freed. So where a method does nothing with such a number but to copy it
-/// and to throw it again, as a `finally` does, this makes it a reference.
+/// An exception that has got a number is never freed. So where a method does nothing with such a number but to copy it,
+/// test it for zero and throw it again, as a `finally` does, this makes it a reference.
 pub(super) fn replace_numbers(code: &mut Code, parameters: usize) {
     let mut caught = Vec::new();
     let mut used_as_numbers: Vec<Reg> = (0..parameters).map(Reg::new).collect();
@@ -66,6 +69,8 @@ pub(super) fn replace_numbers(code: &mut Code, parameters: usize) {
             }
             Inst::Move { src, .. } if src.is_zero() => {}
             Inst::Throw(ref throw) if throw.tag.is_none() => {}
+            Inst::BrIf { .. } => {}
+            Inst::Unary { op: UnaryOp::I32Eqz, dst, .. } => used_as_numbers.push(dst),
             Inst::Catch(ref catch) if let (Caught::Number, [payload @ .., number]) = (catch.gives, &catch.dsts[..]) => {
                 used_as_numbers.extend(payload);
                 caught.push(*number);
@@ -88,6 +93,9 @@ pub(super) fn replace_numbers(code: &mut Code, parameters: usize) {
         match inst {
             Inst::Catch(catch) if writes_replaced => catch.gives = Caught::Reference,
             Inst::Move { src: Operand::Const(zero), .. } if writes_replaced => *zero = Value::from_bits(EXCEPTION, 0),
+            &mut Inst::Unary { dst, a: a @ Operand::Reg(reg), .. } if replaced.contains(reg.index()) => {
+                *inst = Inst::Object { op: ObjectOp::is_null(RefType::Exn), dst: Some(dst), args: Box::new([a]) };
+            }
             _ => {}
         }
     }

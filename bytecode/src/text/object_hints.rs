@@ -31,7 +31,7 @@ pub(super) fn wrong_form(body: &Body, word: Token, rest: &[Token]) -> Option<Err
     let first = *rest.first()?;
     let is_reference = |token: &Token| matches!(body.type_of(*token), Some(Type::Ref(_)));
     let advice = match word.text {
-        "eq" | "ne" | "eqz" | "br_if" | "br_unless" if rest.iter().any(is_reference) => {
+        "eq" | "ne" | "eqz" if rest.iter().any(is_reference) => {
             "a reference is no number: test it with `c = ref.is_null a` or `c = ref.eq a, b`".into()
         }
         "call" if is_reference(&first) && !body.file.has_method(first) => {

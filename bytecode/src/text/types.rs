@@ -120,8 +120,14 @@ impl<'a> Parser<'a> {
             note(each.line, self.read_signature(each, signature_id(each)));
         }
         self.declared.distinct.sort_unstable();
+        let mut fields = 0;
         for each in &classes.declarations {
             note(each.line, self.read_class(each.line, class_id(each)));
+            fields += self.declared.class(class_id(each)).fields.len();
+            if let Err(message) = limits::check("fields in all", fields, limits::ALL_FIELDS) {
+                note(each.line, Err(each.name.error(message)));
+                break;
+            }
         }
 
         // Only now is it known what is a subtype of what.

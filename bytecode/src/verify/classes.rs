@@ -14,6 +14,7 @@ pub(super) fn fits(declared: &Declarations, found: Type, expected: Type) -> Chec
 
 /// Every type that the declarations name is known to exist.
 pub(super) fn all(declared: &Declarations) -> Checked {
+    check("fields in all", declared.classes.iter().map(|class| class.fields.len()).sum(), limits::ALL_FIELDS)?;
     declared.classes.iter().try_for_each(layout)?;
     for (sub, supertype) in declared.class_tree.links() {
         let sub = item(&declared.classes, sub as usize, "class")?;
@@ -87,7 +88,6 @@ pub(crate) fn operation(declared: &Declarations, op: ObjectOp) -> Checked {
         StructGet { is_signed: true, .. } | ArrayGet { is_signed: true, .. } => {
             require(field.storage.is_narrow(), "only an `i8` or an `i16` is read with its sign extended")
         }
-        ArrayOf { length, .. } => check("elements in one instruction", length as usize, limits::FIELDS),
         ArrayCopy { source, .. } => {
             let source = declared.class(source);
             let fits = source.is_array && holds_less(declared, &source.fields[0], field);

@@ -26,7 +26,7 @@ use crate::input::Input;
 use crate::method::Method;
 use crate::op::{Op, Probe};
 use reprise_abi::{Level, Site};
-use reprise_bytecode::{self as bytecode, Bci, Call, Callee, Operand, Reg};
+use reprise_bytecode::{self as bytecode, Bci, Call, Callee, ObjectOp, Operand, RefType, Reg};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -228,6 +228,10 @@ impl<'a> Builder<'a> {
                 if !stores_null {
                     self.emit(Op::Barrier(*store), &args);
                 }
+            }
+            bytecode::Inst::BrIf { when, .. } if self.graph.type_of(args[0]).is_traced() => {
+                let is_null = self.emit(Op::Object(ObjectOp::is_null(RefType::Any)), &args);
+                self.end(Op::Branch { when: !when }, &[self.graph.result(is_null)]);
             }
             _ if op.effects().may_throw => {
                 let thrower = self.emit(op, &args);

@@ -26,7 +26,7 @@ struct Ways {
 }
 
 impl Lowering<'_> {
-    /// `struct.new` or `array.of`. The object is young, so no store needs a barrier.
+    /// `struct.new` or `array.of`. No store into a new object needs a barrier.
     pub(super) fn new_literal(&mut self, inst: Inst, op: ObjectOp, class: ClassId) -> clif::Value {
         let Literal { bytes, length, places } = Literal::of(op, self.request.declarations.class(class));
         let ways = self.ways();

@@ -3,8 +3,8 @@
 use super::state::{Handlers, Translator};
 use crate::wasm::constant;
 use crate::{
-    BinaryOp, Builtin, Call, CallKind, Callee, GlobalId, Inst, LoadOp, MethodId, Operand, Reg, StoreOp, TableId, Type,
-    UnaryOp,
+    BinaryOp, Builtin, Call, CallKind, Callee, Error, GlobalId, Inst, LoadOp, MethodId, Operand, Reg, StoreOp, TableId,
+    Type, UnaryOp, limits,
 };
 use wasmparser::{ConstExpr, Operator};
 
@@ -165,10 +165,12 @@ impl Translator<'_> {
     }
 
     /// Leaves the expression's value on the stack.
-    pub fn constant_expression(&mut self, expression: &ConstExpr) -> wasmparser::Result<()> {
+    pub fn constant_expression(&mut self, expression: &ConstExpr) -> Result<(), Error> {
         let mut operators = expression.get_operators_reader();
         while !operators.is_end_then_eof() {
             operators.visit_operator(self)?;
+            limits::check("instructions that make a module's first objects", self.weight, limits::WEIGHT)
+                .map_err(Error::new)?;
         }
         Ok(())
     }
