@@ -1,8 +1,8 @@
 //! All of a program but its code: the items that instructions refer to, and what it starts with.
 
 use crate::{
-    Builtin, Caught, Class, ClassId, GlobalId, Hierarchy, MethodId, MethodName, RefType, Signature, SignatureId, Space,
-    TableId, TagId, Type, V128, Value,
+    Builtin, Class, ClassId, GlobalId, Hierarchy, MethodId, MethodName, RefType, Signature, SignatureId, Space,
+    TableId, Type, V128, Value,
 };
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -191,16 +191,6 @@ impl Declarations {
     /// The method's name as people are shown it.
     pub fn display_name(&self, method: MethodId) -> Cow<'_, str> {
         crate::demangle(&self.method(method).name)
-    }
-
-    /// The results of a [`crate::Catch`].
-    pub fn caught_types(&self, tag: Option<TagId>, gives: Caught) -> Vec<Type> {
-        let mut types = Vec::new();
-        if let Some(tag) = tag {
-            types.extend(&self.tags[tag.index()].payload);
-        }
-        types.extend(gives.ty());
-        types
     }
 
     /// The types of a builtin's operands. Those that are a table's entries have that table's.

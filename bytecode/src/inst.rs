@@ -383,6 +383,16 @@ impl Field<Operand> for Callee {
 }
 
 impl Declarations {
+    /// The results of a [`Catch`].
+    pub fn caught_types(&self, tag: Option<TagId>, gives: Caught) -> Vec<Type> {
+        let mut types = Vec::new();
+        if let Some(tag) = tag {
+            types.extend(&self.tags[tag.index()].payload);
+        }
+        types.extend(gives.ty());
+        types
+    }
+
     pub fn signature_of_callee(&self, callee: Callee) -> &Signature {
         match callee {
             Callee::Direct(method) => self.signature(method),

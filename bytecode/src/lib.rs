@@ -13,6 +13,7 @@ mod flow;
 mod handlers;
 mod hierarchy;
 mod hosts;
+mod indices;
 mod inst;
 pub mod limits;
 mod liveness;
@@ -29,6 +30,7 @@ mod reference;
 mod roots;
 mod source;
 mod sources;
+mod subtyping;
 pub mod text;
 mod types;
 mod vector;
@@ -46,6 +48,7 @@ pub use error::{Error, Location};
 pub use flow::{Block, Flow, registers_live_across, shared_registers};
 pub use hierarchy::Hierarchy;
 pub use hosts::{HOST_MODULE, StandardHost};
+pub use indices::{Bci, ClassId, GlobalId, MethodId, Reg, SignatureId, Space, TableId, TagId};
 pub use inst::{Call, CallKind, Callee, Catch, Caught, Inst, Operand, Throw};
 pub use liveness::{Liveness, live_at};
 pub use meaning::NumericTrap;
@@ -60,9 +63,7 @@ pub use reference::RefType;
 pub use roots::Roots;
 pub use source::{DebugInfo, SourceLine};
 pub use sources::Sources;
-pub use types::{
-    Bci, ClassId, GlobalId, MethodId, Reg, Signature, SignatureId, Space, TableId, TagId, Type, Value, word_types,
-};
+pub use types::{Signature, Type, Value, word_types};
 pub use vector::{Immediate, Shape, V128, VectorMeaning, VectorOp};
 pub use verify::Verified;
 

@@ -15,7 +15,7 @@
 //! Every reference may be null, and the two types at the bottom have no other value. A reference on the left is
 //! *traced* by the collector. One on the right is a method's number.
 
-use crate::{ClassId, Declarations, SignatureId, Space, Type};
+use crate::{ClassId, SignatureId, Space};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -90,35 +90,6 @@ impl fmt::Display for RefType {
             RefType::Class(class) => write!(f, "class{}", class.0),
             RefType::Method(signature) => write!(f, "sig{}", signature.0),
             _ => f.write_str(RefType::BUILT_IN.iter().find(|(_, ty)| ty == self).map_or("", |(name, _)| name)),
-        }
-    }
-}
-
-impl Declarations {
-    /// Whether a value of the type `found` will do where `expected` is asked for.
-    #[inline]
-    pub fn fits(&self, found: Type, expected: Type) -> bool {
-        match (found, expected) {
-            (Type::Ref(found), Type::Ref(expected)) => self.is_subtype(found, expected),
-            _ => found == expected,
-        }
-    }
-
-    pub fn all_fit(&self, found: &[Type], expected: &[Type]) -> bool {
-        found.len() == expected.len() && found.iter().zip(expected).all(|(&one, &other)| self.fits(one, other))
-    }
-
-    /// Each type is a subtype of itself.
-    pub fn is_subtype(&self, sub: RefType, of: RefType) -> bool {
-        match (sub, of) {
-            _ if sub.top() != of.top() => false,
-            _ if sub == of || sub == of.bottom() || of == sub.top() => true,
-            (RefType::I31 | RefType::Struct | RefType::Array | RefType::Class(_), RefType::Eq) => true,
-            (RefType::Class(class), RefType::Struct) => !self.class(class).is_array,
-            (RefType::Class(class), RefType::Array) => self.class(class).is_array,
-            (RefType::Class(sub), RefType::Class(of)) => self.class_tree.subtypes(of.0).contains(&sub.0),
-            (RefType::Method(sub), RefType::Method(of)) => self.signature_tree.subtypes(of.0).contains(&sub.0),
-            _ => false,
         }
     }
 }
