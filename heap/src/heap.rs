@@ -155,6 +155,7 @@ impl Heap {
         if bytes > self.room_in_nursery() && self.nursery.bytes() > 0 {
             self.collect(Generation::Young, mutator)?;
         }
+        // The old generation grows only in a young collection, so this is the time to look at its size.
         if self.nursery.bytes() == 0 && self.wants_full(0) {
             self.collect_for(bytes.into(), mutator)?;
         }

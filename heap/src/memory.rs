@@ -1,7 +1,7 @@
 //! The heap's address space, as bytes. All of the crate's unsafe code is here.
 //!
-//! Every 32-bit place lies within the reservation. So the worst that a wrong one can do is to fault, or to spoil an
-//! object, and the methods here need not be `unsafe`.
+//! Every 32-bit place lies within the reservation, so a wrong one can spoil an object or fault, but reaches no other
+//! memory. That is why the methods are not `unsafe`. Only a bug of the VM's makes such a place, and the fault is its crash.
 #![expect(unsafe_code)]
 
 use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous, mprotect, munmap};

@@ -15,10 +15,10 @@ const LEAST_GROWTH: u64 = 8;
 /// Near the heap's limit it may still grow by this part of itself. Otherwise every collection would be a full one.
 const LEAST_HEADROOM: u64 = 8;
 /// A program that has dropped its old objects may make no new ones. So a full collection also comes when this many
-/// times their bytes have been allocated. The factor doubles each time that it was for nothing.
+/// times their bytes have been allocated. This *patience* doubles each time that it was for nothing.
 const LEAST_PATIENCE: u64 = 16;
 const MOST_PATIENCE: u64 = 128;
-/// An old space has room for this, a nursery, and its drift.
+/// An old space's zone has room for this and a nursery, even if the space begins some way into it.
 const MOST_OLD: u32 = 1100 * MIB;
 
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +70,8 @@ impl Policy {
     /// Counts an allocation, and returns whether `collect-every` asks for a collection first.
     pub fn forces_collection(&mut self) -> bool {
         self.allocations += 1;
-        self.allocations.is_multiple_of(self.settings.collect_every.into())
+        let every = self.settings.collect_every;
+        every > 0 && self.allocations.is_multiple_of(every.into())
     }
 
     /// `allocated` is since the heap was made.

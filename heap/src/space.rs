@@ -11,7 +11,7 @@ use reprise_abi::heap::OVERRUN_BYTES;
 use std::io;
 use std::ops::Range;
 
-/// How far into its zone a space may begin.
+/// How far into its zone a space may begin, after it has moved on again and again.
 const MOST_DRIFT: u32 = 64 * MIB;
 
 pub struct Space {
