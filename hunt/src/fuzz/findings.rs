@@ -8,11 +8,12 @@ use super::specimen::Unloadable;
 use super::tally::Tally;
 use super::trial::{Failure, Fault, FuzzTarget, Program, last_words};
 use super::variation::Variation;
+use crate::blame::{self, Search};
 use crate::edit::test_comments;
 use crate::reduce::{Reduction, WrongRun, reduce};
-use crate::trials::Progress;
+use crate::trials::{Progress, Trials};
 use anyhow::{bail, ensure};
-use reprise_harness::child::{self, Setting, Symptom};
+use reprise_harness::child::{self, Runner, Setting, Symptom};
 use reprise_harness::output::{self, Privacy};
 use reprise_harness::terminal::counted;
 use reprise_jit::PASSES;
@@ -64,7 +65,12 @@ impl<'a> Findings<'a> {
                 // What has been seen is not lost to Ctrl-C, or to a reducer that gives up.
                 Err(_) if child::is_interrupted() && !self.kept.is_empty() => return Ok(None),
                 Err(error) => {
-                    self.as_it_is(failure, UNREDUCED, format!("{symptom}\n{said}it is not reduced: {error:#}"))?
+                    let guilty = self.bisect(failure).unwrap_or_default();
+                    self.as_it_is(
+                        failure,
+                        UNREDUCED,
+                        format!("{symptom}\n{said}it is not reduced: {error:#}\n{guilty}"),
+                    )?
                 }
             },
             Fault::Replay(problem) => self.as_it_is(failure, "replay", problem.clone())?,
@@ -133,9 +139,24 @@ impl<'a> Findings<'a> {
         let options = wrong.variation.collector.join(",");
         let mut verdict = format!("symptom:    {}\n", wrong.symptom);
         verdict += &format!("evidence:   the interpreter goes wrong with `-O {options}`; {evidence}\n");
-        verdict += &last_words(&seen);
+        verdict += &last_words(&seen, &program.file);
         let contents = self.test_of(program, &wrong.variation, "")?;
         Ok(Case { step: step.into(), verdict, extension: "bc", contents, clif: None })
+    }
+
+    /// A bug that depends on where objects lie may go with any edit. The whole run can still name its body.
+    fn bisect(&self, failure: &Failure) -> anyhow::Result<String> {
+        let file = &failure.program.file;
+        let subject = self.target.subject(file, &failure.variation)?;
+        let mut runner = Runner::new(&*subject)?;
+        runner.reads_our_input = false;
+        let mut trials = Trials::begin(&mut runner, subject.is_stressed(), None)?;
+        trials.is_quiet = true;
+        trials.added.push(Setting::Tier(failure.variation.tier));
+        let Search::Found(suspect) = blame::search(&mut trials)? else { bail!("it does not go wrong every time") };
+        let run = WrongRun { launcher: self.target.launcher, subject: &*subject, file };
+        let step = blame::of_run(run, &mut trials, &suspect)?.step;
+        Ok(format!("guilty: {}, in step {step}", suspect.method_name()))
     }
 
     /// The finding in a pass without which this run is right. That costs one run, where reducing costs hundreds.

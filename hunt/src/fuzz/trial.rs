@@ -148,7 +148,7 @@ impl FuzzTarget<'_> {
         tally.add_run(&seen);
 
         if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour) {
-            return Ok(Some(Fault::Behaviour { symptom, said: last_words(&seen) }));
+            return Ok(Some(Fault::Behaviour { symptom, said: last_words(&seen, &program.file) }));
         }
         if variation.replays && seen.behaviour.ending != Ending::Stopped {
             match bodies::replay(&runner) {
@@ -161,12 +161,23 @@ impl FuzzTarget<'_> {
 }
 
 /// What the VM said as it crashed, as lines of a verdict.
-pub fn last_words(run: &Observation) -> String {
+pub fn last_words(run: &Observation, file: &Path) -> String {
     let mut text = String::new();
     if let Ending::Signal(_) = run.behaviour.ending {
         for line in run.channel.messages().lines() {
-            text += &format!("{:12}{}\n", "said:", line.trim_start_matches("vm: "));
+            text += &format!("{:12}{}\n", "said:", without_places(line.trim_start_matches("vm: "), file));
         }
+    }
+    text
+}
+
+/// Leaves out each ` (FILE:LINE)`, since the file is not kept.
+fn without_places(line: &str, file: &Path) -> String {
+    let start = format!(" ({}:", file.display());
+    let mut parts = line.split(&start);
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        text += part.split_once(')').map_or(part, |(_, rest)| rest);
     }
     text
 }
