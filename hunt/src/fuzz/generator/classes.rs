@@ -29,9 +29,11 @@ pub fn takes_references(field: &Field) -> bool {
 /// Gives the mix its classes, and the types of its references.
 pub fn draw(mix: &mut Mix, rng: &mut Rng) {
     let structs = rng.usize(1..=5);
-    let arrays = rng.usize(1..=3);
+    let arrays = rng.usize(2..=4);
     let mut supertypes = tree(0, structs, rng);
-    supertypes.extend(tree(structs, arrays, rng));
+    supertypes.extend(tree(structs, arrays - 1, rng));
+    // The array of numbers.
+    supertypes.push(None);
     for index in 0..structs + arrays {
         let class = Class { name: format!("class{index}"), is_array: index >= structs, fields: Vec::new() };
         mix.declared.classes.push(class);
@@ -87,6 +89,7 @@ fn draw_other_references(mix: &mut Mix, rng: &mut Rng) {
 }
 
 /// The first struct and the first array can be given references after they are made. That array can hold those structs.
+/// The last array holds numbers.
 fn with_fields(mix: &Mix, id: ClassId, is_first: bool, rng: &mut Rng) -> Class {
     let mut class = mix.declared.class(id).clone();
     if let Some(supertype) = mix.declared.class_tree.supertype(id.0) {
@@ -100,6 +103,8 @@ fn with_fields(mix: &Mix, id: ClassId, is_first: bool, rng: &mut Rng) -> Class {
     let mut added = Vec::new();
     if is_first && class.is_array {
         added.push((Storage::Value(mix.draw_supertype(ClassId(0).into(), rng)), true));
+    } else if id.index() + 1 == mix.declared.classes.len() {
+        added.push((storage(mix.draw_number(rng), rng), true));
     } else if is_first {
         added.push((Storage::Value(mix.draw_reference_where(Type::is_traced, rng)), true));
     }
@@ -109,7 +114,7 @@ fn with_fields(mix: &Mix, id: ClassId, is_first: bool, rng: &mut Rng) -> Class {
         _ => rng.usize(..5),
     };
     while added.len() < wanted {
-        added.push((storage(mix, rng), rng.u8(..5) > 0));
+        added.push((storage(mix.draw_type(rng), rng), rng.u8(..5) > 0));
     }
     rng.shuffle(&mut added);
     for (storage, is_mutable) in added {
@@ -118,11 +123,12 @@ fn with_fields(mix: &Mix, id: ClassId, is_first: bool, rng: &mut Rng) -> Class {
     class
 }
 
-fn storage(mix: &Mix, rng: &mut Rng) -> Storage {
+/// For that type, or else for a narrow integer.
+fn storage(ty: Type, rng: &mut Rng) -> Storage {
     match rng.u8(..10) {
         0 => Storage::I8,
         1 => Storage::I16,
-        _ => Storage::Value(mix.draw_type(rng)),
+        _ => Storage::Value(ty),
     }
 }
 

@@ -39,7 +39,7 @@ impl Mix {
         Mix {
             types,
             exceptions: rng.u8(..if with_objects { 2 } else { 3 }) == 0,
-            tail_calls: rng.u8(..4) == 0,
+            tail_calls: rng.u8(..if with_objects { 2 } else { 4 }) == 0,
             traps: rng.u8(..3) == 0,
             has_statements: true,
             rounds: rng.u32(30..60),

@@ -51,7 +51,7 @@ const STATEMENTS: &[Statement] = &[
     (2, OBJECTS, |writer| writer.small_integer()),
     (3, OBJECTS, |writer| writer.identity()),
     (4, OBJECTS, |writer| writer.table_access()),
-    (10, OBJECTS, |writer| writer.any_call()),
+    (14, OBJECTS, |writer| writer.call_or_tail_call()),
     (4, |mix| mix.has_objects() && mix.exceptions, |writer| writer.try_catch()),
     (3, |mix| mix.has_objects() && mix.exceptions, |writer| writer.throw_again()),
     (4, |mix| mix.has_objects() && mix.traps, |writer| writer.object_trap()),
@@ -73,6 +73,10 @@ impl Writer<'_> {
         let row = self.rng.choice(&self.mix.statements).copied().unwrap_or(0);
         let (_, _, write) = STATEMENTS[row];
         write(self);
+    }
+
+    fn call_or_tail_call(&mut self) {
+        if self.mix.tail_calls && self.one_in(2) { self.tail_call() } else { self.any_call() }
     }
 
     fn any_fresh(&mut self) {
