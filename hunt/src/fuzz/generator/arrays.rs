@@ -1,7 +1,7 @@
 //! The statements that work on arrays. An index is taken modulo the length, so none of them traps.
 
-use super::classes::{ENTRIES, elder, segment, takes_references};
-use super::layout::SCRATCH;
+use super::classes::{ENTRIES, segment, takes_references};
+use super::layout::{SCRATCH, elder};
 use super::writer::{Writer, commas, emit};
 use reprise_abi::heap::{CARD_SHIFT, FIRST_ELEMENT, LARGE_BYTES};
 use reprise_bytecode::{Class, ClassId, Storage, Type};

@@ -2,7 +2,7 @@
 //!
 //! Class N is called `classN` and the signature of family N `sigN`, so a type prints as the text needs it.
 
-use super::layout::{globals, stem};
+use super::layout::{elder, globals, stem};
 use super::mix::Mix;
 use super::writer::commas;
 use fastrand::Rng;
@@ -11,11 +11,6 @@ use reprise_bytecode::{Class, ClassId, Entries, Field, Limits, RefType, Signatur
 /// The one table of references has at least this many entries, and each segment just so many.
 pub const ENTRIES: u32 = 4;
 pub const TABLE: &str = "references";
-
-/// The global with an object of the class that lives long, and so grows old. Only `main` sets it, and never to null.
-pub fn elder(class: ClassId) -> String {
-    format!("elder{}", class.0)
-}
 
 pub fn segment(ty: Type) -> String {
     format!("segment_{}", stem(ty))

@@ -9,7 +9,7 @@
 use super::edges;
 use super::mix::Mix;
 use fastrand::Rng;
-use reprise_bytecode::Type;
+use reprise_bytecode::{ClassId, Type};
 
 pub const SCRATCH: u32 = 256;
 
@@ -27,6 +27,11 @@ pub fn stem(ty: Type) -> String {
 
 pub fn globals(ty: Type) -> [String; 2] {
     [format!("g0_{}", stem(ty)), format!("g1_{}", stem(ty))]
+}
+
+/// The global with an object of the class that lives long, and so grows old. Only `main` sets it, and never to null.
+pub fn elder(class: ClassId) -> String {
+    format!("elder{}", class.0)
 }
 
 fn table_of(ty: Type) -> u32 {

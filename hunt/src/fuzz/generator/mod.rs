@@ -97,7 +97,7 @@ pub fn program(with_objects: bool, rng: &mut Rng) -> String {
     for &ty in mix.types.iter().chain(&mix.references) {
         globals.extend(layout::globals(ty).map(|name| (name, ty)));
     }
-    globals.extend(mix.classes().into_iter().map(|class| (classes::elder(class), class.into())));
+    globals.extend(mix.classes().into_iter().map(|class| (layout::elder(class), class.into())));
     let driver = Driver { mix: &mix, families: &families, globals, memory_bytes: layout::SCRATCH, fuel: RECURSIONS };
     text + &driver.text(rng)
 }

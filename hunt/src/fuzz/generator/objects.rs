@@ -2,8 +2,8 @@
 //!
 //! Any register may hold null. So before a statement looks into one, it gives it an object if it has none.
 
-use super::classes::{elder, takes_references};
-use super::layout::{globals, stem};
+use super::classes::takes_references;
+use super::layout::{elder, globals, stem};
 use super::writer::{Writer, commas, emit};
 use reprise_bytecode::{Class, ClassId, Field, RefType, Storage, Type};
 

@@ -2,7 +2,7 @@
 //!
 //! Most have no branch before them: only an operand changes. So the trap is in a hot body, and perhaps inlined.
 
-use super::classes::elder;
+use super::layout::elder;
 use super::writer::{Family, Writer, emit};
 use reprise_bytecode::{LoadOp, RefType, SignatureId, StoreOp, Type, limits};
 
