@@ -1,12 +1,13 @@
 //! Control flow within a method: its basic blocks.
 
-use crate::{Bci, Inst, Verified};
+use crate::{Bci, Code, Inst};
 use fixedbitset::FixedBitSet;
 use std::ops::Range;
 
 /// The index of a basic block. Blocks are numbered in the order of the code.
 pub type Block = usize;
 
+#[derive(Debug, PartialEq)]
 pub struct Flow {
     /// The first instruction of each block, then the number of instructions.
     starts: Vec<u32>,
@@ -14,7 +15,8 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub fn new(code: &Verified) -> Flow {
+    /// Its branches are in range, and it does not run off its end.
+    pub(crate) fn new(code: &Code) -> Flow {
         let mut begins_block = vec![false; code.insts.len() + 1];
         begins_block[0] = true;
         for (bci, inst) in code.insts.iter().enumerate() {
@@ -50,7 +52,7 @@ impl Flow {
     }
 
     #[inline]
-    pub fn insts<'a>(&self, code: &'a Verified, block: Block) -> &'a [Inst] {
+    pub fn insts<'a>(&self, code: &'a Code, block: Block) -> &'a [Inst] {
         &code.insts[self.starts[block] as usize..self.starts[block + 1] as usize]
     }
 
@@ -67,19 +69,19 @@ impl Flow {
 
     /// The branch targets in order, then the next block if control falls through to it.
     #[inline]
-    pub fn successors<'a>(&'a self, code: &'a Verified, block: Block) -> impl Iterator<Item = Block> + 'a {
+    pub fn successors<'a>(&'a self, code: &'a Code, block: Block) -> impl Iterator<Item = Block> + 'a {
         let last = code.inst(self.last(block));
         last.targets().iter().map(|&target| self.block_of(target)).chain(last.falls_through().then_some(block + 1))
     }
 }
 
 /// The registers that some block reads before it writes them. Every other register is dead between blocks.
-pub fn shared_registers(code: &Verified, flow: &Flow) -> FixedBitSet {
+pub fn shared_registers(code: &Code, flow: &Flow) -> FixedBitSet {
     registers_live_across(code, flow, |_| false)
 }
 
 /// Those, and the registers that hold a value across any of the chosen instructions.
-pub fn registers_live_across(code: &Verified, flow: &Flow, is_chosen: impl Fn(Bci) -> bool) -> FixedBitSet {
+pub fn registers_live_across(code: &Code, flow: &Flow, is_chosen: impl Fn(Bci) -> bool) -> FixedBitSet {
     let mut found = FixedBitSet::with_capacity(code.regs.len());
     // The code is cut into stretches, at each block's start and at each chosen instruction.
     let mut stretch: u32 = 0;

@@ -22,12 +22,12 @@ pub struct Liveness<Set = FixedBitSet> {
 
 /// The registers that the method may still read, just before the instruction at `bci`. It spares no cost.
 pub fn live_at(code: &Verified, bci: Bci) -> BTreeSet<Reg> {
-    let flow = Flow::new(code);
+    let flow = code.flow();
     let order: Vec<Block> = flow.blocks().collect();
     let all: Vec<Reg> = (0..code.regs.len()).map(Reg::new).collect();
-    let liveness: Liveness = Liveness::new(code, &flow, &order, &all, usize::MAX).expect("it has rounds enough");
+    let liveness: Liveness = Liveness::new(code, flow, &order, &all, usize::MAX).expect("it has rounds enough");
     let mut live = BTreeSet::new();
-    liveness.walk(code, &flow, flow.block_of(bci), |at, inst, across| {
+    liveness.walk(code, flow, flow.block_of(bci), |at, inst, across| {
         if at == bci {
             live.extend(across.ones().map(Reg::new));
             inst.for_each_use(|reg| _ = live.insert(reg));

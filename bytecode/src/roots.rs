@@ -13,7 +13,7 @@
 //!
 //! The interpreter and the baseline compiler go by this. A hot body has values instead of registers, and its own analysis.
 
-use crate::{Bci, Block, Flow, Inst, Liveness, Reg, Verified, registers_live_across};
+use crate::{Bci, Block, Inst, Liveness, Reg, Verified, registers_live_across};
 use fixedbitset::FixedBitSet;
 use std::collections::HashMap;
 
@@ -28,7 +28,6 @@ pub struct Roots {
 }
 
 struct Exact {
-    flow: Flow,
     liveness: Liveness,
     at_safepoints: HashMap<Bci, Vec<Reg>>,
 }
@@ -38,14 +37,14 @@ impl Roots {
         if code.traced_registers().is_empty() {
             return Roots { candidates: Vec::new(), exact: None };
         }
-        let flow = Flow::new(code);
-        let mut crossing = registers_live_across(code, &flow, |bci| code.inst(bci).effects().may_collect);
+        let flow = code.flow();
+        let mut crossing = registers_live_across(code, flow, |bci| code.inst(bci).effects().may_collect);
         for inst in code.insts.iter().filter(|inst| inst.keeps_operands()) {
             inst.for_each_use(|reg| crossing.insert(reg.index()));
         }
         let mut candidates = code.traced_registers().to_vec();
         candidates.retain(|reg| crossing.contains(reg.index()));
-        Roots { exact: Exact::new(code, flow, &candidates), candidates }
+        Roots { exact: Exact::new(code, &candidates), candidates }
     }
 
     /// If not, each candidate must hold a valid reference all the time.
@@ -64,7 +63,8 @@ impl Roots {
     /// The traced registers that hold a value just before any instruction, in order.
     pub fn before(&self, code: &Verified, wanted: Bci) -> Vec<Reg> {
         let mut live = self.candidates.clone();
-        if let Some(Exact { flow, liveness, .. }) = &self.exact {
+        if let Some(Exact { liveness, .. }) = &self.exact {
+            let flow = code.flow();
             liveness.walk(code, flow, flow.block_of(wanted), |bci, _, across| {
                 if bci == wanted {
                     live = list(across, &self.candidates);
@@ -77,16 +77,17 @@ impl Roots {
 }
 
 impl Exact {
-    fn new(code: &Verified, flow: Flow, candidates: &[Reg]) -> Option<Exact> {
+    fn new(code: &Verified, candidates: &[Reg]) -> Option<Exact> {
+        let flow = code.flow();
         let mut budget = BUDGET_PER_INSTRUCTION * code.weight();
         let cost_of_round = code.weight() * (1 + candidates.len() / 512);
         budget = budget.checked_sub(flow.blocks().len() * candidates.len().div_ceil(64))?;
         let blocks: Vec<Block> = flow.blocks().collect();
-        let liveness: Liveness = Liveness::new(code, &flow, &blocks, candidates, budget / cost_of_round)?;
+        let liveness: Liveness = Liveness::new(code, flow, &blocks, candidates, budget / cost_of_round)?;
 
         let mut at_safepoints = HashMap::new();
         for block in blocks {
-            liveness.walk(code, &flow, block, |bci, inst, across| {
+            liveness.walk(code, flow, block, |bci, inst, across| {
                 if inst.effects().may_collect && budget > 0 {
                     let mut roots = list(across, candidates);
                     if inst.keeps_operands() {
@@ -97,7 +98,7 @@ impl Exact {
                 }
             });
         }
-        if budget > 0 { Some(Exact { flow, liveness, at_safepoints }) } else { None }
+        if budget > 0 { Some(Exact { liveness, at_safepoints }) } else { None }
     }
 }
 

@@ -4,10 +4,11 @@ use crate::input::Unit;
 use reprise_abi::{CALLS, ProfileLayout};
 use reprise_bytecode::profile::{Key, Observed, SeenValues};
 use reprise_bytecode::{Bci, Block, Flow, Inst, MethodId, ProfileKind};
+use std::sync::Arc;
 
 pub struct Method {
     pub unit: Unit,
-    pub flow: Flow,
+    pub flow: Arc<Flow>,
     pub layout: ProfileLayout,
     /// By counter of the layout: how often the method was called, and went each way.
     counters: Vec<u32>,
@@ -25,7 +26,7 @@ pub struct Way {
 
 impl Method {
     pub fn new(unit: Unit) -> Method {
-        let flow = Flow::new(&unit.code);
+        let flow = unit.code.flow().clone();
         let layout = ProfileLayout::new(&unit.code);
         let mut counters = vec![0; layout.counters()];
         for count in unit.profile.iter() {

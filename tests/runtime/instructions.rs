@@ -1,7 +1,7 @@
 //! What instructions say of themselves, and the liveness of registers, tried on every sample program.
 
 use crate::common::{in_project, samples};
-use reprise_bytecode::{Bci, Block, Code, Flow, Inst, Liveness, MethodId, Operand, Program, Reg, Verified, text};
+use reprise_bytecode::{Bci, Block, Code, Inst, Liveness, MethodId, Operand, Program, Reg, Verified, text};
 
 fn for_each_method(mut visit: impl FnMut(&Program, MethodId, &Verified)) {
     let mut files = samples();
@@ -81,11 +81,11 @@ fn may_be_read(code: &Code, start: Bci, reg: Reg) -> bool {
 #[test]
 fn a_register_is_live_just_where_it_may_be_read() {
     for_each_method(|_, _, code| {
-        let flow = Flow::new(code);
+        let flow = code.flow();
         let order: Vec<Block> = flow.blocks().collect();
         let regs: Vec<Reg> = (0..code.regs.len().min(128)).map(Reg::new).collect();
-        let wide: Liveness = Liveness::new(code, &flow, &order, &regs, usize::MAX).unwrap();
-        let narrow: Liveness<u128> = Liveness::new(code, &flow, &order, &regs, usize::MAX).unwrap();
+        let wide: Liveness = Liveness::new(code, flow, &order, &regs, usize::MAX).unwrap();
+        let narrow: Liveness<u128> = Liveness::new(code, flow, &order, &regs, usize::MAX).unwrap();
         for block in flow.blocks() {
             for &reg in &regs {
                 let expected = may_be_read(code, flow.first(block), reg);
@@ -102,9 +102,9 @@ fn a_handler_keeps_the_old_value_of_a_result_alive_and_a_loop_needs_more_rounds(
                    br_if new, again\nret n\nfailed:\ncatch_all\nret old\nmethod g() -> i32, i32\nret 1, 2";
     let program = text::parse(program).unwrap();
     let code = program.code(MethodId(0)).unwrap();
-    let flow = Flow::new(code);
+    let flow = code.flow();
     let order: Vec<Block> = flow.blocks().collect();
-    let analyse = |rounds| Liveness::<u128>::new(code, &flow, &order, &[Reg(0), Reg(1), Reg(2)], rounds);
+    let analyse = |rounds| Liveness::<u128>::new(code, flow, &order, &[Reg(0), Reg(1), Reg(2)], rounds);
     assert!(analyse(1).is_none());
     let liveness = analyse(3).unwrap();
     assert_eq!(*liveness.at_start(0), 0b101);

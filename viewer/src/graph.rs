@@ -1,7 +1,7 @@
 //! The control-flow graph of a listing. The page lays it out.
 
 use crate::line::Line;
-use reprise_bytecode::{Bci, Code, Flow, Verified};
+use reprise_bytecode::{Bci, Code, Verified};
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -21,7 +21,7 @@ pub fn of_bytecode(code: &Verified, lines: &[Line]) -> Vec<Block> {
     if line_of.len() < code.insts.len() {
         return Vec::new();
     }
-    let flow = Flow::new(code);
+    let flow = code.flow();
     let mut blocks = Vec::new();
     for block in flow.blocks() {
         let first = flow.first(block);

@@ -19,6 +19,7 @@ pub(super) fn require(holds: bool, problem: &str) -> Checked {
     if holds { Ok(()) } else { Err(problem.to_owned()) }
 }
 
+#[inline]
 pub(super) fn item<'a, T>(items: &'a [T], index: usize, what: &str) -> Checked<&'a T> {
     items.get(index).ok_or_else(|| format!("there is no {what} number {index}"))
 }

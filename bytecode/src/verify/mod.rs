@@ -11,14 +11,16 @@ pub(crate) use invalid::Invalid;
 
 use crate::inst::{Part, Scope};
 use crate::limits::{self, check};
-use crate::{Builtin, Callee, Code, Declarations, Entries, Inst, MethodId, Operand, Reg, Type, V128, handlers};
+use crate::{Builtin, Callee, Code, Declarations, Entries, Flow, Inst, MethodId, Operand, Reg, Type, V128, handlers};
 use invalid::{Checked, item, require};
+use std::sync::Arc;
 
 /// Code in which every index is in range, every operand has the right type, and control cannot run off the end.
 #[derive(Debug, PartialEq)]
 pub struct Verified {
     code: Code,
     weight: usize,
+    flow: Arc<Flow>,
     /// The registers of type `v128`, in order.
     vectors: Box<[Reg]>,
     traced: Box<[Reg]>,
@@ -34,6 +36,10 @@ impl Verified {
     /// The sum of [`Inst::weight`].
     pub fn weight(&self) -> usize {
         self.weight
+    }
+
+    pub fn flow(&self) -> &Arc<Flow> {
+        &self.flow
     }
 
     /// The registers that may point into the heap, in order.
@@ -99,7 +105,7 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
         let message = format!("`{}` runs off its end: it needs a `ret`", declared.method(method).name);
         return Err(Invalid { message, line: code.lines.last().copied() });
     }
-    Ok(Verified { code, weight, vectors: vectors.into(), traced: traced.into() })
+    Ok(Verified { flow: Arc::new(Flow::new(&code)), code, weight, vectors: vectors.into(), traced: traced.into() })
 }
 
 struct Verifier<'a> {

@@ -35,12 +35,12 @@ impl Prepared {
     ) -> Prepared {
         assert_eq!(counters.len(), layout.counters());
         let params = declared.signature(method).params.len();
-        let flow = Flow::new(bytecode);
+        let flow = bytecode.flow();
         let mut emitter = Emitter {
             declared,
             method,
             bytecode,
-            flow: &flow,
+            flow,
             layout,
             counters,
             instrumentation,

@@ -4,6 +4,7 @@
 
 use reprise_bytecode::{Bci, Block, Flow, Liveness, Reg, Verified};
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 /// A method that needs more rounds to settle has all its registers live.
 const MOST_ROUNDS: usize = 12;
@@ -17,7 +18,7 @@ pub struct Usage {
     pub ranking: Vec<Reg>,
     /// By register: how much it is used.
     pub weights: Vec<u64>,
-    flow: Flow,
+    flow: Arc<Flow>,
     liveness: Option<Liveness<u128>>,
 }
 
@@ -28,7 +29,7 @@ impl Usage {
         ranking.retain(|reg| weights[reg.index()] > 0);
         ranking.sort_by_key(|reg| Reverse(weights[reg.index()]));
 
-        let flow = Flow::new(code);
+        let flow = code.flow().clone();
         let blocks: Vec<Block> = flow.blocks().collect();
         let tracked = &ranking[..ranking.len().min(u128::BITS as usize)];
         let liveness = Liveness::new(code, &flow, &blocks, tracked, MOST_ROUNDS);

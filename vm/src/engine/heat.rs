@@ -15,7 +15,7 @@
 //! A baseline body ticks only at calls and back edges. So there the heat is added up from all of the counters instead.
 
 use reprise_abi::{CALLS, ProfileLayout};
-use reprise_bytecode::{Bci, Flow, Inst, Verified};
+use reprise_bytecode::{Bci, Inst, Verified};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -52,7 +52,8 @@ pub fn weights(code: &Verified, layout: &ProfileLayout) -> Box<[u32]> {
 }
 
 /// The mean length of the runs that begin at `start`, going by the method's counters.
-pub fn run_length(code: &Verified, flow: &Flow, layout: &ProfileLayout, counters: &[AtomicU32], start: Bci) -> u64 {
+pub fn run_length(code: &Verified, layout: &ProfileLayout, counters: &[AtomicU32], start: Bci) -> u64 {
+    let flow = code.flow();
     let mut block = flow.block_of(start);
     let mut share = 1.0;
     let mut length = 0.0;

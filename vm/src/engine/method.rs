@@ -5,7 +5,7 @@ use super::history::{Activity, History};
 use super::policy::{BackEdge, Facts};
 use crate::locks::lock;
 use reprise_abi::{CALLS, ProfileLayout};
-use reprise_bytecode::{Bci, Flow, FrozenProfile, MethodId, Verified};
+use reprise_bytecode::{Bci, FrozenProfile, MethodId, Verified};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -23,8 +23,6 @@ pub struct Method {
     heat: AtomicU64,
     /// How many more ticks of baseline code pass before the heat is added up again.
     ticks_to_skip: AtomicU32,
-    /// Made at the first tick, which most methods never have.
-    flow: OnceLock<Flow>,
     /// By counter: the heat of one count. Made at the first tick of a baseline body.
     weights: OnceLock<Box<[u32]>>,
     /// By header: the last back edge of each loop. Made when there is an OSR body.
@@ -43,7 +41,6 @@ impl Method {
             counters,
             heat: AtomicU64::new(0),
             ticks_to_skip: AtomicU32::new(0),
-            flow: OnceLock::new(),
             weights: OnceLock::new(),
             loop_ends: OnceLock::new(),
             history: Mutex::default(),
@@ -64,8 +61,7 @@ impl Method {
 
     /// Adds the heat of so many runs that began at `start`.
     pub fn add_runs(&self, start: Bci, runs: u64) {
-        let flow = self.flow.get_or_init(|| Flow::new(&self.code));
-        let length = heat::run_length(&self.code, flow, &self.layout, &self.counters, start);
+        let length = heat::run_length(&self.code, &self.layout, &self.counters, start);
         self.add_heat(runs * (length + heat::TRANSFER_HEAT));
     }
 
