@@ -10,8 +10,7 @@ pub struct BadReference {
     pub holder: Option<Holder>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Problem {
     /// It points where no objects are. Most likely its object has moved, and nobody told the collector of this copy.
     Stale,

@@ -140,6 +140,14 @@ fn a_missed_barrier_names_the_field_and_the_bodies_that_store_to_it() {
 }
 
 #[test]
+fn a_stale_reference_in_a_field_names_the_body_that_made_the_object() {
+    let then = "outer = call wrap(box)\n call churn()\n global.set kept, outer\n\
+        method wrap(inner: ref Box) -> ref Box\n outer = struct.new Crate, 0, inner, 0\n ret outer";
+    let (dump, _) = dies(SIGABRT, then, &format!("{NO_INLINING} -O collect-every=1 --miscompile-in stack-map:wrap"));
+    assert_eq!([dump.first("holder", "field"), dump.first("request", "method")], ["inner", "wrap"]);
+}
+
+#[test]
 fn without_the_verifier_it_says_where_the_reference_was_met() {
     let flags = format!("{NO_INLINING} -O collect-every=1 --miscompile-in stack-map:keep");
     let (dump, said) = dies(SIGABRT, HOLD_IT, &flags);

@@ -29,6 +29,13 @@ fn an_uncaught_exception_shows_where_it_was_thrown() {
 }
 
 #[test]
+fn the_dump_of_an_uncaught_exception_has_its_tag_and_not_its_payload() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("run tests/cases/exceptions/uncaught.bc --dump events=trap").exits(3).says("Late(3000, 0.5)");
+    assert_eq!(sandbox.dump().first("event", "cause"), "uncaught exception Late");
+}
+
+#[test]
 fn an_exception_that_was_thrown_again_also_shows_its_first_throw() {
     let sandbox = Sandbox::new();
     for flags in EVERY_WAY {

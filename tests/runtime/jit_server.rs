@@ -261,17 +261,20 @@ fn a_body_that_does_not_fit_its_request_is_not_run() {
         2 + answer[1..].iter().position(|byte| byte & 0x80 == 0).unwrap()
     }
     // Each gets the first answer, for `Shop.price`, and the second, for the loop with a guard.
-    // The second ends in its guard's counter, and then two empty lists.
     type Tamper = fn(&[u8], &[u8]) -> Vec<u8>;
-    let tampers: [(Tamper, &str); 4] = [
+    let tampers: [(Tamper, &str); 5] = [
         (|first, _| first.to_vec(), "it answers another question"),
         (
             |first, second| [&second[..body_start(second)], &first[body_start(first)..]].concat(),
             "methods are not those",
         ),
-        // A body ends with its last exit's counter, its landing pads and its unrecorded callees.
-        (|_, second| [&second[..second.len() - 3], &[127, 0, 0]].concat(), "frame states are out of range"),
-        (|_, second| [&second[..second.len() - 2], &[1, 0, 255, 127, 0]].concat(), "landing pads are out of range"),
+        // A body ends with its last exit's counter, its landing pads, three lists of stack maps, and its unrecorded callees.
+        (|_, second| [&second[..second.len() - 6], &[127, 0, 0, 0, 0, 0]].concat(), "frame states are out of range"),
+        (
+            |_, second| [&second[..second.len() - 5], &[1, 0, 255, 127, 0, 0, 0, 0]].concat(),
+            "landing pads are out of range",
+        ),
+        (|_, second| [&second[..second.len() - 4], &[0, 1, 8, 0, 0]].concat(), "stack maps are out of range"),
     ];
     for (tamper, why) in tampers {
         // The first answer is a body of `Shop.price`, and the second one of the loop.

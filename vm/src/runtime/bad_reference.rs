@@ -97,14 +97,14 @@ fn describe_member(engine: &Engine, member: reprise_heap::Holder, finding: &mut 
             let index = index.expect("the collector looks only at fields");
             holder.name = Some(class.name.clone());
             holder.field = Some(class.fields[index].name.clone());
-            finding.stores = stores_to(engine, ClassId(number), index as u32);
+            finding.stores = stores_to(engine, finding.problem, ClassId(number), index as u32);
         }
         Kind::Array => {
             let class = declared.class(ClassId(number));
             holder.kind = HolderKind::Element;
             holder.name = Some(class.name.clone());
             holder.index = Some((member.offset - FIRST_ELEMENT) / class.element().bytes());
-            finding.stores = stores_to(engine, ClassId(number), 0);
+            finding.stores = stores_to(engine, finding.problem, ClassId(number), 0);
         }
         Kind::Exception | Kind::External => {
             holder.name = Some("exception".into());
@@ -115,13 +115,15 @@ fn describe_member(engine: &Engine, member: reprise_heap::Holder, finding: &mut 
 }
 
 /// One store of each body that has any, the latest body first. An array has just the field 0.
-fn stores_to(engine: &Engine, class: ClassId, field: u32) -> Vec<Point> {
+fn stores_to(engine: &Engine, problem: Problem, class: ClassId, field: u32) -> Vec<Point> {
     let declared = engine.program.declarations();
     let first_store = |(number, installed): (usize, &Installed)| {
         let offsets = installed.body.positions.iter().map(|position| position.offset);
         offsets.map(|offset| point_in_body(number, installed, offset)).find(|point| {
             let inst = engine.method(point.method).code.inst(point.bci);
+            // What fills a new object needs no barrier, but may well store a stale reference.
             may_store_to(declared, inst, class, field)
+                || (problem != Problem::MissedBarrier && fills(declared, inst, class))
         })
     };
     let bodies: Vec<(usize, &Installed)> = engine.catalog.bodies().collect();
@@ -137,6 +139,15 @@ fn may_store_to(declared: &Declarations, inst: &Inst, class: ClassId, field: u32
     };
     let may_be_an_object = matches!(args.last(), Some(Operand::Reg(_)));
     may_be_an_object && named_field == field && declared.class_tree.subtypes(named_class.0).contains(&class.0)
+}
+
+fn fills(declared: &Declarations, inst: &Inst, class: ClassId) -> bool {
+    match *inst {
+        Inst::Object { op: ObjectOp::StructNew(made) | ObjectOp::ArrayNew(made), .. } => made == class,
+        Inst::Object { op: ObjectOp::ArrayOf { class: made, .. }, .. } => made == class,
+        Inst::Object { op: ObjectOp::ArrayFill(named), .. } => declared.class_tree.subtypes(named.0).contains(&class.0),
+        _ => false,
+    }
 }
 
 /// An embedder that has asked for no dumps would otherwise see its process die without a word.

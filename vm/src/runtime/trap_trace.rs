@@ -29,7 +29,12 @@ pub unsafe fn error_for(instance: &Instance, trap: Trap) -> Error {
     let Error::Trap { message, stack: first_throw } = error else {
         return error;
     };
-    reprise_dump::raise(Event::Trap, &message);
+    // An exception's payload is the program's data, which no dump holds.
+    let cause = match message.split_once('(') {
+        Some((without_payload, _)) if trap == Trap::UncaughtException => without_payload,
+        _ => &message,
+    };
+    reprise_dump::raise(Event::Trap, cause);
 
     let mut stack = match trap {
         // SAFETY: by this function's contract.
