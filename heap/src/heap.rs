@@ -181,7 +181,7 @@ impl Heap {
 
     /// The last bytes of its size are left for overruns, so that it opens no more pages than that.
     fn room_in_nursery(&self) -> u32 {
-        self.policy.nursery_bytes.saturating_sub(self.nursery.bytes() + OVERRUN_BYTES)
+        self.policy.nursery_beside(self.old_generation()).saturating_sub(self.nursery.bytes() + OVERRUN_BYTES)
     }
 
     fn old_generation(&self) -> u64 {

@@ -14,6 +14,8 @@ const BYTES_PER_ROOT: u64 = 16;
 const LEAST_GROWTH: u64 = 8;
 /// Near the heap's limit it may still grow by this part of itself. Otherwise every collection would be a full one.
 const LEAST_HEADROOM: u64 = 8;
+/// And the nursery is not cut to less than this part of the limit.
+const LEAST_SHARE: u64 = 64;
 /// A program that has dropped its old objects may make no new ones. So a full collection also comes when this many
 /// times their bytes have been allocated. This *patience* doubles each time that it was for nothing.
 const LEAST_PATIENCE: u64 = 16;
@@ -84,6 +86,13 @@ impl Policy {
     /// For what a full collection has left, with the object that is wanted.
     pub fn is_too_much(&self, old_space: u32, old_generation: u64) -> bool {
         old_generation > self.settings.most_bytes || old_space > MOST_OLD
+    }
+
+    /// Near the heap's limit the nursery is cut short, so that the limit is noticed soon after it is passed.
+    pub fn nursery_beside(&self, old_generation: u64) -> u32 {
+        let most = self.settings.most_bytes;
+        let left = most.saturating_sub(old_generation).max(most / LEAST_SHARE);
+        u64::min(self.nursery_bytes.into(), left) as u32
     }
 
     pub fn after_young(&mut self, survived: u32, roots_and_cards: u64) {

@@ -140,6 +140,14 @@ fn a_missed_barrier_names_the_field_and_the_bodies_that_store_to_it() {
 }
 
 #[test]
+fn a_missed_barrier_names_each_store_that_one_body_has() {
+    let flags = format!("--tier hot {VERIFY} --miscompile-in barrier:link");
+    let (dump, _) = dies(SIGABRT, "struct.set Box.inner, box, box\n call link(crate)\n call put(boxes)", &flags);
+    assert_eq!(dump.all("store", "method"), ["main", "link"]);
+    assert_eq!(dump.all("request", "method"), ["main"]);
+}
+
+#[test]
 fn a_stale_reference_in_a_field_names_the_body_that_made_the_object() {
     let then = "outer = call wrap(box)\n call churn()\n global.set kept, outer\n\
         method wrap(inner: ref Box) -> ref Box\n outer = struct.new Crate, 0, inner, 0\n ret outer";

@@ -90,7 +90,7 @@ fn a_full_heap_is_a_trap_and_garbage_does_not_fill_it() {
         let run = |rest: &str| sandbox.vm(&format!("run a.bc -O heap=4 {flags} --invoke {rest}"));
         run("litter -- 2000000").exits(0);
         run("chain -- 250000").exits(0);
-        run("chain -- 400000").exits(3).says("trap: out of memory").says("at chain");
+        run("chain -- 300000").exits(3).says("trap: out of memory").says("at chain");
     }
 }
 
@@ -186,8 +186,8 @@ fn collect_every_counts_allocations_alike_in_every_tier() {
 
 #[test]
 fn an_exception_that_an_old_file_only_throws_again_is_freed() {
-    let program = "version 2\ntag Failed(i64)\nmethod fail()\nthrow Failed(1) catch finally\nfinally:\ncaught = catch_all_ref\n\
-        copy = caught\nnone = eqz copy\nbr_if none, done\nbr_unless copy, done\nthrow_ref copy\ndone:\nmethod main()\nleft: i32 = 200000\nagain:\ncall fail() catch next\nret\n\
+    let program = "version 2\ntag Failed(i64)\nglobal last: i32\nmethod fail()\nthrow Failed(1) catch finally\nfinally:\ncaught = catch_all_ref\n\
+        global.set last, 0\nglobal.set last, caught\ncopy = global.get last\nnone = eqz copy\nbr_if none, done\nbr_unless copy, done\nthrow_ref copy\ndone:\nmethod main()\nleft: i32 = 200000\nagain:\ncall fail() catch next\nret\n\
         next:\ncatch_all\nleft = sub left, 1\nbr_if left, again\n";
     Sandbox::new().write("a.bc", program).vm("run a.bc -O heap=1").exits(0);
 }

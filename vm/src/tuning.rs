@@ -60,7 +60,7 @@ reprise_jit::settings! {
         huge_pages: u32 = 32,
         /// The most MiB that the objects which can be reached may take. Past it, the trap is `out of memory`.
         heap: u32 = 1024,
-        /// The nursery's first size in bytes. It grows to 16 times that while much survives.
+        /// The nursery's first size in bytes. It grows while much survives, but not past 32 MiB or a quarter of `heap`.
         nursery: u32 = 2 << 20,
         /// If not zero, every this many allocations the collector moves all that can move.
         collect_every: u32 = 0,

@@ -2,8 +2,7 @@
 
 use super::body::{Body, Destination};
 use super::lexer::{Line, Token};
-use crate::{Bci, Catch, Caught, Code, Error, Inst, ObjectOp, Operand, RefType, Reg, Throw, Type, UnaryOp, Value};
-use fixedbitset::FixedBitSet;
+use crate::{Bci, Catch, Caught, Error, Inst, RefType, Throw, Type};
 
 const EXCEPTION: Type = Type::Ref(RefType::Exn);
 
@@ -53,61 +52,4 @@ impl<'a> Body<'_, 'a> {
         }
         Ok(Some(self.label(line.next())?))
     }
-}
-
-/// An exception that has got a number is never freed. So where a method does nothing with such a number but to copy it,
-/// test it for zero and throw it again, as a `finally` does, this makes it a reference.
-pub(super) fn replace_numbers(code: &mut Code, parameters: usize) {
-    let mut caught = Vec::new();
-    let mut used_as_numbers: Vec<Reg> = (0..parameters).map(Reg::new).collect();
-    let mut copies = vec![Vec::new(); code.regs.len()];
-    for inst in &code.insts {
-        match *inst {
-            Inst::Move { dst, src: Operand::Reg(src) } => {
-                copies[dst.index()].push(src);
-                copies[src.index()].push(dst);
-            }
-            Inst::Move { src, .. } if src.is_zero() => {}
-            Inst::Throw(ref throw) if throw.tag.is_none() => {}
-            Inst::BrIf { .. } => {}
-            Inst::Unary { op: UnaryOp::I32Eqz, dst, .. } => used_as_numbers.push(dst),
-            Inst::Catch(ref catch) if let (Caught::Number, [payload @ .., number]) = (catch.gives, &catch.dsts[..]) => {
-                used_as_numbers.extend(payload);
-                caught.push(*number);
-            }
-            _ => {
-                used_as_numbers.extend(inst.defs());
-                inst.for_each_use(|reg| used_as_numbers.push(reg));
-            }
-        }
-    }
-
-    let stays_number = with_copies(used_as_numbers, &copies);
-    caught.retain(|reg| !stays_number.contains(reg.index()));
-    let replaced = with_copies(caught, &copies);
-    for index in replaced.ones() {
-        code.regs[index] = EXCEPTION;
-    }
-    for inst in &mut code.insts {
-        let writes_replaced = inst.defs().last().is_some_and(|reg| replaced.contains(reg.index()));
-        match inst {
-            Inst::Catch(catch) if writes_replaced => catch.gives = Caught::Reference,
-            Inst::Move { src: Operand::Const(zero), .. } if writes_replaced => *zero = Value::from_bits(EXCEPTION, 0),
-            &mut Inst::Unary { dst, a: a @ Operand::Reg(reg), .. } if replaced.contains(reg.index()) => {
-                *inst = Inst::Object { op: ObjectOp::is_null(RefType::Exn), dst: Some(dst), args: Box::new([a]) };
-            }
-            _ => {}
-        }
-    }
-}
-
-/// These registers, and all that a chain of copies connects them with.
-fn with_copies(mut pending: Vec<Reg>, copies: &[Vec<Reg>]) -> FixedBitSet {
-    let mut found = FixedBitSet::with_capacity(copies.len());
-    while let Some(reg) = pending.pop() {
-        if !found.put(reg.index()) {
-            pending.extend(&copies[reg.index()]);
-        }
-    }
-    found
 }

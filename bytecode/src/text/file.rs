@@ -3,7 +3,7 @@
 use super::items::{Keyword, Parser};
 use super::lexer::{self, Line};
 use super::problems::{GaveUp, Problems};
-use super::{hints, method};
+use super::{exception_numbers, hints, method};
 use crate::{Code, Error, Location, MethodId, Parts, Program};
 use std::sync::Arc;
 
@@ -34,9 +34,12 @@ pub fn check(text: &str) -> Checked {
 fn read<'a>(text: &'a str, problems: &mut Problems<'a>) -> Option<Program> {
     let mut parser = Parser::default();
     let methods = declare(text, &mut parser, problems).ok()?;
-    let code = parse_methods(&methods, &mut parser, problems).ok()?;
+    let mut code = parse_methods(&methods, &mut parser, problems).ok()?;
     if !problems.errors.is_empty() {
         return None;
+    }
+    if parser.catches_numbers() {
+        exception_numbers::replace(&mut parser.declared, &mut code);
     }
     match Program::verify(Parts { declarations: Arc::new(parser.declared), ..parser.parts }, code) {
         Ok(program) => Some(program),

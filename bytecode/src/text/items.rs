@@ -438,6 +438,9 @@ impl<'a> Parser<'a> {
         let class = self.classes.get(token).map(RefType::Class);
         let signature = self.types.get(token).map(RefType::Method);
         RefType::built_in(&name).or(class).or(signature).ok_or_else(|| {
+            if token.text == "null" {
+                return token.error("every reference may be null, so leave this word out");
+            }
             let known = self.classes.all().chain(self.types.all()).chain(RefType::BUILT_IN.map(|(name, _)| name));
             token.error(format!("there is no struct, array or type `{name}`{}", suggestion(&name, known)))
         })

@@ -1,10 +1,10 @@
 //! Parses one method line by line, and then checks what only its end can show.
 
 use super::body::Body;
+use super::hints;
 use super::items::Parser;
 use super::lexer::{Line, Token};
 use super::problems::{GaveUp, Missing, Problems};
-use super::{exceptions, hints};
 use crate::{Code, Inst, MethodId};
 
 /// The code is not whole if an error has been added.
@@ -55,9 +55,6 @@ pub(super) fn parse<'a>(
     resolve_labels(&mut body, problems)?;
     if problems.wants_all && last_wrong_line.is_none() {
         warn_of_unread_registers(&body, parameter_count, problems);
-    }
-    if body.file.catches_numbers() && body.code.insts.iter().any(|inst| matches!(inst, Inst::Catch(_))) {
-        exceptions::replace_numbers(&mut body.code, parameter_count);
     }
     Ok(body.code)
 }

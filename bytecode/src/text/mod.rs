@@ -1,6 +1,7 @@
 //! The `.bc` text format, which `docs/bytecode.md` describes. What the printer prints, the parser reads back.
 
 mod body;
+mod exception_numbers;
 mod exceptions;
 mod file;
 mod hints;

@@ -19,9 +19,7 @@ pub(super) fn type_without_ref(body: &Body, line: Line) -> Option<Error> {
         [name] if name.text.ends_with("ref") => {
             Some(name.error("the type of a reference is as in `ref Node` or `ref any`"))
         }
-        [first, null, _] if first.text == "ref" && null.text == "null" => {
-            Some(null.error("every reference may be null, so leave this word out"))
-        }
+        [first, null, _] if first.text == "ref" && null.text == "null" => body.file.ref_type(*null).err(),
         _ => None,
     }
 }

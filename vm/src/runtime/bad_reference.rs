@@ -16,7 +16,8 @@ use reprise_stack::walk::{FrameKind, walk_current};
 use reprise_stack::{Cause, Identity, Installed};
 
 /// Each of these bodies is re-run, before those on the stack.
-const MOST_STORES: usize = 8;
+const MOST_BODIES: usize = 8;
+const MOST_STORES_IN_A_BODY: usize = 8;
 
 /// `root` is the one that was being visited, if any.
 pub fn abort(engine: &Engine, poisons: &Poisons, bad: BadReference, root: Option<Root>) -> ! {
@@ -114,20 +115,26 @@ fn describe_member(engine: &Engine, member: reprise_heap::Holder, finding: &mut 
     finding.holder = holder;
 }
 
-/// One store of each body that has any, the latest body first. An array has just the field 0.
+/// The latest body comes first. An array has just the field 0.
 fn stores_to(engine: &Engine, problem: Problem, class: ClassId, field: u32) -> Vec<Point> {
     let declared = engine.program.declarations();
-    let first_store = |(number, installed): (usize, &Installed)| {
-        let offsets = installed.body.positions.iter().map(|position| position.offset);
-        offsets.map(|offset| point_in_body(number, installed, offset)).find(|point| {
+    let stores_in = |(number, installed): (usize, &Installed)| {
+        let mut stores: Vec<Point> = Vec::new();
+        for position in &installed.body.positions {
+            let point = point_in_body(number, installed, position.offset);
             let inst = engine.method(point.method).code.inst(point.bci);
             // What fills a new object needs no barrier, but may well store a stale reference.
-            may_store_to(declared, inst, class, field)
-                || (problem != Problem::MissedBarrier && fills(declared, inst, class))
-        })
+            let may_have_stored = may_store_to(declared, inst, class, field)
+                || (problem != Problem::MissedBarrier && fills(declared, inst, class));
+            let is_new = stores.iter().all(|known| known.method != point.method || known.bci != point.bci);
+            if may_have_stored && is_new && stores.len() < MOST_STORES_IN_A_BODY {
+                stores.push(point);
+            }
+        }
+        stores
     };
     let bodies: Vec<(usize, &Installed)> = engine.catalog.bodies().collect();
-    bodies.into_iter().rev().filter_map(first_store).take(MOST_STORES).collect()
+    bodies.into_iter().rev().map(stores_in).filter(|stores| !stores.is_empty()).take(MOST_BODIES).flatten().collect()
 }
 
 fn may_store_to(declared: &Declarations, inst: &Inst, class: ClassId, field: u32) -> bool {
