@@ -36,6 +36,13 @@ struct Bug {
     code: HiddenCode,
 }
 
+/// A run with the compilers and no bug.
+struct RightRun {
+    /// Those that it compiles, or may inline.
+    methods: Vec<String>,
+    times: Times,
+}
+
 impl Homework<'_> {
     pub fn execute(&self) -> Exit {
         let mut runner = Runner::new(self.run.subject)?;
@@ -65,7 +72,9 @@ impl Homework<'_> {
 
     fn choose(&self, runner: &Runner, truth: &Observation) -> anyhow::Result<Option<Bug>> {
         let mut rng = Rng::with_seed(self.seed);
-        let mut methods = compiled_methods(runner, truth)?;
+        let RightRun { mut methods, times } = run_without_a_bug(runner, truth)?;
+        // Compiling can take far longer than interpreting. A seed must not pass over a bug because of that.
+        let limit = times.longer(truth.times).patience(SLOWDOWN);
         let mut places = PLACES.to_vec();
         if truth.count("collections") > 0 {
             places.extend(COLLECTORS_PLACES);
@@ -76,7 +85,7 @@ impl Homework<'_> {
             rng.shuffle(&mut methods);
             for method in methods.iter().take(MOST_METHODS) {
                 let code = HiddenCode::new(salt, place, method);
-                if shows(runner, truth, place, code)? {
+                if shows(runner, truth, place, code, limit)? {
                     return Ok(Some(Bug { place, method: method.clone(), code }));
                 }
             }
@@ -89,8 +98,7 @@ fn planting(code: HiddenCode) -> Setting {
     Setting::Miscompile(Miscompile::Hidden(code).to_string())
 }
 
-/// The methods that a run compiles, or may inline. That run must be right.
-fn compiled_methods(runner: &Runner, truth: &Observation) -> anyhow::Result<Vec<String>> {
+fn run_without_a_bug(runner: &Runner, truth: &Observation) -> anyhow::Result<RightRun> {
     let settings = [[Setting::Sync, no_dumps()], bodies::dumping(runner)].concat();
     let seen = runner.run(&settings, Times::wall(truth.times.patience(SLOWDOWN).wall))?;
     if let Some(symptom) = seen.behaviour.departure(&truth.behaviour)
@@ -104,13 +112,18 @@ fn compiled_methods(runner: &Runner, truth: &Observation) -> anyhow::Result<Vec<
         let request = dump.compilation(node)?.request;
         methods.extend(request.units.iter().map(|unit| request.declarations.method(unit.method).name.to_string()));
     }
-    Ok(methods.into_iter().collect())
+    Ok(RightRun { methods: methods.into_iter().collect(), times: seen.times })
 }
 
 /// A bug that hangs the run would be tiresome to search for by hand. One that crashes it leaves a dump, which is the
 /// exercise only for a bad reference.
-fn shows(runner: &Runner, truth: &Observation, place: Miscompile, code: HiddenCode) -> anyhow::Result<bool> {
-    let limit = truth.times.patience(SLOWDOWN);
+fn shows(
+    runner: &Runner,
+    truth: &Observation,
+    place: Miscompile,
+    code: HiddenCode,
+    limit: Times,
+) -> anyhow::Result<bool> {
     let seen = runner.run(&[Setting::Sync, planting(code), no_dumps()], limit)?;
     let symptom = seen.behaviour.departure(&truth.behaviour);
     let ends_well = matches!(seen.behaviour.ending, Ending::Status(_)) || COLLECTORS_PLACES.contains(&place);

@@ -45,6 +45,15 @@ fn a_seed_repeats_with_any_number_of_jobs() {
     assert_ne!(alone, report("--seed 3"));
 }
 
+/// One of these programs then needs most of a second for each run, and a few milliseconds for its first.
+#[test]
+fn a_slow_run_is_judged_and_counted_like_any_other() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.vm("fuzz -o out --seed 5 --programs 4 -O collect-every=2,verify-heap=true").exits(0).stdout;
+    assert_eq!(count(&report, "runs"), 3 * 4 + count(&report, "made some"), "{report}");
+    assert!(count(&report, "collections") > 1000, "{report}");
+}
+
 #[test]
 fn the_users_options_have_the_last_word() {
     let sandbox = Sandbox::new();

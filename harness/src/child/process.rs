@@ -188,6 +188,10 @@ impl Times {
         Times { wall: self.wall.saturating_mul(factor), computing: self.computing.saturating_mul(factor) }
     }
 
+    pub fn longer(self, other: Times) -> Times {
+        Times { wall: self.wall.max(other.wall), computing: self.computing.max(other.computing) }
+    }
+
     /// When a run counts as a hang, if one like it took this long and it may be `slowdown` times slower.
     pub fn patience(self, slowdown: u32) -> Times {
         const GRACE: Duration = Duration::from_millis(500);

@@ -6,7 +6,7 @@
 //! | Goes wrong | Is right | The interpreter: its roots, or its barrier |
 //! | Goes wrong | Goes wrong | The collector, or the runtime around it |
 
-use super::trial::{Failure, FuzzTarget, Program};
+use super::trial::{Failure, FuzzTarget, PATIENCE, Program};
 use super::variation::Variation;
 use crate::edit::TestCase;
 use crate::shrink::{Judge, shrink};
@@ -24,9 +24,6 @@ const OTHER_MOMENTS: [&str; 5] = [
     "collect-every=7,verify-heap=true",
     "nursery=64",
 ];
-
-/// Thousands of verified collections are slow, but take less than this.
-const PATIENCE: Times = Times { wall: Duration::from_secs(150), computing: Duration::from_secs(20) };
 
 /// A trial of the shrinker may take this many times as long as the whole program.
 const SLOWDOWN: u32 = 3;

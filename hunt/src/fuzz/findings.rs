@@ -13,7 +13,7 @@ use crate::edit::test_comments;
 use crate::reduce::{Reduction, WrongRun, reduce};
 use crate::trials::{Progress, Trials};
 use anyhow::{bail, ensure};
-use reprise_harness::child::{self, Runner, Setting, Symptom};
+use reprise_harness::child::{self, Runner, Setting};
 use reprise_harness::output::{self, Privacy};
 use reprise_harness::terminal::counted;
 use reprise_jit::PASSES;
@@ -59,7 +59,7 @@ impl<'a> Findings<'a> {
     /// Returns the finding if it is a new one. `origin` says how to draw the program again.
     pub fn add(&mut self, failure: &Failure, origin: &str) -> anyhow::Result<Option<&Kept>> {
         let case = match &failure.fault {
-            Fault::Behaviour { symptom, said } => match self.investigate(failure, symptom, said) {
+            Fault::Behaviour { symptom, said } => match self.investigate(failure, said) {
                 Ok(Some(case)) => case,
                 Ok(None) => return Ok(None),
                 // What has been seen is not lost to Ctrl-C, or to a reducer that gives up.
@@ -86,8 +86,8 @@ impl<'a> Findings<'a> {
         self.keep(Case { step: "load".into(), verdict: problem, extension, contents: bytes, clif: None })
     }
 
-    /// Gives nothing for a known bug, or for a run that was only slow.
-    fn investigate(&mut self, failure: &Failure, symptom: &Symptom, said: &str) -> anyhow::Result<Option<Case>> {
+    /// Gives nothing for a known bug.
+    fn investigate(&mut self, failure: &Failure, said: &str) -> anyhow::Result<Option<Case>> {
         if let Some(known) = self.known_pass(failure)? {
             self.kept[known].programs += 1;
             return Ok(None);
@@ -95,17 +95,12 @@ impl<'a> Findings<'a> {
         if let Some(wrong) = collector::in_interpreter(self.target, failure)? {
             return self.without_a_compiler(&failure.program, &wrong).map(Some);
         }
-        if failure.variation.tier == Tier::Interp {
-            ensure!(matches!(symptom, Symptom::Hang), "it does not go wrong every time");
-            return Ok(None);
-        }
+        ensure!(failure.variation.tier != Tier::Interp, "it does not go wrong every time");
         let file = &failure.program.file;
         let subject = self.target.subject(file, &failure.variation)?;
         let run = WrongRun { launcher: self.target.launcher, subject: &*subject, file };
         let finding = match reduce(run, failure.variation.tier, Progress::new(REDUCING_TIME, true))? {
             Reduction::Found(finding) => finding,
-            // The reducer has more patience.
-            Reduction::NothingDiffers if matches!(symptom, Symptom::Hang) => return Ok(None),
             Reduction::NothingDiffers => bail!("it does not go wrong every time"),
             Reduction::NotPinnedDown { .. } => bail!("no part of it goes wrong by itself"),
         };

@@ -13,11 +13,9 @@ use reprise_workbench::bodies;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// The interpreter needs a few milliseconds for any of these programs.
-const INTERPRETER_TIME: Duration = Duration::from_secs(5);
-
-/// A run hangs if it computes this many times as long as the interpreter.
-const SLOWDOWN: u32 = 50;
+/// A run hangs if it takes longer than this. Most take milliseconds, but one with thousands of verified collections
+/// takes seconds. The limit is far from both, so that what a seed tries does not depend on the machine or its load.
+pub const PATIENCE: Times = Times { wall: Duration::from_secs(150), computing: Duration::from_secs(20) };
 
 /// What the user asked of every run. It has the last word over a variation.
 pub struct FuzzTarget<'a> {
@@ -67,8 +65,7 @@ impl FuzzTarget<'_> {
             Ok(text) => text,
             Err(unloadable) => return Ok(Outcome::Unloadable(unloadable)),
         };
-        let limit = Times { wall: INTERPRETER_TIME, computing: INTERPRETER_TIME }.patience(1);
-        let program = self.interpret(text, limit)?;
+        let program = self.interpret(text, PATIENCE)?;
         let truth = &program.truth;
         match truth.report.as_ref().map(|report| &report.conclusion) {
             Some(Conclusion::Refused { message, status: status::USAGE }) => {
@@ -144,13 +141,13 @@ impl FuzzTarget<'_> {
             settings.extend(bodies::dumping(&runner));
         }
         settings.extend_from_slice(more);
-        let seen = runner.run(&settings, program.truth.times.patience(SLOWDOWN))?;
+        let seen = runner.run(&settings, PATIENCE)?;
         tally.add_run(&seen);
 
         if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour) {
             return Ok(Some(Fault::Behaviour { symptom, said: last_words(&seen, &program.file) }));
         }
-        if variation.replays && seen.behaviour.ending != Ending::Stopped {
+        if variation.replays {
             match bodies::replay(&runner) {
                 Ok(bodies) => tally.add(Count::Replays, bodies),
                 Err(problem) => return Ok(Some(Fault::Replay(format!("{problem:#}")))),
