@@ -9,6 +9,8 @@ pub mod status {
     pub const FAILED: i32 = 1;
     pub const USAGE: i32 = 2;
     pub const TRAP: i32 = 3;
+    /// What a shell gives for Ctrl-C.
+    pub const INTERRUPTED: i32 = 130;
 }
 
 /// The exit status of a tool that ran to its end, or the error that stopped it.

@@ -54,7 +54,7 @@ enum Command {
     },
     /// Run programs in every tier, against their expectations or the interpreter
     Test(test::TestFlags),
-    /// Run a program with and without some options: does it behave the same, and is it faster?
+    /// Run programs with and without some options, or in two builds: do they agree, and which is faster?
     Compare(Box<compare::CompareFlags>),
     /// Re-run the compilations of a dump, from the file alone
     Replay(replay::ReplayFlags),

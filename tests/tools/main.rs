@@ -6,6 +6,7 @@ mod blame;
 #[path = "../common/mod.rs"]
 mod common;
 mod compare;
+mod compare_statistics;
 mod explore;
 mod fuzz;
 mod fuzz_programs;

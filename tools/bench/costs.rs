@@ -1,11 +1,12 @@
 //! What the VM's own features cost or save.
 
-use crate::measure::{Cost, checked, geometric_mean, heading, in_turns, median_cost, once, row};
+use crate::measure::{Cost, checked, heading, in_turns, median_cost, once, row};
 use crate::peers::compare;
 use crate::{Bench, Size, VM, Workload, in_project, vm_run};
 use anyhow::{Context, ensure};
 use reprise_dump::format::Dump;
 use reprise_dump::rerun::Outcome;
+use statrs::statistics::Statistics;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
@@ -39,7 +40,7 @@ pub fn profile(bench: &Bench) -> anyhow::Result<()> {
         );
         ratios.push([slow / plain, fast / plain]);
     }
-    let [slow, fast] = [0, 1].map(|rate| 100.0 * (geometric_mean(ratios.iter().map(|both| both[rate])) - 1.0));
+    let [slow, fast] = [0, 1].map(|rate| 100.0 * (ratios.iter().map(|both| both[rate]).geometric_mean() - 1.0));
     println!("| geometric mean | | {slow:.1} | {fast:.1} |");
     Ok(())
 }

@@ -2,6 +2,9 @@
 #![expect(unsafe_code)]
 
 use anyhow::{Context, ensure};
+use reprise_workbench::compare::ratio::Ratio;
+use reprise_workbench::compare::sides::{Side, Sides};
+use statrs::statistics::{Data, Median};
 use std::io::{Read, Seek, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
@@ -64,35 +67,39 @@ fn checked_with_input(command: &mut Command, input: &[u8], output: &[u8]) -> any
     Ok(run.cost)
 }
 
-/// [`median_costs`] of commands that read nothing.
+/// The median [`costs`] of commands that read nothing.
 pub fn in_turns<const N: usize>(mut commands: [Command; N], output: &[u8], runs: usize) -> anyhow::Result<[Cost; N]> {
-    let costs = median_costs(&mut commands, b"", output, runs)?;
-    Ok(std::array::from_fn(|index| costs[index]))
+    let costs = costs(&mut commands, b"", output, runs)?;
+    Ok(std::array::from_fn(|index| median_cost(&costs[index])))
 }
 
-/// The median cost of each command. They take turns, so that a change in the machine's mood touches all alike.
-pub fn median_costs(commands: &mut [Command], input: &[u8], output: &[u8], runs: usize) -> anyhow::Result<Vec<Cost>> {
+/// The costs of each command's runs. They take turns, so that a change in the machine's mood touches all alike.
+pub fn costs(commands: &mut [Command], input: &[u8], output: &[u8], runs: usize) -> anyhow::Result<Vec<Vec<Cost>>> {
     let mut costs = vec![Vec::new(); commands.len()];
+    let mut coin = fastrand::Rng::new();
     for _ in 0..runs {
-        for (command, costs) in commands.iter_mut().zip(&mut costs) {
-            costs.push(checked_with_input(command, input, output)?);
+        // Any two neighbours then make pairs as those of `vm compare`.
+        let mut order: Vec<usize> = (0..commands.len()).collect();
+        if Side::at_random(&mut coin) == Side::With {
+            order.reverse();
+        }
+        for index in order {
+            costs[index].push(checked_with_input(&mut commands[index], input, output)?);
         }
     }
-    Ok(costs.iter().map(|costs| median_cost(costs)).collect())
+    Ok(costs)
 }
 
 pub fn median_cost(costs: &[Cost]) -> Cost {
-    let median = |part: fn(&Cost) -> f64| {
-        let mut values: Vec<f64> = costs.iter().map(part).collect();
-        values.sort_by(f64::total_cmp);
-        values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
-    };
+    let median = |part: fn(&Cost) -> f64| Data::new(costs.iter().map(part).collect::<Vec<f64>>()).median();
     Cost { milliseconds: median(|cost| cost.milliseconds), megabytes: median(|cost| cost.megabytes) }
 }
 
-pub fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len() as f64;
-    (values.map(f64::ln).sum::<f64>() / count).exp()
+/// As `vm compare` would work it out from these runs.
+pub fn ratio(without: &[Cost], with: &[Cost]) -> Ratio {
+    let pair = |(without, with): (&Cost, &Cost)| Sides { without: without.milliseconds, with: with.milliseconds };
+    let pairs: Vec<Sides<f64>> = without.iter().zip(with).map(pair).collect();
+    Ratio::of(&pairs).expect("there are runs, and each takes time")
 }
 
 /// The head of a Markdown table.

@@ -1,8 +1,11 @@
 //! The VM beside other engines, on the same modules.
 
 use crate::engine::{Engine, Job};
-use crate::measure::{Cost, geometric_mean, heading, in_turns, median_costs, row};
+use crate::measure::{self, Cost, heading, in_turns, median_cost, row};
 use crate::{Bench, SECOND_SET, Size, WORKLOADS, Workload, apps, objects};
+use reprise_workbench::compare::ratio::Ratio;
+use reprise_workbench::compare::verdict;
+use statrs::statistics::Statistics;
 use std::process::Command;
 
 pub fn race(bench: &Bench, size: Size) -> anyhow::Result<()> {
@@ -64,16 +67,20 @@ fn table(bench: &Bench, jobs: &[Job], others: &[Engine]) -> anyhow::Result<()> {
 
     // For each engine, its time divided by the best peer's, in each job.
     let mut ratios = vec![Vec::new(); engines.len()];
+    let mut over_other_vm = Vec::new();
     for job in jobs {
         let mut commands = engines.iter().map(|engine| engine.command(job)).collect::<Result<Vec<_>, _>>()?;
-        let costs = median_costs(&mut commands, &job.input, &job.output, bench.runs.get())?;
+        let runs = measure::costs(&mut commands, &job.input, &job.output, bench.runs.get())?;
+        let costs: Vec<Cost> = runs.iter().map(|runs| median_cost(runs)).collect();
         let times: Vec<f64> = costs.iter().map(|cost| cost.milliseconds).collect();
         let best = peers.iter().map(|&peer| times[peer]).fold(f64::INFINITY, f64::min);
 
         let mut cells = times.clone();
         cells.push(times[vm] / best);
         if let Some(other_vm) = other_vm {
-            cells.push(times[vm] / times[other_vm]);
+            let ratio = measure::ratio(&runs[other_vm], &runs[vm]);
+            cells.push(ratio.value());
+            over_other_vm.push(ratio);
         }
         cells.push(costs[peers[0]].megabytes);
         cells.push(costs[vm].megabytes);
@@ -84,10 +91,11 @@ fn table(bench: &Bench, jobs: &[Job], others: &[Engine]) -> anyhow::Result<()> {
         }
     }
 
-    let means: Vec<f64> = ratios.into_iter().map(|ratios| geometric_mean(ratios.into_iter())).collect();
+    let means: Vec<f64> = ratios.iter().map(Statistics::geometric_mean).collect();
     row("geometric mean / best peer", &means);
-    if let Some(other_vm) = other_vm {
-        println!("\ngeometric mean of vm / other vm: {:.3}", means[vm] / means[other_vm]);
+    if let Some(mean) = Ratio::geometric_mean(&over_other_vm) {
+        println!("\ngeometric mean of vm / other vm: {:.3}", mean.value());
+        println!("{}", verdict::in_words(mean, &verdict::names_by_build(&[])));
     }
     Ok(())
 }
@@ -116,6 +124,6 @@ pub fn compare(
         row(workload.name, &[first, second, second / first]);
         ratios.push(second / first);
     }
-    println!("\ngeometric mean: {:.3}", geometric_mean(ratios.into_iter()));
+    println!("\ngeometric mean: {:.3}", ratios.geometric_mean());
     Ok(())
 }

@@ -18,6 +18,7 @@ const REWRITES: &str = "rewrites.json";
 /// A script's verdicts, one on each line.
 const VERDICTS: &str = "verdicts.json";
 
+/// `vm compare --against` reads those of older builds too, so a new field needs a default.
 #[derive(Serialize, Deserialize)]
 pub struct Report {
     pub conclusion: Conclusion,

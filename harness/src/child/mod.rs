@@ -31,5 +31,5 @@ pub use runner::{Observation, Runner};
 pub use scratch::remove_all as remove_scratch_folders;
 pub use scratch::{Scratch, create_for_tool, nameless_file};
 pub use setting::{EXACT_NANS, Launcher, Setting, SharedFolder, Subject, pattern_for};
-pub use spawn::vm;
+pub use spawn::{vm, vm_at};
 pub use start::take_up_role;

@@ -30,11 +30,13 @@ pub struct Runner<'a> {
     /// Whether each run has an empty working folder, instead of ours.
     isolated: bool,
     /// Whether runs get the tape of the first, instead of copies of the folders.
-    plays_back: bool,
-    /// Whether the first run does. Otherwise its input is empty.
+    pub plays_back: bool,
+    /// Whether the first run does. Otherwise it has the same input as any other run.
     pub reads_our_input: bool,
     /// Whether runs of different tiers will be compared, so that their NaNs must be the same.
     pub compares_tiers: bool,
+    /// The `vm` that makes the runs, if it is not this one.
+    pub other_build: Option<PathBuf>,
 }
 
 /// A run that has begun.
@@ -81,6 +83,7 @@ impl<'a> Runner<'a> {
             plays_back: false,
             reads_our_input: true,
             compares_tiers: true,
+            other_build: None,
         })
     }
 
@@ -129,7 +132,7 @@ impl<'a> Runner<'a> {
         settings.push(Setting::ReportTo(folder.path().into()));
         settings.extend(copies.iter().cloned().map(Setting::WritableFolder));
 
-        let mut command = spawn::vm();
+        let mut command = self.other_build.as_deref().map_or_else(spawn::vm, spawn::vm_at);
         command.args(self.subject.words(&settings)).stdin(input);
         if self.isolated {
             let working_folder = folder.path().join(WORKING_FOLDER);
@@ -144,20 +147,25 @@ impl<'a> Runner<'a> {
     /// given. It is an error if the VM refuses the program, or if the run has to be stopped.
     pub fn first_run(&self, settings: &[Setting], timeout: Option<Duration>) -> anyhow::Result<Observation> {
         let settings = [settings, &[Setting::Tape(TapeUse::Record(self.tape()))]].concat();
-        let record = Arc::new(Mutex::new(Some(File::create(&self.input)?)));
-        let mut running = self.start_on(Stdio::piped(), &settings)?;
-        let pipe = running.process.take_stdin().expect("it is piped");
-        if !self.reads_our_input || io::stdin().is_terminal() {
-            drop(pipe);
-        } else {
-            // Never joined: our input may have no end, and the program need not wait for one.
-            let record = Arc::clone(&record);
-            std::thread::spawn(move || feed(pipe, &record));
-        }
         let limit = Times::wall(timeout.unwrap_or(Duration::MAX));
+        let observation = if self.reads_our_input && !io::stdin().is_terminal() {
+            self.run_on_our_input(&settings, limit)?
+        } else {
+            self.run(&settings, limit)?
+        };
+        observation.check_whole()?;
+        Ok(observation)
+    }
+
+    fn run_on_our_input(&self, settings: &[Setting], limit: Times) -> anyhow::Result<Observation> {
+        let record = Arc::new(Mutex::new(Some(File::create(&self.input)?)));
+        let mut running = self.start_on(Stdio::piped(), settings)?;
+        let pipe = running.process.take_stdin().expect("it is piped");
+        let feeders_record = Arc::clone(&record);
+        // Never joined: our input may have no end, and the program need not wait for one.
+        std::thread::spawn(move || feed(pipe, &feeders_record));
         let observation = running.finish(|process| process.exceeds(limit))?;
         *record.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        observation.check_whole()?;
         Ok(observation)
     }
 

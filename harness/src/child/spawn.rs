@@ -1,4 +1,4 @@
-//! Makes the command of every child process. Each is this same program, and none outlives the tool that started it.
+//! Makes the command of every child process. Each is a `vm`, and none outlives the tool that started it.
 //!
 //! A tool may die by SIGKILL, which leaves it no time to clear up. So the children see to that themselves:
 //!
@@ -12,6 +12,7 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::getppid;
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use strum::{EnumString, IntoStaticStr};
 
@@ -34,7 +35,12 @@ pub enum Helper {
 
 /// The kernel kills this child when the *thread* that has spawned it ends. So that thread must outlast it.
 pub fn vm() -> Command {
-    let mut command = Command::new(THIS_PROGRAM);
+    vm_at(Path::new(THIS_PROGRAM))
+}
+
+/// The same for any build.
+pub fn vm_at(build: &Path) -> Command {
+    let mut command = Command::new(build);
     command.arg0("vm").env(PARENT, std::process::id().to_string());
     command
 }

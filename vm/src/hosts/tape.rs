@@ -3,7 +3,7 @@
 //!
 //! Output on the standard streams is never played back. It is how a wrong run shows itself.
 //!
-//! A tape is read only by the build that wrote it, within one command, so its format has no version.
+//! A tape lasts for one command, so its format has no version. `vm compare` does without one that a build cannot play.
 
 use super::caller::{Caller, HostFunction, Touched, hash_of};
 use crate::Error;

@@ -1,193 +1,168 @@
-//! Runs a program with and without some options, and answers two questions: does it behave the same, and is it faster?
+//! Runs programs with and without a change, which is some options or this build, and answers two questions: do they
+//! behave the same, and which side is faster?
 //!
-//! Every run waits for the compiler, so each side has the same bodies every time. Operations are counted in runs of
-//! their own, since counting makes the code larger and slower.
+//! First each program is checked and counted. Then come rounds, in which each has one pair of timed runs. So every
+//! program meets the machine in all its moods, and Ctrl-C leaves as much of one as of another.
 
+mod comparison;
+mod json;
+mod programs;
+mod progress;
 pub mod ratio;
+mod results;
+pub mod sides;
 mod table;
+pub mod verdict;
 
-use anyhow::{Context, bail};
-use reprise_bytecode::printable;
-use reprise_dump::say;
-use reprise_harness::child::{
-    Behaviour, EXACT_NANS, Ending, Follower, Report, Runner, Setting, Subject, Symptom, Times,
-};
+pub use comparison::Change;
+pub use programs::Program;
+
+use anyhow::anyhow;
+use comparison::Comparison;
+use programs::Plan;
+use progress::Progress;
+use reprise_harness::child::{self, Launcher, Runner, Subject};
 use reprise_harness::error::{Exit, status};
-use reprise_harness::terminal::{BOLD_RED, GREEN};
-use reprise_vm::Tier;
-use std::io::Write;
-use std::time::Duration;
-use table::Measurements;
+use results::{Outcome, Results, Row};
+use sides::Sides;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-/// An option may turn the compiler off, so a run hangs only when it is this many times slower than the first.
-const SLOWDOWN: u32 = 200;
+/// Unless the user says how many, there are this many rounds, and more until they have taken this long.
+const FEWEST_ROUNDS: usize = 10;
+const SHORTEST_TIMING: Duration = Duration::from_secs(3);
 
-pub struct Compare<'a> {
-    /// It has the options that both sides share.
-    pub subject: &'a dyn Subject,
-    /// The options of one side alone, each as `NAME=VALUE,...`.
-    pub options: Vec<String>,
+/// One program that never ends must not hold up a whole folder.
+const FIRST_LIMIT_IN_A_FOLDER: Duration = Duration::from_secs(120);
+
+pub struct Compare {
+    pub change: Change,
+    pub names: Sides<String>,
     /// How many times each side is timed.
-    pub pairs: usize,
+    pub pairs: Option<usize>,
     /// After this a run counts as a hang.
     pub timeout: Option<Duration>,
+    pub json: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Side {
-    Without,
-    With,
-}
+impl Compare {
+    /// `subject` runs the `program`, with the options that both sides share. It reads our input.
+    pub fn one_program(&self, program: Program, subject: &dyn Subject) -> Exit {
+        let mut entry =
+            Entry::check(program, Comparison::begin(&self.change, Runner::new(subject)?, self.timeout, None));
+        self.time(std::slice::from_mut(&mut entry))?;
+        if let Outcome::Failed(error) = entry.row.outcome {
+            return Err(error);
+        }
+        self.report(vec![entry], table::write_program)
+    }
 
-/// Why there are no measurements.
-enum Stop {
-    Differs(Symptom),
-    Error(anyhow::Error),
-}
+    /// `default_args` are for the programs that have none of their own.
+    pub fn folders(&self, folders: &[PathBuf], launcher: &dyn Launcher, default_args: &[String]) -> Exit {
+        let mut programs = Vec::new();
+        for folder in folders {
+            programs.extend(programs::find(folder)?);
+        }
+        let plans: Vec<anyhow::Result<Plan>> =
+            programs.iter_mut().map(|program| program.plan(launcher, default_args)).collect();
 
-impl From<anyhow::Error> for Stop {
-    fn from(error: anyhow::Error) -> Stop {
-        Stop::Error(error)
+        let mut entries = Vec::new();
+        for (program, plan) in programs.into_iter().zip(&plans) {
+            let _progress = Progress::show(&format!("checking {}", program.path.display()));
+            entries.push(match plan {
+                Ok(Plan::Run { subject, input }) => Entry::check(program, self.begin_in_folder(&**subject, input)),
+                Ok(Plan::Skip(why)) => Entry::unmeasured(program, Outcome::Skipped(why.clone())),
+                Err(error) => Entry::unmeasured(program, Outcome::Failed(anyhow!("{error:#}"))),
+            });
+        }
+        self.time(&mut entries)?;
+        self.report(entries, table::write_folder)
+    }
+
+    fn begin_in_folder<'a>(&'a self, subject: &'a dyn Subject, input: &str) -> anyhow::Result<Comparison<'a>> {
+        let mut runner = Runner::isolated(subject, input)?;
+        runner.reads_our_input = false;
+        Comparison::begin(&self.change, runner, self.timeout, Some(FIRST_LIMIT_IN_A_FOLDER))
+    }
+
+    fn time(&self, entries: &mut [Entry]) -> io::Result<()> {
+        // Until now there was nothing to report.
+        child::catch_interrupts()?;
+        let started = Instant::now();
+        let mut rounds = 0;
+        while entries.iter().any(Entry::is_timed) && !self.has_enough(rounds, started) {
+            rounds += 1;
+            let _progress = Progress::show(&format!("timing, round {rounds}; Ctrl-C ends with a report"));
+            for entry in entries.iter_mut() {
+                entry.time_a_pair();
+                if child::is_interrupted() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// This never looks at the ratios. To stop as soon as they show a difference would find one in any noise.
+    fn has_enough(&self, rounds: usize, started: Instant) -> bool {
+        match self.pairs {
+            Some(pairs) => rounds >= pairs,
+            None => rounds >= FEWEST_ROUNDS && started.elapsed() >= SHORTEST_TIMING,
+        }
+    }
+
+    fn report(&self, entries: Vec<Entry>, write_table: fn(&mut dyn Write, &Results) -> io::Result<()>) -> Exit {
+        let rows = entries.into_iter().map(|entry| entry.row).collect();
+        let results = Results { names: self.names.clone(), rows, was_interrupted: child::is_interrupted() };
+        let write = if self.json { json::write } else { write_table };
+        write(&mut anstream::stdout().lock(), &results)?;
+        if !results.has_passed() {
+            Ok(status::FAILED)
+        } else if results.was_interrupted {
+            Ok(status::INTERRUPTED)
+        } else {
+            Ok(0)
+        }
     }
 }
 
-struct Comparison<'a> {
-    options: &'a [String],
-    runner: Runner<'a>,
-    /// What the program does without the options.
-    baseline: Behaviour,
-    patience: Times,
+/// A program on its way through the rounds.
+struct Entry<'a> {
+    row: Row,
+    /// Missing if it could not begin.
+    comparison: Option<Comparison<'a>>,
 }
 
-impl Compare<'_> {
-    pub fn execute(&self) -> Exit {
-        let mut comparison = self.begin()?;
-        let mut measured = comparison.measure(self.pairs);
-        // Exact NaNs would change the times, so they are tried only when they may be needed.
-        if matches!(measured, Err(Stop::Differs(_))) && comparison.make_nans_exact()? {
-            measured = comparison.measure(self.pairs);
-            if measured.is_ok() {
-                say(format_args!("the program shows the bits of a NaN, so both sides have `{EXACT_NANS}`"));
-            }
-        }
-        let mut out = anstream::stdout().lock();
-        match measured {
-            Ok([without, with]) => {
-                writeln!(out, "{GREEN}behaviour: the same{GREEN:#}\n")?;
-                table::write(&mut out, &without, &with)?;
-                Ok(0)
-            }
-            Err(Stop::Differs(symptom)) => {
-                let symptom = printable(&symptom.to_string());
-                writeln!(out, "{BOLD_RED}behaviour: differs{BOLD_RED:#}\nwith the options, {symptom}")?;
-                out.flush()?;
-                writeln!(out, "{}", comparison.ask_the_interpreter()?)?;
-                Ok(status::FAILED)
-            }
-            Err(Stop::Error(error)) => Err(error),
-        }
+impl<'a> Entry<'a> {
+    fn unmeasured(program: Program, outcome: Outcome) -> Entry<'a> {
+        Entry { row: Row { program, outcome }, comparison: None }
     }
 
-    /// Learns what the program does without the options, and checks that it always does.
-    fn begin(&self) -> anyhow::Result<Comparison<'_>> {
-        let mut runner = Runner::new(self.subject)?;
-        runner.compares_tiers = false;
-        let first = runner.first_run(&common_settings(), self.timeout)?;
-        let patience = match self.timeout {
-            Some(limit) => Times::wall(limit),
-            None => first.times.patience(SLOWDOWN),
+    fn check(program: Program, begun: anyhow::Result<Comparison<'a>>) -> Entry<'a> {
+        let mut comparison = match begun {
+            Ok(comparison) => comparison,
+            Err(error) => return Entry::unmeasured(program, Outcome::Failed(error)),
         };
-        let mut baseline = first.behaviour;
-        runner.repeat(&mut baseline, &common_settings(), patience)?;
-        if baseline.stderr_varies {
-            say(format_args!("the program's standard error varies from run to run, and is not compared"));
-        }
-        Ok(Comparison { options: &self.options, runner, baseline, patience })
-    }
-}
-
-fn common_settings() -> Vec<Setting> {
-    vec![Setting::DumpAgent("none".into()), Setting::Sync]
-}
-
-impl Comparison<'_> {
-    /// Gives the side without the options first.
-    fn measure(&self, pairs: usize) -> Result<[Measurements; 2], Stop> {
-        let mut without = Vec::new();
-        let mut with = Vec::new();
-        // The sides take turns to go first, so that neither gains by a machine that is warming up or slowing down.
-        for pair in 0..pairs {
-            if pair % 2 == 0 {
-                with.push(self.run(Side::With, &[])?);
-                without.push(self.run(Side::Without, &[])?);
-            } else {
-                without.push(self.run(Side::Without, &[])?);
-                with.push(self.run(Side::With, &[])?);
-            }
-        }
-        Ok([
-            Measurements { operations: self.count_operations(Side::Without)?, timed: without },
-            Measurements { operations: self.count_operations(Side::With)?, timed: with },
-        ])
+        let outcome = match comparison.count() {
+            Ok(measured) => Outcome::Same(measured),
+            Err(stop) => comparison.outcome_of(stop),
+        };
+        Entry { row: Row { program, outcome }, comparison: Some(comparison) }
     }
 
-    /// Takes a new baseline. Returns false if that ends otherwise than the old one, as when it strays from the tape.
-    fn make_nans_exact(&mut self) -> anyhow::Result<bool> {
-        self.runner.compares_tiers = true;
-        let exact = self.runner.run(&common_settings(), self.patience)?.behaviour;
-        if exact.trap != self.baseline.trap || exact.ending == Ending::Stopped {
-            self.runner.compares_tiers = false;
-            return Ok(false);
-        }
-        self.baseline = Behaviour { stderr_varies: self.baseline.stderr_varies, ..exact };
-        Ok(true)
+    fn is_timed(&self) -> bool {
+        matches!(self.row.outcome, Outcome::Same(_))
     }
 
-    fn count_operations(&self, side: Side) -> Result<u64, Stop> {
-        let report = self.run(side, &[Setting::Options("count-operations=true".into())])?;
-        Ok(report.count("executed_operations"))
-    }
-
-    /// Every run is checked against the baseline.
-    fn run(&self, side: Side, more: &[Setting]) -> Result<Report, Stop> {
-        let mut follower = Follower::new(&self.baseline);
-        let running = self.runner.start(&[&self.settings(side), more].concat())?;
-        let seen = running.finish(|run| follower.has_strayed(&run.stdout.bytes) || run.exceeds(self.patience))?;
-        seen.check_accepted()?;
-        match seen.behaviour.departure_from(&self.baseline, "the baseline's") {
-            Some(symptom) if side == Side::With => Err(Stop::Differs(symptom)),
-            Some(symptom) => {
-                Err(anyhow::anyhow!("the program is not deterministic: in another run without the options, {symptom}")
-                    .into())
-            }
-            None => {
-                let ending = seen.behaviour.ending;
-                Ok(seen.report.with_context(|| format!("the program {ending} with and without the options"))?)
-            }
+    fn time_a_pair(&mut self) {
+        let Outcome::Same(measured) = &mut self.row.outcome else { return };
+        let Some(comparison) = &mut self.comparison else { return };
+        match comparison.time_a_pair() {
+            Ok(pair) => measured.pairs.push(pair),
+            // Ctrl-C has reached the run too, so its end means nothing.
+            Err(_) if child::is_interrupted() => {}
+            Err(stop) => self.row.outcome = comparison.outcome_of(stop),
         }
-    }
-
-    fn settings(&self, side: Side) -> Vec<Setting> {
-        let mut settings = common_settings();
-        if side == Side::With {
-            settings.extend(self.options.iter().cloned().map(Setting::Options));
-        }
-        settings
-    }
-
-    /// Says which side is wrong. Leaving a faulty pass out changes the behaviour too, and for the better.
-    fn ask_the_interpreter(&self) -> anyhow::Result<&'static str> {
-        let mut settings = common_settings();
-        settings.push(Setting::Tier(Tier::Interp));
-        let seen = self.runner.run(&settings, self.patience)?;
-        if seen.behaviour.ending == Ending::Stopped {
-            bail!("the interpreter, which would tell the right side from the wrong one, ran out of time");
-        }
-        Ok(match seen.behaviour.departure_from(&self.baseline, "the baseline's") {
-            None => "The interpreter agrees with the baseline. To find the fault, give `vm bisect` the same options.",
-            Some(_) => {
-                "The baseline differs from the interpreter. To find its fault, run `vm bisect` without the options."
-            }
-        })
     }
 }

@@ -1,80 +1,161 @@
-//! Whether one side is faster, judged from pairs of runs. The two runs of a pair are neighbours in time, so most of
-//! what else the machine was doing cancels in their ratio.
+//! The ratio of two sides' times, its confidence interval, and the verdict that follows from that.
+//!
+//! The two runs of a pair are neighbours in time, so most of what else the machine was doing cancels in their ratio.
+//! What is left has outliers. So a program's ratio is a *trimmed mean* of its pairs' logarithms, which leaves out the
+//! lowest and the highest few, and the interval is Student's, with Yuen's standard error for such a mean.
+//!
+//! ```text
+//! the pairs, sorted     .70  .98  1.01  1.02  1.02  1.03  1.04  1.06  1.09  1.80
+//! for the mean               .98  1.01  1.02  1.02  1.03  1.04  1.06  1.09
+//! for its variance      .98  .98  1.01  1.02  1.02  1.03  1.04  1.06  1.09  1.09
+//! ```
+//!
+//! The interval is about these programs on this machine. It does not say what other programs would do.
 
-use std::time::Duration;
+use super::sides::Sides;
+use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::statistics::Statistics;
 
-/// A result counts if two sides of equal speed would give it less often than this.
-const SIGNIFICANCE: f64 = 0.05;
+/// How often an interval holds the true ratio. Whoever judges every change asks hundreds of times, and at the usual
+/// 95% would keep one useless change in forty.
+pub const CONFIDENCE: f64 = 0.99;
 
-/// The ratio of each pair, lowest first. There is at least one.
-pub struct Ratios(Vec<f64>);
+/// A difference below this is no effect. Two builds of the same code can differ by as much, through their layout alone.
+pub const NEGLIGIBLE: f64 = 0.01;
 
-#[derive(Debug, PartialEq)]
-pub enum Judgement {
+/// The time `with` divided by the time `without`.
+#[derive(Clone, Copy)]
+pub struct Ratio {
+    logarithm: f64,
+    /// Of `logarithm`. A single pair tells nothing about it.
+    error: Option<StandardError>,
+    pairs: usize,
+}
+
+#[derive(Clone, Copy)]
+struct StandardError {
+    variance: f64,
+    degrees_of_freedom: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+/// What the side `with` is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
     Faster,
     Slower,
-    Unclear,
+    NoEffect,
+    TooFewRuns,
 }
 
-impl Ratios {
-    /// Each is the time `with` the options divided by the time `without`.
-    pub fn new(without: &[Duration], with: &[Duration]) -> Ratios {
-        let mut ratios = Vec::new();
-        for (without, with) in without.iter().zip(with) {
-            // A time may be zero, and two such are equal.
-            let tick = Duration::from_nanos(1);
-            ratios.push((*with).max(tick).div_duration_f64((*without).max(tick)));
+impl Ratio {
+    /// There is none without a pair, or if a time is zero.
+    pub fn of(pairs: &[Sides<f64>]) -> Option<Ratio> {
+        let mut logarithms: Vec<f64> = pairs.iter().map(|pair| (pair.with / pair.without).ln()).collect();
+        if logarithms.is_empty() || logarithms.iter().any(|logarithm| !logarithm.is_finite()) {
+            return None;
         }
-        ratios.sort_by(f64::total_cmp);
-        Ratios(ratios)
+        logarithms.sort_by(f64::total_cmp);
+        let trimmed = trimmed_at_each_end(pairs.len());
+        let middle = &logarithms[trimmed..pairs.len() - trimmed];
+        Some(Ratio { logarithm: middle.mean(), error: StandardError::of(&logarithms, middle), pairs: pairs.len() })
     }
 
-    pub fn pairs(&self) -> usize {
-        self.0.len()
+    /// Each program counts the same, however long it runs.
+    pub fn geometric_mean(ratios: &[Ratio]) -> Option<Ratio> {
+        let pairs = ratios.iter().map(|ratio| ratio.pairs).min()?;
+        let logarithm = ratios.iter().map(|ratio| ratio.logarithm).mean();
+        let errors: Option<Vec<StandardError>> = ratios.iter().map(|ratio| ratio.error).collect();
+        Some(Ratio { logarithm, error: errors.as_deref().map(StandardError::of_mean), pairs })
     }
 
-    pub fn lowest(&self) -> f64 {
-        self.0[0]
+    pub fn value(self) -> f64 {
+        self.logarithm.exp()
     }
 
-    pub fn highest(&self) -> f64 {
-        self.0[self.pairs() - 1]
+    pub fn interval(self) -> Option<Interval> {
+        let margin = self.error?.margin();
+        Some(Interval { low: (self.logarithm - margin).exp(), high: (self.logarithm + margin).exp() })
     }
 
-    pub fn median(&self) -> f64 {
-        self.0[(self.pairs() - 1) / 2].midpoint(self.0[self.pairs() / 2])
+    pub fn verdict(self) -> Verdict {
+        self.interval().map_or(Verdict::TooFewRuns, Interval::verdict)
     }
 
-    /// The pairs in which the options won.
-    pub fn wins(&self) -> usize {
-        self.0.iter().filter(|&&ratio| ratio < 1.0).count()
+    /// About how many pairs of each program would tell a `difference`, such as 0.05, from none: so many that no
+    /// interval can hold both. For [`NEGLIGIBLE`], that is enough for a verdict whatever the ratio is.
+    pub fn pairs_to_show(self, difference: f64) -> Option<usize> {
+        let error = self.error?;
+        let mut pairs = self.pairs;
+        loop {
+            pairs += pairs.div_ceil(10);
+            let growth = pairs as f64 / self.pairs as f64;
+            if 2.0 * error.with_more_pairs(growth).margin() <= difference.ln_1p() {
+                return Some(pairs);
+            }
+        }
     }
+}
 
-    pub fn losses(&self) -> usize {
-        self.0.iter().filter(|&&ratio| ratio > 1.0).count()
-    }
+/// A fifth of many pairs, and none of fewer than 10. A few may nearly all lean one way by chance, and trimming the
+/// rest would then hide the noise.
+fn trimmed_at_each_end(pairs: usize) -> usize {
+    (pairs / 5).saturating_sub(1)
+}
 
-    /// The sign test: between sides of equal speed, each pair is the toss of a coin.
-    pub fn judge(&self) -> Judgement {
-        let is_beyond_chance = |count| 2.0 * chance_of_at_least(count, self.pairs()) < SIGNIFICANCE;
-        if is_beyond_chance(self.wins()) {
-            Judgement::Faster
-        } else if is_beyond_chance(self.losses()) {
-            Judgement::Slower
+impl Interval {
+    /// The one rule of significance.
+    pub fn verdict(self) -> Verdict {
+        if 1.0 - NEGLIGIBLE <= self.low && self.high <= 1.0 + NEGLIGIBLE {
+            Verdict::NoEffect
+        } else if self.high < 1.0 {
+            Verdict::Faster
+        } else if self.low > 1.0 {
+            Verdict::Slower
         } else {
-            Judgement::Unclear
+            Verdict::TooFewRuns
         }
     }
 }
 
-fn chance_of_at_least(heads: usize, tosses: usize) -> f64 {
-    let mut chance_of_exactly = 0.5_f64.powi(tosses as i32);
-    let mut sum = 0.0;
-    for count in 0..=tosses {
-        if count >= heads {
-            sum += chance_of_exactly;
-        }
-        chance_of_exactly *= (tosses - count) as f64 / (count + 1) as f64;
+impl StandardError {
+    /// For the mean of `middle`, which is what trimming has left of `all`.
+    fn of(all: &[f64], middle: &[f64]) -> Option<StandardError> {
+        let &[lowest, .., highest] = middle else { return None };
+        let winsorised = all.iter().map(|value| value.clamp(lowest, highest));
+        let sum_of_squares = winsorised.population_variance() * all.len() as f64;
+        let kept = middle.len() as f64;
+        Some(StandardError { variance: sum_of_squares / (kept * (kept - 1.0)), degrees_of_freedom: kept - 1.0 })
     }
-    sum
+
+    /// For the mean of independent estimates. The degrees of freedom are Welch's and Satterthwaite's.
+    fn of_mean(errors: &[StandardError]) -> StandardError {
+        let count = errors.len() as f64;
+        let sum: f64 = errors.iter().map(|error| error.variance).sum();
+        let weights: f64 = errors.iter().map(|error| error.variance.powi(2) / error.degrees_of_freedom).sum();
+        StandardError { variance: sum / count.powi(2), degrees_of_freedom: sum.powi(2) / weights }
+    }
+
+    fn with_more_pairs(self, growth: f64) -> StandardError {
+        StandardError { variance: self.variance / growth, degrees_of_freedom: self.degrees_of_freedom * growth }
+    }
+
+    /// Half the width of the interval.
+    fn margin(self) -> f64 {
+        /// Beyond this the quantile no longer changes, and only gets harder to compute.
+        const MOST_DEGREES: f64 = 1000.0;
+        if self.variance == 0.0 {
+            return 0.0;
+        }
+        let degrees = self.degrees_of_freedom.min(MOST_DEGREES);
+        let student = StudentsT::new(0.0, 1.0, degrees).expect("there is a degree of freedom");
+        student.inverse_cdf(CONFIDENCE.midpoint(1.0)) * self.variance.sqrt()
+    }
 }

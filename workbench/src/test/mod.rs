@@ -13,6 +13,7 @@ mod script_values;
 mod verdict;
 
 pub use expectations::comments_for_a_run;
+pub(crate) use expectations::{Expectations, Key};
 pub use program::expecting;
 
 use anyhow::ensure;
