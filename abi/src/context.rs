@@ -1,8 +1,8 @@
 //! The state that guest code reaches through its one pointer.
 //!
 //! ```text
-//!   cells ->       <- globals | Context | the program's memory ... inaccessible up to 8 GiB
-//!                                       ^ Ctx
+//!   cells ->   bodies' counters   <- globals | Context | the program's memory ... inaccessible up to 8 GiB
+//!                                                      ^ Ctx
 //! ```
 //!
 //! The pointer is also the base of the memory, so that one register serves both. No offset depends on the program.

@@ -44,6 +44,14 @@ pub const fn cell(slot: Slot) -> i32 {
     CELLS + slot.0 as i32 * size_of::<Cell>() as i32
 }
 
+/// The counters that single bodies may have. They lie between the most cells and the most globals.
+pub const BODY_COUNTERS: std::ops::Range<i32> = body_counter(0)..body_counter(u16::MAX) + 8;
+
+#[inline]
+pub const fn body_counter(number: u16) -> i32 {
+    CELLS + (31 << 20) + 8 * number as i32
+}
+
 /// Each has two words, which a vector needs.
 #[inline]
 pub const fn global(global: GlobalId) -> i32 {
@@ -63,5 +71,5 @@ pub const fn transfer(index: usize) -> i32 {
 const _: () = {
     let end_of_cells = cell(Slot(Slot::NULL.0 + limits::METHODS as u32 + 1));
     let lowest_global = global(GlobalId(limits::GLOBALS as u32));
-    assert!(end_of_cells < lowest_global);
+    assert!(end_of_cells <= BODY_COUNTERS.start && BODY_COUNTERS.end <= lowest_global);
 };

@@ -18,6 +18,7 @@ mod crash;
 mod failure;
 pub mod format;
 pub mod rerun;
+pub mod revision;
 mod say;
 mod settings;
 pub mod writer;

@@ -119,6 +119,10 @@ impl Trace for Recorder {
         self.profiles = profiles.to_vec();
     }
 
+    fn wants_decisions(&self) -> bool {
+        true
+    }
+
     fn record_decisions(&mut self, decisions: &[Decision]) {
         self.decisions = decisions.to_vec();
     }

@@ -4,7 +4,7 @@ use crate::request::Request;
 use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
 use reprise_bytecode::{Bci, Counted, MethodId};
-use reprise_ir::Graph;
+use reprise_ir::{Graph, Scope};
 use std::fmt::{self, Display, Formatter, from_fn};
 
 /// One optional rewrite, made or declined.
@@ -28,6 +28,8 @@ pub struct Decision {
     pub bci: Bci,
     /// The methods that `method` is inlined into there, innermost first.
     pub callers: Vec<MethodId>,
+    /// The call in each of those, outermost first. Unlike the site, this does not depend on what else is inlined.
+    pub inlined_at: Vec<Bci>,
     /// The method that is inlined or guarded for, and its name.
     pub callee: Option<(MethodId, String)>,
 }
@@ -87,10 +89,22 @@ pub fn decisions(request: &Request, graph: &Graph, made: &[reprise_ir::Decision]
             method_name: name(scope.method.id()),
             bci,
             callers: graph.methods_at(decision.site).split_off(1),
+            inlined_at: calls_leading_to(scope, graph),
             callee: verdict.callee.map(|callee| (callee, name(callee))),
         }
     };
     made.iter().map(explain).collect()
+}
+
+fn calls_leading_to(copy: &Scope, graph: &Graph) -> Vec<Bci> {
+    let mut calls = Vec::new();
+    let mut call = copy.caller;
+    while let Some(site) = call {
+        let (caller, bci) = graph.locate(site);
+        calls.insert(0, bci);
+        call = caller.caller;
+    }
+    calls
 }
 
 /// The profile of the compiled method, or of one inlined copy of a method.

@@ -63,9 +63,11 @@ impl<'a> Observer<'a> {
             self.trace.show(Stage::Profile, from_fn(|f| profiles.iter().try_for_each(|profile| profile.fmt(f))));
             self.trace.record_profiles(&profiles);
         }
-        if self.trace.wants(Stage::Plan) && !decisions.is_empty() {
+        if self.trace.wants_decisions() {
             let decisions = explain::decisions(self.request, graph, decisions);
-            self.trace.show(Stage::Plan, lines(&decisions));
+            if !decisions.is_empty() {
+                self.trace.show(Stage::Plan, lines(&decisions));
+            }
             self.trace.record_decisions(&decisions);
         }
         if graph.scopes.len() > 1 {

@@ -75,7 +75,7 @@ pub(crate) fn build_and_optimise(request: &Request, observer: &mut Observer) -> 
     let run_egraph = reprise_ir::optimise(&mut graph, &mut cx, egraph);
     let Context { decisions, unrecorded, .. } = cx;
     observer.after_last_pass(&mut graph, run_egraph);
-    if options.backend.count_operations {
+    if options.backend.count_operations || options.backend.body_counter.0.is_some() {
         reprise_ir::count_operations(&mut graph);
     }
     let unrecorded = unrecorded.into_iter().map(|method| request.method_number(method)).collect();

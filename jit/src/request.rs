@@ -90,6 +90,11 @@ impl Request {
         self.declarations.display_name(self.root().method)
     }
 
+    /// How many of the method's own instructions its profile has seen run.
+    pub fn instructions_profiled(&self) -> u64 {
+        reprise_ir::Method::new(self.root().for_ir()).work() as u64
+    }
+
     /// The part of it that the passes may know.
     pub(crate) fn input(&self) -> Input<'_> {
         Input {

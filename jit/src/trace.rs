@@ -80,6 +80,10 @@ pub trait Trace {
     /// What [`Stage::Profile`] shows, as data.
     fn record_profiles(&mut self, _profiles: &[Profile]) {}
 
+    fn wants_decisions(&self) -> bool {
+        self.wants(Stage::Plan)
+    }
+
     /// What [`Stage::Plan`] shows, as data.
     fn record_decisions(&mut self, _decisions: &[Decision]) {}
 }

@@ -4,6 +4,9 @@
 use reprise_ir::PASSES;
 use reprise_ir::settings::parse;
 use std::collections::BTreeSet;
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
 
 pub use reprise_ir::Options as PassOptions;
 pub use reprise_ir::settings::Setting;
@@ -34,6 +37,8 @@ reprise_ir::settings! {
         fixed_context: bool = true,
         /// Whether bodies count the IR operations that they run, for `--stats` and `vm compare`.
         count_operations: bool = false,
+        /// The number of a counter that an optimised body adds its operations to. `vm record` gives each body its own.
+        body_counter: BodyCounter = BodyCounter(None),
     }
 }
 
@@ -49,6 +54,30 @@ pub enum OptLevel {
 pub enum Allocator {
     Backtracking,
     SinglePass,
+}
+
+/// `none`, or a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BodyCounter(pub Option<u16>);
+
+impl FromStr for BodyCounter {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<BodyCounter, ParseIntError> {
+        if text == "none" {
+            return Ok(BodyCounter(None));
+        }
+        Ok(BodyCounter(Some(text.parse()?)))
+    }
+}
+
+impl fmt::Display for BodyCounter {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.0 {
+            Some(number) => write!(f, "{number}"),
+            None => f.write_str("none"),
+        }
+    }
 }
 
 impl Options {

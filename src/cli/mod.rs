@@ -9,6 +9,7 @@ mod fuzz;
 mod homework;
 mod jit_server;
 mod opt;
+mod record;
 mod reduce;
 mod replay;
 mod run;
@@ -56,6 +57,8 @@ enum Command {
     Test(test::TestFlags),
     /// Run programs with and without some options, or in two builds: do they agree, and which is faster?
     Compare(Box<compare::CompareFlags>),
+    /// Run a program, and keep all its compilations for `vm replay`
+    Record(Box<record::RecordFlags>),
     /// Re-run the compilations of a dump, from the file alone
     Replay(replay::ReplayFlags),
     /// Sum up a dump, in the terminal or as one HTML page
@@ -152,7 +155,7 @@ impl Command {
     fn runs_a_program(&self) -> bool {
         match self {
             Command::Explore(flags) => flags.is_recording(),
-            other => matches!(other, Command::Run(_)),
+            other => matches!(other, Command::Run(_) | Command::Record(_)),
         }
     }
 
@@ -164,6 +167,7 @@ impl Command {
             Command::Import { file, output } => inspect::import(&file, output.as_deref()),
             Command::Test(flags) => flags.execute(),
             Command::Compare(flags) => flags.execute(),
+            Command::Record(flags) => flags.execute(),
             Command::Replay(flags) => flags.execute(),
             Command::View { dump, output: Some(page), source } => view::save_page(&dump, &page, &source),
             Command::View { dump, output: None, .. } => view::print_summary(&dump),

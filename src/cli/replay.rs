@@ -4,19 +4,20 @@ use super::values::{Jobs, seconds};
 use reprise_bytecode::Pattern;
 use reprise_harness::error::Exit;
 use reprise_jit::Detail;
-use reprise_workbench::replay::{Replay, Style};
+use reprise_workbench::replay::{Plan, Replay, Style};
 use std::path::PathBuf;
 use std::time::Duration;
 
 const HELP: &str = "\
-The status is 0 if every result is `identical`, `crash-reproduced` or `compiled`, and 1 otherwise.
+The status is 0 if every result is `identical`, `crash-reproduced` or `compiled`, or was accepted. Otherwise it is 1.
 
 Examples:
   vm replay jitdump.*.xml                        does each compilation still do the same?
   vm replay crash.xml --request 1 --trace        show every pass of one of them
   vm replay crash.xml -O opt-level=none          does the crash need the optimiser?
-  vm run programs/sort.bc --sync --dump 'events=vmstop,methods=*' --dump-dir baseline
-  vm replay baseline --diff -O inline-depth=0    which code changes without inlining?";
+  vm record programs/sort.bc -o baseline/sort.xml
+  vm replay baseline --diff -O inline-depth=0    which decisions and code change without inlining?
+  vm replay baseline --accept                    the new code is what is wanted from now on";
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
@@ -36,7 +37,7 @@ pub struct ReplayFlags {
     /// Show only what changed
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "auto")]
     diff: Option<Diff>,
-    /// How many changes the ranking lists
+    /// How many rows each table of the ranking has
     #[arg(long, value_name = "N", requires = "diff", default_value_t = 10)]
     top: usize,
     /// Print the passes, whatever the dump holds of them: brief, full (the default) or verbose
@@ -45,6 +46,12 @@ pub struct ReplayFlags {
     /// Print one JSON document instead of text
     #[arg(long)]
     json: bool,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Store the new code, and the options of -O, in the recordings. The dump of a crash is never changed
+    #[arg(long)]
+    accept: bool,
     /// The time limit for each compilation
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds())]
     timeout: Duration,
@@ -56,9 +63,9 @@ pub struct ReplayFlags {
 enum Diff {
     /// `full` with --request or --trace, and otherwise `ranking`
     Auto,
-    /// A line for each of the largest changes
+    /// The decisions that changed, and the changed bodies that ran most
     Ranking,
-    /// A diff of the assembly of every body that changed
+    /// A diff of the decisions and the assembly of every body that changed
     Full,
 }
 
@@ -67,12 +74,16 @@ impl ReplayFlags {
         let replay = Replay {
             style: self.style(),
             paths: self.paths,
-            request: self.request,
-            methods: self.methods,
-            options: self.option,
             trace: self.trace.unwrap_or(Detail::None),
-            timeout: self.timeout,
-            threads: self.jobs.threads(),
+            junit: self.junit,
+            accept: self.accept,
+            plan: Plan {
+                request: self.request,
+                methods: self.methods,
+                options: self.option,
+                timeout: self.timeout,
+                threads: self.jobs.threads(),
+            },
         };
         replay.execute()
     }

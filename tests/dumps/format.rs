@@ -6,7 +6,7 @@ use reprise_bytecode::Count;
 use reprise_dump::format::{Dump, Node, ReadError};
 
 /// The samples of each version, with the methods of their requests.
-const SAMPLES: [(&str, &[&str]); 9] = [
+const SAMPLES: [(&str, &[&str]); 10] = [
     ("tests/formats/jitdump-1-compile-crash.xml", &["Fib.fib"]),
     ("tests/formats/jitdump-1-deopt-crash.xml", &["Shop.takings"]),
     ("tests/formats/jitdump-1-indirect-call.xml", &["Far.loop"]),
@@ -16,6 +16,7 @@ const SAMPLES: [(&str, &[&str]); 9] = [
     ("tests/formats/jitdump-3-each-kind.xml", &["main", "main"]),
     ("tests/formats/jitdump-2-profiling-crash.xml", &["Fib.fib"]),
     ("tests/formats/jitdump-4-wrong-map.xml", &["main"]),
+    ("tests/formats/jitdump-5-recording.xml", &["Fib.fib", "Fib.fib"]),
 ];
 
 fn read(sample: &str) -> String {
@@ -60,8 +61,8 @@ fn a_dump_that_is_cut_anywhere_is_torn_and_keeps_its_whole_requests() {
 #[test]
 fn a_later_version_is_refused_and_unknown_parts_of_this_one_are_passed_over() {
     let text = read(SAMPLES[0].0);
-    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"5\"");
-    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(5))));
+    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"6\"");
+    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(6))));
     let richer = text.replace("<defaults>", "<weather sky=\"blue\"/><defaults><option name=\"new\" value=\"1\"/>");
     let dump = Dump::parse(richer.as_bytes()).unwrap();
     assert!(dump.torn.is_none() && dump.compilation(dump.requests().next().unwrap()).is_ok());
@@ -96,6 +97,12 @@ fn the_sample_of_version_3_keeps_its_profile() {
 fn the_sample_of_version_4_keeps_its_bad_reference_and_its_map() {
     let viewed = Sandbox::new().vm(&format!("view {}", SAMPLES[8].0)).exits(0);
     viewed.prints("leaves out slot 48 at safepoint 0x2c8").prints("slot 48: list.").prints("safepoint 0x2c8: none");
+}
+
+#[test]
+fn the_sample_of_version_5_keeps_its_count_and_its_decisions() {
+    let replay = Sandbox::new().vm(&format!("replay {} --diff -O inline=false", SAMPLES[9].0)).exits(1);
+    replay.prints(" 1117725 ").prints("inline Fib.fib in Fib.fib at 3: now declined: left-out");
 }
 
 #[test]

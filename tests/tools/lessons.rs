@@ -161,6 +161,30 @@ pages! {
     bisect_and_reduce: "bisect-and-reduce.md",
 }
 
+/// The page's own test runs the recipe where all is well.
+#[test]
+fn the_recipe_for_ci_fails_for_a_wrong_result_and_for_other_code() {
+    let is_recipe = |step: &Step| matches!(step, Step::Write { path, .. } if path == "ci.sh");
+    let recipe = steps("testing.md").into_iter().find(is_recipe).unwrap();
+    let sandbox = Sandbox::new();
+    std::fs::remove_file(sandbox.path("programs")).unwrap();
+    let write = |path: &str, text: &str| Step::Write { path: path.into(), text: text.into() };
+    let run = |command: &str, line: &str| Step::Run { command: command.into(), expected: vec![line.into()] };
+    let ci = "sh ci.sh; echo status $?";
+    let steps = [
+        recipe,
+        write("programs/a.bc", "; expect: 2\nmethod main()\n    call print_i32(1)\n"),
+        run("vm record programs/a.bc --tier hot -o baseline/a.xml", "vm: recorded ..."),
+        run(ci, "status 1"),
+        run("grep -q '<failure' test.xml && echo failed", "failed"),
+        run("vm test --refresh programs", "... 0 failed, ..."),
+        run(&format!("sed -i 's/print_i32(1)/print_i32(3)/' baseline/a.xml; {ci}"), "status 1"),
+        run("grep -c '<failure' replay.xml", "1"),
+        run("grep -c '<failure' test.xml", "0"),
+    ];
+    follow_in(&sandbox.path(""), Path::new(VM).parent().unwrap(), &steps);
+}
+
 /// The steps of lesson 10 before the first that changes the source, and the rest.
 fn collector_steps() -> (Vec<Step>, Vec<Step>) {
     let mut steps = steps("lessons/10-collector.md");

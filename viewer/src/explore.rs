@@ -15,20 +15,14 @@ use reprise_harness::child::{self, Scratch};
 use reprise_harness::error::Exit;
 use reprise_harness::files;
 use reprise_harness::output::{self, Kind, Output};
-use reprise_jit::Detail;
 use reprise_stack::{log, signal};
 use reprise_workbench::recording::Recording;
 use reprise_workbench::run::Run;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
 
 const SAMPLES: &str = "samples.json";
-/// What the dump of a large program may take, in time and in bytes of source lines.
-const DUMP_TIME: Duration = Duration::from_secs(600);
-const DUMP_STEP_TIME: Duration = Duration::from_secs(60);
-const DUMP_BYTES: usize = 1 << 30;
 /// The page of so many takes a while.
 const MANY_BODIES: usize = 100;
 
@@ -40,21 +34,9 @@ pub struct Explore<'a> {
 
 /// Sets a run up to leave its dump and its samples in `folder`.
 pub fn record(run: &mut Run, folder: &Path) {
-    let agent = |events: &[Event], name: &str| Agent {
-        events: events.to_vec(),
-        methods: "*".parse().ok(),
-        file: format!("{}/{name}.xml", folder.to_string_lossy().replace('%', "%%")),
-        // The page traces the bodies itself, the hottest first.
-        trace: Detail::None,
-        step_time: DUMP_STEP_TIME,
-        time: DUMP_TIME,
-        size: DUMP_BYTES,
-        quiet: true,
-        ..Agent::default()
-    };
     // The dump that is last by name is shown. After a trap the run goes on to its `vmstop`, which has no stack.
-    run.dumps.agents.push(agent(&[Event::VmStop, Event::Gpf, Event::Abort], "%seq"));
-    run.dumps.agents.push(agent(&[Event::Trap], "trap"));
+    run.dumps.agents.push(Agent::for_tool(&[Event::VmStop, Event::Gpf, Event::Abort], folder, "%seq.xml"));
+    run.dumps.agents.push(Agent::for_tool(&[Event::Trap], folder, "trap.xml"));
     run.config.tuning.log_size = log::MOST_RECORDS as u32;
     run.profiling.recording = Some(folder.join(SAMPLES));
 }

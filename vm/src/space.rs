@@ -1,8 +1,8 @@
 //! The address space of one VM. All of it is reserved at once, and only pages that are touched cost memory.
 //!
 //! ```text
-//!   data     | cells -> ... <- globals | Context | the program's memory -> ... inaccessible up to 8 GiB |
-//!                                                ^ Ctx
+//!   data     | cells -> bodies' counters <- globals | Context | the program's memory -> ... inaccessible up to 8 GiB |
+//!                                                             ^ Ctx
 //!
 //!   stacks   | guard | for host functions | <- native stack | value stack -> | slack |
 //! ```
@@ -76,6 +76,7 @@ impl Space {
             advise(part, MmapAdvise::MADV_DODUMP);
             data.open(part)?;
         }
+        data.open(between(offset::BODY_COUNTERS.start, offset::BODY_COUNTERS.end))?;
         advise(memory, MmapAdvise::MADV_NOHUGEPAGE);
 
         let stack_bytes = stack_bytes.next_multiple_of(GUARD_BYTES);

@@ -7,6 +7,7 @@ pub mod compare;
 pub mod core_file;
 pub mod dump;
 pub mod inspect;
+mod junit;
 mod patterns;
 pub mod publish;
 pub mod recording;

@@ -28,6 +28,8 @@ pub enum Original {
         aot: bool,
         remote: bool,
         replaced: Option<usize>,
+        /// The IR operations that it has run, if it counted them.
+        operations: Option<u64>,
     },
     Crash(Failure),
     /// It was in this phase when the process was looked at from outside.
@@ -35,9 +37,9 @@ pub enum Original {
 }
 
 impl Original {
-    fn to_node(&self) -> Node {
+    pub(crate) fn to_node(&self) -> Node {
         match self {
-            Original::Body { number, code, hash, maps_hash, aot, remote, replaced } => Node::new("body")
+            Original::Body { number, code, hash, maps_hash, aot, remote, replaced, operations } => Node::new("body")
                 .with("number", number)
                 .with("size", code.len())
                 .with("hash", format_args!("{hash:032x}"))
@@ -45,6 +47,7 @@ impl Original {
                 .with("aot", aot)
                 .with("remote", remote)
                 .with_some("replaced", *replaced)
+                .with_some("operations", *operations)
                 .text(hex::encode(code)),
             Original::Crash(failure) => Node::new("crash")
                 .with_some("phase", failure.phase)
@@ -66,6 +69,7 @@ impl Original {
             aot: node.required("aot")?,
             remote: node.required("remote")?,
             replaced: node.optional("replaced")?,
+            operations: node.optional("operations")?,
         })
     }
 

@@ -21,7 +21,10 @@ use reprise_jit::tuning::Options;
 use std::io::Read;
 use std::path::Path;
 
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
+
+/// The first line of a dump.
+pub const XML_DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 
 /// Larger files are refused.
 pub const MOST_BYTES: u64 = 2 << 30;
@@ -106,6 +109,14 @@ impl Dump {
         let request = self.requests().find(|node| node.get("id") == Some(&id));
         let sources = self.root.all("sources").find(|node| node.get("request") == Some(&id));
         sources.zip(request).and_then(|(sources, request)| SourceTable::read(sources, request)).unwrap_or_default()
+    }
+
+    /// Whether the VM wrote it at the end of a run, with no guest code on the stack. Any other dump is evidence of an
+    /// event that may never come again.
+    pub fn is_recording(&self) -> bool {
+        let kind = self.root.child("event").and_then(|event| event.get("kind"));
+        let depth = self.root.child("stack").and_then(|stack| stack.get("depth"));
+        kind == Some("vmstop") && depth == Some("0") && self.vm("from").is_none()
     }
 
     /// An attribute of the `<vm>` that wrote it.

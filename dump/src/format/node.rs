@@ -30,6 +30,17 @@ impl Node {
         }
     }
 
+    /// Changes an attribute in its place, adds it, or for `None` removes it.
+    pub fn set(&mut self, name: &str, value: Option<&str>) {
+        let Some(value) = value else {
+            return self.attributes.retain(|(other, _)| other != name);
+        };
+        match self.attributes.iter_mut().find(|(other, _)| other == name) {
+            Some((_, old)) => *old = value.into(),
+            None => self.attributes.push((name.into(), value.into())),
+        }
+    }
+
     /// XML cannot carry most control characters in any form. A name with one also gets `methodHex`, its exact UTF-8.
     pub fn with_method(self, name: Option<&str>) -> Node {
         let Some(name) = name else { return self };

@@ -1,6 +1,7 @@
 //! A re-run's `<profiles>` and `<decisions>`: what its `profile` and `plan` listings say, as data.
 
 use super::node::Node;
+use super::request::spaced;
 use reprise_jit::{Decision, Profile};
 
 pub fn profiles_node(profiles: &[Profile]) -> Node {
@@ -31,6 +32,7 @@ fn decision_node(decision: &Decision) -> Node {
         .with("site", format_args!("{:04x}", decision.site.0))
         .with_method(Some(&decision.method_name))
         .with("bci", decision.bci)
+        .with("inlinedAt", spaced(&decision.inlined_at))
         .with("reason", decision.reason)
         .with("option", decision.option)
         .with("value", &decision.option_value)

@@ -172,7 +172,7 @@ fn read_profile(unit: &Node) -> Result<FrozenProfile, String> {
     Ok(counts.into())
 }
 
-fn spaced<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+pub(super) fn spaced<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let words: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     words.join(" ")
 }

@@ -4,6 +4,7 @@ use reprise_bytecode::Pattern;
 use reprise_jit::Detail;
 use reprise_stack::Signal;
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::time::Duration;
 
 #[derive(
@@ -50,6 +51,23 @@ pub struct Agent {
     pub live: bool,
     /// Say nothing of the dump, which is for a tool to read. No flag sets this.
     pub quiet: bool,
+}
+
+impl Agent {
+    /// Leaves every body in a tool's `folder`, with limits that suffice for a large program. `name` may have tokens.
+    pub fn for_tool(events: &[Event], folder: &Path, name: &str) -> Agent {
+        Agent {
+            events: events.to_vec(),
+            methods: Some(Pattern::new("*")),
+            file: format!("{}/{name}", folder.to_string_lossy().replace('%', "%%")),
+            trace: Detail::None,
+            step_time: Duration::from_secs(60),
+            time: Duration::from_secs(600),
+            size: 1 << 30,
+            quiet: true,
+            ..Agent::default()
+        }
+    }
 }
 
 impl Default for Agent {

@@ -8,10 +8,11 @@ use crate::crash::attempt::attempt;
 use crate::format::{Compilation, Node, Original, SourceTable, options_node};
 use crate::rerun::{Outcome, Verdict, rerun};
 use crate::settings::DumpStep;
+use reprise_abi::offset;
 use reprise_bytecode::text::CodePrinter;
 use reprise_bytecode::{Bci, MethodId};
 use reprise_jit::tuning::Options;
-use reprise_jit::{Detail, Request, StoppedCompilation};
+use reprise_jit::{NoTrace, Request, StoppedCompilation, Trace};
 use reprise_stack::archive::Damage;
 use reprise_stack::walk::Memory;
 use std::fmt::Display;
@@ -41,14 +42,14 @@ impl Subject {
             }
             Subject::Body(number) => {
                 let request = examined.request_of_body(number)?;
-                let original = installed(examined, number).ok_or("the body's code is not in the memory")?;
+                let original = installed(examined, number, &request).ok_or("the body's code is not in the memory")?;
                 Ok(Compilation { id, request, original })
             }
         }
     }
 }
 
-fn installed(examined: &Examined<impl Memory>, number: u32) -> Option<Original> {
+fn installed(examined: &Examined<impl Memory>, number: u32, request: &Request) -> Option<Original> {
     let symbols = examined.symbols.as_ref()?;
     let body = symbols.body(number)?;
     let origin = symbols.origin(number)?;
@@ -60,7 +61,14 @@ fn installed(examined: &Examined<impl Memory>, number: u32) -> Option<Original> 
         aot: body.is_aot != 0,
         remote: origin.is_remote != 0,
         replaced: (origin.replaced as usize).checked_sub(1),
+        operations: operations_counted(examined, request),
     })
+}
+
+fn operations_counted(examined: &Examined<impl Memory>, request: &Request) -> Option<u64> {
+    let counter = request.options.backend.body_counter.0?;
+    let context = examined.symbols.as_ref()?.image.memory.start;
+    examined.memory.read(context.checked_add_signed(offset::body_counter(counter).into())?)
 }
 
 /// What the compilations of all the threads in one dump share.
@@ -168,14 +176,15 @@ impl Compilations {
         let verdict = match writer.time_left() {
             Some(left) => {
                 let limit = left.min(writer.agent.step_time);
-                let mut trace = FileTrace {
+                let mut to_file = FileTrace {
                     file: &mut writer.file,
-                    detail: if is_open { writer.agent.trace } else { Detail::None },
+                    detail: writer.agent.trace,
                     room: &mut self.trace_room,
                     id: compilation.id,
                 };
+                let trace: &mut dyn Trace = if is_open { &mut to_file } else { &mut NoTrace };
                 let first = || inject_fault(parked, DumpStep::Rerun, method_in_program(request));
-                rerun(request, &compilation.original, &mut trace, limit, first)
+                rerun(request, &compilation.original, trace, limit, first)
             }
             None if writer.gives_way() => Outcome::Timeout.because("a crash came before this re-run"),
             None => Outcome::Timeout.because("the dump ran out of time before this re-run"),

@@ -8,7 +8,7 @@
 #![expect(unsafe_code)]
 
 use super::console::Console;
-use crate::format::{Node, VERSION};
+use crate::format::{Node, VERSION, XML_DECLARATION};
 use reprise_stack::watchdog;
 use std::fs::File;
 use std::io;
@@ -64,7 +64,7 @@ impl DumpFile {
     /// Begins a dump in an empty file that is open already. Messages call it `path`.
     pub fn begin(path: PathBuf, file: File) -> io::Result<DumpFile> {
         let mut dump = DumpFile { path, file, len: 0, closing: vec!["</jitDump>\n".into()], error: None };
-        dump.append(&format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<jitDump version=\"{VERSION}\">\n"));
+        dump.append(&format!("{XML_DECLARATION}<jitDump version=\"{VERSION}\">\n"));
         match dump.error.take() {
             Some(error) => Err(error),
             None => Ok(dump),

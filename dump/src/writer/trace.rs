@@ -65,6 +65,11 @@ impl Trace for FileTrace<'_> {
         self.write_list(profiles_node(profiles));
     }
 
+    /// At any detail, since a replay by another build has no other way to learn them.
+    fn wants_decisions(&self) -> bool {
+        true
+    }
+
     fn record_decisions(&mut self, decisions: &[Decision]) {
         self.write_list(decisions_node(decisions));
     }

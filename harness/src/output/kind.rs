@@ -8,6 +8,7 @@
 //! ```
 
 use crate::error::usage;
+use reprise_dump::format::Dump;
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
@@ -30,6 +31,8 @@ pub enum Kind {
     PerfMap,
     PerfJitdump,
     Dump,
+    /// A dump of the end of a run. It never takes the place of a crash's.
+    Recording,
     /// A dump that holds nothing but a reduced request.
     ReducedDump,
     ReducedProgram,
@@ -43,7 +46,7 @@ impl Kind {
     /// Whether a reader of the output learns what is in its inputs, as against names and numbers.
     pub(super) fn shows_its_inputs(self) -> bool {
         match self {
-            Kind::Page | Kind::Dump | Kind::ReducedDump => true,
+            Kind::Page | Kind::Dump | Kind::Recording | Kind::ReducedDump => true,
             Kind::ReducedProgram | Kind::Clif | Kind::ImportedProgram => true,
             Kind::Junit | Kind::Statistics | Kind::FlameGraph | Kind::FoldedStacks => false,
             Kind::PerfMap | Kind::PerfJitdump | Kind::Edited => false,
@@ -66,13 +69,14 @@ impl Kind {
     fn recognises(self, text: &str) -> bool {
         match self {
             Kind::Page => text.starts_with("<!doctype html>") && text.contains("<title>jitdump</title>"),
-            Kind::Junit => text.starts_with("<?xml") && text.contains("<testsuite name=\"vm test\""),
+            Kind::Junit => text.starts_with("<?xml") && text.contains("<testsuite name=\"vm "),
             Kind::Statistics => text.starts_with('{') && text.contains("\"methods_interpreted\""),
             Kind::FlameGraph => text.starts_with('<') && is_flame_graph(text),
             Kind::FoldedStacks => begins_with_a_frame(text),
             Kind::PerfMap => begins_with_an_address(text),
             Kind::PerfJitdump => text.starts_with("DTiJ"),
             Kind::Dump => text.starts_with('<') && text.lines().take(2).any(|line| line.starts_with("<jitDump ")),
+            Kind::Recording => Dump::parse(text.as_bytes()).is_ok_and(|head| head.is_recording()),
             // A VM's dump, which may never come again, begins with an XML declaration.
             Kind::ReducedDump => text.starts_with("<jitDump "),
             Kind::ReducedProgram | Kind::Clif | Kind::ImportedProgram => self.has_its_mark(text),
@@ -83,12 +87,13 @@ impl Kind {
     pub(super) fn refusal(self, path: &Path) -> anyhow::Error {
         let what = match self {
             Kind::Page => "a page of `vm view` or `vm explore`",
-            Kind::Junit => "a JUnit report of `vm test`",
+            Kind::Junit => "a JUnit report of `vm test` or `vm replay`",
             Kind::Statistics => "the statistics of a run",
             Kind::FlameGraph => "a flame graph",
             Kind::FoldedStacks => "a list of folded stacks",
             Kind::PerfMap | Kind::PerfJitdump => "a file for perf",
             Kind::Dump | Kind::ReducedDump => "a dump",
+            Kind::Recording => "a recording",
             Kind::ReducedProgram | Kind::Clif => "what `vm reduce` wrote",
             Kind::ImportedProgram => "what `vm import` wrote",
             Kind::Edited => "the file that was read",
@@ -102,7 +107,8 @@ impl Kind {
             Kind::ReducedProgram | Kind::Clif => Some("vm reduce"),
             Kind::ImportedProgram => Some("vm import"),
             Kind::Page | Kind::Junit | Kind::Statistics | Kind::FlameGraph | Kind::FoldedStacks => None,
-            Kind::PerfMap | Kind::PerfJitdump | Kind::Dump | Kind::ReducedDump | Kind::Edited => None,
+            Kind::PerfMap | Kind::PerfJitdump | Kind::Edited => None,
+            Kind::Dump | Kind::Recording | Kind::ReducedDump => None,
         }
     }
 

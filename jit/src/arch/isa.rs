@@ -28,7 +28,6 @@ pub struct AsmLine {
     pub len: u32,
     pub site: Option<Site>,
     pub text: String,
-    pub is_call: bool,
 }
 
 /// Prints `@SITE OFFSET  TEXT`, both numbers in hexadecimal.

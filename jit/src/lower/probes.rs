@@ -15,7 +15,7 @@ impl Lowering<'_> {
             Probe::Enter { method, traced } => self.report(Helper::MethodEnter, method, traced, args),
             Probe::Exit { method, traced } => self.report(Helper::MethodExit, method, traced, args),
             Probe::Replaced { method, traced } => self.report(Helper::MethodReplaced, method, traced, args),
-            Probe::CountOperations(count) => _ = self.add_to_context(offset::OPERATIONS, count.into()),
+            Probe::CountOperations(count) => self.count_operations(count),
             Probe::StressDue { period } => {
                 let chances = self.add_to_context(offset::STRESS, 1);
                 let rest = self.builder.ins().urem_imm_u(chances, i64::from(period));
@@ -29,6 +29,16 @@ impl Lowering<'_> {
             }
         }
         None
+    }
+
+    fn count_operations(&mut self, count: u32) {
+        let options = self.request.options;
+        if options.backend.count_operations {
+            self.add_to_context(offset::OPERATIONS, count.into());
+        }
+        if let Some(counter) = options.backend.body_counter.0 {
+            self.add_to_context(offset::body_counter(counter), count.into());
+        }
     }
 
     /// Runs what `rare` generates, out of line, if `condition` is not zero.

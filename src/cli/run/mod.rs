@@ -65,7 +65,7 @@ pub struct RunFlags {
 impl RunFlags {
     pub fn execute(self) -> Exit {
         let reporter = Reporter::new(self.report_to.as_deref())?;
-        self.run(&reporter, None).or_else(|error| reporter.refuse(error))
+        self.run(|run| run.execute(&reporter)).or_else(|error| reporter.refuse(error))
     }
 
     pub fn file(&self) -> Option<&Path> {
@@ -74,10 +74,14 @@ impl RunFlags {
 
     /// Runs the program, and leaves in `folder` what `vm explore` makes its page of.
     pub fn record_to(self, folder: &Path) -> Exit {
-        self.run(&Reporter::ToUser, Some(folder))
+        self.run(|mut run| {
+            explore::record(&mut run, folder);
+            run.execute(&Reporter::ToUser)
+        })
     }
 
-    fn run(self, reporter: &Reporter, recording: Option<&Path>) -> Exit {
+    /// Hands the run to `execute`, unless the flags only ask for a list.
+    pub fn run(self, execute: impl FnOnce(Run) -> Exit) -> Exit {
         let asks_for_list = |values: &[String]| values.iter().any(|value| value == LIST);
         if asks_for_list(&self.faults.crash_in) || asks_for_list(&self.faults.miscompile_in) {
             return run::list_places();
@@ -89,7 +93,7 @@ impl RunFlags {
             return inspect::list_dump_agents(&dumps);
         }
         let file = self.file.ok_or_else(|| usage("name a program, as in `vm run programs/fib.bc`"))?;
-        let mut run = Run {
+        execute(Run {
             hosts: self.hosts.hosts(&file, &self.args)?,
             file,
             invoke: self.invoke,
@@ -99,10 +103,6 @@ impl RunFlags {
             profiling: self.profiling.profiling(),
             stats: self.watch.stats_output(),
             count_rewrites: self.count_rewrites,
-        };
-        if let Some(folder) = recording {
-            explore::record(&mut run, folder);
-        }
-        run.execute(reporter)
+        })
     }
 }

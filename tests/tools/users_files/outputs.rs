@@ -11,6 +11,7 @@ const CORE: &str = "tests/formats/layout-2.core";
 fn commands() -> Vec<(String, &'static str)> {
     vec![
         ("test programs/hello.bc --tier interp --junit".into(), "junit.xml"),
+        ("replay crash.xml --junit".into(), "replay.xml"),
         ("run programs/hello.bc --stats".into(), "stats.json"),
         ("run programs/fib.bc --tier interp 32 --profile".into(), "fib.svg"),
         ("run programs/fib.bc --tier interp 32 --profile".into(), "fib.folded"),

@@ -14,7 +14,7 @@ use crate::tuning::Tuning;
 use reprise_abi::Level;
 use reprise_bytecode::{Declarations, MethodId, Pattern};
 use reprise_jit::fault::Miscompile;
-use reprise_jit::tuning::Options;
+use reprise_jit::tuning::{BodyCounter, Options};
 use rule::{Occasion, Phase, Rule};
 use std::path::PathBuf;
 
@@ -36,6 +36,8 @@ pub struct Config {
     pub hooks: Option<HookSlot>,
     pub faults: Vec<Injection>,
     pub miscompiles: Vec<(Miscompile, Pattern)>,
+    /// Whether each optimised body gets a `body-counter` of its own, as long as there are any.
+    pub counts_by_body: bool,
     /// Whether to say a line for each compilation.
     pub verbose: bool,
     /// The methods whose compilations are traced to standard error.
@@ -89,6 +91,9 @@ impl Config {
             if rule.holds(&occasion) {
                 rule.apply(&mut options);
             }
+        }
+        if self.counts_by_body && level != Level::Profiling {
+            options.backend.body_counter = BodyCounter(number.try_into().ok());
         }
         options
     }

@@ -28,5 +28,33 @@ pub struct DumpEntry {
     pub torn: Option<String>,
     /// Why it could not be read.
     pub error: Option<String>,
+    /// Whether `--accept` has rewritten it.
+    pub accepted: bool,
+    /// Why `--accept` has not.
+    pub refusal: Option<String>,
     pub requests: Vec<Rerun>,
+    /// Whether it is torn before its first request.
+    #[serde(skip)]
+    pub is_lost: bool,
+}
+
+impl DumpEntry {
+    /// What is wrong with the file as a whole.
+    pub fn problem(&self) -> Option<String> {
+        if let Some(refusal) = &self.refusal {
+            Some(format!("not accepted: {refusal}"))
+        } else if self.is_lost {
+            Some("it is torn before its first request".into())
+        } else {
+            self.error.clone()
+        }
+    }
+
+    pub fn is_faithful(&self) -> bool {
+        self.requests.iter().all(Rerun::is_faithful)
+    }
+
+    pub fn passed(&self) -> bool {
+        self.problem().is_none() && (self.accepted || self.is_faithful())
+    }
 }

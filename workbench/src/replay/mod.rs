@@ -1,27 +1,37 @@
 //! Compiles the requests of dumps again, and compares the results with what the dumps recorded.
+//!
+//! ```text
+//!   a program --record--> a recording --plan--> a result for each request --report--> text, a ranking, JSON or JUnit
+//!                              ^                          |
+//!                              '--------- accept ---------'
+//! ```
 
+mod accept;
+mod decisions;
 mod json;
+mod junit;
+mod plan;
 mod ranking;
+mod record;
 mod report;
 mod result;
 
-use anyhow::{Context, ensure};
-use report::Report;
+pub use plan::Plan;
+pub use record::record;
 pub use report::Style;
-use reprise_bytecode::Pattern;
-use reprise_dump::agent::split;
+
+use anyhow::ensure;
+use plan::id_of;
+use report::Report;
+use reprise_bytecode::printable;
 use reprise_dump::format::{Dump, Node, ReadError};
-use reprise_dump::{rerun, say};
-use reprise_harness::error::{Exit, status, usage};
+use reprise_dump::say;
+use reprise_harness::error::{Exit, status, warn};
 use reprise_harness::files;
-use reprise_harness::parallel::Threads;
-use reprise_jit::tuning::Options;
-use reprise_jit::{Detail, Snapshot};
-use reprise_vm::config::CONDITIONS;
-use reprise_vm::tuning::Tuning;
+use reprise_harness::output::{Kind, Output};
+use reprise_jit::Detail;
 use result::Rerun;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 /// Dumps are read in batches of about this many bytes, so that a folder of any size fits in memory and small dumps
 /// still keep every core busy.
@@ -30,16 +40,12 @@ const BATCH_BYTES: u64 = 64 << 20;
 pub struct Replay {
     /// Dumps, core files, and folders to search for dumps.
     pub paths: Vec<PathBuf>,
-    /// The id of the only request to re-run.
-    pub request: Option<usize>,
-    pub methods: Option<Pattern>,
-    /// Each is `NAME=VALUE,...`, and replaces what was recorded.
-    pub options: Vec<String>,
+    pub plan: Plan,
     pub style: Style,
     pub trace: Detail,
-    /// For each compilation.
-    pub timeout: Duration,
-    pub threads: Threads,
+    pub junit: Option<PathBuf>,
+    /// Whether the new code takes the place of the recorded.
+    pub accept: bool,
 }
 
 struct File {
@@ -52,14 +58,15 @@ struct File {
 enum Job<'a> {
     Begin(&'a File, &'a Result<Dump, ReadError>),
     Rerun(&'a Dump, &'a Node),
+    Accept(&'a File, &'a Dump),
 }
 
 impl Replay {
     pub fn execute(&self) -> Exit {
-        // A wrong option is refused before any work is done.
-        self.change(&mut Options::default())?;
+        self.plan.check_options()?;
         let files = self.files()?;
-        let mut report = Report::new(self.style, files.len() > 1);
+        let junit = self.junit.as_ref().map(|path| Output::check(path, Kind::Junit, &[])).transpose()?;
+        let mut report = Report::new(self.style, files.len() > 1, junit);
         let mut ids = Vec::new();
         for batch in batches(&files) {
             let dumps = self.open(batch)?;
@@ -69,9 +76,9 @@ impl Replay {
             self.replay(batch, &dumps, &mut report)?;
         }
         if report.is_empty() {
-            self.check_choice(&ids)?;
+            self.plan.check_choice(&ids)?;
         }
-        let passed = report.finish(&self.options)?;
+        let passed = report.finish(&self.plan.options)?;
         Ok(if passed { 0 } else { status::FAILED })
     }
 
@@ -98,7 +105,7 @@ impl Replay {
             dumps.push(dump);
             Ok(())
         };
-        self.threads.for_each(files, |file| crate::dump::open(&file.path, Detail::None), keep)?;
+        self.plan.threads.for_each(files, |file| crate::dump::open(&file.path, Detail::None), keep)?;
         Ok(dumps)
     }
 
@@ -111,84 +118,58 @@ impl Replay {
             }
             jobs.push(Job::Begin(file, opened));
             let Ok(dump) = opened else { continue };
-            for node in dump.requests() {
-                if self.request.is_none() || self.request == id_of(node) {
-                    jobs.push(Job::Rerun(dump, node));
-                }
+            if dump.is_recording() {
+                warn_if_recorded_twice(&file.path);
+            }
+            for node in self.plan.requests(dump) {
+                jobs.push(Job::Rerun(dump, node));
+            }
+            if self.accept {
+                jobs.push(Job::Accept(file, dump));
             }
         }
         let work = |job: &Job| match *job {
-            Job::Begin(..) => Ok(None),
+            Job::Begin(..) | Job::Accept(..) => Ok(None),
             Job::Rerun(dump, node) => self.rerun(dump, node),
         };
-        self.threads.for_each(&jobs, work, |job, rerun| match (job, rerun?) {
+        self.plan.threads.for_each(&jobs, work, |job, rerun| match (job, rerun?) {
             (Job::Begin(file, dump), _) => report.begin(&file.path, dump),
             (Job::Rerun(..), Some(rerun)) => report.add(rerun),
             (Job::Rerun(..), None) => Ok(()),
+            (Job::Accept(file, dump), _) => {
+                self.accept(&file.path, dump, report);
+                Ok(())
+            }
         })
     }
 
     /// Gives nothing for a method that was not asked for.
     fn rerun(&self, dump: &Dump, node: &Node) -> anyhow::Result<Option<Rerun>> {
-        let mut compilation = match dump.compilation(node) {
+        let compilation = match dump.compilation(node) {
             Ok(compilation) => compilation,
             Err(error) => return Ok(Some(Rerun::damaged(id_of(node), node.method(), &error))),
         };
-        let request = &mut compilation.request;
-        if let Some(pattern) = &self.methods
-            && !pattern.matches(&request.declarations, request.root().method)
-        {
-            return Ok(None);
-        }
-        let mut options = Options::clone(&request.options);
-        self.change(&mut options)?;
-        request.options = Snapshot::of(&options);
-        let replayed =
-            rerun::replay(&compilation, self.trace, self.timeout).context("cannot start a thread to compile on")?;
-        Ok(Some(Rerun::new(&compilation, replayed, self.style.has_diffs())))
+        let Some(recompiled) = self.plan.recompile(compilation, self.trace)? else { return Ok(None) };
+        let with_diff = self.style.has_diffs() || self.junit.is_some();
+        Ok(Some(Rerun::new(recompiled, dump.recompilation(node), with_diff)))
     }
 
-    fn change(&self, options: &mut Options) -> anyhow::Result<()> {
-        for setting in self.options.iter().flat_map(|spec| split(spec)) {
-            set(options, setting).map_err(|problem| usage(format!("--option: {problem}")))?;
+    /// A dump that must not change, such as a crash's, is no failure as long as it replays as it should.
+    fn accept(&self, path: &Path, dump: &Dump, report: &mut Report) {
+        if accept::check(dump).is_ok() || !report.latest_is_faithful() {
+            report.note_acceptance(accept::rewrite(path, dump, &self.plan));
         }
-        Ok(())
-    }
-
-    /// Explains why nothing was replayed, if that is because of what the user chose. `ids` are those that there are.
-    fn check_choice(&self, ids: &[usize]) -> anyhow::Result<()> {
-        if let Some(id) = self.request
-            && !ids.contains(&id)
-        {
-            let known = match (ids.iter().min(), ids.iter().max()) {
-                (Some(lowest), Some(highest)) => format!("they go from {lowest} to {highest}"),
-                _ => "there are none".into(),
-            };
-            return Err(usage(format!("there is no request {id}; {known}")));
-        }
-        if let Some(pattern) = &self.methods {
-            return Err(usage(format!("no request is for a method that matches `{pattern}`")));
-        }
-        Ok(())
     }
 }
 
-fn id_of(request: &Node) -> Option<usize> {
-    request.required("id").ok()
-}
-
-fn set(options: &mut Options, setting: &str) -> Result<(), String> {
-    let Some((name, value)) = setting.split_once('=') else {
-        return Err(format!("expected NAME=VALUE, found `{setting}`"));
-    };
-    if options.set(name, value)? {
-        Ok(())
-    } else if CONDITIONS.contains(&name) {
-        Err(format!("a replay takes no condition such as `{name}=`; `--methods` and `--request` choose what it runs"))
-    } else if Tuning::default().set(name, value) == Ok(false) {
-        Err(format!("there is no option `{name}` of a compilation; `vm options` lists them"))
-    } else {
-        Err(format!("`{name}` is a threshold of the running VM, and a replay runs only the compiler"))
+/// An agent replaces no file, so a second run with `file=fib.xml` leaves `fib.1.xml`.
+fn warn_if_recorded_twice(path: &Path) {
+    let stem = path.with_extension("");
+    let is_numbered = stem.extension().is_some_and(|number| number.to_string_lossy().parse::<u32>().is_ok());
+    let first = stem.with_extension(path.extension().unwrap_or_default());
+    if is_numbered && first.is_file() {
+        let both = printable(&format!("{} and {}", first.display(), path.display()));
+        warn(&format!("{both} were recorded under one name; remove the stale one. `vm record` would have replaced it"));
     }
 }
 

@@ -1,14 +1,16 @@
-//! What a replay prints: text as the results come, or a ranking or one JSON document at the end.
+//! What a replay prints: text as the results come, or a ranking or one JSON document at the end. A JUnit
+//! report goes with any of them.
 
 use super::json::{self, Document, DumpEntry};
-use super::ranking;
 use super::result::{DAMAGED, OldAndNew, Rerun};
+use super::{junit, ranking};
 use anyhow::{anyhow, ensure};
 use reprise_bytecode::printable;
 use reprise_dump::format::{Dump, ReadError};
 use reprise_dump::rerun::Outcome;
 use reprise_dump::say;
-use reprise_harness::terminal::BOLD;
+use reprise_harness::output::Output;
+use reprise_harness::terminal::{BOLD, counted};
 use reprise_jit::Target;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Write};
@@ -19,11 +21,11 @@ pub enum Style {
     /// A line for each request.
     #[default]
     List,
-    /// The `top` largest changes.
+    /// The `top` changes of each kind.
     Ranking {
         top: usize,
     },
-    /// Each request that changed, with a diff of its assembly.
+    /// Each request that changed, with a diff of its decisions and its assembly.
     Diffs,
     Json {
         with_diffs: bool,
@@ -49,6 +51,7 @@ pub struct Report {
     heading: Option<String>,
     /// The other builds and CPUs that dumps were from. Each is named once.
     origins_named: BTreeSet<String>,
+    junit: Option<Output>,
     dumps: Vec<DumpEntry>,
     totals: Totals,
 }
@@ -58,23 +61,18 @@ struct Totals {
     outcomes: Vec<Outcome>,
     damaged_requests: usize,
     unreadable_files: usize,
-    /// The dumps that are torn before their first request.
-    lost_files: usize,
     /// Of the requests that compiled both times.
     bytes: OldAndNew,
     changed_bodies: usize,
 }
 
-impl Totals {
-    fn passed(&self) -> bool {
-        let all_were_read = self.damaged_requests + self.unreadable_files + self.lost_files == 0;
-        all_were_read && self.outcomes.iter().all(|outcome| outcome.is_faithful())
-    }
-}
-
 impl Report {
-    pub fn new(style: Style, headed: bool) -> Report {
-        Report { style, headed, ..Report::default() }
+    pub fn new(style: Style, headed: bool, junit: Option<Output>) -> Report {
+        Report { style, headed, junit, ..Report::default() }
+    }
+
+    fn passed(&self) -> bool {
+        self.dumps.iter().all(DumpEntry::passed)
     }
 
     /// Whether there was nothing to replay, and no error explains why.
@@ -98,14 +96,14 @@ impl Report {
             }
         };
         if let Some(problem) = &dump.torn {
-            self.totals.lost_files += usize::from(dump.requests().next().is_none());
             say(format_args!("{path} is torn ({problem}); replaying what is there"));
         }
         let build = dump.vm("build").map(String::from);
         let cpu = dump.vm("cpu").map(String::from);
-        self.name_origin(&path, "build", build.as_deref(), &reprise_jit::build())?;
+        self.name_origin(&path, "build", dump.vm("acceptedBuild").or(dump.vm("build")), &reprise_jit::build())?;
         self.name_origin(&path, "CPU", cpu.as_deref(), &Target::host().features)?;
-        self.dumps.push(DumpEntry { path, build, cpu, torn: dump.torn.clone(), ..DumpEntry::default() });
+        let is_lost = dump.torn.is_some() && dump.requests().next().is_none();
+        self.dumps.push(DumpEntry { path, build, cpu, torn: dump.torn.clone(), is_lost, ..DumpEntry::default() });
         Ok(())
     }
 
@@ -119,7 +117,7 @@ impl Report {
         Ok(())
     }
 
-    pub fn add(&mut self, rerun: Rerun) -> anyhow::Result<()> {
+    pub fn add(&mut self, mut rerun: Rerun) -> anyhow::Result<()> {
         match rerun.outcome {
             Some(outcome) => self.totals.outcomes.push(outcome),
             None => self.totals.damaged_requests += 1,
@@ -127,25 +125,56 @@ impl Report {
         self.totals.bytes.add(rerun.bytes().unwrap_or_default());
         self.totals.changed_bodies += usize::from(rerun.change.is_some());
 
-        let dump = self.dumps.last_mut().expect("`begin` came first");
-        match self.style {
-            Style::Diffs | Style::Ranking { .. } if rerun.is_faithful() => {}
-            Style::Json { .. } | Style::Ranking { .. } => dump.requests.push(rerun),
-            Style::Diffs | Style::List => {
-                let mut out = BufWriter::new(anstream::stdout().lock());
-                if let Some(path) = self.heading.take() {
-                    writeln!(out, "{BOLD}{path}{BOLD:#}")?;
-                }
-                rerun.write(&mut out)?;
-                out.flush()?;
-            }
+        if self.junit.is_some() && !rerun.is_faithful() {
+            rerun.make_excerpt();
         }
+        if !self.style.has_diffs() {
+            rerun.drop_diff();
+        }
+        if self.style == Style::List || (self.style == Style::Diffs && !rerun.is_faithful()) {
+            let mut out = BufWriter::new(anstream::stdout().lock());
+            if let Some(path) = self.heading.take() {
+                writeln!(out, "{BOLD}{path}{BOLD:#}")?;
+            }
+            rerun.write(&mut out)?;
+            out.flush()?;
+        }
+        // Only JSON needs these long texts at the end.
+        if !matches!(self.style, Style::Json { .. }) {
+            rerun.drop_diff();
+            rerun.drop_passes();
+        }
+        self.latest().requests.push(rerun);
         Ok(())
     }
 
-    /// Returns whether every compilation did what it did before. `options` are those that the user changed.
+    fn latest(&mut self) -> &mut DumpEntry {
+        self.dumps.last_mut().expect("`begin` came first")
+    }
+
+    pub fn latest_is_faithful(&self) -> bool {
+        self.dumps.last().is_some_and(DumpEntry::is_faithful)
+    }
+
+    /// `rewritten` says whether the latest dump was changed, or why it could not be.
+    pub fn note_acceptance(&mut self, rewritten: anyhow::Result<bool>) {
+        let dump = self.latest();
+        match rewritten {
+            Ok(rewritten) => dump.accepted = rewritten,
+            Err(refusal) => {
+                let message = format!("{} is not accepted, and stays as it is: {refusal:#}", dump.path);
+                reprise_harness::error::print(&anyhow!(printable(&message)));
+                dump.refusal = Some(format!("{refusal:#}"));
+            }
+        }
+    }
+
+    /// Returns whether every compilation did what it did before, or was accepted. `options` are those that the user changed.
     pub fn finish(self, options: &[String]) -> anyhow::Result<bool> {
         ensure!(!self.dumps.is_empty(), "none of the files is a jitdump");
+        if let Some(output) = &self.junit {
+            output.write(junit::report(&self.dumps))?;
+        }
         if let Style::Json { .. } = self.style {
             self.write_json()?;
         } else if self.totals.unreadable_files < self.dumps.len() {
@@ -154,9 +183,10 @@ impl Report {
                 ranking::write(&mut out, &self.dumps, top, options)?;
             }
             self.write_totals(&mut out)?;
+            self.write_accepted(&mut out)?;
             out.flush()?;
         }
-        Ok(self.totals.passed())
+        Ok(self.passed())
     }
 
     fn write_totals(&self, out: &mut impl Write) -> io::Result<()> {
@@ -181,6 +211,18 @@ impl Report {
         writeln!(out)
     }
 
+    fn write_accepted(&self, out: &mut impl Write) -> io::Result<()> {
+        for dump in self.dumps.iter().filter(|dump| dump.accepted) {
+            let changed = dump.requests.iter().filter(|rerun| !rerun.is_faithful()).count();
+            let what = match changed {
+                0 => "the same code, with new options or decisions".into(),
+                _ => format!("new code for {}", counted(changed, "body", "bodies")),
+            };
+            writeln!(out, "accepted {}: {what}", printable(&dump.path))?;
+        }
+        Ok(())
+    }
+
     fn write_json(&self) -> io::Result<()> {
         let mut results = BTreeMap::new();
         for rerun in self.dumps.iter().flat_map(|dump| &dump.requests) {
@@ -191,7 +233,7 @@ impl Report {
             version: json::VERSION,
             build: reprise_jit::build(),
             cpu: &host.features,
-            passed: self.totals.passed(),
+            passed: self.passed(),
             results,
             old_size: self.totals.bytes.old,
             new_size: self.totals.bytes.new,

@@ -1,16 +1,21 @@
 //! What came of one request.
 
+use super::decisions::{self, BothOptions, ChangedDecision};
+use super::plan::Recompiled;
 use crate::code_diff::code_diff;
 use reprise_bytecode::{Bci, printable};
-use reprise_dump::format::{Compilation, Original, ReadError};
+use reprise_dump::format::{Compilation, Node, Original, ReadError};
 use reprise_dump::rerun::{Outcome, Replayed};
 use reprise_harness::terminal::{GREEN, RED, diff_line, percent_change};
-use reprise_jit::Request;
 use serde::Serialize;
 use std::io::{self, Write};
+use std::time::Duration;
 
 /// The result for a request that cannot be read.
 pub const DAMAGED: &str = "damaged";
+
+/// How many lines of its diff a failure has in a JUnit report.
+const EXCERPT_LINES: usize = 200;
 
 /// This is part of the JSON of a replay, so a field is only ever added.
 #[derive(Default, Serialize)]
@@ -24,6 +29,10 @@ pub struct Rerun {
     detail: Option<String>,
     old_size: Option<usize>,
     new_size: Option<usize>,
+    /// The IR operations that the recorded body ran.
+    operations: Option<u64>,
+    /// Those that changed. Present if the code of an optimised body did, and the dump has the old ones.
+    pub decisions: Option<Vec<ChangedDecision>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     diff: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -36,6 +45,11 @@ pub struct Rerun {
     /// Present if there is code from both times, and it differs.
     #[serde(skip)]
     pub change: Option<Change>,
+    /// The text of its failure in a JUnit report.
+    #[serde(skip)]
+    pub excerpt: String,
+    #[serde(skip)]
+    pub time: Duration,
 }
 
 #[derive(Serialize)]
@@ -54,8 +68,36 @@ pub struct OldAndNew {
 #[derive(Clone, Copy)]
 pub struct Change {
     pub bytes: OldAndNew,
-    /// The call instructions in the code. Inlining trades these for bytes.
-    pub calls: OldAndNew,
+    /// Missing for a baseline body.
+    pub ran: Option<Ran>,
+}
+
+/// How much a body ran. The two kinds cannot be weighed against each other, so any count is above any estimate.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ran {
+    /// The instructions that the method's frozen profile has seen. That is all that a dump without counts can tell.
+    BeforeCompilation(u64),
+    /// IR operations.
+    Counted(u64),
+}
+
+impl Ran {
+    fn of(compilation: &Compilation) -> Option<Ran> {
+        if compilation.request.is_baseline() {
+            return None;
+        }
+        Some(match operations(compilation) {
+            Some(operations) => Ran::Counted(operations),
+            None => Ran::BeforeCompilation(compilation.request.instructions_profiled()),
+        })
+    }
+}
+
+fn operations(compilation: &Compilation) -> Option<u64> {
+    match compilation.original {
+        Original::Body { operations, .. } => operations,
+        Original::Crash(_) | Original::Unfinished(_) => None,
+    }
 }
 
 impl OldAndNew {
@@ -74,27 +116,31 @@ impl OldAndNew {
     }
 }
 
-fn calls_in(code: &[u8], request: &Request) -> u64 {
-    request.target.architecture.disassemble(code, &[]).iter().filter(|line| line.is_call).count() as u64
-}
-
 impl Rerun {
-    pub fn new(compilation: &Compilation, Replayed { verdict, passes, .. }: Replayed, with_diff: bool) -> Rerun {
+    /// `recompilation` is the dump's own re-run of the request.
+    pub fn new(recompiled: Recompiled, recompilation: Option<&Node>, with_diff: bool) -> Rerun {
+        let Recompiled { compilation, recorded_options, replayed, time } = recompiled;
+        let Replayed { verdict, passes, decisions: new_decisions, .. } = replayed;
         let request = &compilation.request;
         let old_code = match &compilation.original {
             Original::Body { code, .. } => Some(code),
             Original::Crash(_) | Original::Unfinished(_) => None,
         };
         let mut change = None;
+        let mut decisions = None;
         let mut diff = Vec::new();
         if let Some(old) = old_code
             && let Some(new) = &verdict.body
             && *old != new.code
         {
-            change = Some(Change {
-                bytes: OldAndNew { old: old.len() as u64, new: new.code.len() as u64 },
-                calls: OldAndNew { old: calls_in(old, request), new: calls_in(&new.code, request) },
-            });
+            let bytes = OldAndNew { old: old.len() as u64, new: new.code.len() as u64 };
+            change = Some(Change { bytes, ran: Ran::of(&compilation) });
+            if let Some(recompilation) = recompilation
+                && !request.is_baseline()
+            {
+                let options = BothOptions { old: &recorded_options, new: &request.options };
+                decisions = decisions::changes(recompilation, &new_decisions, options);
+            }
             if with_diff {
                 diff = code_diff(old, new, request);
             }
@@ -108,11 +154,15 @@ impl Rerun {
             detail: verdict.detail,
             old_size: old_code.map(Vec::len),
             new_size: verdict.body.map(|body| body.code.len()),
+            operations: operations(&compilation),
+            decisions,
             diff,
             passes: passes.into_iter().map(|(pass, text)| Shown { name: pass.name(), text }).collect(),
             title: compilation.to_string(),
             outcome: Some(verdict.outcome),
             change,
+            excerpt: String::new(),
+            time,
         }
     }
 
@@ -134,20 +184,65 @@ impl Rerun {
         Some(OldAndNew { old: self.old_size? as u64, new: self.new_size? as u64 })
     }
 
-    /// `request 2: Fib.fib (hot): diverged (...)`
-    pub fn line(&self) -> String {
+    /// `request 2: Fib.fib (hot)`
+    pub fn name(&self) -> String {
         let id = self.request.map_or("?".into(), |id| id.to_string());
-        let colour = if self.is_faithful() { GREEN } else { RED };
-        let mut line = format!("request {id}: {}: {colour}{}{colour:#}", self.title, self.result);
+        format!("request {id}: {}", self.title)
+    }
+
+    /// What follows the result on its line.
+    fn particulars(&self) -> String {
         if let Some(change) = self.change
             && self.outcome == Some(Outcome::Diverged)
             && !self.diff.is_empty()
         {
-            line += &format!(", {}", change.bytes.in_units("bytes"));
+            format!(", {}", change.bytes.in_units("bytes"))
         } else if let Some(detail) = &self.detail {
-            line += &format!(" ({})", printable(detail));
+            format!(" ({})", printable(detail))
+        } else {
+            String::new()
         }
-        line
+    }
+
+    /// `request 2: Fib.fib (hot): diverged (...)`
+    pub fn line(&self) -> String {
+        let colour = if self.is_faithful() { GREEN } else { RED };
+        format!("{}: {colour}{}{colour:#}{}", self.name(), self.result, self.particulars())
+    }
+
+    /// The diff of its decisions, and then that of its code.
+    fn whole_diff(&self) -> Vec<String> {
+        if self.diff.is_empty() {
+            return Vec::new();
+        }
+        let is_optimised = self.change.is_some_and(|change| change.ran.is_some());
+        let mut lines = match &self.decisions {
+            Some(changes) if changes.is_empty() => vec!["no decision changed".into()],
+            Some(changes) => changes.iter().flat_map(ChangedDecision::lines).collect(),
+            None if is_optimised => vec!["the old decisions are missing from the dump".into()],
+            None => Vec::new(),
+        };
+        lines.extend_from_slice(&self.diff);
+        lines
+    }
+
+    /// Fills in [`Rerun::excerpt`].
+    pub fn make_excerpt(&mut self) {
+        let mut lines = self.whole_diff();
+        if lines.len() > EXCERPT_LINES {
+            let left_out = lines.split_off(EXCERPT_LINES).len();
+            lines.push(format!("... and {left_out} more lines; see --diff=full"));
+        }
+        lines.insert(0, format!("{}{}", self.result, self.particulars()));
+        self.excerpt = lines.join("\n");
+    }
+
+    pub fn drop_diff(&mut self) {
+        self.diff = Vec::new();
+    }
+
+    pub fn drop_passes(&mut self) {
+        self.passes = Vec::new();
     }
 
     /// Its passes, its line and its diff.
@@ -160,8 +255,8 @@ impl Rerun {
             writeln!(out)?;
         }
         writeln!(out, "{}", self.line())?;
-        for line in &self.diff {
-            writeln!(out, "{}", diff_line(line))?;
+        for line in self.whole_diff() {
+            writeln!(out, "{}", diff_line(&line))?;
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ pub use expectations::comments_for_a_run;
 pub(crate) use expectations::{Expectations, Key};
 pub use program::expecting;
 
+use crate::junit::Suite;
 use anyhow::ensure;
 use program::ProgramTest;
 use report::Report;
@@ -71,9 +72,9 @@ impl Test<'_> {
             self.threads.for_each(&files, refresh, |_, result| result)?;
         }
         let mut report = Report::default();
-        let mut suite = junit::Suite::default();
+        let mut suite = Suite::new("vm test");
         let record = |case: &Case, tally: Tally| {
-            suite.add(case.path, case.tier, &tally);
+            junit::add_case(&mut suite, case.path, case.tier, &tally);
             Ok(report.add(case.path, case.tier, &tally)?)
         };
         self.threads.for_each(&self.cases(&files), |case| self.tally(case), record)?;

@@ -43,8 +43,7 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
         };
         let known = positions.partition_point(|position| position.offset as usize <= offset);
         let site = if is_data { None } else { positions[..known].last().map(|position| position.site) };
-        let is_call = text.starts_with("call ");
-        lines.push(AsmLine { offset: offset as u32, len: len as u32, site, text, is_call });
+        lines.push(AsmLine { offset: offset as u32, len: len as u32, site, text });
         offset += len;
     }
     lines
