@@ -134,6 +134,19 @@ fn a_failed_write_leaves_the_earlier_output_whole() {
 }
 
 #[test]
+fn a_failed_write_leaves_a_recording_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("record programs/fib.bc -o a.xml -- 25").exits(0);
+    let earlier = sandbox.read("a.xml");
+    let names = names_in(&sandbox, "");
+    for line in ["replay a.xml --accept -O inline=false", "record programs/surprise.bc -o a.xml"] {
+        shell(&sandbox, &format!("ulimit -f 1; vm {line}")).exits(1).says("a.xml is not ");
+        assert!(sandbox.read("a.xml") == earlier, "{line}");
+        assert_eq!(names_in(&sandbox, ""), names);
+    }
+}
+
+#[test]
 fn a_link_is_followed_and_a_mode_is_kept() {
     let sandbox = Sandbox::new();
     make_folder(&sandbox, "sub");

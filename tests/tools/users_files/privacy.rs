@@ -109,3 +109,15 @@ fn a_page_takes_only_source_code_and_says_which() {
         assert_eq!(mode(&sandbox, "a.html"), wanted);
     }
 }
+
+#[test]
+fn the_junit_report_of_a_replay_is_as_private_as_its_dumps() {
+    let sandbox = Sandbox::new();
+    shell(&sandbox, "vm record programs/fib.bc -o all/a.xml -- 25; vm replay all --junit private.xml").exits(0);
+    assert_eq!(mode(&sandbox, "private.xml"), 0o600);
+    set_mode(&sandbox, "all/a.xml", 0o644);
+    for _ in 0..2 {
+        shell(&sandbox, "vm replay all --junit all/public.xml").exits(0);
+        assert_eq!(mode(&sandbox, "all/public.xml"), 0o644);
+    }
+}

@@ -65,8 +65,7 @@ impl Replay {
     pub fn execute(&self) -> Exit {
         self.plan.check_options()?;
         let files = self.files()?;
-        let junit = self.junit.as_ref().map(|path| Output::check(path, Kind::Junit, &[])).transpose()?;
-        let mut report = Report::new(self.style, files.len() > 1, junit);
+        let mut report = Report::new(self.style, files.len() > 1, self.junit_output(&files)?);
         let mut ids = Vec::new();
         for batch in batches(&files) {
             let dumps = self.open(batch)?;
@@ -97,6 +96,16 @@ impl Replay {
             }
         }
         Ok(files)
+    }
+
+    /// Its failures show code. A report of an earlier run may be among the `files`, and so they are not its inputs.
+    fn junit_output(&self, files: &[File]) -> anyhow::Result<Option<Output>> {
+        let Some(path) = &self.junit else { return Ok(None) };
+        let mut output = Output::check(path, Kind::Junit, &[])?;
+        for file in files {
+            output.keep_as_private_as(&file.path);
+        }
+        Ok(Some(output))
     }
 
     fn open(&self, files: &[File]) -> anyhow::Result<Vec<Result<Dump, ReadError>>> {
