@@ -195,6 +195,7 @@ fn what_cannot_be_accepted_stays_as_it_is_and_the_other_files_go_on() {
         (whole.replace("<end/>", "<!-- mine --><end/>"), "XML comment"),
         (whole.replace("<end/>", "<lost item=\"request\" reason=\"hang\"/><end/>"), "lost a request"),
         (whole.replacen("<bytecode>version", "<bytecode>nonsense", 1), "its bytecode is invalid"),
+        (whole.replace(" id=\"4\"", " id=\"8\""), "the same id"),
         (whole.replacen("</body>", "90</body>", 1), "does not have its hash"),
     ] {
         sandbox.write("bad.xml", &text).write("good.xml", &whole);

@@ -7,6 +7,7 @@ use reprise_dump::rerun::Outcome;
 use reprise_dump::revision::{Revision, recorded_detail, revised_text};
 use reprise_harness::output::{Kind, Output};
 use reprise_jit::{Detail, code_hash};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// `dump` was read from `path`. Returns whether there was anything to change.
@@ -32,6 +33,10 @@ pub fn check(dump: &Dump) -> anyhow::Result<()> {
     ensure!(dump.root.get("version") != Some("1"), "it has version 1; record it again");
     for lost in dump.root.all("lost") {
         ensure!(!matches!(lost.get("item"), Some("request" | "methods")), "it has lost a request; record it again");
+    }
+    let mut ids = BTreeSet::new();
+    for request in dump.requests() {
+        ensure!(ids.insert(request.get("id")), "it is damaged: two requests have the same id");
     }
     for rerun in dump.root.all("recompilation") {
         ensure!(rerun.get("replay").is_none(), "its re-runs are live ones, which cannot be made again");

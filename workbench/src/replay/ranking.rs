@@ -211,7 +211,7 @@ fn write_totals(out: &mut impl Write, bodies: &[&ChangedBody], [one, many]: [&st
         larger += usize::from(change.bytes.new > change.bytes.old);
     }
     let bodies = counted(bodies.len(), one, many);
-    writeln!(out, "{bodies} changed: {smaller} smaller, {larger} larger; {}", bytes.in_units("bytes"))
+    writeln!(out, "{bodies} changed: {smaller} smaller, {larger} larger; {}", bytes.in_bytes())
 }
 
 fn write_rest(out: &mut impl Write, all: usize, shown: usize) -> io::Result<()> {

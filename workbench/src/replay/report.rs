@@ -192,7 +192,7 @@ impl Report {
     fn write_totals(&self, out: &mut impl Write) -> io::Result<()> {
         let Totals { outcomes, damaged_requests, unreadable_files, bytes, changed_bodies, .. } = &self.totals;
         if self.style != Style::List && *changed_bodies > 0 {
-            writeln!(out, "all code: {}", bytes.in_units("bytes"))?;
+            writeln!(out, "all code: {}", bytes.in_bytes())?;
         }
         let mut counts = Vec::new();
         if !outcomes.is_empty() {

@@ -111,8 +111,8 @@ impl OldAndNew {
     }
 
     /// `200 -> 150 bytes (-25.0%)`
-    pub fn in_units(self, units: &str) -> String {
-        format!("{} -> {} {units} ({})", self.old, self.new, percent_change(self.old, self.new))
+    pub fn in_bytes(self) -> String {
+        format!("{} -> {} bytes ({})", self.old, self.new, percent_change(self.old, self.new))
     }
 }
 
@@ -196,7 +196,7 @@ impl Rerun {
             && self.outcome == Some(Outcome::Diverged)
             && !self.diff.is_empty()
         {
-            format!(", {}", change.bytes.in_units("bytes"))
+            format!(", {}", change.bytes.in_bytes())
         } else if let Some(detail) = &self.detail {
             format!(" ({})", printable(detail))
         } else {
