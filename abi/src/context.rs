@@ -46,7 +46,7 @@ pub struct Stop {
 #[repr(C)]
 pub struct Context {
     pub heap: HeapView,
-    /// How many IR operations the bodies that were compiled with `count-operations` have run.
+    /// How many operations have run, under `count-operations`.
     pub operations: u64,
     /// The arguments and results that do not travel in registers, each at its own index.
     pub transfer: [u64; TRANSFER_SLOTS],

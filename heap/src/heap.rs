@@ -81,8 +81,7 @@ impl Heap {
     pub fn lend(&mut self) -> HeapView {
         let top = self.nursery.top;
         let mut room = self.room_in_nursery();
-        let wants_every_allocation = self.policy.settings.collect_every > 0 || self.policy.is_exhausted;
-        if wants_every_allocation || self.nursery.make_room(&mut self.memory, room).is_err() {
+        if self.policy.wants_every_allocation() || self.nursery.make_room(&mut self.memory, room).is_err() {
             room = 0;
         }
         HeapView { base: self.memory.base(), top, limit: top + room, no_header: 0 }

@@ -31,6 +31,8 @@ pub struct Settings {
     pub nursery_bytes: u32,
     /// If not zero, everything is collected at each allocation whose number is a multiple of this.
     pub collect_every: u32,
+    /// Whether guest code never allocates by itself, so that objects can be counted.
+    pub sees_every_allocation: bool,
     pub verify: bool,
 }
 
@@ -67,6 +69,11 @@ impl Policy {
     /// are fast.
     pub fn is_careful(&self) -> bool {
         self.settings.verify || self.settings.collect_every > 0
+    }
+
+    /// If not, guest code may allocate by itself.
+    pub fn wants_every_allocation(&self) -> bool {
+        self.settings.sees_every_allocation || self.settings.collect_every > 0 || self.is_exhausted
     }
 
     /// Counts an allocation, and returns whether `collect-every` asks for a collection first.

@@ -16,6 +16,8 @@ pub struct Instrumentation {
     pub fault: bool,
     /// Whether a uop after each that may make a NaN replaces it.
     pub exact_nans: bool,
+    /// Whether each block adds its length to the count of operations.
+    pub count_operations: bool,
 }
 
 /// What a counter that ticks has counted: the method's entry, or a taken branch.

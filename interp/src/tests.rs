@@ -42,7 +42,13 @@ impl Harness {
             ctx.publish(&*caller);
         }
 
-        let never_ticks = Instrumentation { tick_mask: u32::MAX, events: false, fault: false, exact_nans: false };
+        let never_ticks = Instrumentation {
+            tick_mask: u32::MAX,
+            events: false,
+            fault: false,
+            exact_nans: false,
+            count_operations: false,
+        };
         let mut methods = Vec::new();
         let mut all_counters = Vec::new();
         for id in program.declarations().method_ids().filter(|&id| program.code(id).is_some()) {

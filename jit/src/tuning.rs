@@ -35,7 +35,7 @@ reprise_ir::settings! {
         exact_nans: bool = false,
         /// Whether bodies take the context's address as a constant, which frees a register. Only one VM in a process can.
         fixed_context: bool = true,
-        /// Whether bodies count the IR operations that they run, for `--stats` and `vm compare`.
+        /// Whether `--stats` counts the operations that run: those of the IR, and of the bytecode where there is no IR.
         count_operations: bool = false,
         /// The number of a counter that an optimised body adds its operations to. `vm record` gives each body its own.
         body_counter: BodyCounter = BodyCounter(None),

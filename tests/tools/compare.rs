@@ -114,7 +114,7 @@ fn each_program_of_a_folder_has_its_own_arguments_input_and_flags() {
     assert_eq!(each(&found, "result"), json!(["same", "same", "same", "failed"]));
     let operations = |program: usize| found["programs"][program]["operations"]["with"].as_u64().unwrap();
     assert!(0 < operations(0) && operations(0) < operations(1), "{found:#}");
-    assert_eq!(operations(2), 0);
+    assert_eq!([0, 2].map(|program| found["programs"][program]["bodies"]["with"].clone()), [2, 0]);
 
     // A file that is named alone reads our input, which is empty.
     let line = "--tier hot -O inline=false --runs 1 --json";

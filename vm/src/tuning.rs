@@ -64,6 +64,8 @@ reprise_jit::settings! {
         nursery: u32 = 2 << 20,
         /// If not zero, every this many allocations the collector moves all that can move.
         collect_every: u32 = 0,
+        /// Whether `--stats` counts the objects that are allocated. Then every allocation calls the runtime.
+        count_allocations: bool = false,
         /// Whether each collection checks the roots and the heap first. A bad reference is an `abort` event.
         verify_heap: bool = false,
         /// If not, a young collection looks through all old objects. That is slow, but a missed barrier does no harm.

@@ -13,7 +13,7 @@ use crate::code::Code;
 use crate::frames::{frame_size, slot_offset};
 use crate::operands::{Counter, Slot};
 use crate::prepared::{Accumulated, Edge, Instrumentation, Prepared, ReturnPoint, Start};
-use crate::uops::{Buckets, Checkpoint, CountValue, Unreachable};
+use crate::uops::{Buckets, Checkpoint, CountOperations, CountValue, Unreachable};
 use reprise_abi::{ProfileLayout, ValueSite, offset};
 use reprise_bytecode::meaning::Scalar;
 use reprise_bytecode::{Bci, Declarations, Flow, Inst, MethodId, Operand, Reg, Type, Value, Verified};
@@ -100,6 +100,9 @@ impl Emitter<'_> {
                 self.checkpoint_if_due();
                 self.starts.push(Start { offset: self.code.end(), accumulated: self.accumulated });
                 let inst = self.bytecode.inst(bci);
+                if self.instrumentation.count_operations && bci == self.flow.first(block) {
+                    self.code.push(CountOperations { count: self.flow.range(block).len() as u32 });
+                }
                 self.count_operands();
                 self.instruction(inst);
                 if self.instrumentation.exact_nans {

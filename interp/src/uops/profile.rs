@@ -1,4 +1,5 @@
 //! Counts the values that a profile keeps. `reprise_abi::ProfileLayout` has a picture of the counters.
+//! Under `count-operations`, it counts instructions too.
 
 use crate::machine::{Machine, Next, Paused, Uop};
 use crate::operands::{Counter, Input, Slot};
@@ -45,6 +46,20 @@ impl<T: Scalar> Uop for CountValue<T> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         self.buckets.count(self.value.read(&machine));
+        N::go(machine.past(self))
+    }
+}
+
+/// Begins a block of this many instructions.
+#[repr(C)]
+pub struct CountOperations {
+    pub count: u32,
+}
+
+impl Uop for CountOperations {
+    #[inline(always)]
+    unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
+        (*machine.context()).operations += u64::from(self.count);
         N::go(machine.past(self))
     }
 }

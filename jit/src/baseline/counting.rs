@@ -1,9 +1,9 @@
 //! Counts what the interpreter counts, in the same counters. `reprise_abi::ProfileLayout` has the picture.
 
 use super::emitter::{Emitter, constant};
-use crate::assembler::Register::{self, B, Counters};
+use crate::assembler::Register::{self, B, Context, Counters};
 use crate::assembler::{Address, Condition, IntegerOp, Size};
-use reprise_abi::ValueSite;
+use reprise_abi::{ValueSite, offset};
 use reprise_bytecode::Operand;
 
 pub fn counter(index: u32) -> Address {
@@ -28,6 +28,18 @@ impl Emitter<'_> {
                 let value = self.in_register(Operand::Reg(reg));
                 self.count_value(site, value);
             }
+        }
+    }
+
+    /// If the instruction begins a block, adds the block's length to the count of operations.
+    pub fn count_operations(&mut self) {
+        let flow = self.code.flow();
+        let block = flow.block_of(self.bci);
+        if self.bci == flow.first(block) {
+            let operations = Context.at(offset::OPERATIONS);
+            self.asm.copy(Size::Bits64, B.into(), operations.into());
+            self.asm.integer(IntegerOp::Add, Size::Bits64, B, constant(flow.range(block).len() as u32));
+            self.asm.copy(Size::Bits64, operations.into(), B.into());
         }
     }
 

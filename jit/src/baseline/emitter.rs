@@ -82,6 +82,9 @@ impl<'a> Emitter<'a> {
             if let Some(label) = self.labels[bci.index()] {
                 self.asm.bind(label);
             }
+            if self.request.options.backend.count_operations {
+                self.count_operations();
+            }
             self.count_operands();
             self.instruction(inst);
         }

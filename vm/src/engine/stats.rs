@@ -48,12 +48,14 @@ pub struct Stats {
     pub osr_entries: Counter,
     pub deoptimisations: Counter,
     pub invalidations: Counter,
-    /// The IR operations that compiled code has executed, under `count-operations=true`.
+    /// Under `count-operations=true`. They are those of the IR, but bytecode in the interpreter and in baseline bodies.
     pub executed_operations: Counter,
     pub collections: Counter,
     /// Of those, the ones that looked at every object.
     pub full_collections: Counter,
     pub allocated_bytes: Counter,
+    /// Under `count-allocations=true`.
+    pub allocated_objects: Counter,
     pub collection_microseconds: Counter,
     pub longest_pause_microseconds: Counter,
 }

@@ -52,6 +52,9 @@ impl Instance {
         let mut stopped = Stopped::new(&self.engine, roots, &mut store.tables);
         let allocated = heap.allocate(header, length, &mut stopped);
         *view = heap.lend();
+        if allocated.is_ok() && self.engine.config.tuning.count_allocations {
+            self.engine.stats.allocated_objects.add(1);
+        }
         match allocated {
             Ok(object) => Ok(object),
             Err(Failure::OutOfMemory) => {

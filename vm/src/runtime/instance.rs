@@ -82,6 +82,7 @@ impl Instance {
             events: engine.config.hooks.is_some() || engine.is_traced(id),
             fault: engine.injector.watches_entry(id),
             exact_nans: engine.config.defaults.backend.exact_nans,
+            count_operations: engine.config.defaults.backend.count_operations,
         };
         let declared = engine.program.declarations();
         let prepared = Prepared::new(declared, id, &method.code, &method.layout, &method.counters, instrumentation);

@@ -47,6 +47,7 @@ impl Objects {
                 most_bytes: u64::from(tuning.heap) << 20,
                 nursery_bytes: tuning.nursery,
                 collect_every: tuning.collect_every,
+                sees_every_allocation: tuning.count_allocations,
                 verify: tuning.verify_heap,
             };
             self.heap = Some(Heap::new(layouts(declared), settings)?);

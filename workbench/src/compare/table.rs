@@ -31,12 +31,10 @@ fn write_sides(out: &mut dyn Write, results: &Results, measured: &Measurements) 
     let width = 3 + names.without.len().max(names.with.len()).max(13);
     writeln!(out, "{BOLD}{:20}{:>width$}{:>width$}{BOLD:#}", "", names.without, names.with)?;
 
-    let operations = measured.counts.map(|counts| counts.operations);
-    let bodies = measured.counts.map(|counts| counts.bodies);
     for (name, counts) in [
-        ("executed operations", operations),
+        ("executed operations", measured.counts.map(|counts| counts.operations)),
         ("code bytes", measured.counts.map(|counts| counts.code_bytes)),
-        ("bodies", bodies),
+        ("bodies", measured.counts.map(|counts| counts.bodies)),
         ("deoptimisations", measured.counts.map(|counts| counts.deoptimisations)),
     ] {
         writeln!(out, "{name:20}{:>width$}{:>width$}   {}", counts.without, counts.with, change(counts))?;
@@ -52,9 +50,6 @@ fn write_sides(out: &mut dyn Write, results: &Results, measured: &Measurements) 
         }
     }
     writeln!(out)?;
-    if bodies.without != bodies.with || operations.without == 0 {
-        writeln!(out, "Only compiled code counts its operations. With `--tier hot`, that is all code.")?;
-    }
     write_verdicts(out, results)
 }
 
