@@ -21,6 +21,9 @@ A .bc file says in comments how it is run and what must come of it:
   ; tiers: warm hot     only in these tiers         ; error: MESSAGE     it is refused
   ; signal: SIGSEGV     it dies by this signal      ; phase: regalloc    its dump names this phase
   ; dump: identical     its dump's first result     ; replay: identical  all its bodies replay
+It may also bound a count, with <=, >= or =:
+  ; rewrites: fold >= 1    a pass's rewrites        ; operations: <= 900  the operations that run
+  ; deopts: <= 50          the guards that fail     ; allocations: = 0    the objects that are made
 A .wasm or .wat module must do in every tier what it does in the interpreter.
 
 Examples:
@@ -78,7 +81,7 @@ impl TestFlags {
             module_args: module_args.ok_or_else(|| usage("--args has a quote that is not closed"))?,
             paths: self.paths,
             tier: self.tier,
-            count_transfers: self.stress,
+            is_stressed: self.stress,
             refresh: self.refresh,
             junit: self.junit,
             timeout: self.timeout,

@@ -3,6 +3,7 @@
 mod arch_modules;
 mod bisect;
 mod blame;
+mod bounds;
 #[path = "../common/mod.rs"]
 mod common;
 mod compare;

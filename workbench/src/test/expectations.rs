@@ -9,7 +9,8 @@ use strum::VariantArray;
 /// After this a diff is still right, but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(1);
 
-/// The first four say how to run the program. The others say what comes of it, and are compared in this order.
+/// The first four say how to run the program, and the next four bound a count. The others say what comes of the run,
+/// and are compared in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Key {
@@ -17,6 +18,14 @@ pub enum Key {
     Flags,
     Input,
     Tiers,
+    #[strum(to_string = "rewrites", serialize = "rewrite", ascii_case_insensitive)]
+    Rewrites,
+    #[strum(to_string = "deopts", serialize = "deopt", serialize = "deoptimisations", ascii_case_insensitive)]
+    Deopts,
+    #[strum(to_string = "operations", serialize = "operation", ascii_case_insensitive)]
+    Operations,
+    #[strum(to_string = "allocations", serialize = "allocation", ascii_case_insensitive)]
+    Allocations,
     #[strum(to_string = "expect", serialize = "expected", ascii_case_insensitive)]
     Expect,
     Trap,
@@ -35,6 +44,9 @@ pub struct Line {
 }
 
 impl Line {
+    /// What a comparison may be made of, rightly or not.
+    pub const SIGNS: [char; 6] = ['<', '>', '=', '!', '≤', '≥'];
+
     /// Space at the end of a value does not count, since editors remove it. At the start it counts only in text.
     pub fn new(key: Key, value: &str) -> Line {
         let value = if matches!(key, Key::Expect | Key::Input) { value.trim_end() } else { value.trim() };
@@ -51,7 +63,31 @@ impl Line {
         if takes_one_word && line.value.contains(char::is_whitespace) {
             return None;
         }
+        if line.is_bound() && !line.is_meant_as_a_bound() {
+            return None;
+        }
         Some(line)
+    }
+
+    /// It is, if a word at most comes before a sign or a lone number. So `; deopts: 0` is a mistake that is reported,
+    /// and `; allocations: 2 for each node` is prose.
+    fn is_meant_as_a_bound(&self) -> bool {
+        let text = Line::before_comment(&self.value);
+        let is_digit = |c: char| c.is_ascii_digit() || c == '_';
+        let name = match text.split_once(Line::SIGNS) {
+            Some((name, _)) => name,
+            None if text.ends_with(is_digit) => text.trim_end_matches(is_digit),
+            None => return false,
+        };
+        name.split_whitespace().count() <= 1
+    }
+
+    pub fn before_comment(value: &str) -> &str {
+        value.split(';').next().unwrap_or_default().trim_end()
+    }
+
+    pub fn is_bound(&self) -> bool {
+        (Key::Rewrites..=Key::Allocations).contains(&self.key)
     }
 
     pub fn is_result(&self) -> bool {
@@ -88,6 +124,10 @@ impl Expectations {
         self.0.iter().any(Line::is_result)
     }
 
+    pub fn bounds(&self) -> impl Iterator<Item = &Line> {
+        self.0.iter().filter(|line| line.is_bound())
+    }
+
     /// The values of `key`, split as a shell would.
     pub fn words(&self, key: Key) -> anyhow::Result<Vec<String>> {
         let text = self.values(key).collect::<Vec<&str>>().join(" ");
@@ -122,7 +162,7 @@ impl Expectations {
             return None;
         }
         let diff = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(&expected, &seen);
-        Some(diff.unified_diff().header("expected", "seen").to_string())
+        Some(format!("the results are not those expected\n{}", diff.unified_diff().header("expected", "seen")))
     }
 
     /// The results among `lines` as text, without what need not be stated.

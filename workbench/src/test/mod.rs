@@ -3,6 +3,8 @@
 //! A program always waits for the compiler here. Otherwise it might end before its wrong code is installed, and a
 //! verdict would depend on which thread won.
 
+mod bounds;
+mod counting;
 mod expectations;
 mod junit;
 mod program;
@@ -42,8 +44,8 @@ pub struct Test<'a> {
     pub tier: Option<Tier>,
     /// The arguments of modules that state none.
     pub module_args: Vec<String>,
-    /// Whether the totals include OSR entries and deoptimisations.
-    pub count_transfers: bool,
+    /// Whether every case runs under stress. Then the totals include OSR entries and deoptimisations.
+    pub is_stressed: bool,
     /// Whether expectations are first rewritten to what the programs do.
     pub refresh: bool,
     pub junit: Option<PathBuf>,
@@ -68,7 +70,8 @@ impl Test<'_> {
         let inputs: Vec<&Path> = files.iter().map(PathBuf::as_path).collect();
         let junit = self.junit.as_ref().map(|path| Output::check(path, Kind::Junit, &inputs)).transpose()?;
         if self.refresh {
-            let refresh = |path: &PathBuf| refresh::refresh(path, self.launcher, self.tier, self.timeout);
+            let refresh =
+                |path: &PathBuf| refresh::refresh(path, self.launcher, self.tier, self.is_stressed, self.timeout);
             self.threads.for_each(&files, refresh, |_, result| result)?;
         }
         let mut report = Report::default();
@@ -78,7 +81,7 @@ impl Test<'_> {
             Ok(report.add(case.path, case.tier, &tally)?)
         };
         self.threads.for_each(&self.cases(&files), |case| self.tally(case), record)?;
-        report.print_totals(self.count_transfers)?;
+        report.print_totals(self.is_stressed)?;
         if let Some(junit) = junit {
             junit.write(suite.into_xml())?;
         }
@@ -125,13 +128,27 @@ impl Test<'_> {
             Err(error) => anyhow::bail!("{error:#}"),
         };
         if program.tiers.contains(&case.tier) {
-            program.judge(case.tier)
+            self.judge(program, case.tier)
         } else if self.tier.is_some() {
             Ok(vec![Verdict::Skipped("for other tiers".into())])
         } else {
             // Neither the file nor the user asks for this tier.
             Ok(Vec::new())
         }
+    }
+
+    /// A bound that is not judged is reported as skipped.
+    fn judge(&self, program: &ProgramTest, tier: Tier) -> anyhow::Result<Vec<Verdict>> {
+        let mut verdicts = program.judge_results(tier)?;
+        if !self.is_stressed {
+            program.judge_bounds(tier, &mut verdicts);
+        }
+        if self.is_stressed && program.counting.has_bounds() {
+            verdicts.push(Verdict::Skipped("bounds, since `--stress` changes the counts".into()));
+        } else if self.tier.is_some() && program.counting.has_bounds_beyond(tier) {
+            verdicts.push(Verdict::Skipped("bounds that are about other tiers".into()));
+        }
+        Ok(verdicts)
     }
 
     fn run_script(&self, case: &Case) -> anyhow::Result<Vec<Verdict>> {

@@ -1,6 +1,7 @@
 //! A program as a test. It is judged by the expectations in its comments, or, if it is a WebAssembly module without
-//! any, by what it does in the interpreter.
+//! any, by what it does in the interpreter. So is a program that states only bounds, which come after its results.
 
+use super::counting::Counting;
 use super::expectations::{Expectations, Key, Line};
 use super::verdict::{Transfers, Verdict};
 use crate::bodies;
@@ -24,6 +25,7 @@ pub struct ProgramTest {
     absolute_path: PathBuf,
     pub expectations: Expectations,
     pub tiers: Vec<Tier>,
+    pub counting: Counting,
     subject: Box<dyn Subject>,
     timeout: Duration,
     /// What the interpreter does, once a case has needed it.
@@ -45,9 +47,11 @@ impl ProgramTest {
         let states_its_run = has_extension(path, "bc") || expectations.has(Key::Args) || expectations.has_results();
         let args = if states_its_run { expectations.words(Key::Args)? } else { module_args.to_vec() };
         let absolute_path = std::path::absolute(path)?;
+        let tiers = expectations.tiers()?;
         Ok(ProgramTest {
             subject: launcher.program(&absolute_path, &expectations.words(Key::Flags)?, &args)?,
-            tiers: expectations.tiers()?,
+            counting: Counting::new(&expectations, &tiers)?,
+            tiers,
             path: path.into(),
             absolute_path,
             expectations,
@@ -56,16 +60,31 @@ impl ProgramTest {
         })
     }
 
-    pub fn judge(&self, tier: Tier) -> anyhow::Result<Vec<Verdict>> {
+    pub fn judge_results(&self, tier: Tier) -> anyhow::Result<Vec<Verdict>> {
         if self.expectations.has_results() {
             self.judge_by_expectations(tier)
-        } else if has_extension(&self.path, "bc") {
+        } else if has_extension(&self.path, "bc") && !self.counting.has_bounds() {
             Program::load(&self.path)?;
             let why = format!("{} has no line such as `; expect: TEXT`; `--refresh` writes them", self.path.display());
             Ok(vec![Verdict::Skipped(why)])
         } else {
             self.judge_by_interpreter(tier)
         }
+    }
+
+    /// Turns a pass among the `verdicts` on the results into a failure, if a bound does not hold. The counts of a run
+    /// that has gone wrong would mean nothing.
+    pub fn judge_bounds(&self, tier: Tier, verdicts: &mut [Verdict]) {
+        let Some(verdict @ Verdict::Passed) = verdicts.first_mut() else { return };
+        let failures = self.counting.failures(tier, &|tier, settings| self.run_with(tier, settings));
+        if !failures.is_empty() {
+            *verdict = Verdict::Failed(failures.join("\n"));
+        }
+    }
+
+    pub fn run_with(&self, tier: Tier, more: &[Setting]) -> anyhow::Result<Observation> {
+        let settings = [&[Setting::Tier(tier), Setting::Sync], more].concat();
+        self.runner()?.run(&settings, Times::wall(self.timeout))
     }
 
     fn judge_by_expectations(&self, tier: Tier) -> anyhow::Result<Vec<Verdict>> {

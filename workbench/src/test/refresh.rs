@@ -1,4 +1,4 @@
-//! Rewrites a file's expectations to what its program does.
+//! Rewrites a file's expectations to what its program does. A bound with `<=` or `>=` is a demand, and stays.
 
 use super::expectations::{Key, Line};
 use super::program::ProgramTest;
@@ -11,22 +11,41 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
+struct Changes {
+    /// What takes the place of all expected results, if any is wrong.
+    results: Option<Vec<Line>>,
+    /// Each old line, and its new one.
+    bounds: Vec<(Line, Line)>,
+    /// What comes before each new result.
+    prefix: &'static str,
+}
+
 /// It believes the interpreter, unless `tier` or the file's own tiers rule that out.
-pub fn refresh(path: &Path, launcher: &dyn Launcher, tier: Option<Tier>, timeout: Duration) -> anyhow::Result<()> {
+pub fn refresh(
+    path: &Path,
+    launcher: &dyn Launcher,
+    tier: Option<Tier>,
+    is_stressed: bool,
+    timeout: Duration,
+) -> anyhow::Result<()> {
     let is_module = has_extension(path, "wat");
     if !is_module && !has_extension(path, "bc") {
         return Ok(());
     }
     let refresh = || {
         let test = ProgramTest::read(path, launcher, &[], timeout)?;
+        let mut changes = Changes { results: None, bounds: Vec::new(), prefix: if is_module { ";" } else { "" } };
         // A module without expectations is judged by the interpreter, and needs none.
-        if is_module && !test.expectations.has_results() {
+        if !is_module || test.expectations.has_results() {
+            changes.results = new_results(&test, tier)?;
+        }
+        if !is_stressed {
+            changes.bounds = test.counting.corrections(&|tier, settings| test.run_with(tier, settings))?;
+        }
+        if changes.results.is_none() && changes.bounds.is_empty() {
             return Ok(());
         }
-        match new_results(&test, tier)? {
-            Some(results) => rewrite(path, &results, if is_module { ";" } else { "" }),
-            None => Ok(()),
-        }
+        rewrite(path, &changes)
     };
     refresh().with_context(|| format!("cannot refresh {}", path.display()))
 }
@@ -51,17 +70,34 @@ fn new_results(test: &ProgramTest, tier: Option<Tier>) -> anyhow::Result<Option<
     Ok(Some(results))
 }
 
-/// Each result is written after `prefix`. The file is replaced atomically, so that an error loses nothing.
-fn rewrite(path: &Path, results: &[Line], prefix: &str) -> anyhow::Result<()> {
+/// The file is replaced atomically, so that an error loses nothing.
+fn rewrite(path: &Path, changes: &Changes) -> anyhow::Result<()> {
     // Strictly, since any other decoding would not write the same bytes back.
     let whole = String::from_utf8(reprise_vm::program::read(path)?).context("save it as UTF-8 first")?;
     let text = whole.trim_start_matches('\u{feff}');
     let byte_order_mark = &whole[..whole.len() - text.len()];
-    let results: Vec<String> = results.iter().map(|line| format!("{prefix}{line}")).collect();
+    let mut text = with_bounds(text, &changes.bounds);
+    if let Some(results) = &changes.results {
+        let results: Vec<String> = results.iter().map(|line| format!("{}{line}", changes.prefix)).collect();
+        text = with_results(&text, &results);
+    }
 
     let output = Output::check(path, Kind::Edited, &[])?;
-    output.write(format!("{byte_order_mark}{}", with_results(text, &results)))?;
+    output.write(format!("{byte_order_mark}{text}"))?;
     Ok(writeln!(std::io::stdout(), "refreshed {}", path.display())?)
+}
+
+/// Only the values change, so each line keeps its place and its spelling.
+fn with_bounds(text: &str, bounds: &[(Line, Line)]) -> String {
+    let mut changed = String::new();
+    for line in text.split_inclusive(['\n', '\r']) {
+        let parsed = Line::parse(line);
+        match bounds.iter().find(|(old, _)| parsed.as_ref() == Some(old)) {
+            Some((old, new)) => changed += &line.replacen(&old.value, &new.value, 1),
+            None => changed += line,
+        }
+    }
+    changed
 }
 
 /// `text` with `results` where its first expected result was, or else after its opening comment.
