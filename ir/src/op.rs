@@ -251,7 +251,7 @@ fn reference_and_params(declared: &Declarations, signature: SignatureId) -> Type
 
 impl Op {
     /// What does the work of an instruction of `code`. A move needs nothing. Any call counts as an ordinary one here.
-    pub(crate) fn of(inst: &Inst, code: &Code) -> Option<Op> {
+    pub fn of(inst: &Inst, code: &Code) -> Option<Op> {
         Some(match *inst {
             Inst::Move { .. } => return None,
             Inst::Unary { op, .. } => Op::Unary(op),

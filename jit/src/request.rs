@@ -116,7 +116,7 @@ impl Request {
                 injector.add_crash(fault, *method, code);
             }
             if let Some(how) = marks.miscompile {
-                injector.add_miscompile(how, *method, &self.declarations.method(*method).name);
+                injector.add_miscompile(how, *method, &self.declarations.method(*method).name, code);
             }
         }
         injector

@@ -1,8 +1,7 @@
-//! `vm bisect`, `vm reduce` and `vm homework --answer` name the same step for the same bug.
+//! `vm bisect` and `vm reduce` name the same step for the same bug.
 
 use crate::common::Sandbox;
 use reprise_jit::fault::Miscompile;
-use std::collections::BTreeSet;
 
 const PROGRAM: &str = "programs/surprise.bc";
 const ARGUMENTS: &str = "-- 60000";
@@ -31,27 +30,11 @@ fn each_kind_of_miscompile_is_blamed_on_the_step_that_it_is_planted_in() {
             Miscompile::Emit => ("Shop.price", "back-end"),
             // They need a program with `objects`, and are tested there.
             Miscompile::StackMap | Miscompile::Barrier => continue,
-            Miscompile::Hidden(_) => unreachable!("it is no place"),
+            Miscompile::Hidden(_) | Miscompile::IlgenAt(_) | Miscompile::ClifAt(_) | Miscompile::OptimizeAt(_) => {
+                unreachable!("it is not about a whole method")
+            }
         };
         let run = format!("{PROGRAM} -O baseline=false --miscompile-in {place}:{method} {ARGUMENTS}");
         assert_eq!(agreed_step(&run), step, "{place}");
     }
-}
-
-#[test]
-fn the_answer_to_each_kind_of_homework_is_what_the_tools_find() {
-    let mut missing = BTreeSet::from(["ilgen", "inline", "guard", "deopt"]);
-    for seed in 1..=30 {
-        let printed =
-            Sandbox::new().vm(&format!("homework --seed {seed} --answer {PROGRAM} {ARGUMENTS}")).exits(0).stdout;
-        let (command, answer) = printed.split_once("\nplanted: --miscompile-in ").unwrap();
-        if missing.remove(answer.split_once(':').unwrap().0) {
-            let step = agreed_step(command.strip_prefix("vm run ").unwrap());
-            assert!(answer.ends_with(&format!(", in step {step}\n")), "the tools say {step}:\n{printed}");
-        }
-        if missing.is_empty() {
-            return;
-        }
-    }
-    panic!("no seed plants {missing:?}");
 }

@@ -79,6 +79,33 @@ fn ilgen_adds_one_to_the_result_in_every_body_that_has_an_ir() {
 }
 
 #[test]
+fn a_place_with_an_index_spoils_that_instruction_alone() {
+    let program = "
+method main(a: i64, b: i64)
+    x = mul a, b
+    y = mul a, b
+    less = lt b, a
+    y = select less, y, 0
+    x = sub x, y
+    call print_i64(x)
+args 7, 3
+";
+    for (place, expected) in [("ilgen@0", 1), ("ilgen@1", -1), ("clif@0", -11), ("optimize@1", 11), ("clif@2", 21)] {
+        assert_eq!(result(program, &format!("--tier warm --miscompile-in {place}:main")), expected, "{place}");
+    }
+    assert_eq!(result(program, "--tier warm --miscompile-in optimize@1:main -O opt-level=none"), 0);
+
+    let sandbox = Sandbox::new();
+    sandbox.write("p.bc", program);
+    for place in ["clif@3", "ilgen@5", "ilgen@99"] {
+        sandbox.vm(&format!("run p.bc --tier warm --miscompile-in {place}:main")).exits(0).says("was never planted");
+    }
+    for place in ["guard@1", "ilgen@", "ilgen@x"] {
+        sandbox.vm(&format!("run p.bc --miscompile-in {place}:main")).exits(2).says("ilgen@N");
+    }
+}
+
+#[test]
 fn inline_swaps_arguments_only_where_the_method_is_inlined() {
     assert_eq!(result(DIFFERENCE, "--tier hot --miscompile-in inline:Calc.difference"), -4);
     assert_eq!(result(DIFFERENCE, "--tier warm --miscompile-in inline:Calc.difference"), 4);

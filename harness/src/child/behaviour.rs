@@ -10,6 +10,7 @@ const CONTEXT: usize = 40;
 
 pub const INTERPRETERS: &str = "the interpreter's";
 
+#[derive(Clone)]
 pub struct Behaviour {
     pub ending: Ending,
     pub trap: Option<String>,

@@ -24,7 +24,7 @@ pub struct Original {
 /// What some folders hold, by the paths that the program knows.
 pub type Contents = BTreeMap<PathBuf, Entry>;
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Entry {
     Folder,
     File { hash: u128 },

@@ -180,7 +180,7 @@ impl TestCase {
             }
         }
         for id in self.method_ids() {
-            settings.extend(marking(&self.declarations.display_name(id), &self.method(id).marks));
+            settings.extend(marking(&self.declarations.display_name(id), &self.method(id).current_marks()));
         }
         let mut imports = self.declarations.methods.iter().flat_map(|method| &method.import);
         if imports.any(|import| import.module == UNRECORDED) {

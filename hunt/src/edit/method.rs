@@ -18,6 +18,7 @@ pub struct EditableMethod {
     pub lines: Vec<Line>,
     /// How often it was called, if it has a profile.
     pub calls: Option<u32>,
+    /// An instruction that they name is given by its origin.
     pub marks: Marks,
     /// Where a request starts it. Edits move this as they move a target.
     pub osr_entry: Option<Bci>,
@@ -119,6 +120,25 @@ impl EditableMethod {
                 _ => self.lines[bci.index()].counts.push((of, times)),
             }
         }
+    }
+
+    /// The marks that the method had with this name and code. A hidden one would not outlast an edit of either.
+    pub fn take_marks(&mut self, marks: &Marks, name: &str, code: &Code) {
+        self.marks = marks.clone();
+        self.marks.miscompile = marks.miscompile.and_then(|how| how.in_method(name, code));
+    }
+
+    /// The marks for its code as that is now. Wrong code stays with its instruction, and goes when that goes.
+    pub fn current_marks(&self) -> Marks {
+        let mut marks = self.marks.clone();
+        if let Some(how) = marks.miscompile
+            && let Some(planted) = how.instruction()
+        {
+            let is_it =
+                |line: &Line| line.origin.is_some_and(|(_, bci)| bci == planted) && !line.inst.defs().is_empty();
+            marks.miscompile = self.lines.iter().position(is_it).map(|index| how.moved_to(Bci::new(index)));
+        }
+        marks
     }
 
     pub fn code(&self) -> Code {

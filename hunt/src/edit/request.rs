@@ -16,7 +16,7 @@ impl TestCase {
             if let Some(unit) = request.unit(id) {
                 let method = case.method_mut(id);
                 method.take_code(id, &unit.code, &unit.profile);
-                method.marks = unit.marks.clone();
+                method.take_marks(&unit.marks, &request.declarations.method(id).name, &unit.code);
             } else if request.declarations.method(id).import.is_none() {
                 case.make_import(id);
             }
@@ -46,7 +46,7 @@ impl TestCase {
         let unit = |method: MethodId| {
             let code = program.code(method).expect("a unit has code").clone();
             let profile = if level == Level::Hot { code.profile.clone() } else { Vec::new() };
-            let marks = self.methods[method.index()].as_ref().map(|method| method.marks.clone());
+            let marks = self.methods[method.index()].as_ref().map(|method| method.current_marks());
             Unit { method, code, profile: profile.into(), marks: marks.unwrap_or_default() }
         };
         let Environment { hooks, target, mut numbering } = self.setup.environment.clone();

@@ -130,7 +130,7 @@ impl Lift<'_> {
         match units.find(|unit| unit.method == id) {
             Some(unit) => {
                 method.take_code(id, code, &unit.profile);
-                method.marks = unit.marks.clone();
+                method.take_marks(&unit.marks, &program.declarations().method(id).name, code);
             }
             None => method.take_code(id, code, &code.profile),
         }

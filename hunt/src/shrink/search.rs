@@ -142,7 +142,7 @@ impl<'a> Search<'a> {
 fn fingerprint(case: &TestCase, text: &str) -> u128 {
     let mut all = format!("{text}{:?}", case.setup);
     for method in case.methods.iter().flatten() {
-        all += &format!("{:?}{:?}", method.marks, method.osr_entry);
+        all += &format!("{:?}{:?}", method.current_marks(), method.osr_entry);
     }
     xxh3_128(all.as_bytes())
 }

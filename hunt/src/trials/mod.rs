@@ -8,5 +8,5 @@ mod runs;
 pub use limits::{Limits, boundary, boundary_above_zero};
 pub use progress::Progress;
 pub use runs::{
-    Dumped, INTERPRETER, RARE_COLLECTIONS, SECOND_CHANCE, SLOWDOWN, Trial, Trials, no_dumps, write_command,
+    Dumped, INTERPRETER, RARE_COLLECTIONS, SECOND_CHANCE, SLOWDOWN, Trial, Trials, command, no_dumps, write_command,
 };

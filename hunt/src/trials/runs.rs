@@ -31,6 +31,7 @@ const DUMP_TIME: Duration = Duration::from_secs(90);
 /// The end of the message for a run that depends on its collections with no compiled code at all.
 const COLLECTORS_OWN: &str = "\nguilty: the collector, or the roots that the runtime shows it";
 
+#[derive(Clone)]
 pub struct Trials<'a> {
     pub runner: &'a Runner<'a>,
     /// What every run gets beside the user's flags.
@@ -201,12 +202,17 @@ pub fn no_dumps() -> Setting {
     Setting::DumpAgent("none".into())
 }
 
-/// The `vm run` that has these settings, for a shell. It goes past anstream, which would strip bytes from an argument.
-pub fn write_command(subject: &dyn Subject, settings: &[Setting]) -> anyhow::Result<()> {
+/// The `vm run` that has these settings, for a shell.
+pub fn command(subject: &dyn Subject, settings: &[Setting]) -> anyhow::Result<Vec<u8>> {
     let words = subject.words(settings);
-    let mut out = io::stdout().lock();
-    out.write_all(b"vm ")?;
-    Ok(out.write_all(&shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))?)?)
+    let mut command = b"vm ".to_vec();
+    command.extend(shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))?);
+    Ok(command)
+}
+
+/// It goes past anstream, which would strip bytes from an argument.
+pub fn write_command(subject: &dyn Subject, settings: &[Setting]) -> anyhow::Result<()> {
+    Ok(io::stdout().write_all(&command(subject, settings)?)?)
 }
 
 fn last_compilation(dump: &Dump) -> anyhow::Result<Compilation> {

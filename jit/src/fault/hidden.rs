@@ -1,8 +1,10 @@
 //! A miscompile for homework, whose place and method cannot be read from a command line or from a dump.
 //!
-//! Every method is marked with the same code, which is a hash of one place and one method's name. The compiler hashes
-//! each place and method that it comes to, and goes wrong where the two agree.
+//! Every method is marked with the same code, which is a hash of one place and one method's name, xor the index of an
+//! instruction. The compiler takes out the hash of each place and method that it comes to. Only for the right pair is a
+//! small index left, and there it goes wrong. A place that is about a whole method has the index 0.
 
+use reprise_bytecode::Bci;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
@@ -17,13 +19,14 @@ pub struct HiddenCode {
 }
 
 impl HiddenCode {
-    pub fn new(salt: u16, place: impl fmt::Display, method: &str) -> HiddenCode {
+    pub fn new(salt: u16, place: impl fmt::Display, method: &str, bci: Bci) -> HiddenCode {
         let hash = xxh3_64_with_seed(format!("{place}:{method}").as_bytes(), salt.into());
-        HiddenCode { salt, hash: hash as u32 }
+        HiddenCode { salt, hash: hash as u32 ^ bci.0 }
     }
 
-    pub fn stands_for(self, place: impl fmt::Display, method: &str) -> bool {
-        self == HiddenCode::new(self.salt, place, method)
+    /// The index that it would stand for, if it were for this place and method.
+    pub fn instruction(self, place: impl fmt::Display, method: &str) -> Bci {
+        Bci(self.hash ^ HiddenCode::new(self.salt, place, method, Bci::ENTRY).hash)
     }
 }
 

@@ -1,15 +1,16 @@
 //! Which of a request's faults is due at which boundary of its compilation.
 
-use super::spec::{Fault, Kind, Miscompile, Place};
+use super::spec::{Fault, Kind, Place};
+use super::wrong_code::Miscompile;
 use super::{crash, miscompile};
 use crate::phase::Phase;
 use crate::stack_maps::StackMaps;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::timing;
 use reprise_abi::{Level, Site};
-use reprise_bytecode::{MethodId, Verified};
+use reprise_bytecode::{BinaryOp, Inst, MethodId, Verified};
 use reprise_ir::passes::{guard_targets, inline, prune};
-use reprise_ir::{Graph, MethodCopy, Op, Probe, tidy};
+use reprise_ir::{Graph, MethodCopy, Op, Probe, Scope, tidy};
 
 /// In an ordinary compilation both lists are empty, and it does nothing.
 pub struct Injector<'a> {
@@ -17,8 +18,9 @@ pub struct Injector<'a> {
     level: Level,
     crashes: Vec<Crash<'a>>,
     miscompiles: Vec<(Miscompile, MethodId)>,
-    /// The first site of each scope, and its method. These two are known once our passes have ended.
+    /// The first site of each scope, and its method. These three are known once our passes have ended.
     scopes: Vec<(Site, MethodId)>,
+    wrong_operations: Vec<WrongOperation>,
     run_egraph: bool,
 }
 
@@ -29,9 +31,24 @@ struct Crash<'a> {
     is_due: bool,
 }
 
+/// One copy of an instruction that is to go wrong in the CLIF.
+struct WrongOperation {
+    phase: Phase,
+    site: Site,
+    op: BinaryOp,
+}
+
 impl<'a> Injector<'a> {
     pub fn new(root: MethodId, level: Level) -> Injector<'a> {
-        Injector { root, level, crashes: Vec::new(), miscompiles: Vec::new(), scopes: Vec::new(), run_egraph: false }
+        Injector {
+            root,
+            level,
+            crashes: Vec::new(),
+            miscompiles: Vec::new(),
+            scopes: Vec::new(),
+            wrong_operations: Vec::new(),
+            run_egraph: false,
+        }
     }
 
     pub fn add_crash(&mut self, fault: &'a Fault, method: MethodId, code: &Verified) {
@@ -39,8 +56,8 @@ impl<'a> Injector<'a> {
         self.crashes.push(Crash { method, fault, is_due: fault.instruction.as_ref().is_none_or(is_in_code) });
     }
 
-    pub fn add_miscompile(&mut self, how: Miscompile, method: MethodId, name: &str) {
-        self.miscompiles.extend(how.in_method(name).map(|how| (how, method)));
+    pub fn add_miscompile(&mut self, how: Miscompile, method: MethodId, name: &str, code: &Verified) {
+        self.miscompiles.extend(how.in_method(name, code).map(|how| (how, method)));
     }
 
     /// Keeps only the faults that change the code.
@@ -69,6 +86,9 @@ impl<'a> Injector<'a> {
             for &block in &copy.blocks {
                 miscompile::spoil_result(graph, block);
             }
+        }
+        if let Some(Miscompile::IlgenAt(bci)) = self.miscompile_of(method) {
+            miscompile::spoil_instruction(graph, copy, bci);
         }
         if self.drops_barriers(method) {
             for &block in &copy.blocks {
@@ -115,6 +135,7 @@ impl<'a> Injector<'a> {
             return;
         }
         self.scopes = graph.scopes.iter().map(|scope| (scope.first_site, scope.method.id())).collect();
+        self.wrong_operations = graph.scopes.iter().filter_map(|scope| self.wrong_operation_in(scope)).collect();
         let methods = self.miscompiled(Miscompile::Deopt);
         for block in graph.blocks() {
             let end = graph.last(block);
@@ -122,6 +143,16 @@ impl<'a> Injector<'a> {
                 graph[end].state = Some(miscompile::spoil_state(graph, state, end, &methods));
             }
         }
+    }
+
+    fn wrong_operation_in(&self, scope: &Scope) -> Option<WrongOperation> {
+        let (phase, bci) = match self.miscompile_of(scope.method.id())? {
+            Miscompile::ClifAt(bci) => (Phase::Ilgen, bci),
+            Miscompile::OptimizeAt(bci) => (Phase::Optimize, bci),
+            _ => return None,
+        };
+        let &Inst::Binary { op, .. } = scope.method.unit.code.inst(bci) else { return None };
+        Some(WrongOperation { phase, site: scope.first_site.plus(bci), op })
     }
 
     pub fn enter(&self, phase: Phase) {
@@ -148,6 +179,9 @@ impl<'a> Injector<'a> {
 
     /// Goes wrong as if this phase had done it.
     pub fn spoil_clif(&self, phase: Phase, function: &mut Function) {
+        for wrong in self.wrong_operations.iter().filter(|wrong| wrong.phase == phase) {
+            miscompile::change_operation(function, wrong.site, wrong.op);
+        }
         let methods = match phase {
             Phase::Ilgen => self.miscompiled(Miscompile::Clif),
             Phase::Optimize => self.miscompiled(Miscompile::Optimize),
@@ -171,6 +205,11 @@ impl<'a> Injector<'a> {
                 maps.always.clear();
             }
         }
+    }
+
+    /// A method has one at most.
+    fn miscompile_of(&self, method: MethodId) -> Option<Miscompile> {
+        self.miscompiles.iter().find(|(_, marked)| *marked == method).map(|&(how, _)| how)
     }
 
     fn miscompiled(&self, how: Miscompile) -> Vec<MethodId> {

@@ -1,10 +1,11 @@
 //! The wrong rewrites. `Miscompile` says what each is for.
 
 use crate::stack_maps::StackMaps;
-use cranelift_codegen::ir::{Function, InstructionData, Opcode};
+use cranelift_codegen::ir::condcodes::CondCode;
+use cranelift_codegen::ir::{Function, InstructionData, Opcode, SourceLoc};
 use reprise_abi::Site;
-use reprise_bytecode::{BinaryOp, MethodId, Type};
-use reprise_ir::{Block, ExitReason, Graph, Inst, Op, State, Value};
+use reprise_bytecode::{Bci, BinaryOp, MethodId, Type};
+use reprise_ir::{Block, ExitReason, Graph, Inst, MethodCopy, Op, State, Value};
 
 fn spoil_first_integer<'v>(graph: &mut Graph, values: impl Iterator<Item = &'v mut Value>, user: Inst) {
     for value in values {
@@ -26,6 +27,28 @@ pub fn spoil_result(graph: &mut Graph, block: Block) {
         spoil_first_integer(graph, results.iter_mut(), end);
         graph.set_args(end, &results);
     }
+}
+
+/// Adds one to what an instruction gives. A copy for OSR may lack the instruction.
+pub fn spoil_instruction(graph: &mut Graph, copy: &MethodCopy, bci: Bci) {
+    let scope = &graph.scopes[copy.scope];
+    let code = &scope.method.unit.code;
+    let site = scope.first_site.plus(bci);
+    let op = Op::of(code.inst(bci), code);
+    let is_it = |&inst: &Inst| graph[inst].site == site && Some(graph[inst].op) == op;
+    let Some(old) = copy.blocks.iter().flat_map(|&block| graph.insts_in(block)).find(is_it) else { return };
+    let (add, one) = match graph.type_of(graph.result(old)) {
+        Type::I32 => (BinaryOp::I32Add, graph.constant(1_i32)),
+        Type::I64 => (BinaryOp::I64Add, graph.constant(1_i64)),
+        Type::F32 => (BinaryOp::F32Add, graph.constant(1_f32)),
+        Type::F64 => (BinaryOp::F64Add, graph.constant(1_f64)),
+        Type::V128 | Type::Ref(_) => return,
+    };
+    // All uses of the old result become the sum, so the sum itself needs another.
+    let right = graph.insert_before(old, graph[old].op, &graph.args(old));
+    graph[right].state = graph[old].state;
+    let sum = graph.insert_before(old, Op::Binary(add), &[graph.result(right), one]);
+    graph.replace_inst(old, graph.result(sum));
 }
 
 pub fn swap_two_params(graph: &mut Graph, entry: Block) {
@@ -74,6 +97,49 @@ pub fn add_instead_of_multiplying(function: &mut Function, is_wanted_at: impl Fn
         {
             *opcode = Opcode::Iadd;
         }
+    }
+}
+
+/// Makes what `op` was lowered to at this site do something else. A probe before it may have the same site, so each
+/// block is searched from its end.
+pub fn change_operation(function: &mut Function, site: Site, op: BinaryOp) {
+    let compares = ["eq", "ne", "lt", "le", "gt", "ge"].iter().any(|start| op.mnemonic().starts_with(start));
+    let blocks: Vec<_> = function.layout.blocks().collect();
+    for block in blocks {
+        let insts = function.layout.block_insts(block).rev();
+        let at_site: Vec<_> = insts.filter(|&inst| function.srcloc(inst) == SourceLoc::new(site.0)).collect();
+        for inst in at_site {
+            match &mut function.dfg.insts[inst] {
+                InstructionData::IntCompare { cond, .. } if compares => *cond = cond.complement(),
+                InstructionData::FloatCompare { cond, .. } if compares => *cond = cond.complement(),
+                InstructionData::Binary { opcode, .. } if !compares => *opcode = mistaken_for(*opcode),
+                _ => continue,
+            }
+            break;
+        }
+    }
+}
+
+/// Another operation on the same types.
+fn mistaken_for(opcode: Opcode) -> Opcode {
+    use Opcode::*;
+    match opcode {
+        Iadd => Isub,
+        Isub | Imul => Iadd,
+        Sdiv => Srem,
+        Srem => Sdiv,
+        Udiv => Urem,
+        Urem => Udiv,
+        Band | Bxor => Bor,
+        Bor => Band,
+        Ishl | Rotl => Ushr,
+        Ushr | Sshr | Rotr => Ishl,
+        Fadd => Fsub,
+        Fsub | Fmul => Fadd,
+        Fdiv | Fcopysign => Fmul,
+        Fmin => Fmax,
+        Fmax => Fmin,
+        other => other,
     }
 }
 

@@ -2,16 +2,18 @@
 //!
 //! No pass knows of faults. The `injector` hears of each boundary between passes and phases from the compilation's
 //! observer, and there it crashes (`crash`) or spoils the code (`miscompile`). The faults are part of the request
-//! (`spec`), so a replay meets them too.
+//! (`spec`, `wrong_code`), so a replay meets them too.
 
 mod crash;
 mod hidden;
 mod injector;
 mod miscompile;
 mod spec;
+mod wrong_code;
 
 pub(crate) use crash::{cranelift_pass_started, disarm};
 pub use hidden::HiddenCode;
 pub(crate) use injector::Injector;
 pub use injector::has_instruction;
-pub use spec::{Fault, Kind, Miscompile, Place};
+pub use spec::{Fault, Kind, Place};
+pub use wrong_code::Miscompile;

@@ -1,10 +1,9 @@
-//! The faults that a request can carry, and how the command line and a dump spell them.
+//! The crashes that a request can carry, and how the command line and a dump spell them.
 
-use super::hidden::HiddenCode;
 use reprise_ir::{BUILD, PASSES, Pass};
 use serde::{Deserialize, Serialize};
 use std::fmt;
-use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, IntoEnumIterator, VariantNames};
+use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, VariantNames};
 
 /// Cores hold a place by its position here, so a new one comes last.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, EnumIter, EnumMessage)]
@@ -133,58 +132,5 @@ impl std::str::FromStr for Fault {
             None => (place, None),
         };
         Ok(Fault { place: place.parse()?, instruction, kind: kind.parse()? })
-    }
-}
-
-/// Wrong code to plant in a method. Cores hold one by its position here, so a new one comes last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumIter, EnumMessage)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Miscompile {
-    /// the first integer that the method returns is one too high
-    Ilgen,
-    /// where the method is inlined, its first two arguments of one type change places
-    Inline,
-    /// the method's guards are dropped, so its speculations are never checked
-    Guard,
-    /// the first integer register in each of the method's frame states is one too high
-    Deopt,
-    /// the method's multiplications become additions as they are lowered to CLIF
-    Clif,
-    /// the same, as if Cranelift's optimiser had done it
-    Optimize,
-    /// the same, as if Cranelift's back end had done it
-    Emit,
-    /// one of the others, in the one method that the code stands for; `vm homework` makes such codes
-    #[strum(to_string = "hidden-{0}")]
-    Hidden(HiddenCode),
-    /// the stack maps of the method's safepoints leave out the live slots, so the collector does not update them
-    StackMap,
-    /// the method stores references in objects without the write barrier
-    Barrier,
-}
-
-impl Miscompile {
-    /// All but the hidden ones.
-    pub fn places() -> impl Iterator<Item = Miscompile> {
-        Miscompile::iter().filter(|how| !matches!(how, Miscompile::Hidden(_)))
-    }
-
-    /// What it comes to in the method of this name.
-    pub fn in_method(self, name: &str) -> Option<Miscompile> {
-        match self {
-            Miscompile::Hidden(code) => Miscompile::places().find(|place| code.stands_for(place, name)),
-            open => Some(open),
-        }
-    }
-}
-
-impl std::str::FromStr for Miscompile {
-    type Err = strum::ParseError;
-
-    fn from_str(text: &str) -> Result<Miscompile, strum::ParseError> {
-        if let Some(code) = text.strip_prefix("hidden-") {
-            return code.parse().map(Miscompile::Hidden);
-        }
-        Miscompile::places().find(|place| place.to_string() == text).ok_or(strum::ParseError::VariantNotFound)
     }
 }

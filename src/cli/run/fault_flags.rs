@@ -2,7 +2,7 @@
 
 use crate::cli::values::one_of;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use reprise_bytecode::Pattern;
+use reprise_bytecode::{Bci, Pattern};
 use reprise_dump::agent::Settings;
 use reprise_harness::error::usage;
 use reprise_jit::fault::{Kind, Miscompile, Place};
@@ -96,7 +96,8 @@ impl FaultFlags {
         let mut miscompiles = Vec::new();
         for spec in &self.miscompile_in {
             let Some(miscompile) = parse_miscompile(spec) else {
-                let places: Vec<String> = Miscompile::places().map(|place| place.to_string()).collect();
+                let places = Miscompile::places().chain(Miscompile::places_at(Bci::ENTRY));
+                let places: Vec<String> = places.map(|place| place.to_string().replace("@0", "@N")).collect();
                 let expected = format!("PLACE:METHOD, with one of {} as the place", places.join(", "));
                 return Err(usage(format!("--miscompile-in {spec}: expected {expected}")));
             };

@@ -1,6 +1,6 @@
 //! What a run tells of injected faults: where they can go, and why one came to nothing.
 
-use reprise_bytecode::{Inst, Pattern};
+use reprise_bytecode::{Bci, Inst, Pattern};
 use reprise_dump::agent::DumpStep;
 use reprise_dump::say;
 use reprise_harness::error::Exit;
@@ -27,6 +27,15 @@ pub fn list_places() -> Exit {
     for place in Miscompile::places() {
         writeln!(out, "  {place:10} {}", place.get_documentation().unwrap_or_default())?;
     }
+    writeln!(out, "--miscompile-in PLACE@N:METHOD plants it in instruction N alone, counted from 0")?;
+    for place in Miscompile::places_at(Bci::ENTRY) {
+        writeln!(
+            out,
+            "  {:10} {}",
+            place.to_string().replace("@0", "@N"),
+            place.get_documentation().unwrap_or_default()
+        )?;
+    }
     writeln!(
         out,
         "--miscompile-in hidden-CODE plants one of those without showing where; `vm homework` makes the code"
@@ -49,6 +58,10 @@ pub fn report_misses(engine: &Engine) {
                 Miscompile::Guard | Miscompile::Deopt => "was compiled with a guard",
                 Miscompile::StackMap => "was compiled with a reference that lives across a call or an allocation",
                 Miscompile::Barrier => "was compiled with a store of a reference in an object",
+                Miscompile::IlgenAt(_) => "was compiled that computes or loads a number at that index",
+                Miscompile::ClifAt(_) | Miscompile::OptimizeAt(_) => {
+                    "was compiled with an operation on two numbers at that index"
+                }
                 Miscompile::Hidden(_) => "is in this program; check the code",
             };
             say(format_args!("the fault `--miscompile-in {how}:{methods}` was never planted: no such method {lack}"));
@@ -59,7 +72,7 @@ pub fn report_misses(engine: &Engine) {
 /// To say that a hidden one was not compiled would give away where it is. So for that it is enough to be in the program.
 fn is_planted(how: Miscompile, methods: &Pattern, engine: &Engine) -> bool {
     if let Miscompile::Hidden(_) = how {
-        return engine.program.declarations().methods.iter().any(|method| how.in_method(&method.name).is_some());
+        return how.in_program(&engine.program).is_some();
     }
     let reaches_baseline = matches!(how, Miscompile::StackMap | Miscompile::Barrier);
     let mut bodies =
@@ -78,6 +91,10 @@ fn could_hold(
     match how {
         Miscompile::Ilgen | Miscompile::Clif | Miscompile::Optimize | Miscompile::Emit => {
             body.scopes.iter().any(|scope| matches(scope.method))
+        }
+        Miscompile::IlgenAt(_) | Miscompile::ClifAt(_) | Miscompile::OptimizeAt(_) => {
+            let fits = |method| engine.program.code(method).is_some_and(|code| how.fits(code));
+            body.scopes.iter().any(|scope| matches(scope.method) && fits(scope.method))
         }
         Miscompile::Hidden(_) => false,
         Miscompile::Inline => body.scopes[1..].iter().any(|scope| matches(scope.method)),
