@@ -1,5 +1,6 @@
 //! The result of a compilation: machine code that needs no relocation, and the tables that explain it.
 
+use crate::arch::AsmLine;
 use crate::error::Error;
 use crate::locations::{INJECTED, SunkLoads, is_access, trap_of};
 use crate::request::Request;
@@ -10,12 +11,17 @@ use reprise_abi::{Position, Scope, Site, TrapSite};
 use reprise_bytecode::{Bci, MethodId, Reg};
 use reprise_ir::ExitReason;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// Methods are named by the ids that the running program knows them by.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Body {
     pub code: Vec<u8>,
+    /// They cover all the code, since a thread that stops anywhere must have frames.
     pub positions: Vec<Position>,
+    /// The code that comes from no one instruction, in order: the prologue, and what Cranelift has made. Its position is
+    /// only that of a neighbour.
+    pub unlinked: Vec<Range<u32>>,
     pub scopes: Vec<Scope>,
     pub traps: Vec<TrapSite>,
     /// An exception that drops a frame of this body restores these.
@@ -90,6 +96,29 @@ impl Body {
         }
     }
 
+    /// The disassembly of this body's `code`, in which an instruction has a site only if it comes from there.
+    pub fn listing(&self, code: &[u8], request: &Request) -> Vec<AsmLine> {
+        let mut lines = request.target.architecture.disassemble(code, &self.positions);
+        let has_allocator = !request.is_baseline();
+        let mut next_site = None;
+        for line in lines.iter_mut().rev() {
+            // Cranelift counts the register allocator's moves to the instruction before them, whichever they serve.
+            let is_allocators = has_allocator && line.is_move && line.site != next_site;
+            if is_allocators || !self.is_linked(line.offset) {
+                line.site = None;
+            }
+            next_site = line.site;
+        }
+        lines
+    }
+
+    /// A trap always has its site, even where Cranelift has folded a load into an instruction of its own.
+    fn is_linked(&self, offset: u32) -> bool {
+        let next = self.unlinked.partition_point(|range| range.end <= offset);
+        let is_unlinked = self.unlinked.get(next).is_some_and(|range| range.contains(&offset));
+        !is_unlinked || self.traps.binary_search_by_key(&offset, |trap| trap.offset).is_ok()
+    }
+
     /// Takes the code, and makes the tables that say where each byte comes from and which instructions may trap.
     pub(crate) fn pack(code: &CompiledCode, request: &Request, sunk: &SunkLoads) -> Result<Body, Error> {
         if !code.buffer.relocs().is_empty() {
@@ -106,24 +135,32 @@ impl Body {
         let mut ranges = code.buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default()).peekable();
         // Code without a location, such as the moves at the head of a block, prepares for the code after it.
         let mut first_unplaced = None;
+        let mut linked_until = 0;
         while let Some(range) = ranges.next() {
             let sites = sunk.resolve(range.loc);
+            if sites.own.is_some() {
+                body.unlink(linked_until..range.start);
+                linked_until = range.end;
+            }
+            let site = sites.own.unwrap_or(sites.access);
             let is_injected = range.loc.bits() & INJECTED != 0;
-            body.place(first_unplaced.unwrap_or(range.start), sites.own);
+            body.place(first_unplaced.unwrap_or(range.start), site);
             first_unplaced = Some(range.end);
             let next_start = ranges.peek().map_or(u32::MAX, |next| next.start);
             while let Some(fault) = traps.next_if(|trap| trap.offset < next_start) {
                 first_unplaced = first_unplaced.max(Some(fault.offset + 1));
                 if is_access(fault.code) {
                     body.place(fault.offset, sites.access);
-                    body.place(fault.offset + 1, sites.own);
+                    body.place(fault.offset + 1, site);
                 }
                 if !is_injected && let Some(trap) = trap_of(fault.code) {
                     body.traps.push(TrapSite::new(fault.offset, trap));
                 }
             }
         }
+        body.unlink(linked_until..body.code.len() as u32);
         body.positions.shrink_to_fit();
+        body.unlinked.shrink_to_fit();
         body.saved_registers = (request.target.architecture.isa().saved_registers)(code);
         for call in code.buffer.call_sites() {
             if let [FinalizedMachExceptionHandler::Default(offset)] = *call.exception_handlers {
@@ -131,6 +168,12 @@ impl Body {
             }
         }
         Ok(body)
+    }
+
+    pub(crate) fn unlink(&mut self, offsets: Range<u32>) {
+        if !offsets.is_empty() {
+            self.unlinked.push(offsets);
+        }
     }
 
     pub(crate) fn place(&mut self, offset: u32, site: Site) {

@@ -36,6 +36,7 @@ mod phase;
 mod pipeline;
 mod preview;
 mod progress;
+mod relink;
 mod request;
 mod snapshot;
 mod stack_maps;

@@ -40,10 +40,16 @@ pub fn is_access(code: TrapCode) -> bool {
     [TrapCode::HEAP_OUT_OF_BOUNDS, code_of(Trap::NullStruct), code_of(Trap::NullArray), CAST_OF_NULL].contains(&code)
 }
 
+pub fn site_of(function: &Function, inst: Inst) -> Option<Site> {
+    let location = function.srcloc(inst);
+    if location.is_default() { None } else { Some(Site(location.bits())) }
+}
+
 /// What a source location stands for.
 #[derive(Clone, Copy)]
 pub struct Sites {
-    pub own: Site,
+    /// There is none for an instruction that Cranelift has made.
+    pub own: Option<Site>,
     /// The site to blame if the machine code faults on memory.
     pub access: Site,
 }
@@ -63,24 +69,23 @@ impl SunkLoads {
             // The last load, if nothing with an effect has come since.
             let mut last_load: Option<(Site, Access)> = None;
             for inst in function.layout.block_insts(block) {
-                let location = function.srcloc(inst);
+                let site = site_of(function, inst);
                 let access = Access::of(function, inst);
                 // A store to where the load has just been may be one instruction with it, and cannot be first to trap.
                 if let Some((load_site, loaded)) = last_load
                     && access.is_none_or(|access| access == loaded)
                 {
-                    let own = if location.is_default() { load_site } else { Site(location.bits()) };
-                    marks.push((inst, Sites { own, access: load_site }));
+                    marks.push((inst, Sites { own: site, access: load_site }));
                 }
                 let opcode = function.dfg.insts[inst].opcode();
                 if opcode.can_load() {
-                    last_load = access.map(|access| (Site(location.bits()), access));
+                    last_load = site.zip(access);
                 } else if has_effect(opcode) {
                     last_load = None;
                 }
             }
         }
-        marks.retain(|(_, sites)| sites.own.0 & INJECTED == 0);
+        marks.retain(|(_, sites)| sites.own.is_none_or(|own| own.0 & INJECTED == 0));
         for (index, &(inst, _)) in (0..).zip(&marks) {
             function.set_srcloc(inst, SourceLoc::new(SunkLoads::INDEX | index));
         }
@@ -90,7 +95,7 @@ impl SunkLoads {
     pub fn resolve(&self, location: SourceLoc) -> Sites {
         let bits = location.bits() & !INJECTED;
         if bits & SunkLoads::INDEX == 0 {
-            Sites { own: Site(bits), access: Site(bits) }
+            Sites { own: Some(Site(bits)), access: Site(bits) }
         } else {
             self.0[(bits & !SunkLoads::INDEX) as usize]
         }

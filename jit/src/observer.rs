@@ -103,7 +103,7 @@ impl<'a> Observer<'a> {
         });
         body.stack_maps = maps;
         if self.trace.wants(Stage::Disassembly) {
-            let listing = self.request.target.architecture.disassemble(&body.code, &body.positions);
+            let listing = body.listing(&body.code, self.request);
             self.trace.show(Stage::Disassembly, lines(&listing));
         }
         if !body.stack_maps.slots.is_empty() {

@@ -10,6 +10,7 @@ use crate::lower::{Lowered, lower};
 use crate::observer::Observer;
 use crate::phase::Phase;
 use crate::progress::Tracked;
+use crate::relink::relink;
 use crate::request::Request;
 use crate::trace::{NoTrace, Stage, Trace};
 use crate::tuning::OptLevel;
@@ -42,10 +43,14 @@ fn compile_with_cranelift(request: &Request, observer: &mut Observer) -> Result<
     let Lowered { exits, reference_slots } = lower(request, &ir.graph, &mut clif.func, &*isa, observer);
 
     observer.enter(Phase::Optimize);
+    let unoptimised = ir.run_egraph.then(|| clif.func.dfg.clone());
     optimise_clif(request, &ir, &mut clif, &*isa, observer)?;
 
     observer.enter(Phase::Lower);
     observer.clif_boundary(Phase::Lower, &mut clif.func);
+    if let Some(unoptimised) = unoptimised {
+        relink(&mut clif.func, &unoptimised);
+    }
     let sunk_loads = SunkLoads::mark(&mut clif.func);
     let mut allocation = Tracked::new(regalloc2::Ctx::default(), |progress| &progress.allocation);
     let code = backend::generate(&clif, &*isa, &mut allocation, observer.trace)?;

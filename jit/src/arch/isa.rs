@@ -28,6 +28,8 @@ pub struct AsmLine {
     pub len: u32,
     pub site: Option<Site>,
     pub text: String,
+    /// Whether it is what a register allocator adds: a copy of a whole register, a spill or a reload.
+    pub is_move: bool,
 }
 
 /// Prints `@SITE OFFSET  TEXT`, both numbers in hexadecimal.

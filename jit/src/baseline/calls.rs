@@ -22,6 +22,7 @@ impl Emitter<'_> {
             Some(header) => self.take_over_frame(needs, header),
             None => self.take_arguments(needs),
         }
+        self.unlink_from(0);
     }
 
     /// Parameters get their arguments, and all other registers start at zero.

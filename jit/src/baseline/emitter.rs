@@ -166,6 +166,11 @@ impl<'a> Emitter<'a> {
         self.body.place(self.asm.offset(), Site::in_root(bci));
     }
 
+    /// The code from `start` to here serves the whole method, and no one instruction.
+    pub fn unlink_from(&mut self, start: u32) {
+        self.body.unlink(start..self.asm.offset());
+    }
+
     pub fn label(&self, target: Bci) -> Label {
         self.labels[target.index()].expect("each target has a label")
     }

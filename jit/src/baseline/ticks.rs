@@ -24,6 +24,7 @@ impl Emitter<'_> {
     /// The code that all ticks share. It gets the counter's index in `A`, and where to go on in `B`.
     pub fn tick_routine(&mut self) {
         self.locate(self.request.osr.unwrap_or(Bci::ENTRY));
+        let start = self.asm.offset();
         self.asm.bind(self.tick_routine);
         let onward = self.frame.spare(0);
         self.asm.copy(Size::Bits64, onward.into(), B.into());
@@ -34,6 +35,7 @@ impl Emitter<'_> {
         self.asm.jump_through(onward.into());
         self.asm.end_skip(is_to_leave);
         self.leave_for_interpreter(A.into());
+        self.unlink_from(start);
     }
 
     /// The interpreter runs the method from this bci to its end.

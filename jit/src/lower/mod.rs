@@ -147,7 +147,7 @@ impl<'a> Lowering<'a> {
         let graph = self.graph;
         self.begin(self.label(block), graph[block].cold);
         if block == Graph::ENTRY {
-            self.locate(graph.osr.map_or(Site::FIRST, Site::in_root));
+            self.locate_in_prologue();
             self.clear_reference_slots();
             self.receive_params();
         }
@@ -157,7 +157,11 @@ impl<'a> Lowering<'a> {
         }
         self.last_access = self.last_access_before[block];
         for inst in graph.insts_in(block) {
-            self.locate(graph[inst].site);
+            if let Op::OsrGet { .. } = graph[inst].op {
+                self.locate_in_prologue();
+            } else {
+                self.locate(graph[inst].site);
+            }
             self.handler = graph.handler(inst);
             self.safepoint = graph[inst].op.effects().may_collect.then_some(inst);
             let results = self.inst(inst);
@@ -255,6 +259,11 @@ impl<'a> Lowering<'a> {
 
     fn locate(&mut self, site: Site) {
         self.builder.set_srcloc(SourceLoc::new(site.0));
+    }
+
+    /// Taking the arguments, or the interpreter's frame, is the work of no instruction.
+    fn locate_in_prologue(&mut self) {
+        self.builder.set_srcloc(SourceLoc::default());
     }
 
     fn label(&self, block: Block) -> clif::Block {

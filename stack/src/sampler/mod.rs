@@ -10,4 +10,4 @@ mod tree;
 
 pub use history::{Sample, SampleHistory};
 pub use ticks::{Samples, set_collecting, start, stop, take, uncounted};
-pub use tree::{Entry, Tree};
+pub use tree::{Entry, MachineInstruction, Tree};

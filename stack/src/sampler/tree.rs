@@ -3,7 +3,6 @@
 
 use crate::walk::{FrameKind, Problem, VirtualFrame};
 use reprise_abi::Level;
-use reprise_bytecode::{Bci, MethodId};
 use std::collections::HashMap;
 
 /// Address space only: pages come as nodes do.
@@ -45,10 +44,16 @@ struct Node {
     samples: u64,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct MachineInstruction {
+    pub body: u32,
+    pub offset: u32,
+}
+
 pub struct Tree {
     nodes: Vec<Node>,
-    /// The samples of each instruction that was innermost in compiled code. It never outgrows its first allocation.
-    instructions: HashMap<(MethodId, Bci), u64>,
+    /// The samples of each machine instruction that was innermost. It never outgrows its first allocation.
+    instructions: HashMap<MachineInstruction, u64>,
 }
 
 impl Tree {
@@ -72,15 +77,16 @@ impl Tree {
 
     /// The interpreter does not note each instruction, so only a compiled frame counts.
     pub(super) fn add_innermost(&mut self, frame: VirtualFrame, samples: u64) {
-        let (Some(_), Some(method), Some(bci)) = (frame.code, frame.callee.method(), frame.bci) else { return };
-        if self.instructions.len() < MOST_INSTRUCTIONS || self.instructions.contains_key(&(method, bci)) {
-            *self.instructions.entry((method, bci)).or_default() += samples;
+        let Some(code) = frame.code else { return };
+        let instruction = MachineInstruction { body: code.body, offset: code.offset };
+        if self.instructions.len() < MOST_INSTRUCTIONS || self.instructions.contains_key(&instruction) {
+            *self.instructions.entry(instruction).or_default() += samples;
         }
     }
 
     /// Each instruction that compiled code was found at, with its number of samples.
-    pub fn instructions(&self) -> impl Iterator<Item = (MethodId, Bci, u64)> {
-        self.instructions.iter().map(|(&(method, bci), &samples)| (method, bci, samples))
+    pub fn instructions(&self) -> impl Iterator<Item = (MachineInstruction, u64)> {
+        self.instructions.iter().map(|(&instruction, &samples)| (instruction, samples))
     }
 
     fn node(&self, index: u32) -> &Node {

@@ -8,8 +8,18 @@ use std::collections::HashMap;
 
 pub fn check_body(request: &Request, body: &Body) -> Result<(), &'static str> {
     // Every field is named, so that a new table cannot go unchecked.
-    let Body { code, positions, scopes: _, traps, saved_registers, exits, landing_pads, stack_maps, unrecorded: _ } =
-        body;
+    let Body {
+        code,
+        positions,
+        unlinked,
+        scopes: _,
+        traps,
+        saved_registers,
+        exits,
+        landing_pads,
+        stack_maps,
+        unrecorded: _,
+    } = body;
     let checker = Checker::new(request, body);
     if code.is_empty() {
         return Err("a body has no code");
@@ -21,7 +31,9 @@ pub fn check_body(request: &Request, body: &Body) -> Result<(), &'static str> {
         && positions.iter().all(|position| position.offset as usize <= code.len() && checker.is_site(position.site));
     let traps_fit = traps.is_sorted_by_key(|site| site.offset)
         && traps.iter().all(|site| (site.offset as usize) < code.len() && site.trap().is_some());
-    if !positions_fit || !traps_fit {
+    let unlinked_fit = unlinked.is_sorted_by(|a, b| a.end <= b.start)
+        && unlinked.iter().all(|offsets| offsets.end as usize <= code.len());
+    if !positions_fit || !unlinked_fit || !traps_fit {
         return Err("a body's positions or traps are out of range");
     }
     let pads_fit = landing_pads.is_sorted_by_key(|pad| pad.return_offset)

@@ -1,6 +1,6 @@
 //! Puts names to the samples, and shows them as folded stacks, a flame graph and a table.
 
-use super::profile_lines;
+use super::profile_lines::{self, SampledInstructions};
 use crate::xml::legal_line;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{Options, TextTruncateDirection};
@@ -83,6 +83,7 @@ impl Label {
 pub struct Profile<'a> {
     tree: &'a Tree,
     labels: HashMap<Entry, Label>,
+    instructions: SampledInstructions,
     source: String,
     sources: Sources,
     rate: u32,
@@ -108,7 +109,16 @@ impl<'a> Profile<'a> {
                 labels.entry(entry).or_insert_with(|| Label::new(entry, catalog));
             }
         }
-        Profile { tree, labels, source: legal_line(&catalog.source), sources: catalog.sources(), rate, samples }
+        let instructions = profile_lines::sampled_instructions(tree, catalog);
+        Profile {
+            tree,
+            labels,
+            instructions,
+            source: legal_line(&catalog.source),
+            sources: catalog.sources(),
+            rate,
+            samples,
+        }
     }
 
     pub fn save(&self, output: &Output, format: Format) -> anyhow::Result<()> {
@@ -183,7 +193,7 @@ impl<'a> Profile<'a> {
             let line = format!("{own:6.1}% {total:6.1}%  {name:width$}  {}", row.tiers());
             writeln!(out, "{}", line.trim_end())?;
         }
-        profile_lines::summarise(self.tree, &self.sources, samples, out)
+        profile_lines::summarise(&self.instructions, &self.sources, samples, out)
     }
 
     /// By the method's name.

@@ -1,7 +1,7 @@
 //! Machine code as text. Cranelift puts jump tables and constants among the instructions; they are shown as data.
 
 use crate::arch::isa::AsmLine;
-use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, OpKind};
+use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, OpKind, Register};
 use reprise_abi::Position;
 
 pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
@@ -20,6 +20,7 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
     while offset < code.len() {
         let rest = &code[offset..];
         let mut text = String::new();
+        let mut is_move = false;
         // The constants, or the zeroes that align them.
         let is_data = layout.constants < code.len()
             && rest.iter().take(layout.constants.saturating_sub(offset)).all(|&byte| byte == 0);
@@ -38,15 +39,29 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
                 let instruction = Decoder::with_ip(64, before_constants, offset as u64, DecoderOptions::NONE).decode();
                 layout.observe(&instruction, code);
                 formatter.format(&instruction, &mut text);
+                is_move = moves_a_whole_register(&instruction);
                 instruction.len().max(1)
             }
         };
         let known = positions.partition_point(|position| position.offset as usize <= offset);
         let site = if is_data { None } else { positions[..known].last().map(|position| position.site) };
-        lines.push(AsmLine { offset: offset as u32, len: len as u32, site, text });
+        lines.push(AsmLine { offset: offset as u32, len: len as u32, site, text, is_move });
         offset += len;
     }
     lines
+}
+
+/// To or from another, or the stack.
+fn moves_a_whole_register(instruction: &Instruction) -> bool {
+    const MOVES: [Mnemonic; 5] =
+        [Mnemonic::Mov, Mnemonic::Movdqa, Mnemonic::Movdqu, Mnemonic::Vmovdqa, Mnemonic::Vmovdqu];
+    let is_whole = |register: Register| register.is_gpr64() || register.is_xmm();
+    let is_home = |operand: u32| match instruction.op_kind(operand) {
+        OpKind::Register => is_whole(instruction.op_register(operand)),
+        OpKind::Memory => instruction.memory_base() == Register::RSP,
+        _ => false,
+    };
+    MOVES.contains(&instruction.mnemonic()) && is_home(0) && is_home(1)
 }
 
 pub fn without_address(instruction: &str) -> &str {
