@@ -65,6 +65,17 @@ fn options_the_tier_and_the_pass_choose_what_is_shown() {
 }
 
 #[test]
+fn the_stack_maps_follow_the_ir_of_a_method_that_has_any() {
+    let sandbox = sandbox();
+    let opt = sandbox.vm("opt programs/list.bc --methods List.append --tier warm").exits(0).stdout;
+    let (_, maps) = opt.split_once("; ---- stack maps ----\n").unwrap();
+    assert!(maps.contains("slot ") && maps.contains(" safepoint "), "{maps}");
+    let trace = sandbox.vm("run programs/list.bc --tier warm --trace-jit List.append").exits(0).stderr;
+    assert!(trace.contains(&maps.replace("; ", "")), "{maps}");
+    assert!(!sandbox.vm("opt p.bc").exits(0).stdout.contains("stack maps"));
+}
+
+#[test]
 fn a_wrong_choice_is_refused() {
     let sandbox = sandbox();
     sandbox.vm("opt p.bc --after colouring").exits(2).says("there is no pass `colouring`");

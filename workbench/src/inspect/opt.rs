@@ -72,6 +72,9 @@ impl Opt {
         if let Listings::Last = self.listings {
             io::stdout().write_all(preview.graph.to_string().as_bytes())?;
         }
+        if !matches!(self.listings, Listings::AfterPass(_)) {
+            show_stack_maps(request)?;
+        }
         if self.with_decisions {
             for decision in &preview.decisions {
                 writeln!(io::stdout(), "; {}", printable(&decision.to_string()))?;
@@ -101,6 +104,36 @@ impl Opt {
         };
         reprise_jit::gather(&mut request, program, 0, &unit_of);
         request
+    }
+}
+
+/// Maps name places in the machine code, so it takes the whole compilation to get them.
+fn show_stack_maps(request: &Request) -> anyhow::Result<()> {
+    let has_references = request.units.iter().any(|unit| unit.code.regs.iter().any(|ty| ty.is_traced()));
+    if !has_references {
+        return Ok(());
+    }
+    let mut maps = StackMapsText::default();
+    reprise_jit::compile(request, &mut maps)?;
+    if !maps.0.is_empty() {
+        writeln!(io::stdout(), "; ---- stack maps ----")?;
+    }
+    for line in maps.0.lines() {
+        writeln!(io::stdout(), "; {line}")?;
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct StackMapsText(String);
+
+impl Trace for StackMapsText {
+    fn wants(&self, stage: Stage) -> bool {
+        stage == Stage::StackMaps
+    }
+
+    fn record(&mut self, _: Stage, text: &dyn Display) {
+        self.0 = text.to_string();
     }
 }
 
