@@ -61,7 +61,7 @@ pub use profile::{Count, Counted, FrozenProfile, ProfileKind};
 pub use program::{IndexSpaces, Program, References};
 pub use reference::RefType;
 pub use roots::Roots;
-pub use source::{DebugInfo, SourceLine};
+pub use source::{DebugInfo, Md5, SourceLine};
 pub use sources::Sources;
 pub use types::{Signature, Type, Value, word_types};
 pub use vector::{Immediate, Shape, V128, VectorMeaning, VectorOp};

@@ -26,7 +26,7 @@ impl Sources {
             Origin::ByteOffsets => self.debug_info.lines(position, &name),
             Origin::Lines => {
                 let file = self.file.clone();
-                vec![SourceLine { function: name.into(), file, folder: None, line: position, column: 0 }]
+                vec![SourceLine { function: name.into(), file, folder: None, md5: None, line: position, column: 0 }]
             }
         }
     }

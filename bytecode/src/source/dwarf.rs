@@ -8,12 +8,12 @@
 //!   ^ offset 0                       ^ DWARF's address 0
 //! ```
 
-use super::line::SourceLine;
+use super::line::{Md5, SourceLine};
 use crate::names::demangle;
 use addr2line::gimli::{self, EndianSlice, LittleEndian};
 use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wasmparser::{Parser, Payload};
 
@@ -66,6 +66,7 @@ struct Reader<'a> {
     context: addr2line::Context<Bytes<'a>>,
     /// The offset in the module of DWARF's address 0.
     code_start: u64,
+    checksums: HashMap<PathBuf, Md5>,
 }
 
 impl<'a> Reader<'a> {
@@ -91,7 +92,8 @@ impl<'a> Reader<'a> {
         if nests_too_deeply(&dwarf) {
             return None;
         }
-        Some(Reader { context: addr2line::Context::from_dwarf(dwarf).ok()?, code_start })
+        let checksums = checksums(&dwarf).unwrap_or_default();
+        Some(Reader { context: addr2line::Context::from_dwarf(dwarf).ok()?, code_start, checksums })
     }
 
     fn address(&self, offset: u32) -> Option<u64> {
@@ -111,6 +113,7 @@ impl<'a> Reader<'a> {
                 function: demangle(&symbol_of(&frame).unwrap_or("?".into())).into(),
                 file,
                 folder,
+                md5: self.checksums.get(Path::new(location.file?)).copied(),
                 line: location.line.unwrap_or(0),
                 column: location.column.unwrap_or(0),
             });
@@ -142,6 +145,36 @@ fn split_path(path: &str, folder: Option<&str>) -> (Option<String>, String) {
         return (Some(folder.into()), relative.to_string_lossy().into_owned());
     }
     (None, path.into())
+}
+
+/// By each file's path, as addr2line puts that together.
+fn checksums(dwarf: &gimli::Dwarf<Bytes>) -> gimli::Result<HashMap<PathBuf, Md5>> {
+    let mut checksums = HashMap::new();
+    let mut units = dwarf.units();
+    while let Some(unit) = units.next()? {
+        if unit.version() < 5 {
+            continue;
+        }
+        let unit = dwarf.unit(unit)?;
+        let Some(program) = &unit.line_program else { continue };
+        let header = program.header();
+        if !header.file_has_md5() {
+            continue;
+        }
+        for file in header.file_names() {
+            let mut path = PathBuf::new();
+            path.extend(unit.comp_dir.map(|folder| folder.to_string_lossy().into_owned()));
+            // Directory 0 is the compiler's working folder.
+            if file.directory_index() != 0
+                && let Some(directory) = file.directory(header)
+            {
+                path.push(&*dwarf.attr_string(&unit, directory)?.to_string_lossy());
+            }
+            path.push(&*dwarf.attr_string(&unit, file.path_name())?.to_string_lossy());
+            checksums.insert(path, *file.md5());
+        }
+    }
+    Ok(checksums)
 }
 
 fn nests_too_deeply(dwarf: &gimli::Dwarf<Bytes>) -> bool {

@@ -3,6 +3,8 @@
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
+pub type Md5 = [u8; 16];
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct SourceLine {
     /// Demangled.
@@ -11,6 +13,9 @@ pub struct SourceLine {
     pub file: String,
     /// The folder that the source was compiled in, which `file` is relative to.
     pub folder: Option<String>,
+    /// Of the file as it was compiled. Only DWARF 5 has this.
+    #[serde(skip)]
+    pub md5: Option<Md5>,
     /// Both count from 1, and are 0 where the compiler gave none.
     pub line: u32,
     pub column: u32,

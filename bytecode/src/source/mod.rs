@@ -6,4 +6,4 @@ mod dwarf;
 mod line;
 
 pub use dwarf::DebugInfo;
-pub use line::SourceLine;
+pub use line::{Md5, SourceLine};

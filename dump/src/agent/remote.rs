@@ -48,7 +48,7 @@ pub fn dump_crash(catalog: &Catalog, request: &Request, failure: &Failure, serve
         let mut console = Console::default();
         let Some(mut file) = naming::create(settings, agent, &mut console) else { return };
         file.write(&event);
-        file.write(&vm_node(&Process::this(), Some(&catalog.source)));
+        file.write(&vm_node(&Process::this(), Some(&catalog.source), None));
         file.write(&Node::new("stack").with("depth", 0));
         file.write(&options_node("defaults", &catalog.defaults, None));
         file.write(&compilation.to_node(&catalog.defaults));

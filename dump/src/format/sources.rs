@@ -11,7 +11,8 @@
 //! ```
 
 use super::node::Node;
-use reprise_bytecode::{Bci, MethodId, SourceLine};
+use hex::FromHex;
+use reprise_bytecode::{Bci, Md5, MethodId, SourceLine};
 use reprise_jit::Request;
 use std::collections::HashMap;
 
@@ -102,7 +103,8 @@ impl SourceTable {
         let mut places = Vec::new();
         for Place { line, caller } in &self.places {
             let file = *file_numbers.entry((&line.file, &line.folder)).or_insert_with(|| {
-                files.push(Node::new("file").with("name", &line.file).with_some("folder", line.folder.as_ref()));
+                let file = Node::new("file").with("name", &line.file).with_some("folder", line.folder.as_ref());
+                files.push(file.with_some("md5", line.md5.map(hex::encode)));
                 files.len() - 1
             });
             let place = Node::new("place").with("function", &line.function).with("file", file);
@@ -158,6 +160,7 @@ fn read_line(place: &Node, file: &Node) -> Option<SourceLine> {
         function: place.get("function")?.into(),
         file: file.get("name")?.into(),
         folder: file.get("folder").map(String::from),
+        md5: file.get("md5").and_then(|digits| Md5::from_hex(digits).ok()),
         line: place.optional("line").ok()?.unwrap_or(0),
         column: place.optional("column").ok()?.unwrap_or(0),
     })

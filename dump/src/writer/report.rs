@@ -96,7 +96,10 @@ fn write_head(writer: &mut Writer, lead: &Examined<impl Memory>) {
             writer.lose("event", &failure);
         }
     }
-    writer.item(DumpStep::Event, None, "vm", || Some(sections::vm_node(lead.process, lead.program().as_deref())));
+    writer.item(DumpStep::Event, None, "vm", || {
+        let age = lead.parked.and_then(|parked| parked.time_in_log());
+        Some(sections::vm_node(lead.process, lead.program().as_deref(), age))
+    });
     writer.item(DumpStep::Event, None, "statistics", || sections::statistics_node(lead.process));
 }
 

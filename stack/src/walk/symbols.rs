@@ -114,7 +114,7 @@ impl<'a, M: Memory> Symbols<'a, M> {
             return Some(debug_info.lines(position, name));
         }
         let file = self.text(self.image.source)?;
-        Some(vec![SourceLine { function: name.into(), file, folder: None, line: position, column: 0 }])
+        Some(vec![SourceLine { function: name.into(), file, folder: None, md5: None, line: position, column: 0 }])
     }
 
     /// Where the frame's instruction stands in the program's file: a line, or an offset.
