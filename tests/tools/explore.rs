@@ -4,6 +4,8 @@ use crate::common::{Running, Sandbox, eventually, in_project};
 use crate::page::data;
 use nix::sys::signal::Signal;
 use serde_json::Value;
+use std::fs::File;
+use std::time::{Duration, SystemTime};
 
 const SECRET: &str = "only on this disk";
 
@@ -53,7 +55,7 @@ fn the_page_has_the_run_and_the_run_is_as_it_would_have_been() {
 }
 
 #[test]
-fn every_sample_in_a_body_is_at_one_of_its_sites() {
+fn every_sample_in_a_body_is_at_one_of_its_instructions() {
     let sandbox = Sandbox::new();
     sandbox.vm("explore programs/fib.bc --tier warm -o a.html -- 35").exits(0);
     let summary = data(&sandbox, "summary");
@@ -62,9 +64,8 @@ fn every_sample_in_a_body_is_at_one_of_its_sites() {
     let assembly = list(&list(&compilation["listings"]).last().unwrap()["lines"]);
     let mut total = 0;
     for sample in list(&compilation["heat"]) {
-        let line = assembly.iter().rfind(|line| line[1].as_u64() <= sample[0].as_u64()).unwrap();
-        assert_eq!(line[0].as_u64().unwrap_or(0), sample[1], "{line} {sample}");
-        total += sample[2].as_u64().unwrap();
+        assert!(assembly.iter().any(|line| line[1] == sample[0]), "{sample}");
+        total += sample[1].as_u64().unwrap();
     }
     assert!(total > 0 && summary["compilations"][index]["samples"] == total, "{summary}");
 }
@@ -145,6 +146,110 @@ fn a_page_takes_source_only_from_its_folders_whatever_a_dump_names() {
     let given = format!("--source {}", outside.path("").display());
     for (name, flags) in [("a.bc", ""), (&absolute, &given), ("link.bc", &given), ("/built/elsewhere/a.bc", &given)] {
         assert!(shows(name, flags), "{name}");
+    }
+}
+
+/// What the page of `a.xml` makes of the first source file.
+fn state_of_source(sandbox: &Sandbox, flags: &str) -> String {
+    let view = sandbox.vm(&format!("view a.xml -o a.html {flags}")).exits(0);
+    let file = &data(sandbox, "files")[0];
+    let state = file["state"].as_str().unwrap();
+    assert_eq!(list(&file["lines"]).is_empty(), state == "changed" || state == "missing");
+    assert_eq!(view.stderr.contains("changed since"), state == "changed" || state == "doubtful", "{}", view.stderr);
+    state.into()
+}
+
+const DUMP_ALL: &str = "--tier hot --dump events=vmstop,methods=*,trace=brief,file=a.xml";
+
+#[test]
+fn a_program_in_text_has_changed_if_its_instructions_or_their_lines_have() {
+    const WAT: &str = "(module (global i32 (i32.const 1)) (global (mut i32) (i32.const 2)) (table 1 funcref)
+        (elem (i32.const 0) 1) (func) (func (param i32) (result i32)
+          (i32.mul (local.get 0) (global.get 1)))
+        (func (export \"_start\")
+          (global.set 1 (call_indirect (param i32) (result i32) (call 1 (i32.const 199)) (i32.const 0)))))";
+    for (name, text, comment) in [("a.bc", surprise(), "; new"), ("a.wat", WAT.into(), ";; new")] {
+        let sandbox = Sandbox::new();
+        sandbox.write(name, &text).vm(&format!("run {name} {DUMP_ALL}")).exits(0);
+        for (edited, state) in [
+            (text.clone(), "same"),
+            (format!("{text}\n{comment}\n"), "same"),
+            (format!("{comment}\n{text}"), "changed"),
+            (text.replace("199", "198"), "changed"),
+            (text.replace("mul", "mull"), "changed"),
+            (String::new(), "changed"),
+        ] {
+            assert_eq!(state_of_source(sandbox.write(name, &edited), ""), state, "{edited}");
+        }
+        std::fs::create_dir(sandbox.path("old")).unwrap();
+        assert_eq!(state_of_source(sandbox.write(&format!("old/{name}"), &text), "--source old"), "same");
+    }
+}
+
+#[test]
+fn the_source_of_a_module_is_judged_by_its_checksum_or_else_by_its_age_and_columns() {
+    const HOUR: Duration = Duration::from_secs(3600);
+    let text = std::fs::read_to_string(in_project("tests/lines/divides.c")).unwrap();
+    let shifted = format!("\n{text}");
+    let retyped = text.replace("cake / guests", "cake % guests");
+    let with_crlf = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let older = SystemTime::now() - HOUR;
+    let newer = SystemTime::now() + HOUR;
+    let with_checksums = [
+        (&text, newer, "same"),
+        (&with_crlf, newer, "same"),
+        (&retyped, older, "changed"),
+        (&shifted, older, "changed"),
+    ];
+    let without = [
+        (&text, older, "same"),
+        (&retyped, newer, "doubtful"),
+        (&shifted, newer, "changed"),
+        (&shifted, older, "doubtful"),
+    ];
+    for (module, cases) in [("dwarf5", with_checksums), ("O2", without)] {
+        let sandbox = Sandbox::new();
+        std::fs::copy(in_project(&format!("tests/lines/divides-{module}.wasm")), sandbox.path("a.wasm")).unwrap();
+        sandbox.vm(&format!("run a.wasm {DUMP_ALL} -- 0")).exits(0);
+        for (source, written, state) in cases {
+            sandbox.write("divides.c", source);
+            File::open(sandbox.path("divides.c")).unwrap().set_modified(written).unwrap();
+            assert_eq!(state_of_source(&sandbox, "--source ."), state, "{module}: {source}");
+        }
+    }
+}
+
+#[test]
+fn machine_code_has_the_site_that_it_comes_from_or_none() {
+    const PROGRAM: &str = "
+method main(n: i64) -> i64
+    local i: i64, total: i64
+    first = xor n, 0x1234
+next:
+    scaled = mul i, 8
+    mixed = xor scaled, first
+    factor = mul n, 77777
+    total = add total, factor
+    total = rotl total, mixed
+    i = add i, 1
+    more = lt i, n
+    br_if more, next
+    ret total
+";
+    for tier in ["profiling", "warm"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("a.bc", PROGRAM).vm(&format!("explore a.bc --tier {tier} -o a.html -- 9")).exits(0);
+        let compilation = data(&sandbox, "compilation-0");
+        let assembly = list(&list(&compilation["listings"]).last().unwrap()["lines"]);
+        let site_of = |text: &str| {
+            let line = assembly.iter().find(|line| line[2].as_str().unwrap().contains(text));
+            line.unwrap_or_else(|| panic!("no {text} in {assembly:?}"))[0].as_u64()
+        };
+        assert_eq!([site_of("push "), site_of("0x1234"), site_of("0x12fd1")], [None, Some(0), Some(3)], "{tier}");
+        if tier == "warm" {
+            // Cranelift makes this of the multiplication by 8.
+            assert_eq!(site_of("shl"), Some(1));
+        }
     }
 }
 

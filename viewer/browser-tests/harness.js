@@ -2,9 +2,10 @@
 
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { after, before, describe, test } from 'node:test';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import puppeteer from 'puppeteer-core';
 
@@ -25,6 +26,8 @@ export class Folder {
   constructor() {
     for (const name of ['programs', 'tests/lines'])
       cpSync(join(PROJECT, name), join(this.path, name), { recursive: true });
+    // A source must not seem newer than its modules, however long the copying took.
+    this.setAge('tests/lines/divides.c', 3600);
   }
 
   /** Returns what it says on standard error. @param {string} line */
@@ -55,6 +58,12 @@ export class Folder {
   /** @param {string} name @param {string} text */
   write(name, text) {
     writeFileSync(join(this.path, name), text);
+  }
+
+  /** @param {string} name @param {number} seconds */
+  setAge(name, seconds) {
+    const time = Date.now() / 1000 - seconds;
+    utimesSync(join(this.path, name), time, time);
   }
 
   remove() {
@@ -220,4 +229,26 @@ export class Visitor {
       scrolled: [...document.querySelectorAll('.scroller, .document')].map(element => Math.round(element.scrollTop)),
     }));
   }
+}
+
+/** @typedef {(visitor: Visitor) => Promise<void>} Check */
+
+/** @param {'chromium' | 'firefox'} name @param {[{width: number, height: number}, Record<string, Check>][]} rounds */
+export function inBrowser(name, rounds) {
+  describe(name, { concurrency: 1 }, () => {
+    /** @type {Browser} */
+    let browser;
+    before(async () => {
+      browser = await launch(name);
+    });
+    after(() => browser.close());
+    for (const [size, checks] of rounds) {
+      for (const [title, check] of Object.entries(checks)) {
+        test(`${title}, at ${size.width}x${size.height}`, async () => {
+          const visitor = await Visitor.start(browser, size);
+          await check(visitor).finally(() => visitor.page.close());
+        });
+      }
+    }
+  });
 }

@@ -1,8 +1,8 @@
 // The viewer's page in a browser. Build `vm` first, with `cargo build --release`.
 
 import assert from 'node:assert/strict';
-import { after, before, describe, test } from 'node:test';
-import { Folder, LAPTOP, launch, pane, SMALL, Visitor } from './harness.js';
+import { after, describe } from 'node:test';
+import { Folder, inBrowser, LAPTOP, pane, SMALL } from './harness.js';
 
 const HOSTILE = '</script><!--<img/src=x/onerror=document.title=1>&amp;';
 const TABS = ['code', 'passes', 'graph', 'decisions', 'profile', 'options'];
@@ -16,7 +16,7 @@ const collecting = folder.page('collecting', `explore ${LIST}`);
 const collected = folder.dumpPage('collected', `${LIST} --dump events=vmstop,file=collected.xml`);
 after(() => folder.remove());
 
-/** @typedef {(visitor: Visitor) => Promise<void>} Check */
+/** @import { Check } from './harness.js' */
 
 /** These run at each size, and in Firefox. @type {Record<string, Check>} */
 const JOURNEYS = {
@@ -109,7 +109,7 @@ const JOURNEYS = {
 
   async 'nothing is cut off, and the parts can be resized'(visitor) {
     await visitor.open(crash);
-    for (const address of ['timeline', 'overview', ...TABS.map(tab => `1/${tab}`)]) {
+    for (const address of ['timeline', 'guards', 'overview', ...TABS.map(tab => `1/${tab}`)]) {
       await visitor.visit(address);
       const cutOff = await visitor.page.$$eval('html, h1, h2, footer, .toolbar, .title, .details, .document, h3', all =>
         all.filter(part => part.scrollWidth > part.clientWidth).map(part => part.textContent.slice(0, 60)),
@@ -266,7 +266,7 @@ const DETAILS = {
     assert.doesNotMatch(await visitor.text('.note'), /did not do/);
 
     await visitor.open(folder.dumpPage('torn', CRASH, dump => dump.slice(0, dump.indexOf('<pass name="egraph"'))));
-    for (const address of ['timeline', 'overview', ...TABS.map(tab => `1/${tab}`)]) {
+    for (const address of ['timeline', 'guards', 'overview', ...TABS.map(tab => `1/${tab}`)]) {
       await visitor.visit(address);
       assert.match(await visitor.text('.note'), /torn/, address);
     }
@@ -293,26 +293,6 @@ const DETAILS = {
     assert.ok((await visitor.page.$$('.row')).length < 400);
   },
 };
-
-/** @param {'chromium' | 'firefox'} name @param {[{width: number, height: number}, Record<string, Check>][]} rounds */
-function inBrowser(name, rounds) {
-  describe(name, { concurrency: 1 }, () => {
-    /** @type {import('puppeteer-core').Browser} */
-    let browser;
-    before(async () => {
-      browser = await launch(name);
-    });
-    after(() => browser.close());
-    for (const [size, checks] of rounds) {
-      for (const [title, check] of Object.entries(checks)) {
-        test(`${title}, at ${size.width}x${size.height}`, async () => {
-          const visitor = await Visitor.start(browser, size);
-          await check(visitor).finally(() => visitor.page.close());
-        });
-      }
-    }
-  });
-}
 
 describe('the page', { concurrency: 2 }, () => {
   inBrowser('chromium', [

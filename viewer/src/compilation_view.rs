@@ -1,15 +1,16 @@
 //! All that the page shows of one compilation.
 
+use crate::estimates;
 use crate::graph;
 use crate::line::{Language, Line};
 use crate::listing::Listing;
+use crate::names;
 use crate::options::{self, Setting};
 use crate::origins::Origins;
 use crate::reasons::{Decision, Profile};
 use crate::source_files::SourceFiles;
 use crate::summary::Record;
 use crate::trace::{PassTrace, ReplayBudget, is_baseline};
-use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
 use reprise_dump::format::{Compilation, Dump, Node, Original};
 use reprise_jit::{Architecture, PASSES, Phase, Stage, UNCHANGED};
@@ -43,8 +44,8 @@ pub struct CompilationView {
     /// Whether the baseline compiler made it, which has no IR.
     baseline: bool,
     origins: Origins,
-    /// The samples in the body: an offset, its site, and how many.
-    pub heat: Vec<(u32, Site, u64)>,
+    /// The samples in the body: an offset, and how many.
+    pub heat: Vec<(u32, u64)>,
     /// What a reader must know before trusting the listings.
     notes: Vec<String>,
 }
@@ -55,7 +56,7 @@ impl CompilationView {
         let mut notes = Vec::new();
         let compilation = dump.compilation(record.request).inspect_err(|error| notes.push(error.to_string())).ok();
         let architecture = compilation.as_ref().map_or(Architecture::UNNAMED, |it| it.request.target.architecture);
-        let trace = PassTrace::find(record, compilation.as_ref(), budget);
+        let mut trace = PassTrace::find(record, compilation.as_ref(), budget);
 
         let mut listings = vec![bytecode(&trace, compilation.as_ref())];
         add_our_passes(&trace, &mut listings);
@@ -71,6 +72,8 @@ impl CompilationView {
             add_installed(code, architecture, &mut listings);
         }
         compare_neighbours(&mut listings, architecture);
+        let own_instructions = compilation.as_ref().map_or(0, |it| it.request.root().code.insts.len());
+        estimates::mark(&mut listings, &mut trace, own_instructions);
 
         let origins = match &compilation {
             Some(Compilation { id, request, .. }) => {
@@ -78,6 +81,9 @@ impl CompilationView {
             }
             None => Origins::default(),
         };
+        if let Some(compilation) = &compilation {
+            names::shorten_in(&mut listings, &compilation.request.declarations);
+        }
         let maps = trace.text(Stage::StackMaps).map(|text| Listing::new(Stage::StackMaps.name(), Language::Text, text));
         notes.extend(trace.note);
         CompilationView {

@@ -5,16 +5,20 @@
 
 mod bad_reference;
 mod compilation_view;
+mod estimates;
 pub mod explore;
+mod fates;
 mod graph;
 mod line;
 mod listing;
 mod log;
+mod names;
 mod options;
 mod origins;
 mod page;
 mod reasons;
 mod screen;
+mod source_check;
 mod source_files;
 mod summary;
 mod timeline;

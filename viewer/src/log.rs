@@ -1,5 +1,6 @@
 //! A dump's log of events, as data and in words.
 
+use crate::names::short;
 use reprise_abi::{GuardReason, JitEventKind, Site};
 use reprise_dump::format::{Dump, Node};
 use reprise_harness::terminal::counted;
@@ -95,7 +96,7 @@ impl<'a> Entry<'a> {
 
     /// A sentence that needs no other entry to be understood.
     pub fn words(&self) -> String {
-        let method = &self.method;
+        let method = short(&self.method);
         let body = self.get("body");
         let code = match self.osr {
             Some(header) => format!("{method} (loop at {header})"),
@@ -128,7 +129,7 @@ impl<'a> Entry<'a> {
         if self.node.get("aot").is_some() {
             text += ", from the AOT cache";
         }
-        let inlined = self.inlined();
+        let inlined: Vec<String> = self.inlined().iter().map(|name| short(name)).collect();
         if !inlined.is_empty() {
             text += &format!("; inlines {}", inlined[..inlined.len().min(NAMES_SHOWN)].join(", "));
         }
@@ -138,12 +139,16 @@ impl<'a> Entry<'a> {
         text
     }
 
-    fn what_it_met(&self) -> String {
+    /// For a failed guard.
+    pub fn what_it_met(&self) -> String {
         match self.node.required("reason") {
             Ok(GuardReason::UnseenBlock) => "reaches code that had never run".into(),
-            Ok(GuardReason::UnseenCase) => format!("takes case {}, which it never had", self.get("case")),
+            Ok(GuardReason::UnseenCase) => match self.node.get("case") {
+                Some(case) => format!("takes case {case}, which it never had"),
+                None => "takes a case that it never had".into(),
+            },
             Ok(GuardReason::UnseenTarget) => {
-                format!("calls {}, which it never had", self.node.get("callee").unwrap_or("something"))
+                format!("calls {}, which it never had", short(self.node.get("callee").unwrap_or("something")))
             }
             Ok(GuardReason::UnseenValue) => "meets a value that it never had".into(),
             Err(_) => format!("meets an {}", self.get("reason")),

@@ -4,6 +4,8 @@
 //! by the source's compiler or by ours.
 
 use crate::line::Line;
+use crate::names::short;
+use crate::source_check::{Instruction, is_program_text};
 use crate::source_files::SourceFiles;
 use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
@@ -12,6 +14,7 @@ use reprise_dump::format::SourceTable;
 use reprise_jit::Request;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 #[derive(Default, Serialize)]
 pub struct Origins {
@@ -48,8 +51,15 @@ impl Origins {
             } else if let (Some(method), Some(site), Some(bci)) = (method, line.site, line.number) {
                 let mut innermost = call;
                 for source in table.at(method, Bci(bci)).into_iter().rev().filter(|source| source.line > 0) {
-                    let function = source.function.clone();
-                    let place = Place { file: files.add(source), line: source.line, function, caller: innermost };
+                    let file = files.add(source);
+                    if is_program_text(Path::new(&source.file))
+                        && let Some(text) = instruction_text(request, method, Bci(bci))
+                    {
+                        let place_in_program = (request.method_number(method), Bci(bci));
+                        let instruction = Instruction { line: source.line, text };
+                        files.evidence(file).instructions.insert(place_in_program, instruction);
+                    }
+                    let place = Place { file, line: source.line, function: short(&source.function), caller: innermost };
                     innermost = Some(origins.number(place, &mut numbers));
                 }
                 if innermost != call {
@@ -66,6 +76,11 @@ impl Origins {
             self.places.len() - 1
         })
     }
+}
+
+fn instruction_text(request: &Request, method: MethodId, bci: Bci) -> Option<String> {
+    let code = &request.unit(method)?.code;
+    Some(CodePrinter::new(&request.declarations, method, code).inst(code.insts.get(bci.index())?).to_string())
 }
 
 /// A dump says which method a copy is of only in its listing, by the line that the copy begins with.

@@ -1,24 +1,33 @@
 //! What the compiler decided, and the counts that it decided by. Both are read from the dump and not worked out
 //! again, since it may be from another build.
 
+use crate::names::short;
 use reprise_abi::Site;
 use reprise_dump::format::Node;
 use serde::Serialize;
+use std::collections::HashSet;
 
 #[derive(Serialize)]
 pub struct Decision {
-    site: Site,
+    pub site: Site,
     /// Its number among the rewrites, if it was made.
     number: Option<u32>,
-    pass: String,
+    pub pass: String,
     action: String,
     /// `Fib.fib in Fib.fib at 3`
     subject: String,
     reason: String,
     /// The option behind it, as in `inline-tiny=12`.
     option: String,
-    /// The counts and sizes that it rested on, by name.
-    facts: Vec<(String, u64)>,
+    /// The counts and sizes that it rested on.
+    pub facts: Vec<Fact>,
+}
+
+#[derive(Serialize)]
+pub struct Fact {
+    pub name: String,
+    pub value: u64,
+    pub estimated: bool,
 }
 
 /// The profile of the compiled method, or of one inlined copy of a method.
@@ -32,15 +41,28 @@ pub struct Profile {
 /// What one site did or saw, and how often.
 type Ways = Vec<(String, u64)>;
 
+impl Profile {
+    /// The calls, each way, and each site's ways together.
+    pub fn counts(&self) -> HashSet<u64> {
+        let mut counts = HashSet::from([self.calls]);
+        for (_, ways) in &self.sites {
+            let times = ways.iter().map(|&(_, times)| times);
+            counts.insert(times.clone().sum());
+            counts.extend(times);
+        }
+        counts
+    }
+}
+
 /// Reads a `<decisions>` element.
 pub fn decisions(parent: &Node) -> Vec<Decision> {
     parent.all("decision").filter_map(decision).collect()
 }
 
 fn decision(node: &Node) -> Option<Decision> {
-    let place = format!("in {} at {}", node.method()?, node.get("bci")?);
+    let place = format!("in {} at {}", short(&node.method()?), node.get("bci")?);
     let subject = match node.get("callee") {
-        Some(callee) => format!("{callee} {place}"),
+        Some(callee) => format!("{} {place}", short(callee)),
         None => place,
     };
     let option = node.get("option").unwrap_or_default();
@@ -56,8 +78,12 @@ fn decision(node: &Node) -> Option<Decision> {
         subject,
         reason: node.get("reason")?.into(),
         option,
-        facts: node.all("fact").filter_map(|fact| named_number(fact, "name", "value")).collect(),
+        facts: node.all("fact").filter_map(fact).collect(),
     })
+}
+
+fn fact(node: &Node) -> Option<Fact> {
+    Some(Fact { name: node.get("name")?.into(), value: node.required("value").ok()?, estimated: false })
 }
 
 /// Reads a `<profiles>` element.
@@ -69,15 +95,20 @@ fn profile(node: &Node) -> Profile {
     let mut sites: Vec<(Site, Ways)> = Vec::new();
     for count in node.all("count") {
         let Some(site) = count.hexadecimal("site").map(Site) else { continue };
-        let Some(way) = named_number(count, "way", "times") else { continue };
+        let Some(way) = way(count) else { continue };
         match sites.last_mut() {
             Some((latest, ways)) if *latest == site => ways.push(way),
             _ => sites.push((site, vec![way])),
         }
     }
-    Profile { method: node.method().unwrap_or_default(), calls: node.required("calls").unwrap_or(0), sites }
+    Profile { method: short(&node.method().unwrap_or_default()), calls: node.required("calls").unwrap_or(0), sites }
 }
 
-fn named_number(node: &Node, name: &str, number: &str) -> Option<(String, u64)> {
-    Some((node.get(name)?.into(), node.required(number).ok()?))
+fn way(count: &Node) -> Option<(String, u64)> {
+    let words = count.get("way")?;
+    let way = match words.strip_prefix("to ") {
+        Some(callee) => format!("to {}", short(callee)),
+        None => words.into(),
+    };
+    Some((way, count.required("times").ok()?))
 }

@@ -3,12 +3,14 @@
 //! A module or a dump may name any path, and a page gets passed on. So text is taken only from source code under
 //! the current folder and those of `--source`, never through a link that leads out, and never from a hidden file or folder.
 
+use crate::source_check::{Evidence, FileState};
 use anyhow::{Context, ensure};
 use reprise_bytecode::SourceLine;
 use reprise_harness::files::has_extension;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
 /// The extensions of the languages that are compiled to what the VM runs. Scripts are left out: they often hold settings.
 const SOURCE_CODE: [&str; 34] = [
@@ -65,19 +67,17 @@ impl SourceFolders {
         (is_inside && is_source_code(&real) && metadata.is_file() && metadata.len() <= LARGEST_FILE).then_some(real)
     }
 
-    /// The program may have been built elsewhere, so a given folder is also searched for the end of the path.
-    fn find(&self, path: &Path) -> Option<Candidate> {
-        if let Some(file) = self.admit(path) {
-            return Some(Candidate { file, likeness: usize::MAX });
-        }
+    /// The program may have been built elsewhere, so a given folder is also searched for the end of the path. The
+    /// likeliest comes first.
+    fn find(&self, path: &Path) -> Vec<Candidate> {
+        let mut candidates = Vec::from_iter(self.admit(path).map(|file| Candidate { file, likeness: usize::MAX }));
         let names: Vec<Component> = path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
         for likeness in (1..=names.len()).rev() {
             let end: PathBuf = names[names.len() - likeness..].iter().collect();
-            if let Some(file) = self.given.iter().find_map(|folder| self.admit(&folder.join(&end))) {
-                return Some(Candidate { file, likeness });
-            }
+            let files = self.given.iter().filter_map(|folder| self.admit(&folder.join(&end)));
+            candidates.extend(files.map(|file| Candidate { file, likeness }));
         }
-        None
+        candidates
     }
 }
 
@@ -91,14 +91,14 @@ pub struct SourceFiles {
 struct Named {
     name: String,
     path: PathBuf,
-    /// Those that have code.
-    lines: BTreeSet<u32>,
+    evidence: Evidence,
 }
 
 #[derive(Serialize)]
 pub struct SourceFile {
     pub name: String,
-    /// Each with its number. There are none if the file was not found.
+    pub state: FileState,
+    /// Each with its number. There are none if the file has changed, or was not found.
     pub lines: Vec<(u32, String)>,
     /// The real path of the file that they are from.
     #[serde(skip)]
@@ -109,15 +109,21 @@ impl SourceFiles {
     /// Returns the file's number.
     pub fn add(&mut self, source: &SourceLine) -> usize {
         let number = *self.numbers.entry(source.path()).or_insert_with_key(|path| {
-            self.files.push(Named { name: source.file.clone(), path: path.clone(), lines: BTreeSet::new() });
+            let evidence = Evidence { md5: source.md5, ..Evidence::default() };
+            self.files.push(Named { name: source.file.clone(), path: path.clone(), evidence });
             self.files.len() - 1
         });
-        self.files[number].lines.insert(source.line);
+        self.evidence(number).places.insert((source.line, source.column));
         number
     }
 
-    pub fn read(&self, folders: &SourceFolders) -> Vec<SourceFile> {
-        let candidates: Vec<Option<Candidate>> = self.files.iter().map(|named| folders.find(&named.path)).collect();
+    pub fn evidence(&mut self, number: usize) -> &mut Evidence {
+        &mut self.files[number].evidence
+    }
+
+    /// `built` is when the program's file was written, if the dump knows.
+    pub fn read(&self, folders: &SourceFolders, built: Option<SystemTime>) -> Vec<SourceFile> {
+        let candidates: Vec<Vec<Candidate>> = self.files.iter().map(|named| folders.find(&named.path)).collect();
         // The program's `util.c` must not pass for a library's `util.c` too, so a file goes to the path most like it.
         let mut best: HashMap<&Path, usize> = HashMap::new();
         for Candidate { file, likeness } in candidates.iter().flatten() {
@@ -125,35 +131,46 @@ impl SourceFiles {
             *most = (*most).max(*likeness);
         }
         let mut files = Vec::new();
-        for (named, candidate) in self.files.iter().zip(&candidates) {
-            let mut source = SourceFile { name: named.name.clone(), lines: Vec::new(), taken_from: None };
-            if let Some(Candidate { file, likeness }) = candidate
-                && best[file.as_path()] == *likeness
-                && let Some(lines) = excerpt(file, &named.lines)
-            {
-                source.lines = lines;
-                source.taken_from = Some(file.clone());
-            }
-            files.push(source);
+        for (named, candidates) in self.files.iter().zip(&candidates) {
+            let own = candidates.iter().filter(|candidate| best[candidate.file.as_path()] == candidate.likeness);
+            let versions = own.filter_map(|candidate| named.read(&candidate.file, built));
+            let best_version = versions.min_by_key(|version| version.state);
+            files.push(best_version.unwrap_or_else(|| named.without_text(FileState::Missing)));
         }
         files
     }
 }
 
-/// There is none if the file is no text, or is too short to be the one that the code came from.
-fn excerpt(file: &Path, with_code: &BTreeSet<u32>) -> Option<Vec<(u32, String)>> {
-    let bytes = std::fs::read(file).ok()?;
-    let text = reprise_bytecode::decode(&bytes);
-    let count = text.lines().count();
-    if text.contains('\0') || *with_code.last()? as usize > count {
-        return None;
+impl Named {
+    fn without_text(&self, state: FileState) -> SourceFile {
+        SourceFile { name: self.name.clone(), state, lines: Vec::new(), taken_from: None }
     }
+
+    /// There is none if the file is no text.
+    fn read(&self, file: &Path, built: Option<SystemTime>) -> Option<SourceFile> {
+        let bytes = std::fs::read(file).ok()?;
+        let text = reprise_bytecode::decode(&bytes);
+        if text.contains('\0') {
+            return None;
+        }
+        let mut source = self.without_text(self.evidence.judge(file, &bytes, built));
+        if source.state != FileState::Changed {
+            let with_code = self.evidence.places.iter().map(|&(line, _)| line).collect();
+            source.lines = excerpt(&text, &with_code);
+            source.taken_from = Some(file.into());
+        }
+        Some(source)
+    }
+}
+
+fn excerpt(text: &str, with_code: &BTreeSet<u32>) -> Vec<(u32, String)> {
+    let is_short = text.lines().count() <= SHORT_FILE;
     let mut lines = Vec::new();
     for (number, line) in (1_u32..).zip(text.lines()) {
         let mut near = with_code.range(number.saturating_sub(CONTEXT_LINES)..=number + CONTEXT_LINES);
-        if count <= SHORT_FILE || near.next().is_some() {
+        if is_short || near.next().is_some() {
             lines.push((number, line[..line.floor_char_boundary(LONGEST_LINE)].to_owned()));
         }
     }
-    Some(lines)
+    lines
 }

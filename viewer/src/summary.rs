@@ -1,6 +1,7 @@
 //! What a dump says happened. Every part may be missing, since a dump may end anywhere.
 
 use crate::bad_reference::BadReference;
+use crate::names::short;
 use reprise_dump::FailureCause;
 use reprise_dump::format::{Dump, Node};
 use reprise_dump::rerun::Outcome;
@@ -49,6 +50,8 @@ pub struct Stop {
 pub struct DumpedFrame {
     pub kind: String,
     pub method: String,
+    /// The method's name, if that is short, or else a short form.
+    pub label: String,
     pub tier: String,
     pub bci: Option<u32>,
     pub source: Option<String>,
@@ -64,8 +67,13 @@ pub struct DumpedFrame {
 pub struct CompilationSummary {
     pub id: String,
     pub method: String,
+    /// As in [`DumpedFrame`].
+    pub label: String,
     /// `hot, OSR at 3`
     pub kind: String,
+    pub level: String,
+    /// The header of the loop that it is entered at.
+    pub osr: Option<u32>,
     pub body: Option<usize>,
     pub size: Option<usize>,
     /// The phase that it crashed in, if it did.
@@ -196,7 +204,7 @@ fn headline(event: &Node, is_bystander: bool) -> String {
         (kind, None) => format!("{kind} event"),
     };
     let cause = event.get("cause").map(|cause| format!(" ({cause})")).unwrap_or_default();
-    let place = match (event.get("phase"), event.method()) {
+    let place = match (event.get("phase"), event.method().as_deref().map(short)) {
         (Some(phase), Some(method))
             if !["body", "interp", "host", "runtime", "deopt", "trampoline", "collector"].contains(&phase) =>
         {
@@ -213,9 +221,11 @@ fn headline(event: &Node, is_bystander: bool) -> String {
 impl DumpedFrame {
     /// A `<lost>` frame keeps its place, or its caller would pass for the frame that faulted.
     fn of(node: &Node) -> DumpedFrame {
+        let method = node.method().unwrap_or("?".into());
         DumpedFrame {
             kind: node.get("kind").unwrap_or(&node.name).into(),
-            method: node.method().unwrap_or("?".into()),
+            label: short(&method),
+            method,
             tier: text(Some(node), "tier").unwrap_or_default(),
             bci: node.required("bci").ok(),
             source: text(Some(node), "source"),
@@ -234,10 +244,14 @@ impl CompilationSummary {
         let hang = FailureCause::Hang.to_string();
         let has_hung =
             result.is_some_and(|result| result.get("detail").is_some_and(|detail| detail.starts_with(&hang)));
+        let method = request.method().unwrap_or_default();
         CompilationSummary {
             id: text(Some(request), "id").unwrap_or_default(),
-            method: request.method().unwrap_or_default(),
+            label: short(&method),
+            method,
             kind: kind_of(request),
+            level: text(Some(request), "level").unwrap_or_default(),
+            osr: request.required("osr").ok(),
             body: body.and_then(|body| body.required("number").ok()),
             size: body.and_then(|body| body.required("size").ok()),
             crashed: request.child("crash").map(|crash| crash.get("phase").unwrap_or("the compiler").into()),
@@ -273,7 +287,7 @@ fn is_rigged(unit: &Node) -> bool {
 }
 
 fn injected_into(unit: &Node) -> Vec<String> {
-    let method = unit.method().unwrap_or_default();
+    let method = short(&unit.method().unwrap_or_default());
     let mut injected = Vec::new();
     if let Some(faults) = unit.get("faults") {
         injected.push(format!("crash {faults} in {method}"));

@@ -2,6 +2,7 @@
 //! Times are in milliseconds.
 
 use crate::log::{self, Collection, Entry, milliseconds};
+use crate::names::short;
 use reprise_abi::{JitEventKind, Site};
 use reprise_dump::format::Dump;
 use reprise_workbench::recording::{Recording, Sample};
@@ -34,20 +35,37 @@ pub struct Timeline {
 struct Lane {
     index: u32,
     method: String,
+    /// The method's name, if that is short, or else a short form.
+    label: String,
     samples: u64,
-    /// Each lasts until the next, and the last to the end.
+    /// In the order that they begin. They overlap where the method has several bodies at once.
     stretches: Vec<Stretch>,
-    /// From when to when it was found running, and in which tier.
-    activity: Vec<(f64, f64, &'static str)>,
+    activity: Vec<Activity>,
 }
 
-/// A time in which this was the method's newest code.
+/// From when to when a method was found running, in which tier, and in which body.
+type Activity = (f64, f64, &'static str, Option<usize>);
+
+/// The time of a body, or that of the interpreter.
 #[derive(Serialize)]
 struct Stretch {
     from: f64,
+    to: f64,
     tier: String,
     body: Option<usize>,
     osr: Option<u32>,
+    ran: Ran,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Ran {
+    /// A sample, an OSR entry, a failed guard or the stack shows that it did.
+    Yes,
+    /// Nothing does, but calls are not logged.
+    Unknown,
+    /// It is an OSR body, and every entry into one is logged.
+    Never,
 }
 
 /// One compilation.
@@ -99,6 +117,11 @@ impl Timeline {
         timeline.collections = log::collections(dump);
         let last_collection = timeline.collections.last().map_or(0.0, |last| last.time + last.pause);
         timeline.end = log::time(log, "now").map_or(0.0, milliseconds).max(last_event).max(last_collection);
+        let mut last_seen = builder.last_seen;
+        last_seen.extend(bodies_on_stack(dump).map(|body| (body, timeline.end)));
+        for lane in &mut timeline.lanes {
+            lane.end_stretches(&last_seen, timeline.end);
+        }
         if timeline.missing > 0 {
             let mut logged =
                 timeline.moments.iter().filter(|moment| moment.kind != JitEventKind::Interpreted.to_string());
@@ -114,6 +137,11 @@ fn owners(dump: &Dump) -> HashMap<usize, u32> {
     of_own_method.filter_map(|entry| Some((entry.body?, entry.index))).collect()
 }
 
+fn bodies_on_stack(dump: &Dump) -> impl Iterator<Item = usize> {
+    let frames = dump.root.child("stack").into_iter().flat_map(|stack| stack.all("frame"));
+    frames.filter_map(|frame| frame.required("body").ok())
+}
+
 #[derive(Default)]
 struct Builder {
     timeline: Timeline,
@@ -124,16 +152,24 @@ struct Builder {
     threads: Vec<u32>,
     /// For each thread, the position in `jobs` of the one that it has begun.
     begun: HashMap<usize, usize>,
+    /// When each body was last known to run.
+    last_seen: HashMap<usize, f64>,
 }
 
 impl Builder {
     fn lane(&mut self, index: u32, method: &str) -> &mut Lane {
         let lanes = &mut self.timeline.lanes;
         let position = *self.lane_of.entry(index).or_insert_with(|| {
-            lanes.push(Lane { index, method: method.into(), ..Lane::default() });
+            lanes.push(Lane { index, method: method.into(), label: short(method), ..Lane::default() });
             lanes.len() - 1
         });
         &mut lanes[position]
+    }
+
+    fn note_running(&mut self, body: Option<usize>, time: f64) {
+        let Some(body) = body else { return };
+        let latest = self.last_seen.entry(body).or_default();
+        *latest = latest.max(time);
     }
 
     fn thread(&mut self, entry: &Entry) -> usize {
@@ -157,7 +193,7 @@ impl Builder {
             JitEventKind::Compiling => {
                 let thread = self.thread(entry);
                 self.begun.insert(thread, self.timeline.jobs.len());
-                let method = entry.method.clone();
+                let method = short(&entry.method);
                 self.timeline.jobs.push(Job {
                     from: time,
                     to: None,
@@ -169,15 +205,13 @@ impl Builder {
             }
             JitEventKind::Installed => {
                 self.end_job(entry);
-                let stretch = Stretch { from: time, tier: entry.get("level").into(), body: entry.body, osr: entry.osr };
-                self.lane(owner, &entry.method).stretches.push(stretch);
+                self.lane(owner, &entry.method).stretches.push(Stretch::installed(entry));
             }
             JitEventKind::Refused => self.end_job(entry),
-            JitEventKind::Queued
-            | JitEventKind::Replaced
-            | JitEventKind::OsrEntry
-            | JitEventKind::GuardFailed
-            | JitEventKind::Invalidated => {}
+            JitEventKind::OsrEntry | JitEventKind::GuardFailed => {
+                self.note_running(entry.body, milliseconds(entry.last_time));
+            }
+            JitEventKind::Queued | JitEventKind::Replaced | JitEventKind::Invalidated => {}
         }
         self.timeline.moments.push(Moment {
             time,
@@ -227,8 +261,10 @@ impl Builder {
             let to = milliseconds(sample.time);
             let from = (to - period * sample.weight as f64).max(previous);
             previous = to;
+            let body = sample.code.map(|code| code.body as usize);
+            self.note_running(body, to);
             if let Some(&position) = self.lane_of.get(&sample.method) {
-                self.timeline.lanes[position].add_activity(from, to, tier_of(sample), period);
+                self.timeline.lanes[position].add_activity((from, to, tier_of(sample), body), period);
             }
         }
     }
@@ -244,17 +280,52 @@ fn tier_of(sample: &Sample) -> &'static str {
 
 impl Stretch {
     fn interpreted(from: f64) -> Stretch {
-        Stretch { from, tier: INTERPRETER.into(), body: None, osr: None }
+        Stretch { from, to: from, tier: INTERPRETER.into(), body: None, osr: None, ran: Ran::Yes }
+    }
+
+    fn installed(entry: &Entry) -> Stretch {
+        let from = milliseconds(entry.time);
+        let ran = if entry.osr.is_some() { Ran::Never } else { Ran::Unknown };
+        Stretch { from, to: from, tier: entry.get("level").into(), body: entry.body, osr: entry.osr, ran }
+    }
+
+    fn gives_way_to(&self, later: &Stretch) -> bool {
+        let has_same_entrance = later.osr == self.osr;
+        let takes_calls = self.body.is_some() && self.osr.is_none();
+        if takes_calls {
+            return has_same_entrance;
+        }
+        has_same_entrance || later.ran == Ran::Yes || self.ran == Ran::Never
     }
 }
 
 impl Lane {
+    /// A body lasts until it gives way to a later one, and beyond that for as long as it still runs.
+    fn end_stretches(&mut self, last_seen: &HashMap<usize, f64>, end: f64) {
+        for stretch in &mut self.stretches {
+            if let Some(&time) = stretch.body.and_then(|body| last_seen.get(&body)) {
+                stretch.ran = Ran::Yes;
+                stretch.to = time;
+            }
+        }
+        for index in 0..self.stretches.len() {
+            let stretch = &self.stretches[index];
+            let successor = self.stretches[index + 1..].iter().find(|later| stretch.gives_way_to(later));
+            self.stretches[index].to = stretch.to.max(successor.map_or(end, |later| later.from));
+        }
+    }
+
     /// Samples that follow one another become one run.
-    fn add_activity(&mut self, from: f64, to: f64, tier: &'static str, period: f64) {
+    fn add_activity(&mut self, (from, to, tier, body): Activity, period: f64) {
         let rounded = |time: f64| (1000.0 * time).round() / 1000.0;
-        match self.activity.last_mut() {
-            Some((_, end, latest)) if *latest == tier && from - *end < period / 2.0 => *end = rounded(to),
-            _ => self.activity.push((rounded(from), rounded(to), tier)),
+        if let Some((_, end, latest_tier, latest_body)) = self.activity.last_mut()
+            && *latest_tier == tier
+            && *latest_body == body
+            && from - *end < period / 2.0
+        {
+            *end = rounded(to);
+        } else {
+            self.activity.push((rounded(from), rounded(to), tier, body));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `vm view`: a dump in the terminal, or as a page.
 
-use crate::source_files::{self, SourceFolders};
+use crate::source_check::FileState;
+use crate::source_files::{self, SourceFile, SourceFolders};
 use crate::summary::Summary;
 use crate::{log, page, screen};
 use anyhow::Context;
@@ -44,18 +45,32 @@ pub(crate) fn write_page(
     if let Some(problem) = &dump.torn {
         say(format_args!("this dump is torn ({problem}); showing what is there"));
     }
+    let first_missing = sources.iter().find(|file| file.state == FileState::Missing);
     if !taken.is_empty() {
         let names: Vec<String> = taken.iter().map(|file| folders.short_name(file).display().to_string()).collect();
         say(format_args!("the page holds source text from {}", names.join(", ")));
-    } else if let Some(first) = sources.first()
+    } else if let Some(first) = first_missing
         && !source_files::is_source_code(Path::new(&first.name))
     {
         say(format_args!("the page takes no text from {}, whose extension is not that of source code", first.name));
-    } else if let Some(first) = sources.first() {
+    } else if let Some(first) = first_missing {
         say(format_args!("no source, such as {}, was found under this folder; `--source DIR` adds one", first.name));
+    }
+    if let Some(names) = names_of(&sources, FileState::Changed) {
+        say(format_args!(
+            "changed since the program was built, and left out: {names}; `--source DIR` adds an old copy"
+        ));
+    }
+    if let Some(names) = names_of(&sources, FileState::Doubtful) {
+        say(format_args!("may have changed since the program was built, and shown only on request: {names}"));
     }
     say(format_args!("page written to {}", page.path().display()));
     Ok(())
+}
+
+fn names_of(sources: &[SourceFile], state: FileState) -> Option<String> {
+    let names: Vec<&str> = sources.iter().filter(|file| file.state == state).map(|file| file.name.as_str()).collect();
+    if names.is_empty() { None } else { Some(names.join(", ")) }
 }
 
 /// What happened, in a line.

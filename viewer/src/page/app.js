@@ -1,11 +1,13 @@
-// Shows what the address names: `#timeline`, `#overview`, or `#COMPILATION/TAB/DETAIL` as in `#1/passes/egraph`.
+// Shows what the address names: `#timeline`, `#guards`, `#overview`, or `#COMPILATION/TAB/DETAIL` as in `#1/passes/egraph`.
 
 import { addressOf, currentAddress, followAddress, record } from './address.js';
+import { moveWithArrows } from './arrow-keys.js';
 import { codeTab } from './code.js';
 import { compareTab, loadCounterpart, otherBodies } from './compare.js';
 import { compilationOf, summary, timeline } from './data.js';
 import { chip, hex, html, note, refill } from './dom.js';
 import { graphTab } from './graph.js';
+import { guardsPage, invalidation } from './guards.js';
 import { mapsTab } from './maps.js';
 import { fate, frameAddress, heatChip, overview, sideBar, topBar, verdictChip } from './overview.js';
 import { passesTab } from './passes.js';
@@ -70,11 +72,12 @@ function titleBar(subject, current) {
   return html(
     'div',
     { class: 'title' },
-    html('h2', {}, brief.method),
+    html('h2', { title: brief.method }, brief.label),
     chip(brief.body === null ? brief.kind : `body ${brief.body}, ${brief.kind}`),
     subject.compilation.baseline && chip('baseline compiler'),
     chip(fate(brief)),
     heatChip(brief),
+    invalidation(brief.body) && chip('became invalid', 'bad'),
     verdictChip(brief),
     html('nav', { class: 'tabs' }, tabs),
   );
@@ -107,6 +110,7 @@ async function prepareCompilation(index) {
     // The views have their sizes only now that they are in the document.
     for (const view of [...subject.views, ...(other?.views ?? [])]) view.draw?.();
     subject.reveal();
+    for (const view of subject.views) view.opened?.();
   };
 }
 
@@ -132,10 +136,20 @@ function showOverview() {
   refill(main, page);
 }
 
+function showGuards() {
+  if (!timeline) return showOverview();
+  refill(main, warnings(WARNINGS_SHOWN), guardsPage());
+}
+
+const PAGES = new Map([
+  ['timeline', showTimeline],
+  ['guards', showGuards],
+]);
+
 async function prepare() {
   const [page] = currentAddress().path;
   const index = Number(page) - 1;
-  let show = page === 'timeline' ? showTimeline : showOverview;
+  let show = PAGES.get(page) ?? showOverview;
   if (index in summary.compilations) show = await prepareCompilation(index);
   return () => {
     show();
@@ -148,6 +162,7 @@ async function prepare() {
 document.title = `${(summary.explored ? summary.program : summary.stops[0]?.headline) ?? 'jitdump'} · Reprise`;
 refill(header, topBar(eventAddress()));
 refill(side, sideBar());
+moveWithArrows(side, '.entry');
 addEventListener('keydown', event => {
   const isTyping = event.target instanceof Element && event.target.matches('input, select');
   if (isTyping || event.altKey || event.ctrlKey || event.metaKey) return;

@@ -2,12 +2,10 @@
 
 import { amended, currentAddress, go, record, store, stored } from './address.js';
 import { summary } from './data.js';
-import { button, chip, counted, dim, hex, html, key, note, percent, picker, refill } from './dom.js';
+import { button, chip, counted, dim, hex, html, key, note, picker, refill, roughPercent } from './dom.js';
 import { Pane } from './pane.js';
 import { split } from './split.js';
-import { describeWays, plainListing, siteChoice } from './subject.js';
-
-/** @import { Subject } from './subject.js' */
+import { describeWays, plainListing, rowsOf, Subject, siteChoice } from './subject.js';
 
 /** Panes stand side by side if each can be this wide, and otherwise two above one another. */
 const WIDE_ENOUGH = 440;
@@ -33,13 +31,20 @@ function irPane(subject) {
   return pane;
 }
 
+/** Puts a row on top for the samples that no other has. @param {Subject} subject @param {Listing} listing @param {Row[]} rows @returns {Row[]} */
+function withUnlinkedHeat(subject, listing, rows) {
+  const samples = rows.reduce((rest, row) => rest - subject.heatOf(listing, row), subject.brief.samples);
+  if (samples === 0) return rows;
+  return [{ site: null, number: null, text: 'machine code that has no line here', isHeading: true, samples }, ...rows];
+}
+
 /** The panes that this compilation can have, by name. @param {Subject} subject */
 function codePanes(subject) {
   const { source, bytecode, ran } = subject;
   const text = plainListing('source', 'source', []);
   const panes = [
-    source.rows.length > 0 && new Pane(subject, 'Source', 'Source', text, source.rows),
-    new Pane(subject, 'Bytecode', 'Bytecode', bytecode),
+    source.rows.length > 0 && new Pane(subject, 'Source', 'Source', text, withUnlinkedHeat(subject, text, source.rows)),
+    new Pane(subject, 'Bytecode', 'Bytecode', bytecode, withUnlinkedHeat(subject, bytecode, rowsOf(bytecode))),
     irPane(subject),
     ran && new Pane(subject, 'Assembly', ran.name === 'installed' ? 'Installed code' : 'Assembly', ran),
   ];
@@ -60,7 +65,7 @@ function aboutChoice(subject) {
   const { chosen, source } = subject;
   if (!chosen) return [dim('Click a line, or choose one with ↑ and ↓, to find it in every pane.')];
   const samples = subject.heatOfSites(chosen.sites);
-  const heat = samples > 0 && chip(`${percent(samples, summary.samples)} of the run`, 'hot');
+  const heat = samples > 0 && chip(`${roughPercent(samples, summary.samples)} of the run`, 'hot');
   if (chosen.site === null) {
     const machine = subject.ran?.lines.filter(([site]) => site !== null && chosen.sites.has(site)).length ?? 0;
     const sizes = `${counted(chosen.sites.size, 'bytecode instruction')} and ${counted(machine, 'machine instruction')}`;
@@ -78,7 +83,8 @@ function aboutChoice(subject) {
     heat,
     rewrites,
     failures && chip(`its guard failed ${counted(failures, 'time')}`, 'bad'),
-    ways && subject.linkTo('profile', site, chip(describeWays(ways))),
+    ways &&
+      subject.linkTo('profile', site, chip(describeWays(ways) + (subject.isInlined(site) ? ', for all callers' : ''))),
     places.length > 0 && dim(`in ${places.join(', inlined in ')}`),
   ];
 }
@@ -94,12 +100,39 @@ export function markKeys({ marks }) {
 }
 
 /** @param {Subject} subject */
-function codeNotes({ source, marks }) {
+function doubtfulNote({ source }) {
+  const names = source.namesOf('doubtful');
+  const toggle = () => {
+    store('doubtful source', !source.showsDoubtful);
+    Subject.loaded.clear();
+    go(location.hash);
+  };
+  return (
+    names.length > 0 &&
+    note([
+      `${names.join(', ')} may have changed since the program was built, so the lines may be wrong. `,
+      'A build with -gdwarf-5 has checksums that tell. ',
+      button(source.showsDoubtful ? 'hide' : 'show anyway', 'Show or hide source that may have changed', toggle),
+    ])
+  );
+}
+
+/** @param {Subject} subject */
+function codeNotes(subject) {
+  const { source, marks } = subject;
   const missing = source.missingFile();
+  const changed = source.namesOf('changed');
   return [
     marks.isInjected &&
       note('The fault is in code that --crash-in put before this instruction, and not in the program.'),
     missing && note(`${missing} was not found when this page was made. --source DIR names a folder to take it from.`),
+    changed.length > 0 &&
+      note(
+        `${changed.join(', ')} has changed since the program was built, and is left out. --source DIR names a folder with the old text.`,
+      ),
+    doubtfulNote(subject),
+    marks.guessedSites.size > 0 &&
+      note('A frame is in code that comes from no one line, such as the prologue. Only the assembly has it marked.'),
   ];
 }
 
@@ -131,7 +164,8 @@ export function codeTab(subject) {
 
   const { samples } = subject.brief;
   const doubt = samples < ENOUGH_SAMPLES ? ', too few to go by' : '';
-  const heatKey = samples > 0 && key('heat', `share of the run (${counted(samples, 'sample')} here${doubt})`);
+  const heatKey =
+    samples > 0 && key('heat', `share of the run, estimated from ${counted(samples, 'sample')} here${doubt}`);
   return [
     codeNotes(subject),
     arrange(shown.flatMap(name => panes.get(name) ?? [])),

@@ -2,10 +2,11 @@
 // do not count as differences.
 
 import { currentAddress, go } from './address.js';
-import { summary } from './data.js';
+import { fates, summary } from './data.js';
 import { alignedRows, changeKeys, tieTogether } from './diff.js';
-import { count, dim, empty, html, percent, picker, toolbar } from './dom.js';
+import { count, counted, dim, empty, html, picker, roughPercent, toolbar } from './dom.js';
 import { editsBetween } from './edits.js';
+import { guardLink, guardsOf, invalidation } from './guards.js';
 import { Pane } from './pane.js';
 import { split } from './split.js';
 import { plainListing, Subject } from './subject.js';
@@ -52,7 +53,7 @@ const nameOfBody = ({ body, kind }) => `${body === null ? 'crashed' : `body ${bo
 /** @param {CompilationSummary} brief */
 function titleOfSide(brief) {
   const size = brief.size === null ? '' : ` · ${count(brief.size)} bytes`;
-  const heat = brief.samples > 0 ? ` · ${percent(brief.samples, summary.samples)}` : '';
+  const heat = brief.samples > 0 ? ` · ${roughPercent(brief.samples, summary.samples)}` : '';
   return html('span', { class: 'name' }, nameOfBody(brief), dim(size + heat));
 }
 
@@ -66,9 +67,41 @@ export function loadCounterpart(subject, chosen) {
   return index === undefined ? undefined : Subject.load(index);
 }
 
+/** @param {CompilationSummary} brief */
+const entrance = ({ osr }) => (osr === null ? 'by calls' : `at the loop at ${osr}`);
+
+/** Why a body was given up, if it was. @param {CompilationSummary} brief @returns {Child} */
+function whyReplaced({ body, level, kind }) {
+  const successor = body === null ? undefined : fates.successors[body];
+  const invalid = invalidation(body);
+  if (invalid) {
+    const [worst] = guardsOf(body);
+    const failed = `Body ${body} became invalid after ${counted(invalid.failures, 'failed guard')}`;
+    return [
+      successor === undefined ? `${failed}.` : `${failed}, and body ${successor} replaced it.`,
+      worst && [
+        ' The guard of ',
+        guardLink(worst),
+        ` failed most, ${counted(worst.failures, 'time')}: it ${worst.causes[0][0]}.`,
+      ],
+    ];
+  }
+  if (successor === undefined) return `Body ${body} was not replaced.`;
+  const replaced = `Body ${successor} replaced body ${body}`;
+  if (level === 'profiling') return `${replaced}, which was baseline code: the method had run enough to be optimised.`;
+  if (kind.includes('AOT')) return `${replaced}, which came from the AOT cache and could be improved.`;
+  return `${replaced}. The log no longer says why.`;
+}
+
+/** @param {CompilationSummary} earlier @param {CompilationSummary} later */
+function succession(earlier, later) {
+  const apart = ` The earlier is entered ${entrance(earlier)} and the later ${entrance(later)}, so neither replaces the other.`;
+  return html('p', { class: 'succession' }, whyReplaced(earlier), earlier.osr !== later.osr && apart);
+}
+
 /** @param {Subject} subject @param {Subject | undefined} other */
 export function compareTab(subject, other) {
-  if (!other) return [empty(`The page has no other body of ${subject.brief.method}.`)];
+  if (!other) return [empty(`The page has no other body of ${subject.brief.label}.`)];
   other.begin(undefined);
   const pair = [subject, other].sort((a, b) => bodyNumber(a.index) - bodyNumber(b.index));
   const offered = Object.keys(ASPECTS).filter(name => pair.every(side => ASPECTS[name].listing(side)));
@@ -96,8 +129,9 @@ export function compareTab(subject, other) {
       'with that of',
       picker('Other body', names, others.indexOf(other.index), index => compare(others[index], shown)),
       html('span', { class: 'grow' }),
-      aligned ? tieTogether(panes, aligned.changes) : dim('They differ too much to be lined up.'),
+      aligned ? tieTogether(subject, panes, aligned.changes) : dim('They differ too much to be lined up.'),
     ),
+    pair[0].brief.body !== null && succession(pair[0].brief, pair[1].brief),
     split('across', 'compare', elements),
     html(
       'footer',

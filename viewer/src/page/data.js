@@ -12,6 +12,7 @@ async function readData(id) {
 
 export const summary = /** @type {Summary} */ (await readData('summary'));
 export const timeline = /** @type {Timeline | null} */ (await readData('timeline'));
+export const fates = /** @type {Fates} */ (await readData('fates'));
 
 /** @param {number} index */
 export const readCompilationView = index => /** @type {Promise<CompilationView>} */ (readData(`compilation-${index}`));

@@ -4,6 +4,7 @@ import { button, counted, dim, key } from './dom.js';
 import { rowsOf } from './subject.js';
 
 /** @import { Pane } from './pane.js' */
+/** @import { Subject } from './subject.js' */
 
 /** @type {Row} */
 const GAP = { site: null, number: null, text: '', change: 'gap' };
@@ -31,8 +32,23 @@ export function alignedRows(before, after, edits) {
   return { sides, changes };
 }
 
-/** Makes two panes scroll as one, and returns buttons that go from change to change. @param {Pane[]} panes @param {number[]} changes */
-export function tieTogether(panes, changes) {
+/** Scrolls to the change that is nearest to what is chosen, unless one is in view. @param {Pane[]} panes @param {number[]} changes */
+function showNearestChange(panes, changes) {
+  const lead = panes.findLast(pane => pane.cursor >= 0) ?? panes[0];
+  if (changes.length > 0 && !changes.some(index => lead.isInView(index))) {
+    const [nearest] = changes.toSorted((a, b) => Math.abs(a - lead.cursor) - Math.abs(b - lead.cursor));
+    lead.scrollTo(nearest);
+    panes[0].cursor = nearest;
+  }
+  for (const pane of panes) pane.scroller.scrollTop = lead.scroller.scrollTop;
+}
+
+/**
+ * Makes two panes scroll as one, and open on a change. Returns buttons that go from change to change.
+ * @param {Subject} subject @param {Pane[]} panes @param {number[]} changes
+ */
+export function tieTogether(subject, panes, changes) {
+  subject.views.push({ paint() {}, opened: () => showNearestChange(panes, changes) });
   for (const [side, { scroller }] of panes.entries()) {
     scroller.addEventListener('scroll', () => {
       panes[1 - side].scroller.scrollTop = scroller.scrollTop;

@@ -72,17 +72,21 @@ export function percent(part, whole) {
   return `${share.toFixed(share < 9.95 ? 1 : 0)}%`;
 }
 
+/** A share of the samples, which only estimates that of the time. @param {number} part @param {number} whole */
+export const roughPercent = (part, whole) => percent(part, whole).replace(/^\d/, '≈$&');
+
 /** @param {Child} text @param {string} [tone] @param {string | null} [title] */
 export const chip = (text, tone, title) => html('span', { class: classes('chip', tone), title }, text);
 
 /** @param {Child} text */
 export const dim = text => html('span', { class: 'dim' }, text);
 
-/** A long path by its last part. @param {string | null} path */
-export function shortPath(path) {
-  const shown = path && path.length > LONGEST_PATH ? `…${path.slice(Math.max(0, path.lastIndexOf('/')))}` : path;
-  return html('span', { class: 'dim', title: path }, shown);
-}
+/** A long path by its last part. @param {string} path */
+export const clipPath = path =>
+  path.length > LONGEST_PATH ? `…${path.slice(Math.max(0, path.lastIndexOf('/')))}` : path;
+
+/** @param {string | null} path */
+export const shortPath = path => html('span', { class: 'dim', title: path }, path && clipPath(path));
 
 /** @param {string} text */
 export const empty = text => html('p', { class: 'empty' }, text);
@@ -139,6 +143,6 @@ export function searchBox(label, value, changed) {
 /** Hides those that lack the text. @param {HTMLElement[]} elements @param {string} wanted */
 export function showOnly(elements, wanted) {
   for (const element of elements) {
-    element.hidden = !element.textContent.toLowerCase().includes(wanted.toLowerCase());
+    element.hidden = !`${element.textContent} ${element.title}`.toLowerCase().includes(wanted.toLowerCase());
   }
 }

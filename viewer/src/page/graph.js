@@ -207,15 +207,22 @@ class Graph {
   }
 
   reveal() {
+    if (this.named >= 0) return;
     const { cursor } = this.pane;
     const holder = this.blocks.findIndex(({ lines }) => lines.start <= cursor && cursor < lines.end);
-    const centre = this.named >= 0 ? this.named : holder;
-    if (this.named >= 0) this.pane.scrollTo(this.blocks[this.named].lines.start);
-    this.named = -1;
-    if (centre < 0 || centre === this.centre) return;
-    this.centre = centre;
+    if (holder < 0) return;
+    record(amended({ block: this.blocks[holder].name }), false);
+    if (holder === this.centre) return;
+    this.centre = holder;
     if (this.isWhole) this.showCentre();
     else this.draw();
+  }
+
+  opened() {
+    if (this.named < 0) return;
+    const { start, end } = this.blocks[this.named].lines;
+    this.pane.scrollTo(this.pane.chosenRows().find(index => start <= index && index < end) ?? start);
+    this.named = -1;
   }
 
   showCentre() {
@@ -248,7 +255,10 @@ export function graphTab(subject, chosen) {
     listings.findLast(listing => listing.language === 'ir') ??
     listings[listings.length - 1];
   const names = listings.map(listing => listing.name);
-  const title = picker('Code', names, listings.indexOf(listing), index => go(subject.address('graph', names[index])));
+  // A block keeps its name from pass to pass.
+  const title = picker('Code', names, listings.indexOf(listing), index =>
+    go(subject.address('graph', names[index], { block: currentAddress().query.block })),
+  );
   const pane = new Pane(subject, 'listing', title, listing);
   return [
     split('across', 'graph', [new Graph(subject, pane).element, pane.element], [3, 2]),

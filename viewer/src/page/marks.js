@@ -40,6 +40,8 @@ export class Marks {
     this.offsets = new Map();
     /** The site of the innermost frame. @type {number | null} */
     this.innermost = null;
+    /** Those of the frames that are in code without a site, such as the prologue. @type {Set<number | null>} */
+    this.guessedSites = new Set();
     this.faultingInstruction = '';
     /** Whether `--crash-in` has planted the code that faulted. */
     this.isInjected = false;
@@ -53,13 +55,15 @@ export class Marks {
       for (const frame of stop.frames.filter(frame => frame.body !== null && frame.body === brief.body).reverse()) {
         const hasFaulted = frame === stop.frames[0] && stop.faulted;
         const line = this.instructionAt(frame.offset ?? -1);
-        this.sites.set(frame.site, hasFaulted ? 'fault' : 'waiting');
         if (line) this.offsets.set(line[1], hasFaulted ? 'fault' : 'waiting');
         this.innermost = frame.site;
         if (hasFaulted) {
           this.faultingInstruction = line?.[2] ?? '';
           this.isInjected = !stop.trapped && brief.rigged.includes(frame.method);
         }
+        const isUnlinked = line?.[0] === null && ran?.name !== 'installed' && !(hasFaulted && this.isInjected);
+        if (isUnlinked) this.guessedSites.add(frame.site);
+        else this.sites.set(frame.site, hasFaulted ? 'fault' : 'waiting');
       }
     }
   }
@@ -85,7 +89,7 @@ export class Marks {
 
   /** @param {Mark} mark */
   has(mark) {
-    return [...this.sites.values()].includes(mark);
+    return [...this.sites.values(), ...this.offsets.values()].includes(mark);
   }
 
   /** @param {Listing} listing @param {Row} row @returns {Mark | undefined} */

@@ -4,27 +4,29 @@
 //! `types.d.ts` has the types of that JSON.
 
 use super::compilation_view::CompilationView;
+use super::fates::Fates;
 use super::source_files::{SourceFile, SourceFiles, SourceFolders};
 use super::summary::{Summary, records};
 use super::timeline::Timeline;
 use super::trace::ReplayBudget;
 use base64::Engine;
-use reprise_abi::Site;
 use reprise_dump::format::Dump;
 use reprise_workbench::recording::Recording;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
+use std::time::{Duration, SystemTime};
 
 const SKELETON: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 /// Each imports only from those before it.
-const MODULES: [&str; 24] = [
+const MODULES: [&str; 28] = [
     include_str!("arch.js"),
     include_str!("dom.js"),
     include_str!("data.js"),
     include_str!("address.js"),
+    include_str!("arrow-keys.js"),
     include_str!("split.js"),
     include_str!("colours.js"),
     include_str!("source.js"),
@@ -36,13 +38,16 @@ const MODULES: [&str; 24] = [
     include_str!("edits.js"),
     include_str!("diff.js"),
     include_str!("passes.js"),
+    include_str!("scale.js"),
+    include_str!("guards.js"),
     include_str!("compare.js"),
     include_str!("layout.js"),
     include_str!("graph.js"),
     include_str!("tables.js"),
     include_str!("overview.js"),
-    include_str!("scale.js"),
     include_str!("collections.js"),
+    include_str!("flags.js"),
+    include_str!("lane.js"),
     include_str!("timeline.js"),
     include_str!("app.js"),
 ];
@@ -52,8 +57,8 @@ const LONGEST_PLAIN_DATA: usize = 256 << 10;
 const LONGEST_PLAIN_PAGE: usize = 4 << 20;
 const COMPRESSION_LEVEL: u8 = 3;
 
-/// The samples in one body, by offset and site.
-type Heat = BTreeMap<(u32, Site), u64>;
+/// The samples in one body, by offset.
+type Heat = BTreeMap<u32, u64>;
 
 #[derive(Serialize)]
 struct Contents<'a> {
@@ -83,6 +88,7 @@ pub fn write_page(
     let samples = recording.map_or(0, Recording::total);
     data.write("summary", &Contents { summary: &summary, explored: recording.is_some(), samples })?;
     data.write("timeline", &Timeline::of(dump, recording))?;
+    data.write("fates", &Fates::of(dump))?;
 
     // One element each, so that the browser parses only the compilations that are looked at. Where the room for passes
     // does not last for all, it goes to the hottest.
@@ -94,10 +100,10 @@ pub fn write_page(
     for index in order {
         let mut compilation = CompilationView::new(dump, &records[index], &mut budget, &mut files);
         let own_heat = summary.compilations[index].body.and_then(|body| heat.remove(&body)).unwrap_or_default();
-        compilation.heat = own_heat.into_iter().map(|((offset, site), samples)| (offset, site, samples)).collect();
+        compilation.heat = own_heat.into_iter().collect();
         data.write(&format!("compilation-{index}"), &compilation)?;
     }
-    let files = files.read(folders);
+    let files = files.read(folders, program_modified(dump));
     data.write("files", &files)?;
 
     writeln!(out, "<script type=\"module\">")?;
@@ -108,11 +114,16 @@ pub fn write_page(
     Ok(files)
 }
 
+fn program_modified(dump: &Dump) -> Option<SystemTime> {
+    let seconds = dump.root.child("vm")?.required("modified").ok()?;
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
+}
+
 fn heat_by_body(recording: Option<&Recording>) -> HashMap<usize, Heat> {
     let mut heat: HashMap<usize, Heat> = HashMap::new();
     for sample in recording.iter().flat_map(|recording| &recording.samples) {
         if let Some(code) = sample.code {
-            *heat.entry(code.body as usize).or_default().entry((code.offset, code.site)).or_default() += sample.weight;
+            *heat.entry(code.body as usize).or_default().entry(code.offset).or_default() += sample.weight;
         }
     }
     heat

@@ -10,7 +10,7 @@ import {
   empty,
   hex,
   html,
-  percent,
+  roughPercent,
   scrollingDocument,
   searchBox,
   shortPath,
@@ -31,7 +31,7 @@ export const frameAddress = ({ body, site }) => (site === null ? null : bodyAddr
 const frameTier = ({ kind, tier }) => (kind.startsWith(tier) ? kind : `${tier} ${kind}`);
 
 /** @param {DumpedFrame} frame */
-const frameName = ({ method, bci }) => (bci === null ? method : `${method} at ${bci}`);
+const frameName = ({ label, bci }) => (bci === null ? label : `${label} at ${bci}`);
 
 /** @param {CompilationSummary} brief */
 export function fate({ crashed, size }) {
@@ -48,7 +48,10 @@ export function verdictChip({ result, detail, faithful, hungAgain }) {
 
 /** @param {CompilationSummary} brief */
 export function heatChip({ samples }) {
-  return samples > 0 && chip(percent(samples, summary.samples), 'hot', 'This body’s share of the run');
+  return (
+    samples > 0 &&
+    chip(roughPercent(samples, summary.samples), 'hot', 'This body’s share of the run, estimated from samples')
+  );
 }
 
 /** The hottest first, each with its index. */
@@ -71,6 +74,7 @@ export function topBar(origin) {
     fold,
     html('span', { class: 'brand' }, 'Reprise'),
     timeline && html('a', { href: '#timeline', 'data-page': 'timeline' }, 'Timeline'),
+    timeline && html('a', { href: '#guards', 'data-page': 'guards' }, 'Guards'),
     html('a', { href: '#overview', 'data-page': 'overview' }, 'Overview'),
     html(
       'h1',
@@ -81,9 +85,9 @@ export function topBar(origin) {
   ];
 }
 
-/** @param {Attributes} attributes @param {string} title @param {Child[]} rest */
-function sideEntry(attributes, title, ...rest) {
-  return html('a', { class: 'entry', title, ...attributes }, html('b', {}, title), html('small', {}, rest));
+/** @param {Attributes} attributes @param {string} name @param {Child[]} rest */
+function sideEntry(attributes, name, ...rest) {
+  return html('a', { class: 'entry', tabindex: -1, ...attributes }, html('b', {}, name), html('small', {}, rest));
 }
 
 export function sideBar() {
@@ -91,10 +95,10 @@ export function sideBar() {
   const compilations = byHeat().map(([index, brief]) => {
     const isRemarkable = !summary.explored || !brief.faithful;
     const number = brief.body !== null && `body ${brief.body}, `;
-    const attributes = { href: `#${index + 1}`, 'data-page': index + 1 };
+    const attributes = { href: `#${index + 1}`, 'data-page': index + 1, title: brief.method };
     return sideEntry(
       attributes,
-      brief.method,
+      brief.label,
       number,
       brief.kind,
       ' ',
@@ -107,9 +111,9 @@ export function sideBar() {
     frames.length > 0 && html('h2', {}, 'Stack'),
     frames
       .slice(0, SIDE_FRAMES)
-      .map(frame => sideEntry({ href: frameAddress(frame) }, frameName(frame), frameTier(frame))),
+      .map(frame => sideEntry({ href: frameAddress(frame), title: frame.method }, frameName(frame), frameTier(frame))),
     depth > SIDE_FRAMES &&
-      html('a', { class: 'entry dim', href: '#overview' }, `and ${count(depth - SIDE_FRAMES)} more`),
+      html('a', { class: 'entry dim', href: '#overview', tabindex: -1 }, `and ${count(depth - SIDE_FRAMES)} more`),
     html('h2', {}, `Compilations (${count(compilations.length)})`),
     compilations.length > 8 && filter,
     compilations,
@@ -133,7 +137,7 @@ function stopSections(stop) {
   const frames = stop.frames.map(frame =>
     tableRow(
       {},
-      html('a', { href: frameAddress(frame) }, frameName(frame)),
+      html('a', { href: frameAddress(frame), title: frame.method }, frameName(frame)),
       frameTier(frame),
       frame.source,
       frame.offset !== null && html('code', {}, `body ${frame.body} + 0x${hex(frame.offset)}`),
@@ -156,7 +160,7 @@ export function overview() {
     tableRow(
       {},
       brief.id,
-      html('a', { href: `#${index + 1}` }, brief.method),
+      html('a', { href: `#${index + 1}`, title: brief.method }, brief.label),
       brief.body,
       brief.kind,
       [fate(brief), ' ', heatChip(brief)],

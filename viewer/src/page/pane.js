@@ -218,8 +218,9 @@ export class Pane {
   /** Brings the choice into view: a suspected or marked row, or else the middle one, since the first is often a hoisted constant. @param {Choice} choice */
   reveal(choice) {
     const { rows, listing, subject } = this;
-    // Installed code has marks but no sites.
-    const isMarked = listing.name === 'installed' && subject.marks.sites.has(choice.site);
+    // Installed code has marks but no sites, and so may a prologue.
+    const { sites, guessedSites } = subject.marks;
+    const isMarked = listing === subject.ran && (listing.name === 'installed' ? sites : guessedSites).has(choice.site);
     const all = isMarked ? [...rows.keys()].filter(index => subject.marks.of(listing, rows[index])) : this.chosenRows();
     const faults = all.filter(index => subject.marks.of(listing, rows[index]) === 'fault');
     const marked = all.filter(index => subject.marks.of(listing, rows[index]));

@@ -1,6 +1,6 @@
 // The stepper: each pass beside the one before it, with what it changed.
 
-import { go } from './address.js';
+import { go, record } from './address.js';
 import { markKeys } from './code.js';
 import { alignedRows, changeKeys, tieTogether } from './diff.js';
 import { button, classes, count, empty, html, toolbar } from './dom.js';
@@ -52,7 +52,22 @@ function passPanes(subject, before, after) {
     new Pane(subject, 'before', before.name, before, aligned?.sides[0]),
     new Pane(subject, 'after', after.name, after, aligned?.sides[1]),
   ];
-  return { panes, buttons: aligned ? tieTogether(panes, aligned.changes) : [] };
+  return { panes, buttons: aligned ? tieTogether(subject, panes, aligned.changes) : [] };
+}
+
+/** The index of the first pass that changed what is chosen, or else anything. @param {Subject} subject */
+function firstChange({ listings, chosen }) {
+  let first;
+  for (const [index, listing] of listings.entries()) {
+    if (!listing.edits || listing.unchanged) continue;
+    const { sides } = alignedRows(listings[index - 1], listing, listing.edits);
+    const changed = sides.flat().filter(row => row.change);
+    if (changed.length === 0) continue;
+    first ??= index;
+    if (!chosen) break;
+    if (listing.language === 'ir' && changed.some(row => row.site !== null && chosen.sites.has(row.site))) return index;
+  }
+  return first ?? 1;
 }
 
 /** @param {Subject} subject @param {string | undefined} chosen */
@@ -63,10 +78,12 @@ export function passesTab(subject, chosen) {
   }
   if (listings.length < 2) return [empty('The compilation ended before it had any IR.')];
   const lastFinished = listings.findLastIndex(listing => !FINDINGS.has(listing.name));
-  const usual = brief.crashed || !brief.faithful ? lastFinished : 1;
+  const usual = () => (brief.crashed || !brief.faithful ? lastFinished : firstChange(subject));
   const named = listings.findIndex(listing => listing.name === chosen);
-  const index = Math.max(1, named >= 0 ? named : usual);
+  const index = Math.max(1, named >= 0 ? named : usual());
   const after = listings[index];
+  // Which pass is the usual one depends on the choice, so the address must name it.
+  if (named < 0) record(subject.address('passes', after.name), false);
   const { panes, buttons } = passPanes(subject, listings[index - 1], after);
 
   /** @type {HTMLElement[]} */

@@ -1,5 +1,8 @@
 // The source of one body: its rows, and the way from a site to its lines and back.
 
+import { stored } from './address.js';
+import { clipPath } from './dom.js';
+
 /** As in `source_files.rs`. */
 const SHORT_FILE = 300;
 const CONTEXT_LINES = 8;
@@ -12,6 +15,8 @@ export class Source {
   constructor(origins, files) {
     this.origins = origins;
     this.files = files;
+    /** Whether the reader has asked for the files that may have changed. */
+    this.showsDoubtful = stored('doubtful source', false);
     /** By their keys. @type {Map<string, LinkedLine>} */
     this.lines = new Map();
     /** The lines with code in each file that the page has, the method's own file first. @type {Map<number, Set<number>>} */
@@ -36,18 +41,29 @@ export class Source {
 
   /** `share (divides.c:4)` @param {Place} place */
   describe(place) {
-    return `${place.function} (${this.files[place.file].name}:${place.line})`;
+    return `${place.function} (${clipPath(this.files[place.file].name)}:${place.line})`;
   }
 
   /** The file of the method's own first line, if the page lacks it. */
   missingFile() {
     const [first] = this.origins.places;
-    return first && this.files[first.file].lines.length === 0 ? this.files[first.file].name : null;
+    return first && this.files[first.file].state === 'missing' ? this.files[first.file].name : null;
+  }
+
+  /** The names of this body's files that are in that state. @param {SourceFile['state']} state */
+  namesOf(state) {
+    const own = [...new Set(this.origins.places.map(place => this.files[place.file]))];
+    return own.filter(file => file.state === state).map(file => file.name);
+  }
+
+  /** @param {SourceFile} file */
+  isShown({ state }) {
+    return state === 'same' || (state === 'doubtful' && this.showsDoubtful);
   }
 
   /** @param {number} site */
   link(site) {
-    const shown = this.placesOf(site).filter(place => this.files[place.file].lines.length > 0);
+    const shown = this.placesOf(site).filter(place => this.isShown(this.files[place.file]));
     for (const place of shown.toReversed()) {
       const key = `${place.file}:${place.line}`;
       const line = this.lines.get(key) ?? { key, own: new Set(), sites: new Set() };

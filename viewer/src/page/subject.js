@@ -1,7 +1,7 @@
 // One compilation: its listings, its source, its heat, and the choice that all its views share.
 
 import { addressOf, currentAddress, record } from './address.js';
-import { readCompilationView, readSourceFiles, summary, timeline } from './data.js';
+import { fates, readCompilationView, readSourceFiles, summary } from './data.js';
 import { count, counted, hex, html } from './dom.js';
 import { Marks } from './marks.js';
 import { Source } from './source.js';
@@ -85,8 +85,8 @@ export class Subject {
 
     /** How often the guard at each site has failed. @type {Map<number | null, number>} */
     this.failures = new Map();
-    for (const { kind, body, site, count } of timeline?.moments ?? []) {
-      if (kind === 'guard-failed' && body === this.brief.body) addTo(this.failures, site, count);
+    for (const { body, site, failures } of fates.guards) {
+      if (body === this.brief.body) this.failures.set(site, failures);
     }
 
     /** @type {Map<number | null, number>} */
@@ -103,14 +103,21 @@ export class Subject {
     this.views = [];
   }
 
+  /** A sample counts for a site only if its machine instruction has one. */
   addHeat() {
-    const starts = (this.ran?.lines ?? []).flatMap(([, offset]) => offset ?? []);
+    const lines = (this.ran?.lines ?? []).filter(([, start]) => start !== null);
     let position = 0;
-    for (const [offset, site, samples] of this.compilation.heat) {
-      while (starts[position + 1] <= offset) position++;
-      addTo(this.heatOfSite, site, samples);
-      addTo(this.heatOfOffset, starts[position], samples);
+    for (const [offset, samples] of this.compilation.heat) {
+      while ((lines[position + 1]?.[1] ?? Infinity) <= offset) position++;
+      const [site = null, start = null] = lines[position] ?? [];
+      if (site !== null) addTo(this.heatOfSite, site, samples);
+      addTo(this.heatOfOffset, start, samples);
     }
+  }
+
+  /** The method's own sites are its bytecode indices. @param {number} site */
+  isInlined(site) {
+    return this.bytecode.lines.some(([other, bci]) => other === site && bci !== site);
   }
 
   /** @param {Iterable<number>} sites */
@@ -120,6 +127,7 @@ export class Subject {
 
   /** The samples in a row. @param {Listing} listing @param {Row} row */
   heatOf(listing, row) {
+    if (row.samples) return row.samples;
     if (row.line) return this.heatOfSites(row.line.own);
     if (listing === this.ran) return this.heatOfOffset.get(row.number) ?? 0;
     return listing === this.bytecode ? (this.heatOfSite.get(row.site) ?? 0) : 0;
@@ -164,8 +172,8 @@ export class Subject {
   reveal(origin) {
     for (const view of this.views) {
       if (view !== origin && this.chosen) view.reveal?.(this.chosen);
-      view.paint();
     }
+    for (const view of this.views) view.paint();
   }
 
   /** @param {Choice | null} choice */
@@ -201,7 +209,8 @@ export class Subject {
   /** A link to a tab that takes along whatever is chosen by then. @param {string} tab @param {string | undefined} detail @param {Attributes} attributes @param {Child[]} children */
   link(tab, detail, attributes, ...children) {
     const element = html('a', attributes, children);
-    this.views.push({ paint: () => element.setAttribute('href', this.address(tab, detail)) });
+    const isHere = attributes['aria-current'] === 'page';
+    this.views.push({ paint: () => element.setAttribute('href', isHere ? location.hash : this.address(tab, detail)) });
     return element;
   }
 

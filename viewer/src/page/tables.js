@@ -145,7 +145,7 @@ function decisionRow(subject, decision, copies) {
     [subject.linkTo('code', site), ' ', decision.subject],
     [html('code', {}, reason), ' ', dim(REASONS[reason])],
     [
-      facts.map(([fact, amount]) => `${fact}\u00a0${count(amount)}`).join(', '),
+      facts.map(fact => `${fact.name}\u00a0${fact.estimated ? '≈' : ''}${count(fact.value)}`).join(', '),
       COUNTING_PASSES.has(pass) && subject.counts.size > 0 && [' ', subject.linkTo('profile', site, 'counts')],
       copy !== undefined && [' ', subject.linkTo('code', copy, 'callee')],
     ],
@@ -186,7 +186,7 @@ export function decisionsTab(subject) {
     );
   };
   const made = decisions.filter(decision => decision.number !== null).length;
-  const tally = `${count(made)} made, ${count(decisions.length - made)} declined. -O transform-limit=N keeps the first N.`;
+  const tally = `${count(made)} made, ${count(decisions.length - made)} declined. -O transform-limit=N keeps the first N. ≈ marks an estimate.`;
   return [toolbar(html('span', { class: 'grow' }, tally), filterBox('filter, as in “inline”', show)), page];
 }
 
@@ -227,7 +227,7 @@ export function profileTab(subject) {
   });
   const about = subject.brief.live
     ? 'The live counts that the re-run used, as they were at the time of the dump. The body was made from earlier ones.'
-    : 'The counts as they were frozen into the request, for the method and for each inlined copy.';
+    : 'The counts as they were frozen into the request. An inlined copy has those of its method, for all callers.';
   return [toolbar(about), tableDocument(subject, table(['Site', 'Instruction', 'Runs', 'What it saw'], rows))];
 }
 

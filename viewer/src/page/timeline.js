@@ -1,6 +1,7 @@
 // The run over time: the work of the compiler and the collector, a lane for each method, and the same events in words.
 
 import { amended, bodyAddress, currentAddress, go, record } from './address.js';
+import { moveWithArrows } from './arrow-keys.js';
 import { collectionsToTell, collectorRow } from './collections.js';
 import {
   button,
@@ -11,16 +12,17 @@ import {
   html,
   key,
   note,
-  percent,
   refill,
+  roughPercent,
   scrollingDocument,
   searchBox,
   shortPath,
-  svg,
   table,
   tableRow,
   toolbar,
 } from './dom.js';
+import { flaggedMoments } from './flags.js';
+import { across, bar, idleness, laneTracks } from './lane.js';
 import { Scale, showTime } from './scale.js';
 import { split } from './split.js';
 
@@ -33,11 +35,11 @@ const LARGEST_CHART = 0.7;
 const LANE_HEIGHT = 48;
 const BARS_HEIGHT = 105;
 const TICK_SPACING = 90;
-const FLAG_CHARACTER = 6.5;
-const FURTHEST_NUDGE = 130;
 const LEAST_DRAG = 5;
 /** In milliseconds. */
 const SHORTEST_VIEW = 0.001;
+/** The address has times to the nanosecond. */
+const TIME_DIGITS = 6;
 /** With fewer, where the program was found running is mostly chance. */
 const FEW_SAMPLES = 30;
 
@@ -49,22 +51,8 @@ const TIER_NAMES = {
   full: 'full collection',
 };
 
-/** The events that get a flag over their lane. @type {Record<string, ((moment: Moment) => string) | undefined>} */
-const FLAGS = {
-  'guard-failed': moment => `▼ ${counted(moment.count, 'deopt')}`,
-  invalidated: () => '✕ invalid',
-  refused: () => '✕ refused',
-  'osr-entry': () => '▸ OSR',
-  inlined: moment => `↗ inlined in body ${moment.body}`,
-};
-
-const GOOD_NEWS = new Set(['osr-entry', 'inlined']);
-
-/** @param {number} place */
-const across = place => `${(100 * place).toFixed(3)}%`;
-
-/** @param {Told} moment */
-const momentAddress = ({ body, site }) => bodyAddress(body, site);
+/** The lane that the next view is to show where the last did, and its distance from the top. @type {{index: string, top: number} | null} */
+let anchor = null;
 
 class Chart {
   /** @param {Timeline} run */
@@ -72,6 +60,8 @@ class Chart {
     const { query } = currentAddress();
     this.run = run;
     this.filter = query.filter ?? '';
+    /** The lane whose name was clicked, if one was. */
+    this.only = run.lanes.find(lane => String(lane.index) === query.method);
     this.isByEvent = query.axis === 'events';
     this.mostLanes = Number(query.lanes) || LANES_AT_ONCE;
     this.mostMoments = Number(query.events) || MOMENTS_AT_ONCE;
@@ -81,15 +71,7 @@ class Chart {
     this.scale = this.isZoomed ? new Scale(from, to, []) : new Scale(run.start, Math.max(run.end, SHORTEST_VIEW), []);
     /** Of a track, in pixels. */
     this.width = 0;
-    /** By the lane's index. @type {Map<number, Moment[]>} */
-    this.flagged = new Map(run.lanes.map(lane => [lane.index, []]));
-    for (const moment of run.moments) if (FLAGS[moment.kind]) this.flagged.get(moment.lane)?.push(moment);
-    const laneOf = new Map(run.lanes.map(lane => [lane.method, lane.index]));
-    for (const moment of run.moments) {
-      for (const index of moment.inlined.flatMap(method => laneOf.get(method) ?? [])) {
-        if (index !== moment.lane) this.flagged.get(index)?.push({ ...moment, kind: 'inlined' });
-      }
-    }
+    this.flagged = flaggedMoments(run);
 
     this.axis = html('div', { class: 'track axis' });
     this.rows = html('div', {});
@@ -97,12 +79,13 @@ class Chart {
     const head = html(
       'div',
       { class: 'lane head' },
-      html('div', { class: 'name dim' }, 'Drag across to zoom'),
+      html('div', { class: 'name dim' }, 'Drag to zoom; ↓ ↑ choose a lane'),
       this.axis,
     );
     const names = { 'aria-label': 'Timeline', 'data-keep': 'timeline', 'data-focus': 'timeline' };
     const sheet = html('div', { class: 'lanes' }, head, this.rows, this.band);
-    this.element = html('div', { class: 'chart', role: 'group', tabindex: 0, ...names }, sheet);
+    this.element = html('div', { class: 'chart', role: 'group', ...names }, sheet);
+    moveWithArrows(this.element, '.lane');
     this.element.addEventListener('pointerdown', event => this.drag(event));
     new ResizeObserver(() => this.axis.clientWidth !== this.width && this.draw()).observe(this.axis);
     this.story = scrollingDocument();
@@ -112,9 +95,10 @@ class Chart {
   draw() {
     const { run } = this;
     const wanted = this.filter.toLowerCase();
-    const lanes = run.lanes.filter(lane => lane.method.toLowerCase().includes(wanted));
+    const isFiltered = this.only !== undefined || wanted !== '';
+    const lanes = this.only ? [this.only] : run.lanes.filter(lane => lane.method.toLowerCase().includes(wanted));
     const indices = new Set(lanes.map(lane => lane.index));
-    const moments = run.moments.filter(moment => !wanted || indices.has(moment.lane));
+    const moments = run.moments.filter(moment => !isFiltered || indices.has(moment.lane));
     const stops = this.isByEvent ? moments.flatMap(moment => [moment.time, moment.last]) : [];
     this.scale = new Scale(this.scale.from, this.scale.to, stops);
     this.width = this.axis.clientWidth;
@@ -134,7 +118,7 @@ class Chart {
       this.more(lanes.length - this.mostLanes, 'method', () => this.show({ lanes: this.mostLanes + LANES_AT_ONCE })),
     );
     const inView = moments.filter(moment => this.scale.shows(moment.time, moment.last));
-    const pauses = wanted ? [] : collectionsToTell(collections);
+    const pauses = isFiltered ? [] : collectionsToTell(collections);
     this.tell([...inView, ...pauses].sort((a, b) => a.time - b.time));
   }
 
@@ -154,13 +138,6 @@ class Chart {
     );
   }
 
-  /** A bar that leads to its body. @param {number} from @param {number} to @param {Job | Stretch} what @param {string} text @param {string} title */
-  bar(from, to, { tier, body }, text, title) {
-    const left = this.scale.place(from);
-    const style = `left: ${across(left)}; width: ${across(this.scale.place(to) - left)}`;
-    return html('a', { class: 'span', 'data-tier': tier, style, href: bodyAddress(body), title }, text);
-  }
-
   /** @param {number} thread */
   threadRow(thread) {
     const bars = [];
@@ -172,7 +149,8 @@ class Chart {
       if (job.thread !== thread || !this.scale.shows(job.from, to) || lastPixel < covered + 1) continue;
       covered = lastPixel;
       const took = job.to === null ? 'unfinished' : showTime(job.to - job.from, 0.001);
-      bars.push(this.bar(job.from, to, job, job.method, `Compiling ${job.method} (${job.tier}): ${took}`));
+      const title = `Compiling ${job.method} (${job.tier}): ${took}`;
+      bars.push(bar(this.scale, { ...job, to }, job.method, { title }));
     }
     const name = thread === 0 ? 'Baseline compiler' : `Compile thread ${thread}`;
     const title = thread === 0 ? 'It runs on the program’s own thread.' : null;
@@ -186,67 +164,16 @@ class Chart {
 
   /** @param {Lane} lane */
   laneRow(lane) {
-    const bars = lane.stretches.map((stretch, index) => {
-      const to = lane.stretches[index + 1]?.from ?? this.run.end;
-      const osr = stretch.osr === null ? '' : `, OSR at ${stretch.osr}`;
-      const text = stretch.body === null ? 'interpreted' : `${stretch.tier} body ${stretch.body}${osr}`;
-      const title = `${lane.method}: ${text}, from ${showTime(stretch.from, 0.001)}`;
-      return this.scale.shows(stretch.from, to) && this.bar(stretch.from, to, stretch, text, title);
-    });
-    const only = html('a', { href: amended({ filter: lane.method }), title: lane.method }, lane.method);
-    const share = lane.samples > 0 && dim(percent(lane.samples, this.run.samples));
-    const track = html('div', { class: 'track' }, bars, this.flags(lane), this.activity(lane));
-    return html('div', { class: 'lane method' }, html('div', { class: 'name' }, only, share), track);
-  }
-
-  /** A flag is moved aside if another is in its place, but its pole stands at its time. @param {Lane} lane */
-  flags(lane) {
-    const moments = (this.flagged.get(lane.index) ?? []).filter(moment => this.scale.shows(moment.time, moment.last));
-    // Good news gets only the room that is left.
-    moments.sort((a, b) => Number(GOOD_NEWS.has(a.kind)) - Number(GOOD_NEWS.has(b.kind)));
-    /** @type {[left: number, right: number][]} */
-    const taken = [];
-    const poles = new Set();
-    const elements = [];
-    for (const moment of moments) {
-      const text = FLAGS[moment.kind]?.(moment) ?? '';
-      const size = text.length * FLAG_CHARACTER + 8;
-      const pixel = Math.round(this.scale.place(moment.time) * this.width);
-      /** @param {number} left */
-      const isFree = left =>
-        left >= 0 && left + size <= this.width && taken.every(([a, b]) => left >= b || left + size <= a);
-      const places = [pixel, ...taken.map(([, right]) => right).filter(right => right > pixel), pixel - size];
-      const left = places.find(left => Math.abs(left - pixel) <= FURTHEST_NUDGE && isFree(left));
-      const link = { href: momentAddress(moment), title: moment.text };
-      if (!poles.has(pixel)) {
-        const length = this.scale.place(moment.last) * this.width - pixel;
-        const style = `left: ${pixel}px; --length: ${moment.kind === 'guard-failed' ? length : 0}px`;
-        elements.push(html('a', { class: `pole ${moment.kind}`, style, tabindex: -1, ...link }));
-        poles.add(pixel);
-      }
-      if (left === undefined) continue;
-      taken.push([left, left + size]);
-      elements.push(html('a', { class: `flag ${moment.kind}`, style: `left: ${left}px`, ...link }, text));
-    }
-    return elements;
-  }
-
-  /** Where the samples found the method running. @param {Lane} lane */
-  activity(lane) {
-    /** For each tier, the pixels that have any. @type {Map<string, Set<number>>} */
-    const pixels = new Map();
-    for (const [from, to, tier] of lane.activity) {
-      if (!this.scale.shows(from, to)) continue;
-      const own = pixels.get(tier) ?? new Set();
-      const end = this.scale.place(to) * this.width;
-      for (let pixel = Math.floor(this.scale.place(from) * this.width); pixel <= end; pixel++) own.add(pixel);
-      pixels.set(tier, own);
-    }
-    const commonestLast = [...pixels].sort(([, a], [, b]) => a.size - b.size);
-    const paths = commonestLast.map(([tier, own]) =>
-      svg('path', { 'data-tier': tier, d: [...own].map(pixel => `M${pixel},0h1v5h-1z`).join('') }),
+    const href = amended({ method: lane === this.only ? null : lane.index, filter: null });
+    const name = html('a', { href, title: lane.method, tabindex: -1 }, lane.label);
+    const share = lane.samples > 0 && dim(roughPercent(lane.samples, this.run.samples));
+    const tracks = laneTracks(lane, this.flagged.get(lane.index) ?? [], this.scale, this.width);
+    return html(
+      'div',
+      { class: 'lane method', 'data-lane': lane.index },
+      html('div', { class: 'name' }, name, share),
+      html('div', {}, tracks),
     );
-    return paths.length > 0 && svg('svg', { class: 'activity' }, paths);
   }
 
   /** @param {Told[]} moments */
@@ -256,7 +183,7 @@ class Chart {
       return tableRow(
         { class: moment.kind },
         html('code', {}, showTime(moment.time, 0.001)),
-        [html('a', { href: momentAddress(moment) }, moment.text), until],
+        [html('a', { href: bodyAddress(moment.body, moment.site) }, moment.text), until],
         shortPath(moment.source),
       );
     });
@@ -268,14 +195,47 @@ class Chart {
     );
   }
 
-  /** Shows the part between two places of the present view. @param {number} left @param {number} right */
-  zoom(left, right) {
+  /** Goes to another view of the same lanes. The one at this height of the window, or else the first in view, stays there. @param {import('./address.js').Query} changes @param {number} [height] */
+  travel(changes, height) {
+    const top = height ?? this.axis.getBoundingClientRect().bottom;
+    const lanes = /** @type {HTMLElement[]} */ ([...this.rows.querySelectorAll('[data-lane]')]);
+    const focused = lanes.find(lane => height === undefined && lane.contains(document.activeElement));
+    const lane = focused ?? lanes.find(lane => lane.getBoundingClientRect().bottom > top);
+    anchor = lane ? { index: String(lane.dataset.lane), top: lane.getBoundingClientRect().top } : null;
+    go(amended(changes));
+  }
+
+  /** Lanes change their heights with the view, so the old distance of scrolling would not do. */
+  returnToAnchor() {
+    const lane = anchor && this.rows.querySelector(`[data-lane="${anchor.index}"]`);
+    if (anchor && lane) this.element.scrollTop += lane.getBoundingClientRect().top - anchor.top;
+    anchor = null;
+  }
+
+  /** Shows so much time. At an end of the run it is moved, and not cut. @param {number} from @param {number} length @param {number} [height] */
+  view(from, length, height) {
+    const { start, end } = this.run;
+    if (length >= end - start) return this.travel({ from: null, to: null }, height);
+    const first = Math.max(start, Math.min(from, end - length));
+    const last = first + Math.max(length, SHORTEST_VIEW);
+    this.travel({ from: first.toFixed(TIME_DIGITS), to: last.toFixed(TIME_DIGITS) }, height);
+  }
+
+  /** Shows the part between two places of the present view. @param {number} left @param {number} right @param {number} [height] */
+  zoomIn(left, right, height) {
+    const from = this.scale.time(left);
+    this.view(from, this.scale.time(right) - from, height);
+  }
+
+  zoomOut() {
     const { from, to } = this.scale;
-    /** @param {number} place */
-    const time = place => (place < 0 || place > 1 ? from + place * (to - from) : this.scale.time(place));
-    const start = Math.max(this.run.start, time(left));
-    const end = Math.min(this.run.end, Math.max(time(right), start + SHORTEST_VIEW));
-    go(amended({ from: start.toFixed(4), to: end.toFixed(4) }));
+    this.view(from - (to - from) / 2, 2 * (to - from));
+  }
+
+  /** By half of the view. @param {1 | -1} way */
+  pan(way) {
+    const { from, to } = this.scale;
+    this.view(from + (way * (to - from)) / 2, to - from);
   }
 
   /** @param {PointerEvent} pressed */
@@ -297,7 +257,7 @@ class Chart {
     const released = event => {
       ended.abort();
       const [from, to] = reach(event).map(pixel => Math.max(0, Math.min(1, pixel / this.width)));
-      if (!this.band.hidden && event.type === 'pointerup') this.zoom(from, to);
+      if (!this.band.hidden && event.type === 'pointerup') this.zoomIn(from, to, pressed.clientY);
       this.band.hidden = true;
     };
     this.element.addEventListener('dragstart', event => event.preventDefault(), { signal: ended.signal });
@@ -318,8 +278,8 @@ function timelineKeys(run) {
   return [
     [...tiers].map(tier => html('span', { class: 'key tier', 'data-tier': tier }, TIER_NAMES[tier] ?? tier)),
     key('deopt', 'failed guards'),
-    dim('A bar is a method’s newest code.'),
-    run.samples > 0 && dim(`The line under it is when it ran (${counted(run.samples, 'sample')}${doubt}).`),
+    run.lanes.some(lane => lane.stretches.some(idleness)) && key('idle', 'not seen running'),
+    run.samples > 0 && dim(`Under a bar: when it ran, estimated from ${counted(run.samples, 'sample')}${doubt}.`),
   ];
 }
 
@@ -329,18 +289,22 @@ export function timelinePage(run) {
   /** @param {string} kind */
   const total = kind => run.moments.reduce((sum, moment) => sum + (moment.kind === kind ? moment.count : 0), 0);
   const bodies = total('installed');
-  const facts = `${count(bodies)} ${bodies === 1 ? 'body' : 'bodies'} and ${counted(total('guard-failed'), 'failed guard')}`;
+  const failures = html('a', { href: '#guards' }, counted(total('guard-failed'), 'failed guard'));
   const collections = run.collections.at(-1)?.number ?? 0;
   const lostCollections = collections - run.collections.length;
   const collector = collections > 0 && `; ${counted(collections, 'collection')}`;
-  const byEvent = () => go(amended({ axis: chart.isByEvent ? null : 'events' }));
+  const byEvent = () => chart.travel({ axis: chart.isByEvent ? null : 'events' });
   const zoomedOnly = { disabled: !chart.isZoomed };
+  const isAtStart = chart.scale.from - run.start < 10 ** -TIME_DIGITS;
+  const isAtEnd = run.end - chart.scale.to < 10 ** -TIME_DIGITS;
+  const allMethods =
+    chart.only && button(`✕ only ${chart.only.label}`, 'Show all methods', () => chart.travel({ method: null }));
   const filter = searchBox('filter the methods', chart.filter, text => {
     chart.filter = text;
     record(amended({ filter: text }), false);
     chart.draw();
   });
-  const rows = run.lanes.length + (collections > 0 ? 3 : 2);
+  const rows = run.lanes.length + (collections > 0 ? 4 : 3);
   const chartShare = Math.min(LARGEST_CHART, (rows * LANE_HEIGHT) / (innerHeight - BARS_HEIGHT));
   const elements = [
     toolbar(
@@ -348,18 +312,19 @@ export function timelinePage(run) {
         'span',
         { class: 'grow' },
         html('b', {}, showTime(run.end - run.start, run.end / 100)),
-        `, with ${facts}`,
+        `, with ${count(bodies)} ${bodies === 1 ? 'body' : 'bodies'} and `,
+        failures,
         collector,
       ),
       button('space events evenly', 'Give each event the same room, however long it took', byEvent, {
         'aria-pressed': String(chart.isByEvent),
       }),
-      button('←', 'Earlier', () => chart.zoom(-0.5, 0.5), { ...zoomedOnly, 'data-key': 'ArrowLeft' }),
-      button('→', 'Later', () => chart.zoom(0.5, 1.5), { ...zoomedOnly, 'data-key': 'ArrowRight' }),
-      button('−', 'Zoom out', () => chart.zoom(-0.5, 1.5), { ...zoomedOnly, 'data-key': '-' }),
-      button('+', 'Zoom in on the first half', () => chart.zoom(0, 0.5), { 'data-key': '+' }),
-      button('all', 'The whole run', () => go(amended({ from: null, to: null })), zoomedOnly),
-      filter,
+      button('←', 'Earlier', () => chart.pan(-1), { disabled: isAtStart, 'data-key': 'ArrowLeft' }),
+      button('→', 'Later', () => chart.pan(1), { disabled: isAtEnd, 'data-key': 'ArrowRight' }),
+      button('−', 'Zoom out', () => chart.zoomOut(), { ...zoomedOnly, 'data-key': '-' }),
+      button('+', 'Zoom in on the first half', () => chart.zoomIn(0, 0.5), { 'data-key': '+' }),
+      button('all', 'The whole run', () => chart.travel({ from: null, to: null }), zoomedOnly),
+      allMethods ?? filter,
     ),
     run.missing > 0 && note(`The log has lost ${counted(run.missing, 'earlier event')}. -O log-size=N keeps more.`),
     lostCollections > 0 &&
@@ -367,5 +332,9 @@ export function timelinePage(run) {
     split('down', `timeline of ${run.lanes.length}`, [chart.element, chart.story], [chartShare, 1 - chartShare]),
     html('footer', {}, timelineKeys(run)),
   ];
-  return { elements, draw: () => chart.draw() };
+  const draw = () => {
+    chart.draw();
+    chart.returnToAnchor();
+  };
+  return { elements, draw };
 }

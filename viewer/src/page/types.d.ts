@@ -42,6 +42,7 @@ interface Suspect {
 interface DumpedFrame {
   kind: string;
   method: string;
+  label: string;
   tier: string;
   bci: number | null;
   source: string | null;
@@ -53,7 +54,10 @@ interface DumpedFrame {
 interface CompilationSummary {
   id: string;
   method: string;
+  label: string;
   kind: string;
+  level: string;
+  osr: number | null;
   body: number | null;
   size: number | null;
   crashed: string | null;
@@ -76,7 +80,7 @@ interface CompilationView {
   target: string;
   baseline: boolean;
   origins: Origins;
-  heat: [offset: number, site: number, samples: number][];
+  heat: [offset: number, samples: number][];
   notes: string[];
 }
 
@@ -109,7 +113,13 @@ interface Decision {
   subject: string;
   reason: string;
   option: string;
-  facts: [name: string, value: number][];
+  facts: Fact[];
+}
+
+interface Fact {
+  name: string;
+  value: number;
+  estimated: boolean;
 }
 
 type Ways = [way: string, times: number][];
@@ -143,6 +153,7 @@ interface Place {
 
 interface SourceFile {
   name: string;
+  state: 'same' | 'doubtful' | 'changed' | 'missing';
   lines: [number: number, text: string][];
 }
 
@@ -172,16 +183,21 @@ interface Collection {
 interface Lane {
   index: number;
   method: string;
+  label: string;
   samples: number;
   stretches: Stretch[];
-  activity: [from: number, to: number, tier: string][];
+  activity: Activity[];
 }
+
+type Activity = [from: number, to: number, tier: string, body: number | null];
 
 interface Stretch {
   from: number;
+  to: number;
   tier: string;
   body: number | null;
   osr: number | null;
+  ran: 'yes' | 'unknown' | 'never';
 }
 
 interface Job {
@@ -206,6 +222,30 @@ interface Moment {
   inlined: string[];
 }
 
+interface Fates {
+  guards: FailedGuard[];
+  invalid: InvalidBody[];
+  successors: Record<number, number>;
+}
+
+interface FailedGuard {
+  body: number;
+  site: number;
+  place: string;
+  source: string | null;
+  failures: number;
+  causes: [words: string, times: number][];
+  first: number;
+  last: number;
+}
+
+interface InvalidBody {
+  body: number;
+  method: string;
+  time: number;
+  failures: number;
+}
+
 // What the scripts make of it.
 
 type Child = Node | string | number | null | undefined | false | Child[];
@@ -222,6 +262,8 @@ interface Row {
   line?: LinkedLine;
   /** For the name of a source file, or a gap in its text. */
   isHeading?: boolean;
+  /** For the row that stands for the code which no other row has. */
+  samples?: number;
 }
 
 interface LinkedLine {
@@ -246,6 +288,8 @@ interface View {
   /** Called once it is in the document, and has its size. */
   draw?(): void;
   reveal?(choice: Choice): void;
+  /** Called once, when every view of the tab has revealed the first choice. */
+  opened?(): void;
 }
 
 /** `fault-site` is for the other lines of the site that faulted, and `waiting` for where another frame is. */
