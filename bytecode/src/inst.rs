@@ -485,6 +485,20 @@ impl Inst {
         }
     }
 
+    /// The types of its operands and of its results, in a method with these registers and results. Its items must exist.
+    pub fn types(&self, declared: &Declarations, regs: &[Type], results: &[Type]) -> Signature {
+        let mut signature = Signature::default();
+        let Ok(()) = self.try_for_each_part(&Scope { declared, regs, results }, |part| {
+            match part {
+                Part::Operands(_, types) => signature.params.extend(types),
+                Part::Results(_, types) => signature.results.extend(types),
+                Part::Effects(_) | Part::Item(..) | Part::Targets(_) => {}
+            }
+            Ok::<(), std::convert::Infallible>(())
+        });
+        signature
+    }
+
     /// Whether it reads its operands again after the collector has run, so that they must be among the roots.
     pub fn keeps_operands(&self) -> bool {
         matches!(self, Inst::Object { op, .. } if op.effects().may_collect)

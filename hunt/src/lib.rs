@@ -19,3 +19,5 @@ mod lift;
 pub mod reduce;
 mod shrink;
 mod trials;
+
+pub use blame::check_guards;

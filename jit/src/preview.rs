@@ -9,7 +9,7 @@ use crate::observer::Observer;
 use crate::pipeline::{build_and_optimise, optimise_clif};
 use crate::request::Request;
 use crate::trace::{NoTrace, Trace, lines};
-use cranelift_codegen::ir::Function;
+use cranelift_codegen::ir::{Function, InstructionData, MemFlagsData};
 use reprise_ir::Graph;
 
 /// What our own passes make of a request.
@@ -38,6 +38,8 @@ pub struct Clif {
     pub lowered: Function,
     /// After Cranelift's optimiser.
     pub optimised: Function,
+    /// Likewise, if that is promised nothing about which accesses are apart, or what never changes.
+    pub optimised_warily: Function,
     pub exits: Vec<Exit>,
 }
 
@@ -50,7 +52,26 @@ pub fn preview_clif(request: &Request) -> Result<Clif, Error> {
     let exits = lower(request, &ir.graph, &mut clif.func, &*isa, observer).exits;
     let lowered = clif.func.clone();
     optimise_clif(request, &ir, &mut clif, &*isa, observer)?;
-    Ok(Clif { lowered, optimised: clif.func, exits })
+    let mut wary = cranelift_codegen::Context::for_function(without_promises(&lowered));
+    optimise_clif(request, &ir, &mut wary, &*isa, observer)?;
+    Ok(Clif { lowered, optimised: clif.func, optimised_warily: wary.func, exits })
+}
+
+/// Every access is to the same alias region, and keeps only its trap code.
+fn without_promises(lowered: &Function) -> Function {
+    let mut function = lowered.clone();
+    let dfg = &mut function.dfg;
+    let region = dfg.alias_regions.iter().next().map(|(region, _)| region);
+    for inst in lowered.layout.blocks().flat_map(|block| lowered.layout.block_insts(block)) {
+        if !matches!(dfg.insts[inst], InstructionData::Load { .. } | InstructionData::Store { .. }) {
+            continue;
+        }
+        let plain =
+            MemFlagsData::new().with_alias_region(region).with_trap_code(dfg.insts[inst].memflags_trap_code(dfg));
+        let plain = dfg.mem_flags.insert_unchecked(plain);
+        *dfg.insts[inst].memflags_mut().expect("it is an access") = plain;
+    }
+    function
 }
 
 /// The `set` and `target` lines of a test file for Cranelift's own tools.

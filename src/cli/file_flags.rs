@@ -36,6 +36,7 @@ fn check(flag: &Flag, command: &Command, beside_file: &Path) -> Result<()> {
         "dump" => check_dump(value),
         "env" => check_variable(value),
         "perf-map" => bail!("it writes in /tmp, outside the test's scratch folder"),
+        "check-guards" => Ok(()),
         _ if argument.is_hide_set() => bail!("it is for the tools' own use"),
         _ if takes_a_path => check_in_scratch(Path::new(value)),
         _ => Ok(()),

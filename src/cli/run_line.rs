@@ -61,6 +61,7 @@ pub fn flags_for(settings: &[Setting]) -> Vec<Flag> {
             Setting::Sync => flags.push(Flag::switch("sync")),
             Setting::Stress => flags.push(Flag::switch("stress")),
             Setting::CountRewrites => flags.push(Flag::switch("count-rewrites")),
+            Setting::CheckGuards => flags.push(Flag::switch("check-guards")),
             Setting::Options(spec) => flags.push(Flag::new("option", spec)),
             Setting::ExactNans => flags.push(Flag::new("option", EXACT_NANS)),
             Setting::CompileOnly(pattern) => flags.push(Flag::new("compile-only", pattern)),

@@ -1,14 +1,20 @@
 //! The programs that `vm fuzz` draws.
 
-use reprise_bytecode::{Inst, text};
-use reprise_hunt::fuzz::specimen::{Source, draw, rng};
+use fastrand::Rng;
+use reprise_bytecode::{BinaryOp, Inst, LoadOp, Operand, StoreOp, UnaryOp, VectorOp, text};
+use reprise_hunt::fuzz::specimen::{self, Source, Specimen};
+use reprise_hunt::fuzz::swept_rows;
 use std::collections::BTreeSet;
+
+fn draw(source: &Source, seed: u64) -> Specimen {
+    let drawn = specimen::draw(source, &mut Rng::with_seed(seed));
+    drawn.unwrap_or_else(|unloadable| panic!("seed {seed}: {}", unloadable.problem))
+}
 
 #[test]
 fn programs_are_valid_and_print_as_they_parse() {
     for number in 1..=100 {
-        let drawn = draw(Source::of(number), &mut rng(1, number));
-        let text = drawn.unwrap_or_else(|unloadable| panic!("program {number}: {}", unloadable.problem));
+        let text = draw(&Source::large(number), number).text;
         let printed_again = text::print(&text::parse(&text).unwrap()).to_string();
         assert!(printed_again.lines().eq(text.lines()), "program {number}");
     }
@@ -22,7 +28,7 @@ fn the_generator_writes_every_operation_on_references() {
     };
     let mut missing: BTreeSet<&str> = Inst::mnemonics().filter(is_about_references).collect();
     for number in 1..=100 {
-        let text = draw(Source::Generator { with_objects: true }, &mut rng(1, number)).unwrap();
+        let text = draw(&Source::Generator { with_objects: true }, number).text;
         for word in text.split_whitespace() {
             missing.remove(word);
         }
@@ -31,11 +37,64 @@ fn the_generator_writes_every_operation_on_references() {
 }
 
 #[test]
-fn the_seed_and_the_number_decide_the_program() {
-    for source in (1..=8).map(Source::of) {
-        let program = |seed, number| draw(source, &mut rng(seed, number)).unwrap();
-        assert_eq!(program(1, 2), program(1, 2));
-        assert_ne!(program(1, 2), program(1, 3));
-        assert_ne!(program(1, 2), program(2, 2));
+fn the_seed_decides_the_program() {
+    for source in (1..=8).map(Source::large) {
+        assert_eq!(draw(&source, 1).text, draw(&source, 1).text);
+        assert_ne!(draw(&source, 1).text, draw(&source, 2).text);
     }
+}
+
+#[test]
+fn every_instruction_that_goes_straight_on_is_swept() {
+    let changes_control = |mnemonic: &&str| {
+        ["br", "ret", "throw", "catch", "unreachable"].iter().any(|start| mnemonic.starts_with(start))
+    };
+    let rows = swept_rows();
+    let swept: BTreeSet<&str> = rows.iter().map(|row| row.inst.mnemonic()).collect();
+    let missing: Vec<&str> = Inst::mnemonics().filter(|name| !changes_control(name) && !swept.contains(name)).collect();
+    assert!(missing.is_empty(), "{missing:?}");
+
+    let count = |is_it: fn(&Inst) -> bool| rows.iter().filter(|row| is_it(&row.inst)).count();
+    assert_eq!(count(|inst| matches!(inst, Inst::Unary { .. })), UnaryOp::ALL.len());
+    assert_eq!(count(|inst| matches!(inst, Inst::Binary { .. })), BinaryOp::ALL.len());
+    assert_eq!(count(|inst| matches!(inst, Inst::Vector { .. })), VectorOp::ALL.len());
+    assert_eq!(count(|inst| inst.offset().is_some()), LoadOp::ALL.len() + StoreOp::ALL.len());
+}
+
+#[test]
+fn every_sweep_is_a_valid_program() {
+    for (seed, row) in (0..).zip(swept_rows()) {
+        let mnemonic = row.inst.mnemonic();
+        assert!(draw(&Source::Sweep(row), seed).calls.len() > 10, "{mnemonic}");
+    }
+}
+
+#[test]
+fn a_sweep_has_each_edge_as_each_operand() {
+    let is_it = |inst: &Inst| matches!(inst, Inst::Binary { op: BinaryOp::I64RemS, .. });
+    let row = swept_rows().into_iter().find(|row| is_it(&row.inst)).unwrap();
+    let Specimen { program, calls, .. } = draw(&Source::Sweep(row), 1);
+    let code = program.code(program.find_method("m0").unwrap()).unwrap();
+    for edge in [0, -1, 1 << 31, i64::MIN, i64::MAX] {
+        let constant = Operand::Const(edge.into());
+        assert!(code.insts.iter().any(|inst| is_it(inst) && matches!(*inst, Inst::Binary { a, .. } if a == constant)));
+        assert!(code.insts.iter().any(|inst| is_it(inst) && matches!(*inst, Inst::Binary { b, .. } if b == constant)));
+    }
+    // The first form has two registers. They are the last two arguments.
+    assert!(calls.iter().any(|args| args[1] == 0 && args[3..] == [1 << 63, u64::MAX.into()]));
+}
+
+#[test]
+fn a_sweep_stores_a_result_where_it_has_loaded_an_operand() {
+    let is_it = |inst: &Inst| matches!(inst, Inst::Binary { op: BinaryOp::I32Add, .. });
+    let row = swept_rows().into_iter().find(|row| is_it(&row.inst)).unwrap();
+    let modifies_in_place = |seed: u64| {
+        let Specimen { program, .. } = draw(&Source::Sweep(row.clone()), seed);
+        let code = program.code(program.find_method("m0").unwrap()).unwrap();
+        code.insts.windows(3).any(|three| match three {
+            [Inst::Load { address: from, .. }, add, Inst::Store { address: to, .. }] => is_it(add) && from == to,
+            _ => false,
+        })
+    };
+    assert!((1..10).any(modifies_in_place));
 }

@@ -22,6 +22,7 @@ mod opt;
 mod page;
 mod profile;
 mod reduce;
+mod state_after_trap;
 mod test_binaries;
 mod test_runner;
 mod users_files;

@@ -8,7 +8,7 @@ pub mod core_file;
 pub mod dump;
 pub mod inspect;
 mod junit;
-mod patterns;
+pub mod patterns;
 pub mod publish;
 pub mod recording;
 pub mod replay;

@@ -3,6 +3,7 @@
 use super::folders::Contents;
 use super::process::Ending;
 use reprise_abi::Trap;
+use reprise_vm::StateDigest;
 use std::fmt;
 
 /// How much of a line is shown on either side of the first difference.
@@ -16,6 +17,8 @@ pub struct Behaviour {
     pub trap: Option<String>,
     /// The lines under that message, if they are known.
     pub trap_stack: Option<Vec<String>>,
+    /// The memory and all else that the trap has left behind, if that is known and repeats.
+    pub trap_state: Option<StateDigest>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// What it left in the folders that it may write.
@@ -30,10 +33,26 @@ pub enum Symptom {
     Stderr(String),
     /// It traps as it should, but says that it was somewhere else.
     TrapPlace(String),
+    /// It traps as it should, but has written more or less by then.
+    TrapState(String),
     Other(String),
 }
 
 impl Behaviour {
+    /// Of a run that does nothing but end.
+    pub fn silent(ending: Ending) -> Behaviour {
+        Behaviour {
+            ending,
+            trap: None,
+            trap_stack: None,
+            trap_state: None,
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            files: Contents::default(),
+            stderr_varies: false,
+        }
+    }
+
     /// `exited with status 0`
     pub fn fate(&self) -> String {
         match &self.trap {
@@ -67,7 +86,7 @@ impl Behaviour {
         if let Some(difference) = output.or_else(|| first_different_file(&self.files, &truth.files, whose)) {
             return Some(Symptom::Other(difference));
         }
-        if let Some(symptom) = self.other_trap_place(truth, whose) {
+        if let Some(symptom) = self.other_trap(truth, whose) {
             return Some(symptom);
         }
         if truth.stderr_varies {
@@ -76,11 +95,24 @@ impl Behaviour {
         first_difference("standard error", &self.stderr, &truth.stderr, whose).map(Symptom::Stderr)
     }
 
+    /// How two traps with the same message differ.
+    pub fn other_trap(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
+        if self.trap != truth.trap {
+            return None;
+        }
+        self.other_trap_place(truth, whose).or_else(|| self.other_trap_state(truth, whose))
+    }
+
+    fn other_trap_state(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
+        let difference = self.trap_state?.difference(&truth.trap_state?)?;
+        Some(Symptom::TrapState(format!("after the trap, {difference} from {whose}")))
+    }
+
     /// Where a stack becomes full depends on the tier. Any other trap has the same stack in all of them.
-    pub fn other_trap_place(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
+    fn other_trap_place(&self, truth: &Behaviour, whose: &str) -> Option<Symptom> {
         let seen = self.trap_stack.as_ref()?;
         let expected = truth.trap_stack.as_ref()?;
-        if seen == expected || self.trap != truth.trap || self.has_exhausted_its_stack() {
+        if seen == expected || self.has_exhausted_its_stack() {
             return None;
         }
         let agreed = seen.iter().zip(expected).take_while(|(seen, expected)| seen == expected).count();
@@ -90,9 +122,12 @@ impl Behaviour {
         Some(Symptom::TrapPlace(format!("frame {frame} of the trap is {seen}, but {whose} is {expected}")))
     }
 
-    /// Checks that a run that was made `again` in the same way did the same. Only standard error may vary, since
-    /// programs report their own timings there.
+    /// Checks that a run that was made `again` in the same way did the same. Only standard error and the memory may
+    /// vary, since programs have their own timings there.
     pub fn confirm(&mut self, again: &Behaviour) -> anyhow::Result<()> {
+        if again.trap_state != self.trap_state {
+            self.trap_state = None;
+        }
         match again.departure_from(self, "the first run's") {
             None => {}
             Some(Symptom::Stderr(_)) => self.stderr_varies = true,
@@ -164,7 +199,9 @@ impl fmt::Display for Symptom {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Symptom::Hang => f.write_str("the run does not end"),
-            Symptom::Stderr(text) | Symptom::TrapPlace(text) | Symptom::Other(text) => f.write_str(text),
+            Symptom::Stderr(text) | Symptom::TrapPlace(text) | Symptom::TrapState(text) | Symptom::Other(text) => {
+                f.write_str(text)
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 //! nothing on its own streams is ever taken for the VM's word.
 
 use super::scratch::create_for_tool;
+use reprise_vm::StateDigest;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -35,12 +36,11 @@ pub enum Conclusion {
     Trapped {
         message: String,
         stack: Vec<String>,
+        /// What the trap has left behind, unless that may depend on the tier.
+        state: Option<StateDigest>,
     },
     /// The VM could not do what it was asked.
-    Refused {
-        message: String,
-        status: i32,
-    },
+    Refused { message: String, status: i32 },
 }
 
 impl Report {

@@ -188,6 +188,10 @@ impl Times {
         Times { wall: self.wall.saturating_mul(factor), computing: self.computing.saturating_mul(factor) }
     }
 
+    pub fn plus(self, other: Times) -> Times {
+        Times { wall: self.wall.saturating_add(other.wall), computing: self.computing.saturating_add(other.computing) }
+    }
+
     pub fn longer(self, other: Times) -> Times {
         Times { wall: self.wall.max(other.wall), computing: self.computing.max(other.computing) }
     }

@@ -209,12 +209,13 @@ impl Running {
 
         let channel = Channel { folder: folder.path().into() };
         let report = channel.report();
-        let (trap, trap_stack) = match report.as_ref().map(|report| &report.conclusion) {
-            Some(Conclusion::Trapped { message, stack }) => (Some(message.clone()), Some(stack.clone())),
-            _ => (None, None),
-        };
         let files = folders::contents(&copies)?;
-        let behaviour = Behaviour { ending, trap, trap_stack, stdout, stderr, files, stderr_varies: false };
+        let mut behaviour = Behaviour { stdout, stderr, files, ..Behaviour::silent(ending) };
+        if let Some(Report { conclusion: Conclusion::Trapped { message, stack, state }, .. }) = &report {
+            behaviour.trap = Some(message.clone());
+            behaviour.trap_stack = Some(stack.clone());
+            behaviour.trap_state = *state;
+        }
         Ok(Observation { behaviour, report, times, flooded, channel, folder })
     }
 }
@@ -235,7 +236,7 @@ impl Observation {
         let mut text = String::from_utf8_lossy(&self.behaviour.stderr).into_owned();
         text += &self.channel.messages();
         match self.report.as_ref().map(|report| &report.conclusion) {
-            Some(Conclusion::Trapped { message, stack }) => {
+            Some(Conclusion::Trapped { message, stack, .. }) => {
                 text += &format!("vm: trap: {message}\n");
                 text.extend(stack.iter().map(|frame| format!("    {frame}\n")));
             }

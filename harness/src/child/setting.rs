@@ -18,6 +18,8 @@ pub enum Setting {
     Stress,
     /// The channel is told how many rewrites each pass made.
     CountRewrites,
+    /// The run fails if a guard has a wrong frame state, even one that has not failed.
+    CheckGuards,
     /// `NAME=VALUE,...`, on top of the user's options.
     Options(String),
     /// Unless the user's options say otherwise.

@@ -3,8 +3,9 @@
 
 use crate::trials::boundary_above_zero;
 use reprise_dump::{Failure, attempt, on_diagnostic_thread};
+use reprise_ir::{BUILD, Graph, PASSES};
 use reprise_jit::tuning::Options;
-use reprise_jit::{Decision, Request, Snapshot};
+use reprise_jit::{Decision, NoTrace, Request, Snapshot};
 use std::io;
 use std::time::Duration;
 
@@ -15,6 +16,29 @@ pub fn with_options(request: &Request, change: impl FnOnce(&mut Options)) -> Req
     let mut options = Options::clone(&request.options);
     change(&mut options);
     Request { options: Snapshot::of(&options), ..request.clone() }
+}
+
+/// For a request whose IR has been verified once already, if it asks for that.
+pub fn unverified(request: &Request) -> Request {
+    with_options(request, |options| options.passes.verify = false)
+}
+
+/// The builder, and the passes that run for this request.
+pub fn steps(request: &Request) -> Vec<&'static str> {
+    let mut steps = vec![BUILD];
+    steps.extend(PASSES.iter().map(|pass| pass.name).filter(|name| !request.options.left_out.contains(name)));
+    steps
+}
+
+/// The IR that each request has after one of its [`steps`].
+pub fn graphs_after(step: &str, requests: &[Request]) -> Vec<Graph> {
+    let mut graphs = Vec::new();
+    for request in requests {
+        let later = steps(request).into_iter().skip_while(|&name| name != step).skip(1);
+        let cut_short = with_options(request, |options| options.left_out.extend(later));
+        graphs.push(reprise_jit::preview(&cut_short, &mut NoTrace).graph);
+    }
+    graphs
 }
 
 /// What the passes decide for `request` when its options are changed, or how they fail.

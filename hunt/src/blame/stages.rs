@@ -7,27 +7,25 @@
 //!
 //! The compiler is known to be faulty, so all this runs on a diagnostic thread, in attempts that survive a crash.
 
-use super::rewrites::with_options;
+use super::rewrites::{graphs_after, steps, with_options};
 use super::step::{Blame, Step};
 use crate::edit::{OnlyBody, TestCase};
-use crate::evaluate::{Activation, Body, ClifBody, GraphBody, Machine, State};
+use crate::evaluate::{Activation, Body, Checked, ClifBody, GraphBody, Machine, State, compare_frame_states};
 use crate::lift::Mismatch;
 use crate::shrink::Facts;
 use cranelift_codegen::ir::Function;
 use reprise_bytecode::{MethodId, Program};
 use reprise_dump::{Failure, attempt, on_diagnostic_thread};
 use reprise_harness::child::Symptom;
+use reprise_ir::BUILD;
 use reprise_ir::passes::inline;
-use reprise_ir::{BUILD, Graph, PASSES};
 use reprise_jit::{Clif, NoTrace, Phase, Request};
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::time::Duration;
 
 pub const ATTEMPT_TIME: Duration = Duration::from_secs(20);
 /// One instruction of the bytecode can be many of CLIF.
 const FUEL_FACTOR: u64 = 200;
-/// So many frame states are tried as ways out.
-const MOST_FORCED_EXITS: u64 = 1_000;
 
 /// Where a compilation first goes wrong.
 pub enum Stage {
@@ -67,11 +65,8 @@ pub fn first_wrong_stage(case: &TestCase, mismatch: &Mismatch) -> anyhow::Result
 }
 
 impl<'a> Stages<'a> {
-    /// The test must have just one body. The evaluator knows no places, so a trap in the wrong one will not do.
+    /// The test must have just one body.
     pub fn new(case: &'a TestCase, mismatch: &'a Mismatch) -> Option<Stages<'a>> {
-        if let Symptom::TrapPlace(_) = mismatch.symptom {
-            return None;
-        }
         Some(Stages { case, program: case.program().ok()?, body: case.setup.body?, mismatch })
     }
 
@@ -81,9 +76,15 @@ impl<'a> Stages<'a> {
         if let Some(blame) = baseline(&root) {
             return if needs_collections { Stage::Collections } else { Stage::Ours(blame) };
         }
-        let whole = self.evaluate_ir(std::slice::from_ref(&root), None);
+        let last_step = steps(&root).pop().expect("the builder always runs");
+        let whole = self.evaluate_ir(std::slice::from_ref(&root), last_step);
         if !whole.is_ok_and(|evaluated| evaluated.is_right) {
             return Stage::Ours(self.first_wrong_pass(root));
+        }
+        if let Symptom::TrapPlace(_) = self.mismatch.symptom {
+            let otherwise =
+                Blame::new(Step::LOWERING, "that leaves the places that we give to CLIF and to machine code");
+            return Stage::Later { evidence: "the IR has the trap in the right place", otherwise };
         }
         let wrong_lowering = Blame::new(Step::LOWERING, "the IR is right, and the CLIF that we lower it to is wrong");
         let Ok(Ok(clif)) = attempt(ATTEMPT_TIME, || reprise_jit::preview_clif(&root)) else { return Stage::Unknown };
@@ -91,6 +92,12 @@ impl<'a> Stages<'a> {
         let optimised = self.evaluate_clif(&root, &clif, &clif.optimised);
         match (lowered, optimised) {
             (Ok((false, _)), _) => Stage::Ours(wrong_lowering),
+            (_, Ok((false, _)))
+                if matches!(self.evaluate_clif(&root, &clif, &clif.optimised_warily), Ok((true, _))) =>
+            {
+                let evidence = "Cranelift's optimiser goes wrong only if it believes the flags of our loads and stores";
+                Stage::Ours(Blame::new(Step::LOWERING, evidence))
+            }
             (_, Ok((true, _)) | Err(_)) if needs_collections => Stage::Collections,
             (Err(_), _) | (_, Err(_)) => Stage::Later {
                 evidence: "the IR is right, and Cranelift's interpreter cannot run the CLIF",
@@ -118,12 +125,25 @@ impl<'a> Stages<'a> {
         self.case.request(&self.program, method, level, if by_osr { first_loop } else { None })
     }
 
+    fn fuel(&self) -> u64 {
+        (self.mismatch.fuel + 1).saturating_mul(FUEL_FACTOR)
+    }
+
     /// Runs the test with these bodies.
     fn run(&self, bodies: Vec<&dyn Body>) -> Evaluated {
-        let fuel = (self.mismatch.fuel + 1).saturating_mul(FUEL_FACTOR);
-        let mut machine = Machine::new(&self.program, State::new(&self.program), fuel);
+        let mut machine = Machine::new(&self.program, State::new(&self.program), self.fuel());
         machine.bodies = bodies;
-        let is_right = machine.run_program().is_some_and(|seen| seen.departure(&self.mismatch.truth).is_none());
+        let mut is_right = machine.run_program().is_some_and(|seen| seen.departure(&self.mismatch.truth).is_none());
+        let plain = || {
+            let mut plain = Machine::new(&self.program, State::new(&self.program), self.fuel());
+            plain.run_program();
+            plain
+        };
+        match self.mismatch.symptom {
+            Symptom::TrapState(_) => is_right &= machine.state.agrees_with(&plain().state, &self.program),
+            Symptom::TrapPlace(_) => is_right &= machine.trap_stack == plain().trap_stack,
+            Symptom::Hang | Symptom::Stderr(_) | Symptom::Other(_) => {}
+        }
         Evaluated { is_right, has_deoptimised: machine.deoptimisations > 0 }
     }
 
@@ -137,14 +157,9 @@ impl<'a> Stages<'a> {
         let mut requests = vec![root];
         requests.extend(inlined.map(|method| self.case.request(&self.program, method, self.body.level, None)));
 
-        let mut steps = vec![BUILD];
-        steps.extend(PASSES.iter().map(|pass| pass.name).filter(|name| !requests[0].options.left_out.contains(name)));
-        let up_to = |index: usize| -> Vec<Request> {
-            let cut_short = |request| with_options(request, |options| options.left_out.extend(&steps[index + 1..]));
-            requests.iter().map(cut_short).collect()
-        };
+        let steps = steps(&requests[0]);
         for (index, &step) in steps.iter().enumerate() {
-            let evaluated = match self.evaluate_ir(&up_to(index), None) {
+            let evaluated = match self.evaluate_ir(&requests, step) {
                 Ok(evaluated) if evaluated.is_right => continue,
                 Ok(evaluated) => evaluated,
                 Err(failure) => {
@@ -152,12 +167,20 @@ impl<'a> Stages<'a> {
                 }
             };
             // These two make the frame states that other passes only use.
-            for maker in (0..index).filter(|&earlier| [BUILD, inline::PASS.name].contains(&steps[earlier])) {
-                if evaluated.has_deoptimised && self.has_wrong_frame_state(&up_to(maker)) {
-                    let maker = steps[maker];
+            for &maker in steps[..index].iter().filter(|earlier| [BUILD, inline::PASS.name].contains(earlier)) {
+                if evaluated.has_deoptimised && self.has_wrong_frame_state(&requests, maker) {
                     let evidence = format!("a frame state is wrong after {maker}; it shows when {step} uses it");
                     return Blame::new(Step::pass(maker), evidence);
                 }
+            }
+            if step == inline::PASS.name
+                && !self.has_wrong_frame_state(&requests, step)
+                && let Some(helper) = self.first_wrong_rewrite(&requests[0], step).filter(|&pass| pass != step)
+            {
+                return Blame::new(
+                    Step::pass(helper),
+                    format!("the IR goes wrong as {helper} works on an inlined copy"),
+                );
             }
             if step == BUILD {
                 return Blame::new(Step::pass(step), "the IR is wrong as soon as it is built");
@@ -167,28 +190,35 @@ impl<'a> Stages<'a> {
         Blame::new(Step::pass(steps[steps.len() - 1]), "the IR is wrong after the last pass")
     }
 
-    fn has_wrong_frame_state(&self, requests: &[Request]) -> bool {
-        for exit in 0..MOST_FORCED_EXITS {
-            match self.evaluate_ir(requests, Some(exit)) {
-                Ok(Evaluated { is_right: false, .. }) => return true,
-                Ok(Evaluated { has_deoptimised: true, .. }) => {}
-                Ok(_) | Err(_) => break,
-            }
-        }
-        false
+    /// The inliner lets other passes work on each copy. This names the pass of the rewrite at which the IR goes wrong.
+    fn first_wrong_rewrite(&self, request: &Request, step: &str) -> Option<&'static str> {
+        let decisions = attempt(ATTEMPT_TIME, || reprise_jit::decisions(request)).ok()?;
+        let is_wrong_with = |rewrites: u32| {
+            let limited = with_options(request, |options| options.passes.transform_limit = rewrites);
+            !self.evaluate_ir(&[limited], step).is_ok_and(|evaluated| evaluated.is_right)
+        };
+        decisions.into_iter().find(|decision| decision.number.is_some_and(is_wrong_with)).map(|decision| decision.pass)
     }
 
-    fn evaluate_ir(&self, requests: &[Request], forced_exit: Option<u64>) -> Result<Evaluated, Failure> {
+    fn has_wrong_frame_state(&self, requests: &[Request], step: &str) -> bool {
+        let calls = Vec::from_iter(self.program.entry().map(|entry| (entry, Vec::new())));
+        let check = || {
+            let graphs = graphs_after(step, requests);
+            compare_frame_states(&self.program, &graphs, Checked::AllStates, &calls, self.fuel())
+        };
+        matches!(attempt(ATTEMPT_TIME, check), Ok(Err(_)))
+    }
+
+    /// As it is after this step.
+    fn evaluate_ir(&self, requests: &[Request], step: &str) -> Result<Evaluated, Failure> {
         attempt(ATTEMPT_TIME, || {
-            let graphs: Vec<Graph> =
-                requests.iter().map(|request| reprise_jit::preview(request, &mut NoTrace).graph).collect();
+            let graphs = graphs_after(step, requests);
             for graph in &graphs {
                 if let Err(problem) = reprise_ir::verify(graph) {
                     panic!("the IR is invalid: {problem}");
                 }
             }
-            let until_forced_exit = &Cell::new(forced_exit);
-            let bodies: Vec<GraphBody> = graphs.iter().map(|graph| GraphBody { graph, until_forced_exit }).collect();
+            let bodies: Vec<GraphBody> = graphs.iter().map(|graph| GraphBody { graph, claims: None }).collect();
             self.run(bodies.iter().map(|body| body as &dyn Body).collect())
         })
     }

@@ -5,6 +5,7 @@
 //! | One that fails | The compiler crashes there, or the verifier finds that it broke the IR. |
 //! | `barrier` | The run is right if the collector does not rely on the barrier. |
 //! | `build`, a pass, or `ilgen` | What it has made of a test is the first stage to go wrong in an evaluator. |
+//! | `ilgen` | Cranelift's optimiser is right unless it believes the flags of our loads and stores. |
 //! | `stack-map` | The test, or else the run, goes wrong by its collections. |
 //! | `baseline` | The body is from the baseline compiler. |
 //! | `egraph`, `licm`, `regalloc` | The same IR gives right code without that part of Cranelift, or with another. |
@@ -16,6 +17,7 @@
 //! | Step | Is guilty if |
 //! | --- | --- |
 //! | A pass that rewrites without asking | The run is right without that pass, although it made no numbered rewrite. |
+//! | `baseline` | An OSR body is wrong with no rewrite at all, but only if a baseline body has run before it. |
 //! | `build` or `ilgen` | The method is wrong with no rewrite at all. |
 //! | `inline` | Any guard goes wrong in inlined code, and none does elsewhere. |
 //! | The pass of the last rewrite | |
@@ -31,7 +33,7 @@ use reprise_harness::child::Setting;
 use reprise_ir::passes::inline;
 use reprise_ir::{BUILD, PASSES};
 use reprise_jit::tuning::Allocator;
-use reprise_jit::{Decision, Request};
+use reprise_jit::{Decision, Phase, Request};
 use reprise_vm::Tier;
 
 /// Adds guards that fail without need, wherever one can stand.
@@ -129,6 +131,12 @@ impl Investigation<'_> {
         if let Some(step) = self.part_of_cranelift()? {
             return Ok(step);
         }
+        if self.suspect.request().osr.is_some()
+            && self.suspect.rewrites.is_empty()
+            && self.is_right_without_baseline()?
+        {
+            return Ok(Step::Phase(Phase::Baseline));
+        }
         match self.suspect.rewrites.last() {
             None if self.is_cured_by("frugal-live=0")? => Ok(Step::pass(BUILD)),
             None => Ok(self.lowering()),
@@ -136,6 +144,18 @@ impl Investigation<'_> {
             Some(last) if adds_a_way_out(last) => self.guard(last),
             Some(last) => Ok(Step::pass(last.pass)),
         }
+    }
+
+    /// A loop's hot body may only be what makes a baseline body hand over its frame.
+    fn is_right_without_baseline(&mut self) -> Result<bool> {
+        let settings = [Setting::Sync, Setting::Options("baseline=false".into())];
+        let is_right = !self.trials.announced("the whole run with baseline=false", &settings)?.is_wrong();
+        if is_right {
+            self.evidence.push(
+                "the whole run is right with baseline=false, so a baseline body leaves wrongly for this one".into(),
+            );
+        }
+        Ok(is_right)
     }
 
     /// The run at the limits, with these options for the suspect body.

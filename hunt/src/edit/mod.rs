@@ -20,5 +20,5 @@ mod types;
 pub use case::{TestCase, unused_name};
 pub use harness::RecordedCall;
 pub use method::{EditableMethod, Line, constant, is_conditional_branch};
-pub use setup::{OnlyBody, Setup, options_of};
+pub use setup::{OnlyBody, Setup, eager_osr, options_of};
 pub use text::{test_comments, text_of};

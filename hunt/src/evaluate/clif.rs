@@ -29,7 +29,11 @@ use std::mem::offset_of;
 const FRAME: u64 = 1 << 24;
 const TABLES: u64 = 3 << 24;
 const TABLE_ROOM: u64 = 1 << 22;
+/// An address and an offset of 32 bits each, and the widest access.
+const MEMORY_REACH: u64 = (8 << 30) + 16;
 const HEAP: u64 = 1 << 40;
+const LITTER: u8 = 0xa5;
+const LITTERED_BYTES: usize = 4096;
 const FIRST_CARD: u64 = HEAP.wrapping_add_signed(CARDS as i64);
 
 pub struct ClifBody<'a> {
@@ -147,6 +151,7 @@ impl Run<'_, '_, '_> {
         self.put(in_context(offset::HEAP_BASE), 8, HEAP);
         self.put(in_context(offset::HEAP_TOP), 4, top);
         self.put(in_context(offset::HEAP_LIMIT), 4, if self.body.allocates_inline { HEAP_END } else { top });
+        self.fill_free_heap(LITTER);
     }
 
     fn give_state(&mut self) {
@@ -156,19 +161,32 @@ impl Run<'_, '_, '_> {
         }
         self.machine.stress = self.get(in_context(offset::STRESS), 8) as u64;
         self.machine.state.heap.top = HEAP_END.min(self.get(in_context(offset::HEAP_TOP), 4) as u32);
+        self.fill_free_heap(0);
     }
 
-    /// An access through null faults, and its instruction says which trap that is.
+    /// A real nursery holds what dead objects have left there, and the evaluator's own allocations count on zeroes.
+    fn fill_free_heap(&mut self, byte: u8) {
+        let heap = &mut self.machine.state.heap;
+        // It fails only at the very end of the heap, where the evaluator is about to give up.
+        let _ = heap.memory.write(heap.top.into(), &[byte; LITTERED_BYTES]);
+    }
+
+    /// An access through null faults, and its instruction says which trap that is. One that strays from all that a VM
+    /// reserves is a crash.
     fn check_access(&mut self, inst: clif::Inst, address: u64) -> Result<(), Stop> {
         if address >= FIRST_CARD {
             self.activation = None;
+        }
+        let no_trap = || Stop::Trap("a fault that is no trap".into());
+        if (FIXED_CONTEXT + MEMORY_REACH..FIRST_CARD).contains(&address) || address >= HEAP + u64::from(HEAP_END) {
+            return Err(no_trap());
         }
         if !(HEAP..HEAP + u64::from(NULL_GUARD)).contains(&address) {
             return Ok(());
         }
         let dfg = &self.body.function.dfg;
         let trap = dfg.insts[inst].memflags_trap_code(dfg).and_then(trap_of);
-        Err(trap.map_or(Stop::Trap("a fault that is no trap".into()), Stop::from))
+        Err(trap.map_or_else(no_trap, Stop::from))
     }
 
     fn load(&mut self, address: u64, len: usize) -> Result<Bits, Stop> {
@@ -265,7 +283,7 @@ impl Run<'_, '_, '_> {
             }
             Helper::Deopt => {
                 let frames = self.frames(&self.body.exits[word(0) as usize]);
-                (declared.signature(self.body.method).results.clone(), self.machine.deoptimise(frames, None))
+                (declared.signature(self.body.method).results.clone(), self.machine.deoptimise(frames))
             }
             Helper::Throw => {
                 let tag = TagId(word(0));

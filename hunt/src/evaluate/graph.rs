@@ -1,10 +1,10 @@
 //! Runs our IR.
 
-use super::machine::{Body, BytecodeFrame, Leaving, Machine, Returned, Stop};
+use super::claims::{Claims, Guard, guard_before, guards_after};
+use super::machine::{Body, BytecodeFrame, Leaving, Machine, Stop};
 use super::memory::Bits;
 use reprise_bytecode::{Bci, MethodId, Reg};
-use reprise_ir::{Graph, Inst, Op, State, Table, Value};
-use std::cell::Cell;
+use reprise_ir::{Block, Graph, Inst, Op, State, Table, Value};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
@@ -14,9 +14,8 @@ const LEFT_OVER: Bits = 0xdead_beef;
 
 pub struct GraphBody<'a> {
     pub graph: &'a Graph,
-    /// Counts down at each frame state that control passes. The body is left by the one at which it gets to zero, as if
-    /// a guard stood there. That tests a state before any pass has used it.
-    pub until_forced_exit: &'a Cell<Option<u64>>,
+    /// If there are any, they get the frame states that control passes.
+    pub claims: Option<&'a Claims>,
 }
 
 /// One activation.
@@ -50,12 +49,17 @@ impl Body for GraphBody<'_> {
             for (&param, value) in graph[block].params.iter().zip(args) {
                 run.values[param] = value;
             }
-            if let Some(state) = run.forced_exit(graph[block].state) {
-                return run.leave_by(machine, state, None);
+            if let Some(claims) = self.claims {
+                claims.at_block(graph, block, &|value| run.get(value), machine);
             }
             match run.block(machine, graph.first(block))? {
                 End::Leave(leaving) => return Ok(leaving),
                 End::Edge(index) => {
+                    if let Some(claims) = self.claims {
+                        for guard in guards_after(graph, block, index) {
+                            run.note_guard(machine, claims, block, guard)?;
+                        }
+                    }
                     let edge = &graph.edges(block)[index];
                     args = run.get_all(&edge.args);
                     block = edge.to;
@@ -77,14 +81,7 @@ impl Run<'_> {
         values.iter().map(|&value| self.get(value)).collect()
     }
 
-    fn forced_exit(&self, state: Option<State>) -> Option<State> {
-        let state = state?;
-        let left = self.body.until_forced_exit.get()?;
-        self.body.until_forced_exit.set(left.checked_sub(1));
-        if left == 0 { Some(state) } else { None }
-    }
-
-    pub fn leave_by(&self, machine: &mut Machine, state: State, returned: Option<Returned>) -> Result<Leaving, Stop> {
+    pub fn leave_by(&self, machine: &mut Machine, state: State) -> Result<Leaving, Stop> {
         let mut frames = Vec::new();
         for state in self.graph.frames(state) {
             let regs = vec![LEFT_OVER; machine.code(state.method).regs.len()];
@@ -94,7 +91,40 @@ impl Run<'_> {
             }
             frames.push(frame);
         }
-        Ok(Leaving::Return(machine.deoptimise(frames, returned)?))
+        Ok(Leaving::Return(machine.deoptimise(frames)?))
+    }
+
+    /// Computes the state as if the guard failed. That changes only values which are the guard's own.
+    fn note_guard(&mut self, machine: &mut Machine, claims: &Claims, block: Block, guard: Guard) -> Result<(), Stop> {
+        let graph = self.graph;
+        let exit = guard.edge.to;
+        for (&param, bits) in graph[exit].params.iter().zip(self.get_all(&guard.edge.args)) {
+            self.values[param] = bits;
+        }
+        for inst in graph.insts_in(exit).filter(|&inst| inst != graph.last(exit)) {
+            let args = self.get_all(&graph.args(inst));
+            let results = self.execute(machine, inst, args)?.continue_value().unwrap_or_default();
+            for (value, bits) in graph.results(inst).zip(results) {
+                self.values[value] = bits;
+            }
+        }
+        claims.at_guard(graph, block, &guard, &|value| self.get(value), machine);
+        Ok(())
+    }
+
+    /// Adds the frames that the instruction's site stands for. After a deoptimisation the interpreter has added its own.
+    fn note_place_of_trap(&self, machine: &mut Machine, inst: Inst) {
+        let graph = self.graph;
+        let mut next = match graph[inst].op {
+            Op::Deopt { .. } => None,
+            Op::CallRef(_) if machine.trap_stack.is_empty() => Some(graph.lookup_site(inst)),
+            _ => Some(graph[inst].site),
+        };
+        while let Some(site) = next {
+            let (scope, bci) = graph.locate(site);
+            machine.trap_stack.push((scope.method.id(), bci));
+            next = scope.caller;
+        }
     }
 
     fn block(&mut self, machine: &mut Machine, first: Inst) -> Result<End, Stop> {
@@ -102,25 +132,23 @@ impl Run<'_> {
         let mut inst = first;
         loop {
             machine.burn(1)?;
-            let op = graph[inst].op;
-            let args = self.get_all(&graph.args(inst));
-            if matches!(op, Op::Switch | Op::TableEntry(_) | Op::Callee | Op::Binary(_))
-                && let Some(state) = self.forced_exit(graph[inst].state)
-            {
-                return Ok(End::Leave(self.leave_by(machine, state, None)?));
+            if let Some(claims) = self.body.claims {
+                claims.before(graph, inst, &|value| self.get(value), machine);
+                if let Some(guard) = guard_before(graph, inst) {
+                    self.note_guard(machine, claims, graph.block_of(inst), guard)?;
+                }
             }
+            let args = self.get_all(&graph.args(inst));
             let result = match self.execute(machine, inst, args) {
                 Ok(ControlFlow::Break(end)) => return Ok(end),
                 Ok(ControlFlow::Continue(results)) => Ok(results),
                 Err(stop) => Err(stop),
             };
-            if matches!(op, Op::Call(_) | Op::CallRef(_))
-                && let Some(state) = self.forced_exit(graph[inst].state)
-            {
-                return Ok(End::Leave(self.leave_by(machine, state, Some(result))?));
-            }
             if matches!(result, Err(Stop::Thrown)) && graph.handler(inst).is_some() {
                 return Ok(End::Edge(0));
+            }
+            if let Err(Stop::Trap(_)) = result {
+                self.note_place_of_trap(machine, inst);
             }
             for (value, bits) in graph.results(inst).zip(result?) {
                 self.values[value] = bits;

@@ -31,6 +31,8 @@ pub struct Machine<'a> {
     /// The chances to deoptimise under stress.
     pub stress: u64,
     pub deoptimisations: u64,
+    /// The frames that a trap has ended, innermost first.
+    pub trap_stack: Vec<(MethodId, Bci)>,
     depth: u32,
     pub in_flight: Option<Exception>,
     /// Those that the program has numbers for.
@@ -84,7 +86,7 @@ pub(super) enum Next {
 
 /// `depth` counts the calls that are in progress.
 pub trait Watcher {
-    fn before(&mut self, frame: &BytecodeFrame, depth: u32) -> Result<(), Stop>;
+    fn before(&mut self, frame: &BytecodeFrame, depth: u32, state: &State) -> Result<(), Stop>;
 
     /// The instruction at `bci` has ended, and the frame goes on.
     fn after(&mut self, _bci: Bci, _frame: &BytecodeFrame, _state: &State) {}
@@ -150,6 +152,7 @@ impl<'a> Machine<'a> {
             bodies: Vec::new(),
             stress: 0,
             deoptimisations: 0,
+            trap_stack: Vec::new(),
             depth: 0,
             in_flight: None,
             caught: Vec::new(),
@@ -213,18 +216,29 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs the frames of a deoptimisation, which are given innermost first. The innermost is before its instruction,
-    /// unless it is in a call that has `returned` this.
-    pub(super) fn deoptimise(&mut self, frames: Vec<BytecodeFrame>, mut returned: Option<Returned>) -> Returned {
+    /// and the others are in their calls.
+    pub(super) fn deoptimise(&mut self, frames: Vec<BytecodeFrame>) -> Returned {
         self.deoptimisations += 1;
+        let mut returned: Option<Returned> = None;
         for mut frame in frames {
             let inst = &self.code(frame.method).insts[frame.bci.index()];
             returned = Some(match returned {
                 Some(result) if inst.is_tail_call() => result,
-                Some(result) => frame.receive(inst, result).and_then(|()| self.finish(&mut frame)),
+                Some(result) => match frame.receive(inst, result) {
+                    Ok(()) => self.finish(&mut frame),
+                    Err(stop) => Err(self.ended(&frame, stop)),
+                },
                 None => self.finish(&mut frame),
             });
         }
         returned.unwrap_or(Err(Stop::GaveUp))
+    }
+
+    fn ended(&mut self, frame: &BytecodeFrame, stop: Stop) -> Stop {
+        if let Stop::Trap(_) = stop {
+            self.trap_stack.push((frame.method, frame.bci));
+        }
+        stop
     }
 
     fn resume(&mut self, frame: &mut BytecodeFrame) -> Result<Leaving, Stop> {
@@ -232,14 +246,17 @@ impl<'a> Machine<'a> {
         loop {
             self.burn(1)?;
             if let Some(watcher) = &mut self.watcher {
-                watcher.before(frame, self.depth)?;
+                watcher.before(frame, self.depth, &self.state)?;
             }
             let bci = frame.bci;
             let inst = code.inst(bci);
-            match self.execute(inst, frame)? {
+            match self.execute(inst, frame).map_err(|stop| self.ended(frame, stop))? {
                 Next::At(next) => frame.bci = next,
-                Next::Call(callee, args) => frame.receive(inst, self.call(callee, args))?,
-                Next::Receive(result) => frame.receive(inst, result)?,
+                Next::Call(callee, args) => {
+                    let result = self.call(callee, args);
+                    frame.receive(inst, result).map_err(|stop| self.ended(frame, stop))?;
+                }
+                Next::Receive(result) => frame.receive(inst, result).map_err(|stop| self.ended(frame, stop))?,
                 Next::Leave(leaving) => return Ok(leaving),
             }
             if let Some(watcher) = &mut self.watcher {

@@ -139,7 +139,7 @@ impl Run<'_> {
                 let callee = referenced(machine.program, args.remove(0), signature)?;
                 return leave(Leaving::TailCall(callee, args));
             }
-            Op::Deopt { .. } => return leave(self.leave_by(machine, graph[inst].state.ok_or(Stop::GaveUp)?, None)?),
+            Op::Deopt { .. } => return leave(self.leave_by(machine, graph[inst].state.ok_or(Stop::GaveUp)?)?),
             Op::Unreachable => return Err(Trap::Unreachable.into()),
         }
         Ok(Continue(results))

@@ -22,6 +22,18 @@ pub struct Memory {
     pub last_access: Range<usize>,
 }
 
+/// By what a program can see of it.
+impl PartialEq for Memory {
+    fn eq(&self, other: &Memory) -> bool {
+        let chunks = usize::max(self.chunks.len(), other.chunks.len());
+        let is_same = |index| match (self.chunk(index), other.chunk(index)) {
+            (None, None) => true,
+            (ours, theirs) => ours.unwrap_or(&[0; CHUNK]) == theirs.unwrap_or(&[0; CHUNK]),
+        };
+        self.pages == other.pages && (0..chunks).all(is_same)
+    }
+}
+
 /// By line.
 #[derive(Clone, Default)]
 pub struct Touched {
@@ -71,13 +83,17 @@ impl Memory {
         Bits::from_le_bytes(bytes)
     }
 
+    fn chunk(&self, index: usize) -> Option<&[u8; CHUNK]> {
+        self.chunks.get(index)?.as_deref()
+    }
+
     fn copy_out(&self, mut address: usize, mut into: &mut [u8]) {
         while !into.is_empty() {
             let offset = address % CHUNK;
             let (piece, rest) = into.split_at_mut(into.len().min(CHUNK - offset));
-            match self.chunks.get(address / CHUNK) {
-                Some(Some(chunk)) => piece.copy_from_slice(&chunk[offset..offset + piece.len()]),
-                _ => piece.fill(0),
+            match self.chunk(address / CHUNK) {
+                Some(chunk) => piece.copy_from_slice(&chunk[offset..offset + piece.len()]),
+                None => piece.fill(0),
             }
             address += piece.len();
             into = rest;

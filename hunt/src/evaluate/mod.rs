@@ -4,8 +4,12 @@
 //! `machine` runs bytecode on a `state`. A method may instead run as a [`Body`]: the IR after any pass (`graph`), or
 //! CLIF (`clif`). So each stage of a compilation can be asked whether it still does what the bytecode does. Only
 //! `meaning` and `objects` look at which instruction they have.
+//!
+//! `frame_states` checks what the IR `claims` of the interpreter's frames.
 
+mod claims;
 mod clif;
+mod frame_states;
 mod graph;
 mod heap;
 mod machine;
@@ -14,10 +18,12 @@ mod memory;
 mod objects;
 mod state;
 
+pub use claims::Checked;
 pub use clif::{Activation, ClifBody};
+pub use frame_states::compare_frame_states;
 pub use graph::GraphBody;
 pub use heap::{Accesses, Heap, Member, Shape};
-pub use machine::{Body, BytecodeFrame, DEEPEST, Exception, Machine, Stop, Watcher};
+pub use machine::{Body, BytecodeFrame, DEEPEST, Exception, Machine, Returned, Stop, Watcher};
 pub use memory::{Bits, LINE, Touched};
 pub use state::{State, from_words};
 
@@ -27,29 +33,27 @@ use reprise_harness::child::{Behaviour, Ending};
 use reprise_harness::error::status;
 
 impl Machine<'_> {
+    /// Does what comes before the first call.
+    pub fn start(&mut self) -> Result<(), Stop> {
+        self.state.initialise(self.program)?;
+        if let Some(start) = self.program.parts().start {
+            self.call(start, Vec::new())?;
+        }
+        Ok(())
+    }
+
     /// Runs a program whose entry takes and gives nothing. Gives nothing if the machine gives up.
     pub fn run_program(&mut self) -> Option<Behaviour> {
         let entry = self.program.entry()?;
-        let mut result = self.state.initialise(self.program).map_err(Stop::from);
-        for method in self.program.parts().start.into_iter().chain([entry]) {
-            result = result.and_then(|()| self.call(method, Vec::new()).map(drop));
-        }
-        let (status, trap) = match result {
-            Ok(()) => (0, None),
+        let (status, trap) = match self.start().and_then(|()| self.call(entry, Vec::new())) {
+            Ok(_) => (0, None),
             Err(Stop::Exit(status)) => (status, None),
             Err(Stop::Trap(message)) => (status::TRAP, Some(message)),
             Err(Stop::Thrown) => (status::TRAP, Some(self.uncaught()?)),
             Err(Stop::GaveUp) => return None,
         };
-        Some(Behaviour {
-            ending: Ending::Status(status),
-            trap,
-            trap_stack: None,
-            stdout: std::mem::take(&mut self.output).into(),
-            stderr: Vec::new(),
-            files: Default::default(),
-            stderr_varies: true,
-        })
+        let stdout = std::mem::take(&mut self.output).into();
+        Some(Behaviour { trap, stdout, stderr_varies: true, ..Behaviour::silent(Ending::Status(status)) })
     }
 }
 

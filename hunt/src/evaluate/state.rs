@@ -19,6 +19,15 @@ pub struct State {
     pub host_calls: usize,
 }
 
+impl PartialEq for State {
+    fn eq(&self, other: &State) -> bool {
+        self.globals == other.globals
+            && self.tables.entries == other.tables.entries
+            && self.memory == other.memory
+            && self.heap.memory == other.heap.memory
+    }
+}
+
 /// The state as its tables see it.
 struct BesideTables<'a> {
     memory: &'a mut Memory,
@@ -97,6 +106,16 @@ impl State {
             tables: moment.store.tables.clone(),
             host_calls: 0,
         })
+    }
+
+    /// Whether the memory, the globals and the tables are the same. Objects may lie in other places, and do not count.
+    pub fn agrees_with(&self, other: &State, program: &Program) -> bool {
+        let declared = program.declarations();
+        let mut globals = declared.globals.iter().zip(self.globals.iter().zip(&other.globals));
+        let mut tables = declared.tables.iter().zip(self.tables.entries.iter().zip(&other.tables.entries));
+        globals.all(|(global, (ours, theirs))| ours == theirs || global.initial.ty().is_traced())
+            && tables.all(|(table, (ours, theirs))| ours == theirs || table.entries.ty().is_traced())
+            && self.memory == other.memory
     }
 
     /// Copies the segments that have a place.

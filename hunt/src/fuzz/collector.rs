@@ -6,28 +6,13 @@
 //! | Goes wrong | Is right | The interpreter: its roots, or its barrier |
 //! | Goes wrong | Goes wrong | The collector, or the runtime around it |
 
-use super::trial::{Failure, FuzzTarget, PATIENCE, Program};
+use super::real_runs::{Failure, PATIENCE, Program};
+use super::target::FuzzTarget;
 use super::variation::Variation;
-use crate::edit::TestCase;
-use crate::shrink::{Judge, shrink};
-use crate::trials::Progress;
+use super::whole_program;
 use anyhow::Result;
-use reprise_harness::child::{Conclusion, Symptom, Times};
+use reprise_harness::child::{Symptom, Times};
 use reprise_vm::Tier;
-use std::time::Duration;
-
-/// A bug shows only if a collection comes at the right moment, and that moment differs between tiers.
-const OTHER_MOMENTS: [&str; 5] = [
-    "nursery=1,verify-heap=true",
-    "nursery=50,verify-heap=true",
-    "nursery=300,verify-heap=true",
-    "collect-every=7,verify-heap=true",
-    "nursery=64",
-];
-
-/// A trial of the shrinker may take this many times as long as the whole program.
-const SLOWDOWN: u32 = 3;
-const SHRINKING_TIME: Duration = Duration::from_secs(20);
 
 /// A run that goes wrong with nothing compiled.
 pub struct WrongCollection {
@@ -46,18 +31,17 @@ pub fn in_interpreter(target: &FuzzTarget, failure: &Failure) -> Result<Option<W
     if failure.variation.collector.is_empty() {
         return Ok(None);
     }
-    first_wrong(target, &failure.program, Tier::Interp, &failure.variation.collector)
+    first_wrong(target, &failure.program, Tier::Interp, &failure.variation)
 }
 
 fn first_wrong(
     target: &FuzzTarget,
     program: &Program,
     tier: Tier,
-    options: &[String],
+    like: &Variation,
 ) -> Result<Option<WrongCollection>> {
-    let others = OTHER_MOMENTS.map(|options| vec![options.to_owned()]);
-    for options in [options.to_vec()].into_iter().chain(others) {
-        let variation = Variation::plain(tier, options);
+    let plain = Variation { traces: like.traces, ..like.plain(tier, like.collector.clone()) };
+    for variation in plain.at_every_moment() {
         let seen = target.run(program, &variation, PATIENCE)?;
         if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour) {
             return Ok(Some(WrongCollection { variation, symptom, times: seen.times }));
@@ -68,7 +52,7 @@ fn first_wrong(
 
 impl WrongCollection {
     pub fn culprit(&self, target: &FuzzTarget, program: &Program) -> Result<Culprit> {
-        Ok(match first_wrong(target, program, Tier::Warm, &self.variation.collector)? {
+        Ok(match first_wrong(target, program, Tier::Profiling, &self.variation)? {
             Some(_) => Culprit::Collector,
             None => Culprit::Interpreter,
         })
@@ -79,34 +63,6 @@ impl WrongCollection {
         if matches!(self.symptom, Symptom::Hang) {
             return Ok(None);
         }
-        let case = TestCase::copy_of(&reprise_bytecode::text::parse(&program.text)?);
-        let mut judge = StillWrong { target, wrong: self, limit: self.times.patience(SLOWDOWN), best: None };
-        shrink(case, &mut judge, Progress::new(SHRINKING_TIME, true))?;
-        Ok(judge.best)
-    }
-}
-
-struct StillWrong<'a> {
-    target: &'a FuzzTarget<'a>,
-    wrong: &'a WrongCollection,
-    limit: Times,
-    best: Option<Program>,
-}
-
-impl Judge for StillWrong<'_> {
-    fn keeps(&mut self, _: &TestCase, _: &reprise_bytecode::Program, text: &str) -> Result<bool> {
-        let program = self.target.interpret(text.into(), self.limit)?;
-        // An edit may make it loop, or allocate without end.
-        let conclusion = program.truth.report.as_ref().map(|report| &report.conclusion);
-        if matches!(conclusion, None | Some(Conclusion::Refused { .. })) || program.truth.count("collections") > 0 {
-            return Ok(false);
-        }
-        let seen = self.target.run(&program, &self.wrong.variation, self.limit)?;
-        let symptom = seen.behaviour.departure(&program.truth.behaviour);
-        if matches!(symptom, None | Some(Symptom::Hang)) {
-            return Ok(false);
-        }
-        self.best = Some(program);
-        Ok(true)
+        whole_program::shrink(target, program, &self.variation, self.times, &|_| true)
     }
 }

@@ -32,10 +32,14 @@ impl Progress {
     pub fn print(&self, text: &str) -> io::Result<()> {
         self.bar.suspend(|| writeln!(anstream::stdout(), "{text}"))
     }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.bar.finish_and_clear();
+        self.clear();
     }
 }

@@ -73,7 +73,7 @@ impl<'a> WrongCode<'a> {
         let Some((truth, fuel)) = evaluate::truth(program, fuel) else { return Ok(None) };
         let compiled = self.run(case, text, case.setup.tier(), fuel, Some(&truth))?;
         let symptom = compiled.behaviour.departure(&truth);
-        // Only the interpreter knows where a trap should be.
+        // Only the interpreter knows where a trap should be, and what it should leave behind.
         let is_right = symptom.is_none() && truth.trap.is_none();
         if is_right || compiled.check_accepted().is_err() {
             return Ok(None);
@@ -82,8 +82,7 @@ impl<'a> WrongCode<'a> {
         if interpreted.behaviour.departure(&truth).is_some() {
             return Ok(None);
         }
-        let Some(symptom) =
-            symptom.or_else(|| compiled.behaviour.other_trap_place(&interpreted.behaviour, INTERPRETERS))
+        let Some(symptom) = symptom.or_else(|| compiled.behaviour.other_trap(&interpreted.behaviour, INTERPRETERS))
         else {
             return Ok(None);
         };

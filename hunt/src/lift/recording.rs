@@ -183,7 +183,7 @@ impl Coverage {
 }
 
 impl Watcher for Coverage {
-    fn before(&mut self, frame: &BytecodeFrame, depth: u32) -> Result<(), Stop> {
+    fn before(&mut self, frame: &BytecodeFrame, depth: u32, _: &State) -> Result<(), Stop> {
         if depth == DEEPEST_IN_A_STRETCH {
             self.length_before_excess.get_or_insert(self.length - 1);
         }
@@ -216,7 +216,7 @@ struct CallFinder<'a> {
 }
 
 impl Watcher for CallFinder<'_> {
-    fn before(&mut self, _: &BytecodeFrame, depth: u32) -> Result<(), Stop> {
+    fn before(&mut self, _: &BytecodeFrame, depth: u32, _: &State) -> Result<(), Stop> {
         if depth == 0 {
             self.left = self.left.checked_sub(1).ok_or(Stop::GaveUp)?;
         }

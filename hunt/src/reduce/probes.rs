@@ -52,6 +52,8 @@ pub enum Wrong {
     /// It should end the run.
     MissingTrap(String),
     MisplacedTrap,
+    /// It traps, and not all that comes before it has been written, or more.
+    StateAtTrap,
     /// No probe shows these two.
     StackMap,
     Barrier,
@@ -121,6 +123,9 @@ pub fn first_wrong(
     let missing_trap = match (&mismatch.truth.trap, prober.trace.last()) {
         (_, Some(last)) if matches!(mismatch.symptom, Symptom::TrapPlace(_)) => {
             Some(FirstWrong { place: last.place, what: Wrong::MisplacedTrap })
+        }
+        (_, Some(last)) if matches!(mismatch.symptom, Symptom::TrapState(_)) => {
+            Some(FirstWrong { place: last.place, what: Wrong::StateAtTrap })
         }
         (Some(message), Some(last)) => {
             Some(FirstWrong { place: last.place, what: Wrong::MissingTrap(message.clone()) })
@@ -237,7 +242,7 @@ struct Tracer<'a> {
 }
 
 impl Watcher for Tracer<'_> {
-    fn before(&mut self, frame: &BytecodeFrame, _: u32) -> Result<(), Stop> {
+    fn before(&mut self, frame: &BytecodeFrame, _: u32, _: &State) -> Result<(), Stop> {
         let effects = self.program.code(frame.method).expect("it is running").insts[frame.bci.index()].effects();
         self.events.push(Event {
             place: Place { method: frame.method, line: frame.bci.index() },

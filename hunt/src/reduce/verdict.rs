@@ -28,8 +28,9 @@ pub fn conclude(users: &reprise_vm::Program, symptom: &Symptom, case: &TestCase,
         ),
         _ => probes::first_wrong(case, &program, mismatch, judge)?,
     };
-    let clif =
-        if blame.step.is_cranelifts() { clif_test::write(case, mismatch, judge, &mut blame.evidence)? } else { None };
+    // CLIF alone has no places.
+    let clif_shows_it = blame.step.is_cranelifts() && !matches!(mismatch.symptom, Symptom::TrapPlace(_));
+    let clif = if clif_shows_it { clif_test::write(case, mismatch, judge, &mut blame.evidence)? } else { None };
 
     let in_test = match &mismatch.symptom {
         // Its lines are those of a trial, which has no comments.
@@ -88,6 +89,7 @@ fn describe(FirstWrong { place, what }: &FirstWrong, program: &Program) -> Strin
         Wrong::MissingTrap(message) => format!("should trap with `{message}`"),
         Wrong::StackMap => "may collect, and a reference that lives across it is not updated".into(),
         Wrong::Barrier => "stores a young object, and the collector does not learn of it".into(),
+        Wrong::StateAtTrap => "traps, and has not written just what the interpreter has by then".into(),
         Wrong::MisplacedTrap => "should be named as the place of the trap".into(),
     };
     format!("`{}` in {} {deed}", printer.inst(inst), program.declarations().display_name(place.method))

@@ -50,7 +50,7 @@ impl Facts {
 }
 
 impl Watcher for Gatherer<'_> {
-    fn before(&mut self, frame: &BytecodeFrame, _: u32) -> Result<(), Stop> {
+    fn before(&mut self, frame: &BytecodeFrame, _: u32, _: &State) -> Result<(), Stop> {
         self.facts.lines[frame.method.index()][frame.bci.index()].has_run = true;
         self.latest = Some((frame.method, frame.bci));
         Ok(())
@@ -106,7 +106,7 @@ pub fn recorded_calls(program: &Program, fuel: u64, method: MethodId) -> Option<
 }
 
 impl Watcher for CallRecorder {
-    fn before(&mut self, _: &BytecodeFrame, _: u32) -> Result<(), Stop> {
+    fn before(&mut self, _: &BytecodeFrame, _: u32, _: &State) -> Result<(), Stop> {
         if self.calls.is_some() { Ok(()) } else { Err(Stop::GaveUp) }
     }
 

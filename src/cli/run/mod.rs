@@ -13,6 +13,7 @@ use flags::{ProfileFlags, TierFlags, WatchFlags};
 use host_flags::HostFlags;
 use reprise_harness::error::{Exit, usage};
 use reprise_viewer::explore;
+use reprise_vm::config::Config;
 use reprise_workbench::inspect;
 use reprise_workbench::run::{self, Reporter, Run};
 use std::ffi::OsString;
@@ -48,6 +49,9 @@ pub struct RunFlags {
     /// Tell that tool how many rewrites each pass made
     #[arg(long, hide = true, requires = "report_to")]
     count_rewrites: bool,
+    /// After the run, compare the frame state of each guard with the interpreter's frames; for the tests of `vm fuzz`
+    #[arg(long, hide = true)]
+    check_guards: bool,
     #[command(flatten)]
     hosts: HostFlags,
     #[command(flatten)]
@@ -72,6 +76,10 @@ impl RunFlags {
         self.file.as_deref()
     }
 
+    pub fn config(&self) -> anyhow::Result<Config> {
+        flags::config(&self.tiers, &self.watch, &self.faults)
+    }
+
     /// Runs the program, and leaves in `folder` what `vm explore` makes its page of.
     pub fn record_to(self, folder: &Path) -> Exit {
         self.run(|mut run| {
@@ -86,7 +94,7 @@ impl RunFlags {
         if asks_for_list(&self.faults.crash_in) || asks_for_list(&self.faults.miscompile_in) {
             return run::list_places();
         }
-        let mut config = flags::config(&self.tiers, &self.watch, &self.faults)?;
+        let mut config = self.config()?;
         config.moment_file = self.moment_to;
         let dumps = self.dumps.settings(&config.faults)?;
         if asks_for_list(&self.dumps.dump) {
@@ -103,6 +111,7 @@ impl RunFlags {
             profiling: self.profiling.profiling(),
             stats: self.watch.stats_output(),
             count_rewrites: self.count_rewrites,
+            check: self.check_guards.then_some(reprise_hunt::check_guards),
         })
     }
 }

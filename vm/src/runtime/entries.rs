@@ -5,8 +5,8 @@ use super::instance::Instance;
 use crate::engine::Admission;
 use crate::error::Error;
 use crate::moment::{BodyInputs, MethodInputs, Moment, ObjectGraph};
+use reprise_abi::Trap;
 use reprise_abi::heap::NULL;
-use reprise_abi::{Trap, offset};
 use reprise_bytecode::{Bci, GlobalId, MethodId, live_at};
 use reprise_interp::Methods;
 use reprise_jit::tuning::Options;
@@ -56,8 +56,7 @@ impl Instance {
     ) -> Error {
         let mut globals = Vec::new();
         for index in 0..self.engine.program.declarations().globals.len() {
-            // SAFETY: the program has this global.
-            globals.push(unsafe { self.ctx.at::<[u64; 2]>(offset::global(GlobalId::new(index))).read() });
+            globals.push(self.global_words(GlobalId::new(index)));
         }
         let store = self.store.borrow_mut().contents();
         let host_calls = self.hosts.borrow().calls();

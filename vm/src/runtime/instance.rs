@@ -10,8 +10,8 @@ use crate::engine::Engine;
 use crate::error::Error;
 use crate::hosts::Linked;
 use crate::value::Value;
-use reprise_abi::Ctx;
-use reprise_bytecode::{MethodId, Verified};
+use reprise_abi::{Ctx, offset};
+use reprise_bytecode::{GlobalId, MethodId, Verified};
 use reprise_interp::{Instrumentation, Prepared};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::io;
@@ -65,6 +65,13 @@ impl Instance {
 
     pub fn bytecode(&self, method: MethodId) -> &Verified {
         self.engine.program.code(method).expect("a frame's method has code")
+    }
+
+    /// Only a vector uses the second.
+    pub fn global_words(&self, global: GlobalId) -> [u64; 2] {
+        assert!(global.index() < self.engine.program.declarations().globals.len());
+        // SAFETY: the program has this global.
+        unsafe { self.ctx.at::<[u64; 2]>(offset::global(global)).read() }
     }
 
     pub fn was_interpreted(&self, method: MethodId) -> bool {

@@ -49,6 +49,7 @@ use crate::engine::Engine;
 use crate::error::Error;
 use crate::handles::Held;
 use crate::hosts::{Hosts, Linked};
+use crate::state::StateDigest;
 use crate::value::{self, Value};
 use boundary::Misfit;
 use instance::Instance;
@@ -218,8 +219,23 @@ impl Runtime {
     /// An object is lent until the next call.
     pub fn global(&self, global: GlobalId) -> Value {
         let ty = self.engine.program.declarations().globals[global.index()].initial.ty();
-        // SAFETY: the program has this global.
-        let words = unsafe { self.instance.ctx.at::<[u64; 2]>(offset::global(global)).read() };
-        self.instance.boundary.read(&words, &[ty])[0]
+        self.instance.boundary.read(&self.instance.global_words(global), &[ty])[0]
+    }
+
+    /// Of the memory, the globals, the tables and the objects, as the last call has left them.
+    pub fn state_digest(&self) -> StateDigest {
+        let declared = self.engine.program.declarations();
+        let mut globals = Vec::new();
+        for (index, global) in declared.globals.iter().enumerate() {
+            let words = self.instance.global_words(GlobalId::new(index));
+            let mut bits = 0;
+            for (&ty, word) in global.initial.ty().words().iter().zip(words) {
+                bits = bits << 64 | u128::from(reprise_bytecode::Value::from_bits(ty, word).bits());
+            }
+            globals.push(bits);
+        }
+        let mut store = self.instance.store.borrow_mut();
+        let (memory, tables) = store.memory_and_tables();
+        StateDigest::new(declared, memory, &globals, &tables.entries, self.instance.objects.borrow().heap.as_ref())
     }
 }

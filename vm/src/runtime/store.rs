@@ -62,6 +62,10 @@ impl Store {
         self.memory.bytes()
     }
 
+    pub fn memory_and_tables(&mut self) -> (&[u8], &Tables) {
+        (self.memory.bytes(), &self.tables)
+    }
+
     pub fn contents(&mut self) -> Contents {
         const NOTHING: [u8; 4096] = [0; 4096];
         let mut memory = Vec::new();

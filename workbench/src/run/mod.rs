@@ -9,6 +9,7 @@ mod profiler;
 mod reporter;
 
 pub use fault_reports::list_places;
+pub use heap::keep_freed_memory;
 pub use profiler::Profiling;
 pub use reporter::Reporter;
 
@@ -20,7 +21,7 @@ use reprise_dump::say;
 use reprise_harness::child::Conclusion;
 use reprise_harness::error::{Exit, status};
 use reprise_harness::output::{Kind, Output};
-use reprise_stack::{Attached, Role, sampler, thread_cpu_time};
+use reprise_stack::{Attached, Catalog, Role, sampler, thread_cpu_time};
 use reprise_vm::config::Config;
 use reprise_vm::hosts::Hosts;
 use reprise_vm::runtime::Runtime;
@@ -42,7 +43,11 @@ pub struct Run {
     pub stats: Option<StatsOutput>,
     /// Whether a tool is told how many rewrites each pass made.
     pub count_rewrites: bool,
+    pub check: Option<Check>,
 }
+
+/// Looks into a program's bodies when it has run. An error fails the run.
+pub type Check = fn(&reprise_bytecode::Program, &Catalog) -> anyhow::Result<()>;
 
 pub enum StatsOutput {
     StandardError,
@@ -94,6 +99,10 @@ impl Run {
             reporter.report_rewrites(&runtime.engine.catalog)?;
         }
 
+        if let Some(check) = self.check {
+            check(&program.verified, &runtime.engine.catalog)?;
+        }
+
         let Ended { status, conclusion } = ended?;
         reporter.report(conclusion, &runtime.engine.stats, computing)?;
         // The process is about to end, which frees all of it at once.
@@ -138,10 +147,9 @@ fn conclude(result: Result<Vec<Value>, Error>, runtime: &Runtime, reporter: &Rep
         Err(Error::Exit(status)) => Ended { status, conclusion: Conclusion::Ended },
         Err(ref trap @ Error::Trap { ref message, ref stack, .. }) => {
             reporter.show_trap(&trap.to_string());
-            Ended {
-                status: status::TRAP,
-                conclusion: Conclusion::Trapped { message: message.clone(), stack: stack.clone() },
-            }
+            let state = reporter.wants_state_after(message).then(|| runtime.state_digest());
+            let conclusion = Conclusion::Trapped { message: message.clone(), stack: stack.clone(), state };
+            Ended { status: status::TRAP, conclusion }
         }
         Err(other) => return Err(other.into()),
     };

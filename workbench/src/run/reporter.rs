@@ -1,6 +1,7 @@
 //! Reports how a run went, to its user or to the tool that started it.
 
 use anyhow::Context;
+use reprise_abi::Trap;
 use reprise_harness::child::{Channel, Conclusion, Report};
 use reprise_harness::error::{Exit, status_for};
 use reprise_stack::Catalog;
@@ -30,6 +31,12 @@ impl Reporter {
         if let Reporter::ToUser = self {
             let _ = writeln!(std::io::stderr(), "vm: {trace}");
         }
+    }
+
+    /// When the stack or the heap becomes full depends on the tier, and so does what the program has done by then.
+    pub(super) fn wants_state_after(&self, trap: &str) -> bool {
+        let is_a_limit = [Trap::StackExhausted, Trap::OutOfMemory].iter().any(|limit| limit.to_string() == trap);
+        matches!(self, Reporter::ToTool(_)) && !is_a_limit
     }
 
     pub(super) fn report(

@@ -92,15 +92,16 @@ impl ProgramTest {
         let seen = self.observe(&runner, tier)?;
         let mut difference = self.expectations.compare(&self.results_of(&seen, &runner)?);
         if difference.is_none() && seen.behaviour.trap.is_some() && tier != Tier::Interp {
-            difference = self.other_trap_place(&seen, &runner).map(|symptom| format!("{symptom}\n"));
+            difference = self.other_trap(&seen, &runner).map(|symptom| format!("{symptom}\n"));
         }
         Ok(verdicts(difference, &seen))
     }
 
-    /// No line of a file states a trap's place, which every edit would move. The interpreter says where it should be.
-    fn other_trap_place(&self, seen: &Observation, runner: &Runner) -> Option<Symptom> {
-        let truth = self.truth.get_or_init(|| Ok(self.observe(runner, Tier::Interp)?.behaviour));
-        seen.behaviour.other_trap_place(truth.as_ref().ok()?, INTERPRETERS)
+    /// No line of a file states a trap's place, which every edit would move, or what it leaves behind. The interpreter
+    /// says what those should be.
+    fn other_trap(&self, seen: &Observation, runner: &Runner) -> Option<Symptom> {
+        let truth = self.truth.get_or_init(|| self.learn_truth(runner));
+        seen.behaviour.other_trap(truth.as_ref().ok()?, INTERPRETERS)
     }
 
     fn judge_by_interpreter(&self, tier: Tier) -> anyhow::Result<Vec<Verdict>> {

@@ -1,9 +1,9 @@
 //! Statements that compute. They draw from the instruction tables, so a new operation is tried at once.
 
-use super::edges;
 use super::layout;
 use super::writer::{Writer, commas, emit};
-use reprise_bytecode::{BinaryOp, Immediate, Type, UnaryOp, V128, VectorOp};
+use crate::fuzz::edges;
+use reprise_bytecode::{BinaryOp, Immediate, Type, UnaryOp, VectorOp};
 
 /// Operations that an optimiser may derive from one another.
 const RELATED: [&[&str]; 5] = [
@@ -148,23 +148,11 @@ impl Writer<'_> {
         match op.immediate() {
             Immediate::None => {}
             Immediate::Lane => operands.push(self.rng.usize(..op.inputs()[0].lanes()).to_string()),
-            Immediate::Literal if op == VectorOp::I8x16Shuffle => operands.push(self.shuffle().to_string()),
+            Immediate::Literal if op == VectorOp::I8x16Shuffle => {
+                operands.push(edges::shuffle(&mut self.rng).to_string())
+            }
             Immediate::Literal => operands.push(edges::vector(&mut self.rng).to_string()),
         }
         self.assign(op.result().ty(), &format!("{} {}", op.mnemonic(), commas(operands)));
-    }
-
-    /// It moves whole lanes of some width, since the machine has instructions of its own for those.
-    fn shuffle(&mut self) -> V128 {
-        let width: u8 = self.pick(&[1, 2, 4, 8]);
-        let reach = self.pick(&[16, 32]);
-        let mut picks = [0; 16];
-        for lane in picks.chunks_mut(width.into()) {
-            let first = width * self.rng.u8(..reach / width);
-            for (pick, byte) in lane.iter_mut().zip(first..) {
-                *pick = byte;
-            }
-        }
-        V128(picks)
     }
 }

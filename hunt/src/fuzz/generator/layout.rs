@@ -6,8 +6,8 @@
 //!     | written   | i32s | i64s | f32s | f64s | v128s          |
 //! ```
 
-use super::edges;
 use super::mix::Mix;
+use crate::fuzz::edges;
 use fastrand::Rng;
 use reprise_bytecode::{ClassId, Type};
 

@@ -22,7 +22,6 @@ mod classes;
 mod compute;
 mod control;
 mod driver;
-mod edges;
 mod layout;
 mod leaving;
 mod memory;

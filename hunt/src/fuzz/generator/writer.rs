@@ -1,8 +1,8 @@
 //! The text of one method as it grows: its registers, its operands, and the hash through which its values are seen.
 
-use super::edges;
 use super::layout::{self, elder, stem};
 use super::mix::Mix;
+use crate::fuzz::edges;
 use fastrand::Rng;
 use reprise_bytecode::{RefType, Signature, Type};
 use std::collections::BTreeMap;
