@@ -269,10 +269,15 @@ impl Graph {
         (scope, site.bci_from(scope.first_site))
     }
 
+    /// The instruction that a site stands for, then each call that it is inlined at, innermost first.
+    pub fn places_at(&self, site: Site) -> impl Iterator<Item = (MethodId, Bci)> {
+        let places = std::iter::successors(Some(self.locate(site)), |(scope, _)| Some(self.locate(scope.caller?)));
+        places.map(|(scope, bci)| (scope.method.id(), bci))
+    }
+
     /// The method that a site is in, then those that it is inlined into.
     pub fn methods_at(&self, site: Site) -> Vec<MethodId> {
-        let scopes = std::iter::successors(Some(self.locate(site).0), |scope| Some(self.locate(scope.caller?).0));
-        scopes.map(|scope| scope.method.id()).collect()
+        self.places_at(site).map(|(method, _)| method).collect()
     }
 
     /// A table for a pass to keep something about each block in.

@@ -4,7 +4,7 @@ use crate::request::Request;
 use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
 use reprise_bytecode::{Bci, Counted, MethodId};
-use reprise_ir::{Graph, Scope};
+use reprise_ir::Graph;
 use std::fmt::{self, Display, Formatter, from_fn};
 
 /// One optional rewrite, made or declined.
@@ -73,6 +73,8 @@ pub fn decisions(request: &Request, graph: &Graph, made: &[reprise_ir::Decision]
     let name = |method: MethodId| request.declarations.display_name(method).into_owned();
     let explain = |decision: &reprise_ir::Decision| {
         let (scope, bci) = graph.locate(decision.site);
+        let (callers, mut inlined_at): (Vec<MethodId>, Vec<Bci>) = graph.places_at(decision.site).skip(1).unzip();
+        inlined_at.reverse();
         let verdict = &decision.verdict;
         let option = verdict.option.unwrap_or(decision.pass);
         let setting = settings.iter().find(|setting| setting.name == option);
@@ -88,23 +90,12 @@ pub fn decisions(request: &Request, graph: &Graph, made: &[reprise_ir::Decision]
             method: scope.method.id(),
             method_name: name(scope.method.id()),
             bci,
-            callers: graph.methods_at(decision.site).split_off(1),
-            inlined_at: calls_leading_to(scope, graph),
+            callers,
+            inlined_at,
             callee: verdict.callee.map(|callee| (callee, name(callee))),
         }
     };
     made.iter().map(explain).collect()
-}
-
-fn calls_leading_to(copy: &Scope, graph: &Graph) -> Vec<Bci> {
-    let mut calls = Vec::new();
-    let mut call = copy.caller;
-    while let Some(site) = call {
-        let (caller, bci) = graph.locate(site);
-        calls.insert(0, bci);
-        call = caller.caller;
-    }
-    calls
 }
 
 /// The profile of the compiled method, or of one inlined copy of a method.

@@ -4,11 +4,34 @@
 //! limits that no heuristic may pass, `inline-size` and a depth, and takes every callee within them whose call ran.
 //! A build with another heuristic can then replay the request too.
 
-use crate::request::{Request, Unit};
+use crate::request::{Marks, Request, Unit};
+use crate::{Snapshot, Target};
 use reprise_abi::Level;
 use reprise_bytecode::{Callee, Inst, MethodId, ProfileKind, Program};
 use reprise_ir::{Method, Oversized, least_size};
 use std::collections::BTreeSet;
+
+/// For a program that has not run. Its only profiles are those that it states.
+pub fn stated_request(program: &Program, root: MethodId, level: Level, options: Snapshot, target: Target) -> Request {
+    let unit_of = |method: MethodId| {
+        let code = program.code(method).expect("only a method with code is a unit").clone();
+        let stated = if level == Level::Hot { code.profile.clone() } else { Vec::new() };
+        Unit { method, code, profile: stated.into(), marks: Marks::default() }
+    };
+    let mut request = Request {
+        declarations: program.declarations().clone(),
+        numbering: None,
+        units: vec![unit_of(root)],
+        oversized: Vec::new(),
+        level,
+        osr: None,
+        hooks: false,
+        options,
+        target,
+    };
+    gather(&mut request, program, 0, &unit_of);
+    request
+}
 
 /// `unit_of` gives the present state of a method that has code. Callees are taken to the depth that the options
 /// allow. Up to `least_depth` they are taken whatever the options say, for a replay with others.

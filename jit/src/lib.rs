@@ -50,7 +50,7 @@ pub use body::{Body, Exit, ExitFrame, code_hash};
 pub use build_name::{build, sources};
 pub use error::Error;
 pub use explain::{Decision, Profile, SiteCount};
-pub use gather::gather;
+pub use gather::{gather, stated_request};
 pub use locations::trap_of;
 pub use phase::Phase;
 pub use pipeline::compile;

@@ -70,7 +70,7 @@ impl CompareFlags {
     }
 
     fn compare(&self) -> anyhow::Result<Compare> {
-        let options: Vec<String> = self.line.values("option").map(|spec| spec.to_string_lossy().into()).collect();
+        let options = self.line.options();
         if options.is_empty() && self.against.is_none() {
             return Err(usage("name the options to try, as in `-O inline=false`, or another build with `--against`"));
         }

@@ -76,7 +76,7 @@ impl FuzzFlags {
         if tier == Some(Tier::Interp) {
             return Err(usage("`--tier interp` compiles nothing, so there would be nothing to compare"));
         }
-        let options: Vec<String> = self.line.values("option").map(|spec| spec.to_string_lossy().into()).collect();
+        let options = self.line.options();
         let mut line = self.line;
         line.flags.retain(|flag| !LEFT_OUT.contains(&&*flag.name));
         let words = run_line::words_of(&line.flags);

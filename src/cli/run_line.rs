@@ -176,6 +176,11 @@ impl RunLine {
         self.flags.iter().filter(move |flag| flag.name == name).filter_map(|flag| flag.value.as_deref())
     }
 
+    /// The values of `-O`.
+    pub fn options(&self) -> Vec<String> {
+        self.values("option").map(|spec| spec.to_string_lossy().into()).collect()
+    }
+
     /// A tool's flag replaces the user's of that name, but options and dump agents add up.
     fn flags_with(&self, settings: &[Setting]) -> Vec<Flag> {
         // Later options win, so one that the user may overrule comes first.

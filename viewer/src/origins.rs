@@ -5,7 +5,7 @@
 
 use crate::line::Line;
 use crate::names::short;
-use crate::source_check::{Instruction, is_program_text};
+use crate::source_check::{Instruction, instruction_text, is_program_text};
 use crate::source_files::SourceFiles;
 use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
@@ -53,7 +53,8 @@ impl Origins {
                 for source in table.at(method, Bci(bci)).into_iter().rev().filter(|source| source.line > 0) {
                     let file = files.add(source);
                     if is_program_text(Path::new(&source.file))
-                        && let Some(text) = instruction_text(request, method, Bci(bci))
+                        && let Some(unit) = request.unit(method)
+                        && let Some(text) = instruction_text(&request.declarations, method, &unit.code, Bci(bci))
                     {
                         let place_in_program = (request.method_number(method), Bci(bci));
                         let instruction = Instruction { line: source.line, text };
@@ -76,11 +77,6 @@ impl Origins {
             self.places.len() - 1
         })
     }
-}
-
-fn instruction_text(request: &Request, method: MethodId, bci: Bci) -> Option<String> {
-    let code = &request.unit(method)?.code;
-    Some(CodePrinter::new(&request.declarations, method, code).inst(code.insts.get(bci.index())?).to_string())
 }
 
 /// A dump says which method a copy is of only in its listing, by the line that the copy begins with.

@@ -7,7 +7,7 @@
 //! | Any other module | Be no newer than the module, and have code at each line and column that the module names |
 
 use reprise_bytecode::text::CodePrinter;
-use reprise_bytecode::{Bci, Format, Md5, MethodId, Program, text, wasm};
+use reprise_bytecode::{Bci, Code, Declarations, Format, Md5, MethodId, Program, text, wasm};
 use reprise_harness::files::has_extension;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
@@ -46,6 +46,12 @@ pub struct Instruction {
 
 pub fn is_program_text(file: &Path) -> bool {
     has_extension(file, "bc") || has_extension(file, "wat")
+}
+
+/// The dump's instruction and the file's are both written by this, and then compared.
+pub fn instruction_text(declared: &Declarations, method: MethodId, code: &Code, bci: Bci) -> Option<String> {
+    let inst = code.insts.get(bci.index())?;
+    Some(CodePrinter::new(declared, method, code).inst(inst).to_string())
 }
 
 impl Evidence {
@@ -93,7 +99,7 @@ fn instruction(program: &Program, method: MethodId, bci: Bci) -> Option<Instruct
         return None;
     }
     let code = program.code(method)?;
-    let text = CodePrinter::new(program.declarations(), method, code).inst(code.insts.get(bci.index())?).to_string();
+    let text = instruction_text(program.declarations(), method, code, bci)?;
     Some(Instruction { line: *code.lines.get(bci.index())?, text })
 }
 

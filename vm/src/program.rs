@@ -66,3 +66,8 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     }
     Ok(bytes)
 }
+
+/// Likewise, for a file of text.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    Ok(reprise_bytecode::decode(&read(path)?).into())
+}

@@ -115,16 +115,12 @@ impl Run<'_> {
     /// Adds the frames that the instruction's site stands for. After a deoptimisation the interpreter has added its own.
     fn note_place_of_trap(&self, machine: &mut Machine, inst: Inst) {
         let graph = self.graph;
-        let mut next = match graph[inst].op {
-            Op::Deopt { .. } => None,
-            Op::CallRef(_) if machine.trap_stack.is_empty() => Some(graph.lookup_site(inst)),
-            _ => Some(graph[inst].site),
+        let site = match graph[inst].op {
+            Op::Deopt { .. } => return,
+            Op::CallRef(_) if machine.trap_stack.is_empty() => graph.lookup_site(inst),
+            _ => graph[inst].site,
         };
-        while let Some(site) = next {
-            let (scope, bci) = graph.locate(site);
-            machine.trap_stack.push((scope.method.id(), bci));
-            next = scope.caller;
-        }
+        machine.trap_stack.extend(graph.places_at(site));
     }
 
     fn block(&mut self, machine: &mut Machine, first: Inst) -> Result<End, Stop> {

@@ -40,7 +40,7 @@ fn first_wrong(
     tier: Tier,
     like: &Variation,
 ) -> Result<Option<WrongCollection>> {
-    let plain = Variation { traces: like.traces, ..like.plain(tier, like.collector.clone()) };
+    let plain = like.plain(tier, like.collector.clone());
     for variation in plain.at_every_moment() {
         let seen = target.run(program, &variation, PATIENCE)?;
         if let Some(symptom) = seen.behaviour.departure(&program.truth.behaviour) {

@@ -55,6 +55,12 @@ struct Case {
     clif: Option<String>,
 }
 
+impl Case {
+    fn test(step: &str, verdict: String, contents: Vec<u8>) -> Case {
+        Case { step: step.into(), verdict, extension: "bc".into(), contents, clif: None }
+    }
+}
+
 impl<'a> Findings<'a> {
     pub fn new(target: &'a FuzzTarget, folder: &'a Path) -> Findings<'a> {
         Findings { target, folder, kept: Vec::new(), unconfirmed: None }
@@ -173,7 +179,7 @@ impl<'a> Findings<'a> {
         verdict += &format!("evidence:   the interpreter goes wrong with `-O {options}`; {evidence}\n");
         verdict += &last_words(&seen, &program.file);
         let contents = self.test_of(program, &wrong.variation, "")?;
-        Ok(Case { step: step.into(), verdict, extension: "bc".into(), contents, clif: None })
+        Ok(Case::test(step, verdict, contents))
     }
 
     /// Whether one of them names its step.
@@ -199,7 +205,7 @@ impl<'a> Findings<'a> {
         let program = smaller.as_ref().unwrap_or(program);
         let verdict = complaint(&self.target.run(program, variation, PATIENCE)?).unwrap_or_default();
         let contents = self.test_of(program, variation, "")?;
-        Ok(Case { step: step.into(), verdict, extension: "bc".into(), contents, clif: None })
+        Ok(Case::test(step, verdict, contents))
     }
 
     /// A bug that depends on where objects lie may go with any edit. The whole run can still name its method and step.
@@ -241,7 +247,7 @@ impl<'a> Findings<'a> {
             ""
         };
         let contents = self.test_of(program, variation, more)?;
-        Ok(Case { step: step.into(), verdict, extension: "bc".into(), contents, clif: None })
+        Ok(Case::test(step, verdict, contents))
     }
 
     /// It expects what the reference run does, and has `more` comments.

@@ -6,9 +6,8 @@
 use super::specimen::Specimen;
 use crate::evaluate::{Checked, GraphBody, Machine, Returned, State, Stop, compare_frame_states};
 use reprise_abi::{Level, arch};
-use reprise_bytecode::MethodId;
 use reprise_ir::{Graph, Op};
-use reprise_jit::{Marks, Request, Snapshot, Target, Unit};
+use reprise_jit::{Request, Snapshot, Target, stated_request};
 use reprise_vm::config::Config;
 use std::mem::take;
 use std::sync::LazyLock;
@@ -21,24 +20,9 @@ static THIS_MACHINE: LazyLock<Target> = LazyLock::new(Target::host);
 
 /// As a VM makes it for `m0` in the tier `hot`.
 pub fn request(Specimen { program, .. }: &Specimen, config: &Config) -> Request {
-    let unit = |method: MethodId| {
-        let code = program.code(method).expect("a unit has code").clone();
-        Unit { method, profile: code.profile.clone().into(), code, marks: Marks::default() }
-    };
     let root = program.find_method("m0").expect("every mutant has it");
-    let mut request = Request {
-        declarations: program.declarations().clone(),
-        numbering: None,
-        units: vec![unit(root)],
-        oversized: Vec::new(),
-        level: Level::Hot,
-        osr: None,
-        hooks: false,
-        options: Snapshot::of(&config.options(program.declarations(), root, Level::Hot, 1)),
-        target: THIS_MACHINE.clone(),
-    };
-    reprise_jit::gather(&mut request, program, 0, &unit);
-    request
+    let options = config.options(program.declarations(), root, Level::Hot, 1);
+    stated_request(program, root, Level::Hot, Snapshot::of(&options), THIS_MACHINE.clone())
 }
 
 /// If the IR does all that the bytecode does, gives how many frame states were compared.

@@ -63,12 +63,19 @@ pub struct Variation {
 impl Variation {
     /// For the run that this one is judged by. That needs neither a compiler nor the collector.
     pub fn reference(&self) -> Variation {
-        Variation { traces: self.traces, ..self.plain(Tier::Interp, vec![RARE_COLLECTIONS.into()]) }
+        self.plain(Tier::Interp, vec![RARE_COLLECTIONS.into()])
     }
 
-    /// Of the same program.
+    /// Of the same program, with the same output.
     pub fn plain(&self, tier: Tier, collector: Vec<String>) -> Variation {
-        Variation { tier, collector, shared: self.shared.clone(), is_small: self.is_small, ..Variation::default() }
+        Variation {
+            tier,
+            collector,
+            shared: self.shared.clone(),
+            is_small: self.is_small,
+            traces: self.traces,
+            ..Variation::default()
+        }
     }
 
     /// The other runs of a program whose reference run this is.
@@ -213,8 +220,8 @@ fn collections(source: &Source, allocated_bytes: u64, rng: &mut Rng) -> Vec<Stri
         options.push(format!("collect-every={period}"));
     }
     if !forces || rng.bool() {
-        options
-            .push(format!("nursery={}", NURSERIES[rng.usize(..if source.is_small() { 4 } else { NURSERIES.len() })]));
+        let choices = if source.is_small() { 4 } else { NURSERIES.len() };
+        options.push(format!("nursery={}", NURSERIES[rng.usize(..choices)]));
     }
     if may_be_slow && rng.bool() {
         options.push(VERIFY_HEAP.into());

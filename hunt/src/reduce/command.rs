@@ -43,7 +43,7 @@ impl ByCommand {
         let program = reprise_vm::Program::load(&self.file)?;
         let mut header = String::new();
         if !has_extension(&self.file, "wasm") {
-            header = comments_for_a_run(&reprise_bytecode::decode(&reprise_vm::program::read(&self.file)?));
+            header = comments_for_a_run(&reprise_vm::program::read_text(&self.file)?);
         }
         let scratch = Scratch::new()?;
         let mut tester = Tester { command: &self.command, scratch, output, header, limit: self.timeout };

@@ -20,7 +20,6 @@ pub use programs::Program;
 use anyhow::anyhow;
 use comparison::Comparison;
 use programs::Plan;
-use progress::Progress;
 use reprise_harness::child::{self, Launcher, Runner, Subject};
 use reprise_harness::error::{Exit, status};
 use results::{Outcome, Results, Row};
@@ -69,7 +68,7 @@ impl Compare {
 
         let mut entries = Vec::new();
         for (program, plan) in programs.into_iter().zip(&plans) {
-            let _progress = Progress::show(&format!("checking {}", program.path.display()));
+            let _progress = progress::show(&format!("checking {}", program.path.display()));
             entries.push(match plan {
                 Ok(Plan::Run { subject, input }) => Entry::check(program, self.begin_in_folder(&**subject, input)),
                 Ok(Plan::Skip(why)) => Entry::unmeasured(program, Outcome::Skipped(why.clone())),
@@ -93,7 +92,7 @@ impl Compare {
         let mut rounds = 0;
         while entries.iter().any(Entry::is_timed) && !self.has_enough(rounds, started) {
             rounds += 1;
-            let _progress = Progress::show(&format!("timing, round {rounds}; Ctrl-C ends with a report"));
+            let _progress = progress::show(&format!("timing, round {rounds}; Ctrl-C ends with a report"));
             for entry in entries.iter_mut() {
                 entry.time_a_pair();
                 if child::is_interrupted() {

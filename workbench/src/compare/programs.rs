@@ -14,6 +14,7 @@ use crate::test::{Expectations, Key};
 use anyhow::{Context, ensure};
 use reprise_harness::child::{Launcher, Subject};
 use reprise_harness::files::{self, has_extension};
+use reprise_vm::program::read_text;
 use std::path::{Path, PathBuf};
 
 const LIST: &str = "programs.txt";
@@ -65,10 +66,6 @@ fn listed_in(folder: &Path) -> anyhow::Result<Vec<Program>> {
     }
     ensure!(!programs.is_empty(), "{} lists no program", list.display());
     Ok(programs)
-}
-
-fn read_text(path: &Path) -> anyhow::Result<String> {
-    Ok(reprise_bytecode::decode(&reprise_vm::program::read(path)?).into())
 }
 
 impl Program {

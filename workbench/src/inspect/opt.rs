@@ -5,7 +5,7 @@ use reprise_abi::Level;
 use reprise_bytecode::{MethodId, Pattern, printable};
 use reprise_harness::error::{Exit, usage};
 use reprise_ir::{BUILD, PASSES};
-use reprise_jit::{Marks, Request, Snapshot, Stage, Target, Trace, UNCHANGED, Unit};
+use reprise_jit::{Request, Snapshot, Stage, Target, Trace, UNCHANGED, stated_request};
 use reprise_vm::Program;
 use reprise_vm::config::Config;
 use std::fmt::Display;
@@ -86,24 +86,7 @@ impl Opt {
     fn request(&self, program: &reprise_bytecode::Program, method: MethodId, target: &Target) -> Request {
         // As for a compilation long after start-up.
         let options = self.config.options(program.declarations(), method, self.level, u32::MAX);
-        let unit_of = |method| {
-            let code = program.code(method).expect("only a method with code is a unit").clone();
-            let stated = if self.level == Level::Hot { code.profile.clone() } else { Vec::new() };
-            Unit { method, code, profile: stated.into(), marks: Marks::default() }
-        };
-        let mut request = Request {
-            declarations: program.declarations().clone(),
-            numbering: None,
-            units: vec![unit_of(method)],
-            oversized: Vec::new(),
-            level: self.level,
-            osr: None,
-            hooks: false,
-            options: Snapshot::of(&options),
-            target: target.clone(),
-        };
-        reprise_jit::gather(&mut request, program, 0, &unit_of);
-        request
+        stated_request(program, method, self.level, Snapshot::of(&options), target.clone())
     }
 }
 

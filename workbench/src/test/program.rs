@@ -42,7 +42,7 @@ impl ProgramTest {
         let expectations = if has_extension(path, "wasm") {
             Expectations::default()
         } else {
-            Expectations::read(&reprise_bytecode::decode(&reprise_vm::program::read(path)?))
+            Expectations::read(&reprise_vm::program::read_text(path)?)
         };
         let states_its_run = has_extension(path, "bc") || expectations.has(Key::Args) || expectations.has_results();
         let args = if states_its_run { expectations.words(Key::Args)? } else { module_args.to_vec() };

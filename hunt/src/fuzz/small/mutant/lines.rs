@@ -160,7 +160,10 @@ impl Editor {
         let mut inst = self.method.lines[index].inst.clone();
         let mut is_concerned = false;
         inst.for_each_reg_mut(|reg| is_concerned |= self.method.type_of(*reg) == ty);
-        match Family::of(&inst).filter(|_| is_concerned)? {
+        if !is_concerned {
+            return None;
+        }
+        match Family::of(&inst)? {
             family @ (Family::Unary | Family::Binary) => {
                 self.row_of(family, |row| row.inst.mnemonic() == inst.mnemonic() && row.operands[0] == ty)
             }
