@@ -5,9 +5,12 @@ use crate::zones::MIB;
 /// The nursery grows to this many times its first size, and never beyond `MOST_NURSERY`.
 const NURSERY_GROWTH: u32 = 16;
 const MOST_NURSERY: u32 = 32 * MIB;
-/// It doubles if more than this part of it survives, and halves if less than the second part does.
+/// It doubles if more than this part of it survives.
 const CROWDED: u32 = 32;
+/// It halves if less than this part survives, so many times in a row. Memory that it gives back costs page faults to get
+/// again, and a nursery that is too small for one phase of a program promotes that phase's garbage.
 const ROOMY: u32 = 512;
+const ROOMY_TIMES: u32 = 8;
 /// However little survives, a collection looks at each root and each card. The nursery has this many bytes for each.
 const BYTES_PER_ROOT: u64 = 16;
 /// The old generation may grow by this many first nurseries, even if it was empty.
@@ -43,6 +46,8 @@ pub struct Policy {
     old_limit: u64,
     allocated_at_full: u64,
     patience: u64,
+    /// How many young collections in a row have found the nursery roomy.
+    roomy_times: u32,
     /// Whether the last full collection left too much. Nothing more is allocated until one leaves less.
     pub is_exhausted: bool,
     allocations: u64,
@@ -58,6 +63,7 @@ impl Policy {
             old_limit: 0,
             allocated_at_full: 0,
             patience: LEAST_PATIENCE,
+            roomy_times: 0,
             is_exhausted: false,
             allocations: 0,
         };
@@ -105,10 +111,12 @@ impl Policy {
     pub fn after_young(&mut self, survived: u32, roots_and_cards: u64) {
         let first = self.settings.nursery_bytes;
         let mut bytes = self.nursery_bytes;
+        self.roomy_times = if survived < bytes / ROOMY { self.roomy_times + 1 } else { 0 };
         if survived > bytes / CROWDED {
             bytes *= 2;
-        } else if survived < bytes / ROOMY {
+        } else if self.roomy_times == ROOMY_TIMES {
             bytes /= 2;
+            self.roomy_times = 0;
         }
         let bytes = u64::from(bytes.clamp(first, first * NURSERY_GROWTH));
         let most = u64::min(self.settings.most_bytes / 4, MOST_NURSERY.into());
