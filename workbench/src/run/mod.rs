@@ -64,6 +64,7 @@ impl Run {
     pub fn execute(mut self, reporter: &Reporter) -> Exit {
         heap::keep_freed_memory();
         heap::share_two_heaps();
+        heap::prepare_for_program(self.file.metadata().map_or(0, |file| file.len()));
         let _ours = Attached::new(Role::Application, None);
         if let Reporter::ToTool(channel) = reporter {
             // A tool's run leaves nothing outside its scratch folder.
