@@ -41,6 +41,8 @@ pub enum Helper {
     /// `(header, length) -> object`: there is no room below the heap's limit. Only an array has a length. All else in
     /// the object is zero.
     Allocate,
+    /// `(bytes, objects)`: makes room in the nursery, where the caller then puts so many objects by itself.
+    Reserve,
     Array(ArrayHelper),
 }
 
@@ -87,7 +89,7 @@ pub const ANY_TAG: u32 = u32::MAX;
 
 impl Helper {
     /// In the order of their slots, so a new one comes last.
-    const OTHERS: [Helper; 21] = [
+    const OTHERS: [Helper; 22] = [
         Helper::Tick,
         Helper::Deopt,
         Helper::MethodEnter,
@@ -109,6 +111,7 @@ impl Helper {
         Helper::Array(ArrayHelper::InitElem),
         Helper::Array(ArrayHelper::NewData),
         Helper::Array(ArrayHelper::NewElem),
+        Helper::Reserve,
     ];
 
     pub fn all() -> impl Iterator<Item = Helper> {
@@ -127,7 +130,7 @@ impl Helper {
             Helper::Throw | Helper::ThrowRef => "vm.throw",
             Helper::Catch => "vm.catch",
             Helper::Unary | Helper::Binary | Helper::Vector => "vm.evaluate",
-            Helper::Allocate => "vm.allocate",
+            Helper::Allocate | Helper::Reserve => "vm.allocate",
             Helper::Array(helper) => helper.into(),
         }
     }

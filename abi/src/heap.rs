@@ -25,7 +25,9 @@
 //!   if value < YOUNG_END { base[CARDS + (place >> CARD_SHIFT)] = 1 }
 //! ```
 
-use reprise_bytecode::{ALIGNMENT, Class, Declarations, Field, ObjectOp, RefType, Space, Storage, TagId, limits};
+use reprise_bytecode::{
+    ALIGNMENT, Class, ClassId, Declarations, Field, ObjectOp, RefType, Space, Storage, TagId, limits,
+};
 use std::ops::RangeInclusive;
 
 pub const NULL: u32 = 0;
@@ -99,6 +101,12 @@ impl Header {
     #[inline]
     pub fn number(self) -> u32 {
         self.0 >> Header::NUMBER_SHIFT
+    }
+
+    /// If it is the header of a struct or an array.
+    pub fn class(self) -> Option<ClassId> {
+        let is_header = self.0 & 1 != 0;
+        (is_header && matches!(self.kind(), Kind::Struct | Kind::Array)).then(|| ClassId(self.number()))
     }
 
     pub fn kind(self) -> Kind {

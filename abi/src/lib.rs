@@ -36,7 +36,7 @@ pub use trap::Trap;
 
 /// Changes whenever anything in this crate, or the root descriptor or the archive of `reprise-stack`, is laid out
 /// differently. `stack/src/layout.rs` keeps the cores of earlier versions readable.
-pub const LAYOUT_VERSION: u32 = 5;
+pub const LAYOUT_VERSION: u32 = 6;
 
 /// Of this crate's sources. It is part of the name of the compiler's build.
 pub const SOURCE_HASH: &str = env!("REPRISE_SOURCE_HASH");

@@ -10,6 +10,7 @@
 //! A value goes to the bucket `value % buckets`, which takes no search. If that has counted another value, `missed`
 //! goes up and the new value takes the bucket over, with its count.
 
+use crate::heap::Header;
 use reprise_bytecode::profile::{Count, Counted, FrozenProfile, Kept, Observed, ProfileKind, ways};
 use reprise_bytecode::{Bci, MethodId, Reg, Type, Verified};
 
@@ -27,7 +28,7 @@ pub struct ProfileLayout {
 #[derive(Clone, Copy)]
 pub struct ValueSite {
     bci: Bci,
-    kind: ProfileKind,
+    pub kind: ProfileKind,
     /// Where the value is before the instruction runs. Without one, it is the reference to an indirect call's callee.
     pub register: Option<Reg>,
     pub first: u32,
@@ -41,21 +42,30 @@ impl ValueSite {
         self.first + self.buckets * 2 * self.width
     }
 
+    /// Whether its values are the headers of the objects that the register refers to. Zero stands for no object.
+    pub fn counts_headers(&self) -> bool {
+        self.kind.row().observes == Observed::ClassOfOperand
+    }
+
     fn freeze(&self, read: impl Fn(u32) -> u32, counts: &mut Vec<Count>) {
         let mut note = |of, times| counts.push(Count { bci: self.bci, of, times });
+        let mut missed = read(self.missed());
         for bucket in (self.first..self.missed()).step_by(2 * self.width as usize) {
             let times = read(bucket + self.width);
             let low = read(bucket);
             let high = if self.width == 2 { read(bucket + 1) } else { 0 };
             let key = match self.register {
+                Some(_) if self.counts_headers() => Header(low).class().map(|class| class.0.into()),
                 Some(_) => Some(u64::from(high) << 32 | u64::from(low)),
                 None => MethodId::from_reference(low).map(|method| method.0.into()),
             };
-            if let (Some(key), true) = (key, times > 0) {
-                note(Counted::seen(self.kind, key), times);
+            match key {
+                Some(key) if times > 0 => note(Counted::seen(self.kind, key), times),
+                None if self.counts_headers() => missed = missed.saturating_add(times),
+                _ => {}
             }
         }
-        note(Counted::missed(self.kind), read(self.missed()));
+        note(Counted::missed(self.kind), missed);
     }
 }
 

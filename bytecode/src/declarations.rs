@@ -57,9 +57,17 @@ pub struct Global {
     pub initial: Value,
     /// The first value of a `v128`, of which `initial` has only the type.
     pub initial_vector: V128,
+    /// A number then keeps its first value. A reference is set only by methods that nothing calls, such as `start`, so
+    /// it cannot change while any other method runs.
+    pub is_const: bool,
 }
 
 impl Global {
+    /// One that is not `const`.
+    pub fn new(name: String, initial: Value) -> Global {
+        Global { name, initial, initial_vector: V128::default(), is_const: false }
+    }
+
     /// Its first value as the context holds it. Every global has room for a vector.
     pub fn initial_words(&self) -> [u64; 2] {
         if self.initial.ty() == Type::V128 { self.initial_vector.words() } else { [self.initial.bits(), 0] }
@@ -233,6 +241,11 @@ impl Declarations {
             Space::Signature => Some(&self.signature_tree),
             _ => None,
         }
+    }
+
+    /// An item's name, as people are shown it.
+    pub fn shown_name(&self, space: Space, number: u32) -> Cow<'_, str> {
+        if space == Space::Method { self.display_name(MethodId(number)) } else { self.item_name(space, number) }
     }
 
     /// How many items of this kind there are.

@@ -1,9 +1,9 @@
 //! What an instruction does beside giving its results. The bytecode and the compiler's IR both say it this way.
 
-use crate::{GlobalId, Reg};
+use crate::{ClassId, GlobalId, Reg};
 
-/// A part of a program's state. Two different ones share nothing, unless one is `Everything`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A part of a program's state. Two different ones share nothing, unless one is `Everything` or `Objects`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Region {
     Nothing,
     /// The linear memory: its bytes and its size.
@@ -12,6 +12,8 @@ pub enum Region {
     Tables,
     /// The fields and elements of all objects.
     Objects,
+    /// One field, in all objects of the class that first declares it and of its subtypes. An array's elements are field 0.
+    Field(ClassId, u32),
     /// The data and element segments.
     Segments,
     /// A register that lives in a stack frame.
@@ -73,6 +75,7 @@ impl Effects {
         match (self.writes, region) {
             (Region::Nothing, _) | (_, Region::Nothing) => false,
             (Region::Everything, _) | (_, Region::Everything) => true,
+            (Region::Objects, Region::Field(..)) | (Region::Field(..), Region::Objects) => true,
             (written, read) => written == read,
         }
     }
@@ -80,6 +83,11 @@ impl Effects {
     /// Whether a program could tell if it were left out, even if nothing uses its results.
     pub fn must_run(self) -> bool {
         self.writes != Region::Nothing || self.may_trap || self.may_throw || self.may_call
+    }
+
+    /// Whether all that it does is give results or trap. Run again on the same state, it would do the same.
+    pub fn only_looks(self) -> bool {
+        self.writes == Region::Nothing && self.reads != Region::Everything && !self.may_throw && !self.may_call
     }
 
     /// Whether only a program with a linear memory can have it.

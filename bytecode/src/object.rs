@@ -154,6 +154,33 @@ impl ObjectOp {
         }
     }
 
+    /// As [`ObjectOp::effects`], but with the one field that it reads or writes. A `const` field is in no region.
+    pub fn exact_effects(self, declared: &Declarations) -> Effects {
+        let mut effects = self.effects();
+        let (Some((class, index)), Some(field)) = (self.first_declaration(declared), self.field(declared)) else {
+            return effects;
+        };
+        let region = if field.is_mutable { Region::Field(class, index) } else { Region::Nothing };
+        if effects.writes == Region::Objects {
+            effects.writes = region;
+        } else if effects.reads == Region::Objects {
+            effects.reads = region;
+        }
+        effects
+    }
+
+    /// The highest class that has the field which it reads or writes, and the field's index.
+    pub fn first_declaration(self, declared: &Declarations) -> Option<(ClassId, u32)> {
+        let mut class = self.class()?;
+        let index = if let StructGet { field, .. } | StructSet { field, .. } = self { field } else { 0 };
+        while let Some(supertype) = declared.class_tree.supertype(class.0).map(ClassId)
+            && (index as usize) < declared.class(supertype).fields.len()
+        {
+            class = supertype;
+        }
+        Some((class, index))
+    }
+
     /// The kinds of the items that it names, in the order of the text.
     pub fn spaces(self) -> &'static [Space] {
         match self {

@@ -210,6 +210,11 @@ macro_rules! define_operations {
 with_instruction_table!(define_operations);
 
 impl BinaryOp {
+    /// Whether it gives 1 or 0.
+    pub fn is_comparison(self) -> bool {
+        matches!(self.mnemonic(), "eq" | "ne" | "lt" | "ltu" | "le" | "leu" | "gt" | "gtu" | "ge" | "geu")
+    }
+
     /// Or a remainder.
     #[inline]
     pub fn is_integer_division(self) -> bool {

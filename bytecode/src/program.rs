@@ -47,6 +47,8 @@ pub struct Program {
     code: Vec<OnceLock<Arc<Verified>>>,
     /// Where code that is not there yet comes from.
     module: Option<Box<dyn LazyCode>>,
+    /// The methods that set a `const` global, in order. A module cannot compute a reference, so it needs no such list.
+    const_setters: Vec<MethodId>,
 }
 
 impl Program {
@@ -58,8 +60,9 @@ impl Program {
     pub(crate) fn verify(parts: Parts, code: Vec<Option<Code>>) -> Result<Program, verify::Invalid> {
         verify::parts(&parts)?;
         let code = verify::methods(&parts.declarations, code)?;
+        let const_setters = verify::constants::check(&parts, &code)?;
         let cell = |code: Option<Verified>| code.map(Arc::new).map(OnceLock::from).unwrap_or_default();
-        Ok(Program { parts, code: code.into_iter().map(cell).collect(), module: None })
+        Ok(Program { parts, code: code.into_iter().map(cell).collect(), module: None, const_setters })
     }
 
     pub(crate) fn lazy(parts: Parts, module: Box<dyn LazyCode>) -> Result<Program, Error> {
@@ -73,7 +76,13 @@ impl Program {
             code[method.index()] =
                 Arc::new(verify::code(declared, method, module.translate(declared, method)).map_err(refusal)?).into();
         }
-        Ok(Program { code, parts, module: Some(module) })
+        Ok(Program { code, parts, module: Some(module), const_setters: Vec::new() })
+    }
+
+    /// Whether a number that the program has computed may go into a table of methods.
+    pub fn is_reference(&self, number: u32) -> bool {
+        MethodId::from_reference(number)
+            .is_none_or(|method| method.index() < self.code.len() && self.const_setters.binary_search(&method).is_err())
     }
 
     pub fn parts(&self) -> &Parts {

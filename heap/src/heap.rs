@@ -96,6 +96,7 @@ impl Heap {
         self.allocated_bytes + u64::from(self.nursery.bytes())
     }
 
+    #[inline]
     pub fn layout_of(&self, object: u32) -> &Layout {
         self.layouts.of(&self.memory, object)
     }
@@ -129,11 +130,7 @@ impl Heap {
         if bytes > self.policy.settings.most_bytes {
             return Err(Failure::OutOfMemory);
         }
-        if self.policy.forces_collection() {
-            // The second alone would move all, but only the first relies on the barrier.
-            self.collect(Generation::Young, mutator)?;
-            self.collect_for(bytes, mutator)?;
-        }
+        self.collect_if_forced(bytes, mutator)?;
         let object = if bytes > LARGE_BYTES.into() {
             self.allocate_large(bytes, mutator)?
         } else {
@@ -150,7 +147,29 @@ impl Heap {
         Ok(object)
     }
 
+    /// Makes room at the nursery's top for small objects of this many bytes in all. Every object may have moved.
+    pub fn reserve(&mut self, bytes: u32, mutator: &mut dyn Mutator) -> Result<(), Failure> {
+        self.collect_if_forced(bytes.into(), mutator)?;
+        self.make_young_room(bytes, mutator)
+    }
+
+    fn collect_if_forced(&mut self, bytes: u64, mutator: &mut dyn Mutator) -> Result<(), Failure> {
+        if self.policy.forces_collection() {
+            // The second alone would move all, but only the first relies on the barrier.
+            self.collect(Generation::Young, mutator)?;
+            self.collect_for(bytes, mutator)?;
+        }
+        Ok(())
+    }
+
     fn allocate_young(&mut self, bytes: u32, mutator: &mut dyn Mutator) -> Result<u32, Failure> {
+        self.make_young_room(bytes, mutator)?;
+        let object = self.nursery.allocate(bytes);
+        self.memory.bytes_mut(object..object + bytes).fill(0);
+        Ok(object)
+    }
+
+    fn make_young_room(&mut self, bytes: u32, mutator: &mut dyn Mutator) -> Result<(), Failure> {
         if bytes > self.room_in_nursery() && self.nursery.bytes() > 0 {
             self.collect(Generation::Young, mutator)?;
         }
@@ -158,10 +177,7 @@ impl Heap {
         if self.nursery.bytes() == 0 && self.wants_full(0) {
             self.collect_for(bytes.into(), mutator)?;
         }
-        self.nursery.make_room(&mut self.memory, bytes)?;
-        let object = self.nursery.allocate(bytes);
-        self.memory.bytes_mut(object..object + bytes).fill(0);
-        Ok(object)
+        Ok(self.nursery.make_room(&mut self.memory, bytes)?)
     }
 
     fn allocate_large(&mut self, bytes: u64, mutator: &mut dyn Mutator) -> Result<u32, Failure> {

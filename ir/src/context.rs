@@ -5,6 +5,7 @@ use crate::decision::{Decision, Verdict};
 use crate::graph::Graph;
 use crate::input::Input;
 use crate::options::Options;
+use crate::tidy::tidy;
 use reprise_abi::{Level, Site};
 use reprise_bytecode::MethodId;
 use std::collections::BTreeSet;
@@ -125,5 +126,14 @@ impl<'a> Context<'a> {
         self.observer.before(asker);
         self.pass = asker;
         Some(result)
+    }
+
+    /// For a pass that has made new work for earlier ones.
+    pub fn run_again(&mut self, graph: &mut Graph, passes: &[&Pass]) {
+        for pass in passes {
+            tidy(graph);
+            self.on_behalf_of(pass, |cx| (pass.run)(graph, cx));
+        }
+        tidy(graph);
     }
 }

@@ -1,7 +1,8 @@
 //! What the passes that speculate have in common.
 
+use crate::cursor::Cursor;
 use crate::decision::Verdict;
-use crate::entities::{Block, Inst, State};
+use crate::entities::{Block, Inst, State, Value};
 use crate::graph::{Edge, Graph};
 use crate::op::{ExitReason, Op};
 use crate::options::Options;
@@ -40,10 +41,14 @@ pub fn end_with_deopt(
 
 /// Puts a guard between `test` and the instruction after it, which fails unless the result of `test` is zero.
 pub fn leave_if(graph: &mut Graph, test: Inst, reason: ExitReason, state: State) {
-    let site = graph[test].site;
-    let rest = graph.split_before(graph.next(test));
+    leave_before(graph, graph.next(test), graph.result(test), true, reason, state);
+}
+
+/// Puts a guard before `next`, which fails if `(condition != 0) == when`. Its site is that of the state's instruction.
+pub fn leave_before(graph: &mut Graph, next: Inst, condition: Value, when: bool, reason: ExitReason, state: State) {
+    let site = graph.locate(graph[next].site).0.first_site.plus(graph[state].bci);
     let exit = graph.add_block(Some(0.0));
     end_with_deopt(graph, exit, reason, None, state, site);
-    let edges = vec![Edge::new(exit, &[], Some(0.0)), Edge::new(rest, &[], graph[rest].frequency)];
-    graph.end(graph.block_of(test), Op::Branch { when: true }, &[graph.result(test)], site, edges);
+    let branch = Cursor { graph, next }.branch(condition, when, Edge::new(exit, &[], Some(0.0)));
+    graph[branch].site = site;
 }

@@ -1,7 +1,7 @@
 //! What a method's bytecode and profile say, before there is any IR: its blocks, and how often each one ran.
 
 use crate::input::Unit;
-use reprise_abi::{CALLS, ProfileLayout};
+use reprise_abi::{CALLS, ProfileLayout, ValueSite};
 use reprise_bytecode::profile::{Key, Observed, SeenValues};
 use reprise_bytecode::{Bci, Block, Flow, Inst, MethodId, ProfileKind};
 use std::sync::Arc;
@@ -90,7 +90,8 @@ impl Method {
 
     /// Whether a pass might want to guard an operand of the instruction at `bci`.
     pub fn has_profiled_operand(&self, bci: Bci) -> bool {
-        self.has_profile() && self.layout.value_sites(bci).iter().any(|site| site.register.is_some())
+        let has_seen_any = |site: &ValueSite| site.register.is_some() && !self.values(bci, site.kind).seen.is_empty();
+        self.layout.value_sites(bci).iter().any(has_seen_any)
     }
 
     pub fn last_inst(&self, block: Block) -> &Inst {

@@ -2,15 +2,15 @@
 //! bytecode's instruction table.
 
 use reprise_bytecode::{
-    BinaryOp, Builtin, Callee, Catch, Caught, Code, Declarations, Effects, GlobalId, Inst, LoadOp, MethodId, ObjectOp,
-    Reg, Region, SignatureId, Space, StoreOp, TableId, TagId, Type, UnaryOp, VectorOp,
+    BinaryOp, Builtin, Callee, Catch, Caught, ClassId, Code, Declarations, Effects, GlobalId, Inst, LoadOp, MethodId,
+    ObjectOp, Reg, Region, SignatureId, Space, StoreOp, TableId, TagId, Type, UnaryOp, VectorOp,
 };
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
 
 /// Each comment begins with the arguments.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[rustfmt::skip]
 pub enum Op {
     /// `(a)`
@@ -29,14 +29,23 @@ pub enum Op {
     Store { op: StoreOp, offset: u32 },
     /// `()`
     GlobalGet(GlobalId),
+    /// `()`: a `const` global, in a body that sets none. The back end reads it again at each use, so it takes no register.
+    GlobalConst(GlobalId),
     /// `(value)`
     GlobalSet(GlobalId),
     /// `()`: the reference to a method.
     Ref(MethodId),
     /// `(operands..)`, as in the bytecode.
     Builtin { op: Builtin, items: [u32; 2] },
-    /// `(operands..)`, likewise.
+    /// `(operands..)`, likewise. But a cast has no result: it only checks, so one object stays one value.
     Object(ObjectOp),
+    /// `(operands..)` of an `array.get` or an `array.set` that checks nothing, since a pass has shown that it need not.
+    /// That holds only where it stands, so it still counts as one that may trap.
+    InBounds(ObjectOp),
+    /// `()`: makes sure that the nursery has room for the `Reserved` objects that follow.
+    Reserve { bytes: u32, objects: u32 },
+    /// `(operands..)` of a `struct.new` or an `array.of`. No safepoint may come between it and its `Reserve`.
+    Reserved(ObjectOp),
     /// `(operands..)` of the store that it follows: the write barrier for that store. No safepoint may come between.
     Barrier(ObjectOp),
     /// `(arguments..)`
@@ -86,7 +95,7 @@ pub enum Op {
 }
 
 /// Code that observes the program and is no part of it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[rustfmt::skip]
 pub enum Probe {
     /// `(arguments..)`: reports an entry to the method, always if it is `traced`, and else while hooks are attached.
@@ -103,7 +112,7 @@ pub enum Probe {
     Crash(u8),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum ExitReason {
     UnseenBlock,
@@ -192,6 +201,8 @@ describe! { |declared, root|
     Op::Store { op, offset } => op.mnemonic(), [I32, op.ty()] => [], Effects::STORE, offset: offset;
     Op::GlobalGet(id) => "global.get", [] => [declared.global_type(id)], Effects::reading(Region::Global(id)),
         items: [(Space::Global, id.0)];
+    Op::GlobalConst(id) => "global.const", [] => [declared.global_type(id)], PURE,
+        items: [(Space::Global, id.0)];
     Op::GlobalSet(id) => "global.set", [declared.global_type(id)] => [], Effects::writing(Region::Global(id)),
         items: [(Space::Global, id.0)];
     Op::Ref(method) => "ref", [] => [I32], PURE,
@@ -199,6 +210,14 @@ describe! { |declared, root|
     Op::Builtin { op, items } => op.mnemonic(),
         declared.builtin_operands(op, items) => declared.builtin_result(op, items).as_slice(), op.effects(),
         items: op.names().iter().copied().zip(items);
+    Op::Object(op @ ObjectOp::Cast { .. }) => op.mnemonic(), op.operand_types(declared) => [], op.effects(),
+        items: op.items();
+    Op::InBounds(op) => if let ObjectOp::ArraySet(_) = op { "element.set" } else { "element.get" },
+        op.operand_types(declared) => op.result_type(declared).as_slice(), op.effects(),
+        items: op.items();
+    Op::Reserve { .. } => "reserve", [] => [], Effects::ALLOCATE;
+    Op::Reserved(op) => "reserved.new", op.operand_types(declared) => op.result_type(declared).as_slice(), COUNT,
+        items: op.items();
     Op::Object(op) => op.mnemonic(), op.operand_types(declared) => op.result_type(declared).as_slice(), op.effects(),
         items: op.items();
     Op::Barrier(op) => "barrier", op.operand_types(declared) => [], Effects::writing(Region::Runtime),
@@ -281,6 +300,19 @@ impl Op {
             Inst::Ret { .. } => Op::Return,
             Inst::Unreachable => Op::Unreachable,
         })
+    }
+
+    /// The class of the object that it makes or looks into, if it names one.
+    pub fn class(self) -> Option<ClassId> {
+        match self {
+            Op::Object(op) | Op::InBounds(op) | Op::Reserved(op) | Op::Barrier(op) => op.class(),
+            _ => None,
+        }
+    }
+
+    /// Whether its result is a new object.
+    pub fn allocates(self) -> bool {
+        matches!(self, Op::Object(op) | Op::Reserved(op) if op.effects().may_collect)
     }
 
     pub fn ends_block(self) -> bool {

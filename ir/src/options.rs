@@ -43,11 +43,25 @@ crate::settings! {
         /// How much one body may inline in all.
         inline_budget: u32 = 600,
         /// How deeply inlined calls may nest, up to 32. Zero turns inlining off.
-        inline_depth: UpTo<32> = UpTo(5),
+        inline_depth: UpTo<32> = UpTo(8),
         /// How often a method may be inlined into itself.
         inline_recursion: u32 = 2,
         /// Copies and fills of a constant number of bytes, up to this and to 1,024, become loads and stores.
         inline_copy: u32 = 128,
+        /// The most instructions that are copied to lead an edge past a branch.
+        thread_size: u32 = 8,
+        /// A struct is replaced by its fields only if it must then be made in no more places than this.
+        escape_sites: u32 = 24,
+        /// A loop's first trip is copied if it has no more instructions than this for each check that the others save.
+        peel_size: u32 = 16,
+        /// A loop's first trip is copied only if it goes round this often each time that it is entered.
+        peel_trips: u32 = 4,
+        /// A loop is copied to lose its bounds checks if it has no more instructions than this for each.
+        bounds_size: u32 = 16,
+        /// A loop loses its bounds checks only if it goes round this often each time that it is entered.
+        bounds_trips: u32 = 16,
+        /// A loop is vectorised only if it handles this many elements each time that it is entered.
+        vector_elements: u32 = 32,
         /// No larger loop is unrolled.
         unroll_size: u32 = 24,
         /// A loop is unrolled only if it goes round this often each time that it is entered.

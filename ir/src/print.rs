@@ -94,13 +94,14 @@ fn operands(graph: &Graph, inst: Inst) -> Vec<String> {
                 args.push(op.show_literal(literal));
             }
         }
-        Op::Object(op) | Op::Barrier(op) => {
+        Op::Object(op) | Op::Barrier(op) | Op::InBounds(op) | Op::Reserved(op) => {
             names = op.names(&graph.declarations).iter().map(|name| printable(name)).collect();
         }
         Op::OsrGet { reg, .. } | Op::SlotGet { reg, .. } | Op::SlotSet { reg, .. } => {
             names.push(register(graph, graph.root().id(), reg));
         }
-        Op::Probe(Probe::CountOperations(number) | Probe::StressDue { period: number }) => {
+        Op::Reserve { bytes: number, .. }
+        | Op::Probe(Probe::CountOperations(number) | Probe::StressDue { period: number }) => {
             names.push(number.to_string());
         }
         Op::Deopt { reason, .. } => {
@@ -114,10 +115,7 @@ fn operands(graph: &Graph, inst: Inst) -> Vec<String> {
 }
 
 fn item(graph: &Graph, space: Space, number: u32) -> String {
-    if space == Space::Method {
-        return method(graph, MethodId(number));
-    }
-    printable(&graph.declarations.item_name(space, number))
+    printable(&graph.declarations.shown_name(space, number))
 }
 
 fn edge(graph: &Graph, edge: &Edge) -> String {

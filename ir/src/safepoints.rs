@@ -135,7 +135,7 @@ fn survey(graph: &Graph) -> (Table<Block, Stretch>, Vec<Life>) {
             let reads_late = matches!(op, Op::Object(_)) && op.effects().may_collect;
             survey.read(graph.args(inst), if reads_late { after } else { before });
             if let (Op::Deopt { .. }, Some(state)) = (op, graph[inst].state) {
-                survey.read(graph.frames(state).flat_map(|frame| &frame.live).map(|&(_, value)| value), before);
+                survey.read(graph.state_values(state), before);
             }
             survey.define(graph.results(inst), after);
             position += 3;
@@ -156,13 +156,14 @@ struct Survey<'a> {
 
 impl Survey<'_> {
     fn define(&mut self, values: impl Iterator<Item = Value>, definition: Point) {
-        for value in values.filter(|&value| self.graph.type_of(value).is_traced()) {
+        let graph = self.graph;
+        for value in values.filter(|&value| graph.type_of(value).is_traced() && graph.as_global(value).is_none()) {
             self.life_of[value] = Some(self.lives.len());
             self.lives.push(Life { value, definition, uses: Vec::new() });
         }
     }
 
-    /// Null is a constant, and has no life.
+    /// Null and `const` globals have no life.
     fn read(&mut self, values: impl IntoIterator<Item = Value>, point: Point) {
         for value in values {
             if let Some(life) = self.life_of[self.graph.resolve(value)] {

@@ -5,7 +5,8 @@ use crate::graph::Graph;
 
 /// Forgets unreachable blocks and needless parameters, and writes replaced values into their uses.
 pub fn tidy(graph: &mut Graph) {
-    if graph.reorder() {
+    if graph.take_edges_changed() {
+        graph.reorder();
         remove_needless_params(graph);
     }
     graph.apply_replacements();

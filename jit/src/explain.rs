@@ -3,7 +3,7 @@
 use crate::request::Request;
 use reprise_abi::Site;
 use reprise_bytecode::text::CodePrinter;
-use reprise_bytecode::{Bci, Counted, MethodId};
+use reprise_bytecode::{Bci, Counted, MethodId, Space};
 use reprise_ir::Graph;
 use std::fmt::{self, Display, Formatter, from_fn};
 
@@ -132,7 +132,7 @@ impl Display for Profile {
 }
 
 pub fn profiles(graph: &Graph) -> Vec<Profile> {
-    let name = |method: MethodId| graph.declarations.display_name(method).into_owned();
+    let name = |space: Space, index: u32| graph.declarations.shown_name(space, index).into_owned();
     let mut profiles = Vec::new();
     for scope in &graph.scopes {
         let unit = &scope.method.unit;
@@ -148,7 +148,7 @@ pub fn profiles(graph: &Graph) -> Vec<Profile> {
                 times: count.times,
             });
         }
-        profiles.push(Profile { method_name: name(unit.method), calls: scope.method.calls(), counts });
+        profiles.push(Profile { method_name: name(Space::Method, unit.method.0), calls: scope.method.calls(), counts });
     }
     profiles
 }

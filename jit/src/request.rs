@@ -122,16 +122,16 @@ impl Request {
         injector
     }
 
-    /// The methods that the profiles name as targets of indirect calls.
-    pub fn profiled_targets(&self) -> Vec<MethodId> {
-        self.units.iter().flat_map(|unit| unit.profile.iter()).filter_map(|count| count.of.method()).collect()
+    /// The methods and classes that the profiles name.
+    pub fn profiled_items(&self) -> Vec<(Space, u32)> {
+        self.units.iter().flat_map(|unit| unit.profile.iter()).filter_map(|count| count.of.item()).collect()
     }
 
     /// Checks what a request that was read from outside could get wrong.
     pub fn check(&self) -> Result<(), &'static str> {
         let root = self.units.first().ok_or("it has no method")?;
         for unit in &self.units {
-            let fits = |count: &Count| count.fits(&unit.code.insts, self.declarations.methods.len());
+            let fits = |count: &Count| count.fits(&unit.code.insts, &self.declarations);
             if !unit.profile.iter().all(fits) {
                 return Err("a profile does not fit its method");
             }

@@ -30,6 +30,7 @@ pub enum Layout {
     Second,
     Third,
     Fourth,
+    Fifth,
     /// This build's.
     Current,
 }
@@ -41,6 +42,7 @@ impl Layout {
             2 => Some(Layout::Second),
             3 => Some(Layout::Third),
             4 => Some(Layout::Fourth),
+            5 => Some(Layout::Fifth),
             _ if version == u64::from(LAYOUT_VERSION) => Some(Layout::Current),
             _ => None,
         }
@@ -50,7 +52,7 @@ impl Layout {
     pub(crate) fn top_of(self, context: u64) -> u64 {
         let offset = match self {
             Layout::First | Layout::Second => -8,
-            Layout::Third | Layout::Fourth | Layout::Current => offset::TOP,
+            Layout::Third | Layout::Fourth | Layout::Fifth | Layout::Current => offset::TOP,
         };
         context.wrapping_add_signed(offset.into())
     }
@@ -59,7 +61,7 @@ impl Layout {
     pub(crate) fn stop_of(self, context: u64) -> u64 {
         let offset = match self {
             Layout::First | Layout::Second => -120,
-            Layout::Third | Layout::Fourth | Layout::Current => offset::STOP,
+            Layout::Third | Layout::Fourth | Layout::Fifth | Layout::Current => offset::STOP,
         };
         context.wrapping_add_signed(offset.into())
     }
@@ -83,7 +85,7 @@ impl Layout {
                 }
             }
             Layout::Second | Layout::Third | Layout::Fourth => Image { collections: 0, evidence: 0, ..read },
-            Layout::Current => read,
+            Layout::Fifth | Layout::Current => read,
         }
     }
 
@@ -91,7 +93,7 @@ impl Layout {
     pub(crate) fn origin_bytes(self) -> usize {
         match self {
             Layout::First | Layout::Second | Layout::Third | Layout::Fourth => offset_of!(BodyOrigin, maps_hash),
-            Layout::Current => size_of::<BodyOrigin>(),
+            Layout::Fifth | Layout::Current => size_of::<BodyOrigin>(),
         }
     }
 
@@ -100,7 +102,7 @@ impl Layout {
         match self {
             Layout::First => PackedSlots { builtins: 14, other_helpers: 6 }.slot(number),
             Layout::Second => PackedSlots { builtins: 16, other_helpers: 12 }.slot(number),
-            Layout::Third | Layout::Fourth | Layout::Current => Some(Slot(number)),
+            Layout::Third | Layout::Fourth | Layout::Fifth | Layout::Current => Some(Slot(number)),
         }
     }
 }

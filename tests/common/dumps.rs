@@ -87,7 +87,7 @@ pub fn xmllint(text: &str) -> std::io::Result<Output> {
 /// Demands that the dump is well-formed and, where `xmllint` is installed, that it follows the schema.
 #[track_caller]
 pub fn valid(dump: Xml) -> Xml {
-    assert_eq!(dump.all("jitDump", "version"), ["5"]);
+    assert_eq!(dump.all("jitDump", "version"), ["6"]);
     if let Ok(checked) = xmllint(&dump.text) {
         assert!(checked.status.success(), "{}", String::from_utf8_lossy(&checked.stderr));
     }

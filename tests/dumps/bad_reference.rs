@@ -8,6 +8,7 @@ use nix::sys::signal::Signal;
 use reprise_dump::format::Dump;
 
 const VERIFY: &str = "-O collect-every=1,verify-heap=true";
+const EVERY_OBJECT: &str = "-O replace-objects=false,batch-objects=false";
 const NO_INLINING: &str = "--tier warm -O inline-depth=0";
 
 /// `keep` holds a reference across an allocation, and then `main` does something with it.
@@ -141,7 +142,7 @@ fn a_missed_barrier_names_the_field_and_the_bodies_that_store_to_it() {
 
 #[test]
 fn a_missed_barrier_names_each_store_that_one_body_has() {
-    let flags = format!("--tier hot {VERIFY} --miscompile-in barrier:link");
+    let flags = format!("--tier hot {VERIFY} {EVERY_OBJECT} --miscompile-in barrier:link");
     let (dump, _) = dies(SIGABRT, "struct.set Box.inner, box, box\n call link(crate)\n call put(boxes)", &flags);
     assert_eq!(dump.all("store", "method"), ["main", "link"]);
     assert_eq!(dump.all("request", "method"), ["main"]);
@@ -174,8 +175,9 @@ fn without_the_verifier_it_says_where_the_reference_was_met() {
 
 #[test]
 fn a_frame_is_counted_as_the_stack_shows_it_with_inlined_methods() {
-    let flags = "--tier hot -O collect-every=1 --compile-only main --miscompile-in stack-map:keep";
-    let (dump, _) = dies(SIGABRT, HOLD_IT, flags);
+    let flags =
+        format!("--tier hot {EVERY_OBJECT} -O collect-every=1 --compile-only main --miscompile-in stack-map:keep");
+    let (dump, _) = dies(SIGABRT, HOLD_IT, &flags);
     assert_eq!(dump.all("frame", "method"), ["vm.allocate", "churn", "main"]);
     assert_eq!([dump.first("metIn", "frame"), dump.first("metIn", "method")], ["1", "churn"]);
 }

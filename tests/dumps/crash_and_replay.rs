@@ -104,7 +104,7 @@ fn altered_code_options_or_bytecode_diverge() {
     let dump = sandbox.dump();
     let alterations = [
         (">554889e5", ">554889e4"),
-        (r#"name="inline-depth" value="5""#, r#"name="inline-depth" value="0""#),
+        (r#"name="inline-depth" value="8""#, r#"name="inline-depth" value="0""#),
         ("b = sub n, 2", "b = sub n, 3"),
     ];
     for (old, new) in alterations {

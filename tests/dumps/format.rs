@@ -61,8 +61,8 @@ fn a_dump_that_is_cut_anywhere_is_torn_and_keeps_its_whole_requests() {
 #[test]
 fn a_later_version_is_refused_and_unknown_parts_of_this_one_are_passed_over() {
     let text = read(SAMPLES[0].0);
-    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"6\"");
-    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(6))));
+    let later = text.replace("<jitDump version=\"1\"", "<jitDump version=\"7\"");
+    assert!(matches!(Dump::parse(later.as_bytes()), Err(ReadError::TooNew(7))));
     let richer = text.replace("<defaults>", "<weather sky=\"blue\"/><defaults><option name=\"new\" value=\"1\"/>");
     let dump = Dump::parse(richer.as_bytes()).unwrap();
     assert!(dump.torn.is_none() && dump.compilation(dump.requests().next().unwrap()).is_ok());
@@ -73,7 +73,9 @@ fn last_profile(text: &str) -> Result<Vec<String>, ReadError> {
     let dump = Dump::parse(text.as_bytes())?;
     let request = dump.compilation(dump.requests().last().unwrap())?.request;
     let code = &request.root().code;
-    let words = |count: &Count| count.words(&code.insts, &code.regs, |id| request.declarations.display_name(id).into());
+    let words = |count: &Count| {
+        count.words(&code.insts, &code.regs, |space, index| request.declarations.shown_name(space, index).into())
+    };
     Ok(request.root().profile.iter().map(|count| format!("{} {}", count.times, words(count))).collect())
 }
 

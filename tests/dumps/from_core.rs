@@ -186,7 +186,7 @@ fn a_core_of_layout_2_gives_the_requests_that_it_did() {
     let sections = ["event", "registers", "stack", "request"];
     // That build named no architecture and no classes. It wrote profiles in another way, so those are compared as they are read.
     let ignored = ["version", "snapshot", "architecture", "profile", "classes"];
-    let as_text_of_today = parts(&expected, &sections, &ignored).replace("<bytecode>version 2", "<bytecode>version 3");
+    let as_text_of_today = parts(&expected, &sections, &ignored).replace("<bytecode>version 2", "<bytecode>version 4");
     assert_eq!(parts(&found, &sections, &ignored), as_text_of_today);
     assert_eq!(found.all("request", "architecture"), ["x86_64"; 4]);
     assert_eq!(profiles(&found), profiles(&expected));

@@ -27,7 +27,7 @@ fn an_error_gives_the_file_line_column_the_line_itself_and_the_cause() {
         ("method f()\n  call print(3)", "2:8", "write `call print_i64(3)`"),
         ("method f()\n  return", "2:3", "did you mean `ret`?"),
         ("method f()\n  x = ADD 1, 2", "2:7", "did you mean `add`?"),
-        ("version 4", "1:9", "up to version 3"),
+        ("version 5", "1:9", "up to version 4"),
         ("  ret", "1:3", "expected a declaration"),
     ];
     let sandbox = Sandbox::new();

@@ -144,6 +144,27 @@ fn a_small_file_that_would_declare_too_many_fields_is_refused() {
 }
 
 #[test]
+fn a_const_global_is_set_only_by_a_method_that_nothing_names() {
+    let run = |rest: &str| {
+        let head = "struct Box(x: i32)\nglobal const size: i32 = 7\nglobal const shared: ref Box\nglobal const: i32 = 1\n\
+            method fill()\nbox = struct.new Box, 5\nglobal.set shared, box\n";
+        Sandbox::new().write("a.bc", format!("{head}{rest}")).vm("run a.bc --tier hot -O collect-every=1")
+    };
+    let main = "method main()\nbox = global.get shared\n_new = array.new Ints, 0, 1\nx = struct.get Box.x, box\n\
+        n = global.get size\nx = add x, n\nn = global.get const\nx = add x, n\ncall print_i32(x)\narray Ints(i32)\n";
+    run(&format!("{main}start fill")).exits(0).prints("13");
+    for naming in ["method main()\ncall fill()", "method main()\n_f = ref.method fill", "table t = fill"] {
+        run(naming).exits(1).says("a.bc:7:").says("`shared` is `const`, so only a method that nothing calls");
+    }
+    let computed = "table t 1\nmethod main()\nnumber = ref main\nnumber = sub number, 1\ntable.set t, 0, number";
+    run(computed).exits(3).says("not a reference to a method");
+    run("method main()\nglobal.set size, 8")
+        .exits(1)
+        .says("a.bc:9:")
+        .says("`size` is `const`, so it keeps its first value");
+}
+
+#[test]
 fn what_only_a_dead_register_holds_is_freed() {
     let main =
         "method main()\nfirst = call chain(200000)\n_v = struct.get Node.value, first\n_second = call chain(200000)";
@@ -159,7 +180,7 @@ fn a_long_chain_takes_no_stack_and_its_memory_is_given_back_when_it_dies() {
     let main = "method main()\n_list = call chain(5000000)\ncall litter(200000000)\ncall print_i64(1)\n_byte = call read_byte()";
     let sandbox = Sandbox::new();
     sandbox.write("a.bc", format!("{TYPES}{LISTS}{main}"));
-    let mut command = sandbox.command("run a.bc --tier hot -O stack=256");
+    let mut command = sandbox.command("run a.bc --tier hot -O stack=256,replace-objects=false");
     let mut child = command.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::piped()).spawn().unwrap();
     std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0; 2]).unwrap();
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
@@ -177,8 +198,8 @@ fn collect_every_counts_allocations_alike_in_every_tier() {
     let sandbox = Sandbox::new();
     sandbox.write("a.bc", format!("{TYPES}{LISTS}"));
     for flags in EVERY_WAY {
-        let run =
-            sandbox.vm(&format!("run a.bc {flags} -O collect-every=10,nursery=9999 --stats - --invoke litter -- 1000"));
+        let options = "collect-every=10,nursery=9999,replace-objects=false";
+        let run = sandbox.vm(&format!("run a.bc {flags} -O {options} --stats - --invoke litter -- 1000"));
         let run = run.exits(0);
         assert_eq!([stat(&run, "full_collections"), stat(&run, "allocated_bytes")], [100, 16_000], "{flags}");
     }

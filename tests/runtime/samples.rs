@@ -78,7 +78,7 @@ fn every_sample_is_printed_in_a_form_that_reads_back_the_same() {
 #[test]
 fn a_file_of_each_version_still_runs() {
     Sandbox::new()
-        .vm("test tests/formats/version1.bc tests/formats/version2.bc tests/formats/version3.bc")
+        .vm("test tests/formats/version1.bc tests/formats/version2.bc tests/formats/version3.bc tests/formats/version4.bc")
         .exits(0)
-        .prints("15 passed");
+        .prints("20 passed");
 }

@@ -71,6 +71,49 @@ fn a_divisor_is_guarded_until_it_changes() {
     assert!(after.contains("divisor-changes") && !after.contains("only-divisor"), "{after}");
 }
 
+const NEW_CLASS: &str = "
+struct Shape(x: i32)
+struct Round(radius: i32) extends Shape
+struct Ball() extends Round
+struct Box() extends Shape
+method weigh(thing: ref any) -> i32
+    shape = ref.cast_or_null Shape, thing
+    is_round = ref.test Round, shape
+    is_ball = ref.test Ball, shape
+    weight = add is_round, is_ball
+    ret weight
+method main(late: i32)
+    local i: i32, total: i32, other: ref any
+    thing: ref any = struct.new Ball, 1, 2
+    br_unless late, again
+    other = struct.new Box, 1
+again:
+    weight = call weigh(thing)
+    total = add total, weight
+    i = add i, 1
+    is_late = eq i, 50_000
+    thing = select is_late, other, thing
+    more = lt i, 100_000
+    br_if more, again
+    call print_i32(total)
+";
+
+#[test]
+fn a_class_is_guarded_until_another_or_null_comes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.bc", NEW_CLASS);
+    for counted_by in ["baseline=true", "baseline=false"] {
+        for late in [0, 1] {
+            let flags = format!("--sync --compile-only weigh --verbose --trace-jit weigh --stats - -O {counted_by}");
+            let run = sandbox.vm(&format!("run p.bc {flags} -- {late}")).exits(0).prints("100000");
+            let run = run.says("\"invalidations\": 1,").says("\"deoptimisations\": 50,");
+            let (before, after) = run.stderr.split_once("unseen-value in weigh at 0").unwrap();
+            assert!(before.contains("only-class (later-checks 2;") && !before.contains("class-changes"), "{before}");
+            assert!(after.contains("(hot): plan") && !after.contains("only-class"), "{after}");
+        }
+    }
+}
+
 const STATED: &str = "
 type Step(i64) -> i64
 table steps = up, down

@@ -53,7 +53,8 @@ fn each_pass_has_a_program_that_fails_without_it() {
 /// So these would fail even if they still asked `decide`. The others trade operations for cheaper ones, or only move code.
 #[test]
 fn a_pass_that_saves_operations_is_held_to_that() {
-    let saving = "prune guard-targets inline fold short-copies forward fold-offsets dead-code merge-blocks";
+    let saving = "prune guard-targets inline fold short-copies forward fold-offsets dead-code merge-blocks \
+        guard-classes thread-jumps split-headers drop-casts drop-checks hoist peel hoist-bounds vectorise";
     for name in saving.split(' ') {
         let run = Sandbox::new().vm(&format!("test tests/performance/{name}.bc -O {name}=false"));
         run.exits(1).prints("expected `; operations: <=");

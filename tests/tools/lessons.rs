@@ -108,10 +108,10 @@ fn run(folder: &Path, binaries: &Path, command: &str, expected: &[String]) {
     }
 }
 
-/// Lessons 7 to 10 change the source, so they get a copy of the checkout and of its built dependencies. The copy's own
+/// Lessons 7 to 10 and 12 change the source, so they get a copy of the checkout and of its built dependencies. The copy's own
 /// crates are not optimised, which builds them several times sooner.
 #[test]
-#[ignore = "builds the VM nine times"]
+#[ignore = "builds the VM ten times"]
 fn lessons_that_change_the_compiler() {
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let copy = scratch.path().join("reprise");
@@ -134,6 +134,7 @@ fn lessons_that_change_the_compiler() {
     follow_in(&copy, &binaries, &steps("lessons/7-write-a-pass.md"));
     follow_in(&copy, &binaries, &steps("lessons/8-change-a-heuristic.md"));
     follow_in(&copy, &binaries, &steps("lessons/9-fuzz-your-pass.md"));
+    follow_in(&copy, &binaries, &steps("lessons/12-loop-pass.md"));
     follow_in(&copy, &binaries, &collector_steps().1);
 }
 
@@ -153,6 +154,7 @@ pages! {
     frozen_requests: "lessons/4-frozen-requests.md",
     miscompile: "lessons/5-miscompile.md",
     stack_map: "lessons/11-stack-map.md",
+    escape_analysis: "lessons/13-escape-analysis.md",
     homework: "lessons/README.md",
     tour: "tour.md",
     viewer: "viewer.md",

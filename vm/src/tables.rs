@@ -90,10 +90,10 @@ impl Tables {
             }
             Builtin::DataDrop => self.data_dropped[item] = true,
             Builtin::TableSize => result = self.entries[item].len() as u32,
-            Builtin::TableGrow => result = self.grow(declared, item, a, b)?,
+            Builtin::TableGrow => result = self.grow(program, item, a, b)?,
             Builtin::TableGet => result = self.slice(item, a, 1)?[0],
-            Builtin::TableSet => self.fill(declared, item, a, b, 1)?,
-            Builtin::TableFill => self.fill(declared, item, a, b, count)?,
+            Builtin::TableSet => self.fill(program, item, a, b, 1)?,
+            Builtin::TableFill => self.fill(program, item, a, b, count)?,
             Builtin::TableCopy => {
                 let copy = self.slice(other, b, count)?.to_vec();
                 self.slice(item, a, count)?.copy_from_slice(&copy);
@@ -127,18 +127,20 @@ impl Tables {
     }
 
     /// Returns the old number of entries.
-    fn grow(&mut self, declared: &Declarations, table: usize, value: u32, more: u32) -> Result<u32, Trap> {
-        check_entry(declared, table, value)?;
+    fn grow(&mut self, program: &Program, table: usize, value: u32, more: u32) -> Result<u32, Trap> {
+        check_entry(program, table, value)?;
         let old = self.entries[table].len();
-        if old as u64 + u64::from(more) > ceiling(declared.tables[table].limits.max, limits::TABLE_ENTRIES) {
+        if old as u64 + u64::from(more)
+            > ceiling(program.declarations().tables[table].limits.max, limits::TABLE_ENTRIES)
+        {
             return Ok(REFUSED);
         }
         self.entries[table].resize(old + more as usize, value);
         Ok(old as u32)
     }
 
-    fn fill(&mut self, declared: &Declarations, table: usize, start: u32, value: u32, count: u32) -> Result<(), Trap> {
-        check_entry(declared, table, value)?;
+    fn fill(&mut self, program: &Program, table: usize, start: u32, value: u32, count: u32) -> Result<(), Trap> {
+        check_entry(program, table, value)?;
         self.slice(table, start, count)?.fill(value);
         Ok(())
     }
@@ -173,7 +175,7 @@ fn grow_memory(declared: &Declarations, memory: &mut impl LinearMemory, more: u3
 }
 
 /// Indirect calls trust every entry of a table of methods. Of a typed reference, the verifier has made sure.
-fn check_entry(declared: &Declarations, table: usize, value: u32) -> Result<(), Trap> {
-    let is_reference = value as usize <= declared.methods.len();
-    if is_reference || declared.tables[table].entries != Entries::Methods { Ok(()) } else { Err(Trap::BadReference) }
+fn check_entry(program: &Program, table: usize, value: u32) -> Result<(), Trap> {
+    let holds_methods = program.declarations().tables[table].entries == Entries::Methods;
+    if holds_methods && !program.is_reference(value) { Err(Trap::BadReference) } else { Ok(()) }
 }

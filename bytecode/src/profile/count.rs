@@ -1,7 +1,7 @@
 //! One count of a profile, as a `.bc` file states it and as a request holds it.
 
 use super::kinds::{Kept, Observed, ProfileKind, ways};
-use crate::{Bci, Inst, MethodId, Type, Value};
+use crate::{Bci, Declarations, Inst, MethodId, Space, Type, Value};
 use serde::{Deserialize, Serialize};
 
 /// How often one thing happened.
@@ -22,7 +22,7 @@ pub struct Counted {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Key {
-    /// What the kind observed: the index of a way or of a method, or the bits of a value.
+    /// What the kind observed: the index of a way, a method or a class, or the bits of a value.
     Seen(u64),
     /// One value had to be forgotten, to note another.
     Missed,
@@ -46,18 +46,32 @@ impl Counted {
         Counted::seen(ProfileKind::Case, index.into())
     }
 
-    /// The method that it names, if any.
-    pub fn method(self) -> Option<MethodId> {
+    /// The method or the class that it names, if any.
+    pub fn item(self) -> Option<(Space, u32)> {
         match (self.kind.row().observes, self.key) {
-            (Observed::Callee, Key::Seen(index)) => Some(MethodId(index as u32)),
+            (Observed::Callee, Key::Seen(index)) => Some((Space::Method, index as u32)),
+            (Observed::ClassOfOperand, Key::Seen(index)) => Some((Space::Class, index as u32)),
             _ => None,
         }
+    }
+
+    pub fn method(self) -> Option<MethodId> {
+        if let (Space::Method, index) = self.item()? { Some(MethodId(index)) } else { None }
     }
 }
 
 impl Count {
-    /// Whether its instruction can do what it counts, in a program with so many methods.
-    pub fn fits(&self, insts: &[Inst], methods: usize) -> bool {
+    /// Whether its instruction can do what it counts, and the program has any item that it names.
+    pub fn fits(&self, insts: &[Inst], declared: &Declarations) -> bool {
+        let has_its_item = match (self.of.item(), self.of.key) {
+            (Some((space, _)), Key::Seen(index)) => index < declared.count(space) as u64,
+            _ => true,
+        };
+        has_its_item && self.fits_code(insts)
+    }
+
+    /// The first half of that.
+    pub fn fits_code(&self, insts: &[Inst]) -> bool {
         let Counted { kind, key } = self.of;
         if kind == ProfileKind::Call {
             return self.of == Counted::CALLS && self.bci == Bci::ENTRY;
@@ -65,22 +79,24 @@ impl Count {
         let Some(inst) = insts.get(self.bci.index()) else { return false };
         let is_possible = match (kind.row().observes, key) {
             (Observed::Way, Key::Seen(way)) => way < ways(inst).into(),
-            (Observed::Callee, Key::Seen(method)) => method < methods as u64,
-            (Observed::Callee, Key::Missed) | (Observed::Operand(_), _) => true,
+            (Observed::Callee | Observed::Operand(_) | Observed::ClassOfOperand, _) => true,
             (Observed::Way, Key::Missed) | (Observed::Entry, _) => false,
         };
         is_possible && kind.is_taken_at(inst)
     }
 
     /// What follows the number in a `profile` line, like `taken`, `case 3` or `to Sort.ascending`. It must fit `insts`.
-    pub fn words(&self, insts: &[Inst], regs: &[Type], name: impl Fn(MethodId) -> String) -> String {
+    pub fn words(&self, insts: &[Inst], regs: &[Type], name: impl Fn(Space, u32) -> String) -> String {
         let Counted { kind, key } = self.of;
         match (kind.row().kept, key) {
             (Kept::NamedWays(words), Key::Seen(way)) => words[way as usize].into(),
             (Kept::NumberedWays(word), Key::Seen(way)) => format!("{word} {way}"),
-            (Kept::Values { seen, .. }, Key::Seen(bits)) => match kind.register(&insts[self.bci.index()]) {
-                Some(reg) => format!("{seen} {}", Value::from_bits(regs[reg.index()], bits)),
-                None => format!("{seen} {}", name(MethodId(bits as u32))),
+            (Kept::Values { seen, .. }, Key::Seen(bits)) => match self.of.item() {
+                Some((space, index)) => format!("{seen} {}", name(space, index)),
+                None => {
+                    let reg = kind.register(&insts[self.bci.index()]).expect("it has seen an operand");
+                    format!("{seen} {}", Value::from_bits(regs[reg.index()], bits))
+                }
             },
             (Kept::Values { missed, .. }, Key::Missed) => missed.into(),
             (Kept::NamedWays(_) | Kept::NumberedWays(_), Key::Missed) => unreachable!("every way has a counter"),

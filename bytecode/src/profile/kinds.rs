@@ -1,8 +1,9 @@
 //! The table of profile kinds. The counters' layout, the counting in each tier, the `profile` lines of a `.bc` file and
 //! every stored form follow from it.
 
-use crate::{Callee, Inst, Operand, Reg};
+use crate::{Callee, ClassId, Declarations, Inst, ObjectOp, Operand, RefType, Reg};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 /// Declares [`ProfileKind`] from its rows.
 macro_rules! kinds {
@@ -65,6 +66,12 @@ kinds! {
         observes: Observed::Operand(1),
         kept: Kept::Values { buckets: 1, seen: "divisor", missed: "divisor_changes" },
     },
+    Class => Row {
+        at: |inst| class_checked_by(inst).is_some(),
+        place: "a `ref.cast` or a `ref.test` of a register for a struct or an array type",
+        observes: Observed::ClassOfOperand,
+        kept: Kept::Values { buckets: 1, seen: "class", missed: "class_changes" },
+    },
 }
 
 pub struct Row {
@@ -85,6 +92,8 @@ pub enum Observed {
     Callee,
     /// The operand with this index, before the instruction runs. A constant is not observed.
     Operand(usize),
+    /// The class of the object that the first operand refers to. Anything else, such as null, counts as missed.
+    ClassOfOperand,
 }
 
 /// Each comes with the words that a `profile` line has for it.
@@ -102,23 +111,41 @@ pub enum Kept {
 impl ProfileKind {
     #[inline(always)]
     pub fn is_taken_at(self, inst: &Inst) -> bool {
-        let observes_operand = matches!(self.row().observes, Observed::Operand(_));
+        let observes_operand = matches!(self.row().observes, Observed::Operand(_) | Observed::ClassOfOperand);
         (self.row().at)(inst) && (!observes_operand || self.register(inst).is_some())
+    }
+
+    /// Where it is taken: whether the tiers spend time on it. A check for a class without subtypes says all by itself.
+    pub fn is_worth_counting(self, inst: &Inst, declared: &Declarations) -> bool {
+        match class_checked_by(inst) {
+            Some(class) if self == ProfileKind::Class => declared.class_tree.subtypes(class.0).count() > 1,
+            _ => true,
+        }
     }
 
     /// The register that this kind observes at an instruction, if any.
     pub fn register(self, inst: &Inst) -> Option<Reg> {
-        let Observed::Operand(index) = self.row().observes else { return None };
+        let index = match self.row().observes {
+            Observed::Operand(index) => index,
+            Observed::ClassOfOperand => 0,
+            Observed::Entry | Observed::Way | Observed::Callee => return None,
+        };
         if !(self.row().at)(inst) {
             return None;
         }
-        let mut operands = Vec::new();
+        let mut operands: SmallVec<[Operand; 2]> = SmallVec::new();
         inst.for_each_operand(|operand| operands.push(operand));
         match *operands.get(index)? {
             Operand::Reg(reg) => Some(reg),
             Operand::Const(_) => None,
         }
     }
+}
+
+#[inline(always)]
+fn class_checked_by(inst: &Inst) -> Option<ClassId> {
+    let Inst::Object { op: ObjectOp::Cast { ty, .. } | ObjectOp::Test { ty, .. }, .. } = *inst else { return None };
+    if let RefType::Class(class) = ty { Some(class) } else { None }
 }
 
 /// How many ways an instruction chooses from: its targets or its handler, and then the next instruction if it may go on.

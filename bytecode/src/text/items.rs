@@ -5,7 +5,7 @@ use super::{VERSION, literal, vector};
 use crate::{
     ClassId, Data, Declarations, Element, Entries, Entry, Error, Export, Global, GlobalId, HOST_MODULE, Import, Limits,
     Method, MethodId, Parts, RefType, Segment, Signature, SignatureId, Space, StandardHost, Table, TableId, Tag, TagId,
-    Type, V128, Value, limits, suggestion, verify,
+    Type, Value, limits, suggestion, verify,
 };
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -132,10 +132,11 @@ impl<'a> Parser<'a> {
             Keyword::Data => self.data_segment(&mut line)?,
             Keyword::Global => {
                 within("globals", self.declared.globals.len(), limits::GLOBALS)?;
+                let is_const = line.tokens().nth(1).is_some_and(|second| second.text != ":") && line.eat("const");
                 let name = self.globals.define(line.next(), GlobalId::new(self.declared.globals.len()))?;
                 line.expect(":")?;
                 let ty = self.ty(&mut line)?;
-                let mut global = Global { name, initial: Value::from_bits(ty, 0), initial_vector: V128::default() };
+                let mut global = Global { is_const, ..Global::new(name, Value::from_bits(ty, 0)) };
                 if line.eat("=") {
                     if ty == Type::V128 && vector::begins(line) {
                         global.initial_vector = vector::read(&mut line, |lane| Ok(self.literal(lane)?.into_owned()))?;

@@ -27,4 +27,4 @@ pub use slice::Slice;
 pub use vector::{parse_vector, show_values};
 
 /// The version of the format, which a file may state in a `version` line.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;

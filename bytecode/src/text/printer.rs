@@ -73,7 +73,8 @@ pub(super) fn head(f: &mut Formatter, declared: &Declarations, numbers: impl Fn(
         let global = &declared.globals[number as usize];
         let ty = global.initial.ty();
         let initial: &dyn Display = if ty == Type::V128 { &global.initial_vector } else { &global.initial };
-        writeln!(f, "global {}: {} = {initial}", Name(&global.name), declared.show(ty))?;
+        let keyword = if global.is_const { "global const" } else { "global" };
+        writeln!(f, "{keyword} {}: {} = {initial}", Name(&global.name), declared.show(ty))?;
     }
     for number in numbers(Space::Table) {
         let table = &declared.tables[number as usize];

@@ -13,7 +13,7 @@ use super::lexer::{Line, Token};
 use super::literal::Name;
 use crate::error::Error;
 use crate::profile::{Count, Counted, Kept, Observed, ProfileKind};
-use crate::{Bci, Code, Declarations};
+use crate::{Bci, Code, Declarations, Space};
 use std::fmt::{self, Formatter};
 use strum::VariantArray;
 
@@ -31,7 +31,7 @@ pub(super) fn parse<'a>(file: &mut Parser<'a>, code: &mut Code, mut line: Line<'
                 word.error("a profile begins above the first instruction, with one line like `profile 1000 calls`")
             );
         }
-        if !count.fits(&code.insts, file.declared.methods.len()) {
+        if !count.fits(&code.insts, &file.declared) {
             return Err(misplaced(word, of.kind));
         }
         code.profile.push(count);
@@ -51,6 +51,9 @@ fn counted<'a>(file: &mut Parser<'a>, code: &Code, word: Token, line: &mut Line<
         Kept::NumberedWays(_) => file.count(line.next())?.into(),
         Kept::Values { missed, .. } if word.text == missed => return Ok(Counted::missed(kind)),
         Kept::Values { .. } if kind.row().observes == Observed::Callee => file.method(line.next())?.0.into(),
+        Kept::Values { .. } if kind.row().observes == Observed::ClassOfOperand => {
+            file.item(Space::Class, line.next())?.into()
+        }
         Kept::Values { .. } => {
             let reg = code.insts.last().and_then(|inst| kind.register(inst)).ok_or_else(|| misplaced(word, kind))?;
             file.value(line.next(), code.regs[reg.index()])?.bits()
@@ -83,7 +86,8 @@ pub(super) fn print_counts(f: &mut Formatter, declared: &Declarations, code: &Co
     let from_here = &code.profile[code.profile.partition_point(|count| count.bci < bci)..];
     let mut items = Vec::new();
     for count in from_here.iter().take_while(|count| count.bci == bci).filter(|count| count.of != Counted::CALLS) {
-        let words = count.words(&code.insts, &code.regs, |method| Name(&declared.method(method).name).to_string());
+        let words =
+            count.words(&code.insts, &code.regs, |space, index| Name(&declared.item_name(space, index)).to_string());
         items.push(format!("{} {words}", count.times));
     }
     if items.is_empty() { Ok(()) } else { writeln!(f, "    profile {}", items.join(", ")) }

@@ -17,22 +17,24 @@ pub struct Slice<'a> {
 }
 
 impl<'a> Slice<'a> {
-    /// `also` are methods to declare even if no instruction names them.
-    pub fn new(declared: &'a Declarations, code: Vec<(MethodId, &'a Code)>, also: &[MethodId]) -> Slice<'a> {
-        let mut pending = Vec::from_iter(also.iter().map(|method| (Space::Method, method.0)));
+    /// `also` are items to declare even if no instruction names them.
+    pub fn new(declared: &'a Declarations, code: Vec<(MethodId, &'a Code)>, also: &[(Space, u32)]) -> Slice<'a> {
+        let mut pending = Vec::new();
+        let mut named = also.to_vec();
         let mut items = BTreeSet::new();
         for &(method, code) in &code {
             pending.push((Space::Method, method.0));
-            pending.extend(code.profile.iter().filter_map(|count| Some((Space::Method, count.of.method()?.0))));
+            named.extend(code.profile.iter().filter_map(|count| count.of.item()));
             pending.extend(named_by(&code.regs));
             for inst in &code.insts {
-                inst.for_each_item(|space, number| {
-                    pending.push((space, number));
-                    // A cast or an indirect call compares with the number of the last subtype.
-                    if let Some(hierarchy) = declared.hierarchy(space) {
-                        pending.push((space, *hierarchy.subtypes(number).end()));
-                    }
-                });
+                inst.for_each_item(|space, number| named.push((space, number)));
+            }
+        }
+        for (space, number) in named {
+            pending.push((space, number));
+            // A cast or an indirect call compares with the number of the last subtype.
+            if let Some(hierarchy) = declared.hierarchy(space) {
+                pending.push((space, *hierarchy.subtypes(number).end()));
             }
         }
         while let Some((space, number)) = pending.pop() {
@@ -44,6 +46,11 @@ impl<'a> Slice<'a> {
             }
         }
         Slice { declared, code, items }
+    }
+
+    /// The number in the slice of an item that it has.
+    pub fn index_of(&self, space: Space, number: u32) -> usize {
+        self.items.range((space, 0)..(space, number)).count()
     }
 
     /// The numbers that its items of this kind have in the whole program, in order.

@@ -2,6 +2,7 @@
 //! registers, globals, tables and methods without checks.
 
 mod classes;
+pub(crate) mod constants;
 mod declarations;
 mod invalid;
 
@@ -96,7 +97,7 @@ pub(crate) fn code(declared: &Declarations, method: MethodId, code: Code) -> Res
         verifier.inst(inst).map_err(|message| Invalid { message, line: Some(line) })?;
     }
     for count in &code.profile {
-        require(count.fits(&code.insts, declared.methods.len()), "the profile does not fit the instructions")?;
+        require(count.fits(&code.insts, declared), "the profile does not fit the instructions")?;
     }
     if let Err((bci, problem)) = handlers::check(&code.insts) {
         return Err(Invalid { message: problem.to_owned(), line: Some(code.lines[bci]) });

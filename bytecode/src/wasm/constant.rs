@@ -11,7 +11,7 @@ pub(super) fn global(expression: &ConstExpr, globals: &[Global]) -> Result<Globa
         Operator::GlobalGet { global_index } => globals[global_index as usize].initial_vector,
         _ => V128::default(),
     };
-    Ok(Global { name: String::new(), initial: evaluate(expression, globals)?, initial_vector })
+    Ok(Global { initial_vector, ..Global::new(String::new(), evaluate(expression, globals)?) })
 }
 
 /// `globals` are those that are declared so far.

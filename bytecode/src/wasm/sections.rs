@@ -7,7 +7,7 @@ use super::supplied::{Supplied, Supplier};
 use super::{constant, names, scope, types};
 use crate::{
     Data, Declarations, Element, Entries, Entry, Error, Export, Global, GlobalId, Import, Limits, Method, MethodId,
-    MethodName, Parts, References, Segment, SignatureId, Table, TableId, Tag, TagId, Type, V128, Value,
+    MethodName, Parts, References, Segment, SignatureId, Table, TableId, Tag, TagId, Type, Value,
 };
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -92,7 +92,8 @@ impl<'a> Reader<'a> {
             Payload::GlobalSection(globals) => {
                 for global in globals {
                     let wasmparser::Global { ty, init_expr } = global?;
-                    self.add_global(self.module.indices.value_type(ty.content_type), init_expr)?;
+                    let id = self.add_global(self.module.indices.value_type(ty.content_type), init_expr)?;
+                    self.declared.globals[id.index()].is_const = !ty.mutable;
                 }
             }
             Payload::ExportSection(exports) => {
@@ -129,7 +130,7 @@ impl<'a> Reader<'a> {
             return Ok(id);
         }
         let initial = Value::from_bits(ty, 0);
-        self.declared.globals.push(Global { name: String::new(), initial, initial_vector: V128::default() });
+        self.declared.globals.push(Global::new(String::new(), initial));
         if !matches!(only_operator(&expression)?, Some(Operator::RefNull { .. })) {
             self.setup.globals.push((id, expression));
         }
@@ -174,7 +175,7 @@ impl<'a> Reader<'a> {
                     Supplied::Constant(value) if is_constant_number && value.ty() == ty => value,
                     _ => return Err(incompatible()),
                 };
-                self.declared.globals.push(Global { name: name.into(), initial, initial_vector: V128::default() });
+                self.declared.globals.push(Global::new(name.into(), initial));
             }
             TypeRef::Tag(ty) => {
                 let Supplied::Fresh = supplier(module, name)? else { return Err(incompatible()) };

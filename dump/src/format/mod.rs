@@ -21,7 +21,7 @@ use reprise_jit::tuning::Options;
 use std::io::Read;
 use std::path::Path;
 
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// The first line of a dump.
 pub const XML_DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";

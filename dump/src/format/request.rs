@@ -18,8 +18,7 @@ use std::sync::Arc;
 /// A request as an element that stands on its own, given `defaults`.
 pub fn request_node(request: &Request, defaults: &Options) -> Node {
     let code = request.units.iter().map(|unit| (unit.method, &**unit.code)).collect();
-    let slice = Slice::new(&request.declarations, code, &request.profiled_targets());
-    let methods: Vec<MethodId> = slice.numbers(Space::Method).into_iter().map(MethodId).collect();
+    let slice = Slice::new(&request.declarations, code, &request.profiled_items());
     let mut node = Node::new("request")
         .with_method(Some(&request.name()))
         .with("level", request.level)
@@ -34,7 +33,7 @@ pub fn request_node(request: &Request, defaults: &Options) -> Node {
         if !unit.marks.faults.is_empty() {
             child = child.with("faults", spaced(&unit.marks.faults));
         }
-        let counts = unit.profile.iter().map(|count| count_node(count, &methods));
+        let counts = unit.profile.iter().map(|count| count_node(count, &slice));
         node.children.push(child.with_some("miscompile", unit.marks.miscompile).children(counts));
     }
     for callee in &request.oversized {
@@ -50,14 +49,14 @@ pub fn request_node(request: &Request, defaults: &Options) -> Node {
 
 /// An element that names one of the slice's methods.
 fn method_node(name: &str, method: MethodId, request: &Request, slice: &Slice) -> Node {
-    let index = slice.numbers(Space::Method).partition_point(|&other| other < method.0);
+    let index = slice.index_of(Space::Method, method.0);
     Node::new(name).with("index", index).with_method(Some(&request.declarations.display_name(method)))
 }
 
-/// A count of misses has no `key`. That of a method is its place among the slice's `methods`.
-fn count_node(count: &Count, methods: &[MethodId]) -> Node {
-    let key = match (count.of.method(), count.of.key) {
-        (Some(method), _) => Some(methods.partition_point(|&other| other < method) as u64),
+/// A count of misses has no `key`. That of a method or a class is its place among those of the slice.
+fn count_node(count: &Count, slice: &Slice) -> Node {
+    let key = match (count.of.item(), count.of.key) {
+        (Some((space, number)), _) => Some(slice.index_of(space, number) as u64),
         (None, Key::Seen(key)) => Some(key),
         (None, Key::Missed) => None,
     };

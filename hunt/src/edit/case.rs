@@ -4,7 +4,7 @@ use super::method::{EditableMethod, Line};
 use super::setup::{Setup, eager_osr, marking};
 use reprise_bytecode::{
     self as bytecode, Callee, Data, Declarations, Element, Export, Global, GlobalId, HOST_MODULE, Import, Inst,
-    MethodId, Parts, Program, Signature, SignatureId, StandardHost, V128,
+    MethodId, Parts, Program, Signature, SignatureId, StandardHost,
 };
 use reprise_harness::child::{Launcher, Setting, pattern_for};
 use std::sync::Arc;
@@ -113,7 +113,7 @@ impl TestCase {
     pub fn add_counter(&mut self, name: &str) -> GlobalId {
         let globals = &mut self.declarations.globals;
         let name = unused_name(name, globals.iter().map(|global| &*global.name));
-        globals.push(Global { name, initial: 0_i32.into(), initial_vector: V128::default() });
+        globals.push(Global::new(name, 0_i32.into()));
         GlobalId::new(globals.len() - 1)
     }
 

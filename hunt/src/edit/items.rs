@@ -201,9 +201,9 @@ fn visit_value(value: &mut Value, visit: Visit) {
 
 fn visit_line(line: &mut Line, visit: Visit) {
     for (counted, _) in &mut line.counts {
-        if let Some(mut method) = counted.method() {
-            visit(Space::Method, &mut method.0);
-            *counted = Counted::seen(counted.kind, method.0.into());
+        if let Some((space, mut number)) = counted.item() {
+            visit(space, &mut number);
+            *counted = Counted::seen(counted.kind, number.into());
         }
     }
     for (space, number) in line.inst.items_mut() {

@@ -149,7 +149,7 @@ impl EditableMethod {
             for (bci, line) in (0..).map(Bci).zip(&self.lines) {
                 profile.extend(line.counts.iter().map(|&(of, times)| Count { bci, of, times }));
             }
-            profile.retain(|count| count.times > 0 && count.fits(&insts, usize::MAX));
+            profile.retain(|count| count.times > 0 && count.fits_code(&insts));
         }
         Code {
             regs: self.regs.iter().map(|&(ty, _)| ty).collect(),

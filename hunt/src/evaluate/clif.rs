@@ -305,7 +305,9 @@ impl Run<'_, '_, '_> {
             Helper::Array(helper) => {
                 (vec![Type::I32], self.machine.array_helper(helper, words).map(|array| vec![array.into()]))
             }
-            Helper::MethodEnter | Helper::MethodExit | Helper::MethodReplaced => (Vec::new(), Ok(Vec::new())),
+            Helper::Reserve | Helper::MethodEnter | Helper::MethodExit | Helper::MethodReplaced => {
+                (Vec::new(), Ok(Vec::new()))
+            }
             Helper::Tick | Helper::BaselineTick | Helper::Unary | Helper::Binary | Helper::Vector => {
                 unreachable!("no body from Cranelift calls these")
             }

@@ -101,7 +101,7 @@ impl Run<'_> {
             Op::Opaque(_) => results.push(args[0]),
             Op::Load { op, offset } => results.push(machine.state.load(op, args[0], offset)?),
             Op::Store { op, offset } => machine.state.store(op, args[0], offset, args[1])?,
-            Op::GlobalGet(global) => results.push(machine.state.globals[global.index()]),
+            Op::GlobalGet(global) | Op::GlobalConst(global) => results.push(machine.state.globals[global.index()]),
             Op::GlobalSet(global) => machine.state.globals[global.index()] = args[0],
             Op::Ref(method) => results.push(method.reference().into()),
             Op::Builtin { op, items } => results.push(machine.builtin(op, items, &args)?),
@@ -112,8 +112,13 @@ impl Run<'_> {
                 results = machine.call(callee, args)?;
             }
             Op::Callee => results.push(callee(args[0])?),
-            Op::Object(op) => results.push(machine.object(op, &args)?),
-            Op::Barrier(_) => {}
+            Op::Object(op) | Op::Reserved(op) => results.push(machine.object(op, &args)?),
+            // Compiled code would go on with whatever lies there, so this must not pass for the program's own trap.
+            Op::InBounds(op) => results.push(machine.object(op, &args).map_err(|stop| match stop {
+                Stop::Trap(trap) => Stop::Trap(format!("an access that checks nothing would meet: {trap}")),
+                other => other,
+            })?),
+            Op::Barrier(_) | Op::Reserve { .. } => {}
             Op::Throw(tag) => return Err(machine.throw(tag, args)),
             Op::ThrowRef(form) => return Err(machine.throw_again(form, args[0])),
             Op::Catch { tag, gives } => results = machine.catch(tag, gives)?,

@@ -67,6 +67,7 @@ impl Profiler<'_> {
             (Observed::Operand(_), Some(reg), _) => {
                 (0..values).map(|_| self.numbers.draw(method.type_of(reg), rng) as u64).collect()
             }
+            (Observed::ClassOfOperand, ..) => rng.choose_multiple(0..self.declared.classes.len() as u64, values),
             (Observed::Callee | Observed::Operand(_) | Observed::Entry, ..) => Vec::new(),
         };
         keys.sort_unstable();

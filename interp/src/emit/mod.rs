@@ -13,7 +13,7 @@ use crate::code::Code;
 use crate::frames::{frame_size, slot_offset};
 use crate::operands::{Counter, Slot};
 use crate::prepared::{Accumulated, Edge, Instrumentation, Prepared, ReturnPoint, Start};
-use crate::uops::{Buckets, Checkpoint, CountOperations, CountValue, Unreachable};
+use crate::uops::{Buckets, Checkpoint, CountHeader, CountOperations, CountValue, Unreachable};
 use reprise_abi::{ProfileLayout, ValueSite, offset};
 use reprise_bytecode::meaning::Scalar;
 use reprise_bytecode::{Bci, Declarations, Flow, Inst, MethodId, Operand, Reg, Type, Value, Verified};
@@ -187,9 +187,13 @@ impl Emitter<'_> {
         for &site in self.layout.value_sites(self.bci) {
             let Some(reg) = site.register else { continue };
             let buckets = self.buckets(site);
-            with_carrier!(T = self.bytecode.regs[reg.index()] => {
-                self.code.push(CountValue::<T> { value: Slot::at(self.slot(reg)), buckets });
-            });
+            if !site.counts_headers() {
+                with_carrier!(T = self.bytecode.regs[reg.index()] => {
+                    self.code.push(CountValue::<T> { value: Slot::at(self.slot(reg)), buckets });
+                });
+            } else if site.kind.is_worth_counting(self.bytecode.inst(self.bci), self.declared) {
+                self.code.push(CountHeader { reference: Slot::at(self.slot(reg)), buckets });
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use reprise_bytecode::meaning::Scalar;
 use std::marker::PhantomData;
 
 #[inline(always)]
-unsafe fn in_heap<M>(machine: &Machine, place: u32) -> *mut M {
+pub(super) unsafe fn in_heap<M>(machine: &Machine, place: u32) -> *mut M {
     ((*machine.context()).heap.base + u64::from(place)) as *mut M
 }
 

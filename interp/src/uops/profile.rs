@@ -1,8 +1,10 @@
 //! Counts the values that a profile keeps. `reprise_abi::ProfileLayout` has a picture of the counters.
 //! Under `count-operations`, it counts instructions too.
 
+use super::object::in_heap;
 use crate::machine::{Machine, Next, Paused, Uop};
 use crate::operands::{Counter, Input, Slot};
+use reprise_abi::heap::is_object;
 use reprise_bytecode::meaning::Scalar;
 
 /// The counters of one value site.
@@ -46,6 +48,23 @@ impl<T: Scalar> Uop for CountValue<T> {
     #[inline(always)]
     unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
         self.buckets.count(self.value.read(&machine));
+        N::go(machine.past(self))
+    }
+}
+
+/// Counts the class of an operand of the instruction that follows.
+#[repr(C)]
+pub struct CountHeader {
+    pub reference: Slot,
+    pub buckets: Buckets,
+}
+
+impl Uop for CountHeader {
+    #[inline(always)]
+    unsafe fn run<N: Next>(&self, machine: Machine) -> Paused {
+        let reference = self.reference.read(&machine);
+        let header = if is_object(reference) { in_heap::<u32>(&machine, reference).read() } else { 0 };
+        self.buckets.count(header);
         N::go(machine.past(self))
     }
 }

@@ -26,7 +26,7 @@ use crate::input::Input;
 use crate::method::Method;
 use crate::op::{Op, Probe};
 use reprise_abi::{Level, Site};
-use reprise_bytecode::{self as bytecode, Bci, Call, Callee, ObjectOp, Operand, RefType, Reg};
+use reprise_bytecode::{self as bytecode, Bci, Call, Callee, GlobalId, ObjectOp, Operand, RefType, Reg, Type};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -229,6 +229,13 @@ impl<'a> Builder<'a> {
                     self.emit(Op::Barrier(*store), &args);
                 }
             }
+            &bytecode::Inst::GlobalGet { dst, global } if self.graph.declarations.globals[global.index()].is_const => {
+                self.read_const(dst, global);
+            }
+            bytecode::Inst::Object { op: ObjectOp::Cast { .. }, .. } => {
+                self.emit_to(&[], op, &args);
+                self.assign(inst.defs()[0], args[0]);
+            }
             bytecode::Inst::BrIf { when, .. } if self.graph.type_of(args[0]).is_traced() => {
                 let is_null = self.emit(Op::Object(ObjectOp::is_null(RefType::Any)), &args);
                 self.end(Op::Branch { when: !when }, &[self.graph.result(is_null)]);
@@ -239,6 +246,18 @@ impl<'a> Builder<'a> {
             }
             _ if op.ends_block() => self.terminator(op, &args),
             _ => self.emit_to(inst.defs(), op, &args),
+        }
+    }
+
+    fn read_const(&mut self, dst: Reg, global: GlobalId) {
+        let initial = self.graph.declarations.globals[global.index()].initial;
+        match initial.ty() {
+            Type::Ref(_) if self.graph.sets_constants => self.emit_to(&[dst], Op::GlobalGet(global), &[]),
+            Type::Ref(_) | Type::V128 => self.emit_to(&[dst], Op::GlobalConst(global), &[]),
+            Type::I32 | Type::I64 | Type::F32 | Type::F64 => {
+                let number = self.graph.constant(initial);
+                self.assign(dst, number);
+            }
         }
     }
 
@@ -336,7 +355,7 @@ impl<'a> Builder<'a> {
     }
 
     fn assign(&mut self, reg: Reg, value: Value) {
-        self.graph.suggest_name(value, self.method.id(), reg);
+        self.graph.note_register(value, self.method.id(), reg, self.method.unit.code.regs[reg.index()]);
         if self.registers.is_in_slot(reg) {
             self.emit(Op::SlotSet { reg, ty: self.graph.type_of(value) }, &[value]);
         } else {
@@ -348,7 +367,9 @@ impl<'a> Builder<'a> {
         match operand {
             Operand::Const(constant) => self.graph.constant(constant),
             Operand::Reg(reg) if self.registers.is_in_slot(reg) => {
-                let get = self.emit(Op::SlotGet { reg, ty: self.method.unit.code.regs[reg.index()] }, &[]);
+                let ty = self.method.unit.code.regs[reg.index()];
+                let get = self.emit(Op::SlotGet { reg, ty }, &[]);
+                self.graph.note_register(self.graph.result(get), self.method.id(), reg, ty);
                 self.graph.result(get)
             }
             Operand::Reg(reg) => self.held_by(reg),

@@ -75,9 +75,7 @@ fn find_needed(graph: &Graph, insts: &[Inst]) -> Table<Value, bool> {
     }
     let block_states = graph.blocks().into_iter().filter_map(|block| graph[block].state);
     for state in insts.iter().filter_map(|&inst| graph[inst].state).chain(block_states) {
-        for frame in graph.frames(state) {
-            work.extend(frame.live.iter().map(|&(_, value)| graph.resolve(value)));
-        }
+        work.extend(graph.state_values(state));
     }
 
     let predecessors = graph.predecessors();

@@ -10,6 +10,7 @@ use crate::entities::Inst;
 use crate::graph::Graph;
 use crate::op::Op;
 use crate::tidy::tidy;
+use reprise_bytecode::ObjectOp;
 
 pub const PASS: Pass = Pass {
     name: "fold",
@@ -50,6 +51,8 @@ fn fold_operation(graph: &mut Graph, cx: &mut Context, inst: Inst, first: Consta
             Some(second) => op.evaluate(first, second),
             None => return,
         },
+        // The only reference that is a constant is null.
+        Op::Object(ObjectOp::Test { or_null, .. }) if first.bits() == 0 => Ok(i32::from(or_null).into()),
         Op::Select(_) => {
             let chosen = if first.bits() != 0 { args[1] } else { args[2] };
             if cx.decide("fold", site, Verdict::yes("constant-condition")) {
@@ -75,12 +78,7 @@ fn fold_operation(graph: &mut Graph, cx: &mut Context, inst: Inst, first: Consta
 /// Returns whether it folded.
 fn fold_branch(graph: &mut Graph, cx: &mut Context, end: Inst, condition: Constant) -> bool {
     let block = graph.block_of(end);
-    let edge = match graph[end].op {
-        Op::Branch { when } if (condition.bits() != 0) == when => 0,
-        Op::Branch { .. } => 1,
-        Op::Switch => usize::min(condition.bits() as usize, graph.edges(block).len() - 1),
-        _ => return false,
-    };
+    let Some(edge) = graph.edge_taken(block, condition) else { return false };
     let folds = cx.decide("fold-branch", graph[end].site, Verdict::yes("constant-condition").fact("edge", edge));
     if folds {
         graph.keep_only_edge(block, edge);

@@ -55,6 +55,8 @@ fn run(graph: &mut Graph, cx: &mut Context) {
             Verdict::no("mostly-one-way").option("select-share")
         } else if size > cx.options.select_size as usize {
             Verdict::no("too-large").option("select-size")
+        } else if has_shared_profile(graph, branch) && size > cx.options.select_size as usize / 2 {
+            Verdict::no("shared-profile").option("select-size")
         } else if !has_only_integers {
             Verdict::no("not-integers")
         } else {
@@ -65,6 +67,12 @@ fn run(graph: &mut Graph, cx: &mut Context) {
             convert(graph, block, meeting, &sides);
         }
     }
+}
+
+/// Whether it is in an inlined copy, and other calls have made much of the profile. Each call may then always go its own
+/// way. The CPU learns that for each copy, so less may be risked.
+fn has_shared_profile(graph: &Graph, branch: Inst) -> bool {
+    graph.locate(graph[branch].site).0.scale < 0.75
 }
 
 /// The block where the two edges meet, if at most one harmless block lies on each way there.

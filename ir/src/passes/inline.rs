@@ -62,7 +62,8 @@ struct Inliner {
     candidates: BinaryHeap<Candidate>,
     /// How many instructions the compiled method ran. Zero without a profile.
     work: f64,
-    budget: u32,
+    /// The sizes of all the copies so far.
+    spent: u32,
     methods: FxHashMap<MethodId, Rc<Method>>,
 }
 
@@ -70,7 +71,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
     let mut inliner = Inliner {
         candidates: BinaryHeap::new(),
         work: graph.root().work(),
-        budget: cx.options.inline_budget,
+        spent: 0,
         methods: FxHashMap::default(),
     };
     inliner.consider(graph, &graph.insts(), &[graph.root().id()]);
@@ -113,10 +114,12 @@ impl Inliner {
         };
         // Without a profile, every call is taken to be mildly hot.
         let calls_per_thousand = if self.work == 0.0 { 1.0 } else { 1000.0 * candidate.calls as f64 / self.work };
+        // A tiny callee is hardly larger than its call, and that call would let its arguments escape.
+        let budget = options.inline_budget.saturating_mul(if size <= options.inline_tiny { 2 } else { 1 });
         let verdict = if size > options.inline_size {
             Verdict::no("too-large").option("inline-size")
-        } else if size > self.budget {
-            Verdict::no("over-budget").option("inline-budget").fact("budget-left", self.budget)
+        } else if self.spent + size > budget {
+            Verdict::no("over-budget").option("inline-budget").fact("budget-left", budget.saturating_sub(self.spent))
         } else {
             is_worth_it(size, calls_per_thousand, options)
         };
@@ -147,7 +150,7 @@ impl Inliner {
     fn inline(&mut self, graph: &mut Graph, cx: &mut Context, candidate: &Candidate) {
         let Candidate { call, callee, .. } = *candidate;
         let method = self.methods[&callee].clone();
-        self.budget -= method.size();
+        self.spent += method.size();
         let block = graph.block_of(call);
         let site = graph[call].site;
         let caller = Caller { site, frequency: graph[block].frequency, state: graph[call].state };

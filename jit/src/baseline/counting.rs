@@ -24,9 +24,13 @@ impl Emitter<'_> {
     #[inline]
     pub fn count_operands(&mut self) {
         for &site in self.layout.value_sites(self.bci) {
-            if let Some(reg) = site.register {
+            let Some(reg) = site.register else { continue };
+            if !site.counts_headers() {
                 let value = self.in_register(Operand::Reg(reg));
                 self.count_value(site, value);
+            } else if site.kind.is_worth_counting(self.code.inst(self.bci), &self.request.declarations) {
+                self.read_any_header(Operand::Reg(reg));
+                self.count_value(site, Register::A);
             }
         }
     }

@@ -211,6 +211,22 @@ impl Emitter<'_> {
         self.asm.bind(holds);
     }
 
+    /// Into `A`: the header of the object, or zero if the reference is to none. It overwrites `B`.
+    pub fn read_any_header(&mut self, reference: Operand) {
+        let is_i31 = self.asm.label();
+        let done = self.asm.label();
+        self.copy(A, reference);
+        self.asm.compare(Size::Bits32, A.into(), constant(0));
+        self.asm.jump_if(Condition::Eq, done);
+        self.jump_if_i31(is_i31);
+        self.address_of_a();
+        self.asm.copy(Size::Bits32, A.into(), B.at(0).into());
+        self.asm.jump(done);
+        self.asm.bind(is_i31);
+        self.asm.copy(Size::Bits32, A.into(), constant(0));
+        self.asm.bind(done);
+    }
+
     fn jump_if_i31(&mut self, to: Label) {
         self.asm.copy(Size::Bits32, B.into(), A.into());
         self.asm.integer(IntegerOp::And, Size::Bits32, B, constant(I31_TAG));

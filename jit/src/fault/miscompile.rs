@@ -103,7 +103,7 @@ pub fn add_instead_of_multiplying(function: &mut Function, is_wanted_at: impl Fn
 /// Makes what `op` was lowered to at this site do something else. A probe before it may have the same site, so each
 /// block is searched from its end.
 pub fn change_operation(function: &mut Function, site: Site, op: BinaryOp) {
-    let compares = ["eq", "ne", "lt", "le", "gt", "ge"].iter().any(|start| op.mnemonic().starts_with(start));
+    let compares = op.is_comparison();
     let blocks: Vec<_> = function.layout.blocks().collect();
     for block in blocks {
         let insts = function.layout.block_insts(block).rev();

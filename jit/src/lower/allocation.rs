@@ -26,22 +26,63 @@ struct Ways {
 }
 
 impl Lowering<'_> {
-    /// `struct.new` or `array.of`. No store into a new object needs a barrier.
+    /// `struct.new` or `array.of`.
     pub(super) fn new_literal(&mut self, inst: Inst, op: ObjectOp, class: ClassId) -> clif::Value {
-        let Literal { bytes, length, places } = Literal::of(op, self.request.declarations.class(class));
-        let ways = self.ways();
-        let bytes = self.int32(bytes);
-        let length = length.map(|length| self.int32(length));
-        let (object, _) = self.bump(&ways, bytes);
-        self.write_head(object, class, length);
-        let object = self.join_slow_way(ways, object, class, length);
+        let literal = Literal::of(op, self.request.declarations.class(class));
+        let length = literal.length.map(|length| self.int32(length));
+        // Many guards make objects on their way out, and the call alone is the least code.
+        let object = if self.is_cold() {
+            self.call_allocate(class, length)
+        } else {
+            let ways = self.ways();
+            let bytes = self.int32(literal.bytes);
+            let (object, _) = self.bump(&ways, bytes);
+            let object = self.join_slow_way(ways, object, class, length);
+            self.write_head(object, class, length);
+            object
+        };
+        self.write_operands(inst, object, literal);
+        object
+    }
 
+    /// Afterwards the nursery has room for these bytes, whatever its limit says.
+    pub(super) fn reserve(&mut self, bytes: u32, objects: u32) {
+        let is_cold = self.is_cold();
+        let slow = self.builder.create_block();
+        let done = self.builder.create_block();
+        let bytes = self.int32(bytes);
+        let (_, end) = self.next_object(bytes);
+        let is_full = self.is_past_limit(end);
+        self.builder.ins().brif(is_full, slow, &[], done, &[]);
+
+        self.builder.seal_block(slow);
+        self.begin(slow, true);
+        let objects = self.int32(objects);
+        self.call_helper(Helper::Reserve, &[bytes, objects], None);
+        self.builder.ins().jump(done, &[]);
+        self.builder.seal_block(done);
+        self.begin(done, is_cold);
+    }
+
+    pub(super) fn new_reserved(&mut self, inst: Inst, op: ObjectOp) -> clif::Value {
+        let class = op.class().expect("it makes an object");
+        let literal = Literal::of(op, self.request.declarations.class(class));
+        let bytes = self.int32(literal.bytes);
+        let (object, end) = self.next_object(bytes);
+        self.set_top(end);
+        let length = literal.length.map(|length| self.int32(length));
+        self.write_head(object, class, length);
+        self.write_operands(inst, object, literal);
+        object
+    }
+
+    /// No store into a new object needs a barrier.
+    fn write_operands(&mut self, inst: Inst, object: clif::Value, literal: Literal) {
         let address = self.address_of(object);
-        for ((offset, storage), value) in places.into_iter().zip(self.graph.args(inst)) {
+        for ((offset, storage), value) in literal.places.into_iter().zip(self.graph.args(inst)) {
             let value = self.value(value);
             self.store_with(storage.store_op(), self.regions.objects, address, offset as i32, value);
         }
-        object
     }
 
     pub(super) fn new_array(&mut self, inst: Inst, class: ClassId, length: clif::Value) -> clif::Value {
@@ -84,15 +125,35 @@ impl Lowering<'_> {
 
     /// Returns the object, and where it ends.
     fn bump(&mut self, ways: &Ways, bytes: clif::Value) -> (clif::Value, clif::Value) {
-        let flags = self.regions.collector;
-        let ctx = self.ctx();
-        let object = self.builder.ins().load(types::I32, flags, ctx, offset::HEAP_TOP);
-        let end = self.builder.ins().iadd(object, bytes);
-        let limit = self.builder.ins().load(types::I32, self.regions.links, ctx, offset::HEAP_LIMIT);
-        let is_full = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, end, limit);
+        let (object, end) = self.next_object(bytes);
+        let is_full = self.is_past_limit(end);
         self.go_slow_if(ways, is_full);
-        self.builder.ins().store(flags, end, ctx, offset::HEAP_TOP);
+        self.set_top(end);
         (object, end)
+    }
+
+    /// Where an object of this size would begin and end.
+    fn next_object(&mut self, bytes: clif::Value) -> (clif::Value, clif::Value) {
+        let ctx = self.ctx();
+        let object = self.builder.ins().load(types::I32, self.regions.collector, ctx, offset::HEAP_TOP);
+        (object, self.builder.ins().iadd(object, bytes))
+    }
+
+    fn is_past_limit(&mut self, end: clif::Value) -> clif::Value {
+        let ctx = self.ctx();
+        let limit = self.builder.ins().load(types::I32, self.regions.links, ctx, offset::HEAP_LIMIT);
+        self.builder.ins().icmp(IntCC::UnsignedGreaterThan, end, limit)
+    }
+
+    fn set_top(&mut self, end: clif::Value) {
+        let ctx = self.ctx();
+        self.builder.ins().store(self.regions.collector, end, ctx, offset::HEAP_TOP);
+    }
+
+    fn call_allocate(&mut self, class: ClassId, length: Option<clif::Value>) -> clif::Value {
+        let header = self.int32(self.request.header(class).0);
+        let length = length.unwrap_or_else(|| self.int32(0));
+        self.call_helper(Helper::Allocate, &[header, length], Some(types::I32)).expect("it has a result")
     }
 
     fn write_head(&mut self, object: clif::Value, class: ClassId, length: Option<clif::Value>) {
@@ -134,9 +195,7 @@ impl Lowering<'_> {
 
         self.builder.seal_block(ways.slow);
         self.begin(ways.slow, true);
-        let header = self.int32(self.request.header(class).0);
-        let length = length.unwrap_or_else(|| self.int32(0));
-        let object = self.call_helper(Helper::Allocate, &[header, length], Some(types::I32)).expect("it has a result");
+        let object = self.call_allocate(class, length);
         self.builder.ins().jump(ways.done, &[object.into()]);
 
         self.builder.seal_block(ways.done);

@@ -89,7 +89,8 @@ fn may_stay_in_registers(graph: &Graph, safepoints: &Safepoints, budget: u64) ->
     let Some(live) = &safepoints.live else { return BTreeSet::new() };
     let mut values = BTreeSet::from_iter(safepoints.references.iter().map(|reference| reference.value));
     for (&safepoint, across) in live {
-        let is_seldom = matches!(graph[safepoint].op, Op::Object(_)) || graph[graph.block_of(safepoint)].cold;
+        let is_seldom =
+            matches!(graph[safepoint].op, Op::Object(_) | Op::Reserve { .. }) || graph[graph.block_of(safepoint)].cold;
         // A handler would need its own loads.
         if !is_seldom || graph.handler(safepoint).is_some() {
             across.iter().for_each(|value| _ = values.remove(value));

@@ -8,12 +8,17 @@ use cranelift_codegen::ir::{
     self as clif, InstBuilder, InstructionData, MemFlagsData, Opcode, StackSlotData, StackSlotKind, TrapCode, types,
 };
 use reprise_abi::{FIXED_CONTEXT, Helper, REGISTER_ARGS, offset};
-use reprise_bytecode::{Builtin, LoadOp, Reg, StoreOp, Type, limits};
+use reprise_bytecode::{Builtin, GlobalId, LoadOp, Reg, StoreOp, Type, limits};
 
 impl Lowering<'_> {
     pub(super) fn read_context(&mut self, ty: clif::Type, offset: i32) -> clif::Value {
         let ctx = self.ctx();
         self.builder.ins().load(ty, self.regions.state_for(ty), ctx, offset)
+    }
+
+    pub(super) fn read_global(&mut self, global: GlobalId) -> clif::Value {
+        let ty = clif_type(self.request.declarations.global_type(global));
+        self.read_context(ty, offset::global(self.request.global_number(global)))
     }
 
     pub(super) fn write_context(&mut self, offset: i32, value: clif::Value) {

@@ -120,10 +120,11 @@ impl<'a> Lowering<'a> {
             }
         }
         let has_tail_calls = request.root().code.insts.iter().any(|inst| inst.is_tail_call());
+        let has_classes = graph.insts().into_iter().any(|inst| graph[inst].op.class().is_some());
         Lowering {
             request,
             graph,
-            regions: Regions::new(builder.func),
+            regions: Regions::new(builder.func, has_classes),
             references: References::new(graph, &mut builder, request.options.passes.live_budget(&request.root().code)),
             safepoint: None,
             builder,
@@ -179,7 +180,7 @@ impl<'a> Lowering<'a> {
         let op = self.graph[inst].op;
         let args: Values = match op {
             // These read their arguments after the allocation.
-            Op::Object(ObjectOp::StructNew(_) | ObjectOp::ArrayOf { .. }) => Values::new(),
+            Op::Object(ObjectOp::StructNew(_) | ObjectOp::ArrayOf { .. }) | Op::Reserved(_) => Values::new(),
             _ => self.graph.args(inst).iter().map(|&arg| self.argument(op, arg)).collect(),
         };
         let mut results = Values::new();
@@ -195,14 +196,15 @@ impl<'a> Lowering<'a> {
             Op::Opaque(ty) => results.push(self.builder.ins().bitcast(clif_type(ty), MemFlagsData::new(), args[0])),
             Op::Load { op, offset } => results.push(self.load(op, args[0], offset)),
             Op::Store { op, offset } => self.store(op, args[0], offset, args[1]),
-            Op::GlobalGet(global) => {
-                let ty = clif_type(self.graph.type_of(self.graph.result(inst)));
-                results.push(self.read_context(ty, offset::global(self.request.global_number(global))));
-            }
+            Op::GlobalGet(global) => results.push(self.read_global(global)),
+            Op::GlobalConst(_) => {}
             Op::GlobalSet(global) => self.write_context(offset::global(self.request.global_number(global)), args[0]),
             Op::Ref(method) => results.push(self.int32(self.request.method_number(method).reference())),
             Op::Builtin { op, items } => results.extend(self.builtin(op, items, args)),
             Op::Object(op) => results.extend(self.object(inst, op, &args)),
+            Op::InBounds(op) => results.extend(self.access_element(op, &args)),
+            Op::Reserve { bytes, objects } => self.reserve(bytes, objects),
+            Op::Reserved(op) => results.push(self.new_reserved(inst, op)),
             Op::Barrier(store) => self.barrier(store, &args),
             Op::Call(method) => {
                 let cell = self.method_cell(method);
@@ -290,10 +292,13 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// A constant is made anew for each use, so that it holds no register in between.
+    /// A constant is made anew for each use, so that it holds no register in between. So is a `const` global.
     fn as_it_was_made(&mut self, value: Value) -> clif::Value {
         if let Some(constant) = self.graph.as_constant(value) {
             return self.constant(constant);
+        }
+        if let Some(global) = self.graph.as_global(value) {
+            return self.read_global(global);
         }
         let value = self.graph.resolve(value);
         self.up_to_date(value).or(self.values[value]).expect("a value is made before it is used")

@@ -9,7 +9,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, TrapCode, types};
 use reprise_abi::heap::{self, CARD_SHIFT, CARDS, FIRST_ELEMENT, I31_TAG, LENGTH, Range, TypeTest, YOUNG_END};
 use reprise_abi::{ArrayHelper, Helper, Trap, offset};
-use reprise_bytecode::{Field, ObjectOp, RefType};
+use reprise_bytecode::{Field, ObjectOp, RefType, Type};
 use reprise_ir::Inst;
 
 impl<'a> Lowering<'a> {
@@ -30,16 +30,11 @@ impl<'a> Lowering<'a> {
                 self.store_with(field.storage.store_op(), flags, address, heap::field_offset(field) as i32, args[1]);
                 None
             }
-            ObjectOp::ArrayGet { is_signed, .. } => {
-                let address = self.checked_element(op, args[0], args[1]);
-                let load = self.field(op).storage.load_op(is_signed);
-                Some(self.load_with(load, self.regions.objects, address, FIRST_ELEMENT as i32))
-            }
-            ObjectOp::ArraySet(_) => {
-                let address = self.checked_element(op, args[0], args[1]);
-                let store = self.field(op).storage.store_op();
-                self.store_with(store, self.regions.objects, address, FIRST_ELEMENT as i32, args[2]);
-                None
+            ObjectOp::ArrayGet { .. } | ObjectOp::ArraySet(_) => {
+                let length = self.length(args[0]);
+                let is_outside = self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, args[1], length);
+                self.builder.ins().trapnz(is_outside, code_of(Trap::ArrayOutOfBounds));
+                self.access_element(op, args)
             }
             ObjectOp::ArrayLen => Some(self.length(args[0])),
             ObjectOp::ArrayFill(_) => {
@@ -59,12 +54,12 @@ impl<'a> Lowering<'a> {
                 self.call_helper(Helper::Array(helper), &args, op.effects().may_collect.then_some(types::I32))
             }
             ObjectOp::Test { ty, or_null } => {
-                let holds = self.test(args[0], ty, or_null);
+                let holds = self.test(inst, args[0], ty, or_null);
                 Some(self.builder.ins().uextend(types::I32, holds))
             }
             ObjectOp::Cast { ty, or_null } => {
-                self.cast(args[0], ty, or_null);
-                Some(args[0])
+                self.cast(inst, args[0], ty, or_null);
+                None
             }
             ObjectOp::CheckNotNull { .. } => {
                 self.builder.ins().trapz(args[0], code_of(Trap::NullReference));
@@ -111,7 +106,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn address_of(&mut self, place: clif::Value) -> clif::Value {
         let ctx = self.ctx();
-        let base = self.builder.ins().load(types::I64, self.regions.links, ctx, offset::HEAP_BASE);
+        let base = self.builder.ins().load(types::I64, self.regions.heap_base, ctx, offset::HEAP_BASE);
         let place = self.builder.ins().uextend(types::I64, place);
         self.builder.ins().iadd(base, place)
     }
@@ -135,25 +130,39 @@ impl<'a> Lowering<'a> {
         self.builder.ins().load(types::I32, flags, address, LENGTH as i32)
     }
 
-    /// The address of an element, less `FIRST_ELEMENT`.
-    fn checked_element(&mut self, op: ObjectOp, array: clif::Value, index: clif::Value) -> clif::Value {
-        let length = self.length(array);
-        let is_outside = self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
-        self.builder.ins().trapnz(is_outside, code_of(Trap::ArrayOutOfBounds));
-        let address = self.address_of(array);
-        self.element(address, index, self.field(op).storage.bytes() as usize)
+    /// `array.get` or `array.set`, without the checks.
+    pub(super) fn access_element(&mut self, op: ObjectOp, args: &[clif::Value]) -> Option<clif::Value> {
+        let storage = self.field(op).storage;
+        let array = self.address_of(args[0]);
+        let address = self.element(array, args[1], storage.bytes() as usize);
+        if let ObjectOp::ArrayGet { is_signed, .. } = op {
+            return Some(self.load_with(
+                storage.load_op(is_signed),
+                self.regions.objects,
+                address,
+                FIRST_ELEMENT as i32,
+            ));
+        }
+        self.store_with(storage.store_op(), self.regions.objects, address, FIRST_ELEMENT as i32, args[2]);
+        None
     }
 
-    fn test(&mut self, reference: clif::Value, ty: RefType, or_null: bool) -> clif::Value {
+    /// Whether the declared type of the instruction's first argument has room for an `i31`.
+    fn may_take_i31(&self, inst: Inst) -> bool {
+        let declared = self.graph.declared_type(self.graph.args(inst)[0]);
+        self.request.declarations.fits(Type::Ref(RefType::I31), declared)
+    }
+
+    fn test(&mut self, inst: Inst, reference: clif::Value, ty: RefType, or_null: bool) -> clif::Value {
         let holds = match self.request.type_test(ty) {
             TypeTest::Never if or_null => return self.builder.ins().icmp_imm_u(IntCC::Equal, reference, 0),
             TypeTest::Never => self.builder.ins().iconst(types::I8, 0),
             TypeTest::Always => self.builder.ins().icmp_imm_u(IntCC::NotEqual, reference, 0),
             TypeTest::I31 => self.is_i31(reference),
-            TypeTest::Header(range) => self.has_header(reference, range),
+            TypeTest::Header(range) => self.has_header(inst, reference, range),
             TypeTest::I31OrHeader(range) => {
                 let is_i31 = self.is_i31(reference);
-                let has_header = self.has_header(reference, range);
+                let has_header = self.has_header(inst, reference, range);
                 self.builder.ins().bor(is_i31, has_header)
             }
             TypeTest::Signature(range) => self.has_signature(reference, range),
@@ -165,14 +174,14 @@ impl<'a> Lowering<'a> {
         self.builder.ins().bor(holds, is_null)
     }
 
-    fn cast(&mut self, reference: clif::Value, ty: RefType, or_null: bool) {
+    fn cast(&mut self, inst: Inst, reference: clif::Value, ty: RefType, or_null: bool) {
         let TypeTest::Header(range) = self.request.type_test(ty) else {
-            let holds = self.test(reference, ty, or_null);
+            let holds = self.test(inst, reference, ty, or_null);
             self.builder.ins().trapz(holds, code_of(Trap::BadCast));
             return;
         };
         if !or_null {
-            return self.check_header(reference, range);
+            return self.check_header(inst, reference, range);
         }
         let is_cold = self.is_cold();
         let not_null = self.builder.create_block();
@@ -180,14 +189,16 @@ impl<'a> Lowering<'a> {
         let is_null = self.builder.ins().icmp_imm_u(IntCC::Equal, reference, 0);
         self.builder.ins().brif(is_null, onward, &[], not_null, &[]);
         self.begin(not_null, is_cold);
-        self.check_header(reference, range);
+        self.check_header(inst, reference, range);
         self.builder.ins().jump(onward, &[]);
         self.begin(onward, is_cold);
     }
 
-    fn check_header(&mut self, reference: clif::Value, range: Range) {
-        let is_i31 = self.is_i31(reference);
-        self.builder.ins().trapnz(is_i31, code_of(Trap::BadCast));
+    fn check_header(&mut self, inst: Inst, reference: clif::Value, range: Range) {
+        if self.may_take_i31(inst) {
+            let is_i31 = self.is_i31(reference);
+            self.builder.ins().trapnz(is_i31, code_of(Trap::BadCast));
+        }
         let address = self.address_of(reference);
         let header =
             self.builder.ins().load(types::I32, self.regions.shapes.with_trap_code(Some(CAST_OF_NULL)), address, 0);
@@ -201,10 +212,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// For null and an `i31`, it reads a word that is no header.
-    fn has_header(&mut self, reference: clif::Value, range: Range) -> clif::Value {
-        // With its tag as its sign, an `i31` is negative and null is zero.
-        let rotated = self.builder.ins().rotr_imm_u(reference, 1);
-        let is_object = self.builder.ins().icmp_imm_u(IntCC::SignedGreaterThan, rotated, 0);
+    fn has_header(&mut self, inst: Inst, reference: clif::Value, range: Range) -> clif::Value {
+        let mut is_object = reference;
+        if self.may_take_i31(inst) {
+            // With its tag as its sign, an `i31` is negative and null is zero.
+            let rotated = self.builder.ins().rotr_imm_u(reference, 1);
+            is_object = self.builder.ins().icmp_imm_u(IntCC::SignedGreaterThan, rotated, 0);
+        }
         let object = self.address_of(reference);
         let ctx = self.ctx();
         let no_header = self.builder.ins().iadd_imm_s(ctx, i64::from(offset::NO_HEADER));

@@ -10,8 +10,9 @@ pub(super) struct Regions {
     pub state: MemFlagsData,
     /// The same memory, for a vector, which is aligned only as a word is.
     unaligned_state: MemFlagsData,
-    /// Tables, cells, and the heap's base and limit, which only a call can change.
+    /// Tables, cells, and the heap's limit, which only a call can change.
     pub links: MemFlagsData,
+    pub heap_base: MemFlagsData,
     /// Fields and elements. An access that may be through null needs a trap code added.
     pub objects: MemFlagsData,
     /// Objects' headers and lengths.
@@ -23,18 +24,20 @@ pub(super) struct Regions {
 }
 
 impl Regions {
-    pub fn new(function: &mut Function) -> Regions {
+    /// A program that has classes has its heap from the start. Any other may get one in a call.
+    pub fn new(function: &mut Function, has_classes: bool) -> Regions {
         let mut region = |user_id: u32, name: &'static str| {
             Some(function.dfg.alias_regions.insert(AliasRegionData { user_id, description: name.into() }))
         };
         let heap = region(0, "heap");
         let state = region(1, "state");
-        let links = region(2, "links");
+        let links = MemFlagsData::trusted().with_alias_region(region(2, "links"));
         Regions {
             heap: MemFlagsData::new().with_alias_region(heap),
             state: MemFlagsData::trusted().with_alias_region(state),
             unaligned_state: MemFlagsData::new().with_notrap().with_alias_region(state),
-            links: MemFlagsData::trusted().with_alias_region(links),
+            links,
+            heap_base: if has_classes { MemFlagsData::trusted().with_readonly().with_can_move() } else { links },
             objects: MemFlagsData::new().with_notrap().with_alias_region(region(3, "objects")),
             shapes: MemFlagsData::trusted().with_alias_region(region(4, "shapes")),
             collector: MemFlagsData::trusted().with_alias_region(region(5, "collector")),

@@ -1,9 +1,10 @@
 //! The program's record up to layout 4, which knew no references, and what it is in today's terms.
 
+use super::before_constants::OldGlobal;
 use super::records::ProgramRecord;
 use reprise_bytecode::{
-    Declarations, Entries, Global, IndexSpaces, Limits, Method, RefType, References, Segment, Signature, SignatureId,
-    Table, Tag, TagId, Type,
+    Declarations, Entries, IndexSpaces, Limits, Method, RefType, References, Segment, Signature, SignatureId, Table,
+    Tag, TagId, Type,
 };
 use reprise_jit::Numbering;
 use serde::Deserialize;
@@ -23,7 +24,7 @@ struct OldDeclarations {
     signatures: Vec<Signature>,
     distinct: Vec<SignatureId>,
     methods: Vec<Method>,
-    globals: Vec<Global>,
+    globals: Vec<OldGlobal>,
     tables: Vec<OldTable>,
     tags: Vec<Tag>,
     memory: Option<Limits>,
@@ -74,7 +75,7 @@ impl From<OldDeclarations> for Declarations {
             signatures,
             distinct,
             methods,
-            globals,
+            globals: globals.into_iter().map(OldGlobal::into).collect(),
             tables,
             tags,
             memory,

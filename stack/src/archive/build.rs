@@ -47,7 +47,7 @@ impl Build {
                 let (name, built_in) = piece::read(memory, address, WHAT)?;
                 Ok(Build { name, built_in, passes: PASSES_OF_SECOND.map(String::from).into() })
             }
-            Layout::Third | Layout::Fourth | Layout::Current => piece::read(memory, address, WHAT),
+            Layout::Third | Layout::Fourth | Layout::Fifth | Layout::Current => piece::read(memory, address, WHAT),
         }
     }
 

@@ -12,6 +12,7 @@
 //! Each of `request`, `program`, a method's code and `build` is a *piece*: bytes that never change, with a checksum.
 //! Requests share the program and the code, so each method is written once, and only if it is ever compiled.
 
+mod before_constants;
 mod before_objects;
 mod build;
 mod piece;

@@ -1,6 +1,7 @@
 //! Makes requests again from a memory that is not trusted. Whatever it gives has been verified.
 //! It allocates but takes no lock, so the dump agent can use it.
 
+use super::before_constants::FifthProgramRecord;
 use super::before_objects::OldProgramRecord;
 use super::build::Build;
 use super::piece::{self, Damage};
@@ -76,6 +77,7 @@ impl<'a, M: Memory> Reader<'a, M> {
     fn read_program(&self, address: u64, late_names: LateNames) -> Result<Program, Damage> {
         let record: ProgramRecord = match self.memory.layout() {
             Layout::Current => piece::read(self.memory, address, PROGRAM)?,
+            Layout::Fifth => piece::read::<FifthProgramRecord>(self.memory, address, PROGRAM)?.into(),
             _ => piece::read::<OldProgramRecord>(self.memory, address, PROGRAM)?.into(),
         };
         let mut declarations = record.declarations.into_owned();

@@ -199,7 +199,7 @@ fn check_every_instruction(flags: &str, optimised: bool) {
 
 #[test]
 fn the_walk_is_exact_at_every_instruction() {
-    check_every_instruction("-O opt-level=none", false);
+    check_every_instruction("-O opt-level=none,hoist=false", false);
 }
 
 #[test]

@@ -130,7 +130,9 @@ fn digest_of_declarations(declared: &Declarations) -> u128 {
     let methods = methods.iter().map(|Method { name, signature, import }| {
         (name.given(), signature, import.as_ref().map(|Import { module, field }| (module, field)))
     });
-    let globals = globals.iter().map(|Global { name, initial, initial_vector }| (name, initial, initial_vector));
+    let globals = globals
+        .iter()
+        .map(|Global { name, initial, initial_vector, is_const }| (name, initial, initial_vector, is_const));
     let tables = tables.iter().map(|Table { name, limits, entries }| (name, limits, entries));
     let tags = tags.iter().map(|Tag { name, payload }| (name, payload));
     let items = (Vec::from_iter(methods), Vec::from_iter(globals), Vec::from_iter(tables), Vec::from_iter(tags));

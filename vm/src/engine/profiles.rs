@@ -33,11 +33,10 @@ impl Profiles {
         let Some(earlier) = lock(&self.earlier).get(&method).cloned() else {
             return live;
         };
-        let methods = shared.program.declarations().methods.len();
         let mut counts = live.to_vec();
         for profile in earlier {
             // A profile from before an edit may fit by chance. That can cost speed, but never correctness.
-            if profile.iter().all(|count| count.fits(&code.insts, methods)) {
+            if profile.iter().all(|count| count.fits(&code.insts, shared.program.declarations())) {
                 counts.extend(profile.iter());
             }
         }

@@ -7,13 +7,21 @@ use super::objects::Objects;
 use super::roots::Stopped;
 use reprise_abi::heap::Header;
 use reprise_abi::{Ctx, Trap};
-use reprise_heap::{Failure, NEVER_USED};
+use reprise_heap::{Failure, Heap, NEVER_USED};
 use std::io;
 
 /// Guest code has found no room in the nursery. `natives` has the safety contract.
 pub unsafe extern "C" fn allocate(ctx: Ctx, header: u64, length: u64, _: u64, _: u64, _: u64) -> u64 {
     match Instance::of(ctx).allocate(Header(header as u32), length as u32) {
         Ok(object) => object.into(),
+        Err(trap) => ctx.raise(trap),
+    }
+}
+
+/// Likewise, for several objects that guest code then makes by itself.
+pub unsafe extern "C" fn reserve(ctx: Ctx, bytes: u64, objects: u64, _: u64, _: u64, _: u64) -> u64 {
+    match Instance::of(ctx).with_heap(objects as u32, |heap, stopped| heap.reserve(bytes as u32, stopped)) {
+        Ok(()) => 0,
         Err(trap) => ctx.raise(trap),
     }
 }
@@ -39,6 +47,15 @@ impl Instance {
     /// # Safety
     /// As for [`Stopped::new`].
     pub unsafe fn allocate(&self, header: Header, length: u32) -> Result<u32, Trap> {
+        self.with_heap(1, |heap, stopped| heap.allocate(header, length, stopped))
+    }
+
+    /// For `work` that makes room for so many objects, and may collect.
+    unsafe fn with_heap<T>(
+        &self,
+        objects: u32,
+        work: impl FnOnce(&mut Heap, &mut Stopped) -> Result<T, Failure>,
+    ) -> Result<T, Trap> {
         self.make_heap().map_err(|_| Trap::OutOfMemory)?;
         let mut store = self.store.borrow_mut();
         let Objects { heap: Some(heap), roots, .. } = &mut *self.objects.borrow_mut() else {
@@ -50,10 +67,10 @@ impl Instance {
             heap.remember_all();
         }
         let mut stopped = Stopped::new(&self.engine, roots, &mut store.tables);
-        let allocated = heap.allocate(header, length, &mut stopped);
+        let allocated = work(heap, &mut stopped);
         *view = heap.lend();
         if allocated.is_ok() && self.engine.config.tuning.count_allocations {
-            self.engine.stats.allocated_objects.add(1);
+            self.engine.stats.allocated_objects.add(objects.into());
         }
         match allocated {
             Ok(object) => Ok(object),

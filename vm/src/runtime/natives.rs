@@ -42,6 +42,7 @@ fn native_of(helper: Helper) -> Native {
         Helper::InterpFault => watched_entry,
         Helper::Strike => injected_crash,
         Helper::Allocate => allocation::allocate,
+        Helper::Reserve => allocation::reserve,
         Helper::Array(helper) => arrays::native_of(helper),
     }
 }

@@ -136,7 +136,7 @@ pub fn declarations(mix: &Mix) -> String {
         let supertype = mix.declared.class_tree.supertype(id.0);
         let extends = supertype.map_or(String::new(), |supertype| format!(" extends class{supertype}"));
         text += &format!("{keyword} {}({fields}){extends}\n", class.name);
-        text += &format!("global {}: {}\n", elder(id), Type::from(id));
+        text += &format!("global const {}: {}\n", elder(id), Type::from(id));
     }
     for &ty in &mix.references {
         let [first, second] = globals(ty);

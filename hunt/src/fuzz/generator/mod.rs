@@ -15,6 +15,7 @@
 //! A program with objects also has `classes`, and the statements of `objects`, `arrays` and `references`. A reference
 //! is one more type there, so every other statement carries references too. The `census` hashes what stays reachable.
 
+mod array_loops;
 mod arrays;
 mod calls;
 mod census;

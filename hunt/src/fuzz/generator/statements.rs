@@ -31,6 +31,7 @@ const STATEMENTS: &[Statement] = &[
     (4, ALWAYS, |writer| writer.switch()),
     (6, ALWAYS, |writer| writer.counted_loop()),
     (3, ALWAYS, |writer| writer.tight_loop()),
+    (4, ALWAYS, |writer| writer.array_loop()),
     (3, ALWAYS, |writer| writer.leave_loop()),
     (2, ALWAYS, |writer| writer.sometimes(Writer::ret)),
     (14, ALWAYS, |writer| writer.any_call()),

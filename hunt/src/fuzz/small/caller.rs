@@ -120,7 +120,7 @@ impl Caller<'_> {
         }
         for (index, global) in self.declared.globals.iter().enumerate() {
             let ty = global.initial.ty();
-            if !matches!(ty, Type::Ref(_)) {
+            if !global.is_const && !matches!(ty, Type::Ref(_)) {
                 writeln!(self.text, "    first_{ty} = load.{ty} [{}]", 4 * index % FILLED as usize)?;
                 writeln!(self.text, "    global.set {}, first_{ty}", global.name)?;
             }

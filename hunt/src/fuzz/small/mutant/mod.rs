@@ -17,7 +17,7 @@ use crate::evaluate::Bits;
 use crate::fuzz::numbers::Numbers;
 use editor::Editor;
 use fastrand::Rng;
-use reprise_bytecode::{MethodId, Type};
+use reprise_bytecode::{Inst, MethodId, Type};
 use reprise_jit::tuning::Options;
 
 /// How often it is drawn, and how it is made. It gives nothing if the method has no place for it.
@@ -62,6 +62,7 @@ pub fn draw(mut case: TestCase, parent: &Parent, edits: u32, rng: &mut Rng) -> (
         }
         case = edited(case, most_instructions, rng);
     }
+    free_what_is_set(&mut case);
     let mutant = case.clone();
 
     let numbers = own_numbers(&case);
@@ -72,6 +73,15 @@ pub fn draw(mut case: TestCase, parent: &Parent, edits: u32, rng: &mut Rng) -> (
     }
     showing::show_registers(&mut case, rng);
     (mutant, SmallProgram { case, calls, options })
+}
+
+/// Each of its methods is going to be called, so none may set a `const` global.
+fn free_what_is_set(case: &mut TestCase) {
+    for line in case.methods.iter().flatten().flat_map(|method| &method.lines) {
+        if let Inst::GlobalSet { global, .. } = line.inst {
+            case.declarations.globals[global.index()].is_const = false;
+        }
+    }
 }
 
 fn root(case: &TestCase) -> MethodId {

@@ -3,7 +3,7 @@
 use crate::edit::{Line, TestCase, constant};
 use crate::fuzz::small::own_methods;
 use fastrand::Rng;
-use reprise_bytecode::{ClassId, Global, GlobalId, Inst, ObjectOp, Operand, Reg, Type, V128, Value};
+use reprise_bytecode::{ClassId, Global, GlobalId, Inst, ObjectOp, Operand, Reg, Type, Value};
 
 /// Lets methods leave some registers in globals as they return. What is never seen tests nothing, but what is always seen
 /// is never dead.
@@ -16,7 +16,7 @@ pub fn show_registers(case: &mut TestCase, rng: &mut Rng) {
                 let initial = Value::from_bits(case.method(id).type_of(reg), 0);
                 let globals = &mut case.declarations.globals;
                 let global = GlobalId::new(globals.len());
-                globals.push(Global { name: format!("seen{}", global.0), initial, initial_vector: V128::default() });
+                globals.push(Global::new(format!("seen{}", global.0), initial));
                 showing.push(Inst::GlobalSet { global, value: Operand::Reg(reg) }.into());
             }
         }
