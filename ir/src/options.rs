@@ -30,6 +30,8 @@ crate::settings! {
         prune_size: u32 = 4,
         /// A block is moved out of line if it runs this many times more rarely than the branch that leads to it.
         cold_ratio: u32 = 200,
+        /// A block within a loop is moved out of line if it runs this many times more rarely than the branch to it.
+        detour_ratio: u32 = 20,
         /// An indirect call is guarded for a target that has this percentage of its calls.
         guard_share: u32 = 30,
         /// A divisor is guarded if its division runs this often for each 1,000 instructions that the method runs.

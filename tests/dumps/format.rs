@@ -6,7 +6,7 @@ use reprise_bytecode::Count;
 use reprise_dump::format::{Dump, Node, ReadError};
 
 /// The samples of each version, with the methods of their requests.
-const SAMPLES: [(&str, &[&str]); 10] = [
+const SAMPLES: [(&str, &[&str]); 11] = [
     ("tests/formats/jitdump-1-compile-crash.xml", &["Fib.fib"]),
     ("tests/formats/jitdump-1-deopt-crash.xml", &["Shop.takings"]),
     ("tests/formats/jitdump-1-indirect-call.xml", &["Far.loop"]),
@@ -17,6 +17,7 @@ const SAMPLES: [(&str, &[&str]); 10] = [
     ("tests/formats/jitdump-2-profiling-crash.xml", &["Fib.fib"]),
     ("tests/formats/jitdump-4-wrong-map.xml", &["main"]),
     ("tests/formats/jitdump-5-recording.xml", &["Fib.fib", "Fib.fib"]),
+    ("tests/formats/jitdump-6-classes.xml", &["main"]),
 ];
 
 fn read(sample: &str) -> String {
@@ -99,6 +100,12 @@ fn the_sample_of_version_3_keeps_its_profile() {
 fn the_sample_of_version_4_keeps_its_bad_reference_and_its_map() {
     let viewed = Sandbox::new().vm(&format!("view {}", SAMPLES[8].0)).exits(0);
     viewed.prints("leaves out slot 48 at safepoint 0x2c8").prints("slot 48: list.").prints("safepoint 0x2c8: none");
+}
+
+#[test]
+fn the_sample_of_version_6_keeps_its_classes_and_its_const_globals() {
+    let replay = Sandbox::new().vm(&format!("replay {} --trace", SAMPLES[10].0));
+    replay.prints("guard-class in measure at 0: only-class").prints("global.const shared");
 }
 
 #[test]

@@ -245,6 +245,16 @@ fn a_core_of_layout_5_keeps_its_bad_reference_and_its_instructions() {
     }
 }
 
+#[test]
+fn a_core_of_layout_6_keeps_its_classes_and_its_const_globals() {
+    let sandbox = Sandbox::new();
+    sandbox.vm("dump --core tests/formats/layout-6.core --trace none").exits(0);
+    let dump = whole_dump(&sandbox);
+    assert!(dump.all("lost", "item").is_empty());
+    assert_eq!(dump.all("seen", "kind"), ["call", "class", "class", "class"]);
+    assert!(dump.text.contains("global const shared: ref Shape") && dump.text.contains("profile 1000 class Ball"));
+}
+
 /// A core holds an operation's place in its list, so a new one goes after these.
 #[test]
 fn the_operations_of_layout_2_keep_their_numbers() {

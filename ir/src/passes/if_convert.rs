@@ -69,10 +69,12 @@ fn run(graph: &mut Graph, cx: &mut Context) {
     }
 }
 
-/// Whether it is in an inlined copy, and other calls have made much of the profile. Each call may then always go its own
-/// way. The CPU learns that for each copy, so less may be risked.
+/// Whether the branch runs once for each call of an inlined method, and other callers have made much of its profile. Each
+/// caller may then always go its own way. The CPU learns that for each copy, so less may be risked.
 fn has_shared_profile(graph: &Graph, branch: Inst) -> bool {
-    graph.locate(graph[branch].site).0.scale < 0.75
+    let (scope, bci) = graph.locate(graph[branch].site);
+    let method = &scope.method;
+    scope.scale < 0.75 && method.count(method.flow.block_of(bci)) <= Some(method.calls())
 }
 
 /// The block where the two edges meet, if at most one harmless block lies on each way there.

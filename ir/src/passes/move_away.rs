@@ -3,8 +3,10 @@
 
 use crate::context::{Context, Pass, Runs};
 use crate::decision::Verdict;
+use crate::dominators::Dominators;
 use crate::entities::Block;
 use crate::graph::Graph;
+use crate::loops::{Loop, find_loops};
 use crate::op::Op;
 use crate::options::Options;
 
@@ -17,6 +19,14 @@ pub const PASS: Pass = Pass {
 
 /// A block stays in line if it can be reached without taking a rare edge.
 fn run(graph: &mut Graph, cx: &mut Context) {
+    let loops = find_loops(graph, &Dominators::new(graph));
+    // Inner loops come later.
+    let mut innermost = graph.by_block(None);
+    for each in &loops {
+        for &block in &each.blocks {
+            innermost[block] = Some(each);
+        }
+    }
     let mut in_line = graph.by_block(false);
     in_line[Graph::ENTRY] = true;
     let mut work = vec![Graph::ENTRY];
@@ -25,7 +35,7 @@ fn run(graph: &mut Graph, cx: &mut Context) {
             if in_line[edge.to] || graph[edge.to].cold {
                 continue;
             }
-            if let Some(verdict) = why_rare(graph, cx.options, from, edge.to)
+            if let Some(verdict) = why_rare(graph, cx.options, innermost[from], from, edge.to)
                 && cx.decide("move-away", graph[graph.first(edge.to)].site, verdict)
             {
                 continue;
@@ -39,9 +49,9 @@ fn run(graph: &mut Graph, cx: &mut Context) {
     }
 }
 
-/// A way out of a loop is not rare just because the loop is long. So a block must also be rare beside the calls of
-/// its method.
-fn why_rare(graph: &Graph, options: &Options, from: Block, to: Block) -> Option<Verdict> {
+/// `around` is the innermost loop of `from`. A way out of it is not rare just because the loop is long, so such a block
+/// must also be rare beside the calls of its method.
+fn why_rare(graph: &Graph, options: &Options, around: Option<&Loop>, from: Block, to: Block) -> Option<Verdict> {
     let end = graph.last(from);
     let runs = graph[to].frequency?;
     if runs == 0.0 && graph[end].op != Op::Jump {
@@ -49,6 +59,10 @@ fn why_rare(graph: &Graph, options: &Options, from: Block, to: Block) -> Option<
     }
     let Op::Branch { .. } = graph[end].op else { return None };
     let branch_runs = graph.edges(from)[0].frequency? + graph.edges(from)[1].frequency?;
+    let is_detour = around.is_some_and(|around| around.contains(to));
+    if is_detour && runs * f64::from(options.detour_ratio) < branch_runs {
+        return Some(Verdict::yes("rare-detour").option("detour-ratio").runs("runs", runs).runs("branch-runs", branch_runs));
+    }
     let (scope, _) = graph.locate(graph[end].site);
     let calls = scope.method.calls() as f64 * scope.scale;
     if runs * f64::from(options.cold_ratio) >= f64::min(branch_runs, calls) {

@@ -4,7 +4,7 @@
 //! body starts on a new one, and the provider then makes it executable and sees to the CPU's instruction cache.
 //!
 //! ```text
-//!   arena | first page | body 0 ..... | .. body 1 ... | ...... body 2 | inaccessible, and left out of cores |
+//!   arena | first page | body 0 ..... | .. body 1 ... | ...... body 2 | writable | inaccessible, and left out of cores |
 //!                                       ^ where body 0 ended in its page
 //! ```
 #![expect(unsafe_code)]
@@ -17,6 +17,9 @@ use reprise_abi::Span;
 use std::io;
 
 const CACHE_LINE: u64 = 64;
+
+/// Each change of a mapping is slow, so pages are made writable many at a time.
+const OPENED_AHEAD: u64 = 128 << 10;
 
 /// The provider looks through all that it has handed out each time that it is asked for more. Several arenas of
 /// this size keep that time short however many bodies there are.
@@ -95,18 +98,21 @@ struct Arena {
     provider: ArenaMemoryProvider,
     /// The pages that the provider has yet to hand out. It does so in order.
     free: Span,
+    /// Those up to here are writable already.
+    open_end: u64,
 }
 
 impl Arena {
     fn new(bytes: u64) -> io::Result<Arena> {
         let provider = ArenaMemoryProvider::new_with_size((page_size() + bytes) as usize).map_err(io::Error::other)?;
-        let mut arena = Arena { provider, free: Span::default() };
+        let mut arena = Arena { provider, free: Span::default(), open_end: 0 };
         // The provider tells where its memory is only by handing some out.
         let start = arena.provider.allocate(1, page_size(), JITMemoryKind::Executable)? as u64;
         let first_page = Span { start, len: page_size() };
         protect(first_page, Protection::READ_EXECUTE)?;
         arena.make_executable()?;
         arena.free = Span { start: first_page.end(), len: bytes };
+        arena.open_end = arena.free.start;
         advise(arena.free, MmapAdvise::MADV_DONTDUMP);
         Ok(arena)
     }
@@ -114,8 +120,13 @@ impl Arena {
     /// Returns the address of so many bytes of whole pages, which are writable.
     fn allocate(&mut self, bytes: u64) -> io::Result<u64> {
         let pages = Span { start: self.free.start, len: bytes };
-        advise(pages, MmapAdvise::MADV_DODUMP);
-        protect(pages, Protection::READ_WRITE)?;
+        if pages.end() > self.open_end {
+            let end = u64::min(pages.end() + OPENED_AHEAD, self.free.end());
+            let opened = Span { start: self.open_end, len: end - self.open_end };
+            advise(opened, MmapAdvise::MADV_DODUMP);
+            protect(opened, Protection::READ_WRITE)?;
+            self.open_end = end;
+        }
         let start = self.provider.allocate(bytes as usize, page_size(), JITMemoryKind::Executable)? as u64;
         assert_eq!(start, pages.start, "the provider hands out its pages in order");
         self.free = Span { start: pages.end(), len: self.free.len - bytes };
