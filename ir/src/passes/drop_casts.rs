@@ -150,7 +150,9 @@ fn visit(graph: &mut Graph, cx: &mut Context, inst: Inst, references: &mut Refer
             references.learn(graph, reference, RefType::Any, false);
         }
         // All the others that can trap do so on null.
-        _ if op.effects().may_trap && !graph[inst].op.allocates() => references.learn(graph, reference, RefType::Any, false),
+        _ if op.effects().may_trap && !graph[inst].op.allocates() => {
+            references.learn(graph, reference, RefType::Any, false)
+        }
         _ => {}
     }
     false

@@ -61,7 +61,11 @@ fn run(graph: &mut Graph, cx: &mut Context) {
 }
 
 /// What holds on every way in. The end of a loop has not been visited yet, but it keeps what the loop cannot change.
-fn known_at_start(ways_in: &[(Block, usize)], own_loop: Option<&Loop>, at_end: &Table<Block, Vec<Known>>) -> Vec<Known> {
+fn known_at_start(
+    ways_in: &[(Block, usize)],
+    own_loop: Option<&Loop>,
+    at_end: &Table<Block, Vec<Known>>,
+) -> Vec<Known> {
     let is_latch = |from: Block| own_loop.is_some_and(|own_loop| own_loop.contains(from));
     let mut from_outside = ways_in.iter().filter(|&&(from, _)| !is_latch(from)).map(|&(from, _)| &at_end[from]);
     let mut known = from_outside.next().cloned().unwrap_or_default();

@@ -68,12 +68,8 @@ struct Inliner {
 }
 
 fn run(graph: &mut Graph, cx: &mut Context) {
-    let mut inliner = Inliner {
-        candidates: BinaryHeap::new(),
-        work: graph.root().work(),
-        spent: 0,
-        methods: FxHashMap::default(),
-    };
+    let mut inliner =
+        Inliner { candidates: BinaryHeap::new(), work: graph.root().work(), spent: 0, methods: FxHashMap::default() };
     inliner.consider(graph, &graph.insts(), &[graph.root().id()]);
     while let Some(candidate) = inliner.candidates.pop() {
         let verdict = inliner.judge(graph, cx, &candidate).callee(candidate.callee);

@@ -61,7 +61,9 @@ fn why_rare(graph: &Graph, options: &Options, around: Option<&Loop>, from: Block
     let branch_runs = graph.edges(from)[0].frequency? + graph.edges(from)[1].frequency?;
     let is_detour = around.is_some_and(|around| around.contains(to));
     if is_detour && runs * f64::from(options.detour_ratio) < branch_runs {
-        return Some(Verdict::yes("rare-detour").option("detour-ratio").runs("runs", runs).runs("branch-runs", branch_runs));
+        return Some(
+            Verdict::yes("rare-detour").option("detour-ratio").runs("runs", runs).runs("branch-runs", branch_runs),
+        );
     }
     let (scope, _) = graph.locate(graph[end].site);
     let calls = scope.method.calls() as f64 * scope.scale;

@@ -181,7 +181,8 @@ fn add_vector_loop(
 ) -> Vec<Value> {
     let Plan { pattern, width, round, .. } = plan;
     let site = graph[graph.first(old_header)].site;
-    let runs = graph[old_header].frequency.map(|trips| trips * f64::from(pattern.elements_per_trip) / f64::from(*round));
+    let runs =
+        graph[old_header].frequency.map(|trips| trips * f64::from(pattern.elements_per_trip) / f64::from(*round));
     let block = graph.add_block(runs);
     let done = graph.add_param(block, Type::I32);
     let mut totals: Vec<Value> = pattern.reductions.iter().map(|_| graph.add_param(block, Type::V128)).collect();
