@@ -9,7 +9,7 @@ const TABS = ['code', 'passes', 'graph', 'decisions', 'profile', 'options'];
 
 const folder = new Folder();
 const CRASH = 'programs/surprise.bc --crash-in Shop.price --crash-after 5000 -O inline-tiny=40';
-const crash = folder.dumpPage('crash', CRASH);
+const crash = folder.dumpPage('crash', `${CRASH} -O unroll=false`);
 const run = folder.page('run', 'explore programs/surprise.bc --sync', '10000000');
 const LIST = 'programs/list.bc --sync -O collect-every=1000';
 const collecting = folder.page('collecting', `explore ${LIST}`);
@@ -139,6 +139,13 @@ const DETAILS = {
     assert.match(await visitor.text(`${pane('IR')} .fault-site`), /= mul/);
     await visitor.page.select('[aria-label="Pass"]', 'ilgen');
     assert.match(await visitor.text(`${pane('IR')} .fault code`), /^store.* (v\d+), \1.*$/);
+  },
+
+  async 'where a pass has copied the site of the fault, no one copy is blamed'(visitor) {
+    await visitor.open(folder.dumpPage('unrolled', CRASH));
+    assert.ok((await visitor.texts(`${pane('IR')} .fault-site code`)).includes('injected.crash'));
+    assert.deepEqual(await visitor.texts(`${pane('IR')} .fault code`), []);
+    assert.deepEqual(await visitor.texts(`${pane('Assembly')} .fault code`), ['mov [rax], rax']);
   },
 
   async 'a C program is followed from its trap to its source'(visitor) {
