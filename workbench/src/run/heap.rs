@@ -30,7 +30,9 @@ pub fn share_two_heaps() {
 }
 
 /// Translating and preparing a large program takes many times its size, and a page fault for each 4 KiB of that would be
-/// a sixth of a short run. So the heap grows by that much now, with huge pages. To be called before there is another thread.
+/// a sixth of a short run. So the heap grows by that much now, with huge pages.
+///
+/// To be called once the VM is made, since its tables are large and mostly never touched, and before it compiles.
 pub fn prepare_for_program(file_bytes: u64) {
     const TIMES_THE_FILE: u64 = 12;
     /// For less, the part of the last huge page that stays unused would cost more than the faults.
@@ -46,7 +48,7 @@ pub fn prepare_for_program(file_bytes: u64) {
             libc::mallopt(libc::M_TOP_PAD, bytes as i32);
             drop(std::hint::black_box(Vec::<u8>::with_capacity(LEAST as usize)));
             libc::mallopt(libc::M_TOP_PAD, PAD_BYTES);
-            libc::madvise(start, libc::sbrk(0) as usize - start as usize, libc::MADV_HUGEPAGE);
+            libc::madvise(start, (libc::sbrk(0) as usize).saturating_sub(start as usize), libc::MADV_HUGEPAGE);
         }
     }
 }

@@ -49,6 +49,8 @@ pub(super) fn translate(
     for target in code.insts.iter_mut().flat_map(Inst::targets_mut) {
         *target = labels[target.index()];
     }
+    code.insts.shrink_to_fit();
+    code.lines.shrink_to_fit();
     code.reg_names = names(locals, code.regs.len());
     Ok(code)
 }
