@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use reprise_bytecode::{BinaryOp, Inst, LoadOp, Operand, StoreOp, UnaryOp, VectorOp, text};
 use reprise_hunt::fuzz::specimen::{self, Source, Specimen};
-use reprise_hunt::fuzz::swept_rows;
+use reprise_hunt::fuzz::{is_near_heap_limit, swept_rows};
+use reprise_vm::config::Config;
 use std::collections::BTreeSet;
 
 fn draw(source: &Source, seed: u64) -> Specimen {
@@ -97,4 +98,24 @@ fn a_sweep_stores_a_result_where_it_has_loaded_an_operand() {
         })
     };
     assert!((1..10).any(modifies_in_place));
+}
+
+/// An array as large as the heap fits only until a collection finds the small one beside it.
+#[test]
+fn only_a_call_near_the_heaps_limit_may_run_out_of_memory_in_some_runs() {
+    let text = "
+        array Bytes(i8)
+        global small: ref Bytes
+        method run(length: i32)
+            empty = array.of Bytes
+            global.set small, empty
+            large = array.new Bytes, 0, length";
+    let program = text::parse(text).unwrap();
+    let entry = program.find_method("run").unwrap();
+    let calls = vec![vec![4 << 20], vec![(8 << 20) - 16], vec![16 << 20]];
+    let specimen = Specimen { text: text.into(), program: program.into(), entry, calls, options: vec![], mutant: None };
+    let mut config = Config::default();
+    config.set("heap=8").unwrap();
+    let is_near = |call| is_near_heap_limit(&specimen, &config, call).unwrap();
+    assert_eq!([0, 1, 2].map(is_near), [false, true, false]);
 }

@@ -2,6 +2,7 @@
 
 use super::specimen::Specimen;
 use crate::evaluate::Bits;
+use reprise_abi::Trap;
 use reprise_bytecode::{HOST_MODULE, StandardHost};
 use reprise_vm::config::Config;
 use reprise_vm::hosts::{HostSignature, Hosts};
@@ -84,6 +85,10 @@ impl Seen {
             return Some(format!("the call ends in {}, but the interpreter's in {}", self.fate(), truth.fate()));
         }
         Some(format!("{} from the interpreter's", self.state?.difference(&truth.state?)?))
+    }
+
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(&self.ending, Err(Error::Trap { message, .. }) if *message == Trap::OutOfMemory.to_string())
     }
 
     fn fate(&self) -> String {

@@ -21,6 +21,7 @@ mod decisions;
 mod edges;
 mod findings;
 mod generator;
+mod heap_limit;
 mod in_process;
 mod numbers;
 mod plan;
@@ -40,6 +41,7 @@ mod variation;
 mod whole_program;
 mod worker;
 
+pub use heap_limit::is_near_heap_limit;
 pub use small::sweep::rows as swept_rows;
 pub use target::FuzzTarget;
 pub use worker::work;

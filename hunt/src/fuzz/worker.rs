@@ -2,6 +2,7 @@
 //! that caused it.
 
 use super::decisions::{self, Feature};
+use super::heap_limit::is_near_heap_limit;
 use super::in_process::{FILE_NAME, Seen, Vm};
 use super::plan::{Job, Source};
 use super::protocol::{BATCH_FILE, Batch, EVENTS_FILE, Event, Outcome, Trial};
@@ -183,9 +184,16 @@ impl<'a> Worker<'a> {
     fn judge(&mut self, vm: &Vm, variation: &Variation) -> Result<Outcome> {
         for (index, truth) in self.truth.iter().enumerate() {
             self.events.announce(|| Event::Calling(Some(index)))?;
-            if let Some(departure) = vm.call(index).departure(truth) {
-                return Ok(Outcome::Suspected(self.suspect(variation, Some(index)), Complaint::Differs(departure)));
+            let seen = vm.call(index);
+            let Some(departure) = seen.departure(truth) else { continue };
+            if seen.is_out_of_memory() || truth.is_out_of_memory() {
+                let reference = self.target.config_for(&variation.reference());
+                if is_near_heap_limit(self.specimen, &reference, index)? {
+                    // Both runs are right. Their states differ from here on.
+                    return Ok(Outcome::Agreed);
+                }
             }
+            return Ok(Outcome::Suspected(self.suspect(variation, Some(index)), Complaint::Differs(departure)));
         }
         self.events.announce(|| Event::Calling(None))?;
         let complaint = self.look_into_bodies(vm)?;
