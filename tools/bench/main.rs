@@ -66,7 +66,7 @@ enum Suite {
     Apps,
     /// Short and long runs of the builds with vector instructions, beside wasmtime
     Simd,
-    /// Long runs of the Kotlin programs, beside V8 and wasmtime, and the collector's pauses
+    /// Medium and long runs of the Kotlin programs, beside V8 and wasmtime, and the collector's pauses
     Objects,
     /// The interpreter alone, beside wasmi
     Interp,
