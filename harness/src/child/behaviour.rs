@@ -65,6 +65,10 @@ impl Behaviour {
         self.trap == Some(Trap::StackExhausted.to_string())
     }
 
+    pub fn is_out_of_memory(&self) -> bool {
+        self.trap == Some(Trap::OutOfMemory.to_string())
+    }
+
     /// How this run departs from the interpreter's, if it does.
     pub fn departure(&self, truth: &Behaviour) -> Option<Symptom> {
         self.departure_from(truth, INTERPRETERS)

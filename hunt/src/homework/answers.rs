@@ -4,7 +4,6 @@
 use crate::trials::{SLOWDOWN, no_dumps};
 use anyhow::{Result, bail};
 use fastrand::Rng;
-use reprise_abi::Trap;
 use reprise_bytecode::{MethodId, Program};
 use reprise_harness::child::{Behaviour, Ending, Observation, Runner, Setting, Symptom, Times};
 use reprise_harness::parallel::Threads;
@@ -174,7 +173,7 @@ impl Judge<'_> {
         let run = &seen.behaviour;
         let ends_well = match run.ending {
             Ending::Status(_) => {
-                let is_full = run.has_exhausted_its_stack() || run.trap == Some(Trap::OutOfMemory.to_string());
+                let is_full = run.has_exhausted_its_stack() || run.is_out_of_memory();
                 !is_full && seen.count("executed_operations") <= self.most_operations
             }
             Ending::Signal(_) => COLLECTORS_PLACES.contains(&bug.place),

@@ -1,7 +1,6 @@
 //! Runs the user's program again and again, and judges each run by the interpreter's.
 
 use anyhow::{Context, bail};
-use reprise_abi::Trap;
 use reprise_dump::format::{Compilation, Dump, Original, SourceTable};
 use reprise_dump::say;
 use reprise_harness::child::{
@@ -87,11 +86,10 @@ impl<'a> Trials<'a> {
         let mut truth = first.behaviour;
         runner.repeat(&mut truth, &[no_dumps(), INTERPRETER], patience)?;
         // When the heap is found to be full does depend on when it is collected.
-        let is_full = |run: &Behaviour| run.trap == Some(Trap::OutOfMemory.to_string());
-        if first.report.is_some_and(|report| report.count("collections") > 0) && !is_full(&truth) {
+        if first.report.is_some_and(|report| report.count("collections") > 0) && !truth.is_out_of_memory() {
             let other = runner.run(&seldom_collecting, patience)?.behaviour;
             if let Some(symptom @ Symptom::Other(_)) = other.departure(&truth)
-                && !is_full(&other)
+                && !other.is_out_of_memory()
             {
                 bail!("with fewer collections {symptom}, so the compiler is not to blame{COLLECTORS_OWN}");
             }
