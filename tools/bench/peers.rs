@@ -38,11 +38,14 @@ pub fn simd(bench: &Bench) -> anyhow::Result<()> {
 }
 
 pub fn objects(bench: &Bench) -> anyhow::Result<()> {
-    for size in [Size::Medium, Size::Long] {
-        let jobs: Vec<Job> = objects::workloads(bench, size)?.into_iter().map(Job::from).collect();
+    let medium = objects::workloads(bench, Size::Medium)?;
+    let long = objects::workloads(bench, Size::Long)?;
+    objects::pauses(&long)?;
+    for workloads in [medium, long] {
+        let jobs: Vec<Job> = workloads.into_iter().map(Job::from).collect();
         table(bench, &jobs, &[Engine::V8, Engine::WasmtimeForObjects])?;
     }
-    objects::pauses(&objects::workloads(bench, Size::Long)?)
+    Ok(())
 }
 
 /// A row for each job, with each engine's time, the VM's ratios, and the memory of the first peer and the VM.
