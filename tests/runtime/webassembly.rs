@@ -50,6 +50,25 @@ fn what_is_out_of_scope_is_refused_by_one_name_and_with_advice() {
     sandbox.write("c.wasm", b"\0asm\x0d\0\x01\0").vm("run c.wasm").exits(1).says("components (build a plain module");
 }
 
+/// The sections of a large module are read while its bodies are still being validated.
+#[test]
+fn the_size_of_a_module_does_not_change_what_becomes_of_it() {
+    let sandbox = Sandbox::new();
+    for nops in [0, 100_000] {
+        let run = |fields: &str| {
+            let module = binary(&format!("(module {fields} (func {}))", "nop ".repeat(nops)));
+            sandbox.write("m.wasm", module).vm("run m.wasm")
+        };
+        // Only a body shows that this one needs objects, and so that its global holds a reference.
+        let global = "(global $g (mut externref) (ref.null extern))";
+        let set = "(global.set $g (extern.convert_any (ref.i31 (i32.const 7))))";
+        let get = "(i31.get_u (ref.cast (ref i31) (any.convert_extern (global.get $g))))";
+        assert_eq!(run(&format!("{global} (func (export \"main\") (result i32) {set} {get})")).exits(0).stdout, "7\n");
+        run("(memory 1 1 shared)").exits(1).says("unsupported WebAssembly feature: threads");
+        run("(memory 1 1 shared) (func (result i32))").exits(1).says("type mismatch");
+    }
+}
+
 #[test]
 fn a_module_is_known_by_its_first_bytes() {
     let sandbox = Sandbox::new();

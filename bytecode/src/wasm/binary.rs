@@ -35,9 +35,9 @@ pub fn imported_modules(bytes: &[u8]) -> Vec<&str> {
 
 /// `lines` are for a module that was text.
 pub(super) fn read(bytes: Vec<u8>, lines: Option<Vec<Vec<u32>>>, supplier: Supplier) -> Result<Program, Error> {
-    let references = validate::validate(&bytes)?;
     let bytes = Arc::new(bytes);
-    let (mut parts, mut module) = sections::read(&bytes, references, supplier)?;
+    let (mut parts, mut module) =
+        validate::validate(&bytes, |references| sections::read(&bytes, references, supplier))?;
     parts.origin = if lines.is_some() { Origin::Lines } else { Origin::ByteOffsets };
     module.has_dwarf &= lines.is_none();
     module.lines = lines.unwrap_or_default();

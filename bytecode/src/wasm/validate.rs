@@ -11,15 +11,19 @@ use wasmparser::{
 /// From this size on, a second thread saves more time than it takes to start.
 const PARALLEL_BYTES: usize = 64 << 10;
 
-/// Also tells which references the module needs.
-pub(super) fn validate(bytes: &[u8]) -> Result<References, Error> {
+/// Returns what `read_sections` makes of a valid module. That is told which references the module needs. It is called
+/// once all but the bodies are known to be valid, while a second thread begins on those, and it may be called twice.
+pub(super) fn validate<T>(bytes: &[u8], read_sections: impl Fn(References) -> Result<T, Error>) -> Result<T, Error> {
     if Parser::is_component(bytes) {
         return Err(scope::COMPONENTS.refusal());
     }
-    if validate_with(bytes, WITHOUT_OBJECTS).is_ok() {
-        return Ok(References::Exceptions);
+    if let Ok(read) = validate_beside(bytes, WITHOUT_OBJECTS, || read_sections(References::Exceptions)) {
+        return read;
     }
-    let Err(error) = validate_with(bytes, FEATURES) else { return Ok(References::All) };
+    let error = match validate_beside(bytes, FEATURES, || read_sections(References::All)) {
+        Ok(read) => return read,
+        Err(error) => error,
+    };
     match scope::missing_feature(|features| validate_with(bytes, features).is_ok()) {
         Some(feature) => Err(feature.refusal()),
         None => Err(error.into()),
@@ -51,18 +55,29 @@ pub(super) fn validate_sections(bytes: &[u8], features: WasmFeatures) -> Result<
 }
 
 fn validate_with(bytes: &[u8], features: WasmFeatures) -> Result<(), BinaryReaderError> {
+    validate_beside(bytes, features, || ())
+}
+
+fn validate_beside<T>(
+    bytes: &[u8],
+    features: WasmFeatures,
+    other_work: impl FnOnce() -> T,
+) -> Result<T, BinaryReaderError> {
     let queue = Mutex::new(validate_sections(bytes, features)?.into_iter());
     if bytes.len() < PARALLEL_BYTES {
-        return validate_bodies(&queue);
+        validate_bodies(&queue)?;
+        return Ok(other_work());
     }
     std::thread::scope(|threads| {
         let helper = threads.spawn(|| validate_bodies(&queue));
+        let result = other_work();
         let ours = validate_bodies(&queue);
         let theirs = helper.join().expect("validation does not panic");
         // The earlier error, so that the message does not depend on timing.
         match (ours, theirs) {
             (Err(ours), Err(theirs)) => Err(std::cmp::min_by_key(ours, theirs, BinaryReaderError::offset)),
-            (ours, theirs) => ours.and(theirs),
+            (Err(error), Ok(())) | (Ok(()), Err(error)) => Err(error),
+            (Ok(()), Ok(())) => Ok(result),
         }
     })
 }
