@@ -214,6 +214,30 @@ fn too_little_address_space_is_refused_with_an_amount_that_will_do() {
     }
 }
 
+/// How many `malloc` heaps a process has beside its first. Each starts at a multiple of its size, and is closed at its end.
+fn further_heaps(pid: u32) -> usize {
+    const HEAP: u64 = 64 << 20;
+    let maps = std::fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
+    let starts = maps.lines().filter(|line| line.contains(" rw-p ")).map(|line| line.split('-').next().unwrap());
+    let starts = starts.map(|start| u64::from_str_radix(start, 16).unwrap());
+    starts.filter(|start| start % HEAP == 0 && maps.contains(&format!("-{:x} ---p ", start + HEAP))).count()
+}
+
+#[test]
+fn a_large_program_shares_no_heap_with_its_compiler() {
+    let sandbox = Sandbox::new();
+    let fib = include_str!("../../programs/fib.bc");
+    sandbox.write("small.bc", fib).write("large.bc", fib.to_owned() + &"; more\n".repeat(10_000));
+    let heaps_of = |file: &str| {
+        let mut command = sandbox.command(&format!("run {file} 70 --sync --verbose -O compile-threads=1"));
+        let running = Running::start(command.env_remove("MALLOC_ARENA_MAX"));
+        eventually("the hot body", || running.output()[1].contains("hot Fib.fib").then_some(()));
+        further_heaps(running.child.id())
+    };
+    // The diagnostic thread has one too.
+    assert_eq!((heaps_of("small.bc"), heaps_of("large.bc")), (1, 2));
+}
+
 #[test]
 fn a_limit_on_the_size_of_files_only_keeps_bodies_out_of_the_aot_cache() {
     if !is_alone_under("-f 0") {

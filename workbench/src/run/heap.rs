@@ -19,11 +19,14 @@ pub fn keep_freed_memory() {
 }
 
 /// By default each thread gets a heap of its own, with 64 MiB of address space that gcore writes out in full and that
-/// counts against `ulimit -v`. With a single heap, the program's thread would wait for the compiler's. A user who sets
-/// `MALLOC_ARENA_MAX` gets that many heaps. To be called before there is another thread.
-pub fn share_two_heaps() {
+/// counts against `ulimit -v`. So the threads of a small program share two. Those of a large one must not: its own thread
+/// allocates all the time as it translates methods, and would wait for any compile thread that had the same heap.
+///
+/// A user who sets `MALLOC_ARENA_MAX` gets that many heaps. To be called before there is another thread.
+pub fn share_heaps_if_small(file_bytes: u64) {
+    const LARGE_FILE: u64 = 64 << 10;
     #[cfg(target_env = "gnu")]
-    if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
+    if file_bytes < LARGE_FILE && std::env::var_os("MALLOC_ARENA_MAX").is_none() {
         // SAFETY: this setting changes only which heap a new thread takes.
         unsafe { libc::mallopt(libc::M_ARENA_MAX, 2) };
     }
