@@ -1,10 +1,6 @@
 //! Loads a program from a file, in any of its formats.
 
 use crate::error::Error;
-use crate::space::advise;
-use nix::sys::mman::MmapAdvise;
-use reprise_abi::Span;
-use reprise_abi::arch::HUGE_PAGE;
 use reprise_bytecode::{Format, limits, text, wasm};
 use std::io::{self, Read};
 use std::path::Path;
@@ -64,9 +60,6 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     }
     // A pipe tells no size, so the limit holds for the reading too.
     let mut bytes = Vec::with_capacity(size as usize + 1);
-    if size >= HUGE_PAGE as u64 {
-        advise(Span { start: bytes.as_ptr() as u64, len: size }, MmapAdvise::MADV_HUGEPAGE);
-    }
     file.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         return Err(too_large());

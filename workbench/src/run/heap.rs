@@ -1,4 +1,7 @@
 //! Sets glibc's `malloc` up for a compiler, whose every job takes megabytes and frees them.
+//!
+//! Its heaps get no huge pages. Those save page faults, but a virtual machine may give free ones back to its host, and
+//! then they are slow to get again. After a pause of a few seconds they made a large program's start half as long again.
 #![expect(unsafe_code)]
 
 /// So much free memory at the heap's end is kept.
@@ -29,29 +32,5 @@ pub fn share_heaps_if_small(file_bytes: u64) {
     if file_bytes < LARGE_FILE && std::env::var_os("MALLOC_ARENA_MAX").is_none() {
         // SAFETY: this setting changes only which heap a new thread takes.
         unsafe { libc::mallopt(libc::M_ARENA_MAX, 2) };
-    }
-}
-
-/// Translating and preparing a large program takes many times its size, and a page fault for each 4 KiB of that would be
-/// a sixth of a short run. So the heap grows by that much now, with huge pages.
-///
-/// To be called once the VM is made, since its tables are large and mostly never touched, and before it compiles.
-pub fn prepare_for_program(file_bytes: u64) {
-    const TIMES_THE_FILE: u64 = 12;
-    /// For less, the part of the last huge page that stays unused would cost more than the faults.
-    const LEAST: u64 = 2 << 20;
-    /// More would be given back at the next `free`.
-    const MOST: u64 = TRIM_BYTES as u64 - LEAST;
-    let bytes = file_bytes.saturating_mul(TIMES_THE_FILE).min(MOST);
-    #[cfg(target_env = "gnu")]
-    if bytes >= LEAST {
-        // SAFETY: `sbrk(0)` only asks where the heap ends, the setting is as above, and the advice changes no contents.
-        unsafe {
-            let start = libc::sbrk(0);
-            libc::mallopt(libc::M_TOP_PAD, bytes as i32);
-            drop(std::hint::black_box(Vec::<u8>::with_capacity(LEAST as usize)));
-            libc::mallopt(libc::M_TOP_PAD, PAD_BYTES);
-            libc::madvise(start, (libc::sbrk(0) as usize).saturating_sub(start as usize), libc::MADV_HUGEPAGE);
-        }
     }
 }

@@ -62,9 +62,8 @@ struct Ended {
 
 impl Run {
     pub fn execute(mut self, reporter: &Reporter) -> Exit {
-        let file_bytes = self.file.metadata().map_or(0, |file| file.len());
         heap::keep_freed_memory();
-        heap::share_heaps_if_small(file_bytes);
+        heap::share_heaps_if_small(self.file.metadata().map_or(0, |file| file.len()));
         let _ours = Attached::new(Role::Application, None);
         if let Reporter::ToTool(channel) = reporter {
             // A tool's run leaves nothing outside its scratch folder.
@@ -81,7 +80,6 @@ impl Run {
         check_patterns(&self.config, &self.dumps, &program)?;
         let runtime = Runtime::new(program.verified.clone(), &program.name, self.config, self.hosts)?;
         let entry = entry::choose(&program, &runtime, self.invoke.as_deref(), &self.args)?;
-        heap::prepare_for_program(file_bytes);
 
         profiler.start(&runtime.engine.catalog)?;
         let started = thread_cpu_time();
