@@ -8,7 +8,7 @@
 //! The pointer is also the base of the memory, so that one register serves both. No offset depends on the program.
 
 use crate::heap::HeapView;
-use crate::{Registers, Slot};
+use crate::{FramePosition, Slot};
 use reprise_bytecode::limits;
 use std::sync::atomic::AtomicU32;
 
@@ -38,7 +38,7 @@ pub struct TableView {
 #[derive(Clone, Copy, Debug, Default, zerocopy::FromBytes, zerocopy::IntoBytes)]
 #[repr(C)]
 pub struct Stop {
-    pub at: Registers,
+    pub at: FramePosition,
     pub trap: u64,
 }
 

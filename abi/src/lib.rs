@@ -31,7 +31,7 @@ pub use context::{Context, Ctx, FIXED_CONTEXT, Native, REGISTER_ARGS, Stop, TRAN
 pub use image::{BodyOrigin, BodyRecord, Image, Level, MethodRecord, Position, Scope, Site, Span, TrapSite};
 pub use log::{CollectionEvent, GuardReason, JitEvent, JitEventKind, LogHeader, LogRecord, RefusalReason};
 pub use profile::{CALLS, ProfileLayout, ValueSite};
-pub use record::{InterpretedFrame, Record, RecordKind, Registers};
+pub use record::{FramePosition, InterpretedFrame, Record, RecordKind, Registers};
 pub use trap::Trap;
 
 /// Changes whenever anything in this crate, or the root descriptor or the archive of `reprise-stack`, is laid out

@@ -62,12 +62,28 @@ pub struct InterpretedFrame {
 }
 
 /// What a walk needs of a thread's registers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromBytes, IntoBytes)]
-#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Registers {
     pub pc: u64,
     pub sp: u64,
     pub fp: u64,
+    /// The return address of the last call, on a CPU whose calls put that in a register. Otherwise zero.
+    pub link: u64,
+}
+
+/// Where a native frame is whose return address is on the stack.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromBytes, IntoBytes)]
+#[repr(C)]
+pub struct FramePosition {
+    pub pc: u64,
+    pub sp: u64,
+    pub fp: u64,
+}
+
+impl From<FramePosition> for Registers {
+    fn from(FramePosition { pc, sp, fp }: FramePosition) -> Registers {
+        Registers { pc, sp, fp, link: 0 }
+    }
 }
 
 const _: () = assert!(Record::SIZE == 16, "the trampolines push a record as two words");

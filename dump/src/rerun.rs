@@ -14,7 +14,7 @@ use strum::IntoEnumIterator;
 pub enum Outcome {
     Identical,
     CrashReproduced,
-    /// The original had not ended, so there is nothing to compare.
+    /// The original had not ended, or was for another CPU, so there is nothing to compare.
     Compiled,
     Diverged,
     NotReproduced,

@@ -3,7 +3,7 @@
 use crate::format::{Compilation, Dump, Node, Original, XML_DECLARATION, decisions_node, options_node, profiles_node};
 use crate::rerun::{Outcome, Replayed};
 use reprise_jit::tuning::Options;
-use reprise_jit::{Body, Detail, Stage, code_hash};
+use reprise_jit::{Architecture, Body, Detail, Stage, code_hash};
 use std::collections::HashMap;
 
 /// The two elements of a dump that are about one compilation, as they are to be.
@@ -13,7 +13,7 @@ pub struct Revision {
 }
 
 impl Revision {
-    /// `replayed` is a re-run of `compilation`, which is `request` with perhaps other options than the `recorded` ones.
+    /// `replayed` is a re-run of `compilation`, which is `request` with perhaps another CPU, or other options than the `recorded` ones.
     /// Without a body from both times there is no revision.
     pub fn new(
         dump: &Dump,
@@ -25,6 +25,12 @@ impl Revision {
         let body = replayed.verdict.body.as_ref()?;
         let new_body = with_code_of(body, &compilation.original)?.to_node();
         let mut request = request.clone();
+        let target = &compilation.request.target;
+        let recorded_for = request.get("architecture").map_or(Ok(Architecture::UNNAMED), str::parse);
+        if recorded_for != Ok(target.architecture) {
+            request.set("architecture", Some(&target.architecture.to_string()));
+            request.set("target", Some(&target.features));
+        }
         for child in &mut request.children {
             if child.name == "body" {
                 replace_code(child, &new_body);

@@ -5,7 +5,7 @@
 #![expect(unsafe_code)]
 
 use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous, mprotect, munmap};
-use reprise_abi::arch::HUGE_PAGE;
+use reprise_abi::arch::{HUGE_PAGE, LARGEST_PAGE};
 use reprise_abi::heap::{CARD_SHIFT, CARDS, NULL_GUARD, OVERRUN_BYTES};
 use std::ffi::c_void;
 use std::io;
@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 /// Memory is opened and closed in multiples of this, which is a multiple of every system's page.
-pub const GRAIN: u32 = 64 << 10;
+pub const GRAIN: u32 = LARGEST_PAGE as u32;
 
 const CARD_TABLE_BYTES: usize = CARDS.unsigned_abs() as usize;
 /// There is room to start at a huge page, and for the fields of an object at the very end.

@@ -2,10 +2,10 @@
 //! implements it in `arch`, and only there does a register have a name, or a frame a layout.
 //!
 //! ```text
-//!   the template asks for                       x86-64 makes
+//!   the template asks for                       x86-64 makes            Arm makes
 //!
-//!   copy(Bits32, Preserved(0), slot)            mov ebx, [rbp-16]
-//!   integer(Add, Bits32, Preserved(0), 1)       add ebx, 1
+//!   copy(Bits32, Preserved(0), slot)            mov ebx, [rbp-16]       ldr w19, [sp, #8]
+//!   integer(Add, Bits32, Preserved(0), 1)       add ebx, 1              add w19, w19, #1
 //! ```
 //!
 //! The machine has *flags*, which [`Assembler::compare`] sets and the operations with a [`Condition`] read. Copies leave
@@ -42,6 +42,14 @@ pub enum Size {
     Bits64,
     /// No register is this wide, so it is only for copies within memory.
     Bits128,
+}
+
+impl Size {
+    pub const ALL: [Size; 5] = [Size::Bits8, Size::Bits16, Size::Bits32, Size::Bits64, Size::Bits128];
+
+    pub fn bytes(self) -> u32 {
+        1 << self as u32
+    }
 }
 
 /// `base + index * scale + offset`

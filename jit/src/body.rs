@@ -161,7 +161,7 @@ impl Body {
         body.unlink(linked_until..body.code.len() as u32);
         body.positions.shrink_to_fit();
         body.unlinked.shrink_to_fit();
-        body.saved_registers = (request.target.architecture.isa().saved_registers)(code);
+        body.saved_registers = request.target.architecture.isa().saved_registers(code);
         for call in code.buffer.call_sites() {
             if let [FinalizedMachExceptionHandler::Default(offset)] = *call.exception_handlers {
                 body.landing_pads.push(LandingPad { return_offset: call.ret_addr, offset });

@@ -129,6 +129,9 @@ impl Request {
 
     /// Checks what a request that was read from outside could get wrong.
     pub fn check(&self) -> Result<(), &'static str> {
+        if !self.target.architecture.is_built() {
+            return Err("it is for another CPU, which takes the feature `cli`");
+        }
         let root = self.units.first().ok_or("it has no method")?;
         for unit in &self.units {
             let fits = |count: &Count| count.fits(&unit.code.insts, &self.declarations);
@@ -147,6 +150,11 @@ impl Request {
             return Err("the OSR entry is no branch target");
         }
         Ok(())
+    }
+
+    /// Whether the code takes the context pointer to be [`reprise_abi::FIXED_CONTEXT`].
+    pub(crate) fn has_fixed_context(&self) -> bool {
+        self.options.backend.fixed_context && self.target.architecture.isa().has_wide_displacements
     }
 
     /// The id that the running program knows this method by.

@@ -11,7 +11,7 @@ use object::{LittleEndian as LE, ReadCache};
 use reprise_abi::Span;
 use reprise_bytecode::printable;
 use reprise_dump::writer::MappedFile;
-use reprise_stack::arch::{ELF_MACHINE, user_registers};
+use reprise_stack::arch::{Cpu, GeneralRegisters};
 use reprise_stack::walk::{Layout, Memory};
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -46,6 +46,7 @@ struct Segment {
 
 pub struct Core {
     file: File,
+    cpu: &'static Cpu,
     /// In order of address.
     segments: Vec<Segment>,
     /// A read takes these out and puts them back. One that is abandoned halfway, as a step of a dump may be, loses only
@@ -102,13 +103,12 @@ impl Core {
         if header.endian().is_ok() && header.e_type(LE) != elf::ET_CORE {
             return Err(Error::NoCore);
         }
-        if header.e_machine(LE).0 != ELF_MACHINE {
-            return Err(Error::Machine);
-        }
+        let cpu = Cpu::of_elf_machine(header.e_machine(LE).0).ok_or(Error::Machine)?;
 
         let (segments, pages, mapped, threads) = Default::default();
         let mut core = Core {
             file,
+            cpu,
             segments,
             pages,
             mapped,
@@ -155,7 +155,7 @@ impl Core {
                 tid: u32::from_le_bytes(field(note, STATUS_TID)?),
                 signal: i16::from_le_bytes(field(note, STATUS_SIGNAL)?).into(),
                 address: None,
-                registers: user_registers(|offset| word(note, STATUS_REGISTERS + offset))?,
+                registers: GeneralRegisters::in_user_regs(self.cpu, |offset| word(note, STATUS_REGISTERS + offset))?,
             }),
             // It follows the status of its thread. A positive code means that an instruction raised the signal.
             elf::NT_SIGINFO if i32::from_le_bytes(field(note, SIGNAL_CODE)?) > 0 => {
@@ -235,6 +235,10 @@ impl Core {
 impl Memory for Core {
     fn layout(&self) -> Layout {
         self.layout.get()
+    }
+
+    fn cpu(&self) -> &'static Cpu {
+        self.cpu
     }
 
     fn read_bytes(&self, address: u64, into: &mut [u8]) -> bool {

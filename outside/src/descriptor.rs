@@ -1,7 +1,7 @@
 //! The root descriptor of another process, read field by field.
 
 use crate::error::Error;
-use reprise_abi::{Level, Registers, Span};
+use reprise_abi::{FramePosition, Level, Registers, Span};
 use reprise_bytecode::MethodId;
 use reprise_jit::Phase;
 use reprise_stack::arch::GeneralRegisters;
@@ -95,22 +95,28 @@ impl<'a, M: Memory> Root<'a, M> {
     }
 
     pub fn crash(&self) -> Option<Crash> {
+        let details = if self.layout == Layout::First { None } else { self.crash_details() };
+        let frame: FramePosition = self.field(offset_of!(root::Root, fault.registers))?;
+        let registers = details.as_ref().and_then(|details| details.registers);
+        let link = registers.map_or(0, |registers| registers.for_walk().link);
         Some(Crash {
             tid: self.field(offset_of!(root::Root, fault.tid)).filter(|&tid| tid != 0)?,
             signal: self.field::<u32>(offset_of!(root::Root, fault.signal))? as i32,
             address: self.field(offset_of!(root::Root, fault.address))?,
-            at: self.field(offset_of!(root::Root, fault.registers))?,
+            at: Registers { link, ..frame.into() },
             cause: self.text(offset_of!(root::Root, fault.cause)),
-            details: if self.layout == Layout::First { None } else { self.crash_details() },
+            details,
         })
     }
 
     fn crash_details(&self) -> Option<CrashDetails> {
-        let registers: GeneralRegisters = self.field(offset_of!(root::Root, details.registers))?;
+        let first = offset_of!(root::Root, details.registers);
+        let registers = GeneralRegisters::in_a_row(self.memory.cpu(), |offset| self.field(first + offset))?;
+        let are_known = registers.values().iter().any(|&value| value != 0);
         Some(CrashDetails {
             has_address: self.field::<u64>(offset_of!(root::Root, details.has_address))? != 0,
-            registers: if registers == GeneralRegisters::default() { None } else { Some(registers) },
-            panic_at: self.text(offset_of!(root::Root, details.panic_at)),
+            registers: are_known.then_some(registers),
+            panic_at: self.text(first + size_of_val(registers.values())),
         })
     }
 

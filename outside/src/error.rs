@@ -10,7 +10,7 @@ pub enum Error {
     NoCore,
     #[error("this file is compressed; unpack it first, as `coredumpctl dump -o core` does")]
     Compressed,
-    #[error("this is not a core of an {} process", reprise_jit::Architecture::HOST)]
+    #[error("this is a core of a CPU that Reprise does not run on")]
     Machine,
     #[error("the core is truncated or damaged within its headers")]
     Headers,

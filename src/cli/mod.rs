@@ -72,6 +72,9 @@ enum Command {
         /// Let the page show source files from under this folder too, beside those under the current one
         #[arg(long, value_name = "DIR", requires = "output")]
         source: Vec<PathBuf>,
+        /// Show a recording with the code that this CPU would get
+        #[arg(long, value_name = "CPU", value_parser = values::architecture())]
+        target: Option<reprise_jit::Architecture>,
     },
     /// Find the compilation, and the pass in it, that makes a program go wrong
     Bisect(Box<bisect::BisectFlags>),
@@ -169,8 +172,10 @@ impl Command {
             Command::Compare(flags) => flags.execute(),
             Command::Record(flags) => flags.execute(),
             Command::Replay(flags) => flags.execute(),
-            Command::View { dump, output: Some(page), source } => view::save_page(&dump, &page, &source),
-            Command::View { dump, output: None, .. } => view::print_summary(&dump),
+            Command::View { dump, output: Some(page), source, target } => {
+                view::save_page(&dump, target, &page, &source)
+            }
+            Command::View { dump, output: None, target, .. } => view::print_summary(&dump, target),
             Command::Bisect(flags) => flags.execute(),
             Command::Reduce(flags) => flags.execute(),
             Command::Fuzz(flags) => flags.execute(),

@@ -1,9 +1,9 @@
 //! `vm replay`
 
-use super::values::{Jobs, seconds};
+use super::values::{Jobs, architecture, seconds};
 use reprise_bytecode::Pattern;
 use reprise_harness::error::Exit;
-use reprise_jit::Detail;
+use reprise_jit::{Architecture, Detail};
 use reprise_workbench::replay::{Plan, Replay, Style};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,6 +15,7 @@ Examples:
   vm replay jitdump.*.xml                        does each compilation still do the same?
   vm replay crash.xml --request 1 --trace        show every pass of one of them
   vm replay crash.xml -O opt-level=none          does the crash need the optimiser?
+  vm replay crash.xml --target aarch64 --trace   show the code that Arm would get
   vm record programs/sort.bc -o baseline/sort.xml
   vm replay baseline --diff -O inline-depth=0    which decisions and code change without inlining?
   vm replay baseline --accept                    the new code is what is wanted from now on";
@@ -34,6 +35,9 @@ pub struct ReplayFlags {
     /// Compile with these options in place of the recorded ones; see `vm options`
     #[arg(long, short = 'O', value_name = "NAME=VALUE,...")]
     option: Vec<String>,
+    /// Compile for this CPU in place of the recorded one
+    #[arg(long, value_name = "CPU", value_parser = architecture(), conflicts_with_all = ["accept", "diff"])]
+    target: Option<Architecture>,
     /// Show only what changed
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "auto")]
     diff: Option<Diff>,
@@ -81,6 +85,7 @@ impl ReplayFlags {
                 request: self.request,
                 methods: self.methods,
                 options: self.option,
+                target: self.target,
                 timeout: self.timeout,
                 threads: self.jobs.threads(),
             },

@@ -2,10 +2,11 @@
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use reprise_harness::parallel::Threads;
+use reprise_jit::Architecture;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 use std::time::Duration;
-use strum::{EnumMessage, VariantArray};
+use strum::{EnumMessage, VariantArray, VariantNames};
 
 /// Reads a variant of `T`. The help lists the variants with their doc comments.
 pub fn one_of<T>() -> impl TypedValueParser<Value = T>
@@ -39,4 +40,8 @@ impl Jobs {
     pub fn threads(&self) -> Threads {
         Threads::new(self.jobs)
     }
+}
+
+pub fn architecture() -> impl TypedValueParser<Value = Architecture> {
+    PossibleValuesParser::new(Architecture::VARIANTS).try_map(|name| name.parse::<Architecture>())
 }

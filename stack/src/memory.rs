@@ -1,7 +1,7 @@
 //! Memory that may not be there.
 #![expect(unsafe_code)]
 
-use crate::arch;
+use crate::arch::{self, Cpu};
 use crate::layout::Layout;
 use reprise_abi::Span;
 use zerocopy::{FromBytes, IntoBytes};
@@ -28,6 +28,11 @@ pub trait Memory {
     /// That of the build whose memory this is.
     fn layout(&self) -> Layout {
         Layout::Current
+    }
+
+    /// The one that it was the memory of.
+    fn cpu(&self) -> &'static Cpu {
+        Cpu::HOST
     }
 
     fn read<T: FromBytes + IntoBytes>(&self, address: u64) -> Option<T> {

@@ -10,7 +10,7 @@
 //!
 //! Cores outlive builds, so a change to these types needs a new [`LAYOUT_VERSION`] and a reader for the old one.
 
-use crate::arch::{GeneralRegisters, REGISTER_NAMES};
+use crate::arch::{Cpu, GeneralRegisters};
 use crate::cause::{Cause, ShortText};
 use nix::sys::signal::Signal;
 use reprise_abi::{LAYOUT_VERSION, Registers};
@@ -56,7 +56,7 @@ pub struct Fault {
     pub tid: AtomicU32,
     pub signal: AtomicU32,
     pub address: AtomicU64,
-    /// As [`Registers`].
+    /// As a [`reprise_abi::FramePosition`].
     pub registers: [AtomicU64; 3],
     /// A panic's message or the like, filled up with zeroes.
     pub cause: [AtomicU8; CAUSE_BYTES],
@@ -67,8 +67,8 @@ pub struct Fault {
 pub struct FaultDetails {
     /// Nonzero if an instruction faulted, so that the fault's address means something.
     pub has_address: AtomicU64,
-    /// All zero unless a signal handler saw the crash.
-    pub registers: [AtomicU64; REGISTER_NAMES.len()],
+    /// All zero unless a signal handler saw the crash. Their number is all that differs from one CPU to another.
+    pub registers: [AtomicU64; Cpu::HOST.register_names.len()],
     /// The place of a panic in Rust source, filled up with zeroes.
     pub panic_at: [AtomicU8; CAUSE_BYTES],
 }
@@ -120,7 +120,7 @@ pub static ROOT: Root = Root {
     build: AtomicU64::new(0),
     details: FaultDetails {
         has_address: AtomicU64::new(0),
-        registers: [const { AtomicU64::new(0) }; REGISTER_NAMES.len()],
+        registers: [const { AtomicU64::new(0) }; Cpu::HOST.register_names.len()],
         panic_at: [const { AtomicU8::new(0) }; CAUSE_BYTES],
     },
 };
@@ -147,7 +147,7 @@ impl Root {
         fault.address.store(crash.address.unwrap_or(0), SeqCst);
         store_words(&fault.registers, &[crash.at.pc, crash.at.sp, crash.at.fp]);
         details.has_address.store(crash.address.is_some().into(), SeqCst);
-        store_words(&details.registers, &crash.registers.unwrap_or_default());
+        store_words(&details.registers, crash.registers.as_ref().map_or(&[], GeneralRegisters::values));
         let cause = crash.cause.map(ShortText::of);
         store_text(&fault.cause, cause.as_ref().map_or("", ShortText::as_str));
         store_text(&details.panic_at, crash.cause.and_then(Cause::panic_at).unwrap_or(""));
@@ -155,7 +155,7 @@ impl Root {
 }
 
 fn store_words(slots: &[AtomicU64], words: &[u64]) {
-    for (slot, &word) in slots.iter().zip(words) {
+    for (slot, word) in slots.iter().zip(words.iter().copied().chain(std::iter::repeat(0))) {
         slot.store(word, SeqCst);
     }
 }

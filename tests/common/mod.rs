@@ -1,6 +1,7 @@
 //! Runs the real `vm` binary in a scratch folder, and reads what it leaves there.
 #![allow(dead_code, reason = "each test binary uses its own part of this")]
 
+pub mod arch;
 pub mod cores;
 pub mod dumps;
 pub mod sharing;
@@ -67,6 +68,11 @@ pub fn eventually<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T 
         assert!(Instant::now() < deadline, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// Whether a line of `/proc/PID/syscall` tells of this system call on this descriptor.
+pub fn is_call_on(line: &str, number: i64, descriptor: i32) -> bool {
+    line.starts_with(&format!("{number} {descriptor:#x} "))
 }
 
 /// Runs the calling test again in a process of its own, and returns whether this is that process.

@@ -1,7 +1,7 @@
 //! Crashes at instructions that no flag can aim at. These tests stop `vm` as a debugger does.
 
 use crate::common::dumps::{before_exec, signal_thread, start_echo, whole_dump};
-use crate::common::{Running, Sandbox, Xml};
+use crate::common::{Running, Sandbox, Xml, arch};
 use libc::{SIGSEGV, user_regs_struct};
 use nix::sys::ptrace::{self, Options};
 use nix::sys::signal::Signal;
@@ -9,9 +9,6 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 use std::io::Write;
 use std::ops::Range;
-
-/// `push rbp; mov rbp, rsp`
-const PROLOGUE: u32 = 0xe589_4855;
 
 /// An instruction in a way that holds for every run, wherever things are mapped.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,6 +54,10 @@ impl Debugged {
         ptrace::getregs(self.pid).unwrap()
     }
 
+    fn pc(&self) -> u64 {
+        arch::walk_registers(&self.registers()).pc
+    }
+
     fn change(&self, change: impl FnOnce(&mut user_regs_struct)) {
         let mut registers = self.registers();
         change(&mut registers);
@@ -66,7 +67,7 @@ impl Debugged {
     fn step(&self) -> Spot {
         ptrace::step(self.pid, None).unwrap();
         assert_eq!(waitpid(self.pid, None), Ok(WaitStatus::Stopped(self.pid, Signal::SIGTRAP)));
-        match self.registers().rip {
+        match self.pc() {
             pc if self.code_cache.contains(&pc) => Spot::CodeCache(pc - self.code_cache.start),
             pc if self.executable.contains(&pc) => Spot::Vm(pc - self.executable.start),
             _ => Spot::Library,
@@ -75,7 +76,7 @@ impl Debugged {
 
     /// Steps to the start of `Leaf.add`, the only body that is entered once the program is in its loop.
     fn step_to_leaf(&self) -> Vec<Spot> {
-        let at_prologue = || ptrace::read(self.pid, self.registers().rip as _).unwrap() as u32 == PROLOGUE;
+        let at_prologue = || ptrace::read(self.pid, self.pc() as _).unwrap() as u32 == arch::PROLOGUE;
         let mut passed = vec![self.step()];
         while !(matches!(passed.last(), Some(Spot::CodeCache(_))) && at_prologue()) {
             passed.push(self.step());
@@ -85,17 +86,18 @@ impl Debugged {
 
     /// Runs at full speed to a breakpoint at `spot`, and takes that out again.
     fn run_to(&self, spot: Spot) {
-        const INT3: i64 = 0xcc;
         let pc = match spot {
             Spot::CodeCache(offset) => self.code_cache.start + offset,
             Spot::Vm(offset) => self.executable.start + offset,
             Spot::Library => panic!("the tests do not aim there"),
         };
         let code = ptrace::read(self.pid, pc as _).unwrap();
-        ptrace::write(self.pid, pc as _, code & !0xff | INT3).and_then(|()| ptrace::cont(self.pid, None)).unwrap();
+        ptrace::write(self.pid, pc as _, arch::with_breakpoint(code))
+            .and_then(|()| ptrace::cont(self.pid, None))
+            .unwrap();
         assert_eq!(waitpid(self.pid, None), Ok(WaitStatus::Stopped(self.pid, Signal::SIGTRAP)));
         ptrace::write(self.pid, pc as _, code).unwrap();
-        self.change(|registers| registers.rip = pc);
+        self.change(|registers| arch::set_pc(registers, pc));
     }
 
     /// Lets it go on, with `signal` if there is one, to a death by SIGSEGV.
@@ -143,7 +145,7 @@ fn after_a_wild_call_or_jump_the_nearest_body_comes_first() {
         let vm = Debugged::new();
         vm.step_to_leaf();
         (0..steps).for_each(|_| _ = vm.step());
-        vm.change(|registers| registers.rip = pc);
+        vm.change(|registers| arch::set_pc(registers, pc));
         let dump = vm.crash(None);
         assert_eq!([dump.first("event", "pc"), dump.first("stack", "problem")], [&format!("{pc:#x}"), "wild-pc"]);
         assert_eq!(dump.all("recompilation", "method"), ["Echo.all", "main"]);
@@ -154,7 +156,7 @@ fn after_a_wild_call_or_jump_the_nearest_body_comes_first() {
 fn ruined_stack_registers_cost_only_the_callers() {
     let vm = Debugged::new();
     vm.step_to_leaf();
-    vm.change(|registers| (registers.rsp, registers.rbp) = (0x1000, 0x2000));
+    vm.change(|registers| arch::set_sp_and_fp(registers, 0x1000, 0x2000));
     let dump = vm.crash(None);
     assert_eq!(dump.first("stack", "problem"), "unreadable");
     assert_eq!(
@@ -175,13 +177,13 @@ fn an_access_out_of_bounds_that_the_trap_table_does_not_list_is_a_crash() {
         .says("out of bounds");
     assert!(sandbox.dumps().is_empty());
 
-    // The same access as a miscompile would make it: `mov eax, [rdi + BEYOND_THE_MEMORY]`, where `rdi` is the memory.
+    // The same access as a miscompile would make it. The context pointer is the start of the memory.
     let vm = Debugged::new();
     vm.step_to_leaf();
-    let user_regs_struct { rip, rdi, .. } = vm.registers();
-    ptrace::write(vm.pid, rip as _, (BEYOND_THE_MEMORY << 16 | 0x878b) as i64).unwrap();
+    let memory = arch::context_at_entry(&vm.registers());
+    ptrace::write(vm.pid, vm.pc() as _, arch::load_from_context(BEYOND_THE_MEMORY)).unwrap();
     let dump = vm.crash(None);
-    assert_eq!(dump.first("event", "address"), format!("{:#x}", rdi + BEYOND_THE_MEMORY));
+    assert_eq!(dump.first("event", "address"), format!("{:#x}", memory + BEYOND_THE_MEMORY));
     assert_eq!([dump.first("event", "kind"), dump.first("event", "method")], ["gpf", "Leaf.add"]);
     assert_eq!(dump.results(), ["diverged", "identical", "identical"]);
 }
@@ -200,7 +202,7 @@ fn a_signal_after_any_system_call_from_start_to_exit_is_fatal_and_dumped() {
         let mut loaded = false;
         for _ in 0..2 * calls {
             ptrace::syscall(pid, None).and_then(|()| waitpid(pid, None)).unwrap();
-            match ptrace::getregs(pid).unwrap().orig_rax as i64 {
+            match arch::system_call(&ptrace::getregs(pid).unwrap()) {
                 libc::SYS_exit_group => return assert!(dumped > 20, "only {dumped} runs were tried"),
                 call => loaded |= call == libc::SYS_rt_sigprocmask,
             }

@@ -19,7 +19,7 @@ fn start_echo(sandbox: &Sandbox, flags: &str) -> Running {
     let mut vm = start(sandbox.write("echo.bc", ECHO), &format!("run echo.bc --tier warm --dump none {flags}"));
     echo(&mut vm);
     let call = || std::fs::read_to_string(format!("/proc/{}/syscall", vm.child.id())).unwrap();
-    eventually("the next read", || call().starts_with("0 0x0 ").then_some(()));
+    eventually("the next read", || crate::common::is_call_on(&call(), libc::SYS_read, 0).then_some(()));
     vm
 }
 
@@ -94,7 +94,8 @@ fn a_compilation_that_is_under_way_is_run_too() {
     let mut vm = allow_tracing(&mut command).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let threads = || std::fs::read_dir(format!("/proc/{}/task", vm.id())).unwrap().flatten();
     let is_writing = |task: std::fs::DirEntry| {
-        std::fs::read_to_string(task.path().join("syscall")).is_ok_and(|call| call.starts_with("1 0x2 "))
+        std::fs::read_to_string(task.path().join("syscall"))
+            .is_ok_and(|call| crate::common::is_call_on(&call, libc::SYS_write, 2))
     };
     eventually("a full pipe", || threads().any(is_writing).then_some(()));
     let dump = look(vm.id(), "--trace none");

@@ -304,5 +304,5 @@ fn a_request_is_compiled_for_the_architecture_that_it_names() {
     sandbox
         .vm("replay unknown.xml")
         .exits(1)
-        .prints("it is for the architecture `vax`, and this build compiles for x86_64");
+        .prints("it is for the architecture `vax`, and this build compiles for aarch64, x86_64");
 }

@@ -45,7 +45,9 @@ fn stop_in_a_hang(sandbox: &Sandbox, line: &str, verdict: &str) -> Running {
     let started = Instant::now();
     let vm = Running::start(&mut sandbox.command(line));
     let has_judged = || vm.output().concat().contains(verdict);
-    eventually("the hang", || (is_in_call(vm.child.id(), libc::SYS_pause) || has_judged()).then_some(()));
+    eventually("the hang", || {
+        (is_in_call(vm.child.id(), crate::common::arch::SYS_PAUSE) || has_judged()).then_some(())
+    });
     stop_for(STOP, &[vm.child.id()]);
     eventually(verdict, || has_judged().then_some(()));
     assert!(started.elapsed() + PRECISION > STOP + LIMIT, "the stop was counted: {:?}", started.elapsed());

@@ -14,8 +14,6 @@ fn every_handler_jumps_to_the_next() {
     let handlers: Vec<&str> = listing.split("\n\n").filter(is_handler).collect();
     assert!(handlers.len() > 1000);
     for handler in handlers {
-        // Calls of named functions go through the global offset table.
-        let calls_a_handler = |line: &str| line.contains("\tcall   *") && !line.contains("(%rip)");
-        assert!(!handler.lines().any(calls_a_handler), "{handler}");
+        assert!(!handler.lines().any(common::arch::calls_a_pointer), "{handler}");
     }
 }

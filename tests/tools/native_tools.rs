@@ -114,5 +114,5 @@ fn perf_annotates_a_body_with_its_source() {
     perf("inject --jit -i perf.data -o jit.data").exits(0);
     perf("report -i jit.data --stdio").exits(0).prints("Fib.fib_[hot]");
     let annotated = perf("annotate -i jit.data --stdio -s Fib.fib_[hot]").exits(0);
-    annotated.prints("push   %rbp").prints("small = lt n, 2");
+    annotated.prints(crate::common::arch::PROLOGUE_IN_OBJDUMP).prints("small = lt n, 2");
 }

@@ -38,7 +38,7 @@ fn samples(stacks: &[(String, u64)], part: &str) -> u64 {
 
 fn wait_for_read(running: &Running) {
     let call = || std::fs::read_to_string(format!("/proc/{}/syscall", running.child.id())).unwrap();
-    eventually("a read of standard input", || call().starts_with("0 0x0 ").then_some(()));
+    eventually("a read of standard input", || crate::common::is_call_on(&call(), libc::SYS_read, 0).then_some(()));
 }
 
 #[test]

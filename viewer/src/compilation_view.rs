@@ -95,7 +95,7 @@ impl CompilationView {
             baseline: compilation.as_ref().is_some_and(|compilation| is_baseline(compilation, record)),
             origins,
             heat: Vec::new(),
-            target: record.request.get("target").unwrap_or_default().into(),
+            target: format!("{architecture} {}", record.request.get("target").unwrap_or_default()),
             notes,
         }
     }

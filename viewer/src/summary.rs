@@ -147,12 +147,13 @@ impl Summary {
     }
 }
 
-/// The VM's, and that of the re-runs if it is another.
+/// The VM's with its CPU, and that of the re-runs if it is another.
 fn builds(vm: &Node) -> Option<String> {
     let build = vm.get("build")?;
+    let on_cpu = vm.get("target").map(|cpu| format!(" on {cpu}")).unwrap_or_default();
     match vm.get("rerunBuild") {
-        Some(other) if other != build => Some(format!("{build}, re-run by {other}")),
-        _ => Some(build.into()),
+        Some(other) if other != build => Some(format!("{build}{on_cpu}, re-run by {other}")),
+        _ => Some(format!("{build}{on_cpu}")),
     }
 }
 

@@ -9,23 +9,24 @@ use reprise_dump::format::Dump;
 use reprise_dump::say;
 use reprise_harness::error::Exit;
 use reprise_harness::output::{Kind, Output};
-use reprise_jit::Detail;
+use reprise_jit::{Architecture, Detail};
 use reprise_workbench::recording::Recording;
+use reprise_workbench::replay::retarget;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-pub fn print_summary(path: &Path) -> Exit {
-    let dump = open(path, Detail::None)?;
+pub fn print_summary(path: &Path, target: Option<Architecture>) -> Exit {
+    let dump = open(path, target, Detail::None)?;
     let mut out = BufWriter::new(anstream::stdout().lock());
     screen::write_summary(&mut out, &Summary::of(&dump), &log::entries(&dump), &log::collections(&dump), path)?;
     out.flush()?;
     Ok(0)
 }
 
-pub fn save_page(path: &Path, page: &Path, source_folders: &[PathBuf]) -> Exit {
+pub fn save_page(path: &Path, target: Option<Architecture>, page: &Path, source_folders: &[PathBuf]) -> Exit {
     let page = Output::check(page, Kind::Page, &[path])?;
     let source_folders = SourceFolders::new(source_folders)?;
-    write_page(&open(path, Detail::Full)?, None, &source_folders, page)?;
+    write_page(&open(path, target, Detail::Full)?, None, &source_folders, page)?;
     Ok(0)
 }
 
@@ -79,6 +80,8 @@ pub(crate) fn headline(dump: &Dump) -> String {
 }
 
 /// `trace` is for the dump of a core file.
-fn open(path: &Path, trace: Detail) -> anyhow::Result<Dump> {
-    reprise_workbench::dump::open(path, trace).with_context(|| path.display().to_string())
+fn open(path: &Path, target: Option<Architecture>, trace: Detail) -> anyhow::Result<Dump> {
+    let dump = reprise_workbench::dump::open(path, trace).with_context(|| path.display().to_string())?;
+    let Some(target) = target else { return Ok(dump) };
+    retarget(&dump, target).with_context(|| format!("{} cannot be shown as code for {target}", path.display()))
 }

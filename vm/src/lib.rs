@@ -5,6 +5,7 @@
 //! [`aot`] cache has the code. [`injection`] is no part of that, and can be skipped.
 
 pub mod aot;
+mod arch;
 pub mod config;
 mod digest;
 pub mod engine;

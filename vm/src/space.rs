@@ -26,7 +26,7 @@ const MEMORY_REACH: u64 = (8 << 30) + (64 << 10);
 const HUGE_PAGE: u64 = arch::HUGE_PAGE as u64;
 const BELOW_CTX: u64 = offset::CELLS.unsigned_abs() as u64;
 const ANYWHERE: u64 = 0;
-const GUARD_BYTES: u64 = 64 << 10;
+const GUARD_BYTES: u64 = arch::LARGEST_PAGE as u64;
 /// The native stack that host functions and the runtime can count on, however deep the program is.
 const HOST_STACK_BYTES: u64 = 512 << 10;
 /// A caller writes the arguments of the next frame before that frame is checked against the limit.

@@ -89,6 +89,7 @@ fn read_core(path: &Path) -> Result<(Core, Process, Vec<Thread>), Error> {
     }
     let threads = threads_to_dump(&core, &root, &core.threads)?;
     let process = Process {
+        architecture: core.cpu().architecture,
         pid: core.pid.unwrap_or(0),
         time: path.metadata()?.modified()?,
         build: root.build(),

@@ -1,4 +1,4 @@
-# The trampolines. `x86_64.rs` declares them, and supplies the constants in braces. rdi is the context pointer.
+# The trampolines. `trampolines.rs` declares them, and supplies the constants in braces. rdi is the context pointer.
 #
 # Like every compiled body, `enter` and `exit` begin with `push rbp; mov rbp, rsp` and restore rbp just before `ret`,
 # so the walker finds their callers by the same rules at every instruction.

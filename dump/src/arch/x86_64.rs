@@ -1,5 +1,4 @@
-//! A call that a signal handler can make its thread return from.
-#![expect(unsafe_code)]
+//! x86-64.
 
 use libc::ucontext_t;
 
@@ -24,18 +23,10 @@ std::arch::global_asm!(
     ".popsection",
 );
 
-unsafe extern "C" {
-    /// Calls `function(data)`. For as long as it runs, `escape` holds what [`escape_to`] needs, and otherwise zero.
-    #[link_name = "reprise_escapable"]
-    pub fn escapable(data: *mut (), function: unsafe extern "C" fn(*mut ()), escape: *mut u64);
-    fn reprise_escaped();
-}
-
-/// Makes the interrupted thread return from an [`escapable`] call.
-pub fn escape_to(context: &mut ucontext_t, escape: u64) {
+pub fn go_on_at(context: &mut ucontext_t, pc: u64, sp: u64) {
     const DIRECTION_FLAG: i64 = 1 << 10;
     let registers = &mut context.uc_mcontext.gregs;
     registers[libc::REG_EFL as usize] &= !DIRECTION_FLAG;
-    registers[libc::REG_RSP as usize] = escape as i64;
-    registers[libc::REG_RIP as usize] = reprise_escaped as *const () as i64;
+    registers[libc::REG_RSP as usize] = sp as i64;
+    registers[libc::REG_RIP as usize] = pc as i64;
 }

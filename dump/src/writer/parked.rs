@@ -10,7 +10,8 @@ use crate::settings::DumpStep;
 use reprise_abi::Registers;
 use reprise_bytecode::MethodId;
 use reprise_jit::{Progress, Request, StoppedCompilation};
-use reprise_stack::{Catalog, Signal, arch};
+use reprise_stack::arch::Cpu;
+use reprise_stack::{Catalog, Signal};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
@@ -33,7 +34,8 @@ impl<'a> ParkedThread<'a> {
         let progress = self.progress();
         let compiling = |phase| Compiling { phase, method: progress.method(), request: progress.published() };
         let hit_breakpoint = incident.signal == Some(Signal::SIGTRAP) && incident.address.is_some();
-        let pc = if hit_breakpoint { incident.at.pc - arch::BREAKPOINT_BYTES } else { incident.at.pc };
+        let pc =
+            if hit_breakpoint { incident.at.pc - Cpu::HOST.passed_breakpoint.len() as u64 } else { incident.at.pc };
         Thread {
             event: incident.event,
             signal: incident.signal,

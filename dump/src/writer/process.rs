@@ -1,5 +1,6 @@
 //! What a dump says of the process as a whole.
 
+use reprise_jit::Architecture;
 use reprise_stack::archive::Build;
 use std::io;
 use std::ops::Range;
@@ -10,6 +11,7 @@ pub struct Process {
     /// When it was as the dump shows it.
     pub time: SystemTime,
     pub build: Build,
+    pub architecture: Architecture,
     pub seen_from: SeenFrom,
     /// In order of address.
     pub mapped_files: Vec<MappedFile>,
@@ -37,6 +39,7 @@ impl Process {
             pid: std::process::id(),
             time: SystemTime::now(),
             build: Build::this(),
+            architecture: Architecture::HOST,
             seen_from: SeenFrom::Agent,
             mapped_files: Vec::new(),
         }

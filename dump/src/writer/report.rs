@@ -11,7 +11,6 @@ use crate::crash::attempt::attempt;
 use crate::format::{Node, options_node};
 use crate::rerun::Outcome;
 use crate::settings::{Agent, DumpStep};
-use reprise_stack::arch::REGISTER_NAMES;
 use reprise_stack::bad_reference::Explanation;
 use reprise_stack::walk::{Memory, Problem};
 use reprise_stack::watchdog::running_time;
@@ -110,7 +109,7 @@ fn write_thread_state(writer: &mut Writer, examined: &Examined<impl Memory>) {
     }
     if let Some(values) = examined.thread.registers {
         let mut registers = Node::new("registers");
-        for (name, value) in REGISTER_NAMES.into_iter().zip(values) {
+        for (name, value) in values.named() {
             let make = || Some(Node::new("register").with("name", name).with("value", format_args!("{value:#018x}")));
             registers.children.extend(writer.node(DumpStep::Register, None, name, make));
         }

@@ -6,7 +6,7 @@ use crate::settings::Event;
 use reprise_abi::Registers;
 use reprise_bytecode::MethodId;
 use reprise_jit::Phase;
-use reprise_stack::arch::{GeneralRegisters, walk_registers};
+use reprise_stack::arch::GeneralRegisters;
 use reprise_stack::walk::Guest;
 use reprise_stack::{Role, Signal};
 
@@ -44,7 +44,7 @@ pub struct Compiling {
 
 impl Thread {
     pub fn pc(&self) -> Option<u64> {
-        self.registers.as_ref().map(|registers| walk_registers(registers).pc)
+        self.registers.as_ref().map(|registers| registers.for_walk().pc)
     }
 
     fn kind(&self) -> String {

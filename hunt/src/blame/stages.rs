@@ -232,6 +232,7 @@ impl<'a> Stages<'a> {
     ) -> Result<(bool, Vec<Activation>), Failure> {
         attempt(ATTEMPT_TIME, || {
             let mut body = ClifBody {
+                architecture: request.target.architecture,
                 method: self.body.method,
                 osr: request.osr,
                 function,

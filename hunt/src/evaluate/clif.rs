@@ -21,7 +21,7 @@ use cranelift_interpreter::step::{ControlFlow, CraneliftTrap, step};
 use reprise_abi::heap::{CARDS, Header, NULL_GUARD};
 use reprise_abi::{ANY_TAG, Cell, FIXED_CONTEXT, Helper, REGISTER_ARGS, Slot, TableView, offset};
 use reprise_bytecode::{Bci, Caught, GlobalId, MethodId, TableId, TagId, Type};
-use reprise_jit::{Exit, trap_of};
+use reprise_jit::{Architecture, Exit, trap_of};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::mem::offset_of;
@@ -40,6 +40,7 @@ pub struct ClifBody<'a> {
     pub method: MethodId,
     pub osr: Option<Bci>,
     pub function: &'a Function,
+    pub architecture: Architecture,
     pub exits: &'a [Exit],
     /// Whether it finds room for its objects, or has to call the runtime for each.
     pub allocates_inline: bool,
@@ -404,7 +405,10 @@ impl Run<'_, '_, '_> {
 
     fn call_inst(&mut self, inst: clif::Inst) -> Result<Next, Stop> {
         let dfg = &self.body.function.dfg;
-        let words: Vec<u64> = dfg.inst_args(inst).iter().map(|&arg| self.word(arg)).collect();
+        let mut words: Vec<u64> = dfg.inst_args(inst).iter().map(|&arg| self.word(arg)).collect();
+        if dfg.insts[inst].opcode() == Opcode::TryCallIndirect {
+            words.drain(1..1 + self.body.architecture.padding_with_handler());
+        }
         let [entry, _context, args @ ..] = &words[..] else { unreachable!("every call is through a cell") };
         let result = self.call(*entry, args);
         if let InstructionData::TryCallIndirect { exception, .. } = dfg.insts[inst] {

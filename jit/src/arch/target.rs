@@ -1,7 +1,6 @@
 //! The CPU that code is made for. A request names it, so it need not be the one that the compiler runs on.
 
 use super::isa::{AsmLine, Isa};
-use super::x86_64;
 use cranelift_codegen::settings;
 use reprise_abi::Position;
 use std::fmt;
@@ -12,6 +11,8 @@ use strum::VariantNames;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, VariantNames)]
 #[strum(parse_err_ty = String, parse_err_fn = unknown_architecture)]
 pub enum Architecture {
+    #[strum(serialize = "aarch64")]
+    Aarch64,
     #[strum(serialize = "x86_64")]
     X86_64,
 }
@@ -21,15 +22,30 @@ fn unknown_architecture(name: &str) -> String {
 }
 
 impl Architecture {
-    #[cfg(target_arch = "x86_64")]
-    pub const HOST: Architecture = Architecture::X86_64;
+    pub const HOST: Architecture =
+        if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
     /// That of a stored request which names none.
     pub const UNNAMED: Architecture = Architecture::X86_64;
 
+    /// Whether this build has its back end. Nothing else can be asked of one that it lacks.
+    pub fn is_built(self) -> bool {
+        cfg!(feature = "every-cpu") || self == Architecture::HOST
+    }
+
     pub(crate) fn isa(self) -> &'static Isa {
         match self {
-            Architecture::X86_64 => &x86_64::ISA,
+            #[cfg(any(target_arch = "aarch64", feature = "every-cpu"))]
+            Architecture::Aarch64 => &super::aarch64::ISA,
+            #[cfg(any(target_arch = "x86_64", feature = "every-cpu"))]
+            Architecture::X86_64 => &super::x86_64::ISA,
+            #[cfg(not(feature = "every-cpu"))]
+            _ => unreachable!("`Request::check` refuses a request for {self}"),
         }
+    }
+
+    /// How many words come before the context pointer in the CLIF of a call that has a handler.
+    pub fn padding_with_handler(self) -> usize {
+        self.isa().padding_with_handler
     }
 
     pub fn disassemble(self, code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
@@ -63,6 +79,13 @@ impl Target {
         let features = isa.isa_flags().into_iter().filter(|flag| flag.as_bool() == Some(true));
         let names: Vec<&str> = features.map(|flag| flag.name).collect();
         Target { architecture: Architecture::HOST, features: names.join(" ").into() }
+    }
+}
+
+impl From<Architecture> for Target {
+    /// The same on every machine: a common CPU of that kind.
+    fn from(architecture: Architecture) -> Target {
+        Target { architecture, features: architecture.isa().usual_features.into() }
     }
 }
 

@@ -262,7 +262,7 @@ impl<'a> Emitter<'a> {
 }
 
 pub fn size_of_bytes(bytes: usize) -> Size {
-    [Size::Bits8, Size::Bits16, Size::Bits32, Size::Bits64, Size::Bits128][bytes.ilog2() as usize]
+    Size::ALL[bytes.ilog2() as usize]
 }
 
 pub fn constant(value: u32) -> Input {

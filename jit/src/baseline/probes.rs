@@ -37,6 +37,7 @@ impl Emitter<'_> {
         self.asm.copy(Size::Bits64, countdown.into(), B.into());
         self.asm.compare(Size::Bits64, B.into(), constant(0));
         let is_not_due = self.asm.skip_if(Condition::Ne);
+        let division_faults = self.request.target.architecture.isa().division_faults;
         match fault.kind {
             Kind::Segv | Kind::Bus => {
                 self.asm.copy(Size::Bits64, A.into(), Context.at(offset::FAULT_ADDRESS).into());
@@ -44,8 +45,8 @@ impl Emitter<'_> {
             }
             Kind::Trap => self.asm.breakpoint(),
             Kind::Ill => self.asm.fault(None),
-            Kind::Fpe => self.asm.divide(Division::Quotient, Sign::Unsigned, Size::Bits64),
-            Kind::Abort | Kind::Panic | Kind::StackOverflow | Kind::Heap | Kind::Hang => {
+            Kind::Fpe if division_faults => self.asm.divide(Division::Quotient, Sign::Unsigned, Size::Bits64),
+            Kind::Fpe | Kind::Abort | Kind::Panic | Kind::StackOverflow | Kind::Heap | Kind::Hang => {
                 self.call_helper(Helper::Strike, &[(fault.kind as u32).into()]);
             }
         }

@@ -1,11 +1,10 @@
 //! Calls, and the two sides of the calling convention that `reprise_abi` describes.
 
-use super::signatures::{VECTOR, clif_type, first_word, signature};
+use super::signatures::{VECTOR, clif_type, first_word, signature, with_handler};
 use super::{Lowering, Values};
 use crate::locations::code_of;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
-use cranelift_codegen::isa::CallConv;
 use reprise_abi::heap::Range;
 use reprise_abi::{Cell, Helper, REGISTER_ARGS, Slot, TableView, Trap, offset};
 use reprise_bytecode::{MethodId, SignatureId, TableId, Type, word_types};
@@ -89,7 +88,8 @@ impl Lowering<'_> {
     /// Drops this body's frame, and jumps to an entry.
     fn jump_to(&mut self, entry: clif::Value, mut args: Values) {
         let result = self.builder.func.signature.returns.first().map(|result| result.value_type);
-        let signature = self.import_signature(self.builder.func.signature.call_conv, &args, result);
+        let convention = self.builder.func.signature.call_conv;
+        let signature = self.import_signature(signature(convention, args.iter().map(|&arg| self.type_of(arg)), result));
         args.insert(0, self.ctx());
         self.builder.ins().return_call_indirect(signature, entry, &args);
     }
@@ -139,8 +139,11 @@ impl Lowering<'_> {
         result: Option<clif::Type>,
     ) -> Option<clif::Value> {
         let isa = self.request.target.architecture.isa();
-        let convention = if self.handler.is_some() { isa.convention_with_handler } else { isa.convention };
-        let signature = self.import_signature(convention, args, result);
+        let mut signature = signature(isa.convention, args.iter().map(|&arg| self.type_of(arg)), result);
+        if self.handler.is_some() {
+            signature = with_handler(signature, isa);
+        }
+        let signature = self.import_signature(signature);
         let safepoint = self.safepoint.take();
         if let Some(safepoint) = safepoint {
             self.before_safepoint(safepoint);
@@ -166,13 +169,7 @@ impl Lowering<'_> {
         self.builder.ins().load(ty, self.regions.links, cell.base, cell.offset + field as i32)
     }
 
-    fn import_signature(
-        &mut self,
-        convention: CallConv,
-        args: &[clif::Value],
-        result: Option<clif::Type>,
-    ) -> clif::SigRef {
-        let signature = signature(convention, args.iter().map(|&arg| self.type_of(arg)), result);
+    fn import_signature(&mut self, signature: clif::Signature) -> clif::SigRef {
         let imported = &self.builder.func.dfg.signatures;
         if let Some(&known) = self.signatures.iter().find(|&&known| imported[known] == signature) {
             return known;

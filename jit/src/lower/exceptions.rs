@@ -35,17 +35,21 @@ impl Lowering<'_> {
         args: &[clif::Value],
         handler: &Edge,
     ) -> (clif::Inst, Option<clif::Value>) {
+        let padding = self.request.target.architecture.isa().padding_with_handler;
+        let mut args = Values::from_slice(args);
+        args.insert_many(0, std::iter::repeat_n(args[0], padding));
+
         let was_cold = self.is_cold();
         let onward = self.builder.create_block();
         let pad = self.builder.create_block();
         let dfg = &mut self.builder.func.dfg;
-        let result_type = dfg.signatures[signature].returns.first().map(|result| result.value_type);
+        let result_type = dfg.signatures[signature].returns.last().map(|result| result.value_type);
         let result = result_type.map(|ty| dfg.append_block_param(onward, ty));
-        let returned = result.map(|_| BlockArg::TryCallRet(0));
+        let returned = result.map(|_| BlockArg::TryCallRet(padding as u32));
         let to_onward = dfg.block_call(onward, returned.as_slice());
         let to_pad = ExceptionTableItem::Default(dfg.block_call(pad, &[]));
         let table = dfg.exception_tables.push(ExceptionTableData::new(signature, to_onward, [to_pad]));
-        let call = self.builder.ins().try_call_indirect(entry, args, table);
+        let call = self.builder.ins().try_call_indirect(entry, &args, table);
 
         // The moves on the way to the handler still belong to the call, for a walk of the stack.
         self.begin(pad, true);

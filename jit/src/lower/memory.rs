@@ -41,7 +41,7 @@ impl Lowering<'_> {
         let base = if let Some(InstructionData::UnaryImm { opcode: Opcode::Iconst, imm }) = self.producer(address) {
             displacement += imm.bits();
             self.ctx()
-        } else if self.request.options.backend.fixed_context {
+        } else if self.request.has_fixed_context() {
             displacement += FIXED_CONTEXT as i64;
             self.builder.ins().uextend(types::I64, address)
         } else {

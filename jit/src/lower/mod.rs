@@ -252,7 +252,7 @@ impl<'a> Lowering<'a> {
 
     /// The context pointer. As an argument it holds a register all through the body, or is reloaded for each access.
     fn ctx(&mut self) -> clif::Value {
-        if self.request.options.backend.fixed_context {
+        if self.request.has_fixed_context() {
             self.builder.ins().iconst(types::I64, FIXED_CONTEXT as i64)
         } else {
             self.ctx_argument

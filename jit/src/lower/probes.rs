@@ -77,7 +77,8 @@ impl Lowering<'_> {
 
     fn crash(&mut self, kind: Kind) {
         let address = self.read_context(types::I64, offset::FAULT_ADDRESS);
-        if !kind.emit(&mut self.builder, address, self.regions.state) {
+        let needs_runtime = kind == Kind::Fpe && !self.request.target.architecture.isa().division_faults;
+        if needs_runtime || !kind.emit(&mut self.builder, address, self.regions.state) {
             let kind = self.int32(kind as u32);
             self.call_helper(Helper::Strike, &[kind], None);
         }

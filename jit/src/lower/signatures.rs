@@ -1,5 +1,6 @@
 //! Our types and our calling convention, in Cranelift's words.
 
+use crate::arch::Isa;
 use crate::request::Request;
 use cranelift_codegen::ir::{self as clif, AbiParam, types};
 use cranelift_codegen::isa::CallConv;
@@ -46,6 +47,17 @@ pub fn signature(
     signature.params.push(AbiParam::new(types::I64));
     signature.params.extend(params.take(REGISTER_ARGS).map(|ty| AbiParam::new(ty.as_int())));
     signature.returns.extend(result.map(|ty| AbiParam::new(ty.as_int())));
+    signature
+}
+
+/// The same call in the convention for one that has a handler. Any padding puts each word in the register that it had.
+pub fn with_handler(mut signature: clif::Signature, isa: &Isa) -> clif::Signature {
+    let padding = vec![AbiParam::new(types::I64); isa.padding_with_handler];
+    signature.call_conv = isa.convention_with_handler;
+    signature.params.splice(0..0, padding.clone());
+    if !signature.returns.is_empty() {
+        signature.returns.splice(0..0, padding);
+    }
     signature
 }
 

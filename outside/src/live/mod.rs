@@ -21,6 +21,7 @@ use reprise_abi::Span;
 use reprise_bytecode::printable;
 use reprise_dump::say;
 use reprise_dump::writer::{MappedFile, Process, SeenFrom, Thread, mapped_files};
+use reprise_stack::arch::Cpu;
 use reprise_stack::archive::Build;
 use std::io;
 use std::time::{Duration, SystemTime};
@@ -61,7 +62,8 @@ pub fn copy_from(pid: u32, bodies: Bodies) -> Result<Copied, Error> {
     let Moment { threads, build, time } = moment;
     copier.allow_more_time();
     copy::dwarf(&copier, &threads);
-    let process = Process { pid, time, build, seen_from: SeenFrom::Process, mapped_files };
+    let architecture = Cpu::HOST.architecture;
+    let process = Process { pid, time, build, architecture, seen_from: SeenFrom::Process, mapped_files };
     Ok(Copied { memory: copier.finish(), process, threads, pause })
 }
 

@@ -121,7 +121,7 @@ fn read_request(
     memory: &impl Memory,
     address: u64,
 ) -> Result<(RequestRecord<'_, FrozenProfile>, Vec<Vec<u32>>), Damage> {
-    if matches!(memory.layout(), Layout::Fourth | Layout::Current) {
+    if matches!(memory.layout(), Layout::Fourth | Layout::Fifth | Layout::Current) {
         return Ok((piece::read(memory, address, REQUEST)?, Vec::new()));
     }
     let RequestRecord { program, units: old, oversized, level, osr, hooks, options } =

@@ -84,7 +84,7 @@ pub struct Delivery<'a> {
 impl Delivery<'_> {
     /// Where the thread was interrupted.
     pub fn at(&self) -> Registers {
-        arch::registers_of(self.context)
+        arch::general_registers(self.context).for_walk()
     }
 
     /// `None` unless an instruction of this thread raised the signal.

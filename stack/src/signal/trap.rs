@@ -4,11 +4,11 @@
 use super::delivery::Delivery;
 use crate::arch;
 use crate::identity::Identity;
-use crate::memory::{Live, Memory};
+use crate::memory::{Found, Live, Memory};
 use crate::walk::body_at;
 use nix::sys::signal::Signal;
 use reprise_abi::heap::NULL_GUARD;
-use reprise_abi::{Ctx, Image, Record, RecordKind, Stop, Trap, TrapSite, offset};
+use reprise_abi::{BodyRecord, Ctx, FramePosition, Image, Record, RecordKind, Registers, Stop, Trap, TrapSite, offset};
 
 const MEMORY: Live = Live::HANDLED;
 
@@ -21,10 +21,20 @@ pub fn catch(delivery: &mut Delivery) -> bool {
     }
     let Some(image) = MEMORY.read(guest.image) else { return false };
     let Some(trap) = trap_of(delivery, &image, ctx) else { return false };
+    let at = innermost_frame(delivery.at(), &image);
     // SAFETY: the context is attached to this thread, which was running its compiled code.
-    unsafe { (*ctx.context()).stop = Stop { at: delivery.at(), trap: trap as u64 } };
+    unsafe { (*ctx.context()).stop = Stop { at, trap: trap as u64 } };
     arch::unwind_guest(delivery.context, ctx);
     true
+}
+
+/// Only the stack's end can stop code at its first instruction, where it has no frame yet.
+fn innermost_frame(at: Registers, image: &Image) -> FramePosition {
+    let starts_here = |body: Found<BodyRecord>| body.item.code.start == at.pc;
+    if at.pc == image.exit.start || body_at(&MEMORY, image, at.pc).is_some_and(starts_here) {
+        return arch::call_that_overflowed(at);
+    }
+    FramePosition { pc: at.pc, sp: at.sp, fp: at.fp }
 }
 
 fn is_in_compiled_code(ctx: Ctx) -> bool {
@@ -41,7 +51,8 @@ fn trap_of(delivery: &Delivery, image: &Image, ctx: Ctx) -> Option<Trap> {
     let body = body_at(&MEMORY, image, at.pc);
 
     let sp_is_at_guard = at.sp.abs_diff(image.stack.start) < image.guard.len;
-    if is_bad_access && image.guard.contains(address) && sp_is_at_guard {
+    let is_probe = || MEMORY.read(at.pc).is_some_and(arch::is_stack_probe);
+    if is_bad_access && image.guard.contains(address) && (sp_is_at_guard || is_probe()) {
         let is_guest_code = body.is_some() || image.exit.contains(at.pc);
         return if is_guest_code { Some(Trap::StackExhausted) } else { None };
     }

@@ -36,13 +36,13 @@
 //! ```
 
 use super::frame::{FrameKind, InBody, Problem, VirtualFrame};
-use crate::arch::frame as native;
+use crate::arch::FrameShape;
 use crate::identity::{Guest, Identity};
 use crate::memory::{Found, Live, Memory, Unreadable};
-use reprise_abi::arch::{ENTRY_RECORD_BELOW_FP, EXIT_RECORD_BELOW_FP, FrameLink};
+use reprise_abi::arch::{EXIT_RECORD_BELOW_FP, FrameLink};
 use reprise_abi::{
-    BodyRecord, Helper, Image, InterpretedFrame, Level, MethodRecord, Position, Record, RecordKind, Registers, Scope,
-    Site, Slot, Stop,
+    BodyRecord, FramePosition, Helper, Image, InterpretedFrame, Level, MethodRecord, Position, Record, RecordKind,
+    Registers, Scope, Site, Slot, Stop,
 };
 use reprise_bytecode::MethodId;
 use zerocopy::{FromBytes, IntoBytes};
@@ -63,6 +63,7 @@ pub fn walk_innermost(
     let image = memory.layout().image(memory.read(guest.image).ok_or(Problem::Unreadable)?);
     let mut walker = Walker {
         memory,
+        native: &memory.cpu().frame,
         image,
         visit,
         room: most,
@@ -70,13 +71,13 @@ pub fn walk_innermost(
         value_ceiling: u64::MAX,
         has_met_body: false,
         has_met_wild_pc: false,
-        landing: Registers::default(),
+        landing: FramePosition::default(),
     };
     let top: u64 = walker.read(memory.layout().top_of(guest.context))?;
     let stop: Stop = walker.read(memory.layout().stop_of(guest.context))?;
     walker.landing = stop.at;
     let has_trapped = stop.trap != 0;
-    walker.follow_chain(top, if has_trapped { stop.at } else { at })?;
+    walker.follow_chain(top, if has_trapped { stop.at.into() } else { at })?;
     if walker.has_met_wild_pc { Err(Problem::WildPc) } else { Ok(()) }
 }
 
@@ -109,6 +110,7 @@ impl From<Unreadable> for Problem {
 
 struct Walker<'a, M, V> {
     memory: &'a M,
+    native: &'static FrameShape,
     image: Image,
     visit: V,
     /// How many more frames may be visited.
@@ -121,7 +123,7 @@ struct Walker<'a, M, V> {
     has_met_body: bool,
     has_met_wild_pc: bool,
     /// The frame that an exception is on its way to, if the thread is in `land`.
-    landing: Registers,
+    landing: FramePosition,
 }
 
 /// A native frame that has called another.
@@ -255,7 +257,7 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
             self.caller_of_exit(at)?
         } else if self.image.exit_by_jump.contains(at.pc) {
             self.show_native(FrameKind::Trampoline, Slot::NULL)?;
-            let has_frame = !native::is_past_epilogue_of_exit_by_jump(self.image.exit_by_jump, at.pc);
+            let has_frame = !self.native.is_past_epilogue_of_exit_by_jump(self.image.exit_by_jump, at.pc);
             if has_frame { self.caller_of(at.fp)? } else { self.caller_without_frame(at, 0)? }
         } else if self.image.land.contains(at.pc) {
             self.show_native(FrameKind::Trampoline, Slot::NULL)?;
@@ -279,7 +281,7 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
             caller = self.caller_of(caller.fp)?;
         }
         // The record is in the frame of that `enter`. Any other frame pointer has skipped frames, or made some up.
-        if caller.fp != entry.wrapping_add(ENTRY_RECORD_BELOW_FP) {
+        if caller.fp != entry.wrapping_add(self.native.entry_record_below_fp) {
             return Err(Problem::BadFramePointer);
         }
         Ok(())
@@ -332,7 +334,7 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
     /// The caller of the code that begins at `start`, whose frame is not complete in its prologue or at its return.
     fn caller_at(&mut self, at: Registers, start: u64) -> Result<Caller, Problem> {
         let offset = at.pc.wrapping_sub(start);
-        if native::is_in_prologue(offset) || self.is_past_epilogue(at.pc)? {
+        if offset <= self.native.sets_fp_at || self.is_past_epilogue(at.pc)? {
             self.caller_without_frame(at, offset)
         } else {
             self.caller_of(at.fp)
@@ -340,7 +342,7 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
     }
 
     fn caller_without_frame(&self, at: Registers, offset: u64) -> Result<Caller, Problem> {
-        let return_address = native::return_address_without_frame(at, offset, |address| self.memory.read(address));
+        let return_address = (self.native.return_address_without_frame)(at, offset, &self.reader());
         Ok(Caller { return_address: return_address.ok_or(Problem::Unreadable)?, fp: at.fp, shown: Shown::All })
     }
 
@@ -349,7 +351,8 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
         let mut shown = Shown::All;
         if at.pc >= self.image.exit_returned {
             // The record has left the chain but not the frame, and still tells of a finished deoptimisation.
-            let fp = if self.is_past_epilogue(at.pc)? { native::fp_before_epilogue(at) } else { at.fp };
+            let dropped_fp = at.sp.wrapping_sub(self.native.popped_by_epilogue);
+            let fp = if self.is_past_epilogue(at.pc)? { dropped_fp } else { at.fp };
             let record: Record = self.read(fp.wrapping_sub(EXIT_RECORD_BELOW_FP))?;
             if record.kind == RecordKind::Deoptimised as u32 {
                 shown = Shown::Outermost;
@@ -371,9 +374,13 @@ impl<M: Memory, V: FnMut(VirtualFrame)> Walker<'_, M, V> {
 
     fn is_past_epilogue(&self, pc: u64) -> Result<bool, Problem> {
         if self.image.exit.contains(pc) {
-            return Ok(native::is_past_epilogue_of_exit(self.image.exit, pc));
+            return Ok(self.native.is_past_epilogue_of_exit(self.image.exit, pc));
         }
-        native::is_past_epilogue(pc, |address, into| self.memory.read_bytes(address, into)).ok_or(Problem::Unreadable)
+        (self.native.is_past_epilogue)(pc, &self.reader()).ok_or(Problem::Unreadable)
+    }
+
+    fn reader(&self) -> impl Fn(u64, &mut [u8]) -> bool {
+        |address, into| self.memory.read_bytes(address, into)
     }
 
     /// Checks a method's number that was read from memory.

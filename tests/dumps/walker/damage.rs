@@ -203,7 +203,7 @@ fn random_registers_and_random_damage_end_in_a_result() {
         let undo: Vec<(u64, u64)> =
             damage.iter().map(|&(address, word)| (address, specimen.put(address, word))).collect();
 
-        let (frames, result) = specimen.walk(Registers { pc, sp, fp });
+        let (frames, result) = specimen.walk(Registers { pc, sp, fp, link: pc });
         let inner = frames.iter().skip(1).all(|frame| frame.kind != FrameKind::Trampoline);
         assert!(inner, "seed {seed}: {frames:#?}");
         if tables_are_whole && result.is_ok() {

@@ -4,6 +4,7 @@
 //! - the steps, whose calls and returns give the native frames, and with them each body's PC and each host call.
 
 use super::tracee::{Tracee, source};
+use crate::common::arch;
 use reprise_abi::{Helper, Image, Registers, Slot, Span, offset};
 use reprise_stack::walk::{FrameKind, Memory, Symbols, VirtualFrame, walk};
 use std::collections::{BTreeSet, HashMap};
@@ -17,8 +18,8 @@ fn lines_of(mark: u64) -> Lines {
 
 /// A call that the steps have seen and that has not returned.
 struct Call {
-    /// Where the return address is.
-    slot: u64,
+    /// The caller's stack pointer.
+    sp: u64,
     return_address: u64,
     /// What it has asked of `exit`, if it has come there.
     exit: Option<Slot>,
@@ -82,17 +83,13 @@ impl Checker<'_> {
         Some((number, (pc - code.start) as u32))
     }
 
-    fn follow_step(&mut self, tracee: &Tracee, before: Registers, at: Registers, rax: u64) {
-        const LONGEST_INSTRUCTION: u64 = 15;
-        self.calls.retain(|call| call.slot >= at.sp);
-        if at.sp + 8 == before.sp {
-            let pushed: u64 = tracee.read(at.sp).unwrap();
-            if pushed != at.pc && (1..=LONGEST_INSTRUCTION).contains(&pushed.wrapping_sub(before.pc)) {
-                self.calls.push(Call { slot: at.sp, return_address: pushed, exit: None });
-            }
+    fn follow_step(&mut self, tracee: &Tracee, before: Registers, at: Registers, slot: u32) {
+        self.calls.retain(|call| !arch::has_returned(call.sp, call.return_address, at));
+        if let Some(return_address) = arch::return_address(before, at, |address| tracee.read(address).unwrap()) {
+            self.calls.push(Call { sp: before.sp, return_address, exit: None });
         }
         if at.pc == self.symbols.image.exit.start {
-            self.calls.last_mut().unwrap().exit = Some(Slot(rax as u32));
+            self.calls.last_mut().unwrap().exit = Some(Slot(slot));
         }
         let image: Image = tracee.read(tracee.image).unwrap();
         self.symbols.image = image;
@@ -143,8 +140,8 @@ fn step_through(flags: &str, optimised: bool) -> BTreeSet<String> {
         before = tracee.step().0;
     }
     while tracee.read::<u64>(tracee.context.wrapping_add_signed(offset::TOP.into())) != Some(0) {
-        let (at, rax) = tracee.step();
-        checker.follow_step(&tracee, before, at, rax);
+        let (at, slot) = tracee.step();
+        checker.follow_step(&tracee, before, at, slot);
         let earlier = std::mem::replace(&mut marks, read_marks());
         if marks != earlier {
             let next = lines_of(marks[usize::from(marks[0] == earlier[0])]);

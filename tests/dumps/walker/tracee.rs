@@ -1,7 +1,7 @@
 //! A `vm` that runs `marks.bc.in` under ptrace.
 #![expect(unsafe_code)]
 
-use crate::common::{Running, Sandbox, eventually};
+use crate::common::{Running, Sandbox, arch, eventually, is_call_on};
 use nix::sys::ptrace;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
@@ -50,7 +50,7 @@ impl Tracee {
         let running = Running::start(sandbox.command(&format!("run marks.bc {flags}")).stdin(Stdio::from(reader)));
         let pid = Pid::from_raw(running.child.id() as i32);
         let proc = |name: &str| std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap();
-        eventually("a read of standard input", || proc("syscall").starts_with("0 0x0 ").then_some(()));
+        eventually("a read of standard input", || is_call_on(&proc("syscall"), libc::SYS_read, 0).then_some(()));
         ptrace::seize(pid, ptrace::Options::PTRACE_O_EXITKILL).unwrap();
         ptrace::interrupt(pid).unwrap();
         waitpid(pid, None).unwrap();
@@ -70,13 +70,13 @@ impl Tracee {
         Tracee { image: thread.image, context: thread.context, ..tracee }
     }
 
-    /// Runs one instruction. Also returns `rax`.
-    pub fn step(&self) -> (Registers, u64) {
+    /// Runs one instruction. Also returns the slot, if that is where `exit` begins.
+    pub fn step(&self) -> (Registers, u32) {
         ptrace::step(self.pid, None).unwrap();
         let status = waitpid(self.pid, None).unwrap();
         assert_eq!(status, WaitStatus::Stopped(self.pid, nix::sys::signal::SIGTRAP), "{:?}", self.running.output());
         let all = ptrace::getregs(self.pid).unwrap();
-        (Registers { pc: all.rip, sp: all.rsp, fp: all.rbp }, all.rax)
+        (arch::walk_registers(&all), arch::slot_at_exit(&all))
     }
 }
 

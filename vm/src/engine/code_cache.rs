@@ -1,29 +1,39 @@
-//! Executable memory, from cranelift-jit's memory provider. Code needs no linking, so installing it is a copy.
+//! Executable memory. Code needs no linking, so installing it is a copy.
 //!
-//! No page is ever writable and executable at once. Another thread may be running the pages that are there, so each
-//! body starts on a new one, and the provider then makes it executable and sees to the CPU's instruction cache.
+//! Bodies share pages, yet no page is ever writable and executable at once, and none changes while another thread may
+//! be running it. Instead the last page is *replaced*, in one step, by a copy that also has the new body:
 //!
 //! ```text
-//!   arena | first page | body 0 ..... | .. body 1 ... | ...... body 2 | writable | inaccessible, and left out of cores |
-//!                                       ^ where body 0 ended in its page
+//!   the cache   | body 0 | body 1 ...|.. body 1 |           |            always executable, and never writable
+//!                                    ^ mremap
+//!   a draft                          |.. body 1 | body 2 ...|.. body 2 |  written, and then made executable
 //! ```
 #![expect(unsafe_code)]
 
 use crate::space::advise;
-use cranelift_jit::{ArenaMemoryProvider, BranchProtection, JITMemoryKind, JITMemoryProvider};
-use nix::sys::mman::MmapAdvise;
-use region::Protection;
+use crate::{arch, mappings};
+use nix::sys::mman::{MRemapFlags, MapFlags, MmapAdvise, ProtFlags, mmap_anonymous, mprotect, mremap, munmap};
 use reprise_abi::Span;
+use std::ffi::c_void;
 use std::io;
+use std::num::NonZero;
+use std::ptr::NonNull;
 
+/// Each body starts on one.
 const CACHE_LINE: u64 = 64;
 
-/// Each change of a mapping is slow, so pages are made writable many at a time.
-const OPENED_AHEAD: u64 = 128 << 10;
+/// Each draft stays a mapping of its own, and a process may have only so many. So the draft that fills a chunk of this
+/// size replaces all of it.
+const CHUNK: u64 = 256 << 10;
 
-/// The provider looks through all that it has handed out each time that it is asked for more. Several arenas of
-/// this size keep that time short however many bodies there are.
-const LARGEST_ARENA: u64 = 32 << 20;
+const LARGEST_BODY: u64 = 16 << 20;
+
+/// The catalog sets room aside for each body that there may be. A cache of any size takes this many, and a large one
+/// takes one for each [`USUAL_BODY`].
+const MANY_BODIES: u64 = 1 << 16;
+const USUAL_BODY: u64 = 4 << 10;
+
+const EXECUTABLE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_EXEC);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -35,14 +45,15 @@ pub enum Error {
     System(#[from] io::Error),
 }
 
+/// All its numbers are offsets in its pages.
 pub struct CodeCache {
-    /// In order of address.
-    arenas: Vec<Arena>,
-    /// The one that is being filled.
-    current: usize,
-    /// Where in its page the last body ended. Starting the next one there spreads bodies over the CPU's cache sets.
-    colour: u64,
-    pages: usize,
+    pages: Pages,
+    /// Where the code ends, and how far it may go.
+    end: u64,
+    limit: u64,
+    /// No draft begins below this.
+    settled: u64,
+    room_for_bodies: usize,
 }
 
 fn page_size() -> u64 {
@@ -51,123 +62,176 @@ fn page_size() -> u64 {
 
 impl CodeCache {
     pub fn new(bytes: u64) -> io::Result<CodeCache> {
-        let count = bytes.div_ceil(LARGEST_ARENA);
-        let pages_each = bytes.div_ceil(count).div_ceil(page_size());
-        let mut arenas = Vec::new();
-        for _ in 0..count {
-            arenas.push(Arena::new(pages_each * page_size())?);
+        arch::prepare_for_new_code()?;
+        // It is executable from the start, since perf does not notice a mapping that moves.
+        let pages = Pages::new(bytes.next_multiple_of(page_size()), EXECUTABLE, MapFlags::empty())?;
+        advise(pages.span, MmapAdvise::MADV_DONTDUMP);
+        let room_for_bodies = u64::max(bytes / USUAL_BODY, MANY_BODIES).min(bytes / CACHE_LINE) as usize;
+        Ok(CodeCache { pages, end: 0, limit: bytes, settled: 0, room_for_bodies })
+    }
+
+    /// How many of the kernel's mappings it may come to have, beside one for each full chunk.
+    pub fn mappings() -> usize {
+        (CHUNK / page_size()) as usize + 2
+    }
+
+    /// How many more it takes at most.
+    pub fn room_for_bodies(&self) -> usize {
+        self.room_for_bodies
+    }
+
+    /// Copies `code` to an address above all the code before it. Another thread may run it only after
+    /// [`arch::show_new_code_to_all_threads`].
+    pub fn add_body(&mut self, code: &[u8]) -> Result<Span, Error> {
+        if code.len() as u64 > LARGEST_BODY {
+            return Err(Error::TooLarge(code.len() as u64));
         }
-        arenas.sort_by_key(|arena| arena.free.start);
-        Ok(CodeCache { arenas, current: 0, colour: 0, pages: (count * pages_each) as usize })
-    }
-
-    /// How many of the kernel's mappings one of this size may come to have.
-    pub fn mappings(bytes: u64) -> usize {
-        const IN_EACH_ARENA: usize = 5;
-        bytes.div_ceil(LARGEST_ARENA) as usize * IN_EACH_ARENA
-    }
-
-    pub fn most_bodies(&self) -> usize {
-        self.pages
-    }
-
-    /// Copies `code` to an address above all the code before it.
-    pub fn add(&mut self, code: &[u8]) -> Result<Span, Error> {
-        let len = code.len() as u64;
-        if len > LARGEST_ARENA / 2 {
-            return Err(Error::TooLarge(len));
-        }
-        let page_bytes = len.next_multiple_of(page_size());
-        let with_room = (self.current..self.arenas.len()).find(|&index| self.arenas[index].free.len >= page_bytes);
-        self.current = with_room.ok_or(Error::Full)?;
-        let arena = &mut self.arenas[self.current];
-
-        let offset = if self.colour + len <= page_bytes { self.colour } else { 0 };
-        let placed = Span { start: arena.allocate(page_bytes)? + offset, len };
-        // SAFETY: the pages are writable, and nothing refers to them yet.
-        unsafe { (placed.start as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-        arena.make_executable()?;
-        self.colour = placed.end().next_multiple_of(CACHE_LINE) % page_size();
+        let room = self.room_for_bodies.checked_sub(1).ok_or(Error::Full)?;
+        let placed = self.add(code)?;
+        self.room_for_bodies = room;
         Ok(placed)
     }
-}
 
-/// The provider panics if the kernel refuses a change of protection, as it may for a limit or a security policy. That
-/// would end a correct program, so each kind of change is tried here first, where a refusal is an error.
-struct Arena {
-    provider: ArenaMemoryProvider,
-    /// The pages that the provider has yet to hand out. It does so in order.
-    free: Span,
-    /// Those up to here are writable already.
-    open_end: u64,
-}
-
-impl Arena {
-    fn new(bytes: u64) -> io::Result<Arena> {
-        let provider = ArenaMemoryProvider::new_with_size((page_size() + bytes) as usize).map_err(io::Error::other)?;
-        let mut arena = Arena { provider, free: Span::default(), open_end: 0 };
-        // The provider tells where its memory is only by handing some out.
-        let start = arena.provider.allocate(1, page_size(), JITMemoryKind::Executable)? as u64;
-        let first_page = Span { start, len: page_size() };
-        protect(first_page, Protection::READ_EXECUTE)?;
-        arena.make_executable()?;
-        arena.free = Span { start: first_page.end(), len: bytes };
-        arena.open_end = arena.free.start;
-        advise(arena.free, MmapAdvise::MADV_DONTDUMP);
-        Ok(arena)
-    }
-
-    /// Returns the address of so many bytes of whole pages, which are writable.
-    fn allocate(&mut self, bytes: u64) -> io::Result<u64> {
-        let pages = Span { start: self.free.start, len: bytes };
-        if pages.end() > self.open_end {
-            let end = u64::min(pages.end() + OPENED_AHEAD, self.free.end());
-            let opened = Span { start: self.open_end, len: end - self.open_end };
-            advise(opened, MmapAdvise::MADV_DODUMP);
-            protect(opened, Protection::READ_WRITE)?;
-            self.open_end = end;
+    /// Likewise for code that is no body.
+    pub fn add(&mut self, code: &[u8]) -> Result<Span, Error> {
+        let start = self.end.next_multiple_of(CACHE_LINE);
+        let end = start + code.len() as u64;
+        if end > self.limit {
+            return Err(Error::Full);
         }
-        let start = self.provider.allocate(bytes as usize, page_size(), JITMemoryKind::Executable)? as u64;
-        assert_eq!(start, pages.start, "the provider hands out its pages in order");
-        self.free = Span { start: pages.end(), len: self.free.len - bytes };
-        Ok(start)
+        let fills_a_chunk = end / CHUNK > self.end / CHUNK;
+        if fills_a_chunk {
+            mappings::claim(1).map_err(io::Error::other)?;
+        }
+        let unit = if fills_a_chunk { CHUNK } else { page_size() };
+        let first = u64::max(self.end / unit * unit, self.settled);
+        let base = self.pages.span.start;
+
+        let writable = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
+        let draft = Pages::new(end.next_multiple_of(page_size()) - first, writable, MapFlags::MAP_POPULATE)?;
+        // SAFETY: the draft is large enough for both parts, and nothing else knows of it. The cache's code is readable.
+        unsafe {
+            let to = draft.span.start as *mut u8;
+            to.copy_from_nonoverlapping((base + first) as *const u8, (self.end - first) as usize);
+            to.add((start - first) as usize).copy_from_nonoverlapping(code.as_ptr(), code.len());
+        }
+        // SAFETY: the pages there are the cache's, and all the code in them is in the draft too.
+        unsafe { draft.take_the_place_of(base + first)? };
+        self.end = end;
+        Ok(Span { start: base + start, len: code.len() as u64 })
     }
 
-    fn make_executable(&mut self) -> io::Result<()> {
-        JITMemoryProvider::finalize(&mut self.provider, BranchProtection::None).map_err(io::Error::other)
+    /// Adds a body whose first instruction faults, though its bytes are as they should be. It gets pages of its own.
+    pub fn add_forbidden(&mut self, code: &[u8]) -> Result<Span, Error> {
+        self.end_page();
+        let placed = self.add_body(code)?;
+        self.end_page();
+        // SAFETY: no other body has these pages, and the crash is what was asked for.
+        unsafe { mprotect(pointer(placed.start), code.len(), ProtFlags::PROT_READ) }.map_err(io::Error::from)?;
+        Ok(placed)
+    }
+
+    /// The pages so far get no more code, and are never replaced.
+    fn end_page(&mut self) {
+        self.end = self.end.next_multiple_of(page_size());
+        self.settled = self.end;
     }
 }
 
-fn protect(pages: Span, protection: Protection) -> io::Result<()> {
-    // SAFETY: the pages are an arena's, and hold no code yet.
-    unsafe { region::protect(pages.start as *const u8, pages.len as usize, protection) }.map_err(io::Error::other)
+/// A mapping of our own.
+struct Pages {
+    span: Span,
 }
 
-impl Drop for Arena {
-    /// The provider would leak its memory.
+impl Pages {
+    fn new(bytes: u64, protection: ProtFlags, flags: MapFlags) -> io::Result<Pages> {
+        let length = NonZero::new(bytes as usize).expect("there is always some code");
+        // SAFETY: without `MAP_FIXED`, a new mapping takes the place of no other.
+        let start = unsafe { mmap_anonymous(None, length, protection, flags | MapFlags::MAP_PRIVATE) }?;
+        Ok(Pages { span: Span { start: start.as_ptr() as u64, len: bytes } })
+    }
+
+    /// Makes them executable, and moves them there. A thread that runs there meanwhile finds the old pages or these.
+    ///
+    /// # Safety
+    /// The pages there are ours, and these are the same wherever those are in use.
+    unsafe fn take_the_place_of(self, address: u64) -> io::Result<()> {
+        let len = self.span.len as usize;
+        let flags = MRemapFlags::MREMAP_MAYMOVE | MRemapFlags::MREMAP_FIXED;
+        arch::flush_new_code(self.span);
+        // SAFETY: by this function's contract.
+        unsafe {
+            mprotect(pointer(self.span.start), len, EXECUTABLE)?;
+            mremap(pointer(self.span.start), len, len, flags, Some(pointer(address)))?;
+        }
+        // Their old address may be somebody else's by now.
+        std::mem::forget(self);
+        Ok(())
+    }
+}
+
+impl Drop for Pages {
     fn drop(&mut self) {
-        // SAFETY: the runtime keeps the code cache for as long as it can run code.
-        unsafe { JITMemoryProvider::free_memory(&mut self.provider) };
+        // SAFETY: the runtime keeps the code cache for as long as it can run code, and nothing refers to a draft.
+        let _ = unsafe { munmap(pointer(self.span.start), self.span.len as usize) };
     }
+}
+
+fn pointer(address: u64) -> NonNull<c_void> {
+    NonNull::new(address as *mut c_void).expect("no mapping is at zero")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::sync::atomic::AtomicBool;
+    use std::sync::atomic::Ordering::Relaxed;
 
-    #[test]
-    fn bodies_ascend_through_every_arena_until_the_cache_is_full() {
-        let mut cache = CodeCache::new(3 * LARGEST_ARENA).unwrap();
-        let code = vec![0xc3; LARGEST_ARENA as usize / 4];
-        let placed: Vec<Span> = (0..12).map(|_| cache.add(&code).unwrap()).collect();
-        assert!(placed.is_sorted_by(|low, high| low.end() <= high.start));
-        assert!(matches!(cache.add(&[0xc3]), Err(Error::Full)));
+    fn bytes_of(span: Span) -> &'static [u8] {
+        // SAFETY: each test keeps its cache for longer.
+        unsafe { std::slice::from_raw_parts(span.start as *const u8, span.len as usize) }
+    }
+
+    fn mappings_in(span: Span) -> usize {
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        let starts = maps.lines().map(|line| u64::from_str_radix(line.split('-').next().unwrap(), 16).unwrap());
+        starts.filter(|&start| span.contains(start)).count()
     }
 
     #[test]
-    fn small_bodies_start_in_different_cache_sets() {
+    fn bodies_share_pages_in_few_mappings_until_the_cache_is_full() {
+        let bytes = 8 * CHUNK;
+        let mut cache = CodeCache::new(bytes).unwrap();
+        let body = |number: u64| vec![number as u8; 1000];
+        let mut placed = Vec::new();
+        for number in 0..bytes / 1024 {
+            placed.push(cache.add_body(&body(number)).unwrap());
+            if number % 63 == 0 {
+                assert!(mappings_in(cache.pages.span) <= CodeCache::mappings() + 8);
+            }
+        }
+        assert!(matches!(cache.add_body(&[0]), Err(Error::Full)));
+        for (number, &span) in (0..).zip(&placed) {
+            assert_eq!(span.start, placed[0].start + 1024 * number);
+            assert_eq!(bytes_of(span), body(number));
+        }
+    }
+
+    #[test]
+    fn another_thread_never_misses_a_page_that_is_being_replaced() {
         let mut cache = CodeCache::new(1 << 20).unwrap();
-        let offsets = [100, 100, 4000].map(|len| cache.add(&vec![0xc3; len]).unwrap().start % page_size());
-        assert_eq!(offsets, [0, 128, 0]);
+        let first = cache.add_body(&[7; 64]).unwrap();
+        let is_done = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_done.load(Relaxed) {
+                    assert_eq!(std::hint::black_box(bytes_of(first)), [7; 64]);
+                }
+            });
+            for _ in 0..CHUNK / CACHE_LINE {
+                cache.add_body(&[1]).unwrap();
+            }
+            is_done.store(true, Relaxed);
+        });
     }
 }

@@ -52,16 +52,23 @@ impl Installer {
         let entrance = Entrance::from_osr(request.osr);
         let level = request.level;
         let replaced = method.history().body(entrance).map(|current| current.number);
+        let faults_on_entry = provenance == Provenance::Aot
+            && shared.injector.lacks_only_segv_on_entry(method.id, entrance, &request.root().marks);
         let machine_code = std::mem::take(&mut body.code);
 
         // Both under one lock, so that the catalog is in order of address.
         let mut code_cache = lock(&self.code_cache);
-        let code = code_cache.add(&machine_code)?;
+        let code = if faults_on_entry {
+            code_cache.add_forbidden(&machine_code)?
+        } else {
+            code_cache.add_body(&machine_code)?
+        };
         let started = Instant::now();
         let hash = code_hash(&machine_code);
         let number = shared.catalog.add(Installed { request, published, body, code, hash, provenance, replaced });
         shared.stats.record_nanoseconds.add(started.elapsed().as_nanos() as u64);
         drop(code_cache);
+        crate::arch::show_new_code_to_all_threads();
 
         let mut history = method.history();
         history.bodies.insert(entrance, CurrentBody { number, address: code.start, level, failed_guards: 0 });

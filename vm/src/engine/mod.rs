@@ -102,11 +102,11 @@ impl Engine {
         let declarations = program.declarations();
         let stack_bytes = u64::from(config.tuning.stack) << 10;
         let thunks: Vec<_> = Space::slots(declarations).map(arch::thunk).collect();
-        let thunk_bytes = size_of_val(&thunks[..]).next_multiple_of(region::page::size()) as u64;
+        let thunk_bytes = size_of_val(&thunks[..]) as u64;
         let code_bytes = thunk_bytes + (u64::from(config.tuning.code_cache.min(LARGEST_CODE_CACHE)) << 10);
 
         let of_heap = if declarations.classes.is_empty() { 0 } else { MAPPINGS_OF_A_HEAP };
-        mappings::claim(Space::MAPPINGS + CodeCache::mappings(code_bytes) + of_heap)?;
+        mappings::claim(Space::MAPPINGS + CodeCache::mappings() + of_heap)?;
         let no_room = |cause| NoRoom::new(declarations, stack_bytes, code_bytes, cause);
         let wants_fixed_context = config.defaults.backend.fixed_context;
         let space = Arc::new(Space::new(declarations, stack_bytes, wants_fixed_context).map_err(no_room)?);
@@ -117,12 +117,13 @@ impl Engine {
 
         // Until a method has a body, its cell leads to a thunk, and so into the runtime.
         let thunk_code = code_cache.add(thunks.as_flattened())?;
+        crate::arch::show_new_code_to_all_threads();
         for slot in Space::slots(declarations) {
             space.cell(slot).entry.store(thunk_of(slot, thunk_code), Relaxed);
         }
 
         let image = image(&space, thunk_code);
-        let most_bodies = code_cache.most_bodies();
+        let most_bodies = code_cache.room_for_bodies();
         let most_events = u64::from(config.tuning.log_size).min(log::MOST_RECORDS) as usize;
         let catalog = Catalog::new(program.clone(), source, config.defaults.clone(), image, most_bodies, most_events);
         let shared = Arc::new(Shared::new(config, program, space, catalog));

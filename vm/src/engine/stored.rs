@@ -185,9 +185,6 @@ impl Stored {
             Ok(number) => {
                 shared.stats.aot_loaded.add(1);
                 shared.log(|| installer.describe(number, None));
-                let installed = installer.installed(number);
-                let entrance = Entrance::from_osr(installed.request.osr);
-                shared.injector.loaded(method.id, entrance, &installed.request.root().marks, installed.code);
             }
             Err(error) => shared.log(|| format!("aot: not loaded: {} ({error})", shared.name(method.id))),
         }

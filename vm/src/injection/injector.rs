@@ -5,7 +5,7 @@ use super::spec::{Injection, Locks};
 use crate::aot::Unusable;
 use crate::digest::digest;
 use crate::entrance::Entrance;
-use reprise_abi::{Ctx, Registers, Span};
+use reprise_abi::{Ctx, Registers};
 use reprise_bytecode::{Declarations, MethodId, Pattern};
 use reprise_jit::fault::{Fault, Kind, Miscompile, Place, has_instruction};
 use reprise_jit::{Body, Marks, NoTrace, Request, Unit};
@@ -112,15 +112,6 @@ impl Injector {
         Ok(())
     }
 
-    /// Makes a body's first instruction fault, and leaves its bytes as they are. So a fault can strike in a body that
-    /// was stored without one, and the replay still compares the very code that was loaded.
-    pub fn loaded(&self, method: MethodId, entrance: Entrance, marks: &Marks, code: Span) {
-        if self.lacks_only_segv_on_entry(method, entrance, marks) {
-            // SAFETY: no other body has these pages, and the crash is what was asked for.
-            let _ = unsafe { region::protect(code.start as *const u8, code.len as usize, region::Protection::READ) };
-        }
-    }
-
     fn at(&self, place: Place) -> impl Iterator<Item = &Injection> {
         self.faults.iter().filter(move |injection| injection.fault.place == place)
     }
@@ -165,8 +156,9 @@ impl Injector {
         Some(if is_before_lowering { inlined } else { 0 })
     }
 
-    /// Whether a stored body lacks only a SIGSEGV on entry, which [`Injector::loaded`] can arrange.
-    fn lacks_only_segv_on_entry(&self, method: MethodId, entrance: Entrance, stored: &Marks) -> bool {
+    /// Whether a stored body lacks only a SIGSEGV on entry, which its installation can arrange. Its bytes stay as they
+    /// are, so the replay still compares the very code that was loaded.
+    pub fn lacks_only_segv_on_entry(&self, method: MethodId, entrance: Entrance, stored: &Marks) -> bool {
         let needed = self.marks(method);
         let [fault] = &needed.faults[..] else {
             return false;

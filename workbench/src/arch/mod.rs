@@ -1,5 +1,12 @@
-//! What depends on the processor.
+//! What depends on the processor: how this machine's code is described to debuggers and profilers.
 
-mod x86_64;
-
-pub use x86_64::*;
+cfg_select! {
+    target_arch = "x86_64" => {
+        mod x86_64;
+        pub use x86_64::*;
+    }
+    target_arch = "aarch64" => {
+        mod aarch64;
+        pub use aarch64::*;
+    }
+}

@@ -4,7 +4,6 @@ use super::report::{self, Report};
 use reprise_abi::{Level, Registers};
 use reprise_bytecode::{DebugInfo, MethodId, limits};
 use reprise_outside::{Attachment, Core, Crash, Error, NativeThread, Progress, guest_registers};
-use reprise_stack::arch::walk_registers;
 use reprise_stack::archive::Build;
 use reprise_stack::bad_reference::Explanation;
 use reprise_stack::signal::name as signal_name;
@@ -76,7 +75,7 @@ impl Reader<'_> {
 
     fn fault_by_kernel(&self) -> Option<report::Fault> {
         let thread = NativeThread::signalled(&self.core.threads)?;
-        let pc = Some(hex(walk_registers(&thread.registers).pc));
+        let pc = Some(hex(thread.registers.for_walk().pc));
         Some(report::Fault { signal: signal_name(thread.signal), thread: thread.tid, pc, address: None, cause: None })
     }
 

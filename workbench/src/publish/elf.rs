@@ -3,7 +3,7 @@
 use object::write::elf::{FileHeader, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 use reprise_abi::Span;
-use reprise_stack::arch::ELF_MACHINE;
+use reprise_stack::arch::Cpu;
 
 pub fn file(symbol: &str, code: Span, debug_sections: &[(&'static str, Vec<u8>)]) -> object::write::Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -30,7 +30,7 @@ pub fn file(symbol: &str, code: Span, debug_sections: &[(&'static str, Vec<u8>)]
 
     writer.write_file_header(&FileHeader {
         e_type: elf::ET_EXEC,
-        e_machine: elf::Machine(ELF_MACHINE),
+        e_machine: elf::Machine(Cpu::HOST.elf_machine),
         ..FileHeader::default()
     })?;
     for (_, contents) in debug_sections {

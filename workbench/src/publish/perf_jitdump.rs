@@ -15,7 +15,7 @@ use nix::time::{ClockId, clock_gettime};
 use reprise_abi::Span;
 use reprise_harness::output::{self, Kind};
 use reprise_stack::Catalog;
-use reprise_stack::arch::ELF_MACHINE;
+use reprise_stack::arch::Cpu;
 use reprise_stack::signal::live_memory;
 use reprise_stack::walk::Memory;
 use std::fs::File;
@@ -108,7 +108,7 @@ impl JitDump {
             magic: MAGIC,
             version: 1,
             size: size_of::<FileHeader>() as u32,
-            machine: ELF_MACHINE.into(),
+            machine: Cpu::HOST.elf_machine.into(),
             padding: 0,
             pid: std::process::id(),
             time: now()?,

@@ -68,7 +68,8 @@ fn revision(dump: &Dump, request: &Node, plan: &Plan) -> anyhow::Result<Option<R
     let Recompiled { compilation, recorded_options, replayed, .. } = recompiled;
     let id = compilation.id;
     let outcome = replayed.verdict.outcome;
-    ensure!(matches!(outcome, Outcome::Identical | Outcome::Diverged), "request {id} is {}", replayed.verdict);
+    let has_code = matches!(outcome, Outcome::Identical | Outcome::Diverged | Outcome::Compiled);
+    ensure!(has_code, "request {id} is {}", replayed.verdict);
     if let Original::Body { code, hash, .. } = &compilation.original {
         ensure!(code_hash(code) == *hash, "request {id} is damaged: its code does not have its hash");
     }

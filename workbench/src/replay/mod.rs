@@ -15,10 +15,12 @@ mod ranking;
 mod record;
 mod report;
 mod result;
+mod retarget;
 
 pub use plan::Plan;
 pub use record::record;
 pub use report::Style;
+pub use retarget::retarget;
 
 use anyhow::ensure;
 use plan::id_of;

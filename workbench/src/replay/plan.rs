@@ -3,12 +3,12 @@
 use anyhow::Context;
 use reprise_bytecode::Pattern;
 use reprise_dump::agent::split;
-use reprise_dump::format::{Compilation, Dump, Node};
-use reprise_dump::rerun::{self, Replayed};
+use reprise_dump::format::{Compilation, Dump, Node, Original};
+use reprise_dump::rerun::{self, Outcome, Replayed};
 use reprise_harness::error::usage;
 use reprise_harness::parallel::Threads;
 use reprise_jit::tuning::Options;
-use reprise_jit::{Detail, Snapshot};
+use reprise_jit::{Architecture, Detail, Snapshot};
 use reprise_vm::config::CONDITIONS;
 use reprise_vm::tuning::Tuning;
 use std::time::{Duration, Instant};
@@ -19,6 +19,8 @@ pub struct Plan {
     pub methods: Option<Pattern>,
     /// Each is `NAME=VALUE,...`, and replaces what was recorded.
     pub options: Vec<String>,
+    /// The CPU to compile for, where that is not the recorded one.
+    pub target: Option<Architecture>,
     /// For each compilation.
     pub timeout: Duration,
     pub threads: Threads,
@@ -26,9 +28,11 @@ pub struct Plan {
 
 /// A request that was compiled again.
 pub struct Recompiled {
-    /// With the plan's options.
+    /// With the plan's options and CPU.
     pub compilation: Compilation,
     pub recorded_options: Snapshot,
+    /// Whether the recorded code is for another CPU, and so nothing to compare with.
+    pub is_retargeted: bool,
     pub replayed: Replayed,
     pub time: Duration,
 }
@@ -56,10 +60,25 @@ impl Plan {
         let mut options = Options::clone(&recorded_options);
         self.change(&mut options)?;
         request.options = Snapshot::of(&options);
+        let recorded_for = request.target.architecture;
+        let other_cpu = self.target.filter(|&target| target != recorded_for);
+        if let Some(target) = other_cpu {
+            request.target = target.into();
+        }
 
         let started = Instant::now();
-        let replayed = self.replay(&compilation, trace)?;
-        Ok(Some(Recompiled { compilation, recorded_options, replayed, time: started.elapsed() }))
+        let mut replayed = self.replay(&compilation, trace)?;
+        let verdict = &mut replayed.verdict;
+        if let Some(target) = other_cpu
+            && let Original::Body { code: old, .. } = &compilation.original
+            && let (Outcome::Diverged, Some(new)) = (verdict.outcome, &verdict.body)
+        {
+            verdict.outcome = Outcome::Compiled;
+            verdict.detail =
+                Some(format!("{} bytes for {target}, and {} for {recorded_for}", new.code.len(), old.len()));
+        }
+        let is_retargeted = other_cpu.is_some();
+        Ok(Some(Recompiled { compilation, recorded_options, is_retargeted, replayed, time: started.elapsed() }))
     }
 
     /// With the options that it has.

@@ -31,6 +31,7 @@ pub fn record(mut run: Run, path: &Path) -> Exit {
         request: None,
         methods: None,
         options: vec!["body-counter=none".into()],
+        target: None,
         timeout: agent.step_time,
         threads: Threads::new(None),
     };

@@ -11,7 +11,7 @@ use reprise_dump::rerun::Outcome;
 use reprise_dump::say;
 use reprise_harness::output::Output;
 use reprise_harness::terminal::{BOLD, counted};
-use reprise_jit::Target;
+use reprise_jit::{Architecture, Target};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -101,7 +101,13 @@ impl Report {
         let build = dump.vm("build").map(String::from);
         let cpu = dump.vm("cpu").map(String::from);
         self.name_origin(&path, "build", dump.vm("acceptedBuild").or(dump.vm("build")), &reprise_jit::build())?;
-        self.name_origin(&path, "CPU", cpu.as_deref(), &Target::host().features)?;
+        let host = Target::host();
+        let architecture = dump.vm("target").map_or(Architecture::UNNAMED.to_string(), String::from);
+        if architecture == host.architecture.to_string() {
+            self.name_origin(&path, "CPU", cpu.as_deref(), &host.features)?;
+        } else {
+            self.name_origin(&path, "CPU", Some(&architecture), &host.architecture.to_string())?;
+        }
         let is_lost = dump.torn.is_some() && dump.requests().next().is_none();
         self.dumps.push(DumpEntry { path, build, cpu, torn: dump.torn.clone(), is_lost, ..DumpEntry::default() });
         Ok(())

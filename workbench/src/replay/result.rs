@@ -119,7 +119,7 @@ impl OldAndNew {
 impl Rerun {
     /// `recompilation` is the dump's own re-run of the request.
     pub fn new(recompiled: Recompiled, recompilation: Option<&Node>, with_diff: bool) -> Rerun {
-        let Recompiled { compilation, recorded_options, replayed, time } = recompiled;
+        let Recompiled { compilation, recorded_options, is_retargeted, replayed, time } = recompiled;
         let Replayed { verdict, passes, decisions: new_decisions, .. } = replayed;
         let request = &compilation.request;
         let old_code = match &compilation.original {
@@ -132,6 +132,7 @@ impl Rerun {
         if let Some(old) = old_code
             && let Some(new) = &verdict.body
             && *old != new.code
+            && !is_retargeted
         {
             let bytes = OldAndNew { old: old.len() as u64, new: new.code.len() as u64 };
             change = Some(Change { bytes, ran: Ran::of(&compilation) });

@@ -5,7 +5,7 @@ use crate::writer::examined::Examined;
 use reprise_abi::{Position, Span};
 use reprise_bytecode::text::CodePrinter;
 use reprise_bytecode::{Bci, MethodId};
-use reprise_jit::{Architecture, AsmLine, Request};
+use reprise_jit::{AsmLine, Request};
 use reprise_stack::walk::Memory;
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ pub fn code_at_pc(examined: &Examined<impl Memory>) -> Option<Node> {
     let symbols = examined.symbols.as_ref()?;
     let body = symbols.body(at.body)?;
     let positions: Vec<Position> = examined.memory.items(body.positions)?;
-    let lines = Architecture::HOST.disassemble(&examined.memory.bytes(body.code)?, &positions);
+    let lines = examined.process.architecture.disassemble(&examined.memory.bytes(body.code)?, &positions);
     let marked = lines.iter().position(|line| at.offset < line.offset + line.len)?;
     let shown = marked.saturating_sub(CODE_SHOWN)..marked + CODE_SHOWN + 1;
 
@@ -61,7 +61,7 @@ pub fn native_code_at_pc(examined: &Examined<impl Memory>) -> Option<Node> {
         let offset = pc.wrapping_sub(module.addresses.start);
         node = node.with_some("module", module.path.rsplit('/').next()).with("offset", format_args!("{offset:#x}"));
     }
-    let lines = Architecture::HOST.disassemble(&bytes.unwrap_or_default(), &[]);
+    let lines = examined.process.architecture.disassemble(&bytes.unwrap_or_default(), &[]);
     Some(node.text(listing(&lines, 0..NATIVE_CODE_SHOWN, 0)))
 }
 

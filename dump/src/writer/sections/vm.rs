@@ -4,12 +4,12 @@ use crate::crash::listener::SERVER;
 use crate::format::Node;
 use crate::writer::local_time;
 use crate::writer::process::{Process, SeenFrom};
-use reprise_jit::{Architecture, Target};
+use reprise_jit::Target;
 use std::time::{Duration, SystemTime};
 
 /// `age` is how long the VM had run, if that is known.
 pub fn vm_node(process: &Process, program: Option<&str>, age: Option<Duration>) -> Node {
-    let mut node = Node::new("vm").with("build", &process.build.name).with("target", Architecture::HOST);
+    let mut node = Node::new("vm").with("build", &process.build.name).with("target", process.architecture);
     if process.seen_from == SeenFrom::Agent {
         node = node.with("cpu", Target::host().features);
     } else {

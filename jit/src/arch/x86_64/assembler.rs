@@ -24,7 +24,7 @@ use reprise_bytecode::{Shape, VectorOp};
 
 const ARGUMENTS: [Gpr; REGISTER_ARGS] = [Rsi, Rdx, Rcx, R8, R9];
 /// In the order of [`SavedRegisters`].
-const PRESERVED: [Gpr; 5] = [Rbx, R12, R13, R14, R15];
+pub const PRESERVED: [Gpr; 5] = [Rbx, R12, R13, R14, R15];
 const VOLATILE: [Gpr; 4] = [Rsi, R8, R9, R10];
 const XMM0: u8 = 0;
 const XMM1: u8 = 1;

@@ -1,6 +1,6 @@
 //! Machine code as text. Cranelift puts jump tables and constants among the instructions; they are shown as data.
 
-use crate::arch::isa::AsmLine;
+use crate::arch::isa::{AsmLine, site_at};
 use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, OpKind, Register};
 use reprise_abi::Position;
 
@@ -43,8 +43,7 @@ pub fn disassemble(code: &[u8], positions: &[Position]) -> Vec<AsmLine> {
                 instruction.len().max(1)
             }
         };
-        let known = positions.partition_point(|position| position.offset as usize <= offset);
-        let site = if is_data { None } else { positions[..known].last().map(|position| position.site) };
+        let site = if is_data { None } else { site_at(positions, offset) };
         lines.push(AsmLine { offset: offset as u32, len: len as u32, site, text, is_move });
         offset += len;
     }
