@@ -13,5 +13,7 @@ static HOLD_SIGNALS: extern "C" fn() = reprise_stack::hold_signals;
 
 fn main() {
     reprise_jit::claim_logger();
+    // Each VM asks again, and reports a refusal. It is quick only now, before there is a second thread.
+    let _ = reprise_vm::prepare_for_new_code();
     cli::main()
 }

@@ -4,6 +4,7 @@
 pub mod arch;
 pub mod cores;
 pub mod dumps;
+pub mod page;
 pub mod sharing;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -13,8 +14,11 @@ use std::time::{Duration, Instant};
 
 pub const VM: &str = env!("CARGO_BIN_EXE_vm");
 
-/// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// Only a hang takes this long. `.ci/arm` says how many times slower its machine is.
+fn patience() -> Duration {
+    let slowdown = std::env::var("REPRISE_TEST_SLOWDOWN").map_or(1, |factor| factor.parse().unwrap());
+    Duration::from_secs(120) * slowdown
+}
 
 /// A path in the checkout.
 pub fn in_project(path: &str) -> PathBuf {
@@ -60,7 +64,7 @@ pub fn sources_in(folder: &Path) -> Vec<PathBuf> {
 /// Waits until `condition` holds.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + patience();
     loop {
         if let Some(value) = condition() {
             return value;

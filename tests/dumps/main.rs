@@ -15,6 +15,7 @@ mod from_core;
 mod from_process;
 mod host_allocator;
 mod host_logger;
+mod other_cpu;
 mod recordings;
 mod replay;
 mod survival;

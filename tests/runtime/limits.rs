@@ -58,7 +58,7 @@ fn under_limit(sandbox: &Sandbox, limit: &str, line: &str) -> Finished {
 fn resident_mib() -> u64 {
     let status = std::fs::read_to_string("/proc/self/statm").unwrap();
     let pages: u64 = status.split(' ').nth(1).unwrap().parse().unwrap();
-    pages / 256
+    (pages * region::page::size() as u64) >> 20
 }
 
 fn mappings() -> Vec<String> {
@@ -71,6 +71,22 @@ fn the_stack_is_as_deep_as_native_code_s_at_any_mix_of_tiers() {
     sandbox.write("deep.bc", DEEP);
     for flags in MIXES {
         sandbox.vm(&format!("run deep.bc {flags} -- {NATIVE_DEPTH}")).exits(0).prints(&NATIVE_DEPTH.to_string());
+    }
+}
+
+/// Such a frame is larger than the guard at the stack's end, and must not step over it.
+#[test]
+fn a_runaway_recursion_with_huge_frames_traps() {
+    const VECTORS: usize = 9000;
+    let loads: String = (0..VECTORS).map(|index| format!("v{index} = load.v128 [{}]\n", index % 1000 * 16)).collect();
+    let stores: String = (0..VECTORS).map(|index| format!("store.v128 [{}], v{index}\n", index % 999 * 16)).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("huge.bc", format!("memory 1\nmethod main()\n{loads}call main()\n{stores}"));
+    for tier in ["profiling", "warm"] {
+        for kib in [1024, 1088, 1152] {
+            let run = sandbox.vm(&format!("run huge.bc --tier {tier} --verbose -O stack={kib}")).exits(3);
+            run.says(&format!("{tier} main: body 0")).says("call stack exhausted\n    at main (huge.bc:");
+        }
     }
 }
 

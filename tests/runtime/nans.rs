@@ -123,8 +123,12 @@ fn the_tools_that_compare_tiers_do_not_blame_the_compiler_for_a_nan() {
     sandbox.vm(&format!("bisect {module} --tier hot")).exits(0).prints("nothing differs");
     sandbox.vm(&format!("reduce {module} --tier hot -o case.bc")).exits(1).prints("nothing differs");
     let compared = sandbox.vm(&format!("compare {module} --tier hot -O compile-limit=0 --runs 1"));
-    compared.exits(0).prints("behaviour: the same").says("both sides have `exact-nans=true`");
-    sandbox.vm(&format!("test {module} -O exact-nans=false")).exits(1);
+    let compared = compared.exits(0).prints("behaviour: the same");
+    // On Arm the tiers make the same NaN here of their own accord.
+    if crate::common::arch::NAME == "x86_64" {
+        compared.says("both sides have `exact-nans=true`");
+        sandbox.vm(&format!("test {module} -O exact-nans=false")).exits(1);
+    }
 }
 
 #[test]

@@ -214,9 +214,13 @@ fn new_cases(trips: u32, calls: u32) -> String {
 #[test]
 fn an_invalid_body_that_nothing_can_replace_is_retired() {
     for (trips, calls) in [(100_000, 1), (1, 50_000)] {
-        for no_more_bodies in ["code-cache=8", "compile-limit=2", "compile-limit=1,baseline=false"] {
-            let sandbox = Sandbox::new();
-            let expected = sandbox.write("p.bc", new_cases(trips, calls)).vm("run p.bc --tier interp").exits(0).stdout;
+        let sandbox = Sandbox::new();
+        let expected = sandbox.write("p.bc", new_cases(trips, calls)).vm("run p.bc --tier interp").exits(0).stdout;
+        sandbox.vm("run p.bc --sync --compile-only f -O compile-limit=2 --stats s.json").exits(0);
+        let stats: serde_json::Value = serde_json::from_str(&sandbox.read("s.json")).unwrap();
+        let with_alignment = stats["code_bytes"].as_u64().unwrap() + 128;
+        let room_for_two = format!("code-cache={}", with_alignment.div_ceil(1024));
+        for no_more_bodies in [&room_for_two, "compile-limit=2", "compile-limit=1,baseline=false"] {
             let flags = format!("--sync --verbose --compile-only f -O {no_more_bodies} --stats s.json");
             let run = sandbox.vm(&format!("run p.bc {flags}")).exits(0);
             assert_eq!(run.says("retired: body").stdout, expected);

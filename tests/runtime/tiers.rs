@@ -85,9 +85,18 @@ fn a_method_of_many_loops_in_a_row_does_not_need_a_body_for_each() {
 
 #[test]
 fn a_full_code_cache_leaves_the_rest_to_the_interpreter() {
-    let (run, stat) = run_with_stats("programs/chain.bc --tier warm --verbose -O code-cache=16");
+    let (run, stat) = run_with_stats("programs/chain.bc --tier warm --verbose -O code-cache=1");
     run.prints("4200000").says("the code cache is full");
-    assert_eq!([stat("warm_bodies"), stat("methods_interpreted")], [4, 17]);
+    // Each body takes one or two cache lines.
+    assert!((8..=16).contains(&stat("warm_bodies")));
+    assert_eq!(stat("warm_bodies") + stat("methods_interpreted"), 21);
+}
+
+#[test]
+fn bodies_share_a_page() {
+    let (run, stat) = run_with_stats("programs/chain.bc --tier warm -O code-cache=4");
+    run.prints("4200000");
+    assert_eq!([stat("warm_bodies"), stat("methods_interpreted")], [21, 0]);
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! Only an `arch` module names a register or a calling convention, so that a port to another CPU only adds files.
+//! Only an `arch` module names a register or a calling convention, or asks which CPU it is on, so that a port to another CPU only adds files.
 //! A picture in a comment may show one CPU's code as an example.
 
 use crate::common::in_project;
 use std::path::Path;
 
 const NAMES: &str = "rax rbx rcx rdx rsi rdi rsp rbp rip eax ebx ecx edx esi edi esp ebp eflags r8 r9 r10 r11 r12 r13 \
-    r14 r15 xmm0 xmm1 xmm15 gregs sysv64 systemv";
+    r14 r15 xmm0 xmm1 xmm15 gregs sysv64 systemv x16 x17 x19 x27 x28 x29 x30 xzr wzr stp ldp blr pstate mcontext";
 
 #[test]
 fn no_source_outside_arch_names_a_register() {
@@ -22,7 +22,15 @@ fn no_source_outside_arch_names_a_register() {
 
 #[test]
 fn a_name_is_seen_in_code_in_comments_and_in_constants() {
-    for line in ["mov [rbp-16], 1", "// linked by rbp.", "libc::REG_RIP", "Gpr::Rax", "extern \"sysv64\" fn"] {
+    for line in [
+        "mov [rbp-16], 1",
+        "// linked by rbp.",
+        "libc::REG_RIP",
+        "Gpr::Rax",
+        "extern \"sysv64\" fn",
+        "blr x16",
+        "#[cfg(target_arch = \"aarch64\")]",
+    ] {
         assert!(names_the_cpu(line), "{line}");
     }
     assert!(!names_the_cpu("let trip = edit(r1, response);"));
@@ -50,5 +58,5 @@ fn search(path: &Path, found: &mut Vec<String>) {
 
 fn names_the_cpu(line: &str) -> bool {
     let mut words = line.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.any(|word| NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(word)))
+    line.contains("target_arch") || words.any(|word| NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(word)))
 }

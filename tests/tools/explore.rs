@@ -1,7 +1,7 @@
 //! `vm explore`, and the source text that a page may take. `viewer/browser-tests` has what needs a browser.
 
+use crate::common::page::data;
 use crate::common::{Running, Sandbox, eventually, in_project};
-use crate::page::data;
 use nix::sys::signal::Signal;
 use serde_json::Value;
 use std::fs::File;
@@ -228,7 +228,7 @@ method main(n: i64) -> i64
 next:
     scaled = mul i, 8
     mixed = xor scaled, first
-    factor = mul n, 77777
+    factor = mul n, 7777
     total = add total, factor
     total = rotl total, mixed
     i = add i, 1
@@ -245,9 +245,10 @@ next:
             let line = assembly.iter().find(|line| line[2].as_str().unwrap().contains(text));
             line.unwrap_or_else(|| panic!("no {text} in {assembly:?}"))[0].as_u64()
         };
-        assert_eq!([site_of("push "), site_of("0x1234"), site_of("0x12fd1")], [None, Some(0), Some(3)], "{tier}");
-        if tier == "warm" {
-            // Cranelift makes this of the multiplication by 8.
+        let in_prologue = assembly[0][0].as_u64();
+        assert_eq!([in_prologue, site_of("0x1234"), site_of("0x1e61")], [None, Some(0), Some(3)], "{tier}");
+        if tier == "warm" && crate::common::arch::NAME == "x86_64" {
+            // Cranelift makes this of the multiplication by 8. On Arm it becomes a part of the `xor`.
             assert_eq!(site_of("shl"), Some(1));
         }
     }

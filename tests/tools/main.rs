@@ -19,7 +19,6 @@ mod module_circles;
 mod native_tools;
 mod objects;
 mod opt;
-mod page;
 mod profile;
 mod reduce;
 mod state_after_trap;

@@ -1,7 +1,7 @@
 //! `vm view`, in the terminal and as a page. `viewer/browser-tests` has the tests that need a browser.
 
 use crate::common::Sandbox;
-use crate::page::data;
+use crate::common::page::data;
 use serde_json::{Value, json};
 
 const IN_INLINED_CODE: &str = "run programs/surprise.bc --crash-in Shop.price --crash-after 5000";

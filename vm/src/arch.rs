@@ -24,6 +24,7 @@ mod host {
         fn __clear_cache(start: *const u8, end: *const u8);
     }
 
+    /// In a process that has several threads, the first call waits for some milliseconds.
     pub fn prepare_for_new_code() -> std::io::Result<()> {
         Ok(membarrier(MembarrierCommand::RegisterPrivateExpeditedSyncCore)?)
     }

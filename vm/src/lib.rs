@@ -28,6 +28,7 @@ mod tier;
 pub mod tuning;
 mod value;
 
+pub use arch::prepare_for_new_code;
 pub use error::Error;
 pub use handles::Held;
 pub use hooks::{HookSlot, Hooks};

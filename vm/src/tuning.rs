@@ -73,6 +73,6 @@ reprise_jit::settings! {
         /// The log of events, which every dump has, keeps the latest this many, up to 1,048,576.
         log_size: u32 = 1024,
         /// The size in KiB of the native stack that programs run on, and of the interpreter's own.
-        stack: u32 = 256 << 10,
+        stack: u32 = reprise_abi::arch::STACK_KIB,
     }
 }

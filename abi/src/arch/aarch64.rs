@@ -24,6 +24,9 @@ pub const PRESERVED_REGISTERS: usize = 18;
 /// `enter` pushes the preserved registers, the context with a word of padding, and then its record.
 pub const ENTRY_RECORD_BELOW_FP: u64 = 176;
 
+/// Twice that of x86-64, since the trampolines have so many more registers to save.
+pub const STACK_KIB: u32 = 512 << 10;
+
 /// The entry of a cell that has no body. It puts the slot in w9 and jumps to `exit`, and has no frame.
 pub fn thunk(slot: Slot) -> [u8; 16] {
     const _: () = assert!(offset::EXIT >= -256);

@@ -19,7 +19,7 @@ cfg_select! {
 }
 
 pub use frames::{EXIT_RECORD_BELOW_FP, FrameLink, Preserved, SavedRegisters, Suspended, link_of_exit};
-pub use host::{ENTRY_RECORD_BELOW_FP, stack_is_below, stack_pointer, thunk};
+pub use host::{ENTRY_RECORD_BELOW_FP, STACK_KIB, stack_is_below, stack_pointer, thunk};
 pub use trampolines::*;
 
 /// No kernel has smaller pages, or larger ones. The real size is known only at run time.

@@ -16,6 +16,9 @@ pub const PRESERVED_REGISTERS: usize = 5;
 /// `enter` pushes the preserved registers, the context and then its record.
 pub const ENTRY_RECORD_BELOW_FP: u64 = 64;
 
+/// Room for as deep a recursion as native code has in 8 MiB, also if each call goes through the trampolines.
+pub const STACK_KIB: u32 = 256 << 10;
+
 /// The entry of a cell that has no body: `mov eax, slot; jmp [rdi + EXIT]`. It has no frame.
 pub fn thunk(slot: Slot) -> [u8; 8] {
     const _: () = assert!(offset::EXIT >= i8::MIN as i32);

@@ -18,6 +18,8 @@ const HANG_TIME_PER_FUEL: Duration = Duration::from_nanos(100);
 const HANG_TIME_PER_BYTE: Duration = Duration::from_micros(1);
 /// What a case gets beside that if it forces collections, which are slow.
 const HANG_TIME_FOR_COLLECTIONS: Duration = Duration::from_secs(2);
+/// On a slow machine, a run must also have computed this many times as long as the interpreter.
+const SLOWDOWN: u32 = 10;
 /// For a run that does not compute, such as one whose compiler hangs.
 const IDLE_TIME: Duration = Duration::from_secs(30);
 
@@ -71,16 +73,22 @@ impl<'a> WrongCode<'a> {
 
     fn compare(&self, case: &TestCase, program: &Program, text: &str, fuel: u64) -> Result<Option<Mismatch>> {
         let Some((truth, fuel)) = evaluate::truth(program, fuel) else { return Ok(None) };
-        let compiled = self.run(case, text, case.setup.tier(), fuel, Some(&truth))?;
-        let symptom = compiled.behaviour.departure(&truth);
+        let usual = self.limit(case, text, fuel);
+        let mut compiled = self.run(case, text, case.setup.tier(), usual, Some(&truth))?;
+        let mut symptom = compiled.behaviour.departure(&truth);
         // Only the interpreter knows where a trap should be, and what it should leave behind.
         let is_right = symptom.is_none() && truth.trap.is_none();
         if is_right || compiled.check_accepted().is_err() {
             return Ok(None);
         }
-        let interpreted = self.run(case, text, Tier::Interp, fuel, Some(&truth))?;
+        let interpreted = self.run(case, text, Tier::Interp, usual.times(SLOWDOWN), Some(&truth))?;
         if interpreted.behaviour.departure(&truth).is_some() {
             return Ok(None);
+        }
+        let on_this_machine = interpreted.times.times(SLOWDOWN);
+        if matches!(symptom, Some(Symptom::Hang)) && on_this_machine.computing > usual.computing {
+            compiled = self.run(case, text, case.setup.tier(), usual.longer(on_this_machine), Some(&truth))?;
+            symptom = compiled.behaviour.departure(&truth);
         }
         let Some(symptom) = symptom.or_else(|| compiled.behaviour.other_trap(&interpreted.behaviour, INTERPRETERS))
         else {
@@ -91,24 +99,27 @@ impl<'a> WrongCode<'a> {
         Ok(Some(Mismatch { truth, fuel, symptom, crashes_or_hangs }))
     }
 
+    /// When a run of a case that takes so much fuel hangs, on a usual machine.
+    pub fn limit(&self, case: &TestCase, text: &str, fuel: u64) -> Times {
+        let mut computing =
+            HANG_TIME + HANG_TIME_PER_FUEL.mul_f64(fuel as f64) + HANG_TIME_PER_BYTE * text.len() as u32;
+        if !case.setup.collector.is_empty() {
+            computing += HANG_TIME_FOR_COLLECTIONS;
+        }
+        Times { wall: IDLE_TIME + computing * 10, computing }.times(self.patience)
+    }
+
     /// The run is stopped as soon as its output strays from what is `expected`.
     pub fn run(
         &self,
         case: &TestCase,
         text: &str,
         tier: Tier,
-        fuel: u64,
+        limit: Times,
         expected: Option<&Behaviour>,
     ) -> Result<Observation> {
         let subject = self.subject(case, text)?;
         let runner = Runner::isolated(&*subject, "")?;
-
-        let mut computing =
-            HANG_TIME + HANG_TIME_PER_FUEL.mul_f64(fuel as f64) + HANG_TIME_PER_BYTE * text.len() as u32;
-        if !case.setup.collector.is_empty() {
-            computing += HANG_TIME_FOR_COLLECTIONS;
-        }
-        let limit = Times { wall: IDLE_TIME + computing * 10, computing }.times(self.patience);
         let mut follower = expected.map(Follower::new);
         let running = runner.start(&[Setting::Tier(tier), Setting::Sync, no_dumps()])?;
         running.finish(|run| {

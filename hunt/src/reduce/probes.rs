@@ -156,7 +156,9 @@ impl Prober<'_> {
         let probed = with_probe(self.case, place, side, &regs);
         let Ok(program) = probed.program() else { return Ok(None) };
         let Some((truth, fuel)) = evaluate::truth(&program, self.fuel) else { return Ok(None) };
-        let seen = self.judge.run(&probed, &text_of(&program), probed.setup.tier(), fuel, None)?;
+        let text = text_of(&program);
+        let limit = self.judge.limit(&probed, &text, fuel);
+        let seen = self.judge.run(&probed, &text, probed.setup.tier(), limit, None)?;
         if seen.check_accepted().is_err() {
             return Ok(None);
         }

@@ -26,6 +26,8 @@ pub struct Isa {
     pub has_wide_displacements: bool,
     /// Whether a division by zero raises a signal.
     pub division_faults: bool,
+    /// Whether a store that faults at its end may have written its beginning. A load must then try the address first.
+    pub tears_stores: bool,
     /// For the baseline compiler.
     pub assembler: fn() -> Box<dyn Assembler>,
     /// A register's place in [`SavedRegisters`].

@@ -1,7 +1,7 @@
 //! The templates for the memory. Loads and stores check nothing: an access out of bounds faults, and that is its trap.
 
 use super::emitter::{Emitter, constant, size_of_bytes};
-use crate::assembler::Register::{A, Context};
+use crate::assembler::Register::{A, B, Context};
 use crate::assembler::{Address, IntegerOp, Sign, Size};
 use reprise_abi::{Helper, REGISTER_ARGS, offset};
 use reprise_bytecode::{Builtin, LoadOp, Operand, Reg, StoreOp, limits};
@@ -20,13 +20,18 @@ impl Emitter<'_> {
 
     pub fn store(&mut self, op: StoreOp, address: Operand, offset: u32, value: Operand) {
         let to = self.address(address, offset);
+        if op.bytes() > 1 && self.request.target.architecture.isa().tears_stores {
+            let last_byte = to.plus(op.bytes() - 1);
+            self.asm.extend(Sign::Unsigned, Size::Bits32, B, Size::Bits8, last_byte.into());
+        }
         self.asm.copy(size_of_bytes(op.bytes()), to.into(), self.input(value));
     }
 
     /// The result may depend on `A`.
     fn address(&mut self, address: Operand, offset: u32) -> Address {
-        let sum = if let Ok(offset) = i32::try_from(offset) {
-            Context.at(offset).indexed(self.in_register(address), 1)
+        const WIDEST_ACCESS: u32 = 16;
+        let sum = if offset <= i32::MAX as u32 - WIDEST_ACCESS {
+            Context.at(offset as i32).indexed(self.in_register(address), 1)
         } else {
             self.copy(A, address);
             self.asm.integer(IntegerOp::Add, Size::Bits64, A, constant(offset));

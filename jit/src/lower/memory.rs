@@ -76,6 +76,11 @@ impl Lowering<'_> {
 
     pub(super) fn store(&mut self, op: StoreOp, address: clif::Value, offset: u32, value: clif::Value) {
         let (base, offset) = self.address(address, offset);
+        if op.bytes() > 1 && self.request.target.architecture.isa().tears_stores {
+            let ty = if op.ty() == Type::V128 { clif_type(op.ty()) } else { int_of_bytes(op.bytes()) };
+            self.builder.ins().load(ty, self.regions.heap, base, offset);
+            self.last_access = LastAccess::Other;
+        }
         let flags = self.flags_for_store(self.regions.heap, ALSO_OUT_OF_BOUNDS);
         self.store_with(op, flags, base, offset, value);
     }
@@ -147,4 +152,8 @@ impl Lowering<'_> {
         let slot = *self.slots.entry(reg).or_insert_with(|| self.builder.create_sized_stack_slot(data));
         self.builder.ins().stack_addr(types::I64, slot, 0)
     }
+}
+
+fn int_of_bytes(bytes: usize) -> clif::Type {
+    clif::Type::int_with_byte_size(bytes as u16).expect("a store has the size of an integer")
 }

@@ -82,9 +82,9 @@ pub struct ProfileFlags {
     /// Write jit-PID.dump, with which `perf inject --jit` and `perf annotate` show compiled code and its lines
     #[arg(long)]
     perf_jitdump: bool,
-    /// Tell gdb the names and lines of compiled code
+    /// Tell gdb the names and lines of compiled code. It implies --sync
     #[arg(long)]
-    gdb: bool,
+    pub gdb: bool,
 }
 
 impl ProfileFlags {

@@ -96,6 +96,8 @@ impl RunFlags {
         }
         let mut config = self.config()?;
         config.moment_file = self.moment_to;
+        // A breakpoint that gdb sets or clears while a body is being installed might be in the page that is replaced.
+        config.sync |= self.profiling.gdb;
         let dumps = self.dumps.settings(&config.faults)?;
         if asks_for_list(&self.dumps.dump) {
             return inspect::list_dump_agents(&dumps);

@@ -24,6 +24,13 @@ pub struct Cpu {
     pub(crate) frame: FrameShape,
 }
 
+impl Cpu {
+    /// Whether a body has dropped its frame, at this instruction.
+    pub fn is_past_epilogue(&self, pc: u64, read: Read) -> bool {
+        (self.frame.is_past_epilogue)(pc, read) == Some(true)
+    }
+}
+
 /// How a body or a trampoline builds its frame and drops it. Each CPU's file has a picture.
 pub(crate) struct FrameShape {
     /// In the frame of `enter`.

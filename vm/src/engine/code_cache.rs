@@ -62,7 +62,6 @@ fn page_size() -> u64 {
 
 impl CodeCache {
     pub fn new(bytes: u64) -> io::Result<CodeCache> {
-        arch::prepare_for_new_code()?;
         // It is executable from the start, since perf does not notice a mapping that moves.
         let pages = Pages::new(bytes.next_multiple_of(page_size()), EXECUTABLE, MapFlags::empty())?;
         advise(pages.span, MmapAdvise::MADV_DONTDUMP);
@@ -162,7 +161,11 @@ impl Pages {
         // SAFETY: by this function's contract.
         unsafe {
             mprotect(pointer(self.span.start), len, EXECUTABLE)?;
-            mremap(pointer(self.span.start), len, len, flags, Some(pointer(address)))?;
+            if let Err(refusal) = mremap(pointer(self.span.start), len, len, flags, Some(pointer(address))) {
+                // A kernel that runs out of memory halfway has unmapped the old pages already.
+                mprotect(pointer(address), len, EXECUTABLE).expect("the code cache has lost code that is in use");
+                return Err(refusal.into());
+            }
         }
         // Their old address may be somebody else's by now.
         std::mem::forget(self);

@@ -85,6 +85,8 @@ pub enum Error {
     Mappings(#[from] mappings::TooMany),
     #[error(transparent)]
     CodeCache(#[from] code_cache::Error),
+    #[error("this kernel refuses `membarrier`, without which no new code can run here: {0}")]
+    NewCode(std::io::Error),
     #[error("cannot use the AOT cache: {0}")]
     AotCache(std::io::Error),
 }
@@ -105,6 +107,7 @@ impl Engine {
         let thunk_bytes = size_of_val(&thunks[..]) as u64;
         let code_bytes = thunk_bytes + (u64::from(config.tuning.code_cache.min(LARGEST_CODE_CACHE)) << 10);
 
+        crate::arch::prepare_for_new_code().map_err(Error::NewCode)?;
         let of_heap = if declarations.classes.is_empty() { 0 } else { MAPPINGS_OF_A_HEAP };
         mappings::claim(Space::MAPPINGS + CodeCache::mappings() + of_heap)?;
         let no_room = |cause| NoRoom::new(declarations, stack_bytes, code_bytes, cause);

@@ -25,7 +25,7 @@ pub fn frame_at_entry(encoding: gimli::Encoding) -> CommonInformationEntry {
 /// ```
 ///
 /// gdb knows by itself that the frame is gone at a `ret`.
-pub fn describe_frame(frame: &mut FrameDescriptionEntry, _code: &[u8]) {
+pub fn describe_frame(frame: &mut FrameDescriptionEntry, _code: reprise_abi::Span) {
     frame.add_instruction(AFTER_PUSH, CallFrameInstruction::CfaOffset(2 * WORD));
     frame.add_instruction(AFTER_PUSH, CallFrameInstruction::Offset(X86_64::RBP, -2 * WORD));
     frame.add_instruction(PROLOGUE_END, CallFrameInstruction::CfaRegister(X86_64::RBP));

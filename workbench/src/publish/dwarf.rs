@@ -9,8 +9,6 @@ use gimli::write::{
 use gimli::{Encoding, Format, LineEncoding, LittleEndian};
 use reprise_abi::Span;
 use reprise_stack::Installed;
-use reprise_stack::signal::live_memory;
-use reprise_stack::walk::Memory;
 use std::collections::HashMap;
 
 const ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: 8 };
@@ -24,7 +22,7 @@ pub fn sections(installed: &Installed, stretches: &[Stretch]) -> gimli::write::R
     let mut frames = FrameTable::default();
     let at_entry = frames.add_cie(arch::frame_at_entry(Encoding { version: 1, ..ENCODING }));
     let mut frame = FrameDescriptionEntry::new(Address::Constant(installed.code.start), installed.code.len as u32);
-    arch::describe_frame(&mut frame, &live_memory().bytes(installed.code).unwrap_or_default());
+    arch::describe_frame(&mut frame, installed.code);
     frames.add_fde(at_entry, frame);
 
     let mut sections = Sections::new(EndianVec::new(LittleEndian));

@@ -20,6 +20,7 @@ pub const ISA: Isa = Isa {
     usual_features: "",
     has_wide_displacements: false,
     division_faults: false,
+    tears_stores: true,
     assembler: || Box::<assembler::ArmAssembler>::default(),
     preserved_index,
     disassemble: disassembly::disassemble,

@@ -21,6 +21,7 @@ pub const ISA: Isa = Isa {
         has_bmi2 has_lzcnt",
     has_wide_displacements: true,
     division_faults: true,
+    tears_stores: false,
     assembler: || Box::<assembler::X86Assembler>::default(),
     preserved_index,
     disassemble: disassembly::disassemble,
