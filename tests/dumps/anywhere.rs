@@ -156,13 +156,14 @@ fn after_a_wild_call_or_jump_the_nearest_body_comes_first() {
 fn ruined_stack_registers_cost_only_the_callers() {
     let vm = Debugged::new();
     vm.step_to_leaf();
+    let has_link = arch::walk_registers(&vm.registers()).link != 0;
     vm.change(|registers| arch::set_sp_and_fp(registers, 0x1000, 0x2000));
     let dump = vm.crash(None);
-    assert_eq!(dump.first("stack", "problem"), "unreadable");
-    assert_eq!(
-        (dump.first("recompilation", "method").as_str(), dump.results()),
-        ("Leaf.add", vec!["identical".into()])
-    );
+    // A link register still leads to the first caller.
+    let (problem, found) = if has_link { ("bad-frame-pointer", 2) } else { ("unreadable", 1) };
+    assert_eq!(dump.first("stack", "problem"), problem);
+    assert_eq!(dump.all("recompilation", "method"), ["Leaf.add", "Echo.all"][..found]);
+    assert_eq!(dump.results(), vec!["identical"; found]);
 }
 
 #[test]

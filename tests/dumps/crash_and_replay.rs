@@ -1,6 +1,7 @@
 //! The main job: a crash leaves a dump whose re-run is proved to be the same compilation, there and from the file.
 
 use crate::common::Sandbox;
+use crate::common::arch;
 use libc::{SIGABRT, SIGSEGV};
 
 const COMPILER_PLACES: [&str; 7] = ["inline", "ilgen", "optimize", "lower", "regalloc", "emit", "install"];
@@ -19,7 +20,7 @@ fn a_crash_in_compiled_code_is_mapped_to_its_bytecode_and_recompiled_identically
     assert_eq!(dump.first("codeAtPc", "bytecode"), "small = lt n, 2");
     let code = dump.texts("codeAtPc").concat();
     let marked: Vec<&str> = code.lines().filter(|line| line.starts_with("=>")).collect();
-    assert!(matches!(marked[..], [line] if line.contains("mov [")), "{code}");
+    assert!(matches!(marked[..], [line] if line.contains(&arch::in_own_words("mov [rax], rax"))), "{code}");
     assert_eq!(dump.all("pass", "name"), ["bytecode", "disassembly"]);
     assert_eq!(dump.results(), ["identical"]);
 
@@ -61,7 +62,7 @@ fn half_built_ir_comes_with_the_verifiers_findings_and_later_ir_with_its_machine
     assert!(section("ilgen", "verifier").contains("block"));
     assert_eq!(section("lower", "verifier"), "no errors");
     assert!(section("emit", "machine").contains("spill slots"));
-    assert!(section("install", "machine").contains("push rbp"));
+    assert!(section("install", "machine").contains(&arch::in_own_words("push rbp")));
 }
 
 #[test]
@@ -102,8 +103,9 @@ fn altered_code_options_or_bytecode_diverge() {
     let sandbox = Sandbox::new();
     sandbox.vm("run programs/fib.bc --tier hot --crash-in Fib.fib --dump frames=0").dies_by(SIGSEGV);
     let dump = sandbox.dump();
+    let [prologue, damaged] = [arch::PROLOGUE, arch::PROLOGUE ^ 1].map(|code| format!(">{:08x}", code.swap_bytes()));
     let alterations = [
-        (">554889e5", ">554889e4"),
+        (&*prologue, &*damaged),
         (r#"name="inline-depth" value="8""#, r#"name="inline-depth" value="0""#),
         ("b = sub n, 2", "b = sub n, 3"),
     ];

@@ -54,7 +54,10 @@ fn a_busy_program_gives_its_stack_and_its_bodies() {
     assert!(dump.all("frame", "method").ends_with(&["Fib.fib".into(), "main".into()]));
     assert_eq!(dump.all("recompilation", "level"), ["profiling", "hot"]);
     assert_eq!(dump.results(), ["identical"; 2]);
-    assert!(dump.all("entry", "kind").contains(&"replaced".into()) && dump.all("register", "name").len() == 18);
+    assert!(
+        dump.all("entry", "kind").contains(&"replaced".into())
+            && dump.all("register", "name").len() == reprise_stack::arch::Cpu::HOST.register_names.len()
+    );
     let_fib_get_hot(&vm);
 }
 
@@ -175,7 +178,7 @@ fn a_vm_without_a_program_says_so() {
     let sandbox = Sandbox::new();
     let reader = start(&sandbox, "check /dev/stdin");
     let call = || std::fs::read_to_string(format!("/proc/{}/syscall", reader.child.id())).unwrap();
-    eventually("its read", || call().starts_with("0 ").then_some(()));
+    eventually("its read", || call().starts_with(&format!("{} ", libc::SYS_read)).then_some(()));
     refusal(reader.child.id()).says("runs no program at the moment");
 }
 

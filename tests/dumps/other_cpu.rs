@@ -66,7 +66,7 @@ fn a_crash_of_the_compiler_is_reproduced_and_reduced_for_the_other_cpu() {
 fn the_dump_from_arm_opens_whole() {
     let sandbox = Sandbox::new();
     let shown = sandbox.vm(&format!("view {ARM_DUMP}")).exits(0).prints(" on aarch64");
-    shown.prints("SIGSEGV on the application thread, in Shop.price");
+    shown.prints("SIGSEGV on the application thread, in the compiled code of Shop.price");
     sandbox.vm(&format!("view {ARM_DUMP} -o crash.html")).exits(0);
     // Whether they are still `identical` is up to the passes of the day.
     let replayed = sandbox.vm(&format!("replay {ARM_DUMP} --trace=brief")).prints(prologue("aarch64"));

@@ -1,5 +1,6 @@
 //! `vm replay` on many dumps, with changed options, and on dumps that are not whole.
 
+use crate::common::arch;
 use crate::common::{Sandbox, Xml};
 use serde_json::Value;
 
@@ -37,8 +38,8 @@ fn an_unchanged_build_shows_no_difference_in_a_folder() {
 fn a_changed_option_shows_with_sizes_and_assembly() {
     let (sandbox, requests) = recorded("surprise");
     let text = sandbox.vm("replay a.xml --diff=full -O inline-depth=0").exits(1).prints("\n@@ Shop.takings at ").stdout;
-    assert!(text.lines().any(|line| line.starts_with('+') && line.contains("call ")), "{text}");
-    assert!(text.lines().any(|line| line.starts_with('-') && line.contains("imul ")), "{text}");
+    assert!(text.lines().any(|line| line.starts_with('+') && line.contains(&arch::in_own_words("  call r"))), "{text}");
+    assert!(text.lines().any(|line| line.starts_with('-') && line.contains(&arch::in_own_words("imul "))), "{text}");
 
     let report = json(&sandbox, "a.xml --diff -O inline-depth=0", 1);
     let all = report["dumps"][0]["requests"].as_array().unwrap();
@@ -206,7 +207,8 @@ fn junit_has_a_case_for_each_request_and_for_a_file_that_cannot_be_read() {
     assert_eq!(report().first("testsuite", "failures"), (diverged + 1).to_string());
     assert!(report().first("failure", "message").starts_with("diverged, "));
     let failures = report().texts("failure");
-    assert!(failures[0].contains("+declined: left-out") && failures[0].contains("  call "), "{}", failures[0]);
+    let call = arch::in_own_words("  call r");
+    assert!(failures[0].contains("+declined: left-out") && failures[0].contains(&call), "{}", failures[0]);
     assert!(failures.last().unwrap().starts_with("<b&>.xml: this is not a jitdump"));
 
     let recording = sandbox.read("a.xml");
@@ -299,7 +301,8 @@ fn a_request_is_compiled_for_the_architecture_that_it_names() {
     assert!(dump.contains(&format!(" target=\"{}\"", std::env::consts::ARCH)));
 
     sandbox.write("unnamed.xml", dump.replace(&named, ""));
-    sandbox.vm("replay unnamed.xml").exits(0);
+    // One that names none is for x86-64.
+    sandbox.vm("replay unnamed.xml").exits(if arch::NAME == "x86_64" { 0 } else { 1 });
     sandbox.write("unknown.xml", dump.replace(&named, " architecture=\"vax\""));
     sandbox
         .vm("replay unknown.xml")

@@ -123,7 +123,7 @@ fn a_step_that_fails_loses_only_its_item() {
     }
     let steps = [
         ("Fib.fib", "event", 2, "vm", "vm"),
-        ("Fib.fib", "register", 3, "r10", "register"),
+        ("Fib.fib", "register", 3, reprise_stack::arch::Cpu::HOST.register_names[2], "register"),
         ("Fib.fib", "frame", 2, "frame", "frame"),
         ("Fib.fib", "code", 1, "codeAtPc", "codeAtPc"),
         ("Fib.fib", "log", 1, "log", "log"),

@@ -103,8 +103,8 @@ fn run(folder: &Path, binaries: &Path, command: &str, expected: &[String]) {
     };
     assert!(!expected.is_empty() || status.success(), "`{command}` failed:\n{output}");
     let mut lines = output.lines();
-    for pattern in expected {
-        assert!(lines.any(|line| matches(pattern, line)), "`{command}` should print\n{pattern}\nin\n{output}");
+    for pattern in expected.iter().map(|pattern| crate::common::arch::in_own_words(pattern)) {
+        assert!(lines.any(|line| matches(&pattern, line)), "`{command}` should print\n{pattern}\nin\n{output}");
     }
 }
 

@@ -11,8 +11,19 @@ pub const PROLOGUE: u32 = 0xa9bf_7bfd;
 pub const PROLOGUE_IN_OBJDUMP: &str = "x29, x30, [sp, #-16]!";
 /// The system call in which `pause` waits.
 pub const SYS_PAUSE: i64 = libc::SYS_ppoll;
-/// Whether a division by zero is a fault of the hardware.
-pub const DIVISION_FAULTS: bool = false;
+
+/// Text that names instructions as x86-64 does, in this CPU's words.
+pub fn in_own_words(text: &str) -> String {
+    let words = [
+        ("push rbp", "stp x29, x30, [sp, #-0x10]!"),
+        ("mov [rax], rax", "str x2, [x2]"),
+        ("  call r", "  blr x"),
+        ("imul ", "mul "),
+        ("idiv", "sdiv"),
+        ("ud2", "udf ..."),
+    ];
+    words.iter().fold(text.into(), |text: String, (theirs, ours)| text.replace(theirs, ours))
+}
 
 pub fn walk_registers(all: &user_regs_struct) -> Registers {
     Registers { pc: all.pc, sp: all.sp, fp: all.regs[29], link: all.regs[30] }

@@ -11,8 +11,11 @@ pub const PROLOGUE: u32 = 0xe589_4855;
 pub const PROLOGUE_IN_OBJDUMP: &str = "push   %rbp";
 /// The system call in which `pause` waits.
 pub const SYS_PAUSE: i64 = libc::SYS_pause;
-/// Whether a division by zero is a fault of the hardware.
-pub const DIVISION_FAULTS: bool = true;
+
+/// Text that names instructions as x86-64 does, in this CPU's words.
+pub fn in_own_words(text: &str) -> String {
+    text.into()
+}
 
 pub fn walk_registers(all: &user_regs_struct) -> Registers {
     Registers { pc: all.rip, sp: all.rsp, fp: all.rbp, link: 0 }

@@ -9,6 +9,7 @@ use reprise_abi::{Registers, Span};
 use reprise_outside::Root;
 use reprise_stack::Role;
 use reprise_stack::walk::{Guest, Memory};
+use std::cell::Cell;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::process::Stdio;
@@ -27,6 +28,10 @@ pub struct Tracee {
     pub image: u64,
     pub context: u64,
     pid: Pid,
+    /// After the last step.
+    at: Cell<Registers>,
+    /// The kernel's code for reading it.
+    clock: Span,
     memory: std::fs::File,
     _sandbox: Sandbox,
 }
@@ -58,13 +63,16 @@ impl Tracee {
         writer.write_all(b"xy").unwrap();
 
         let memory = std::fs::File::open(format!("/proc/{pid}/mem")).unwrap();
-        let tracee = Tracee { running, image: 0, context: 0, pid, memory, _sandbox: sandbox };
         let maps = proc("maps");
-        let statics = maps.lines().filter(|line| line.contains(" rw-p ") && line.contains('/')).map(|line| {
+        let span_of = |line: &str| {
             let mut bounds = line.split(['-', ' ']).map(|hex| u64::from_str_radix(hex, 16).unwrap());
             let start = bounds.next().unwrap();
             Span { start, len: bounds.next().unwrap() - start }
-        });
+        };
+        let clock = maps.lines().find(|line| line.ends_with("[vdso]")).map(span_of).unwrap_or_default();
+        let at = Cell::default();
+        let tracee = Tracee { running, image: 0, context: 0, pid, at, clock, memory, _sandbox: sandbox };
+        let statics = maps.lines().filter(|line| line.contains(" rw-p ") && line.contains('/')).map(span_of);
         let root = Root::find(&tracee, statics).unwrap();
         let thread = root.threads().find(|thread| thread.role == Role::Application).unwrap();
         Tracee { image: thread.image, context: thread.context, ..tracee }
@@ -72,11 +80,26 @@ impl Tracee {
 
     /// Runs one instruction. Also returns the slot, if that is where `exit` begins.
     pub fn step(&self) -> (Registers, u32) {
-        ptrace::step(self.pid, None).unwrap();
+        let before = self.at.get();
+        // The clock is read again if it has ticked meanwhile, and under emulation it always has.
+        if self.clock.contains(before.pc) && before.link != 0 {
+            let code = ptrace::read(self.pid, before.link as _).unwrap();
+            ptrace::write(self.pid, before.link as _, arch::with_breakpoint(code)).unwrap();
+            ptrace::cont(self.pid, None).unwrap();
+            self.await_stop();
+            ptrace::write(self.pid, before.link as _, code).unwrap();
+        } else {
+            ptrace::step(self.pid, None).unwrap();
+            self.await_stop();
+        }
+        let all = ptrace::getregs(self.pid).unwrap();
+        self.at.set(arch::walk_registers(&all));
+        (self.at.get(), arch::slot_at_exit(&all))
+    }
+
+    fn await_stop(&self) {
         let status = waitpid(self.pid, None).unwrap();
         assert_eq!(status, WaitStatus::Stopped(self.pid, nix::sys::signal::SIGTRAP), "{:?}", self.running.output());
-        let all = ptrace::getregs(self.pid).unwrap();
-        (arch::walk_registers(&all), arch::slot_at_exit(&all))
     }
 }
 
