@@ -1,10 +1,11 @@
 //! Executable memory. Code needs no linking, so installing it is a copy.
 //!
-//! Bodies share pages, yet no page is ever writable and executable at once, and none changes while another thread may
-//! be running it. Instead the last page is *replaced*, in one step, by a copy that also has the new body:
+//! Bodies share pages, yet no page is ever writable and executable at once. Only the application thread runs them, so
+//! that thread may simply make the last page writable for a moment. A compile thread cannot, since the program may be
+//! running there. It *replaces* the page, in one step, by a copy that also has the new body:
 //!
 //! ```text
-//!   the cache   | body 0 | body 1 ...|.. body 1 |           |            always executable, and never writable
+//!   the cache   | body 0 | body 1 ...|.. body 1 |           |            executable all the while
 //!                                    ^ mremap
 //!   a draft                          |.. body 1 | body 2 ...|.. body 2 |  written, and then made executable
 //! ```
@@ -34,6 +35,18 @@ const MANY_BODIES: u64 = 1 << 16;
 const USUAL_BODY: u64 = 4 << 10;
 
 const EXECUTABLE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_EXEC);
+const WRITABLE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
+
+/// The program cannot go on after that.
+const LOST_CODE: &str = "the code cache has lost code that is in use";
+
+/// What the application thread does while code is added.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ProgramIs {
+    Running,
+    /// It is the one that adds the code.
+    Paused,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -66,7 +79,9 @@ impl CodeCache {
         let pages = Pages::new(bytes.next_multiple_of(page_size()), EXECUTABLE, MapFlags::empty())?;
         advise(pages.span, MmapAdvise::MADV_DONTDUMP);
         let room_for_bodies = u64::max(bytes / USUAL_BODY, MANY_BODIES).min(bytes / CACHE_LINE) as usize;
-        Ok(CodeCache { pages, end: 0, limit: bytes, settled: 0, room_for_bodies })
+        let cache = CodeCache { pages, end: 0, limit: bytes, settled: 0, room_for_bodies };
+        cache.put_chunk_in_cores(0);
+        Ok(cache)
     }
 
     /// How many of the kernel's mappings it may come to have, beside one for each full chunk.
@@ -81,18 +96,18 @@ impl CodeCache {
 
     /// Copies `code` to an address above all the code before it. Another thread may run it only after
     /// [`arch::show_new_code_to_all_threads`].
-    pub fn add_body(&mut self, code: &[u8]) -> Result<Span, Error> {
+    pub fn add_body(&mut self, code: &[u8], program: ProgramIs) -> Result<Span, Error> {
         if code.len() as u64 > LARGEST_BODY {
             return Err(Error::TooLarge(code.len() as u64));
         }
         let room = self.room_for_bodies.checked_sub(1).ok_or(Error::Full)?;
-        let placed = self.add(code)?;
+        let placed = self.add(code, program)?;
         self.room_for_bodies = room;
         Ok(placed)
     }
 
     /// Likewise for code that is no body.
-    pub fn add(&mut self, code: &[u8]) -> Result<Span, Error> {
+    pub fn add(&mut self, code: &[u8], program: ProgramIs) -> Result<Span, Error> {
         let start = self.end.next_multiple_of(CACHE_LINE);
         let end = start + code.len() as u64;
         if end > self.limit {
@@ -101,39 +116,73 @@ impl CodeCache {
         let fills_a_chunk = end / CHUNK > self.end / CHUNK;
         if fills_a_chunk {
             mappings::claim(1).map_err(io::Error::other)?;
+            self.replace_pages(u64::max(self.end / CHUNK * CHUNK, self.settled), start, code)?;
+            self.put_chunk_in_cores(end);
+        } else if program == ProgramIs::Running {
+            self.replace_pages(self.end / page_size() * page_size(), start, code)?;
+        } else {
+            self.write_in_place(start, code)?;
         }
-        let unit = if fills_a_chunk { CHUNK } else { page_size() };
-        let first = u64::max(self.end / unit * unit, self.settled);
-        let base = self.pages.span.start;
-
-        let writable = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
-        let draft = Pages::new(end.next_multiple_of(page_size()) - first, writable, MapFlags::MAP_POPULATE)?;
-        // SAFETY: the draft is large enough for both parts, and nothing else knows of it. The cache's code is readable.
-        unsafe {
-            let to = draft.span.start as *mut u8;
-            to.copy_from_nonoverlapping((base + first) as *const u8, (self.end - first) as usize);
-            to.add((start - first) as usize).copy_from_nonoverlapping(code.as_ptr(), code.len());
-        }
-        // SAFETY: the pages there are the cache's, and all the code in them is in the draft too.
-        unsafe { draft.take_the_place_of(base + first)? };
         self.end = end;
-        Ok(Span { start: base + start, len: code.len() as u64 })
+        Ok(self.span(start, end))
     }
 
     /// Adds a body whose first instruction faults, though its bytes are as they should be. It gets pages of its own.
-    pub fn add_forbidden(&mut self, code: &[u8]) -> Result<Span, Error> {
+    pub fn add_forbidden(&mut self, code: &[u8], program: ProgramIs) -> Result<Span, Error> {
         self.end_page();
-        let placed = self.add_body(code)?;
+        let placed = self.add_body(code, program)?;
         self.end_page();
         // SAFETY: no other body has these pages, and the crash is what was asked for.
-        unsafe { mprotect(pointer(placed.start), code.len(), ProtFlags::PROT_READ) }.map_err(io::Error::from)?;
+        unsafe { protect(placed, ProtFlags::PROT_READ)? };
         Ok(placed)
+    }
+
+    fn write_in_place(&self, start: u64, code: &[u8]) -> io::Result<()> {
+        let end = start + code.len() as u64;
+        let pages = self.span(start / page_size() * page_size(), end);
+        let placed = self.span(start, end);
+        // SAFETY: no thread runs the pages meanwhile, and nothing refers to the new bytes yet.
+        unsafe {
+            protect(pages, WRITABLE)?;
+            (placed.start as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len());
+            arch::flush_new_code(placed);
+            let restored = protect(pages, EXECUTABLE);
+            assert!(restored.is_ok() || self.end == 0, "{LOST_CODE}: {restored:?}");
+            restored
+        }
+    }
+
+    /// Those from `first` on.
+    fn replace_pages(&self, first: u64, start: u64, code: &[u8]) -> io::Result<()> {
+        let kept = self.span(first, self.end);
+        let end = (start + code.len() as u64).next_multiple_of(page_size());
+        let draft = Pages::new(end - first, WRITABLE, MapFlags::MAP_POPULATE)?;
+        // SAFETY: the draft is large enough for both parts, and nothing else knows of it. The cache's code is readable.
+        unsafe {
+            let to = draft.span.start as *mut u8;
+            to.copy_from_nonoverlapping(kept.start as *const u8, kept.len as usize);
+            to.add((start - first) as usize).copy_from_nonoverlapping(code.as_ptr(), code.len());
+        }
+        // SAFETY: the pages there are the cache's, and all the code in them is in the draft too.
+        unsafe { draft.take_the_place_of(kept.start) }
+    }
+
+    /// From `offset` to the chunk's end. What lies beyond is empty, and is left out.
+    fn put_chunk_in_cores(&self, offset: u64) {
+        let end = u64::min((offset / CHUNK + 1) * CHUNK, self.pages.span.len);
+        advise(self.span(offset, end), MmapAdvise::MADV_DODUMP);
+    }
+
+    /// The addresses between two offsets.
+    fn span(&self, start: u64, end: u64) -> Span {
+        Span { start: self.pages.span.start + start, len: end - start }
     }
 
     /// The pages so far get no more code, and are never replaced.
     fn end_page(&mut self) {
         self.end = self.end.next_multiple_of(page_size());
         self.settled = self.end;
+        self.put_chunk_in_cores(self.end);
     }
 }
 
@@ -160,10 +209,10 @@ impl Pages {
         arch::flush_new_code(self.span);
         // SAFETY: by this function's contract.
         unsafe {
-            mprotect(pointer(self.span.start), len, EXECUTABLE)?;
+            protect(self.span, EXECUTABLE)?;
             if let Err(refusal) = mremap(pointer(self.span.start), len, len, flags, Some(pointer(address))) {
                 // A kernel that runs out of memory halfway has unmapped the old pages already.
-                mprotect(pointer(address), len, EXECUTABLE).expect("the code cache has lost code that is in use");
+                protect(Span { start: address, ..self.span }, EXECUTABLE).expect(LOST_CODE);
                 return Err(refusal.into());
             }
         }
@@ -178,6 +227,13 @@ impl Drop for Pages {
         // SAFETY: the runtime keeps the code cache for as long as it can run code, and nothing refers to a draft.
         let _ = unsafe { munmap(pointer(self.span.start), self.span.len as usize) };
     }
+}
+
+/// # Safety
+/// The pages are ours, and nothing uses them in a way that this forbids. The span starts at the first of them.
+unsafe fn protect(pages: Span, protection: ProtFlags) -> io::Result<()> {
+    // SAFETY: by this function's contract.
+    Ok(unsafe { mprotect(pointer(pages.start), pages.len as usize, protection) }?)
 }
 
 fn pointer(address: u64) -> NonNull<c_void> {
@@ -208,12 +264,13 @@ mod tests {
         let body = |number: u64| vec![number as u8; 1000];
         let mut placed = Vec::new();
         for number in 0..bytes / 1024 {
-            placed.push(cache.add_body(&body(number)).unwrap());
+            let program = if number % 3 == 0 { ProgramIs::Running } else { ProgramIs::Paused };
+            placed.push(cache.add_body(&body(number), program).unwrap());
             if number % 63 == 0 {
                 assert!(mappings_in(cache.pages.span) <= CodeCache::mappings() + 8);
             }
         }
-        assert!(matches!(cache.add_body(&[0]), Err(Error::Full)));
+        assert!(matches!(cache.add_body(&[0], ProgramIs::Paused), Err(Error::Full)));
         for (number, &span) in (0..).zip(&placed) {
             assert_eq!(span.start, placed[0].start + 1024 * number);
             assert_eq!(bytes_of(span), body(number));
@@ -223,7 +280,7 @@ mod tests {
     #[test]
     fn another_thread_never_misses_a_page_that_is_being_replaced() {
         let mut cache = CodeCache::new(1 << 20).unwrap();
-        let first = cache.add_body(&[7; 64]).unwrap();
+        let first = cache.add_body(&[7; 64], ProgramIs::Paused).unwrap();
         let is_done = AtomicBool::new(false);
         std::thread::scope(|scope| {
             scope.spawn(|| {
@@ -232,7 +289,7 @@ mod tests {
                 }
             });
             for _ in 0..CHUNK / CACHE_LINE {
-                cache.add_body(&[1]).unwrap();
+                cache.add_body(&[1], ProgramIs::Running).unwrap();
             }
             is_done.store(true, Relaxed);
         });

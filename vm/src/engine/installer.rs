@@ -1,6 +1,6 @@
 //! Makes a body the one that runs: into the code cache, into the catalog, and at last into its method's cell.
 
-use super::code_cache::{self, CodeCache};
+use super::code_cache::{self, CodeCache, ProgramIs};
 use super::history::CurrentBody;
 use super::method::Method;
 use super::shared::Shared;
@@ -10,7 +10,7 @@ use reprise_abi::{Level, Slot, Span, arch};
 use reprise_bytecode::{Bci, MethodId};
 use reprise_jit::{Body, Request, code_hash};
 use reprise_stack::archive::Published;
-use reprise_stack::{Installed, Provenance};
+use reprise_stack::{Identity, Installed, Provenance, Role};
 use std::sync::atomic::Ordering::Release;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -54,14 +54,16 @@ impl Installer {
         let replaced = method.history().body(entrance).map(|current| current.number);
         let faults_on_entry = provenance == Provenance::Aot
             && shared.injector.lacks_only_segv_on_entry(method.id, entrance, &request.root().marks);
+        let is_application = Identity::current().role == Some(Role::Application);
+        let program = if is_application { ProgramIs::Paused } else { ProgramIs::Running };
         let machine_code = std::mem::take(&mut body.code);
 
         // Both under one lock, so that the catalog is in order of address.
         let mut code_cache = lock(&self.code_cache);
         let code = if faults_on_entry {
-            code_cache.add_forbidden(&machine_code)?
+            code_cache.add_forbidden(&machine_code, program)?
         } else {
-            code_cache.add_body(&machine_code)?
+            code_cache.add_body(&machine_code, program)?
         };
         let started = Instant::now();
         let hash = code_hash(&machine_code);

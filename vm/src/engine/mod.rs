@@ -42,7 +42,7 @@ use crate::config::Config;
 use crate::injection::{Lock, Locks};
 use crate::mappings;
 use crate::space::{NoRoom, Space};
-use code_cache::CodeCache;
+use code_cache::{CodeCache, ProgramIs};
 use compiler::Compiler;
 use installer::{Installer, thunk_of};
 use reprise_abi::{Image, Span, arch};
@@ -119,7 +119,7 @@ impl Engine {
         }
 
         // Until a method has a body, its cell leads to a thunk, and so into the runtime.
-        let thunk_code = code_cache.add(thunks.as_flattened())?;
+        let thunk_code = code_cache.add(thunks.as_flattened(), ProgramIs::Paused)?;
         crate::arch::show_new_code_to_all_threads();
         for slot in Space::slots(declarations) {
             space.cell(slot).entry.store(thunk_of(slot, thunk_code), Relaxed);
