@@ -178,7 +178,7 @@ impl Compiler {
         match server.compile(request, self.timeout()) {
             Some(Compiled::Body(body)) => {
                 self.shared.stats.remote_bodies.add(1);
-                answer = Some(body);
+                answer = Some(*body);
             }
             Some(Compiled::Crashed(crash)) => {
                 let failure = crash.failure();

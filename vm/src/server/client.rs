@@ -75,7 +75,7 @@ fn await_answer(stream: &UnixStream, digest: u128) -> io::Result<Compiled> {
     for _ in 0..=wire::heartbeats_in(LONGEST_WAIT) {
         match wire::receive(stream)? {
             Answer::Working => {}
-            Answer::Compiled(answered, compiled) if answered == digest => return Ok(*compiled),
+            Answer::Compiled(answered, compiled) if answered == digest => return Ok(compiled),
             Answer::Compiled(..) | Answer::Statistics(_) => return Err(nonsense("it answers another question")),
         }
     }

@@ -105,7 +105,7 @@ impl Service {
         let started = Instant::now();
         if let Some(body) = lock(&self.cache).get(digest) {
             Counter::CacheHits.add(1);
-            return Answer::Compiled(digest, Box::new(Compiled::Body(body)));
+            return Answer::Compiled(digest, Compiled::Body(Box::new(body)));
         }
         let limit = if limit.is_zero() { self.limit } else { limit.min(self.limit) };
         let heartbeat = || drop(wire::send(client, &Answer::Working));
@@ -119,6 +119,6 @@ impl Service {
             Compiled::Declined(_) => Counter::Declined.add(1),
             Compiled::Crashed(_) => Counter::Crashes.add(1),
         }
-        Answer::Compiled(digest, Box::new(compiled))
+        Answer::Compiled(digest, compiled)
     }
 }

@@ -48,14 +48,14 @@ pub struct Task {
 pub enum Answer {
     Working,
     /// With the digest of the request that it answers.
-    Compiled(u128, Box<Compiled>),
+    Compiled(u128, Compiled),
     Statistics(Vec<(String, u64)>),
 }
 
 /// What came of a [`Task`].
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Compiled {
-    Body(Body),
+    Body(Box<Body>),
     /// The client is to compile this one itself: the compiler refused it, or no worker could see to it.
     Declined(String),
     Crashed(Crash),

@@ -39,7 +39,7 @@ fn work(server: &UnixStream) -> io::Result<()> {
         statistics::adopt(values);
         watchdog.arm(limit);
         let compiled = match compile(&request) {
-            Ok(body) => Compiled::Body(body),
+            Ok(body) => Compiled::Body(Box::new(body)),
             Err(why) => Compiled::Declined(why),
         };
         watchdog.disarm();
