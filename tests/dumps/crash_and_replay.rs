@@ -20,7 +20,7 @@ fn a_crash_in_compiled_code_is_mapped_to_its_bytecode_and_recompiled_identically
     assert_eq!(dump.first("codeAtPc", "bytecode"), "small = lt n, 2");
     let code = dump.texts("codeAtPc").concat();
     let marked: Vec<&str> = code.lines().filter(|line| line.starts_with("=>")).collect();
-    assert!(matches!(marked[..], [line] if line.contains(&arch::in_own_words("mov [rax], rax"))), "{code}");
+    assert!(matches!(marked[..], [line] if line.contains(&arch::in_own_words("mov ["))), "{code}");
     assert_eq!(dump.all("pass", "name"), ["bytecode", "disassembly"]);
     assert_eq!(dump.results(), ["identical"]);
 

@@ -175,7 +175,7 @@ fn cranelift_reads_the_exported_function_with_its_flags_and_target() {
     let text = sandbox.read("case.clif");
     let file = cranelift_reader::parse_test(&text, Default::default()).unwrap();
     let isa = file.isa_spec.unique_isa().unwrap();
-    assert_eq!((isa.name(), isa.flags().preserve_frame_pointers()), ("x64", true));
+    assert_eq!((isa.name(), isa.flags().preserve_frame_pointers()), (crate::common::arch::NAME_IN_CRANELIFT, true));
     let features = isa.isa_flags().into_iter().filter(|flag| flag.as_bool() == Some(true)).map(|flag| flag.name);
     assert_eq!(features.collect::<Vec<&str>>().join(" "), sandbox.dump().first("request", "target"));
     let [(function, _)] = &file.functions[..] else { panic!("expected one function:\n{text}") };

@@ -11,8 +11,11 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
-/// Longer than a dump may take by default.
-const HANG: Duration = Duration::from_secs(90);
+/// Longer than a dump may take by default. `.ci/arm` says how many times slower its machine is.
+fn hang_time() -> Result<Duration> {
+    let slowdown: u32 = std::env::var("REPRISE_TEST_SLOWDOWN").map_or(Ok(1), |factor| factor.parse())?;
+    Ok(Duration::from_secs(90) * slowdown)
+}
 
 /// Dropping it ends the process.
 pub struct Run {
@@ -95,7 +98,7 @@ impl Run {
 
     /// Gives nothing if the process hangs.
     pub fn wait(&mut self) -> Result<Option<ExitStatus>> {
-        let deadline = Instant::now() + HANG;
+        let deadline = Instant::now() + hang_time()?;
         while Instant::now() < deadline {
             if let Some(status) = self.child.try_wait()? {
                 return Ok(Some(status));

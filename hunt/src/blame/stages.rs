@@ -24,6 +24,7 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 pub const ATTEMPT_TIME: Duration = Duration::from_secs(20);
+const TIME_PER_FUEL: Duration = Duration::from_micros(20);
 /// One instruction of the bytecode can be many of CLIF.
 const FUEL_FACTOR: u64 = 200;
 
@@ -129,6 +130,11 @@ impl<'a> Stages<'a> {
         (self.mismatch.fuel + 1).saturating_mul(FUEL_FACTOR)
     }
 
+    /// Fuel is what ends an evaluation. Time runs out only if a pass hangs, however slow the machine is.
+    fn time_to_evaluate(&self) -> Duration {
+        ATTEMPT_TIME + TIME_PER_FUEL.mul_f64(self.mismatch.fuel as f64)
+    }
+
     /// Runs the test with these bodies.
     fn run(&self, bodies: Vec<&dyn Body>) -> Evaluated {
         let mut machine = Machine::new(&self.program, State::new(&self.program), self.fuel());
@@ -206,12 +212,12 @@ impl<'a> Stages<'a> {
             let graphs = graphs_after(step, requests);
             compare_frame_states(&self.program, &graphs, Checked::AllStates, &calls, self.fuel())
         };
-        matches!(attempt(ATTEMPT_TIME, check), Ok(Err(_)))
+        matches!(attempt(self.time_to_evaluate(), check), Ok(Err(_)))
     }
 
     /// As it is after this step.
     fn evaluate_ir(&self, requests: &[Request], step: &str) -> Result<Evaluated, Failure> {
-        attempt(ATTEMPT_TIME, || {
+        attempt(self.time_to_evaluate(), || {
             let graphs = graphs_after(step, requests);
             for graph in &graphs {
                 if let Err(problem) = reprise_ir::verify(graph) {
@@ -230,7 +236,7 @@ impl<'a> Stages<'a> {
         clif: &Clif,
         function: &Function,
     ) -> Result<(bool, Vec<Activation>), Failure> {
-        attempt(ATTEMPT_TIME, || {
+        attempt(self.time_to_evaluate(), || {
             let mut body = ClifBody {
                 architecture: request.target.architecture,
                 method: self.body.method,

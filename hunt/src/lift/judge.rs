@@ -61,7 +61,16 @@ impl<'a> WrongCode<'a> {
 
     /// Keeps the case if it goes wrong in any way. It should take about so much fuel.
     pub fn goes_wrong(&mut self, case: &TestCase, fuel: u64) -> Result<bool> {
-        let Some(mismatch) = self.mismatch_of(case, fuel)? else { return Ok(false) };
+        let hangs = |found: &Option<Mismatch>| found.as_ref().is_some_and(|it| matches!(it.symptom, Symptom::Hang));
+        let mut found = self.mismatch_of(case, fuel)?;
+        // A verdict may come to rest on it, so a first hang must be more than a slow run.
+        if hangs(&found) && !hangs(&self.kept) {
+            self.patience *= SLOWDOWN;
+            let second_look = self.mismatch_of(case, fuel);
+            self.patience /= SLOWDOWN;
+            found = second_look?;
+        }
+        let Some(mismatch) = found else { return Ok(false) };
         self.kept = Some(mismatch);
         Ok(true)
     }

@@ -4,6 +4,7 @@ use libc::user_regs_struct;
 use reprise_abi::Registers;
 
 pub const NAME: &str = "aarch64";
+pub const NAME_IN_CRANELIFT: &str = "aarch64";
 pub const OTHER_NAME: &str = "x86_64";
 
 /// `stp fp, lr, [sp, -16]!`
@@ -16,7 +17,10 @@ pub const SYS_PAUSE: i64 = libc::SYS_ppoll;
 pub fn in_own_words(text: &str) -> String {
     let words = [
         ("push rbp", "stp x29, x30, [sp, #-0x10]!"),
-        ("mov [rax], rax", "str x2, [x2]"),
+        ("mov [rax], rax", "str ..."),
+        ("mov [", "str x"),
+        ("...  call ...", "...  blr ..."),
+        ("..., 0x64", "..., #0x64"),
         ("  call r", "  blr x"),
         ("imul ", "mul "),
         ("idiv", "sdiv"),

@@ -4,6 +4,7 @@ use libc::user_regs_struct;
 use reprise_abi::Registers;
 
 pub const NAME: &str = "x86_64";
+pub const NAME_IN_CRANELIFT: &str = "x64";
 pub const OTHER_NAME: &str = "aarch64";
 
 /// `push rbp; mov rbp, rsp`
