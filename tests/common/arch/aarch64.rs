@@ -18,7 +18,9 @@ pub fn in_own_words(text: &str) -> String {
     let words = [
         ("push rbp", "stp x29, x30, [sp, #-0x10]!"),
         ("mov [rax], rax", "str ..."),
+        ("mov [...], ...", "st..."),
         ("mov [", "str x"),
+        ("jge", "b.ge"),
         ("...  call ...", "...  blr ..."),
         ("..., 0x64", "..., #0x64"),
         ("  call r", "  blr x"),
