@@ -21,6 +21,7 @@ pub fn in_own_words(text: &str) -> String {
         ("mov [...], ...", "st..."),
         ("mov [", "str x"),
         ("jge", "b.ge"),
+        ("... call ...", "... blr ..."),
         ("...  call ...", "...  blr ..."),
         ("..., 0x64", "..., #0x64"),
         ("  call r", "  blr x"),
